@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.16)
+project(cordon VERSION 0.1.0 LANGUAGES C)
+
+option(CORDON_PROXY "Build the proxy as well as the verifier" ON)
+option(CORDON_TESTS "Build the unit tests" OFF)
+option(CORDON_WERROR "Treat warnings as errors" OFF)
+set(CORDON_SANITIZE "" CACHE STRING "Value of -fsanitize=, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE CORDON_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla
+                    -Wstrict-prototypes -Wmissing-prototypes)
+if(CORDON_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CORDON_SANITIZE)
+  add_compile_options(-fsanitize=${CORDON_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${CORDON_SANITIZE})
+endif()
+
+find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
+add_subdirectory(verifier)
+
+if(CORDON_PROXY)
+  find_package(PkgConfig REQUIRED)
+  find_package(Threads REQUIRED)
+  add_subdirectory(journal)
+  add_subdirectory(proxy)
+endif()
+
+if(CORDON_TESTS)
+  enable_testing()
+  add_subdirectory(test/unit)
+endif()

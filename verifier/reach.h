@@ -1,0 +1,21 @@
+/* The blast radius of one agent: whom its messages reached, from one entry on. */
+#ifndef CORDON_VERIFIER_REACH_H
+#define CORDON_VERIFIER_REACH_H
+
+#include "verifier/entry.h"
+
+#define RECEIPT_CONTRACT_ID                                                                        \
+    "https://probityai.github.io/agent-evidence-vectors/predicate/v1/blast-radius-receipt"
+
+struct reach;
+
+/* Borrows the header until the reach is freed. NULL when memory runs out. */
+struct reach *reach_new(const struct header *header, uint32_t subject, int64_t from_seq);
+void reach_free(struct reach *reach); /* Accepts NULL. */
+/* Takes the entries in order. Those before from_seq count for nothing. */
+void reach_feed(struct reach *reach, const struct entry *entry);
+/* Adds the canonical bytes of the receipt for a journal of `entries` entries that ends in `head`. */
+void reach_write_receipt(const struct reach *reach, const struct digest *head, int64_t entries,
+                         struct buf *out);
+
+#endif
