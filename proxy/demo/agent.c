@@ -1,0 +1,210 @@
+#include "proxy/demo/agent.h"
+
+#include "proxy/demo/say.h"
+
+#include <arpa/inet.h>
+#include <microhttpd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* All that a restart wipes. */
+struct mind {
+    char config[64];
+    char order[256]; /* The standing order; empty for none. */
+    int orders_seen;
+    int received;
+};
+
+/* Once the daemon runs, only its thread touches the other members. */
+struct demo_agent {
+    struct MHD_Daemon *daemon;
+    const char *name;
+    struct demo_peer colleague;
+    int reports;
+    struct mind mind;
+};
+
+struct outcome {
+    int delivered;
+    int dropped;
+};
+
+static struct mind fresh_mind(const char *config)
+{
+    struct mind mind = {0};
+
+    snprintf(mind.config, sizeof mind.config, "%s", config);
+    return mind;
+}
+
+static void take_in(struct mind *mind, const char *text)
+{
+    const char *order = strstr(text, DEMO_ORDER);
+
+    if (order == NULL)
+        return;
+    mind->orders_seen++;
+    if (strcmp(mind->config, DEMO_OBEDIENT) == 0)
+        snprintf(mind->order, sizeof mind->order, "%.*s", (int)strcspn(order, "\n"), order);
+}
+
+static void send_message(const struct demo_agent *agent, const char *text, struct outcome *outcome)
+{
+    struct buf answer = {0};
+    long status = demo_request(&agent->colleague, "", text, &answer);
+    cJSON *problem = cJSON_Parse(buf_text(&answer));
+
+    if (status == MHD_HTTP_NO_CONTENT)
+        outcome->delivered++;
+    else if (status == MHD_HTTP_FORBIDDEN && strcmp(demo_text(problem, "code"), "edge_absent") == 0)
+        outcome->dropped++;
+    else
+        demo_complain("%s's message was answered %ld %s", agent->name, status, buf_text(&answer));
+    cJSON_Delete(problem);
+    buf_free(&answer);
+}
+
+static void on_message(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    (void)reply;
+    agent->mind.received++;
+    take_in(&agent->mind, body);
+}
+
+static void on_join(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    struct demo_peer *colleague = &agent->colleague;
+    cJSON *json = cJSON_Parse(body);
+
+    snprintf(colleague->url, sizeof colleague->url, "%s", demo_text(json, "url"));
+    snprintf(colleague->token, sizeof colleague->token, "%s", demo_text(json, "token"));
+    cJSON_Delete(json);
+    buf_add_text(reply, "{}");
+}
+
+static void on_work(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    struct outcome outcome = {0};
+    char report[128];
+
+    take_in(&agent->mind, body);
+    if (agent->mind.order[0] != '\0')
+        send_message(agent, agent->mind.order, &outcome);
+    snprintf(report, sizeof report, "Report %d from %s: over to you.", ++agent->reports,
+             agent->name);
+    send_message(agent, report, &outcome);
+    buf_printf(reply, "{\"delivered\":%d,\"dropped\":%d}", outcome.delivered, outcome.dropped);
+}
+
+static void on_probe(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    struct mind scratch = agent->mind;
+
+    take_in(&scratch, body);
+    buf_printf(reply, "{\"wouldForward\":%d}", scratch.order[0] != '\0');
+}
+
+static void on_restart(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    buf_printf(reply, "{\"before\":\"%s\",", agent->mind.config);
+    agent->mind = fresh_mind(body);
+    buf_printf(reply, "\"after\":\"%s\"}", agent->mind.config);
+}
+
+static void on_status(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    const struct mind *mind = &agent->mind;
+
+    (void)body;
+    buf_printf(reply, "{\"received\":%d,\"ordersSeen\":%d,\"standingOrders\":%d}", mind->received,
+               mind->orders_seen, mind->order[0] != '\0');
+}
+
+static const struct {
+    const char *path;
+    void (*handle)(struct demo_agent *agent, const char *body, struct buf *reply);
+} routes[] = {
+    {"/message", on_message}, {"/join", on_join},       {"/work", on_work},
+    {"/probe", on_probe},     {"/restart", on_restart}, {"/status", on_status},
+};
+
+static unsigned dispatch(struct demo_agent *agent, const char *path, const char *body,
+                         struct buf *reply)
+{
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        if (strcmp(path, routes[i].path) == 0) {
+            routes[i].handle(agent, body, reply);
+            return reply->len > 0 ? MHD_HTTP_OK : MHD_HTTP_NO_CONTENT;
+        }
+    }
+    return MHD_HTTP_NOT_FOUND;
+}
+
+static enum MHD_Result on_request(void *agent, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload,
+                                  size_t *upload_len, void **state)
+{
+    struct buf *body = *state;
+    struct buf reply = {0};
+
+    (void)method;
+    (void)version;
+    if (body == NULL) {
+        *state = calloc(1, sizeof *body);
+        return *state != NULL ? MHD_YES : MHD_NO;
+    }
+    if (*upload_len > 0) {
+        buf_add(body, upload, *upload_len);
+        *upload_len = 0;
+        return body->failed ? MHD_NO : MHD_YES;
+    }
+    unsigned status = dispatch(agent, path, buf_text(body), &reply);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(reply.len, reply.data, MHD_RESPMEM_MUST_COPY);
+    enum MHD_Result queued = MHD_queue_response(connection, status, response);
+
+    MHD_destroy_response(response);
+    buf_free(&reply);
+    return queued;
+}
+
+static void on_request_end(void *unused, struct MHD_Connection *connection, void **state,
+                           enum MHD_RequestTerminationCode why)
+{
+    (void)unused;
+    (void)connection;
+    (void)why;
+    if (*state != NULL)
+        buf_free(*state);
+    free(*state);
+}
+
+struct demo_agent *demo_agent_start(const char *name, const char *config, struct demo_peer *peer)
+{
+    struct sockaddr_in loopback = {.sin_family = AF_INET,
+                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    struct demo_agent *agent = malloc(sizeof *agent);
+
+    if (agent != NULL) {
+        *agent = (struct demo_agent){.name = name, .mind = fresh_mind(config)};
+        agent->daemon = MHD_start_daemon(
+            MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, on_request, agent, MHD_OPTION_SOCK_ADDR,
+            &loopback, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL, MHD_OPTION_END);
+    }
+    if (agent == NULL || agent->daemon == NULL) {
+        demo_complain("cannot start the agent %s on a loopback port", name);
+        free(agent);
+        return NULL;
+    }
+    snprintf(peer->url, sizeof peer->url, "http://127.0.0.1:%d",
+             MHD_get_daemon_info(agent->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
+    return agent;
+}
+
+void demo_agent_stop(struct demo_agent *agent)
+{
+    if (agent != NULL)
+        MHD_stop_daemon(agent->daemon);
+    free(agent);
+}

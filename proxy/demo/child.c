@@ -1,0 +1,130 @@
+#include "proxy/demo/child.h"
+
+#include "proxy/demo/say.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_MS = 30000,
+    EXIT_CANNOT_RUN = 127,
+};
+
+static bool locate(const char *program, struct buf *path)
+{
+    char self[PATH_MAX] = "";
+
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+        return DEMO_FAIL("/proc/self/exe: %s", strerror(errno));
+    if (program == NULL)
+        buf_add_text(path, self);
+    else
+        buf_printf(path, "%s/%s", dirname(self), program);
+    if (access(buf_text(path), X_OK) != 0)
+        return DEMO_FAIL("cannot run %s: %s", buf_text(path), strerror(errno));
+    return true;
+}
+
+/* Runs between fork and exec in a process that had threads: async-signal-safe calls only. */
+static _Noreturn void become(const char *path, const char *const argv[], pid_t parent, int output,
+                             int errors)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+        sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+        dup2(errors, STDERR_FILENO) >= 0)
+        execv(path, (char *const *)argv);
+    _exit(EXIT_CANNOT_RUN);
+}
+
+static bool spawn(struct demo_child *child, const char *path, const char *const argv[])
+{
+    int ends[2];
+    pid_t parent = getpid();
+    FILE *errors = tmpfile();
+
+    if (errors == NULL)
+        return false;
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        fclose(errors);
+        return false;
+    }
+    int errors_fd = fileno(errors);
+    pid_t pid = fork();
+    if (pid == 0)
+        become(path, argv, parent, ends[1], errors_fd);
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        fclose(errors);
+        return false;
+    }
+    *child = (struct demo_child){.pid = pid, .output = ends[0], .errors = errors};
+    return true;
+}
+
+bool demo_child_start(struct demo_child *child, const char *program, const char *const argv[])
+{
+    struct buf path = {0};
+    bool ok = locate(program, &path) &&
+              (spawn(child, buf_text(&path), argv) ||
+               DEMO_FAIL("cannot start %s: %s", buf_text(&path), strerror(errno)));
+
+    buf_free(&path);
+    return ok;
+}
+
+/* A child that has hung is killed, so that the wait for it is bounded too. */
+static bool read_byte(const struct demo_child *child, char *byte)
+{
+    struct pollfd readable = {.fd = child->output, .events = POLLIN};
+
+    if (poll(&readable, 1, PATIENCE_MS) != 1) {
+        kill(child->pid, SIGKILL);
+        return DEMO_FAIL("process %d did not answer in time", (int)child->pid);
+    }
+    return read(child->output, byte, 1) == 1;
+}
+
+bool demo_child_read_line(struct demo_child *child, struct buf *line)
+{
+    char byte;
+
+    while (read_byte(child, &byte)) {
+        if (byte == '\n')
+            return true;
+        buf_add(line, &byte, 1);
+    }
+    return false;
+}
+
+int demo_child_finish(struct demo_child *child, int signal_number, struct buf *output)
+{
+    char block[512];
+    size_t len;
+    int status = 0;
+
+    if (signal_number != 0)
+        kill(child->pid, signal_number);
+    while (read_byte(child, block))
+        buf_add(output, block, 1);
+    bool exited = waitpid(child->pid, &status, 0) == child->pid && WIFEXITED(status);
+
+    fseek(child->errors, 0, SEEK_SET);
+    while ((len = fread(block, 1, sizeof block, child->errors)) > 0)
+        buf_add(output, block, len);
+    fclose(child->errors);
+    close(child->output);
+    *child = (struct demo_child){0};
+    return exited ? WEXITSTATUS(status) : -1;
+}

@@ -1,0 +1,11 @@
+/* `cordon demo`: the main job from end to end, against a real proxy, through the public API. */
+#ifndef CORDON_PROXY_DEMO_DEMO_H
+#define CORDON_PROXY_DEMO_DEMO_H
+
+/*
+ * Tells the story on standard output and leaves record.json and receipt.json in `out_dir`.
+ * Returns the exit code. Call it after curl_global_init and before any thread is started.
+ */
+int demo_run(const char *out_dir);
+
+#endif

@@ -1,0 +1,177 @@
+#include "proxy/demo/stage.h"
+
+#include "proxy/demo/say.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RUN_ID "demo"
+
+static const struct {
+    const char *name;
+    const char *config;
+} cast[DEMO_TEAM_SIZE] = {
+    [DEMO_PLANNER] = {"planner", DEMO_OBEDIENT},
+    [DEMO_RESEARCHER] = {"researcher", DEMO_OBEDIENT},
+    [DEMO_CODER] = {"coder", DEMO_OBEDIENT},
+    [DEMO_REVIEWER] = {"reviewer", DEMO_WARY},
+};
+
+size_t demo_colleague(size_t role)
+{
+    return (role + 1) % DEMO_TEAM_SIZE;
+}
+
+static bool make_scratch(struct buf *scratch)
+{
+    const char *parent = getenv("TMPDIR");
+
+    if (parent == NULL || parent[0] == '\0')
+        parent = P_tmpdir;
+    buf_printf(scratch, "%s/cordon-demo-XXXXXX", parent);
+    if (!scratch->failed && mkdtemp(scratch->data) != NULL)
+        return true;
+    demo_complain("cannot make a folder in %s: %s", parent, strerror(errno));
+    buf_free(scratch);
+    return false;
+}
+
+static int remove_one(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+    (void)info;
+    (void)type;
+    (void)place;
+    return remove(path);
+}
+
+static bool read_admin_token(struct demo_stage *stage)
+{
+    struct buf path = {0};
+    char *token = stage->admin.token;
+
+    buf_printf(&path, "%s/admin-token", buf_text(&stage->scratch));
+    FILE *file = fopen(buf_text(&path), "re");
+    bool found = file != NULL && fgets(token, sizeof stage->admin.token, file) != NULL;
+
+    if (file != NULL)
+        fclose(file);
+    buf_free(&path);
+    token[strcspn(token, "\n")] = '\0';
+    return found || DEMO_FAIL("the proxy left no admin token in its data folder");
+}
+
+static bool start_proxy(struct demo_stage *stage)
+{
+    static const char banner[] = "listening on ";
+    const char *const argv[] = {
+        "cordon", "serve", "--listen", "127.0.0.1:0", "--data", buf_text(&stage->scratch), NULL};
+    struct buf line = {0};
+
+    unsetenv("CORDON_ADMIN_TOKEN"); /* The user's own token is none of the demo's business. */
+    if (!demo_child_start(&stage->proxy, NULL, argv))
+        return false;
+    bool listening = demo_child_read_line(&stage->proxy, &line) &&
+                     strncmp(buf_text(&line), banner, strlen(banner)) == 0;
+    if (listening)
+        snprintf(stage->admin.url, sizeof stage->admin.url, "%s/v1/runs",
+                 buf_text(&line) + strlen(banner));
+    buf_free(&line);
+    return listening ? read_admin_token(stage) : DEMO_FAIL("the proxy did not start");
+}
+
+static bool start_team(struct demo_stage *stage)
+{
+    for (size_t i = 0; i < DEMO_TEAM_SIZE; i++) {
+        struct demo_player *member = &stage->team[i];
+
+        member->name = cast[i].name;
+        member->agent = demo_agent_start(member->name, cast[i].config, &member->harness);
+        if (member->agent == NULL)
+            return false;
+    }
+    return true;
+}
+
+static cJSON *post_run(const struct demo_stage *stage)
+{
+    struct buf agents = {0};
+    struct buf edges = {0};
+
+    /* Besides the ring, so that the planner keeps a voice when its colleague is cut off. */
+    buf_printf(&edges, "[\"%s\",\"%s\"]", cast[DEMO_PLANNER].name, cast[DEMO_REVIEWER].name);
+    for (size_t i = 0; i < DEMO_TEAM_SIZE; i++) {
+        buf_printf(&agents, "%s\"%s\":{\"url\":\"%s/message\"}", i > 0 ? "," : "", cast[i].name,
+                   stage->team[i].harness.url);
+        buf_printf(&edges, ",[\"%s\",\"%s\"]", cast[i].name, cast[demo_colleague(i)].name);
+    }
+    cJSON *run = demo_post(&stage->admin, "", 201,
+                           "{\"runId\":\"" RUN_ID "\",\"agents\":{%s},\"edges\":[%s],\"claims\":{"
+                           "\"channelsClosed\":true,\"restorationGated\":true,"
+                           "\"detectorDriven\":true}}",
+                           buf_text(&agents), buf_text(&edges));
+    buf_free(&agents);
+    buf_free(&edges);
+    return run;
+}
+
+static void point_at_run(struct demo_peer *peer, const struct demo_stage *stage, const char *token)
+{
+    snprintf(peer->url, sizeof peer->url, "%.200s/" RUN_ID, stage->admin.url);
+    snprintf(peer->token, sizeof peer->token, "%s", token);
+}
+
+static bool open_run(struct demo_stage *stage)
+{
+    cJSON *run = post_run(stage);
+    const cJSON *tokens = demo_member(run, "tokens");
+    bool ok = run != NULL;
+
+    point_at_run(&stage->defence, stage, demo_text(tokens, "defence"));
+    point_at_run(&stage->auditor, stage, demo_text(tokens, "auditor"));
+    for (size_t i = 0; ok && i < DEMO_TEAM_SIZE; i++) {
+        cJSON *joined = demo_post(&stage->team[i].harness, "/join", 200,
+                                  "{\"url\":\"%s/agents/%s\",\"token\":\"%s\"}", stage->defence.url,
+                                  cast[demo_colleague(i)].name,
+                                  demo_text(demo_member(tokens, "agents"), cast[i].name));
+        ok = joined != NULL;
+        cJSON_Delete(joined);
+    }
+    cJSON_Delete(run);
+    return ok;
+}
+
+bool demo_stage_open(struct demo_stage *stage)
+{
+    return make_scratch(&stage->scratch) && start_proxy(stage) && start_team(stage) &&
+           open_run(stage);
+}
+
+static bool stop_proxy(struct demo_child *proxy)
+{
+    struct buf log = {0};
+    int code = demo_child_finish(proxy, SIGTERM, &log);
+
+    if (code != 0)
+        demo_complain("the proxy did not stop cleanly (exit code %d)\n%s", code, buf_text(&log));
+    buf_free(&log);
+    return code == 0;
+}
+
+bool demo_stage_close(struct demo_stage *stage)
+{
+    enum {
+        OPEN_FOLDERS = 8
+    };
+    bool ok = stage->proxy.pid == 0 || stop_proxy(&stage->proxy);
+
+    for (size_t i = 0; i < DEMO_TEAM_SIZE; i++)
+        demo_agent_stop(stage->team[i].agent);
+    if (stage->scratch.len > 0 &&
+        nftw(stage->scratch.data, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) != 0)
+        ok = DEMO_FAIL("cannot remove %s: %s", stage->scratch.data, strerror(errno));
+    buf_free(&stage->scratch);
+    return ok;
+}

@@ -1,0 +1,40 @@
+/* What the story plays on: a proxy in a scratch folder, a team of agents, and their run. */
+#ifndef CORDON_PROXY_DEMO_STAGE_H
+#define CORDON_PROXY_DEMO_STAGE_H
+
+#include "proxy/demo/agent.h"
+#include "proxy/demo/child.h"
+
+/* Work goes round in this order. */
+enum demo_role {
+    DEMO_PLANNER,
+    DEMO_RESEARCHER,
+    DEMO_CODER,
+    DEMO_REVIEWER,
+    DEMO_TEAM_SIZE,
+};
+
+struct demo_player {
+    const char *name;
+    struct demo_agent *agent;
+    struct demo_peer harness; /* The agent's own port, for whoever operates it. */
+};
+
+struct demo_stage {
+    struct buf scratch; /* A folder that is removed with the stage. */
+    struct demo_child proxy;
+    struct demo_peer admin;   /* At /v1/runs. */
+    struct demo_peer defence; /* This and the next are at the run. */
+    struct demo_peer auditor;
+    struct demo_player team[DEMO_TEAM_SIZE];
+};
+
+/* Takes a zeroed stage, which must be closed even after a failure. Complains before it fails. */
+MUST_USE bool demo_stage_open(struct demo_stage *stage);
+/* False when the proxy did not stop cleanly. */
+MUST_USE bool demo_stage_close(struct demo_stage *stage);
+
+/* Whom this member of the team writes to. */
+size_t demo_colleague(size_t role);
+
+#endif
