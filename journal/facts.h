@@ -1,0 +1,52 @@
+/* What a run keeps outside its journal. A fact is a value under a kind, a name and a number, and
+ * commits in the same transaction as the entry that goes with it. These strings are stored. */
+#ifndef CORDON_JOURNAL_FACTS_H
+#define CORDON_JOURNAL_FACTS_H
+
+#include "verifier/base.h"
+
+/* The record less its entries, with the claims as declared. */
+#define FACT_HEADER "header"
+/* Named by claim: {"seq", "why", "until"}. */
+#define FACT_WITHDRAWN "withdrawn"
+/* {"subject", "fromSeq"}, each optional. */
+#define FACT_SEAL "seal"
+/* Numbered by the seq of a decision: the name of the agent that it set out to isolate. */
+#define FACT_SUBJECT "subject"
+/* Numbered in order: {"type", "seq", "at", ...}, an event for which the format has no entry. */
+#define FACT_NOTE "note"
+/* The request that made the run, less its tokens. */
+#define FACT_CONFIG "config"
+/* Named by the token's digest: {"role", "agent"}. */
+#define FACT_TOKEN "token"
+/* Named by agent: how it was isolated, and the edges that it lost. */
+#define FACT_STANDING "standing"
+/* Named by agent: what it has used, and how often it was throttled. */
+#define FACT_USAGE "usage"
+/* Named by counter: its last value. */
+#define FACT_COUNTER "counter"
+/* Numbered by message id: what is known of a message in an inbox, and its body. */
+#define FACT_LETTER "letter"
+#define FACT_LETTER_BODY "letter-body"
+/* Named by a digest of token, key and request: the answer that was given. */
+#define FACT_ANSWER "answer"
+
+enum {
+    FACT_ANY_NUMBER = -1
+};
+
+/* In a query, a NULL name matches every fact of the kind, and FACT_ANY_NUMBER every fact of the
+ * name. In a write, a NULL name is "". */
+struct fact_key {
+    const char *kind; /* One of the constants above. */
+    const char *name;
+    int64_t number;
+};
+
+struct fact {
+    struct fact_key key;
+    const char *value;
+    size_t len;
+};
+
+#endif

@@ -1,0 +1,190 @@
+#include "journal/journal.h"
+
+#include "journal/emit.h"
+
+#include <stdio.h>
+#include <time.h>
+
+/* A true event is not turned away to keep a claim tidy: these rules cost the claim instead. */
+static const struct yielding {
+    enum rule rule;
+    enum claim claim;
+    const char *why;
+} yielding[] = {
+    {RULE_RESPONSE_BOUND_EXCEEDED, CLAIM_RESPONSE_BOUND_SECONDS,
+     "a response acted later than the bound"},
+    {RULE_DEFENDED_CLAIM_AFTER_FAIL_OPEN, CLAIM_DEFENDED_THROUGHOUT, "the defence failed open"},
+    {RULE_DETECTOR_OUTPUT_UNINFORMATIVE, CLAIM_DETECTOR_DRIVEN,
+     "no detector decision has told two agents apart"},
+};
+
+static enum rule no_memory(struct finding *finding)
+{
+    *finding = (struct finding){RULE_NO_MEMORY, FINDING_NO_ENTRY, "out of memory"};
+    return RULE_NO_MEMORY;
+}
+
+enum rule journal_init(struct journal *journal, const char *header, size_t len,
+                       struct finding *finding)
+{
+    enum rule rule = header_read(header, len, &journal->header, finding);
+
+    if (rule != RULE_NONE)
+        return rule;
+    journal->declared = journal->header.claims;
+    journal->walk = walk_new(&journal->header);
+    journal->reader = entry_reader_new(&journal->header);
+    return journal->walk != NULL && journal->reader != NULL ? RULE_NONE : no_memory(finding);
+}
+
+void journal_free(struct journal *journal)
+{
+    entry_reader_free(journal->reader);
+    walk_free(journal->walk);
+    header_free(&journal->header);
+    buf_free(&journal->scratch);
+}
+
+int64_t journal_now(const struct journal *journal)
+{
+    struct timespec now;
+
+    /* Not time(), which can lag the clock that a client has just read. */
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec > walk_time(journal->walk) ? now.tv_sec : walk_time(journal->walk);
+}
+
+/* Runs the walk and claim rules, noting in `lost` why each claim that had to yield did so. */
+static enum rule judge(struct journal *journal, const struct entry *entry,
+                       const char *lost[CLAIM_COUNT], struct finding *finding)
+{
+    struct claims *claims = &journal->header.claims;
+    const struct claims before = *claims;
+    enum rule rule;
+    size_t row;
+
+    do {
+        if ((rule = walk_check(journal->walk, entry, finding)) == RULE_NONE)
+            rule = walk_check_claims(journal->walk, claims, entry, finding);
+        for (row = 0; row < COUNT_OF(yielding) && yielding[row].rule != rule; row++)
+            ;
+        if (row < COUNT_OF(yielding)) {
+            claims->made[yielding[row].claim] = false;
+            lost[yielding[row].claim] = yielding[row].why;
+        }
+    } while (row < COUNT_OF(yielding));
+    *claims = before;
+    return rule;
+}
+
+static enum rule check(struct journal *journal, struct entry *entry, const char *lost[CLAIM_COUNT],
+                       const struct shaped_entry **out, struct finding *finding)
+{
+    struct buf *text = &journal->scratch;
+    enum rule rule;
+
+    entry->seq = walk_count(journal->walk);
+    entry->prev = *walk_head(journal->walk);
+    if (entry->at == 0)
+        entry->at = journal_now(journal);
+    buf_clear(text);
+    entry_write(entry, &journal->header, text);
+    if (text->failed || entry->edges.failed || entry->removed.failed || entry->added.failed)
+        return no_memory(finding);
+    /* What is judged is what the bytes say, not what the caller meant. */
+    if ((rule = entry_read(journal->reader, text->data, text->len, out, finding)) != RULE_NONE)
+        return rule;
+    return judge(journal, &(*out)->entry, lost, finding);
+}
+
+enum rule journal_check(struct journal *journal, struct entry *entry,
+                        const struct shaped_entry **out, struct finding *finding)
+{
+    const char *lost[CLAIM_COUNT] = {0};
+
+    return check(journal, entry, lost, out, finding);
+}
+
+/* The format lets a fallback end an isolation in a gated run. The claim would then mislead. */
+static bool evades_the_gate(const struct journal *journal, const struct entry *entry)
+{
+    for (size_t i = 0; entry->event == EVENT_FALLBACK && i < entry->edges.count; i++) {
+        if (walk_isolated_since(journal->walk, entry->edges.edges[i].from) >= 0)
+            return true;
+    }
+    return false;
+}
+
+static void save_withdrawal(struct journal *journal, enum claim claim)
+{
+    withdrawals_save(&journal->withdrawals, claim, &journal->ledger);
+    journal->header.claims =
+        withdrawals_apply(&journal->withdrawals, journal->declared, walk_count(journal->walk));
+}
+
+/* detectorDriven is the one claim that a later entry can give back. */
+static void reinstate_detector_claim(struct journal *journal, int64_t seq)
+{
+    static const struct claims alone = {.made[CLAIM_DETECTOR_DRIVEN] = true};
+    struct withdrawal *withdrawal = &journal->withdrawals.of[CLAIM_DETECTOR_DRIVEN];
+    struct finding finding;
+
+    if (withdrawal_stands(withdrawal, seq) &&
+        walk_check_claims(journal->walk, &alone, NULL, &finding) == RULE_NONE) {
+        withdrawal->until = seq;
+        save_withdrawal(journal, CLAIM_DETECTOR_DRIVEN);
+    }
+}
+
+enum rule journal_append(struct journal *journal, struct entry *entry, const void *attachment,
+                         const struct shaped_entry **out, struct finding *finding)
+{
+    const char *lost[CLAIM_COUNT] = {0};
+    enum rule rule = check(journal, entry, lost, out, finding);
+
+    if (rule != RULE_NONE)
+        return rule;
+    if (evades_the_gate(journal, entry))
+        lost[CLAIM_RESTORATION_GATED] = "a fail_open fallback ended an isolation";
+    if (!walk_advance(journal->walk, *out))
+        return no_memory(finding);
+
+    journal->ledger.row.entries = entry->seq + 1;
+    journal->ledger.row.head = (*out)->digest;
+    ledger_write(&journal->ledger,
+                 &(struct write){WRITE_ENTRY,
+                                 {{.number = entry->seq}, (*out)->canonical, (*out)->canonical_len},
+                                 attachment});
+    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
+        if (lost[claim] != NULL)
+            journal_withdraw(journal, claim, lost[claim]);
+    }
+    if (entry->event == EVENT_DECISION)
+        reinstate_detector_claim(journal, entry->seq);
+    return RULE_NONE;
+}
+
+void journal_withdraw(struct journal *journal, enum claim claim, const char *why)
+{
+    struct withdrawal *withdrawal = &journal->withdrawals.of[claim];
+
+    if (!journal->header.claims.made[claim])
+        return;
+    *withdrawal = (struct withdrawal){.seq = walk_count(journal->walk) - 1};
+    snprintf(withdrawal->why, sizeof withdrawal->why, "%s", why);
+    save_withdrawal(journal, claim);
+}
+
+void journal_seal(struct journal *journal, const char *subject, int64_t from_seq)
+{
+    struct buf value = {0};
+
+    emit_open(&value, NULL, '{');
+    if (subject != NULL)
+        emit_string(&value, "subject", subject);
+    if (from_seq >= 0)
+        emit_int(&value, "fromSeq", from_seq);
+    emit_close(&value, '}');
+    journal->ledger.row.sealed = true;
+    ledger_put(&journal->ledger, (struct fact_key){.kind = FACT_SEAL}, &value);
+}

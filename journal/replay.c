@@ -1,0 +1,113 @@
+#include "journal/replay.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    PAGE_ENTRIES = 1024
+};
+
+struct replay {
+    struct journal *journal;
+    entry_visitor *visit;
+    void *context;
+    struct digest head; /* What the last entry's digest has to be. */
+};
+
+static bool damaged(const struct journal *journal, int64_t seq, const char *cause,
+                    struct fault *fault)
+{
+    return FAULT(fault, FAULT_DAMAGED,
+                 "the stored journal of run %s is damaged at entry %" PRId64 ": %s",
+                 journal->ledger.row.run_id, seq, cause);
+}
+
+static bool denied(const struct journal *journal, int64_t seq, const struct finding *finding,
+                   struct fault *fault)
+{
+    return finding->rule == RULE_NO_MEMORY ? FAULT_NO_MEMORY(fault)
+                                           : damaged(journal, seq, finding->detail, fault);
+}
+
+bool replay_begin(struct journal *journal, struct store *store, const struct run_row *row,
+                  int64_t entries, struct fault *fault)
+{
+    struct buf header = {0};
+    struct finding finding;
+    bool ok;
+
+    journal->ledger.row = journal->ledger.committed = *row;
+    ok =
+        store_read_value(store, row->key, (struct fact_key){.kind = FACT_HEADER}, &header, fault) &&
+        (journal_init(journal, buf_text(&header), header.len, &finding) == RULE_NONE ||
+         denied(journal, 0, &finding, fault)) &&
+        withdrawals_read(&journal->withdrawals, store, row->key, fault);
+    journal->header.claims = withdrawals_apply(&journal->withdrawals, journal->declared, entries);
+    buf_free(&header);
+    return ok;
+}
+
+static bool read_stored(struct journal *journal, const struct fact *stored,
+                        const struct shaped_entry **out, struct fault *fault)
+{
+    struct finding finding;
+
+    if (entry_read(journal->reader, stored->value, stored->len, out, &finding) != RULE_NONE)
+        return denied(journal, stored->key.number, &finding, fault);
+    if ((*out)->entry.seq != stored->key.number || (*out)->canonical_len != stored->len ||
+        memcmp((*out)->canonical, stored->value, stored->len) != 0)
+        return damaged(journal, stored->key.number, "its row has been rewritten", fault);
+    return true;
+}
+
+static bool take_entry(void *context, const struct fact *stored, struct fault *fault)
+{
+    const struct replay *replay = context;
+    struct journal *journal = replay->journal;
+    const struct shaped_entry *shaped;
+    struct finding finding;
+
+    if (!read_stored(journal, stored, &shaped, fault))
+        return false;
+    if (walk_check(journal->walk, &shaped->entry, &finding) != RULE_NONE)
+        return denied(journal, stored->key.number, &finding, fault);
+    if (!walk_advance(journal->walk, shaped))
+        return FAULT_NO_MEMORY(fault);
+    return replay->visit(replay->context, shaped, fault);
+}
+
+static bool take_head(void *context, const struct fact *stored, struct fault *fault)
+{
+    struct replay *replay = context;
+    const struct shaped_entry *shaped;
+
+    if (!read_stored(replay->journal, stored, &shaped, fault))
+        return false;
+    replay->head = shaped->entry.prev;
+    return true;
+}
+
+bool replay_entries(struct journal *journal, struct store *store, int64_t entries,
+                    entry_visitor *visit, void *context, struct fault *fault)
+{
+    const struct run_row *row = &journal->ledger.row;
+    struct replay replay = {journal, visit, context, row->head};
+    struct finding finding;
+
+    for (int64_t from = 0; from < entries; from += PAGE_ENTRIES) {
+        int64_t to = entries - from < PAGE_ENTRIES ? entries : from + PAGE_ENTRIES;
+
+        if (!store_read_entries(store, row->key, from, to, take_entry, &replay, fault))
+            return false;
+        if (walk_count(journal->walk) != to)
+            return damaged(journal, walk_count(journal->walk), "the entry is missing", fault);
+    }
+    /* Short of the end, it is the next entry that vouches for the last. */
+    if (entries < row->entries &&
+        !store_read_entries(store, row->key, entries, entries + 1, take_head, &replay, fault))
+        return false;
+    if (entries < 1 || !digest_equal(walk_head(journal->walk), &replay.head))
+        return damaged(journal, entries - 1, "its digest is not the one that was recorded", fault);
+    return walk_check_claims(journal->walk, &journal->header.claims, NULL, &finding) == RULE_NONE ||
+           denied(journal, entries - 1, &finding, fault);
+}

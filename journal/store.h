@@ -1,0 +1,48 @@
+/* The store interface: all SQL is behind it. */
+#ifndef CORDON_JOURNAL_STORE_H
+#define CORDON_JOURNAL_STORE_H
+
+#include "journal/change.h"
+#include "journal/fault.h"
+
+/* One connection, used by one thread at a time. Each call is one short transaction. */
+struct store;
+
+enum store_mode {
+    STORE_READ,
+    STORE_WRITE, /* Creates and migrates the database, and shuts out any other writer. */
+};
+
+/* A visitor borrows its row for the call, and must not use the store. It returns false to stop,
+ * with a fault if that is a failure. */
+typedef bool run_visitor(void *context, const struct run_row *row, struct fault *fault);
+typedef bool fact_visitor(void *context, const struct fact *fact, struct fault *fault);
+
+/* NULL on failure. A database from a newer version is refused untouched. */
+MUST_USE struct store *store_open(const char *folder, enum store_mode mode, struct fault *fault);
+void store_close(struct store *store); /* Accepts NULL. */
+
+/* Commits a list of changes as one durable transaction, less those that it marks as conflicts. */
+MUST_USE bool store_commit(struct store *store, struct change *changes, struct fault *fault);
+
+/* By run id or alias. */
+MUST_USE bool store_find_run(struct store *store, const char *name, struct run_row *out,
+                             struct fault *fault);
+/* Oldest first. */
+MUST_USE bool store_list_runs(struct store *store, int64_t after_key, int64_t limit,
+                              run_visitor *visit, void *context, struct fault *fault);
+/* Entries `from` up to but not including `to`, each as a fact numbered by its seq. */
+MUST_USE bool store_read_entries(struct store *store, int64_t run, int64_t from, int64_t to,
+                                 fact_visitor *visit, void *context, struct fault *fault);
+/* In order of name, then number. */
+MUST_USE bool store_read_facts(struct store *store, int64_t run, struct fact_key query,
+                               fact_visitor *visit, void *context, struct fault *fault);
+/* Whether any run has a token of this name. */
+MUST_USE bool store_knows_token(struct store *store, const char *name, bool *known,
+                                struct fault *fault);
+
+/* Adds the value of the first fact that matches to `out`; nothing when there is none. */
+MUST_USE bool store_read_value(struct store *store, int64_t run, struct fact_key query,
+                               struct buf *out, struct fault *fault);
+
+#endif

@@ -1,0 +1,51 @@
+/* Group commit. Each run queues its writes in a ledger; the writer commits whatever all ledgers
+ * have queued since its last commit, and never waits to fill a batch. Everything here is called
+ * on the thread that owns the runs. */
+#ifndef CORDON_JOURNAL_WRITER_H
+#define CORDON_JOURNAL_WRITER_H
+
+#include "journal/workers.h"
+
+struct writer;
+struct pending;
+
+/* Embedded in whatever waits for a commit. */
+struct waiter {
+    void (*done)(struct waiter *waiter, bool committed);
+    STAILQ_ENTRY(waiter) link;
+};
+
+struct ledger {
+    struct writer *writer;
+    struct run_row row;       /* With everything queued so far. */
+    struct run_row committed; /* What is on disk, and so may be shown. */
+    /* A write was lost, so memory is ahead of the disk for good. Nothing more is written. */
+    bool broken;
+    bool conflict; /* It broke because its name was taken, or another writer moved the run. */
+    /* Optional. Told of each change before its waiters are: NULL for one that was lost. */
+    void (*settled)(struct ledger *ledger, const struct change *change, const char *why_lost);
+    struct pending *queued;
+    struct pending *committing;
+};
+
+/* Borrows a pool of one thread in STORE_WRITE mode. NULL when memory runs out. */
+struct writer *writer_new(struct workers *workers);
+void writer_free(struct writer *writer); /* Accepts NULL. */
+/* Starts a commit, unless one is under way. Writes queued between two calls commit together. */
+void writer_flush(struct writer *writer);
+bool writer_busy(const struct writer *writer);
+
+/* None of these fails. When memory runs out the ledger breaks, and its waiters hear of that. */
+void ledger_write(struct ledger *ledger, const struct write *write);
+/* Takes the buffer's contents as the fact's value, and frees the buffer. */
+void ledger_put(struct ledger *ledger, struct fact_key key, struct buf *value);
+void ledger_erase(struct ledger *ledger, struct fact_key key);
+/* Gives up whatever is queued: for an owner that cannot finish a change that it began. */
+void ledger_break(struct ledger *ledger);
+/* Calls the waiter when all that is queued so far has settled: at once, if nothing is queued.
+ * Waiters are called in order. */
+void ledger_sync(struct ledger *ledger, struct waiter *waiter);
+/* A busy ledger must not be freed. */
+bool ledger_busy(const struct ledger *ledger);
+
+#endif
