@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds Cordon into build/, and runs it in the current directory.
+set -euo pipefail
+# shellcheck source=deploy/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+usage() {
+    cat <<EOF
+usage: $0 demo [--out DIR]   play a whole run and verify its export
+       $0 serve [FLAG...]    start the server (flags: serve --help)
+       $0 build              only build
+EOF
+}
+
+case ${1-} in
+demo | serve)
+    build "$root/build"
+    exec "$root/build/cordon" "$@"
+    ;;
+build)
+    build "$root/build"
+    ;;
+-h | --help)
+    usage
+    ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs what is missing, then builds and runs every test twice: plain, and under ASan and UBSan.
+# Arguments go to pytest, as in `test/run.sh -k inbox`. CORDON_WERROR=ON makes warnings errors.
+set -euo pipefail
+# shellcheck source=deploy/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../deploy/lib.sh"
+cd "$root"
+
+# suite TITLE DIR SANITIZERS [PYTEST_ARGUMENT...]
+suite() {
+    local title=$1 dir=$2 sanitizers=$3
+    shift 3
+    build "$dir" -DCORDON_TESTS=ON -DCORDON_WERROR="${CORDON_WERROR:-OFF}" \
+        -DCORDON_SANITIZE="$sanitizers"
+    echo "== $title"
+    ctest --test-dir "$dir" --parallel 2 --output-on-failure --no-tests=error |
+        sed -E '/^$|^ +Start +[0-9]+:| Passed +[0-9.]+ sec$/d'
+    CORDON_BUILD=$dir "$python" -m pytest test/scenario -q -ra -n 2 \
+        --junitxml="$dir/scenario.xml" "$@"
+}
+
+need_packages check curl jq
+need_python test/requirements.txt
+suite "Tests" "$root/build" "" "$@"
+suite "Tests under ASan and UBSan" "$root/build/sanitize" address,undefined "$@"
