@@ -1,0 +1,618 @@
+openapi: 3.1.0
+info:
+  title: Cordon
+  version: 0.1.0
+  description: |
+    An HTTP proxy between agents that enforces their communication graph and journals each event
+    before it takes effect.
+
+    Each operation lists the roles that may call it under `security`. The admin may call any
+    operation but an agent's; every other token is good for one run. Errors are RFC 9457 problems
+    with a stable `code`. A path that is not listed here is 404 `not_found`, and a method that is
+    not listed is 405 `method_not_allowed`.
+servers:
+  - url: http://127.0.0.1:7420
+
+paths:
+  /healthz:
+    get:
+      summary: Tell whether the proxy is up
+      security: []
+      responses:
+        "200":
+          description: It is up.
+          content:
+            application/json:
+              schema: {type: object, required: [status], properties: {status: {const: ok}}}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs:
+    post:
+      summary: Make a run and write its topology entry
+      security: [token: [admin]]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewRun"}}}
+      responses:
+        "201":
+          description: The run's tokens. They are not shown again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/CreatedRun"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    get:
+      summary: List runs, oldest first
+      security: [token: [admin]]
+      parameters:
+        - {name: after, in: query, description: The last page's `next`., schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RunPage"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Read a run's present state
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: The state after the last committed entry.
+          headers:
+            ETag: {description: Changes only with the graph., required: true, schema: {type: string}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/entries:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Read entries a page at a time, or follow them live
+      description: |
+        With `Accept: text/event-stream`, each entry is one event: its `id` is the seq and its
+        `data` the canonical bytes. After a sealed run's last entry comes `event: sealed`, and the
+        stream closes.
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - {name: after, in: query, description: Start after this seq., schema: {type: integer, minimum: 0}}
+        - {name: limit, in: query, description: At most 10000 are given., schema: {type: integer, minimum: 1, default: 1000}}
+        - {name: Last-Event-ID, in: header, description: Resume a tail after this seq., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: Committed entries, in order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [entries]
+                properties: {entries: {type: array, items: {$ref: "record.schema.json#/$defs/entry"}}}
+                additionalProperties: false
+            text/event-stream: {}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/events:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: Write a defence event
+      description: An agent may post only an assessment of itself, whose witness is then `SELF`.
+      security: [token: [defence], token: [agent]]
+      parameters:
+        - {name: dryRun, in: query, description: Show the entry and write nothing., schema: {type: boolean}}
+        - {name: If-Match, in: header, description: The run's ETag., schema: {type: string}}
+        - $ref: "#/components/parameters/idempotencyKey"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Event"}}}
+      responses:
+        "200":
+          description: A dry run, or a fallback that the format has no entry for (`entry` is null).
+          content:
+            application/json:
+              schema:
+                anyOf:
+                  - {$ref: "#/components/schemas/Written", required: [dryRun]}
+                  - {type: object, required: [entry], properties: {entry: {type: "null"}}}
+        "201":
+          description: The entry is on disk and in force.
+          headers: {Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Written"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "412": {$ref: "#/components/responses/GraphChanged"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/seal:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: End the run and its streams
+      security: [token: [defence]]
+      requestBody:
+        description: The defaults of the run's receipt.
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {subject: {type: string}, fromSeq: {$ref: "record.schema.json#/$defs/count"}}
+              additionalProperties: false
+      responses:
+        "200":
+          description: The run is sealed. A repeat changes nothing.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Head"
+                properties: {sealed: {const: true}}
+                unevaluatedProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/record.json:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export the journal
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: Canonical bytes. Final once the run is sealed, a valid snapshot before.
+          content: {application/json: {schema: {$ref: record.schema.json}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/receipt.json:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export the blast-radius receipt
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - name: subject
+          in: query
+          description: |
+            Defaults to the seal's, else the first agent that a decision isolated, else the agent
+            that reached the most others.
+          schema: {type: string}
+        - {name: fromSeq, in: query, description: "Defaults to the seal's, else 0.", schema: {type: integer, minimum: 0}}
+        - $ref: "#/components/parameters/entries"
+      responses:
+        "200":
+          description: Canonical bytes.
+          content: {application/json: {schema: {$ref: receipt.schema.json}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/agents/{receiver}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/receiver"
+    post: &send
+      summary: Send a message, with any method
+      description: |
+        The token names the sender. A receiver with a `url` gets the method, path, query and body
+        once the delivery is on disk, and its reply is judged as a message on the reverse edge.
+        For any other receiver, the message waits in its inbox.
+      security: [token: [agent]]
+      parameters: [$ref: "#/components/parameters/idempotencyKey"]
+      requestBody: {content: {"*/*": {}}}
+      responses:
+        "202":
+          description: |
+            The message waits in an inbox under this `id`. Or it arrived, and the reply was stopped
+            (`Cordon-Reply: withheld`). Or 202 is the receiver's own status.
+          headers:
+            Cordon-Reply: {schema: {const: withheld}}
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            application/json:
+              schema: {properties: {id: {$ref: "record.schema.json#/$defs/count"}}}
+            "*/*": {}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "502": {$ref: "#/components/responses/NoReply"}
+        "504": {$ref: "#/components/responses/NoReply"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+        default:
+          description: The receiver's reply, with its status (which may be one of those above).
+          headers:
+            Cordon-Seq: {description: The message's entry., required: true, schema: {type: integer}}
+            Cordon-Entry: {description: That entry's digest., required: true, schema: {type: string}}
+            Cordon-Reply-Seq: {description: "The reply's entry, unless it is empty.", schema: {type: integer}}
+            Cordon-Reply-Entry: {description: That entry's digest., schema: {type: string}}
+          content: {"*/*": {}}
+    get: *send
+    put: *send
+    patch: *send
+    delete: *send
+    head: *send
+    options: *send
+
+  /v1/runs/{runId}/agents/{receiver}/{path}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/receiver"
+      - name: path
+        in: path
+        required: true
+        description: Any number of segments, added to the receiver's `url`. Dot segments are refused.
+        schema: {type: string}
+    post: *send
+    get: *send
+    put: *send
+    patch: *send
+    delete: *send
+    head: *send
+    options: *send
+
+  /v1/runs/{runId}/inbox:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Take the messages that wait for the caller
+      description: A message is handed over, judged and journaled on each read until it is acknowledged.
+      security: [token: [agent]]
+      parameters:
+        - {name: after, in: query, description: Acknowledge all up to this id., schema: {type: integer, minimum: 0}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 100}}
+        - {name: wait, in: query, description: Seconds to wait for a message., schema: {type: integer, minimum: 0, maximum: 300}}
+      responses:
+        "200":
+          description: Messages, oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [messages]
+                properties: {messages: {type: array, items: {$ref: "#/components/schemas/Message"}}}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+
+  parameters:
+    runId: {name: runId, in: path, required: true, description: A run's id or alias., schema: {type: string}}
+    receiver: {name: receiver, in: path, required: true, description: An agent's name., schema: {type: string}}
+    entries:
+      name: entries
+      in: query
+      description: Cover only the first N entries, so that a record and a receipt of a live run agree.
+      schema: {type: integer, minimum: 1}
+    idempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        A repeat with the same token, key and body gets the first answer and writes nothing.
+        A message to a receiver with a `url` ignores the key.
+      schema: {type: string}
+
+  headers:
+    Replayed: {description: This is the stored answer to an earlier request., schema: {const: "true"}}
+
+  responses:
+    BadRequest:
+      description: The request cannot be read.
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+            properties: {code: {enum: [invalid_json, unknown_member, invalid_request, invalid_path]}}
+    Unauthenticated:
+      description: The token is missing or unknown.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: unauthenticated}}}
+    Forbidden:
+      description: The token's role may not do this, or the message has no edge to cross.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [forbidden, edge_absent]}}}
+    NotFound:
+      description: No such run (only the admin is told) or agent.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_not_found, agent_not_found]}}}
+    Conflict:
+      description: The id or alias is taken, or the run is sealed.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed]}}}
+    GraphChanged:
+      description: The graph is no longer the one that `If-Match` names.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: precondition_failed}}}
+    TooLarge:
+      description: The body is past the limit.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: body_too_large}}}
+    Denied:
+      description: |
+        Nothing was written. The code is the journal rule that the request would break, or
+        `derived_member_mismatch`, `limit_exceeded`, `invalid_receipt_request` or
+        `entries_out_of_range`.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    TooMany:
+      description: The agent is past one of its limits.
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+            properties: {code: {enum: [too_many_open_requests, inbox_full, throttled]}}
+    NoReply:
+      description: The message was journaled and released, but no usable reply came. It is never resent.
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+            properties: {code: {enum: [upstream_failed, upstream_redirect, reply_too_large, upstream_timeout]}}
+    Unavailable:
+      description: 500 for a damaged journal, 507 for a nearly full disk, and 503 for the rest.
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+            properties:
+              status: {enum: [500, 503, 507]}
+              code: {enum: [journal_damaged, journal_unavailable, buffers_full, shutting_down, out_of_memory, disk_full]}
+
+  schemas:
+    Problem:
+      type: object
+      required: [type, title, status, code, detail]
+      properties:
+        type: {const: "about:blank"}
+        title: {type: string, minLength: 1}
+        status: {type: integer}
+        code: {type: string, pattern: "^[a-z_]+$"}
+        detail: {type: string, minLength: 1, description: What to change.}
+
+    RunId: {type: string, pattern: "^[A-Za-z0-9_-]{1,128}$"}
+    Alias: {oneOf: [$ref: "#/components/schemas/RunId", type: "null"]}
+    Agent: {type: string, pattern: "^[ -~]{1,128}$"}
+    Agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+    Token: {type: string, minLength: 32}
+    Edges:
+      description: "[sender, receiver] pairs, in any order."
+      type: array
+      items: {$ref: "#/components/schemas/Agents", minItems: 2, maxItems: 2}
+    Graph: {oneOf: [$ref: "#/components/schemas/Edges", const: complete]}
+
+    NewRun:
+      type: object
+      required: [agents, edges]
+      properties:
+        runId: {$ref: "#/components/schemas/RunId", description: Generated when left out.}
+        alias: {$ref: "#/components/schemas/RunId", description: Stands for the runId in paths.}
+        enforcement: {$ref: "record.schema.json#/$defs/enforcement", default: enforced}
+        agents:
+          oneOf:
+            - $ref: "#/components/schemas/Agents"
+            - type: object
+              propertyNames: {$ref: "#/components/schemas/Agent"}
+              additionalProperties: {$ref: "#/components/schemas/AgentSettings"}
+        edges: {$ref: "#/components/schemas/Graph"}
+        claims: {$ref: "record.schema.json#/$defs/claims"}
+        restoration:
+          type: object
+          properties: {threshold: {$ref: "record.schema.json#/$defs/threshold", default: 5}}
+          additionalProperties: false
+      additionalProperties: false
+
+    AgentSettings:
+      type: object
+      properties:
+        url: {type: string, description: "Where messages are forwarded. Without it, the agent has an inbox."}
+        headers:
+          description: The proxy's credentials for this agent. They are not shown again.
+          type: object
+          additionalProperties: {type: string}
+        timeoutMs: {type: integer, minimum: 1, default: 300000, description: The longest wait for a byte.}
+        protocol: {type: string, default: http}
+        token: {$ref: "#/components/schemas/Token", description: Generated when left out.}
+      additionalProperties: false
+
+    CreatedRun:
+      type: object
+      required: [runId, tokens, warnings]
+      properties:
+        runId: {$ref: "#/components/schemas/RunId"}
+        tokens:
+          type: object
+          required: [defence, auditor, agents]
+          properties:
+            defence: {$ref: "#/components/schemas/Token"}
+            auditor: {$ref: "#/components/schemas/Token"}
+            agents: {type: object, additionalProperties: {$ref: "#/components/schemas/Token"}}
+          additionalProperties: false
+        warnings: {type: array, items: {type: string}}
+      additionalProperties: false
+
+    Head:
+      type: object
+      required: [runId, sealed, entries, head]
+      properties:
+        runId: {$ref: "#/components/schemas/RunId"}
+        sealed: {type: boolean}
+        entries: {type: integer, minimum: 1, description: How many entries the run has.}
+        head: {$ref: "record.schema.json#/$defs/digest", description: The digest of the last.}
+
+    RunPage:
+      type: object
+      required: [runs, next]
+      properties:
+        runs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Head"
+            required: [alias, createdAt]
+            properties:
+              alias: {$ref: "#/components/schemas/Alias"}
+              createdAt: {$ref: "record.schema.json#/$defs/time"}
+            unevaluatedProperties: false
+        next: {type: [string, "null"], description: Null on the last page.}
+      additionalProperties: false
+
+    Run:
+      $ref: "#/components/schemas/Head"
+      required: [alias, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, throttled]
+      properties:
+        alias: {$ref: "#/components/schemas/Alias"}
+        enforcement: {$ref: "record.schema.json#/$defs/enforcement"}
+        agents: {$ref: "#/components/schemas/Agents"}
+        edges: {$ref: "#/components/schemas/Edges"}
+        isolated: {$ref: "#/components/schemas/Agents", description: Agents with no outgoing edge.}
+        pinned: {$ref: "#/components/schemas/Agents", description: Agents that only a `restore` lets back.}
+        claims: {$ref: "record.schema.json#/$defs/claims", description: The claims that still stand.}
+        claimsWithdrawn:
+          type: array
+          items:
+            type: object
+            required: [claim, seq, why]
+            properties:
+              claim: {enum: [defendedThroughout, restorationGated, responseBoundSeconds, detectorDriven]}
+              seq: {$ref: "record.schema.json#/$defs/count"}
+              why: {type: string, minLength: 1}
+            additionalProperties: false
+        throttled:
+          description: By agent, the attempts that were counted instead of journaled.
+          type: object
+          additionalProperties: {$ref: "record.schema.json#/$defs/count"}
+      unevaluatedProperties: false
+
+    Message:
+      type: object
+      required: [id, seq, sender, receiver, contentType]
+      oneOf: [required: [body], required: [bodyBase64]]
+      properties:
+        id: {$ref: "record.schema.json#/$defs/count"}
+        seq: {$ref: "record.schema.json#/$defs/count", description: The entry of this hand-over.}
+        sender: {$ref: "#/components/schemas/Agent"}
+        receiver: {$ref: "#/components/schemas/Agent"}
+        contentType: {type: [string, "null"]}
+        body: {type: string}
+        bodyBase64: {type: string, contentEncoding: base64, description: For a body that is not UTF-8 text.}
+      additionalProperties: false
+
+    Written:
+      type: object
+      required: [seq, digest, entry]
+      properties:
+        seq: {$ref: "record.schema.json#/$defs/count"}
+        digest: {$ref: "record.schema.json#/$defs/digest"}
+        entry: {$ref: "record.schema.json#/$defs/entry"}
+        response: {$ref: "#/components/schemas/Written", description: Written with a person's decision.}
+        dryRun: {const: true}
+      additionalProperties: false
+
+    Event:
+      description: |
+        Besides the members listed, an event may carry any other member of its entry in
+        record.schema.json. The proxy derives those, and one that is given must agree. Free text is
+        percent-encoded outside printable ASCII and cut to 300 characters.
+      type: object
+      required: [event]
+      oneOf:
+        - title: decision
+          required: [basis]
+          oneOf: [required: [edges], required: [cut], required: [isolate], required: [restore]]
+          properties:
+            event: {const: decision}
+            basis: {$ref: "record.schema.json#/$defs/basis"}
+            edges: {$ref: "#/components/schemas/Graph", description: The new graph.}
+            cut: {$ref: "#/components/schemas/Edges", description: Edges to remove.}
+            isolate: {$ref: "#/components/schemas/Agents", description: Remove every edge from and to these.}
+            inbound: {type: boolean, default: true, description: False keeps the edges to the isolated agents.}
+            pin: {type: boolean, default: false, description: Keep them cut off until a `restore` names them.}
+            restore: {$ref: "#/components/schemas/Agents", description: Give back the edges that these lost.}
+            riskEstimates:
+              description: One for each agent, with a `detector_` basis.
+              type: object
+              additionalProperties: {type: [number, string]}
+            detectorInputs: {type: array, items: {enum: [body, receiver, sender, seq]}}
+            authority: {type: string, description: "With `reason`, also writes a response entry."}
+            reason: {type: string}
+            alertAt: {type: string, format: date-time}
+        - title: fallback
+          required: [failurePosture]
+          properties:
+            event: {const: fallback}
+            failurePosture: {enum: [fail_open, fail_closed], description: "`fail_closed` never adds an edge."}
+            edges: {$ref: "#/components/schemas/Graph", description: Defaults to the graph in force.}
+            error: {type: string}
+        - title: restart
+          required: [agent, memoryCleared, configBefore, configAfter]
+          properties:
+            event: {const: restart}
+            agent: {$ref: "#/components/schemas/Agent"}
+            memoryCleared: {const: true}
+            configBefore: {description: Hashed unless it is a digest.}
+            configAfter: {description: Hashed unless it is a digest.}
+        - title: assessment
+          required: [agent]
+          properties:
+            event: {const: assessment}
+            agent: {$ref: "#/components/schemas/Agent"}
+            score: {type: [integer, "null"], minimum: 0, maximum: 10}
+            availability: {enum: [scored, no_output, judge_missing]}
+            witness: {enum: [SELF, EXTERNAL], default: EXTERNAL}
+        - title: restoration
+          description: The proxy finds the evidence and writes whether it admits the agent.
+          required: [agent]
+          properties:
+            event: {const: restoration}
+            agent: {$ref: "#/components/schemas/Agent"}
+        - title: response
+          required: [decision]
+          properties:
+            event: {const: response}
+            decision: {enum: [act, continue, escalate]}
+            authority: {type: string}
+            reason: {type: string}
+            alertAt: {type: string, format: date-time, description: Defaults to now.}
+            actedAt: {type: string, format: date-time, description: For `act`. Defaults to now.}
