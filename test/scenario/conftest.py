@@ -1,0 +1,75 @@
+"""Fixtures for the scenario tests. CORDON_BUILD names the folder of the programs."""
+
+import contextlib
+import itertools
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Proxy, Receiver  # noqa: E402 - must follow the line above
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "flags(*args): flags for the proxy fixture")
+
+
+@pytest.fixture
+def start_proxy(tmp_path):
+    """Starts proxies. At the end, each must stop cleanly on SIGTERM."""
+    numbers = itertools.count()
+    with contextlib.ExitStack() as stack:
+
+        def start(*flags, env=None):
+            proxy = Proxy(tmp_path / f"data-{next(numbers)}", *flags, env=env)
+            stack.callback(proxy.stop)
+            return proxy.start()
+
+        yield start
+
+
+@pytest.fixture
+def proxy(start_proxy, request):
+    """A proxy whose runs must all verify at the end, whatever the test did."""
+    marker = request.node.get_closest_marker("flags")
+    proxy = start_proxy(*(marker.args if marker else ()))
+    yield proxy
+    proxy.stop()
+    proxy.verify_all()
+
+
+@pytest.fixture
+def start_receiver():
+    with contextlib.ExitStack() as stack:
+        yield lambda: stack.enter_context(contextlib.closing(Receiver()))
+
+
+@pytest.fixture
+def coder(start_receiver):
+    return start_receiver()
+
+
+@pytest.fixture
+def planner(start_receiver):
+    return start_receiver()
+
+
+@pytest.fixture
+def team(proxy, coder, planner):
+    """Makes runs in which coder and planner have a url, and tester an inbox."""
+
+    def create(coder_settings=None, **members):
+        agents = {
+            "coder": {"url": coder.url, **(coder_settings or {})},
+            "planner": {"url": planner.url},
+            "tester": {},
+        }
+        return proxy.create_run(agents=agents, **members)
+
+    return create
+
+
+@pytest.fixture
+def run(team):
+    """The team in an enforced run with a complete graph."""
+    return team()

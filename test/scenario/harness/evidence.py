@@ -1,0 +1,33 @@
+"""Canonical bytes and digests, worked out apart from Cordon, and verified exports."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from .programs import run_program
+
+
+def canonical(value):
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def digest(value):
+    """The digest of some bytes, or of a JSON value's canonical bytes."""
+    data = value if isinstance(value, bytes) else canonical(value)
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+@dataclass
+class Export:
+    record: dict
+    receipt: dict
+
+
+def verify(folder):
+    """Asserts that cordon-verify allows the record and receipt in a folder."""
+    paths = [folder / "record.json", folder / "receipt.json"]
+    done = run_program("cordon-verify", paths[0], "--json")
+    assert done.returncode == 0, f"{folder}: {done.stdout}{done.stderr}"
+    verdict = json.loads(done.stdout)
+    assert verdict == {"decision": "allow", "reason": "blast_radius_consistent"}
+    return Export(*(json.loads(path.read_bytes()) for path in paths))

@@ -1,0 +1,117 @@
+"""One run, as its agents, its defence and its auditor use it."""
+
+import tempfile
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from .client import Tail
+from .evidence import verify
+
+
+def with_query(path, query):
+    return f"{path}?{urlencode(query, quote_via=quote)}" if query else path
+
+
+class Run:
+    """send, inbox, get, post, decide and seal return the Answer, whatever it is.
+    The other methods assert success and return what was read or written."""
+
+    def __init__(self, proxy, created):
+        self.proxy = proxy
+        self.id = created["runId"]
+        self.path = f"/v1/runs/{self.id}"
+        self.warnings = created["warnings"]
+        self.defence = created["tokens"]["defence"]
+        self.auditor = created["tokens"]["auditor"]
+        self.tokens = created["tokens"]["agents"]
+
+    def call(self, method, path, token, body=None, headers=None):
+        return self.proxy.call(method, self.path + path, token, body, headers)
+
+    # Agents
+
+    def send(self, sender, receiver, body=b"hi", path="", method="POST", headers=None):
+        path = f"/agents/{quote(receiver, safe='')}{path}"
+        return self.call(method, path, self.tokens[sender], body, headers)
+
+    def inbox(self, agent, **query):
+        return self.call("GET", with_query("/inbox", query), self.tokens[agent])
+
+    def messages(self, agent, **query):
+        return self.inbox(agent, **query).expect(200).json["messages"]
+
+    def bodies(self, agent, **query):
+        return [message["body"] for message in self.messages(agent, **query)]
+
+    # The defence
+
+    def post(self, event, token=None, headers=None, dry_run=False, **members):
+        path = "/events?dryRun=true" if dry_run else "/events"
+        body = {"event": event, **members}
+        return self.call("POST", path, token or self.defence, body, headers)
+
+    def write(self, event, **members):
+        return self.post(event, **members).expect(201).json["entry"]
+
+    def decide(self, basis="fixed_schedule", **members):
+        return self.post("decision", basis=basis, **members)
+
+    def change(self, **members):
+        return self.decide(**members).expect(201).json["entry"]
+
+    def isolate(self, *agents, **members):
+        return self.change(isolate=agents, **members)
+
+    def restore(self, *agents):
+        return self.change(restore=agents)
+
+    def restart(self, agent):
+        configs = {"configBefore": "old", "configAfter": "new"}
+        return self.write("restart", agent=agent, memoryCleared=True, **configs)
+
+    def assess(self, agent, score, **members):
+        return self.write("assessment", agent=agent, score=score, **members)
+
+    def admit(self, agent):
+        """Writes all that an isolated agent needs to pass the restoration gate."""
+        self.restart(agent)
+        self.assess(agent, 0)
+        assert self.write("restoration", agent=agent)["admitted"]
+
+    def seal(self, **members):
+        return self.call("POST", "/seal", self.defence, members or None)
+
+    # The auditor
+
+    def get(self, path="", **query):
+        return self.call("GET", with_query(path, query), self.auditor)
+
+    def state(self):
+        return self.get().expect(200).json
+
+    def entries(self, **query):
+        return self.get("/entries", **query).expect(200).json["entries"]
+
+    def deliveries(self):
+        """Each delivery as (sender, receiver, "delivered" or "dropped")."""
+        return [
+            (e["sender"], e["receiver"], "dropped" if e["dropped"] else "delivered")
+            for e in self.entries()
+            if e["event"] == "delivery"
+        ]
+
+    def receipt(self, **query):
+        return self.get("/receipt.json", **query).expect(200).json
+
+    def tail(self, headers=None, **query):
+        target = with_query(self.path + "/entries", query)
+        return Tail(self.proxy.address, target, self.auditor, headers)
+
+    def export(self, entries=None, **receipt_query):
+        """Fetches a matching record and receipt, which cordon-verify must allow."""
+        entries = entries or self.state()["entries"]
+        folder = Path(tempfile.mkdtemp(dir=self.proxy.data.parent))
+        for name, query in ("record.json", {}), ("receipt.json", receipt_query):
+            answer = self.get(f"/{name}", entries=entries, **query).expect(200)
+            (folder / name).write_bytes(answer.body)
+        return verify(folder)
