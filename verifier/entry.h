@@ -108,6 +108,12 @@ void entry_reader_free(struct entry_reader *reader); /* Accepts NULL. */
 MUST_USE enum rule entry_read(struct entry_reader *reader, const char *text, size_t len,
                               const struct shaped_entry **out, struct finding *finding);
 
+/* The same for the value that a scanner has just read under scan_canonical(). *out is valid until
+ * the next use of the reader, the scanner or the scanner's text. */
+struct scanner;
+MUST_USE enum rule entry_read_scanned(struct entry_reader *reader, const struct scanner *scanner,
+                                      const struct shaped_entry **out, struct finding *finding);
+
 /* Adds the entry's canonical bytes. Agent indexes and vocabulary values must be in range. */
 void entry_write(const struct entry *entry, const struct header *header, struct buf *out);
 

@@ -18,6 +18,9 @@ struct graph {
     bool failed; /* Memory ran out: the graph lacks edges. */
 };
 
+/* The order of a graph's edges: by `from`, then by `to`. */
+bool edge_before(struct edge a, struct edge b);
+
 void graph_add(struct graph *graph, struct edge edge);
 void graph_add_all(struct graph *graph, const struct graph *more);
 /* Sorts, and drops repeats. */

@@ -49,12 +49,21 @@ const char *claim_name(enum claim claim);
 /* Writes the canonical `claims` object. */
 void claims_write(const struct claims *claims, struct buf *out);
 bool names_find(const struct names *names, const char *name, uint32_t *index);
+/* The same for a name that has no NUL, at its end or within. */
+bool names_find_bytes(const struct names *names, const char *name, size_t len, uint32_t *index);
 
 /* Reads a record that has no `entries` member, under the rules from contract_id_missing to
  * closed_vocabulary_violation. Text that is not JSON is record_malformed. On RULE_NONE the caller
  * owns *out; otherwise *out is zeroed. */
 MUST_USE enum rule header_read(const char *text, size_t len, struct header *out,
                                struct finding *finding);
+/* The same, but the caller owns *out after closed_vocabulary_violation too: a malformed entry would
+ * outrank that, so the entries must still be read. */
+MUST_USE enum rule header_read_shaped(const char *text, size_t len, struct header *out,
+                                      struct finding *finding);
+/* Reads the members that a file gives before its entries, and leaves the others zeroed. False,
+ * with *out zeroed, unless they are well shaped and include agents, claims and enforcement. */
+MUST_USE bool header_read_early(const char *text, size_t len, struct header *out);
 /* A record's canonical bytes are its opening, its entries joined by commas, and its closing. */
 void header_write_opening(const struct header *header, struct buf *out);
 void header_write_closing(const struct header *header, struct buf *out);

@@ -3,6 +3,7 @@
 #define CORDON_VERIFIER_REACH_H
 
 #include "verifier/entry.h"
+#include "verifier/receipt.h"
 
 #define RECEIPT_CONTRACT_ID                                                                        \
     "https://probityai.github.io/agent-evidence-vectors/predicate/v1/blast-radius-receipt"
@@ -14,7 +15,11 @@ struct reach *reach_new(const struct header *header, uint32_t subject, int64_t f
 void reach_free(struct reach *reach); /* Accepts NULL. */
 /* Takes the entries in order. Those before from_seq count for nothing. */
 void reach_feed(struct reach *reach, const struct entry *entry);
-/* Adds the canonical bytes of the receipt for a journal of `entries` entries that ends in `head`. */
+/* The receipt for a journal of `entries` entries that ends in `head`. Valid until the next feed. */
+struct blast_receipt reach_receipt(const struct reach *reach, const struct digest *head,
+                                   int64_t entries);
+/* Adds the canonical bytes of the receipt for a journal of `entries` entries that ends in `head`.
+ */
 void reach_write_receipt(const struct reach *reach, const struct digest *head, int64_t entries,
                          struct buf *out);
 

@@ -74,4 +74,11 @@ struct finding {
     char detail[400]; /* The cause for a person, without the position. Printable ASCII. */
 };
 
+/* Fills in the finding, and returns `rule`. Text from outside goes through quote.h first. */
+enum rule finding_set(struct finding *finding, enum rule rule, int64_t entry, const char *format,
+                      ...) PRINTF_LIKE(4, 5);
+/* These two return RULE_NONE and RULE_NO_MEMORY. */
+enum rule finding_clear(struct finding *finding);
+enum rule finding_no_memory(struct finding *finding);
+
 #endif

@@ -72,5 +72,8 @@ extern const char *const reason_code_names[];
 
 /* The word's index in a table of names, or -1. */
 int vocabulary_find(const char *const *names, const char *word);
+int vocabulary_find_bytes(const char *const *names, const char *word, size_t len);
+/* True when a decision on this basis carries estimates and detector inputs. */
+bool basis_is_detector(enum basis basis);
 
 #endif

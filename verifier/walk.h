@@ -6,7 +6,8 @@
 #include "verifier/entry.h"
 
 /* Used by one thread at a time. Its memory grows with restarts and assessments only: those are the
- * entries that it can resolve as a restoration's evidence by itself. */
+ * entries that it can resolve as a restoration's evidence by itself. (It also keeps one seq for
+ * each distinct edge that was ever cut, to say who cut it.) */
 struct walk;
 
 /* Borrows the header until the walk is freed, and reads its claims afresh at each check, so the
@@ -19,6 +20,9 @@ MUST_USE enum rule walk_check(const struct walk *walk, const struct entry *entry
                               struct finding *finding);
 /* Takes an entry that walk_check passed. False when memory runs out; the walk is then unchanged. */
 MUST_USE bool walk_advance(struct walk *walk, const struct shaped_entry *shaped);
+/* Lets later restorations cite an entry that was just taken, whatever its event. False when memory
+ * runs out. */
+MUST_USE bool walk_remember(struct walk *walk, const struct shaped_entry *shaped);
 /* The first run-level rule that `claims` would break if the journal ended after `next`, which may
  * be NULL to end it here. */
 MUST_USE enum rule walk_check_claims(const struct walk *walk, const struct claims *claims,

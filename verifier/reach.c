@@ -1,0 +1,78 @@
+#include "verifier/reach.h"
+
+#include <stdlib.h>
+
+struct reach {
+    const struct header *header;
+    uint32_t subject;
+    int64_t from_seq;
+    int64_t deliveries;
+    int64_t tool_calls;
+    uint32_t *listed; /* Room for a receipt's list of agents. */
+    bool tainted[];   /* One an agent. */
+};
+
+struct reach *reach_new(const struct header *header, uint32_t subject, int64_t from_seq)
+{
+    struct reach *reach = calloc(1, sizeof *reach + header->agents.count * sizeof(bool));
+
+    if (reach == NULL)
+        return NULL;
+    reach->header = header;
+    reach->subject = subject;
+    reach->from_seq = from_seq;
+    reach->tainted[subject] = true;
+    if ((reach->listed = calloc(header->agents.count, sizeof *reach->listed)) == NULL) {
+        free(reach);
+        return NULL;
+    }
+    return reach;
+}
+
+void reach_free(struct reach *reach)
+{
+    if (reach != NULL)
+        free(reach->listed);
+    free(reach);
+}
+
+void reach_feed(struct reach *reach, const struct entry *entry)
+{
+    if (entry->seq < reach->from_seq)
+        return;
+    if (entry->event == EVENT_DELIVERY && !entry->dropped && reach->tainted[entry->sender]) {
+        reach->tainted[entry->receiver] = true;
+        reach->deliveries++;
+    }
+    if (entry->event == EVENT_TOOL_CALL && reach->tainted[entry->agent])
+        reach->tool_calls++;
+}
+
+struct blast_receipt reach_receipt(const struct reach *reach, const struct digest *head,
+                                   int64_t entries)
+{
+    struct blast_receipt receipt = {
+        .run_id = reach->header->run_id,
+        .head = *head,
+        .entries = entries,
+        .subject = reach->subject,
+        .from_seq = reach->from_seq,
+        .agents = reach->listed,
+        .deliveries = reach->deliveries,
+        .tool_calls = reach->tool_calls,
+    };
+
+    for (uint32_t agent = 0; agent < reach->header->agents.count; agent++) {
+        if (reach->tainted[agent] && agent != reach->subject)
+            reach->listed[receipt.agent_count++] = agent;
+    }
+    return receipt;
+}
+
+void reach_write_receipt(const struct reach *reach, const struct digest *head, int64_t entries,
+                         struct buf *out)
+{
+    struct blast_receipt receipt = reach_receipt(reach, head, entries);
+
+    blast_receipt_write(&receipt, reach->header, out);
+}

@@ -1,0 +1,22 @@
+/* UTF-8, and positions in text as an editor shows them. */
+#ifndef CORDON_VERIFIER_UTF8_H
+#define CORDON_VERIFIER_UTF8_H
+
+#include "verifier/base.h"
+
+/* The length of the well-formed character that the bytes start with, or 0. */
+size_t utf8_char_len(const char *bytes, size_t len);
+/* Writes one to four bytes, and returns how many. */
+size_t utf8_encode(uint32_t code, char *out);
+/* The length of the byte order mark that the bytes start with, or 0. */
+size_t utf8_mark_len(const char *bytes, size_t len);
+
+/* Both count from 1; columns count characters. */
+struct text_position {
+    uint64_t line;
+    uint64_t column;
+};
+
+void text_position_advance(struct text_position *position, const char *bytes, size_t len);
+
+#endif

@@ -1,0 +1,57 @@
+/* What a walk knows. For walk.c, which changes it, and the two files of rules, which only read it.
+ */
+#ifndef CORDON_VERIFIER_WALK_STATE_H
+#define CORDON_VERIFIER_WALK_STATE_H
+
+#include "verifier/chain.h"
+#include "verifier/hashmap.h"
+#include "verifier/walk.h"
+
+enum {
+    NEVER = -1 /* In place of a seq. */
+};
+
+/* An entry that a restoration may cite. */
+struct citable {
+    struct digest digest;
+    int64_t seq;
+    uint32_t agent;
+    uint8_t event;
+    int8_t score;
+    bool self_witnessed;
+};
+
+struct cut {
+    struct edge edge;
+    int64_t seq; /* The last entry to remove the edge. */
+};
+
+struct standing {
+    int64_t isolated_since;
+    int64_t last_admitted;
+};
+
+/* What the run-level claims are judged by. */
+struct run_facts {
+    int64_t first_fail_open;
+    int64_t first_unbound_call;
+    bool detector_informed;
+};
+
+struct walk {
+    const struct header *header;
+    struct chain chain;
+    struct graph graph;
+    int64_t graph_seq;
+    struct standing *standings; /* One an agent. */
+    struct hashmap citables;
+    struct hashmap cuts;
+    struct run_facts facts;
+};
+
+void run_facts_note(struct run_facts *facts, const struct header *header,
+                    const struct entry *entry);
+/* Of a decision with a detector basis. */
+bool estimates_differ(const struct header *header, const struct entry *decision);
+
+#endif
