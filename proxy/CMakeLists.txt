@@ -1,0 +1,10 @@
+pkg_check_modules(MHD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.80)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
+add_library(cordon_proxy STATIC ${sources})
+target_link_libraries(cordon_proxy PUBLIC cordon_journal PkgConfig::MHD PkgConfig::CURL)
+
+add_executable(cordon cli/main.c)
+target_link_libraries(cordon PRIVATE cordon_proxy)

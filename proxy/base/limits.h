@@ -1,0 +1,27 @@
+/* The limits in force. Flags set them before any thread starts, and they never change after. */
+#ifndef CORDON_PROXY_BASE_LIMITS_H
+#define CORDON_PROXY_BASE_LIMITS_H
+
+#include "verifier/base.h"
+
+struct limits {
+    size_t body_bytes;
+    size_t agents;
+    size_t edges;
+    size_t json_depth;
+    size_t open_requests;
+    size_t inbox_bytes;
+    size_t inbox_messages;
+    size_t buffered_bytes;
+    size_t denied_burst;
+    size_t denied_rate;
+    size_t free_disk_bytes;
+    size_t connections;
+    size_t idle_run_seconds;
+    size_t client_timeout_seconds;
+    size_t stop_grace_seconds;
+};
+
+extern struct limits limits;
+
+#endif

@@ -1,0 +1,20 @@
+#include "proxy/http/buffered.h"
+
+#include "proxy/base/limits.h"
+
+static size_t total;
+
+bool buffered_fits(size_t more, struct problem *problem)
+{
+    return more == 0 || total + more <= limits.buffered_bytes ||
+           PROBLEM(problem, PROBLEM_BUFFERS_FULL,
+                   "the proxy holds as many bodies as it may, %zu bytes (--max-buffered-bytes): "
+                   "try again later",
+                   limits.buffered_bytes);
+}
+
+void buffered_hold(size_t *share, size_t bytes)
+{
+    total = total - *share + bytes;
+    *share = bytes;
+}

@@ -1,0 +1,12 @@
+/* The count of bodies held in memory, across all requests. */
+#ifndef CORDON_PROXY_HTTP_BUFFERED_H
+#define CORDON_PROXY_HTTP_BUFFERED_H
+
+#include "proxy/base/problem.h"
+
+/* Whether this many more bytes stay within the limit. */
+MUST_USE bool buffered_fits(size_t more, struct problem *problem);
+/* Makes *share, one holder's part of the count, `bytes`. A holder ends by making it 0. */
+void buffered_hold(size_t *share, size_t bytes);
+
+#endif

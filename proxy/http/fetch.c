@@ -1,0 +1,349 @@
+#include "proxy/http/fetch.h"
+
+#include "proxy/base/limits.h"
+#include "proxy/http/buffered.h"
+#include "proxy/http/headers.h"
+
+#include <curl/curl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct socket_watch {
+    struct watch watch;
+    curl_socket_t fd;
+};
+
+static struct {
+    CURLM *multi;
+    struct timer timer;
+    CURL *spare[256]; /* Making a handle costs more than using one. */
+    size_t spare_count;
+} client;
+
+static void detach(struct fetch *fetch)
+{
+    timer_stop(&fetch->timer);
+    if (fetch->easy == NULL)
+        return;
+    curl_multi_remove_handle(client.multi, fetch->easy);
+    curl_easy_setopt(fetch->easy, CURLOPT_NOPROGRESS, 1L);
+    if (client.spare_count < COUNT_OF(client.spare))
+        client.spare[client.spare_count++] = fetch->easy;
+    else
+        curl_easy_cleanup(fetch->easy);
+    fetch->easy = NULL;
+}
+
+static void complete(struct fetch *fetch, CURLcode result)
+{
+    /* libcurl's general text for the error, which unlike its detailed one names no address. */
+    if (result != CURLE_OK)
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED, "the upstream gave no answer: %s",
+                    curl_easy_strerror(result));
+    detach(fetch);
+    fetch->done(fetch);
+}
+
+static void drive(curl_socket_t fd, int events)
+{
+    const CURLMsg *message;
+    int count;
+
+    curl_multi_socket_action(client.multi, fd, events, &count);
+    while ((message = curl_multi_info_read(client.multi, &count)) != NULL) {
+        char *fetch = NULL;
+
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &fetch);
+        complete((struct fetch *)(void *)fetch, message->data.result);
+    }
+}
+
+static void socket_ready(struct watch *watch, uint32_t events)
+{
+    drive(CONTAINER_OF(watch, struct socket_watch, watch)->fd,
+          (events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
+              (events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
+              (events & EPOLLERR ? CURL_CSELECT_ERR : 0));
+}
+
+/* A socket that cannot be watched stalls until its fetch times out. Reporting the failure would
+ * make libcurl abandon every transfer. */
+static int on_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *state)
+{
+    struct socket_watch *socket = state;
+
+    (void)easy;
+    (void)context;
+    if (what != CURL_POLL_REMOVE && socket == NULL && (socket = malloc(sizeof *socket)) != NULL) {
+        *socket = (struct socket_watch){{socket_ready}, fd};
+        curl_multi_assign(client.multi, fd, socket);
+    }
+    if (socket == NULL)
+        return 0;
+    if (what == CURL_POLL_REMOVE || !loop_watch(&socket->watch, fd,
+                                                (what & CURL_POLL_IN ? EPOLLIN : 0U) |
+                                                    (what & CURL_POLL_OUT ? EPOLLOUT : 0U))) {
+        loop_unwatch(&socket->watch, fd);
+        curl_multi_assign(client.multi, fd, NULL);
+        free(socket);
+    }
+    return 0;
+}
+
+static void client_timer_fired(struct timer *timer)
+{
+    (void)timer;
+    drive(CURL_SOCKET_TIMEOUT, 0);
+}
+
+static int on_timer(CURLM *multi, long timeout_ms, void *context)
+{
+    (void)multi;
+    (void)context;
+    if (timeout_ms < 0)
+        timer_stop(&client.timer);
+    else
+        timer_start(&client.timer, timeout_ms);
+    return 0;
+}
+
+bool fetch_open(void)
+{
+    if ((client.multi = curl_multi_init()) == NULL)
+        return false;
+    client.timer.fire = client_timer_fired;
+    curl_multi_setopt(client.multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(client.multi, CURLMOPT_TIMERFUNCTION, on_timer);
+    curl_multi_setopt(client.multi, CURLMOPT_MAXCONNECTS, 1024L);
+    return true;
+}
+
+void fetch_close(void)
+{
+    while (client.spare_count > 0)
+        curl_easy_cleanup(client.spare[--client.spare_count]);
+    if (client.multi != NULL)
+        curl_multi_cleanup(client.multi);
+    timer_stop(&client.timer);
+}
+
+bool fetch_accepts_url(const char *url)
+{
+    CURLU *parsed = curl_url();
+    bool valid = (strncasecmp(url, "http://", 7) == 0 || strncasecmp(url, "https://", 8) == 0) &&
+                 strstr(url, "://")[3] != '/' && strpbrk(url, " #") == NULL && parsed != NULL &&
+                 curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
+
+    curl_url_cleanup(parsed);
+    return valid;
+}
+
+/* libcurl sends a request again, silently, when a reused connection closes without an answer. The
+ * receiver may have acted on it by then, and the journal shows one delivery. */
+static int before_sending(void *context, char *ip, char *local_ip, int port, int local_port)
+{
+    struct fetch *fetch = context;
+
+    (void)ip;
+    (void)local_ip;
+    (void)port;
+    (void)local_port;
+    if (!fetch->sent) {
+        fetch->sent = true;
+        return CURL_PREREQFUNC_OK;
+    }
+    problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
+                "the upstream closed the connection without an answer; the request may have "
+                "arrived, and was not sent again");
+    return CURL_PREREQFUNC_ABORT;
+}
+
+static size_t trimmed(const char *text, size_t len)
+{
+    while (len > 0 && (unsigned char)text[len - 1] <= ' ')
+        len--;
+    return len;
+}
+
+static size_t on_header(char *line, size_t size, size_t len, void *context)
+{
+    enum {
+        HEADER_BYTES = 64 * 1024
+    };
+    struct fetch *fetch = context;
+    struct buf *headers = &fetch->reply_headers;
+    const char *value = memchr(line, ':', len);
+    size_t end = trimmed(line, len);
+    long status = 0;
+
+    (void)size;
+    fetch->active_at = loop_now();
+    if (end == 0) {
+        curl_easy_getinfo(fetch->easy, CURLINFO_RESPONSE_CODE, &status);
+        if (status < 200)
+            buf_clear(headers);
+        else
+            fetch->status = (unsigned)status;
+    } else if (value != NULL && fetch->status == 0) {
+        size_t name_len = (size_t)(value - line);
+
+        for (value++; value < line + end && (*value == ' ' || *value == '\t');)
+            value++;
+        headers_add_counted(headers, line, name_len, value, (size_t)(line + end - value));
+    }
+    if (headers->failed)
+        problem_no_memory(&fetch->problem);
+    if (headers->len > HEADER_BYTES || memchr(line, '\0', len) != NULL)
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
+                    "the upstream's headers are malformed or over %d bytes", HEADER_BYTES);
+    return fetch->problem.status == 0 ? len : 0;
+}
+
+static size_t on_body(char *bytes, size_t size, size_t len, void *context)
+{
+    struct fetch *fetch = context;
+
+    (void)size;
+    fetch->active_at = loop_now();
+    if (fetch->body.len + len > limits.body_bytes)
+        problem_set(&fetch->problem, PROBLEM_REPLY_TOO_LARGE,
+                    "the reply is over the limit of %zu bytes (--max-body)", limits.body_bytes);
+    else if (buffered_fits(len, &fetch->problem))
+        buf_add(&fetch->body, bytes, len);
+    if (fetch->body.failed)
+        problem_no_memory(&fetch->problem);
+    buffered_hold(&fetch->buffered, fetch->body.len);
+    return fetch->problem.status == 0 ? len : 0;
+}
+
+static int on_progress(void *context, curl_off_t expected, curl_off_t received, curl_off_t total,
+                       curl_off_t uploaded)
+{
+    struct fetch *fetch = context;
+
+    (void)expected;
+    (void)received;
+    (void)total;
+    if (uploaded > fetch->uploaded)
+        fetch->active_at = loop_now();
+    fetch->uploaded = uploaded;
+    return 0;
+}
+
+static CURL *take_handle(void)
+{
+    CURL *easy;
+
+    if (client.spare_count > 0)
+        return client.spare[--client.spare_count];
+    if ((easy = curl_easy_init()) == NULL)
+        return NULL;
+    if (curl_easy_setopt(easy, CURLOPT_PROXY, "") != CURLE_OK ||
+        curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "identity") != CURLE_OK) {
+        curl_easy_cleanup(easy);
+        return NULL;
+    }
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_sending);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+    return easy;
+}
+
+static void add_line(struct fetch *fetch, const char *line)
+{
+    struct curl_slist *headers = line != NULL ? curl_slist_append(fetch->headers, line) : NULL;
+
+    if (headers != NULL)
+        fetch->headers = headers;
+    else
+        problem_no_memory(&fetch->problem);
+}
+
+void fetch_add_header(struct fetch *fetch, const char *name, const char *value)
+{
+    struct buf line = {0};
+
+    fetch->has_type |= strcasecmp(name, "Content-Type") == 0;
+    buf_add_text(&line, name);
+    buf_add_text(&line, ": ");
+    buf_add_text(&line, value);
+    if (strpbrk(value, "\r\n") == NULL)
+        add_line(fetch, line.failed ? NULL : line.data);
+    buf_free(&line);
+}
+
+static bool configure(struct fetch *fetch, const struct fetch_plan *plan)
+{
+    CURL *easy = fetch->easy;
+    bool head = strcmp(plan->method, "HEAD") == 0;
+    bool bodiless = head || (plan->body->len == 0 && (strcmp(plan->method, "GET") == 0 ||
+                                                      strcmp(plan->method, "DELETE") == 0));
+
+    /* These switch off what libcurl would add of its own accord. */
+    add_line(fetch, "Expect:");
+    if (!fetch->has_type)
+        add_line(fetch, "Content-Type:");
+    curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(easy, CURLOPT_NOBODY, (long)head);
+    if (!bodiless) {
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)plan->body->len);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buf_text(plan->body));
+    }
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, fetch->headers);
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, fetch);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, fetch);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, fetch);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, fetch);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, fetch);
+    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
+    return fetch->problem.status == 0 && !plan->url->failed && !plan->body->failed &&
+           curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, plan->method) == CURLE_OK &&
+           curl_easy_setopt(easy, CURLOPT_URL, plan->url->data) == CURLE_OK;
+}
+
+static void fetch_timer_fired(struct timer *timer)
+{
+    struct fetch *fetch = CONTAINER_OF(timer, struct fetch, timer);
+    int64_t left = fetch->active_at + fetch->timeout_ms - loop_now();
+
+    if (fetch->problem.status == 0 && left > 0) {
+        timer_start(timer, left);
+        return;
+    }
+    problem_set(&fetch->problem, PROBLEM_UPSTREAM_TIMEOUT,
+                "the upstream sent nothing for %" PRId64 " ms (its timeoutMs)", fetch->timeout_ms);
+    complete(fetch, CURLE_OK);
+}
+
+void fetch_start(struct fetch *fetch, const struct fetch_plan *plan)
+{
+    fetch->done = plan->done;
+    fetch->timeout_ms = plan->timeout_ms;
+    fetch->active_at = loop_now();
+    fetch->timer.fire = fetch_timer_fired;
+    if ((fetch->easy = take_handle()) == NULL || !configure(fetch, plan) ||
+        curl_multi_add_handle(client.multi, fetch->easy) != CURLM_OK)
+        problem_no_memory(&fetch->problem);
+    timer_start(&fetch->timer, fetch->problem.status == 0 ? plan->timeout_ms : 0);
+}
+
+const char *fetch_header(const struct fetch *fetch, const char *name)
+{
+    return headers_find(&fetch->reply_headers, name);
+}
+
+void fetch_end(struct fetch *fetch)
+{
+    detach(fetch);
+    curl_slist_free_all(fetch->headers);
+    buffered_hold(&fetch->buffered, 0);
+    buf_free(&fetch->body);
+    buf_free(&fetch->reply_headers);
+    *fetch = (struct fetch){0};
+}

@@ -1,0 +1,51 @@
+/* The upstream client: libcurl on the event loop. A request is sent at most once, goes through no
+ * proxy from the environment, and follows no redirect. */
+#ifndef CORDON_PROXY_HTTP_FETCH_H
+#define CORDON_PROXY_HTTP_FETCH_H
+
+#include "proxy/base/problem.h"
+#include "proxy/http/loop.h"
+
+/* Starts zeroed, embedded in its owner. */
+struct fetch {
+    unsigned status;
+    struct buf body;
+    struct problem problem; /* Why there is no answer, or no whole one. */
+
+    /* The rest is private. */
+    void (*done)(struct fetch *fetch);
+    void *easy;
+    struct curl_slist *headers;
+    struct buf reply_headers;
+    bool has_type;
+    bool sent;
+    int64_t timeout_ms;
+    int64_t active_at;
+    int64_t uploaded;
+    size_t buffered;
+    struct timer timer;
+};
+
+struct fetch_plan {
+    const char *method;
+    const struct buf *url;
+    const struct buf *body; /* Borrowed until the fetch ends. */
+    int64_t timeout_ms;     /* Without a byte in either direction. */
+    /* Called once, from the loop, with an answer or a problem. */
+    void (*done)(struct fetch *fetch);
+};
+
+MUST_USE bool fetch_open(void);
+void fetch_close(void);
+/* Whether it is an http or https URL that a path can be joined to. */
+bool fetch_accepts_url(const char *url);
+
+/* Before the start. */
+void fetch_add_header(struct fetch *fetch, const char *name, const char *value);
+void fetch_start(struct fetch *fetch, const struct fetch_plan *plan);
+/* A header of the answer, or NULL. */
+const char *fetch_header(const struct fetch *fetch, const char *name);
+/* Stops it if it still runs, frees all that it holds, and leaves it zeroed. */
+void fetch_end(struct fetch *fetch);
+
+#endif

@@ -1,0 +1,40 @@
+#include "proxy/http/headers.h"
+
+#include <string.h>
+#include <strings.h>
+
+void headers_add(struct buf *headers, const char *name, const char *value)
+{
+    headers_add_counted(headers, name, strlen(name), value, strlen(value));
+}
+
+void headers_add_counted(struct buf *headers, const char *name, size_t name_len, const char *value,
+                         size_t value_len)
+{
+    if (!buf_reserve(headers, name_len + value_len + 2))
+        return;
+    buf_add(headers, name, name_len);
+    buf_add(headers, "", 1);
+    buf_add(headers, value, value_len);
+    buf_add(headers, "", 1);
+}
+
+bool headers_next(const struct buf *headers, struct header_field *field)
+{
+    if (headers->len == 0)
+        return false;
+    field->name = field->value != NULL ? field->value + strlen(field->value) + 1 : headers->data;
+    if (field->name >= headers->data + headers->len)
+        return false;
+    field->value = field->name + strlen(field->name) + 1;
+    return true;
+}
+
+const char *headers_find(const struct buf *headers, const char *name)
+{
+    for (struct header_field field = {0}; headers_next(headers, &field);) {
+        if (strcasecmp(field.name, name) == 0)
+            return field.value;
+    }
+    return NULL;
+}

@@ -1,0 +1,17 @@
+/* What the server and the request share. */
+#ifndef CORDON_PROXY_HTTP_INTERNAL_H
+#define CORDON_PROXY_HTTP_INTERNAL_H
+
+#include "proxy/http/request.h"
+
+#include <microhttpd.h>
+
+void server_suspend(struct request *request);
+/* Has the library look at a suspended request again. */
+void server_resume(struct request *request);
+/* The owner is done. Frees the request if the library is too. */
+void server_finish(struct request *request);
+/* Starts the count towards an interruption, if there is cause for one. */
+void server_consider_interrupt(struct request *request);
+
+#endif

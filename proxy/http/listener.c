@@ -1,0 +1,64 @@
+#include "proxy/http/listener.h"
+
+#include "proxy/base/text.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static bool resolve(const char *address, struct addrinfo **out, struct fault *fault)
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    const char *colon = strrchr(address, ':');
+    int bracket = address[0] == '[';
+    char host[NI_MAXHOST];
+    int64_t port;
+    int status;
+
+    if (colon == NULL || colon - address <= bracket + bracket || !text_to_count(colon + 1, &port) ||
+        port > UINT16_MAX)
+        return FAULT(fault, FAULT_UNAVAILABLE,
+                     "cannot listen on \"%s\": write HOST:PORT, such as 127.0.0.1:7420", address);
+    snprintf(host, sizeof host, "%.*s", (int)(colon - address) - 2 * bracket, address + bracket);
+    status = getaddrinfo(host, colon + 1, &hints, out);
+    return status == 0 || FAULT(fault, FAULT_UNAVAILABLE, "cannot listen on %s: %s", address,
+                                gai_strerror(status));
+}
+
+static bool describe(int fd, struct buf *bound)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t len = sizeof address;
+    char host[NI_MAXHOST];
+    char port[NI_MAXSERV];
+
+    if (getsockname(fd, (struct sockaddr *)&address, &len) != 0 ||
+        getnameinfo((struct sockaddr *)&address, len, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+        return false;
+    buf_printf(bound, address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+    return !bound->failed;
+}
+
+int listener_open(const char *address, struct buf *bound, struct fault *fault)
+{
+    struct addrinfo *found;
+    int fd;
+
+    if (!resolve(address, &found, fault))
+        return -1;
+    fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+        bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
+        !describe(fd, bound)) {
+        fault_set(fault, FAULT_UNAVAILABLE, "cannot listen on %s: %s", address, strerror(errno));
+        if (fd >= 0)
+            close(fd);
+        fd = -1;
+    }
+    freeaddrinfo(found);
+    return fd;
+}

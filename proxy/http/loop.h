@@ -1,0 +1,37 @@
+/* The event loop. There is one, and its thread owns all run state. */
+#ifndef CORDON_PROXY_HTTP_LOOP_H
+#define CORDON_PROXY_HTTP_LOOP_H
+
+#include "verifier/base.h"
+
+#include <sys/epoll.h>
+#include <sys/queue.h>
+
+/* Both are embedded in their owners, and must be stopped before those are freed. */
+struct watch {
+    void (*ready)(struct watch *watch, uint32_t events);
+};
+
+struct timer {
+    void (*fire)(struct timer *timer);
+    bool running;
+    int64_t due;
+    TAILQ_ENTRY(timer) link;
+};
+
+MUST_USE bool loop_open(void);
+void loop_close(void);
+/* Waits at most `timeout_ms` (-1 for no bound), then calls each ready watch and each due timer. */
+void loop_turn(int timeout_ms);
+/* Milliseconds on a clock that never jumps, as of this turn. */
+int64_t loop_now(void);
+
+/* Starts watching the descriptor for epoll events, or changes which. */
+MUST_USE bool loop_watch(struct watch *watch, int fd, uint32_t events);
+void loop_unwatch(struct watch *watch, int fd);
+
+/* Restarts a running timer. A delay of 0 means as soon as the caller has returned to the loop. */
+void timer_start(struct timer *timer, int64_t delay_ms);
+void timer_stop(struct timer *timer);
+
+#endif

@@ -1,0 +1,86 @@
+/* Reading a request's head, and waiting. */
+#include "proxy/http/internal.h"
+
+#include "proxy/base/text.h"
+
+#include <string.h>
+
+static const char *look_up(const struct request *request, enum MHD_ValueKind kind, const char *name)
+{
+    return request->connection != NULL
+               ? MHD_lookup_connection_value(request->connection, kind, name)
+               : NULL;
+}
+
+const char *request_header(const struct request *request, const char *name)
+{
+    return look_up(request, MHD_HEADER_KIND, name);
+}
+
+const char *request_parameter(const struct request *request, const char *name)
+{
+    return look_up(request, MHD_GET_ARGUMENT_KIND, name);
+}
+
+int64_t request_count(const struct request *request, const char *name, int64_t otherwise,
+                      struct problem *problem)
+{
+    const char *text = request_parameter(request, name);
+    int64_t count;
+
+    if (text == NULL || *text == '\0')
+        return otherwise;
+    if (text_to_count(text, &count))
+        return count;
+    problem_set(problem, PROBLEM_INVALID_REQUEST, "%s must be a whole number, 0 or more", name);
+    return otherwise;
+}
+
+struct parameter_check {
+    const char *const *known;
+    uint32_t seen;
+    struct problem *problem;
+};
+
+static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, const char *name,
+                                       size_t name_len, const char *value, size_t value_len)
+{
+    struct parameter_check *check = context;
+    int index = check->known != NULL ? vocabulary_find(check->known, name) : -1;
+
+    (void)kind;
+    if (name_len == 0)
+        return MHD_YES;
+    if (index < 0 || strlen(name) != name_len)
+        problem_set(check->problem, PROBLEM_INVALID_REQUEST,
+                    "this route has no query parameter \"%.64s\"", name);
+    else if (value == NULL || strlen(value) != value_len || (check->seen >> index & 1) != 0)
+        problem_set(check->problem, PROBLEM_INVALID_REQUEST,
+                    "the query parameter \"%s\" needs exactly one value", name);
+    else
+        check->seen |= UINT32_C(1) << index;
+    return MHD_YES;
+}
+
+bool request_knows_parameters(const struct request *request, const char *const *known,
+                              struct problem *problem)
+{
+    MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
+                                &(struct parameter_check){known, 0, problem});
+    return problem->status == 0;
+}
+
+void request_accept(struct request *request, request_step *handle, bool privileged)
+{
+    request->handle = handle;
+    request->privileged = privileged;
+    server_resume(request);
+}
+
+void request_wait(struct request *request, request_step *interrupt, bool patient)
+{
+    request->interrupt = interrupt;
+    request->patient = patient;
+    timer_stop(&request->interruption);
+    server_consider_interrupt(request);
+}

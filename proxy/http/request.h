@@ -1,0 +1,96 @@
+/* One HTTP request, as its owner sees it.
+ *
+ * The owner gets a request when its head has arrived, and may take its time over each step. It
+ * either answers, or accepts the body and then answers. A request that the owner holds stays valid
+ * until the owner finishes it, exactly once, even if the client has left; after that the owner must
+ * not touch it. */
+#ifndef CORDON_PROXY_HTTP_REQUEST_H
+#define CORDON_PROXY_HTTP_REQUEST_H
+
+#include "proxy/base/problem.h"
+#include "proxy/http/loop.h"
+
+#include <stdio.h>
+
+#define JSON_MEDIA_TYPE "application/json"
+#define EVENT_STREAM_MEDIA_TYPE "text/event-stream"
+
+struct request;
+typedef void request_step(struct request *request);
+
+struct request {
+    const char *method;
+    const char *path;  /* As it was sent: still percent-encoded. */
+    const char *query; /* The same, without the '?'. NULL for none. */
+    struct buf body;
+    void *owner;
+    request_step *release; /* Optional. The last call, made when the request is freed. */
+
+    /* The rest belongs to proxy/http. */
+    enum {
+        REQUEST_NEW,
+        REQUEST_ADMITTING, /* The owner holds it, and the body is unread. */
+        REQUEST_READING,
+        REQUEST_HANDLING, /* The owner holds it, with its body. */
+        REQUEST_ANSWERED,
+    } phase;
+    struct MHD_Connection *connection; /* NULL once the library is done with it. */
+    size_t declared_bytes;
+    size_t discarded_bytes;
+    size_t buffered;
+    bool privileged;
+    bool suspended;
+    bool client_gone;
+    bool finished;
+    bool unread; /* It was answered before its body had arrived. */
+    request_step *handle;
+    request_step *interrupt;
+    bool patient;
+    struct timer interruption;
+    struct buf headers;
+    unsigned status;
+    struct MHD_Response *response;
+    struct buf output; /* A stream's unsent bytes, from `output_sent` on. */
+    size_t output_sent;
+    request_step *drained;
+    LIST_ENTRY(request) link;
+    char target[];
+};
+
+/* NULL when absent. Valid until the request is finished or its stream begins. */
+const char *request_header(const struct request *request, const char *name);
+const char *request_parameter(const struct request *request, const char *name);
+/* A parameter that is a whole number, or `otherwise` when it is absent or there is a problem. */
+int64_t request_count(const struct request *request, const char *name, int64_t otherwise,
+                      struct problem *problem);
+/* Reports a query parameter that is not among `known`, a list that ends in NULL. */
+bool request_knows_parameters(const struct request *request, const char *const *known,
+                              struct problem *problem);
+
+/* Reads the body, then calls `handle`. If the body never arrives or is past a limit, the request is
+ * released without that call. A privileged body is read even when the proxy's buffers are full. */
+void request_accept(struct request *request, request_step *handle, bool privileged);
+/* While the owner waits on something slow: `interrupt` is called, from the loop, when the client
+ * has left or the server is stopping. A patient wait gets some time to end by itself first. NULL
+ * ends the wait. */
+void request_wait(struct request *request, request_step *interrupt, bool patient);
+
+void request_add_header(struct request *request, const char *name, const char *value);
+void request_clear_headers(struct request *request);
+
+/* Each of these finishes the request. `type` and `body` may be NULL; a body is taken and emptied.
+ */
+void request_reply(struct request *request, unsigned status, const char *type, struct buf *body);
+void request_fail(struct request *request, const struct problem *problem);
+/* Sends all that was written to the file. The caller still closes it. */
+void request_reply_file(struct request *request, const char *type, FILE *file);
+
+/* Begins a streamed answer, which request_stream_end finishes. `drained` is called whenever all
+ * that was written has been handed to the network. */
+void request_stream(struct request *request, unsigned status, const char *type,
+                    request_step *drained);
+void request_stream_write(struct request *request, const void *bytes, size_t len);
+size_t request_stream_backlog(const struct request *request);
+void request_stream_end(struct request *request);
+
+#endif

@@ -1,0 +1,142 @@
+/* Answering a request: whole, from a file, or as a stream. */
+#include "proxy/http/internal.h"
+
+#include "proxy/http/buffered.h"
+#include "proxy/http/headers.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    STREAM_BLOCK_BYTES = 4096
+};
+
+void request_add_header(struct request *request, const char *name, const char *value)
+{
+    headers_add(&request->headers, name, value);
+}
+
+void request_clear_headers(struct request *request)
+{
+    buf_clear(&request->headers);
+}
+
+/* With no response, for want of memory, the connection is closed instead. */
+static void set_response(struct request *request, unsigned status, const char *type,
+                         struct MHD_Response *response)
+{
+    struct buf *headers = &request->headers;
+
+    if (type != NULL)
+        request_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    request_add_header(request, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    if (response != NULL && headers->failed) {
+        MHD_destroy_response(response);
+        response = NULL;
+    }
+    for (struct header_field field = {0}; response != NULL && headers_next(headers, &field);)
+        MHD_add_response_header(response, field.name, field.value);
+    buf_free(headers);
+    request->status = status;
+    request->response = response;
+}
+
+void request_reply(struct request *request, unsigned status, const char *type, struct buf *body)
+{
+    struct buf taken = body != NULL ? *body : (struct buf){0};
+    struct MHD_Response *response = NULL;
+
+    if (body != NULL)
+        *body = (struct buf){0};
+    if (!taken.failed)
+        response = MHD_create_response_from_buffer(taken.len, taken.data, MHD_RESPMEM_MUST_FREE);
+    if (response == NULL)
+        buf_free(&taken);
+    buffered_hold(&request->buffered, request->body.len + taken.len);
+    set_response(request, status, type, response);
+    server_finish(request);
+}
+
+void request_fail(struct request *request, const struct problem *problem)
+{
+    struct buf body = {0};
+
+    if (problem->status == MHD_HTTP_UNAUTHORIZED)
+        request_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    problem_write(problem, &body);
+    request_reply(request, problem->status, PROBLEM_MEDIA_TYPE, &body);
+}
+
+void request_reply_file(struct request *request, const char *type, FILE *file)
+{
+    int fd = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
+    struct MHD_Response *response =
+        fd >= 0 ? MHD_create_response_from_fd64((uint64_t)ftello(file), fd) : NULL;
+
+    if (response == NULL && fd >= 0)
+        close(fd);
+    set_response(request, MHD_HTTP_OK, type, response);
+    server_finish(request);
+}
+
+size_t request_stream_backlog(const struct request *request)
+{
+    return request->output.len - request->output_sent;
+}
+
+static ssize_t read_stream(void *context, uint64_t position, char *out, size_t room)
+{
+    struct request *request = context;
+    size_t len;
+
+    (void)position;
+    if (request_stream_backlog(request) == 0 && !request->finished)
+        request->drained(request);
+    if (request->output.failed)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    if ((len = request_stream_backlog(request)) == 0) {
+        if (request->finished)
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        server_suspend(request);
+        return 0;
+    }
+    len = len < room ? len : room;
+    memcpy(out, request->output.data + request->output_sent, len);
+    request->output_sent += len;
+    if (request_stream_backlog(request) == 0) {
+        buf_free(&request->output);
+        request->output_sent = 0;
+        buffered_hold(&request->buffered, request->body.len);
+    }
+    return (ssize_t)len;
+}
+
+void request_stream(struct request *request, unsigned status, const char *type,
+                    request_step *drained)
+{
+    request->drained = drained;
+    request_add_header(request, "X-Accel-Buffering", "no");
+    set_response(request, status, type,
+                 MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES,
+                                                   read_stream, request, NULL));
+    server_resume(request);
+}
+
+void request_stream_write(struct request *request, const void *bytes, size_t len)
+{
+    if (request->connection == NULL)
+        return;
+    if (request->output_sent > request_stream_backlog(request)) {
+        buf_consume(&request->output, request->output_sent);
+        request->output_sent = 0;
+    }
+    buf_add(&request->output, bytes, len);
+    buffered_hold(&request->buffered, request->body.len + request->output.len);
+    server_resume(request);
+}
+
+void request_stream_end(struct request *request)
+{
+    server_finish(request);
+}

@@ -1,0 +1,422 @@
+/* A connection is suspended for as long as its request's owner has something to do. The library
+ * neither times out nor notices a departure meanwhile, so each socket is also watched here. */
+#include "proxy/http/server.h"
+
+#include "proxy/base/limits.h"
+#include "proxy/base/text.h"
+#include "proxy/http/buffered.h"
+#include "proxy/http/internal.h"
+#include "proxy/http/linger.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum {
+    /* A body up to this size is read past, so that a refusal does not cost the connection. */
+    SKIPPABLE_BYTES = 64 * 1024,
+    /* How much of a refused body of unknown length is read past before the connection is cut. */
+    DISCARD_BYTES = 64 * 1024 * 1024,
+    /* A client that only closed its sending side is still listening, and gets this long. */
+    DEPARTURE_MS = 500,
+    LAST_WRITE_MS = 500,
+};
+
+struct client {
+    int fd;
+    struct watch watch;
+    bool gone;
+    struct request *request;
+};
+
+static struct {
+    struct MHD_Daemon *daemon;
+    struct watch watch;
+    request_step *admit;
+    bool due;
+    bool stopping;
+    int64_t stop_at;
+    LIST_HEAD(, request) requests;
+} server;
+
+void server_suspend(struct request *request)
+{
+    request->suspended = true;
+    MHD_suspend_connection(request->connection);
+}
+
+void server_resume(struct request *request)
+{
+    if (!request->suspended)
+        return;
+    request->suspended = false;
+    MHD_resume_connection(request->connection);
+    server.due = true;
+}
+
+static void free_request(struct request *request)
+{
+    if (request->release != NULL)
+        request->release(request);
+    if (request->response != NULL)
+        MHD_destroy_response(request->response);
+    timer_stop(&request->interruption);
+    LIST_REMOVE(request, link);
+    buffered_hold(&request->buffered, 0);
+    buf_free(&request->body);
+    buf_free(&request->headers);
+    buf_free(&request->output);
+    free(request);
+}
+
+/* With no interruption to make, this is the end of a request that outlived its connection. */
+static void interrupt(struct timer *timer)
+{
+    struct request *request = CONTAINER_OF(timer, struct request, interruption);
+    request_step *step = request->interrupt;
+
+    request->interrupt = NULL;
+    if (step != NULL)
+        step(request);
+    else if (request->finished && request->connection == NULL)
+        free_request(request);
+}
+
+void server_finish(struct request *request)
+{
+    request->finished = true;
+    request->interrupt = NULL;
+    if (request->connection != NULL)
+        server_resume(request);
+    else
+        timer_start(&request->interruption, 0);
+}
+
+void server_consider_interrupt(struct request *request)
+{
+    int64_t delay;
+
+    if (request->interrupt == NULL)
+        return;
+    if (request->client_gone)
+        delay = DEPARTURE_MS;
+    else if (server.stopping)
+        delay = server.stop_at > loop_now() ? server.stop_at - loop_now() : 0;
+    else
+        return;
+    timer_start(&request->interruption, request->patient ? delay : 0);
+}
+
+static struct client *client_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void client_left(struct watch *watch, uint32_t events)
+{
+    struct client *client = CONTAINER_OF(watch, struct client, watch);
+
+    (void)events;
+    client->gone = true;
+    if (client->request != NULL) {
+        client->request->client_gone = true;
+        server_consider_interrupt(client->request);
+    }
+}
+
+static void end_request(struct client *client)
+{
+    struct request *request = client != NULL ? client->request : NULL;
+
+    if (request == NULL)
+        return;
+    if (request->unread && !client->gone)
+        linger_on(client->fd);
+    client->request = NULL;
+    request->connection = NULL;
+    request->client_gone = true;
+    if (request->finished || request->phase < REQUEST_HANDLING)
+        free_request(request);
+    else
+        server_consider_interrupt(request);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode code)
+{
+    (void)context;
+    (void)code;
+    *state = NULL;
+    end_request(client_of(connection));
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    struct client *client = *state;
+
+    (void)context;
+    if (code == MHD_CONNECTION_NOTIFY_STARTED && (client = calloc(1, sizeof *client)) != NULL) {
+        client->fd =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        client->watch.ready = client_left;
+        *state = client;
+        if (loop_watch(&client->watch, client->fd, EPOLLRDHUP | EPOLLONESHOT))
+            return;
+    }
+    if (client == NULL)
+        return;
+    end_request(client);
+    loop_unwatch(&client->watch, client->fd);
+    free(client);
+    *state = NULL;
+}
+
+/* The one place where the library shows the target before it has decoded it. */
+static void *on_target(void *context, const char *target, struct MHD_Connection *connection)
+{
+    struct client *client = client_of(connection);
+    size_t size = target != NULL ? strlen(target) + 1 : 0;
+    struct request *request;
+    char *query;
+
+    (void)context;
+    end_request(client);
+    if (client == NULL || size == 0 || (request = calloc(1, sizeof *request + size)) == NULL)
+        return NULL;
+    request->path = memcpy(request->target, target, size);
+    if ((query = strchr(request->target, '?')) != NULL) {
+        *query = '\0';
+        request->query = query + 1;
+    }
+    request->connection = connection;
+    request->client_gone = client->gone;
+    request->interruption.fire = interrupt;
+    LIST_INSERT_HEAD(&server.requests, request, link);
+    client->request = request;
+    return request;
+}
+
+static bool body_fits(size_t bytes, struct problem *problem)
+{
+    return bytes <= limits.body_bytes ||
+           PROBLEM(problem, PROBLEM_BODY_TOO_LARGE,
+                   "the body is over the limit of %zu bytes (--max-body)", limits.body_bytes);
+}
+
+static enum MHD_Result count_framing(void *count, enum MHD_ValueKind kind, const char *name,
+                                     const char *value)
+{
+    (void)kind;
+    (void)value;
+    if (strcasecmp(name, MHD_HTTP_HEADER_CONTENT_LENGTH) == 0 ||
+        strcasecmp(name, MHD_HTTP_HEADER_TRANSFER_ENCODING) == 0)
+        ++*(int *)count;
+    return MHD_YES;
+}
+
+/* Leaves `declared_bytes` at SIZE_MAX when the length is not known. */
+static bool check_head(struct request *request, struct problem *problem)
+{
+    const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const char *coding = request_header(request, MHD_HTTP_HEADER_TRANSFER_ENCODING);
+    int64_t bytes = 0;
+    int framings = 0;
+
+    request->declared_bytes = SIZE_MAX;
+    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, count_framing, &framings);
+    if (framings > 1 || (coding != NULL && strcasecmp(coding, "chunked") != 0) ||
+        (length != NULL && !text_to_count(length, &bytes)))
+        return PROBLEM(problem, PROBLEM_INVALID_REQUEST,
+                       "send one Content-Length or \"Transfer-Encoding: chunked\", and not both");
+    if (coding == NULL)
+        request->declared_bytes = (size_t)bytes;
+    if (server.stopping)
+        return PROBLEM(problem, PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
+    return body_fits((size_t)bytes, problem);
+}
+
+static enum MHD_Result send_response(struct request *request)
+{
+    request->phase = REQUEST_ANSWERED;
+    if (request->response == NULL)
+        return MHD_NO;
+    return MHD_queue_response(request->connection, request->status, request->response);
+}
+
+static enum MHD_Result after_admission(struct request *request)
+{
+    struct problem problem = {0};
+    size_t declared = request->declared_bytes;
+
+    if (!request->finished && request->handle == NULL) {
+        server_suspend(request);
+        return MHD_YES;
+    }
+    if (!request->finished && !request->privileged && declared != SIZE_MAX &&
+        !buffered_fits(declared, &problem))
+        request_fail(request, &problem);
+    if (request->finished &&
+        (declared > SKIPPABLE_BYTES || request_header(request, MHD_HTTP_HEADER_EXPECT) != NULL)) {
+        request->unread = true;
+        return send_response(request);
+    }
+    request->phase = REQUEST_READING;
+    return MHD_YES;
+}
+
+/* The library cannot answer in the middle of a body, so a refused one has to be read past. */
+static enum MHD_Result take_body(struct request *request, const char *bytes, size_t len)
+{
+    struct problem problem = {0};
+
+    if (request->finished) {
+        request->discarded_bytes += len;
+        return request->discarded_bytes <= DISCARD_BYTES ? MHD_YES : MHD_NO;
+    }
+    if (body_fits(request->body.len + len, &problem) &&
+        (request->privileged || buffered_fits(len, &problem)))
+        buf_add(&request->body, bytes, len);
+    if (request->body.failed)
+        problem_no_memory(&problem);
+    buffered_hold(&request->buffered, request->body.len);
+    if (problem.status != 0) {
+        buf_free(&request->body);
+        request_fail(request, &problem);
+    }
+    return MHD_YES;
+}
+
+static enum MHD_Result after_body(struct request *request)
+{
+    if (request->phase == REQUEST_READING) {
+        request->phase = REQUEST_HANDLING;
+        if (!request->finished)
+            request->handle(request);
+    }
+    if (request->status != 0)
+        return send_response(request);
+    server_suspend(request);
+    return MHD_YES;
+}
+
+static void admit(struct request *request, const char *method)
+{
+    struct problem problem = {0};
+
+    request->phase = REQUEST_ADMITTING;
+    request->method = method;
+    if (check_head(request, &problem))
+        server.admit(request);
+    else
+        request_fail(request, &problem);
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
+                                  const char *method, const char *version, const char *upload,
+                                  size_t *upload_len, void **state)
+{
+    struct request *request = *state;
+    size_t len = *upload_len;
+
+    (void)context;
+    (void)connection;
+    (void)url;
+    (void)version;
+    if (request == NULL)
+        return MHD_NO;
+    if (request->phase == REQUEST_NEW)
+        admit(request, method);
+    if (request->phase == REQUEST_ADMITTING)
+        return after_admission(request);
+    *upload_len = 0;
+    if (request->phase == REQUEST_ANSWERED)
+        return MHD_YES;
+    return len > 0 ? take_body(request, upload, len) : after_body(request);
+}
+
+static void on_activity(struct watch *watch, uint32_t events)
+{
+    (void)watch;
+    (void)events;
+    server.due = true;
+}
+
+bool server_start(int listener, request_step *admit_request)
+{
+    server.admit = admit_request;
+    server.watch.ready = on_activity;
+    /* clang-format off */
+    server.daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, NULL,
+        MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits.connections,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)limits.client_timeout_seconds,
+        MHD_OPTION_URI_LOG_CALLBACK, on_target, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, NULL,
+        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
+        MHD_OPTION_END);
+    /* clang-format on */
+    server.due = true;
+    return server.daemon != NULL &&
+           loop_watch(&server.watch,
+                      MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+                      EPOLLIN);
+}
+
+int server_timeout_ms(void)
+{
+    MHD_UNSIGNED_LONG_LONG timeout;
+
+    if (server.due)
+        return 0;
+    if (MHD_get_timeout(server.daemon, &timeout) != MHD_YES)
+        return -1;
+    return timeout < INT_MAX ? (int)timeout : INT_MAX;
+}
+
+void server_run(void)
+{
+    if (server_timeout_ms() != 0)
+        return;
+    server.due = false;
+    MHD_run(server.daemon);
+}
+
+void server_begin_stop(void)
+{
+    MHD_socket listener = MHD_quiesce_daemon(server.daemon);
+    struct request *request;
+
+    if (listener != MHD_INVALID_SOCKET)
+        close(listener);
+    server.stopping = true;
+    server.stop_at = loop_now() + (int64_t)limits.stop_grace_seconds * 1000;
+    LIST_FOREACH (request, &server.requests, link)
+        server_consider_interrupt(request);
+}
+
+bool server_is_done(void)
+{
+    bool overdue = loop_now() > server.stop_at + LAST_WRITE_MS;
+    const struct request *request;
+
+    LIST_FOREACH (request, &server.requests, link) {
+        bool owned = !request->finished && request->phase != REQUEST_NEW &&
+                     request->phase != REQUEST_READING;
+
+        if (owned || request->connection == NULL || (!overdue && request->phase != REQUEST_NEW))
+            return false;
+    }
+    return !server.due;
+}
+
+void server_close(void)
+{
+    if (server.daemon != NULL)
+        MHD_stop_daemon(server.daemon);
+    linger_close_all();
+}

@@ -1,0 +1,20 @@
+/* The listening side: libmicrohttpd, driven by the event loop. */
+#ifndef CORDON_PROXY_HTTP_SERVER_H
+#define CORDON_PROXY_HTTP_SERVER_H
+
+#include "proxy/http/request.h"
+
+/* Takes the listening socket. `admit` becomes the owner of each request. */
+MUST_USE bool server_start(int listener, request_step *admit);
+/* The longest that the loop may wait before server_run is due, or -1. */
+int server_timeout_ms(void);
+void server_run(void);
+
+/* Takes no new request, and interrupts each open one as request_wait says. */
+void server_begin_stop(void);
+/* After that: whether every request is finished, and answered as far as its client will listen. */
+bool server_is_done(void);
+/* Only when it is done, or was never started. */
+void server_close(void);
+
+#endif
