@@ -1,0 +1,75 @@
+#include "proxy/cli/command.h"
+
+#include <curl/curl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static PRINTF_LIKE(1, 0) void complain(const char *format, va_list args)
+{
+    fputs("cordon: ", stderr);
+    vfprintf(stderr, format, args);
+    fputc('\n', stderr);
+}
+
+int command_misused(const struct command *command, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    complain(format, args);
+    va_end(args);
+    if (command != NULL)
+        fprintf(stderr, "See `cordon %s --help`.\n", command->name);
+    else
+        fputs("See `cordon --help`.\n", stderr);
+    return EXIT_USAGE;
+}
+
+int command_failed(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    complain(format, args);
+    va_end(args);
+    return EXIT_FAILURE;
+}
+
+static int print_help(const struct command *command)
+{
+    printf("Usage: cordon %s", command->name);
+    if (command->synopsis != NULL)
+        printf(" %s", command->synopsis);
+    printf(" [FLAGS]\n\n%s.\n\nFlags:\n", command->summary);
+    flags_print(command->flags);
+    return EXIT_SUCCESS;
+}
+
+static int run_with_curl(const struct command *command)
+{
+    CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
+    int status;
+
+    if (code != CURLE_OK)
+        return command_failed("cannot start libcurl: %s", curl_easy_strerror(code));
+    status = command->run();
+    curl_global_cleanup();
+    return status;
+}
+
+int command_run(const struct command *command, char *const *arguments)
+{
+    struct buf error = {0};
+    enum flags_result result = flags_read(command->flags, arguments, command->operand, &error);
+    int status;
+
+    if (result == FLAGS_WRONG)
+        status = command_misused(command, "%s", buf_text(&error));
+    else if (result == FLAGS_HELP)
+        status = print_help(command);
+    else
+        status = command->uses_curl ? run_with_curl(command) : command->run();
+    buf_free(&error);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* The commands of the `cordon` program. Each lives in its own file, and main.c lists them. */
+#ifndef CORDON_PROXY_CLI_COMMAND_H
+#define CORDON_PROXY_CLI_COMMAND_H
+
+#include "proxy/cli/flags.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+#define DEFAULT_DATA "./cordon-data"
+/* The row of --data, for every command that has it. */
+#define DATA_FLAG(folder)                                                                          \
+    {                                                                                              \
+        "--data", "DIR", &flag_text, (folder), .help = "the data folder"                           \
+    }
+
+struct command {
+    const char *name;
+    const char *synopsis; /* What follows the name in the usage line, less the optional flags. */
+    const char *summary;
+    const struct flag *flags;
+    const char **operand; /* Where its one argument that is no flag goes. NULL when it has none. */
+    bool uses_curl;
+    int (*run)(void); /* Called once the flags are read. Returns the exit code. */
+};
+
+extern const struct command serve_command;
+extern const struct command demo_command;
+extern const struct command runs_command;
+extern const struct command export_command;
+
+/* Each reports on standard error, and returns the exit code. `command` may be NULL. */
+int command_misused(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
+int command_failed(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Reads the arguments, up to a NULL, and runs the command or prints its help. The exit code. */
+int command_run(const struct command *command, char *const *arguments);
+
+#endif

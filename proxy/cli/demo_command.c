@@ -1,0 +1,23 @@
+/* `cordon demo`: its flags. */
+#include "proxy/cli/command.h"
+#include "proxy/demo/demo.h"
+
+static const char *out_dir = "./cordon-demo";
+
+static const struct flag flags[] = {
+    {"--out", "DIR", &flag_text, &out_dir, .help = "where to leave the export"},
+    {0},
+};
+
+static int run(void)
+{
+    return demo_run(out_dir);
+}
+
+const struct command demo_command = {
+    .name = "demo",
+    .summary = "Play a run on a temporary server, then export and verify it",
+    .flags = flags,
+    .uses_curl = true,
+    .run = run,
+};

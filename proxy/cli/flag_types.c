@@ -1,0 +1,124 @@
+/* The kinds of value that a flag can take. */
+#include "proxy/cli/flags.h"
+
+#include "proxy/base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char size_units[] = "KMG";
+
+static bool read_switch(const struct flag *flag, const char *text, struct buf *expected)
+{
+    (void)text;
+    (void)expected;
+    *(bool *)flag->target = true;
+    return true;
+}
+
+static bool read_text(const struct flag *flag, const char *text, struct buf *expected)
+{
+    (void)expected;
+    *(const char **)flag->target = text;
+    return true;
+}
+
+static void show_text(const struct flag *flag, struct buf *out)
+{
+    const char *text = *(const char **)flag->target;
+
+    if (text != NULL)
+        buf_add_text(out, text);
+}
+
+static bool read_address(const struct flag *flag, const char *text, struct buf *expected)
+{
+    const char *colon = strrchr(text, ':');
+    int64_t port;
+
+    buf_add_text(expected, "HOST:PORT, with a port from 0 to 65535");
+    return colon != NULL && colon != text && (text[0] == '[') == (colon[-1] == ']') &&
+           text_to_count(colon + 1, &port) && port <= UINT16_MAX && read_text(flag, text, expected);
+}
+
+static bool read_url(const struct flag *flag, const char *text, struct buf *expected)
+{
+    bool known = strncmp(text, "http://", 7) == 0 || strncmp(text, "https://", 8) == 0;
+
+    buf_add_text(expected, "an http:// or https:// URL with no query");
+    return known && strcspn(strchr(text, '/') + 2, "/") > 0 &&
+           text_is_printable(text, 1, SIZE_MAX) && strpbrk(text, " ?#") == NULL &&
+           read_text(flag, text, expected);
+}
+
+static bool store_number(const struct flag *flag, const char *digits, size_t unit)
+{
+    int64_t count;
+
+    if (!text_to_count(digits, &count) || (uint64_t)count > flag->max / unit ||
+        (size_t)count * unit < flag->min)
+        return false;
+    *(size_t *)flag->target = (size_t)count * unit;
+    return true;
+}
+
+static bool read_count(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_printf(expected, "a whole number from %zu to %zu", flag->min, flag->max);
+    return store_number(flag, text, 1);
+}
+
+static void show_count(const struct flag *flag, struct buf *out)
+{
+    buf_printf(out, "%zu", *(size_t *)flag->target);
+}
+
+static void write_size(struct buf *out, size_t bytes)
+{
+    char unit[2] = "";
+
+    for (const char *next = size_units; *next != '\0' && bytes > 0 && bytes % 1024 == 0; next++) {
+        bytes /= 1024;
+        unit[0] = *next;
+    }
+    buf_printf(out, "%zu%s", bytes, unit);
+}
+
+static bool read_size(const struct flag *flag, const char *text, struct buf *expected)
+{
+    size_t len = strlen(text);
+    const char *unit = strchr(size_units, toupper((unsigned char)text[len - 1]));
+    char digits[24];
+
+    buf_add_text(expected, "bytes, or a number with K, M or G, from ");
+    write_size(expected, flag->min);
+    if (flag->max < SIZE_MAX) {
+        buf_add_text(expected, " to ");
+        write_size(expected, flag->max);
+    }
+    if (unit == NULL)
+        return store_number(flag, text, 1);
+    snprintf(digits, sizeof digits, "%.*s", (int)len - 1, text);
+    return len <= sizeof digits &&
+           store_number(flag, digits, (size_t)1024 << (10 * (unit - size_units)));
+}
+
+static void show_size(const struct flag *flag, struct buf *out)
+{
+    write_size(out, *(size_t *)flag->target);
+}
+
+static bool read_position(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_add_text(expected, "a whole number from 0");
+    return text_to_count(text, flag->target);
+}
+
+const struct flag_type flag_switch = {read_switch, NULL};
+const struct flag_type flag_text = {read_text, show_text};
+const struct flag_type flag_address = {read_address, show_text};
+const struct flag_type flag_url = {read_url, show_text};
+const struct flag_type flag_count = {read_count, show_count};
+const struct flag_type flag_size = {read_size, show_size};
+const struct flag_type flag_position = {read_position, NULL};

@@ -1,0 +1,130 @@
+#include "proxy/cli/flags.h"
+
+#include "verifier/quote.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool is_flag(const char *argument)
+{
+    return strncmp(argument, "--", 2) == 0;
+}
+
+static const struct flag *find(const struct flag *flags, const char *name, size_t len)
+{
+    for (; flags->name != NULL; flags++) {
+        if (strlen(flags->name) == len && memcmp(flags->name, name, len) == 0)
+            return flags;
+    }
+    return NULL;
+}
+
+static bool read_value(const struct flag *flag, const char *value, struct buf *error)
+{
+    struct buf expected = {0};
+    bool ok = flag->type->read(flag, value, &expected);
+
+    if (!ok)
+        buf_printf(error, "%s takes %s, not \"%s\"", flag->name, buf_text(&expected),
+                   quote_text(value).text);
+    buf_free(&expected);
+    return ok;
+}
+
+/* How many arguments the flag at the front takes up, or 0 with an error. */
+static size_t read_flag(const struct flag *flags, char *const *arguments, struct buf *error)
+{
+    const char *argument = arguments[0];
+    size_t len = strcspn(argument, "=");
+    const struct flag *flag = find(flags, argument, len);
+    const char *value = argument[len] == '=' ? argument + len + 1 : NULL;
+    size_t used = 1;
+
+    if (flag == NULL) {
+        buf_printf(error, "there is no flag %s", quote_bytes(argument, len).text);
+        return 0;
+    }
+    if (flag->placeholder == NULL && value != NULL) {
+        buf_printf(error, "%s takes no value", flag->name);
+        return 0;
+    }
+    if (flag->placeholder != NULL && value == NULL && arguments[1] != NULL &&
+        !is_flag(arguments[1]))
+        value = arguments[used++];
+    if (flag->placeholder != NULL && (value == NULL || value[0] == '\0')) {
+        buf_printf(error, "%s needs a value: %s %s", flag->name, flag->name, flag->placeholder);
+        return 0;
+    }
+    return read_value(flag, value, error) ? used : 0;
+}
+
+static bool read_operand(const char *argument, const char **operand, struct buf *error)
+{
+    if (operand == NULL || *operand != NULL) {
+        buf_printf(error, "unexpected argument \"%s\"", quote_text(argument).text);
+        return false;
+    }
+    *operand = argument;
+    return true;
+}
+
+/* Before anything is read, so that the help shows defaults, and a mistake does not hide it. */
+static bool asks_for_help(char *const *arguments)
+{
+    for (; *arguments != NULL && strcmp(*arguments, "--") != 0; arguments++) {
+        if (strcmp(*arguments, "--help") == 0 || strcmp(*arguments, "-h") == 0)
+            return true;
+    }
+    return false;
+}
+
+enum flags_result flags_read(const struct flag *flags, char *const *arguments, const char **operand,
+                             struct buf *error)
+{
+    bool flags_ended = false;
+
+    if (asks_for_help(arguments))
+        return FLAGS_HELP;
+    while (*arguments != NULL) {
+        size_t used = 1;
+
+        if (flags_ended || !is_flag(*arguments))
+            used = read_operand(*arguments, operand, error) ? 1 : 0;
+        else if (strcmp(*arguments, "--") == 0)
+            flags_ended = true;
+        else
+            used = read_flag(flags, arguments, error);
+        if (used == 0)
+            return FLAGS_WRONG;
+        arguments += used;
+    }
+    return FLAGS_READ;
+}
+
+static const char *placeholder_of(const struct flag *flag)
+{
+    return flag->placeholder != NULL ? flag->placeholder : "";
+}
+
+void flags_print(const struct flag *flags)
+{
+    size_t width = 0;
+
+    for (const struct flag *flag = flags; flag->name != NULL; flag++) {
+        size_t len = strlen(flag->name) + strlen(placeholder_of(flag));
+
+        width = len > width ? len : width;
+    }
+    for (const struct flag *flag = flags; flag->name != NULL; flag++) {
+        struct buf value = {0};
+
+        printf("  %s %-*s  %s", flag->name, (int)(width - strlen(flag->name)), placeholder_of(flag),
+               flag->help);
+        if (flag->type->show != NULL)
+            flag->type->show(flag, &value);
+        if (value.len > 0)
+            printf(" (default %s)", value.data);
+        putchar('\n');
+        buf_free(&value);
+    }
+}

@@ -1,0 +1,50 @@
+/* Flags, each described by one row that both the parser and the help read. */
+#ifndef CORDON_PROXY_CLI_FLAGS_H
+#define CORDON_PROXY_CLI_FLAGS_H
+
+#include "verifier/buf.h"
+
+struct flag;
+
+struct flag_type {
+    /* Stores the value in the flag's target, or else says in `expected` what it should have been.
+     * `text` is NULL for a flag that takes no value, and otherwise lasts as long as the program. */
+    bool (*read)(const struct flag *flag, const char *text, struct buf *expected);
+    /* Writes the target's value as a user would, or nothing when it has none. Optional. */
+    void (*show)(const struct flag *flag, struct buf *out);
+};
+
+/* A table of flags ends in a row of zeros. */
+struct flag {
+    const char *name;
+    const char *placeholder; /* Stands for the value in the help. NULL when it takes none. */
+    const struct flag_type *type;
+    void *target; /* Holds the default until the flag is read. */
+    size_t min;   /* Of a number. */
+    size_t max;
+    const char *help;
+};
+
+/* Each type, with what its target points to. */
+extern const struct flag_type flag_switch;   /* bool */
+extern const struct flag_type flag_text;     /* const char *, never empty */
+extern const struct flag_type flag_address;  /* const char *: HOST:PORT */
+extern const struct flag_type flag_url;      /* const char *: http or https */
+extern const struct flag_type flag_count;    /* size_t */
+extern const struct flag_type flag_size;     /* size_t: bytes, with an optional K, M or G */
+extern const struct flag_type flag_position; /* int64_t from 0, and negative while it is unset */
+
+enum flags_result {
+    FLAGS_READ,
+    FLAGS_HELP,
+    FLAGS_WRONG, /* `error` says why. */
+};
+
+/* Reads arguments, up to a NULL, as `--flag value` or `--flag=value`. One argument that is no flag,
+ * or that follows `--`, goes to *operand; pass NULL for a command that takes none. */
+MUST_USE enum flags_result flags_read(const struct flag *flags, char *const *arguments,
+                                      const char **operand, struct buf *error);
+/* Lists the flags, with their defaults, on standard output. */
+void flags_print(const struct flag *flags);
+
+#endif

@@ -1,0 +1,60 @@
+/* The `cordon` program: finds the command and runs it. */
+#include "proxy/cli/command.h"
+#include "verifier/quote.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct command *const commands[] = {
+    &serve_command,
+    &demo_command,
+    &runs_command,
+    &export_command,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: cordon COMMAND [FLAGS]\n\n"
+          "Cordon is a proxy between agents. It enforces who may talk to whom, and keeps a\n"
+          "journal that anyone can check with cordon-verify.\n\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n`cordon COMMAND --help` lists its flags. `cordon --version` prints the version.\n",
+          out);
+}
+
+static int dispatch(const char *word, char *const *arguments)
+{
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(word, "--version") == 0) {
+        puts("cordon " CORDON_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(word, commands[i]->name) == 0)
+            return command_run(commands[i], arguments);
+    }
+    return command_misused(NULL, "there is no command \"%s\"%s", quote_text(word).text,
+                           word[0] == '-' ? ": flags go after the command" : "");
+}
+
+int main(int argc, char **argv)
+{
+    int status;
+
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    status = dispatch(argv[1], argv + 2);
+    if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout)))
+        return command_failed("cannot write to standard output: %s", strerror(errno));
+    return status;
+}

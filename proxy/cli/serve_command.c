@@ -1,0 +1,64 @@
+/* `cordon serve`: its flags. */
+#include "proxy/base/limits.h"
+#include "proxy/cli/command.h"
+#include "proxy/cli/serve.h"
+#include "verifier/scan.h"
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+enum {
+    MILLION = 1000 * 1000,
+    DAY_SECONDS = 24 * 60 * 60,
+};
+
+static struct serve_options options = {.listen = "127.0.0.1:7420", .data = DEFAULT_DATA};
+
+static const struct flag flags[] = {
+    {"--listen", "HOST:PORT", &flag_address, &options.listen,
+     .help = "where to listen; port 0 picks one"},
+    DATA_FLAG(&options.data),
+    {"--public-url", "URL", &flag_url, &options.public_url,
+     .help = "the address at which agents reach this server"},
+    /* A body in an inbox is one SQLite value, and those stop short of 1G. */
+    {"--max-body", "SIZE", &flag_size, &limits.body_bytes, KIB, 512 * MIB, "one request or reply"},
+    {"--max-agents", "N", &flag_count, &limits.agents, 1, 16384, "agents in a run"},
+    {"--max-edges", "N", &flag_count, &limits.edges, 1, MILLION, "edges in a run"},
+    {"--max-json-depth", "N", &flag_count, &limits.json_depth, 4, SCAN_MAX_DEPTH,
+     "nesting in a JSON body"},
+    {"--max-open-requests", "N", &flag_count, &limits.open_requests, 1, MILLION,
+     "one agent's open requests"},
+    {"--max-inbox-bytes", "SIZE", &flag_size, &limits.inbox_bytes, 1, SIZE_MAX,
+     "one sender's bytes in an inbox"},
+    {"--max-inbox-messages", "N", &flag_count, &limits.inbox_messages, 1, INT32_MAX,
+     "one sender's messages in an inbox"},
+    {"--max-buffered-bytes", "SIZE", &flag_size, &limits.buffered_bytes, KIB, SIZE_MAX,
+     "all bodies in memory"},
+    {"--denied-burst", "N", &flag_count, &limits.denied_burst, 1, INT32_MAX,
+     "an agent's denied sends at once"},
+    {"--denied-rate", "N", &flag_count, &limits.denied_rate, 1, MILLION,
+     "the same, each second after that"},
+    {"--min-free-disk", "SIZE", &flag_size, &limits.free_disk_bytes, 0, SIZE_MAX,
+     "space kept free for the defence"},
+    {"--max-connections", "N", &flag_count, &limits.connections, 1, MILLION, "open connections"},
+    {"--client-timeout-seconds", "N", &flag_count, &limits.client_timeout_seconds, 1, DAY_SECONDS,
+     "how long a client may be silent"},
+    {"--idle-run-seconds", "N", &flag_count, &limits.idle_run_seconds, 1, DAY_SECONDS,
+     "how long an unused run stays in memory"},
+    {"--stop-grace-seconds", "N", &flag_count, &limits.stop_grace_seconds, 0, DAY_SECONDS,
+     "the wait for open exchanges at a stop"},
+    {0},
+};
+
+static int run(void)
+{
+    return serve_run(&options);
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "Run the proxy",
+    .flags = flags,
+    .uses_curl = true,
+    .run = run,
+};
