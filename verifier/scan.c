@@ -22,7 +22,7 @@ static const char *fail(struct scanner *s, enum scan_status status, const char *
                         const char *problem)
 {
     if (status == SCAN_SYNTAX && at == s->end)
-        problem = "the text ends too soon";
+        problem = SCAN_CUT_SHORT;
     s->status = status;
     s->at = at;
     (void)snprintf(s->problem, sizeof s->problem, "%s", problem);
@@ -325,7 +325,7 @@ static inline const char *scan_key(struct scanner *s, const char *at, struct nod
                                    bool *in_order)
 {
     if (peek(s, at) != '"')
-        return fail(s, SCAN_SYNTAX, at, "expected a member's name in double quotes");
+        return fail(s, SCAN_SYNTAX, at, SCAN_NO_KEY);
     struct node *key = add_node(s, at);
     s->key.type = NODE_NULL;
     if (key == NULL || (at = scan_string(s, at, key, FLAW_NUL_IN_KEY)) == NULL)
@@ -447,7 +447,7 @@ bool scan_document(struct scanner *scanner, const char *text, size_t len,
         return false;
     const char *rest = scan_skip_space(scanner->at, scanner->end);
     if (rest != scanner->end)
-        fail(scanner, SCAN_SYNTAX, rest, "there is more text after the value");
+        fail(scanner, SCAN_SYNTAX, rest, SCAN_TRAILING_TEXT);
     return rest == scanner->end;
 }
 

@@ -12,6 +12,10 @@ enum {
     SCAN_LOOKAHEAD = 16,
 };
 
+#define SCAN_CUT_SHORT "the text ends too soon"
+#define SCAN_TRAILING_TEXT "there is more text after the value"
+#define SCAN_NO_KEY "expected a member's name in double quotes"
+
 enum node_type {
     NODE_NULL,
     NODE_FALSE,

@@ -1,0 +1,62 @@
+"""cordon-verify against the format's public cases, which are kept in ../shared/conformance."""
+
+import csv
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+VERIFY = Path(os.environ.get("CORDON_BUILD", ROOT / "build")).resolve() / "cordon-verify"
+CASES = ROOT.parent / "shared" / "conformance"
+
+
+def lines_of(name):
+    path = CASES / name
+    return path.read_text(encoding="utf-8").rstrip("\n").split("\n") if path.exists() else []
+
+
+ROWS = [
+    row
+    for row in csv.DictReader(lines_of("expected.tsv"), delimiter="\t")
+    if "1.2" in row["revisions"]
+]
+EDGE_CASES = [json.loads(line) for line in lines_of("edge-cases.jsonl")]
+
+
+def assert_verdict(record, expected):
+    decision, reason = expected["decision"], expected["reason"]
+    status = {"allow": 0, "deny": 1}[decision]
+
+    terse = subprocess.run([VERIFY, record, "--json"], capture_output=True, text=True, timeout=60)
+    assert (terse.returncode, terse.stderr) == (status, "")
+    assert json.loads(terse.stdout) == {"decision": decision, "reason": reason}
+
+    told = subprocess.run([VERIFY, record], capture_output=True, text=True, timeout=60)
+    assert (told.returncode, told.stderr) == (status, "")
+    verdict, *explanation = told.stdout.splitlines()
+    assert verdict == f"{decision}: {reason}"
+    assert explanation
+    assert all(line and line.isascii() and line.isprintable() for line in explanation)
+
+
+def test_every_case_is_there():
+    if not CASES.exists() and os.environ.get("CORDON_REQUIRE_SHARED") != "1":
+        pytest.skip("../shared/conformance is absent, so the public cases were not run")
+    assert len(ROWS) >= 65, f"{CASES}/expected.tsv is absent or incomplete"
+    assert len(EDGE_CASES) >= 170, f"{CASES}/edge-cases.jsonl is absent or incomplete"
+
+
+@pytest.mark.parametrize("row", ROWS, ids=[row["case"] for row in ROWS])
+def test_public_case(row):
+    assert_verdict(CASES / "cases" / row["case"] / "record.json", row)
+
+
+@pytest.mark.parametrize("case", EDGE_CASES, ids=[case["name"] for case in EDGE_CASES])
+def test_edge_case(case, tmp_path):
+    for name in ("record", "receipt"):
+        if case[name] is not None:
+            (tmp_path / f"{name}.json").write_bytes(case[name].encode())
+    assert_verdict(tmp_path / "record.json", case)

@@ -1,0 +1,24 @@
+/* The verdict on a record and, when the record passes, on the receipt beside it. */
+#ifndef CORDON_VERIFIER_VERDICT_H
+#define CORDON_VERIFIER_VERDICT_H
+
+#include "verifier/reach.h"
+#include "verifier/record.h"
+
+struct verdict {
+    struct record_outcome record;
+    struct finding finding;       /* The record's, or else the receipt's. RULE_NONE is allow. */
+    bool receipt_judged;          /* There is a receipt, and the record passed. */
+    struct blast_receipt receipt; /* With receipt_judged: the one that the record gives. */
+    struct reach *reach;
+};
+
+/* `receipt` may be NULL. Returns NULL, or else the source that could not be read, which says why.
+ * Either way the caller frees *out. */
+MUST_USE const struct source *verdict_find(struct source *record, struct source *receipt,
+                                           struct verdict *out);
+/* The broken rule's name, or the format's reason for an allow. */
+const char *verdict_reason(const struct verdict *verdict);
+void verdict_free(struct verdict *verdict);
+
+#endif
