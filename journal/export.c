@@ -160,6 +160,9 @@ bool export_run(struct store *store, const struct export_request *request, struc
     struct pass pass = {.request = *request};
     bool ok;
 
+    if (request->row->entries < 1)
+        return FAULT(fault, FAULT_DAMAGED, "the stored journal of run %s is damaged: it is empty",
+                     request->row->run_id);
     if (request->entries == EXPORT_DEFAULT)
         pass.request.entries = request->row->entries;
     else if (request->entries < 1 || request->entries > request->row->entries)

@@ -18,12 +18,6 @@ static const struct yielding {
      "no detector decision has told two agents apart"},
 };
 
-static enum rule no_memory(struct finding *finding)
-{
-    *finding = (struct finding){RULE_NO_MEMORY, FINDING_NO_ENTRY, "out of memory"};
-    return RULE_NO_MEMORY;
-}
-
 enum rule journal_init(struct journal *journal, const char *header, size_t len,
                        struct finding *finding)
 {
@@ -34,7 +28,8 @@ enum rule journal_init(struct journal *journal, const char *header, size_t len,
     journal->declared = journal->header.claims;
     journal->walk = walk_new(&journal->header);
     journal->reader = entry_reader_new(&journal->header);
-    return journal->walk != NULL && journal->reader != NULL ? RULE_NONE : no_memory(finding);
+    return journal->walk != NULL && journal->reader != NULL ? RULE_NONE
+                                                            : finding_no_memory(finding);
 }
 
 void journal_free(struct journal *journal)
@@ -90,7 +85,7 @@ static enum rule check(struct journal *journal, struct entry *entry, const char 
     buf_clear(text);
     entry_write(entry, &journal->header, text);
     if (text->failed || entry->edges.failed || entry->removed.failed || entry->added.failed)
-        return no_memory(finding);
+        return finding_no_memory(finding);
     /* What is judged is what the bytes say, not what the caller meant. */
     if ((rule = entry_read(journal->reader, text->data, text->len, out, finding)) != RULE_NONE)
         return rule;
@@ -147,7 +142,7 @@ enum rule journal_append(struct journal *journal, struct entry *entry, const voi
     if (evades_the_gate(journal, entry))
         lost[CLAIM_RESTORATION_GATED] = "a fail_open fallback ended an isolation";
     if (!walk_advance(journal->walk, *out))
-        return no_memory(finding);
+        return finding_no_memory(finding);
 
     journal->ledger.row.entries = entry->seq + 1;
     journal->ledger.row.head = (*out)->digest;

@@ -29,6 +29,12 @@ static bool denied(const struct journal *journal, int64_t seq, const struct find
                                            : damaged(journal, seq, finding->detail, fault);
 }
 
+static bool matches_row(const struct journal *journal, struct fault *fault)
+{
+    return strcmp(journal->header.run_id, journal->ledger.row.run_id) == 0 ||
+           damaged(journal, 0, "its header is that of another run", fault);
+}
+
 bool replay_begin(struct journal *journal, struct store *store, const struct run_row *row,
                   int64_t entries, struct fault *fault)
 {
@@ -41,6 +47,7 @@ bool replay_begin(struct journal *journal, struct store *store, const struct run
         store_read_value(store, row->key, (struct fact_key){.kind = FACT_HEADER}, &header, fault) &&
         (journal_init(journal, buf_text(&header), header.len, &finding) == RULE_NONE ||
          denied(journal, 0, &finding, fault)) &&
+        matches_row(journal, fault) &&
         withdrawals_read(&journal->withdrawals, store, row->key, fault);
     journal->header.claims = withdrawals_apply(&journal->withdrawals, journal->declared, entries);
     buf_free(&header);

@@ -174,7 +174,8 @@ static bool insert_run(struct store *store, struct change *change, struct fault 
         return false;
     row->key = sqlite3_last_insert_rowid(store->database.db);
     return insert_name(store, row->run_id, row->key, fault) &&
-           (row->alias[0] == '\0' || insert_name(store, row->alias, row->key, fault));
+           (row->alias[0] == '\0' || strcmp(row->alias, row->run_id) == 0 ||
+            insert_name(store, row->alias, row->key, fault));
 }
 
 static bool advance_run(struct store *store, struct change *change, struct fault *fault)

@@ -17,6 +17,7 @@ struct writer {
     struct batch queued;
     struct batch committing;
     struct change *changes; /* Those of `committing`, as the store takes them. */
+    bool under_way;         /* From the start of a flush until its last waiter has been called. */
 };
 
 static void settle(struct pending *pending, const char *why_lost)
@@ -29,7 +30,7 @@ static void settle(struct pending *pending, const char *why_lost)
     /* The last waiter may free the ledger. */
     while ((waiter = STAILQ_FIRST(&pending->waiters)) != NULL) {
         STAILQ_REMOVE_HEAD(&pending->waiters, link);
-        waiter->done(waiter, why_lost == NULL);
+        waiter->done(waiter, why_lost == NULL && !waiter->after_break);
     }
     buf_free(&pending->change.writes);
     free(pending);
@@ -67,6 +68,7 @@ static void committed(struct job *job)
         }
         settle(pending, why_lost);
     }
+    writer->under_way = false;
 }
 
 struct writer *writer_new(struct workers *workers)
@@ -92,8 +94,9 @@ void writer_flush(struct writer *writer)
     struct change **last = &writer->changes;
     struct pending *pending;
 
-    if (!STAILQ_EMPTY(&writer->committing))
+    if (writer->under_way)
         return;
+    writer->under_way = true;
     /* Waiters of a broken ledger may queue more, so those settle before the batch is drawn up. */
     for (pending = STAILQ_FIRST(&writer->queued); pending != NULL;) {
         if (!pending->ledger->broken) {
@@ -118,7 +121,8 @@ void writer_flush(struct writer *writer)
         *last = &pending->change;
         last = &pending->change.next;
     }
-    if (!STAILQ_EMPTY(&writer->committing))
+    writer->under_way = !STAILQ_EMPTY(&writer->committing);
+    if (writer->under_way)
         workers_submit(writer->workers, &writer->job);
 }
 
@@ -169,7 +173,8 @@ void ledger_sync(struct ledger *ledger, struct waiter *waiter)
     struct pending *last = ledger->queued != NULL ? ledger->queued : ledger->committing;
 
     /* A commit under way may succeed although a later write was lost: that is no success here. */
-    if (last != NULL && (!ledger->broken || last == ledger->queued))
+    waiter->after_break = ledger->broken;
+    if (last != NULL)
         STAILQ_INSERT_TAIL(&last->waiters, waiter, link);
     else
         waiter->done(waiter, !ledger->broken);

@@ -12,6 +12,7 @@ struct pending;
 /* Embedded in whatever waits for a commit. */
 struct waiter {
     void (*done)(struct waiter *waiter, bool committed);
+    bool after_break; /* The rest is the writer's own. */
     STAILQ_ENTRY(waiter) link;
 };
 
@@ -31,7 +32,8 @@ struct ledger {
 /* Borrows a pool of one thread in STORE_WRITE mode. NULL when memory runs out. */
 struct writer *writer_new(struct workers *workers);
 void writer_free(struct writer *writer); /* Accepts NULL. */
-/* Starts a commit, unless one is under way. Writes queued between two calls commit together. */
+/* Starts a commit, unless one is under way, as it still is while its waiters are being called.
+ * Writes queued between two calls commit together. */
 void writer_flush(struct writer *writer);
 bool writer_busy(const struct writer *writer);
 
