@@ -1,0 +1,259 @@
+/* Group commit, and what becomes of a run whose commit is lost. */
+#include "test/unit/journal_bench.h"
+
+static struct bench bench;
+static struct journal run;
+static struct journal other;
+static struct buf heard; /* Each waiter's name as it is called, then + for committed or -. */
+
+struct listener {
+    struct waiter waiter;
+    char name;
+};
+
+static void hear(struct waiter *waiter, bool committed)
+{
+    buf_printf(&heard, "%c%c", CONTAINER_OF(waiter, struct listener, waiter)->name,
+               committed ? '+' : '-');
+}
+
+static void wait_with(struct journal *journal, char name, void (*done)(struct waiter *, bool))
+{
+    static struct listener listeners['z' + 1];
+
+    listeners[(int)name] = (struct listener){{.done = done}, name};
+    ledger_sync(&journal->ledger, &listeners[(int)name].waiter);
+}
+
+static void send_and_wait(struct journal *journal, char name)
+{
+    deliver(journal, ANN, BOB);
+    wait_with(journal, name, hear);
+}
+
+static void begin(void)
+{
+    bench_open(&bench);
+    bench_create(&bench, &run, "run", "{}");
+    bench_create(&bench, &other, "other", "{}");
+    bench_commit(&bench);
+}
+
+static void end(void)
+{
+    ck_assert(!ledger_busy(&run.ledger) && !ledger_busy(&other.ledger));
+    journal_free(&run);
+    journal_free(&other);
+    buf_free(&heard);
+    bench_close(&bench);
+}
+
+START_TEST(all_that_is_queued_commits_together)
+{
+    begin();
+    send_and_wait(&run, 'a');
+    send_and_wait(&run, 'b');
+    send_and_wait(&other, 'c');
+    ck_assert_str_eq(buf_text(&heard), "");
+    ck_assert_int_eq(run.ledger.committed.entries, 1);
+    ck_assert_int_eq(bench_row(&bench, "run").entries, 1);
+
+    ck_assert_int_eq(bench_commit(&bench), 1);
+    ck_assert_str_eq(buf_text(&heard), "a+b+c+");
+    ck_assert_int_eq(run.ledger.committed.entries, 3);
+    ck_assert_int_eq(bench_row(&bench, "run").entries, 3);
+    ck_assert_int_eq(bench_row(&bench, "other").entries, 2);
+
+    wait_with(&run, 'd', hear);
+    ck_assert_str_eq(buf_text(&heard), "a+b+c+d+");
+    end();
+}
+END_TEST
+
+START_TEST(a_write_during_a_commit_waits_for_the_next)
+{
+    begin();
+    journal_free(&run);
+    bench_create(&bench, &run, "new", "{}");
+    writer_flush(bench.writer);
+    wait_with(&run, 'a', hear);
+    send_and_wait(&run, 'b');
+    writer_flush(bench.writer);
+
+    bench_collect(&bench);
+    ck_assert_str_eq(buf_text(&heard), "a+");
+    ck_assert_int_eq(bench_row(&bench, "new").entries, 1);
+    ck_assert_int_eq(bench_commit(&bench), 1);
+    ck_assert_str_eq(buf_text(&heard), "a+b+");
+    ck_assert_int_eq(bench_row(&bench, "new").entries, 2);
+    end();
+}
+END_TEST
+
+static void hear_and_flush_more(struct waiter *waiter, bool committed)
+{
+    hear(waiter, committed);
+    send_and_wait(&other, 'z');
+    writer_flush(bench.writer);
+}
+
+START_TEST(a_flush_from_a_waiter_is_not_taken_for_committed)
+{
+    begin();
+    deliver(&run, ANN, BOB);
+    wait_with(&run, 'a', hear_and_flush_more);
+    writer_flush(bench.writer);
+    bench_collect(&bench);
+    ck_assert_str_eq(buf_text(&heard), "a+");
+    bench_commit(&bench);
+    ck_assert_str_eq(buf_text(&heard), "a+z+");
+    ck_assert_int_eq(bench_row(&bench, "other").entries, 2);
+    end();
+}
+END_TEST
+
+START_TEST(a_flush_from_a_failed_waiter_commits_once)
+{
+    begin();
+    deliver(&run, ANN, BOB);
+    wait_with(&run, 'a', hear_and_flush_more);
+    ledger_break(&run.ledger);
+    ck_assert_int_eq(bench_commit(&bench), 1);
+    ck_assert(!workers_busy(bench.workers));
+    ck_assert_str_eq(buf_text(&heard), "a-z+");
+    ck_assert_int_eq(bench_row(&bench, "run").entries, 1);
+    end();
+}
+END_TEST
+
+START_TEST(two_writers_cannot_fork_a_chain)
+{
+    struct journal rival;
+
+    begin();
+    bench_load(&bench, &rival, "run");
+    send_and_wait(&run, 'a');
+    deliver(&rival, BOB, CAT);
+    wait_with(&rival, 'b', hear);
+    send_and_wait(&other, 'c');
+    bench_commit(&bench);
+    ck_assert_str_eq(buf_text(&heard), "a+b-c+");
+    ck_assert(rival.ledger.broken && rival.ledger.conflict && !run.ledger.broken);
+
+    journal_free(&rival);
+    bench_load(&bench, &rival, "run");
+    ck_assert(digest_equal(walk_head(rival.walk), walk_head(run.walk)));
+    journal_free(&rival);
+    end();
+}
+END_TEST
+
+START_TEST(a_commit_under_an_old_epoch_is_refused)
+{
+    begin();
+    bench_sql(&bench, "UPDATE runs SET epoch = epoch + 1 WHERE run_id = 'run'");
+    send_and_wait(&run, 'a');
+    bench_commit(&bench);
+    ck_assert_str_eq(buf_text(&heard), "a-");
+    ck_assert(run.ledger.conflict);
+    ck_assert_int_eq(bench_row(&bench, "run").entries, 1);
+    end();
+}
+END_TEST
+
+static const struct {
+    const char *run_id;
+    const char *alias;
+} clashes[] = {{"first", ""}, {"nick", ""}, {"second", "first"}, {"second", "nick"}};
+
+START_TEST(ids_and_aliases_share_one_name_space)
+{
+    struct journal first;
+    struct journal second;
+
+    begin();
+    bench_create(&bench, &first, "first", "{}");
+    snprintf(first.ledger.row.alias, RUN_NAME_MAX, "nick");
+    bench_create(&bench, &second, clashes[_i].run_id, "{}");
+    snprintf(second.ledger.row.alias, RUN_NAME_MAX, "%s", clashes[_i].alias);
+    bench_commit(&bench);
+    ck_assert(!first.ledger.broken && second.ledger.conflict);
+
+    struct run_row row = bench_row(&bench, "nick");
+    ck_assert_str_eq(row.run_id, "first");
+    ck_assert_str_eq(row.alias, "nick");
+    journal_free(&first);
+    journal_free(&second);
+    end();
+}
+END_TEST
+
+START_TEST(an_alias_equal_to_the_id_harms_no_other_run)
+{
+    struct journal same;
+
+    begin();
+    bench_create(&bench, &same, "same", "{}");
+    snprintf(same.ledger.row.alias, RUN_NAME_MAX, "same");
+    wait_with(&same, 'a', hear);
+    send_and_wait(&run, 'b');
+    bench_commit(&bench);
+    ck_assert_str_eq(buf_text(&heard), "a+b+");
+    journal_free(&same);
+    end();
+}
+END_TEST
+
+START_TEST(a_lost_commit_breaks_every_ledger_in_it)
+{
+    begin();
+    bench_sql(&bench, "CREATE TRIGGER fail BEFORE INSERT ON entries WHEN new.run = 2"
+                      " BEGIN SELECT RAISE(ABORT, 'no room'); END");
+    send_and_wait(&run, 'a');
+    send_and_wait(&other, 'b');
+    writer_flush(bench.writer);
+    send_and_wait(&run, 'c');
+    bench_collect(&bench);
+    bench_sql(&bench, "DROP TRIGGER fail");
+    ck_assert_int_eq(bench_commit(&bench), 0);
+    send_and_wait(&run, 'd');
+    ck_assert_str_eq(buf_text(&heard), "a-b-c-d-");
+    ck_assert(run.ledger.broken && other.ledger.broken && !run.ledger.conflict);
+    ck_assert_int_eq(run.ledger.committed.entries, 1);
+
+    journal_free(&run);
+    bench_load(&bench, &run, "run");
+    ck_assert_int_eq(walk_count(run.walk), 1);
+    send_and_wait(&run, 'e');
+    bench_commit(&bench);
+    ck_assert_str_eq(buf_text(&heard), "a-b-c-d-e+");
+    end();
+}
+END_TEST
+
+START_TEST(a_break_during_a_commit_fails_only_what_came_after)
+{
+    begin();
+    send_and_wait(&run, 'a');
+    writer_flush(bench.writer);
+    ledger_break(&run.ledger);
+    send_and_wait(&run, 'b');
+    bench_commit(&bench);
+    ck_assert_str_eq(buf_text(&heard), "a+b-");
+    ck_assert_int_eq(bench_row(&bench, "run").entries, 2);
+    end();
+}
+END_TEST
+
+int main(void)
+{
+    return RUN_TESTS(
+        ONCE(all_that_is_queued_commits_together), ONCE(a_write_during_a_commit_waits_for_the_next),
+        ONCE(a_flush_from_a_waiter_is_not_taken_for_committed),
+        ONCE(a_flush_from_a_failed_waiter_commits_once), ONCE(two_writers_cannot_fork_a_chain),
+        ONCE(a_commit_under_an_old_epoch_is_refused),
+        EACH(ids_and_aliases_share_one_name_space, clashes),
+        ONCE(an_alias_equal_to_the_id_harms_no_other_run),
+        ONCE(a_lost_commit_breaks_every_ledger_in_it),
+        ONCE(a_break_during_a_commit_fails_only_what_came_after));
+}
