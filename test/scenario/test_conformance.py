@@ -3,13 +3,10 @@
 import csv
 import json
 import os
-import subprocess
-from pathlib import Path
 
 import pytest
+from harness.programs import ROOT, run_program
 
-ROOT = Path(__file__).resolve().parents[2]
-VERIFY = Path(os.environ.get("CORDON_BUILD", ROOT / "build")).resolve() / "cordon-verify"
 CASES = ROOT.parent / "shared" / "conformance"
 
 
@@ -30,11 +27,11 @@ def assert_verdict(record, expected):
     decision, reason = expected["decision"], expected["reason"]
     status = {"allow": 0, "deny": 1}[decision]
 
-    terse = subprocess.run([VERIFY, record, "--json"], capture_output=True, text=True, timeout=60)
+    terse = run_program("cordon-verify", record, "--json")
     assert (terse.returncode, terse.stderr) == (status, "")
     assert json.loads(terse.stdout) == {"decision": decision, "reason": reason}
 
-    told = subprocess.run([VERIFY, record], capture_output=True, text=True, timeout=60)
+    told = run_program("cordon-verify", record)
     assert (told.returncode, told.stderr) == (status, "")
     verdict, *explanation = told.stdout.splitlines()
     assert verdict == f"{decision}: {reason}"
