@@ -22,6 +22,11 @@ static bool damaged(const struct journal *journal, int64_t seq, const char *caus
                  journal->ledger.row.run_id, seq, cause);
 }
 
+static bool missing(const struct journal *journal, struct fault *fault)
+{
+    return damaged(journal, walk_count(journal->walk), "the entry is missing", fault);
+}
+
 static bool denied(const struct journal *journal, int64_t seq, const struct finding *finding,
                    struct fault *fault)
 {
@@ -74,6 +79,8 @@ static bool take_entry(void *context, const struct fact *stored, struct fault *f
     const struct shaped_entry *shaped;
     struct finding finding;
 
+    if (stored->key.number != walk_count(journal->walk))
+        return missing(journal, fault);
     if (!read_stored(journal, stored, &shaped, fault))
         return false;
     if (walk_check(journal->walk, &shaped->entry, &finding) != RULE_NONE)
@@ -107,7 +114,7 @@ bool replay_entries(struct journal *journal, struct store *store, int64_t entrie
         if (!store_read_entries(store, row->key, from, to, take_entry, &replay, fault))
             return false;
         if (walk_count(journal->walk) != to)
-            return damaged(journal, walk_count(journal->walk), "the entry is missing", fault);
+            return missing(journal, fault);
     }
     /* Short of the end, it is the next entry that vouches for the last. */
     if (entries < row->entries &&

@@ -89,6 +89,15 @@ void writer_free(struct writer *writer)
     free(writer);
 }
 
+static struct pending *first_broken(const struct writer *writer)
+{
+    struct pending *pending = STAILQ_FIRST(&writer->queued);
+
+    while (pending != NULL && !pending->ledger->broken)
+        pending = STAILQ_NEXT(pending, link);
+    return pending;
+}
+
 void writer_flush(struct writer *writer)
 {
     struct change **last = &writer->changes;
@@ -98,15 +107,10 @@ void writer_flush(struct writer *writer)
         return;
     writer->under_way = true;
     /* Waiters of a broken ledger may queue more, so those settle before the batch is drawn up. */
-    for (pending = STAILQ_FIRST(&writer->queued); pending != NULL;) {
-        if (!pending->ledger->broken) {
-            pending = STAILQ_NEXT(pending, link);
-            continue;
-        }
+    while ((pending = first_broken(writer)) != NULL) {
         STAILQ_REMOVE(&writer->queued, pending, pending, link);
         pending->ledger->queued = NULL;
         settle(pending, "an earlier write was lost");
-        pending = STAILQ_FIRST(&writer->queued);
     }
     STAILQ_CONCAT(&writer->committing, &writer->queued);
     for (pending = STAILQ_FIRST(&writer->committing); pending != NULL;

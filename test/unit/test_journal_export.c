@@ -69,6 +69,7 @@ static void export_allowed(int64_t entries, const char *subject, int64_t from_se
 /* Exports the run at each length from 1 up. `expected` has y for each that makes the claim. */
 static void expect_claim(enum claim claim, const char *expected)
 {
+    bool kept = expected[strlen(expected) - 1] == 'y';
     struct buf found = {0};
 
     for (int64_t entries = 1; entries <= walk_count(run.walk); entries++) {
@@ -76,10 +77,10 @@ static void expect_claim(enum claim claim, const char *expected)
         buf_add_text(&found, strstr(record.text, claim_name(claim)) != NULL ? "y" : "n");
     }
     ck_assert_str_eq(buf_text(&found), expected);
-    ck_assert(run.header.claims.made[claim] == (expected[found.len - 1] == 'y'));
+    ck_assert(run.header.claims.made[claim] == kept);
     journal_free(&run);
     bench_load(&bench, &run, "run");
-    ck_assert(run.header.claims.made[claim] == (expected[found.len - 1] == 'y'));
+    ck_assert(run.header.claims.made[claim] == kept);
     buf_free(&found);
 }
 
