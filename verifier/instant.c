@@ -64,12 +64,12 @@ char *instant_format(int64_t instant, char text[INSTANT_TEXT_SIZE])
         return text;
     int64_t seconds = (instant - first) % DAY;
     int64_t days = (instant - first) / DAY - DAYS_BEFORE_1970;
-    /* Both guesses are right, or one too low. */
+    /* This guess is right, or one too low. */
     int64_t year = 1 + (days + DAYS_BEFORE_1970) * 400 / DAYS_IN_400_YEARS;
     if (days >= month_start(year + 1, 1))
         year++;
-    int64_t month = 1 + (days - month_start(year, 1)) / 31;
-    if (days >= month_start(year, month + 1))
+    int64_t month = 1;
+    while (month < 12 && days >= month_start(year, month + 1))
         month++;
     put_pair(text, year / 100);
     put_pair(text + 2, year % 100);

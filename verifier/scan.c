@@ -283,6 +283,10 @@ static const char *scan_word_or_number(struct scanner *s, const char *at, struct
         *node = (struct node){.type = words[i].type};
         return at + words[i].len;
     }
+    if (peek(s, at) == '/')
+        return fail(s, SCAN_SYNTAX, at, "expected a value; JSON has no comments");
+    if (peek(s, at) == '`')
+        return fail(s, SCAN_SYNTAX, at, "expected a value; remove the Markdown fence");
     return fail(s, SCAN_SYNTAX, at, "expected a value");
 }
 

@@ -199,6 +199,14 @@ NO_VERDICT = {
     "no colon": (b'{\n  "runId" "x"}', "not JSON at line 2, column 11: expected ':'"),
     "trailing comma": (b'{"a": 1,}', "not JSON at line 1, column 9: expected a member's name"),
     "two values": (b"{}\n{}", "not JSON at line 2, column 1: there is more text after the value"),
+    "comment": (
+        b"// run\n{}",
+        "not JSON at line 1, column 1: expected a value; JSON has no comments",
+    ),
+    "fence": (
+        b"```json\n{}\n```",
+        "not JSON at line 1, column 1: expected a value; remove the Mark",
+    ),
     "far in": (b"\n" * 300_000 + b"  ?", "not JSON at line 300001, column 3: "),
     "utf-16": (PRETTY.encode("utf-16"), "looks like UTF-16, but must be UTF-8"),
     "too deep": (

@@ -90,7 +90,7 @@ bool story_member(const char *object, size_t index, struct span *out)
     size_t start = 1;
     int depth = 1;
 
-    for (size_t at = 1; object[0] == '{' && depth > 0; at++) {
+    for (size_t at = 1; depth > 0; at++) {
         depth +=
             (object[at] == '{' || object[at] == '[') - (object[at] == '}' || object[at] == ']');
         if (depth > 1 || (depth == 1 && object[at] != ','))
@@ -176,7 +176,7 @@ struct finding story_expect(const struct story *story, const char *reason, int e
         struct span next;
         const char *found;
 
-        more = story_member(header.data, place, &next);
+        more = story_member(buf_text(&header), place, &next);
         size_t split = more ? next.start : header.len - 1;
         buf_add(&record, header.data, split);
         buf_printf(&record, more ? "%s,%s" : ",%s%s", entries.data, header.data + split);
