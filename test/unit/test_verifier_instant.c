@@ -1,5 +1,5 @@
 /* The format's times against the C library's calendar. */
-#include "test/unit/verifier/story.h"
+#include "test/unit/run_tests.h"
 
 #include "verifier/instant.h"
 
@@ -39,9 +39,6 @@ END_TEST
 
 int main(void)
 {
-    TCase *tests = tcase_create("instant");
-
-    tcase_add_test(tests, every_date_is_written_and_read_as_gmtime_has_it);
-    tcase_add_loop_test(tests, an_unreal_time_is_refused, 0, COUNT_OF(unreal));
-    return run_tests("verifier", tests);
+    return RUN_TESTS(ONCE(every_date_is_written_and_read_as_gmtime_has_it),
+                     EACH(an_unreal_time_is_refused, unreal));
 }

@@ -1,4 +1,5 @@
 /* Every member of the good story, removed and then spoiled, and the bounds on a member's size. */
+#include "test/unit/run_tests.h"
 #include "test/unit/verifier/story.h"
 
 #include "verifier/buf.h"
@@ -191,13 +192,9 @@ END_TEST
 
 int main(void)
 {
-    const int objects = LINE_COUNT + COUNT_OF(nested);
-    TCase *tests = tcase_create("members");
+    const size_t objects = LINE_COUNT + COUNT_OF(nested);
 
-    tcase_add_loop_test(tests, each_member_removed, 0, objects);
-    tcase_add_loop_test(tests, each_member_of_each_other_type, 0, objects);
-    tcase_add_loop_test(tests, an_unknown_member, 0, objects);
-    tcase_add_loop_test(tests, text_at_and_past_its_bound, 0, COUNT_OF(bounds));
-    tcase_add_test(tests, a_proof_has_at_most_64_steps);
-    return run_tests("verifier", tests);
+    return RUN_TESTS({each_member_removed, objects}, {each_member_of_each_other_type, objects},
+                     {an_unknown_member, objects}, EACH(text_at_and_past_its_bound, bounds),
+                     ONCE(a_proof_has_at_most_64_steps));
 }

@@ -1,5 +1,5 @@
 /* Inclusion paths in RFC 9162 trees, in which document n is 32 bytes of the value n. */
-#include "test/unit/verifier/story.h"
+#include "test/unit/run_tests.h"
 
 #include "verifier/merkle.h"
 
@@ -60,7 +60,7 @@ END_TEST
 
 START_TEST(only_the_true_path_leads_to_the_root)
 {
-    const size_t size = (size_t)_i;
+    const size_t size = (size_t)_i + 1;
     struct merkle_step path[MERKLE_MAX_STEPS];
     size_t steps;
 
@@ -86,9 +86,6 @@ END_TEST
 
 int main(void)
 {
-    TCase *tests = tcase_create("merkle");
-
-    tcase_add_test(tests, the_root_of_seven_documents);
-    tcase_add_loop_test(tests, only_the_true_path_leads_to_the_root, 1, MOST_DOCUMENTS + 1);
-    return run_tests("verifier", tests);
+    return RUN_TESTS(ONCE(the_root_of_seven_documents),
+                     {only_the_true_path_leads_to_the_root, MOST_DOCUMENTS});
 }

@@ -1,5 +1,6 @@
 /* Each rule forced by a small edit of one good story, beside the nearest edits that it lets pass.
  */
+#include "test/unit/run_tests.h"
 #include "test/unit/verifier/story.h"
 
 #include <string.h>
@@ -252,10 +253,6 @@ END_TEST
 
 int main(void)
 {
-    TCase *tests = tcase_create("rules");
-
-    tcase_add_loop_test(tests, journal_trial, 0, COUNT_OF(journal_trials));
-    tcase_add_loop_test(tests, receipt_trial, 0, COUNT_OF(receipt_trials));
-    tcase_add_test(tests, every_rule_has_a_trial);
-    return run_tests("verifier", tests);
+    return RUN_TESTS(EACH(journal_trial, journal_trials), EACH(receipt_trial, receipt_trials),
+                     ONCE(every_rule_has_a_trial));
 }

@@ -204,16 +204,3 @@ void story_try(const struct trial *trial, bool with_receipt)
         story_edit(&story, trial->edits[i]);
     story_expect(&story, trial->reason, trial->entry);
 }
-
-int run_tests(const char *name, TCase *tests)
-{
-    Suite *suite = suite_create(name);
-    SRunner *runner = srunner_create(suite);
-
-    tcase_set_timeout(tests, 60);
-    suite_add_tcase(suite, tests);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-}

@@ -67,7 +67,5 @@ bool story_member(const char *object, size_t index, struct span *out);
  */
 struct finding story_expect(const struct story *story, const char *reason, int entry);
 void story_try(const struct trial *trial, bool with_receipt);
-/* Runs the tests as a program, and returns its exit status. */
-int run_tests(const char *name, TCase *tests);
 
 #endif
