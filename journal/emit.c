@@ -1,6 +1,7 @@
 #include "journal/emit.h"
 
 #include "verifier/instant.h"
+#include "verifier/vet.h"
 
 #include <inttypes.h>
 #include <openssl/evp.h>
@@ -84,6 +85,14 @@ void emit_base64(struct buf *out, const char *key, const void *bytes, size_t len
         buf_add(out, text, (size_t)EVP_EncodeBlock(text, (const unsigned char *)bytes + at, slice));
     }
     buf_add_text(out, "\"");
+}
+
+void emit_body(struct buf *out, const struct buf *body)
+{
+    if (utf8_is_valid(buf_text(body), body->len))
+        emit_text(out, "body", buf_text(body), body->len);
+    else
+        emit_base64(out, "bodyBase64", body->data, body->len);
 }
 
 void emit_int(struct buf *out, const char *key, int64_t value)

@@ -21,6 +21,8 @@ void emit_string(struct buf *out, const char *key, const char *text);
 /* UTF-8 text that may hold NULs. */
 void emit_text(struct buf *out, const char *key, const char *text, size_t len);
 void emit_base64(struct buf *out, const char *key, const void *bytes, size_t len);
+/* A message's bytes: the member "body" when they are UTF-8 text, else "bodyBase64". */
+void emit_body(struct buf *out, const struct buf *body);
 void emit_int(struct buf *out, const char *key, int64_t value);
 void emit_bool(struct buf *out, const char *key, bool value);
 void emit_digest(struct buf *out, const char *key, const struct digest *digest);

@@ -152,7 +152,8 @@ int input_word(struct input in, const cJSON *value, const char *const *words, in
     if (word == NULL || index >= 0)
         return index;
     problem_set(in.problem, in.invalid == PROBLEM_MALFORMED ? PROBLEM_VOCABULARY : in.invalid,
-                "\"%.128s\" is \"%.64s\", but must be one of %s", value->string, word,
+                "\"%.128s\" is \"%.64s\", but must be one of %s",
+                value->string != NULL ? value->string : "an item", word,
                 join(words, known, sizeof known));
     return otherwise;
 }
@@ -226,16 +227,19 @@ static void add_complete(struct input in, size_t agents, struct graph *out)
     }
 }
 
-static void add_pairs(struct input in, const cJSON *list, const struct names *agents,
-                      struct graph *out)
+void input_edge_list(struct input in, const cJSON *value, const struct names *agents,
+                     struct graph *out)
 {
-    for (const cJSON *pair = list->child; pair != NULL && input_ok(in); pair = pair->next) {
+    const cJSON *list = input_list(in, value);
+    const cJSON *pair;
+
+    cJSON_ArrayForEach (pair, list) {
         struct edge edge;
 
-        if (!cJSON_IsArray(pair) || cJSON_GetArraySize(pair) != 2) {
+        if (!cJSON_IsArray(pair) || cJSON_GetArraySize(pair) != 2)
             input_reject(in, list, "a list of [from, to] pairs");
-            return;
-        }
+        if (!input_ok(in))
+            break;
         edge.from = input_agent(in, pair->child, agents);
         edge.to = input_agent(in, pair->child->next, agents);
         if (edge.from == edge.to)
@@ -243,19 +247,17 @@ static void add_pairs(struct input in, const cJSON *list, const struct names *ag
                         agents->items[edge.from]);
         graph_add(out, edge);
     }
+    graph_sort(out);
+    if (out->failed)
+        problem_no_memory(in.problem);
 }
 
 void input_edges(struct input in, const cJSON *value, const struct names *agents, struct graph *out)
 {
-    if (value == NULL)
-        return;
-    if (cJSON_IsArray(value))
-        add_pairs(in, value, agents, out);
-    else if (cJSON_IsString(value) && strcmp(value->valuestring, "complete") == 0)
+    if (cJSON_IsString(value) && strcmp(value->valuestring, "complete") == 0)
         add_complete(in, agents->count, out);
-    else
-        input_reject(in, value, "a list of [from, to] pairs, or \"complete\"");
-    graph_sort(out);
+    else if (expect(in, value, cJSON_IsArray(value), "a list of [from, to] pairs, or \"complete\""))
+        input_edge_list(in, value, agents, out);
     input_edges_fit(in, out->count);
     if (out->failed)
         problem_no_memory(in.problem);

@@ -46,7 +46,10 @@ int input_word(struct input in, const cJSON *value, const char *const *words, in
 int64_t input_time(struct input in, const cJSON *value, int64_t otherwise);
 struct digest input_digest(struct input in, const cJSON *value);
 uint32_t input_agent(struct input in, const cJSON *value, const struct names *agents);
-/* A list of [from, to] pairs in any order, or "complete". Adds them to `out`, and sorts it. */
+/* A list of [from, to] pairs in any order. Adds them to `out`, and sorts it. */
+void input_edge_list(struct input in, const cJSON *value, const struct names *agents,
+                     struct graph *out);
+/* The same or "complete", within the limit on edges. */
 void input_edges(struct input in, const cJSON *value, const struct names *agents,
                  struct graph *out);
 /* Reports a graph of this many edges if that is past the limit. */

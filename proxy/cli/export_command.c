@@ -2,14 +2,12 @@
 #include "journal/export.h"
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
-#include "proxy/cli/draft.h"
+#include "proxy/cli/staged.h"
 #include "verifier/quote.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static struct {
@@ -36,35 +34,30 @@ static const struct flag flags[] = {
 static bool write_pair(struct store *store, const struct run_row *row, const char *folder,
                        struct fault *fault)
 {
-    struct draft record = {0};
-    struct draft receipt = {0};
-    bool ok = draft_open(&record, folder, "record.json", fault) &&
-              draft_open(&receipt, folder, "receipt.json", fault) &&
+    struct staged record = {0};
+    struct staged receipt = {0};
+    bool ok = staged_open(&record, folder, "record.json", fault) &&
+              staged_open(&receipt, folder, "receipt.json", fault) &&
               export_run(store,
                          &(struct export_request){row, row->entries, options.subject,
                                                   options.from_seq, record.file, receipt.file},
                          fault) &&
-              draft_sync(&record, fault) && draft_sync(&receipt, fault) &&
-              draft_clear_way(&receipt, fault) && draft_publish(&record, fault) &&
-              draft_publish(&receipt, fault);
+              staged_sync(&record, fault) && staged_sync(&receipt, fault) &&
+              staged_clear_way(&receipt, fault) && staged_publish(&record, fault) &&
+              staged_publish(&receipt, fault);
 
-    draft_close(&record);
-    draft_close(&receipt);
+    staged_close(&record);
+    staged_close(&receipt);
     return ok;
-}
-
-static bool cannot_make(const char *folder, struct fault *fault)
-{
-    return FAULT(fault, FAULT_UNAVAILABLE, "cannot make %s: %s", folder, strerror(errno));
 }
 
 static bool export_into(struct store *store, const struct run_row *row, const char *folder,
                         struct fault *fault)
 {
-    bool made = mkdir(folder, 0777) == 0;
+    bool made = access(folder, F_OK) != 0;
 
-    if (!made && errno != EEXIST)
-        return cannot_make(folder, fault);
+    if (!folder_make(folder, fault))
+        return false;
     if (!write_pair(store, row, folder, fault)) {
         if (made)
             rmdir(folder);
@@ -122,9 +115,7 @@ static bool export_all(struct store *store, struct fault *fault)
 {
     struct sweep sweep = {.store = store};
 
-    if (mkdir(options.out, 0777) != 0 && errno != EEXIST)
-        return cannot_make(options.out, fault);
-    return catalogue_visit(store, export_next, &sweep, fault) &&
+    return folder_make(options.out, fault) && catalogue_visit(store, export_next, &sweep, fault) &&
            (sweep.failures == 0 ||
             FAULT(fault, FAULT_UNAVAILABLE, "%zu of %zu runs could not be exported", sweep.failures,
                   sweep.runs));

@@ -4,6 +4,7 @@
 #include "proxy/base/text.h"
 
 #include <string.h>
+#include <strings.h>
 
 static const char *look_up(const struct request *request, enum MHD_ValueKind kind, const char *name)
 {
@@ -34,6 +35,16 @@ int64_t request_count(const struct request *request, const char *name, int64_t o
         return count;
     problem_set(problem, PROBLEM_INVALID_REQUEST, "%s must be a whole number, 0 or more", name);
     return otherwise;
+}
+
+bool request_flag(const struct request *request, const char *name, struct problem *problem)
+{
+    const char *text = request_parameter(request, name);
+
+    if (text == NULL || strcasecmp(text, "false") == 0)
+        return false;
+    return strcasecmp(text, "true") == 0 ||
+           PROBLEM(problem, PROBLEM_INVALID_REQUEST, "%s must be true or false", name);
 }
 
 struct parameter_check {

@@ -63,6 +63,8 @@ const char *request_parameter(const struct request *request, const char *name);
 /* A parameter that is a whole number, or `otherwise` when it is absent or there is a problem. */
 int64_t request_count(const struct request *request, const char *name, int64_t otherwise,
                       struct problem *problem);
+/* A parameter that is "true" or "false"; false when it is absent. */
+bool request_flag(const struct request *request, const char *name, struct problem *problem);
 /* Reports a query parameter that is not among `known`, a list that ends in NULL. */
 bool request_knows_parameters(const struct request *request, const char *const *known,
                               struct problem *problem);

@@ -1,0 +1,122 @@
+/* POST R/events */
+#include "journal/emit.h"
+#include "proxy/api/handlers.h"
+#include "proxy/defence/draft.h"
+#include "proxy/run/usage.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MEMBERS(...) WORDS("event", "seq", "prev", "at", __VA_ARGS__)
+
+static const struct kind {
+    enum event event;
+    draft_reader *read;
+    const char *const *members;
+} kinds[] = {
+    {EVENT_DECISION, draft_decision,
+     MEMBERS("basis", "edges", "cut", "isolate", "restore", "inbound", "pin", "riskEstimates",
+             "detectorInputs", "authority", "reason", "alertAt", "responseFunction", "removed",
+             "added", "isolated")},
+    {EVENT_FALLBACK, draft_fallback, MEMBERS("failurePosture", "error", "edges")},
+    {EVENT_RESTART, draft_restart,
+     MEMBERS("agent", "memoryCleared", "configBefore", "configAfter", "remediated")},
+    {EVENT_ASSESSMENT, draft_assessment, MEMBERS("agent", "score", "availability", "witness")},
+    {EVENT_RESTORATION, draft_restoration,
+     MEMBERS("agent", "admitted", "threshold", "evidence", "ruleDigest")},
+    {EVENT_RESPONSE, draft_response,
+     MEMBERS("decision", "alertAt", "actedAt", "authority", "reason")},
+};
+
+static const struct kind *read_kind(struct call *call, const cJSON *body)
+{
+    const struct input in = {&call->problem, PROBLEM_MALFORMED};
+    const char *name = input_string(in, input_need(in, body, "event"), "");
+
+    if (call->token->role == ROLE_AGENT && strcmp(name, event_names[EVENT_ASSESSMENT]) != 0)
+        problem_set(in.problem, PROBLEM_FORBIDDEN, "an agent may post only its own assessment");
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strcmp(name, event_names[kinds[i].event]) == 0) {
+            input_object(in, body, kinds[i].members);
+            return input_ok(in) ? &kinds[i] : NULL;
+        }
+    }
+    problem_set(in.problem, PROBLEM_VOCABULARY,
+                "\"event\" is \"%.64s\", but must be one of decision, fallback, restart, "
+                "assessment, restoration, response",
+                name);
+    return NULL;
+}
+
+static void check_stamp(struct draft *draft, const cJSON *body)
+{
+    const struct walk *walk = draft->run->journal.walk;
+    const cJSON *prev = input_get(body, "prev");
+    struct digest given = input_digest(draft->in, prev);
+
+    if (input_int(draft->in, input_get(body, "seq"), 0, INPUT_INT_MAX, walk_count(walk)) !=
+        walk_count(walk))
+        problem_of_rule(draft->in.problem, RULE_CHAIN_SEQ_GAP, "the next seq is %" PRId64,
+                        walk_count(walk));
+    if (prev != NULL && !digest_equal(&given, walk_head(walk)))
+        problem_of_rule(draft->in.problem, RULE_CHAIN_BROKEN,
+                        "prev is not the digest of the last entry");
+    draft_agree(draft,
+                input_time(draft->in, input_get(body, "at"), draft->entry.at) == draft->entry.at,
+                "at");
+}
+
+static bool graph_is_as_expected(struct call *call)
+{
+    const char *expected = request_header(call->request, "If-Match");
+    char etag[ETAG_SIZE];
+
+    return expected == NULL || strcmp(expected, "*") == 0 ||
+           strstr(expected, graph_etag(call->run, etag)) != NULL ||
+           PROBLEM(&call->problem, PROBLEM_PRECONDITION_FAILED,
+                   "If-Match is not the ETag of the graph in force, quotes included: read the run "
+                   "again");
+}
+
+static bool post(struct call *call, bool dry_run)
+{
+    const cJSON *body = call_input(call, NULL);
+    const struct kind *kind = read_kind(call, body);
+    struct draft draft;
+    bool written;
+
+    if (kind == NULL || !run_is_open(call->run, &call->problem) || !graph_is_as_expected(call))
+        return false;
+    draft_begin(&draft, call->run, kind->event, &call->problem);
+    draft.by = call->token;
+    check_stamp(&draft, body);
+    kind->read(&draft, body);
+    if (call->token->role == ROLE_AGENT && input_ok(draft.in))
+        (void)!usage_allows_attempt(call->run, call->token->agent, &call->problem);
+    emit_open(&call->answer, NULL, '{');
+    written = draft_commit(&draft, dry_run, &call->answer);
+    if (dry_run)
+        emit_bool(&call->answer, "dryRun", true);
+    emit_close(&call->answer, '}');
+    draft_free(&draft);
+    return written && !dry_run;
+}
+
+static void write_event(struct call *call)
+{
+    call_reply(call, post(call, false) ? 201 : 200);
+}
+
+void post_event(struct call *call)
+{
+    bool dry_run = request_flag(call->request, "dryRun", &call->problem);
+
+    if (call->problem.status != 0) {
+        call_fail(call);
+    } else if (dry_run) {
+        post(call, true);
+        call_reply(call, 200);
+    } else {
+        call_once(call, write_event);
+    }
+}

@@ -1,0 +1,19 @@
+/* The handlers of the control routes. */
+#ifndef CORDON_PROXY_API_HANDLERS_H
+#define CORDON_PROXY_API_HANDLERS_H
+
+#include "proxy/run/call.h"
+
+call_step create_run, list_runs, show_run, seal_run, list_entries, post_event, send_record,
+    send_receipt;
+
+enum {
+    ETAG_SIZE = 48
+};
+
+/* Changes with the graph, and only then. Returns `out`. */
+char *graph_etag(const struct run *run, char out[ETAG_SIZE]);
+/* Follows the journal from this seq on, as an event stream. */
+void tail_start(struct call *call, int64_t from);
+
+#endif

@@ -1,0 +1,62 @@
+#include "proxy/api/routes.h"
+
+#include "proxy/api/handlers.h"
+#include "proxy/relay/pickup.h"
+#include "proxy/relay/send.h"
+
+#include <string.h>
+
+#define R "/v1/runs/?"
+
+enum {
+    ANYONE = 0,
+    AGENT = ROLE_BIT(ROLE_AGENT),
+    ADMIN = ROLE_BIT(ROLE_ADMIN),
+    DEFENCE = ADMIN | ROLE_BIT(ROLE_DEFENCE),
+    READERS = DEFENCE | ROLE_BIT(ROLE_AUDITOR),
+};
+
+static void show_health(struct call *call)
+{
+    buf_add_text(&call->answer, "{\"status\":\"ok\"}");
+    call_reply(call, 200);
+}
+
+static const struct route routes[] = {
+    {NULL, R "/agents/?*", AGENT, send_message, NULL, ROUTE_RELAYED},
+    {"GET", R "/inbox", AGENT, pickup_collect, WORDS("after", "limit", "wait"), ROUTE_HOT},
+    {"POST", R "/events", DEFENCE | AGENT, post_event, WORDS("dryRun"), ROUTE_HOT},
+    {"GET", R, READERS, show_run, NULL, ROUTE_HOT},
+    {"GET", R "/entries", READERS, list_entries, WORDS("after", "limit"), ROUTE_HOT},
+    {"POST", R "/seal", DEFENCE, seal_run, NULL, ROUTE_HOT},
+    {"GET", R "/record.json", READERS, send_record, WORDS("entries"), ROUTE_COLD},
+    {"GET", R "/receipt.json", READERS, send_receipt, WORDS("entries", "subject", "fromSeq"),
+     ROUTE_COLD},
+    {"POST", "/v1/runs", ADMIN, create_run, NULL, ROUTE_GLOBAL},
+    {"GET", "/v1/runs", ADMIN, list_runs, WORDS("after", "limit"), ROUTE_GLOBAL},
+    {"GET", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
+    {"HEAD", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
+};
+
+const struct route *routes_find(struct call *call)
+{
+    struct request *request = call->request;
+    char allowed[64] = "";
+
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        size_t len = strlen(allowed);
+
+        if (!path_matches(route->pattern, request->path, &call->path))
+            continue;
+        if (route->method == NULL || strcmp(route->method, request->method) == 0)
+            return route;
+        snprintf(allowed + len, sizeof allowed - len, "%s%s", len > 0 ? ", " : "", route->method);
+    }
+    if (allowed[0] == '\0') {
+        problem_set(&call->problem, PROBLEM_NOT_FOUND, "there is no route %.200s", request->path);
+    } else {
+        request_add_header(request, "Allow", allowed);
+        problem_set(&call->problem, PROBLEM_METHOD_NOT_ALLOWED, "this route takes %s", allowed);
+    }
+    return NULL;
+}

@@ -1,0 +1,89 @@
+/* GET R and POST R/seal */
+#include "journal/emit.h"
+#include "proxy/api/handlers.h"
+#include "proxy/run/inbox.h"
+#include "proxy/run/usage.h"
+
+#include <inttypes.h>
+
+char *graph_etag(const struct run *run, char out[ETAG_SIZE])
+{
+    snprintf(out, ETAG_SIZE, "\"%" PRId64 "-%" PRId64 "\"", run->journal.ledger.row.key,
+             walk_graph_seq(run->journal.walk));
+    return out;
+}
+
+static void emit_end(struct buf *out, const struct run_row *row)
+{
+    emit_string(out, "runId", row->run_id);
+    emit_bool(out, "sealed", row->sealed);
+    emit_int(out, "entries", row->entries);
+    emit_digest(out, "head", &row->head);
+}
+
+static bool is_pinned(const struct run *run, uint32_t agent)
+{
+    return run->agents[agent].standing.pinned;
+}
+
+static void emit_agents(struct buf *out, const char *key, const struct run *run,
+                        bool (*chosen)(const struct run *run, uint32_t agent))
+{
+    emit_open(out, key, '[');
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++) {
+        if (chosen == NULL || chosen(run, agent))
+            emit_string(out, NULL, run->agents[agent].name);
+    }
+    emit_close(out, ']');
+}
+
+void show_run(struct call *call)
+{
+    const struct run *run = call->run;
+    const struct run_row *row = &run->journal.ledger.row;
+    struct buf *out = &call->answer;
+    char etag[ETAG_SIZE];
+
+    emit_open(out, NULL, '{');
+    emit_end(out, row);
+    emit_string(out, "alias", row->alias[0] != '\0' ? row->alias : NULL);
+    emit_string(out, "enforcement", run->journal.header.enforced ? "enforced" : "advisory");
+    emit_agents(out, "agents", run, NULL);
+    emit_edges(out, "edges", run_graph(run), run_names(run));
+    emit_agents(out, "isolated", run, run_isolates);
+    emit_agents(out, "pinned", run, is_pinned);
+    emit_key(out, "claims");
+    claims_write(&run->journal.header.claims, out);
+    withdrawals_emit(out, "claimsWithdrawn", &run->journal.withdrawals, row->entries);
+    emit_open(out, "throttled", '{');
+    for (size_t i = 0; i < run_names(run)->count; i++) {
+        if (run->agents[i].usage.throttled > 0)
+            emit_int(out, run->agents[i].name, run->agents[i].usage.throttled);
+    }
+    emit_close(out, '}');
+    emit_close(out, '}');
+    request_add_header(call->request, "ETag", graph_etag(run, etag));
+    call_reply(call, 200);
+}
+
+void seal_run(struct call *call)
+{
+    const struct input in = {&call->problem, PROBLEM_BAD_RECEIPT};
+    const cJSON *body = call_input(call, WORDS("subject", "fromSeq"));
+    const cJSON *subject = input_get(body, "subject");
+    struct run *run = call->run;
+    const struct run_row *row = &run->journal.ledger.row;
+    uint32_t agent = input_agent(in, subject, run_names(run));
+    int64_t from_seq = input_int(in, input_get(body, "fromSeq"), 0, row->entries - 1, -1);
+
+    if (input_ok(in) && !row->sealed) {
+        usage_save_pending(run);
+        inbox_erase_all(run);
+        journal_seal(&run->journal, subject != NULL ? run->agents[agent].name : NULL, from_seq);
+        run_wake_all(run);
+    }
+    emit_open(&call->answer, NULL, '{');
+    emit_end(&call->answer, row);
+    emit_close(&call->answer, '}');
+    call_reply(call, 200);
+}

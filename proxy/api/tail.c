@@ -1,0 +1,162 @@
+/* The live tail. A reader that keeps up is given each commit as it settles. One that is behind
+ * reads pages from the store at its own pace, so it holds no memory and slows no one. */
+#include "proxy/api/handlers.h"
+#include "proxy/run/pools.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    PAGE_ENTRIES = 512,
+    PAGE_BYTES = 256 * 1024,
+    KEEP_ALIVE_MS = 15000,
+};
+
+struct tail {
+    struct call *call;
+    int64_t run;
+    int64_t next; /* The seq that the reader is owed. */
+    int64_t page_end;
+    struct buf page;
+    bool reading; /* A worker has `next` and `page`. */
+    bool ending;
+    struct job job;
+    struct listener listener;
+    struct timer keep_alive;
+};
+
+static void write_text(struct tail *tail, const char *text)
+{
+    request_stream_write(tail->call->request, text, strlen(text));
+}
+
+static void end(struct tail *tail)
+{
+    tail->ending = true;
+    listener_remove(&tail->listener);
+    timer_stop(&tail->keep_alive);
+    if (!tail->reading)
+        request_stream_end(tail->call->request);
+}
+
+static bool add_entry(void *context, const struct fact *entry, struct fault *fault)
+{
+    struct tail *tail = context;
+
+    (void)fault;
+    buf_printf(&tail->page, "id: %" PRId64 "\ndata: ", entry->key.number);
+    buf_add(&tail->page, entry->value, entry->len);
+    buf_add_text(&tail->page, "\n\n");
+    tail->next = entry->key.number + 1;
+    return tail->page.len < PAGE_BYTES;
+}
+
+static void send_page(struct tail *tail)
+{
+    tail->ending |= tail->page.failed;
+    if (!tail->ending && tail->page.len > 0)
+        request_stream_write(tail->call->request, tail->page.data, tail->page.len);
+    buf_free(&tail->page);
+}
+
+static void advance(struct tail *tail)
+{
+    const struct ledger *ledger = &tail->call->run->journal.ledger;
+
+    if (tail->reading)
+        return;
+    if (tail->ending || ledger->broken) {
+        end(tail);
+    } else if (tail->next < ledger->committed.entries) {
+        if (request_stream_backlog(tail->call->request) > 0)
+            return;
+        tail->reading = true;
+        tail->page_end = tail->next + PAGE_ENTRIES < ledger->committed.entries
+                             ? tail->next + PAGE_ENTRIES
+                             : ledger->committed.entries;
+        pools_submit(POOL_QUICK, &tail->job);
+    } else if (ledger->committed.sealed) {
+        write_text(tail, "event: sealed\ndata: {}\n\n");
+        end(tail);
+    }
+}
+
+static void read_page(struct job *job, struct store *store)
+{
+    struct tail *tail = CONTAINER_OF(job, struct tail, job);
+
+    (void)!store_read_entries(store, tail->run, tail->next, tail->page_end, add_entry, tail,
+                              &job->fault);
+}
+
+static void page_read(struct job *job)
+{
+    struct tail *tail = CONTAINER_OF(job, struct tail, job);
+
+    tail->reading = false;
+    tail->ending |= job->fault.kind != FAULT_NONE || tail->page.len == 0;
+    send_page(tail);
+    advance(tail);
+}
+
+static void heard(struct listener *listener, const struct change *change)
+{
+    struct tail *tail = CONTAINER_OF(listener, struct tail, listener);
+    struct write write;
+
+    if (change != NULL && !tail->reading &&
+        request_stream_backlog(tail->call->request) < PAGE_BYTES) {
+        for (size_t at = 0; change_next(change, &at, &write);) {
+            if (write.what == WRITE_ENTRY && write.fact.key.number == tail->next &&
+                !add_entry(tail, &write.fact, NULL))
+                break;
+        }
+        send_page(tail);
+    }
+    advance(tail);
+}
+
+static struct tail *tail_of(const struct request *request)
+{
+    return ((struct call *)request->owner)->state;
+}
+
+static void drained(struct request *request)
+{
+    advance(tail_of(request));
+}
+
+static void interrupted(struct request *request)
+{
+    end(tail_of(request));
+}
+
+static void keep_alive(struct timer *timer)
+{
+    struct tail *tail = CONTAINER_OF(timer, struct tail, keep_alive);
+
+    if (request_stream_backlog(tail->call->request) == 0)
+        write_text(tail, ":\n\n");
+    timer_start(timer, KEEP_ALIVE_MS);
+}
+
+void tail_start(struct call *call, int64_t from)
+{
+    struct tail *tail = call_keep(call, sizeof *tail, NULL);
+
+    if (tail == NULL)
+        return;
+    *tail = (struct tail){
+        .call = call,
+        .run = call->run->journal.ledger.row.key,
+        .next = from,
+        .job = {.work = read_page, .done = page_read},
+        .listener.hear = heard,
+        .keep_alive.fire = keep_alive,
+    };
+    request_stream(call->request, 200, EVENT_STREAM_MEDIA_TYPE, drained);
+    request_wait(call->request, interrupted, false);
+    listener_add(&call->run->followers, &tail->listener);
+    timer_start(&tail->keep_alive, KEEP_ALIVE_MS);
+    advance(tail);
+}

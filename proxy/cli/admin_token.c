@@ -1,0 +1,82 @@
+#include "proxy/cli/admin_token.h"
+
+#include "proxy/base/log.h"
+#include "proxy/base/text.h"
+#include "proxy/cli/staged.h"
+#include "proxy/run/tokens.h"
+#include "verifier/utf8.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FILE_NAME "admin-token"
+#define VARIABLE "CORDON_ADMIN_TOKEN"
+#define SPACE " \t\r\n"
+
+enum {
+    TOKEN_MAX = 1024
+};
+
+/* Less the white space and the byte order mark that an editor or a shell may have added. */
+static bool take(const char *text, const char *source, struct buf *out, struct fault *fault)
+{
+    size_t len;
+
+    text += utf8_mark_len(text, strlen(text));
+    text += strspn(text, SPACE);
+    len = strcspn(text, SPACE);
+    buf_add(out, text, len);
+    return (text[len + strspn(text + len, SPACE)] == '\0' &&
+            text_is_printable(buf_text(out), 1, TOKEN_MAX)) ||
+           FAULT(fault, FAULT_UNAVAILABLE,
+                 "%s must hold one token: 1 to %d printable ASCII characters, with no spaces",
+                 source, TOKEN_MAX);
+}
+
+static bool make_file(const char *folder, struct fault *fault)
+{
+    char text[TOKEN_TEXT_SIZE];
+    struct staged staged = {0};
+    bool ok = (text_random(text, TOKEN_TEXT_SIZE / 2) || FAULT_NO_MEMORY(fault)) &&
+              staged_open(&staged, folder, FILE_NAME, fault);
+
+    if (ok)
+        fprintf(staged.file, "%s\n", text);
+    ok = ok && staged_sync(&staged, fault) && staged_publish(&staged, fault);
+    if (ok)
+        log_line(LOG_INFO, "wrote the admin token to %s", staged.path.data);
+    staged_close(&staged);
+    return ok;
+}
+
+static bool read_file(const char *path, struct buf *out, struct fault *fault)
+{
+    char text[2 * TOKEN_MAX] = "";
+    FILE *file = fopen(path, "re");
+
+    if (file == NULL)
+        return FAULT(fault, FAULT_UNAVAILABLE, "cannot read %s: %s", path, strerror(errno));
+    /* A NUL means another encoding, and would cut the token short. */
+    if (fread(text, 1, sizeof text - 1, file) != strlen(text))
+        text[0] = '\0';
+    fclose(file);
+    return take(text, path, out, fault);
+}
+
+bool admin_token_read(const char *folder, struct buf *out, struct fault *fault)
+{
+    const char *given = getenv(VARIABLE);
+    struct buf path = {0};
+    bool ok;
+
+    if (given != NULL && *given != '\0')
+        return take(given, VARIABLE, out, fault);
+    buf_printf(&path, "%s/" FILE_NAME, folder);
+    ok = (!path.failed || FAULT_NO_MEMORY(fault)) &&
+         (access(path.data, F_OK) == 0 || make_file(folder, fault)) &&
+         read_file(path.data, out, fault);
+    buf_free(&path);
+    return ok;
+}

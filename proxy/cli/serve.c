@@ -1,0 +1,115 @@
+#include "proxy/cli/serve.h"
+
+#include "proxy/api/dispatch.h"
+#include "proxy/base/log.h"
+#include "proxy/cli/admin_token.h"
+#include "proxy/cli/staged.h"
+#include "proxy/http/listener.h"
+#include "proxy/http/server.h"
+#include "proxy/run/pools.h"
+#include "proxy/run/registry.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    STOPPING_TURN_MS = 20
+};
+
+static struct {
+    int signals;
+    struct watch watch;
+    bool stopping;
+} process = {.signals = -1};
+
+static void on_signal(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    loop_unwatch(watch, process.signals);
+    log_line(LOG_INFO, "stopping");
+    process.stopping = true;
+    server_begin_stop();
+}
+
+/* Before any thread starts, so that each inherits the blocked signals. */
+static bool prepare_process(struct fault *fault)
+{
+    struct rlimit files;
+    sigset_t stops;
+
+    umask(S_IRWXG | S_IRWXO);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGINT);
+    sigprocmask(SIG_BLOCK, &stops, NULL);
+    process.watch.ready = on_signal;
+    return (loop_open() && fetch_open() &&
+            (process.signals = signalfd(-1, &stops, SFD_CLOEXEC)) >= 0 &&
+            loop_watch(&process.watch, process.signals, EPOLLIN)) ||
+           FAULT(fault, FAULT_UNAVAILABLE, "cannot start the event loop: %s", strerror(errno));
+}
+
+static bool start(const struct serve_options *options, struct fault *fault)
+{
+    struct buf text = {0};
+    int listener = -1;
+    bool ok = prepare_process(fault) && folder_make(options->data, fault) &&
+              pools_open(options->data, fault) && admin_token_read(options->data, &text, fault);
+
+    if (ok) {
+        dispatch_set_admin_token(text.data);
+        buf_clear(&text);
+        listener = listener_open(options->listen, &text, fault);
+    }
+    ok = listener >= 0 && (server_start(listener, dispatch) ||
+                           FAULT(fault, FAULT_UNAVAILABLE, "cannot start the HTTP server"));
+    if (ok) {
+        printf("listening on http://%s\n", buf_text(&text));
+        fflush(stdout);
+    }
+    buf_free(&text);
+    return ok;
+}
+
+static void turn(void)
+{
+    int timeout = server_timeout_ms();
+
+    loop_turn(process.stopping && timeout != 0 ? STOPPING_TURN_MS : timeout);
+    writer_flush(pools_writer());
+    server_run();
+    writer_flush(pools_writer());
+}
+
+int serve_run(const struct serve_options *options)
+{
+    struct fault fault = {0};
+    bool started = start(options, &fault);
+
+    if (!started)
+        fprintf(stderr, "cordon: %s\n", fault.detail);
+    while (started && !(process.stopping && server_is_done() && !pools_busy())) {
+        turn();
+        if (process.stopping)
+            registry_save();
+    }
+    server_close();
+    registry_close();
+    pools_close();
+    fetch_close();
+    loop_close();
+    if (process.signals >= 0)
+        close(process.signals);
+    return started ? 0 : 1;
+}

@@ -1,0 +1,12 @@
+/* A forwarded request and its reply, each of which takes the way of a message. */
+#ifndef CORDON_PROXY_RELAY_EXCHANGE_H
+#define CORDON_PROXY_RELAY_EXCHANGE_H
+
+#include "proxy/relay/passage.h"
+#include "proxy/run/call.h"
+
+/* Takes over the call, and copies the passage of its request. */
+void exchange_start(struct call *call, const struct upstream *upstream,
+                    const struct passage *passage);
+
+#endif

@@ -1,0 +1,299 @@
+/* A letter's body is read from the disk first and the letter is judged after that, so a cut that
+ * comes during the read still stops it. */
+#include "proxy/relay/pickup.h"
+
+#include "journal/emit.h"
+#include "proxy/base/limits.h"
+#include "proxy/http/buffered.h"
+#include "proxy/relay/passage.h"
+#include "proxy/run/inbox.h"
+#include "proxy/run/pools.h"
+#include "proxy/run/usage.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_LIMIT = 100,
+    MOST_LETTERS = 10000,
+    MOST_WAIT_SECONDS = 300,
+};
+
+struct parcel {
+    int64_t id;
+    struct buf body;
+    struct digest digest;
+};
+
+struct pickup {
+    struct call *call;
+    struct inbox *inbox;
+    int64_t run;
+    size_t limit;
+    int64_t deadline;
+    struct timer timer;
+    struct listener listener;
+    struct waiter waiter;
+    struct job job;
+    struct parcel *parcels;
+    size_t count;
+    size_t buffered;
+};
+
+static void look(struct pickup *pickup);
+
+static struct passage passage_of(struct run *run, const struct letter *letter,
+                                 const struct buf *body)
+{
+    return (struct passage){.run = run,
+                            .attempt = {.agent = letter->sender,
+                                        .receiver = letter->receiver,
+                                        .body = body,
+                                        .digest = letter->digest}};
+}
+
+static void drop_parcels(struct pickup *pickup)
+{
+    for (size_t i = 0; i < pickup->count; i++)
+        buf_free(&pickup->parcels[i].body);
+    free(pickup->parcels);
+    pickup->parcels = NULL;
+    pickup->count = 0;
+    buffered_hold(&pickup->buffered, 0);
+}
+
+static void stop_waiting(struct pickup *pickup)
+{
+    timer_stop(&pickup->timer);
+    listener_remove(&pickup->listener);
+    request_wait(pickup->call->request, NULL, false);
+}
+
+static void answer(struct pickup *pickup)
+{
+    stop_waiting(pickup);
+    emit_close(&pickup->call->answer, ']');
+    emit_close(&pickup->call->answer, '}');
+    call_reply(pickup->call, 200);
+}
+
+static void emit_letter(struct call *call, const struct letter *letter, const struct buf *body,
+                        int64_t seq)
+{
+    struct buf *out = &call->answer;
+
+    emit_open(out, NULL, '{');
+    emit_int(out, "id", letter->id);
+    emit_int(out, "seq", seq);
+    emit_string(out, "sender", call->run->agents[letter->sender].name);
+    emit_string(out, "receiver", call->run->agents[letter->receiver].name);
+    emit_string(out, "contentType", letter->typed ? letter->content_type : NULL);
+    emit_body(out, body);
+    emit_close(out, '}');
+}
+
+static bool hand_over(struct call *call, struct letter *letter, const struct parcel *parcel)
+{
+    struct passage passage = passage_of(call->run, letter, &parcel->body);
+
+    if (!digest_equal(&parcel->digest, &letter->digest))
+        return PROBLEM(&call->problem, PROBLEM_JOURNAL_DAMAGED,
+                       "the stored body of message %" PRId64 " is damaged: acknowledge it to go on",
+                       letter->id);
+    passage_record(&passage);
+    if (passage.verdict.kind == VERDICT_HALT) {
+        call->problem = passage.verdict.problem;
+    } else if (passage_passed(&passage)) {
+        letter->handed_over = true;
+        emit_letter(call, letter, &parcel->body, passage.seq);
+    } else {
+        inbox_remove(call->run, letter);
+    }
+    return passage_passed(&passage);
+}
+
+static void look_again(struct waiter *waiter, bool committed)
+{
+    (void)committed;
+    look(CONTAINER_OF(waiter, struct pickup, waiter));
+}
+
+static void bodies_read(struct job *job)
+{
+    struct pickup *pickup = CONTAINER_OF(job, struct pickup, job);
+    struct letter *letter = TAILQ_FIRST(&pickup->inbox->letters);
+    struct call *call = pickup->call;
+    bool any = false;
+
+    if (job->fault.kind != FAULT_NONE)
+        problem_of_fault(&call->problem, &job->fault);
+    /* Some may have been acknowledged or discarded meanwhile, but none has come between them. */
+    for (size_t i = 0; i < pickup->count && letter != NULL && call->problem.status == 0; i++) {
+        struct letter *next = TAILQ_NEXT(letter, link);
+
+        if (letter->id != pickup->parcels[i].id)
+            continue;
+        any |= hand_over(call, letter, &pickup->parcels[i]);
+        letter = next;
+    }
+    if (any)
+        call->problem.status = 0;
+    if (any || call->problem.status != 0) {
+        answer(pickup);
+    } else {
+        pickup->waiter.done = look_again;
+        ledger_sync(&call->run->journal.ledger, &pickup->waiter);
+    }
+}
+
+static void read_bodies(struct job *job, struct store *store)
+{
+    struct pickup *pickup = CONTAINER_OF(job, struct pickup, job);
+
+    for (size_t i = 0; i < pickup->count && job->fault.kind == FAULT_NONE; i++) {
+        struct parcel *parcel = &pickup->parcels[i];
+
+        if (store_read_value(store, pickup->run,
+                             (struct fact_key){FACT_LETTER_BODY, "", parcel->id}, &parcel->body,
+                             &job->fault))
+            parcel->digest = digest_of(parcel->body.data, parcel->body.len);
+    }
+}
+
+static void letters_stored(struct waiter *waiter, bool committed)
+{
+    struct pickup *pickup = CONTAINER_OF(waiter, struct pickup, waiter);
+
+    if (committed)
+        pools_submit(POOL_QUICK, &pickup->job);
+    else
+        call_fail(pickup->call);
+}
+
+/* As many as the limit allows and one body's worth of memory holds, but at least one. */
+static bool choose_letters(struct pickup *pickup)
+{
+    struct call *call = pickup->call;
+    const struct letter *letter;
+    size_t count = 0, bytes = 0;
+
+    TAILQ_FOREACH (letter, &pickup->inbox->letters, link) {
+        if (count > 0 && (count == pickup->limit || bytes + letter->bytes > limits.body_bytes))
+            break;
+        count++;
+        bytes += letter->bytes;
+    }
+    letter = TAILQ_FIRST(&pickup->inbox->letters);
+    if (!buffered_fits(bytes, &call->problem) ||
+        (letter->handed_over && !usage_allows_attempt(call->run, letter->receiver, &call->problem)))
+        return false;
+    if (count == 0 || (pickup->parcels = calloc(count, sizeof *pickup->parcels)) == NULL) {
+        problem_no_memory(&call->problem);
+        return false;
+    }
+    for (; pickup->count < count; letter = TAILQ_NEXT(letter, link))
+        pickup->parcels[pickup->count++].id = letter->id;
+    buffered_hold(&pickup->buffered, bytes);
+    return true;
+}
+
+static void interrupted(struct request *request)
+{
+    answer(((struct call *)request->owner)->state);
+}
+
+static void look(struct pickup *pickup)
+{
+    struct call *call = pickup->call;
+
+    stop_waiting(pickup);
+    drop_parcels(pickup);
+    if (!run_is_open(call->run, &call->problem)) {
+        call_fail(call);
+    } else if (!TAILQ_EMPTY(&pickup->inbox->letters)) {
+        pickup->waiter.done = letters_stored;
+        if (choose_letters(pickup))
+            ledger_sync(&call->run->journal.ledger, &pickup->waiter);
+        else
+            call_fail(call);
+    } else if (loop_now() < pickup->deadline) {
+        listener_add(&pickup->inbox->readers, &pickup->listener);
+        timer_start(&pickup->timer, pickup->deadline - loop_now());
+        request_wait(call->request, interrupted, false);
+    } else {
+        answer(pickup);
+    }
+}
+
+static void heard(struct listener *listener, const struct change *change)
+{
+    (void)change;
+    look(CONTAINER_OF(listener, struct pickup, listener));
+}
+
+static void waited(struct timer *timer)
+{
+    look(CONTAINER_OF(timer, struct pickup, timer));
+}
+
+static void clean_up(struct call *call)
+{
+    drop_parcels(call->state);
+}
+
+void pickup_collect(struct call *call)
+{
+    int64_t after = request_count(call->request, "after", 0, &call->problem);
+    int64_t limit = request_count(call->request, "limit", DEFAULT_LIMIT, &call->problem);
+    int64_t wait = request_count(call->request, "wait", 0, &call->problem);
+    struct inbox *inbox = &call->run->agents[call->token->agent].inbox;
+    struct pickup *pickup;
+    struct letter *letter;
+
+    if (limit == 0)
+        problem_set(&call->problem, PROBLEM_INVALID_REQUEST, "limit must be 1 or more");
+    if (call->problem.status != 0) {
+        call_fail(call);
+        return;
+    }
+    if ((pickup = call_keep(call, sizeof *pickup, clean_up)) == NULL)
+        return;
+    *pickup = (struct pickup){
+        .call = call,
+        .inbox = inbox,
+        .run = call->run->journal.ledger.row.key,
+        .limit = (size_t)(limit < MOST_LETTERS ? limit : MOST_LETTERS),
+        .deadline = loop_now() + (wait < MOST_WAIT_SECONDS ? wait : MOST_WAIT_SECONDS) * 1000,
+        .timer.fire = waited,
+        .listener.hear = heard,
+        .job = {.work = read_bodies, .done = bodies_read},
+    };
+    while ((letter = TAILQ_FIRST(&inbox->letters)) != NULL && letter->id <= after)
+        inbox_remove(call->run, letter);
+    emit_open(&call->answer, NULL, '{');
+    emit_open(&call->answer, "messages", '[');
+    look(pickup);
+}
+
+void pickup_discard(struct run *run, const struct graph *removed)
+{
+    for (size_t i = 0; run->journal.header.enforced && i < removed->count; i++) {
+        const struct edge cut = removed->edges[i];
+        struct letter *letter = TAILQ_FIRST(&run->agents[cut.to].inbox.letters);
+
+        /* One pass takes all that this inbox has lost, whatever the edge. */
+        for (letter = inbox_holds(run, cut) ? letter : NULL; letter != NULL;) {
+            struct letter *next = TAILQ_NEXT(letter, link);
+
+            if (graph_has(removed, (struct edge){letter->sender, letter->receiver})) {
+                struct passage passage = passage_of(run, letter, NULL);
+
+                passage_record(&passage);
+                if (passage.seq == 0)
+                    ledger_break(&run->journal.ledger);
+                inbox_remove(run, letter);
+            }
+            letter = next;
+        }
+    }
+}

@@ -1,0 +1,196 @@
+#include "proxy/run/call.h"
+
+#include "proxy/run/pools.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RETRY_MS = 2,
+    STATUS_DIGITS = 3,
+};
+
+/* A call with an idempotency key. Its answer is stored as the status, then the body. */
+struct keyed {
+    struct call *call;
+    call_step *proceed;
+    char name[DIGEST_TEXT_SIZE];
+    int64_t run;
+    bool claimed; /* It is among the run's keyed_calls, and a twin has to wait. */
+    struct timer retry;
+    struct job job;
+    struct buf stored;
+};
+
+void *call_keep(struct call *call, size_t size, call_step *cleanup)
+{
+    if ((call->state = calloc(1, size)) == NULL) {
+        problem_no_memory(&call->problem);
+        call_fail(call);
+        return NULL;
+    }
+    call->cleanup = cleanup;
+    return call->state;
+}
+
+const cJSON *call_input(struct call *call, const char *const *members)
+{
+    call->input = input_parse(&call->request->body, &call->problem);
+    return input_object((struct input){&call->problem, PROBLEM_INVALID_REQUEST}, call->input,
+                        members);
+}
+
+bool call_agent(struct call *call, size_t parameter, uint32_t *agent)
+{
+    const char *name = call->path.parameters[parameter];
+
+    return names_find(run_names(call->run), name, agent) ||
+           PROBLEM(&call->problem, PROBLEM_AGENT_NOT_FOUND, "this run has no agent \"%s\"", name);
+}
+
+static void unclaim(struct call *call)
+{
+    if (call->keyed == NULL || !call->keyed->claimed)
+        return;
+    call->keyed->claimed = false;
+    LIST_REMOVE(call, keyed_link);
+}
+
+static void send_answer(struct waiter *waiter, bool committed)
+{
+    struct call *call = CONTAINER_OF(waiter, struct call, waiter);
+
+    unclaim(call);
+    if (!committed) {
+        request_clear_headers(call->request);
+        call->problem = (struct problem){0};
+        (void)!run_is_open(call->run, &call->problem);
+    }
+    if (call->problem.status != 0)
+        request_fail(call->request, &call->problem);
+    else
+        request_reply(call->request, call->status, call->answer.len > 0 ? JSON_MEDIA_TYPE : NULL,
+                      &call->answer);
+}
+
+void call_fail(struct call *call)
+{
+    call->waiter.done = send_answer;
+    if (call->run != NULL)
+        ledger_sync(&call->run->journal.ledger, &call->waiter);
+    else
+        send_answer(&call->waiter, true);
+}
+
+void call_reply(struct call *call, unsigned status)
+{
+    call->status = status;
+    if (call->answer.failed)
+        problem_no_memory(&call->problem);
+    if (call->keyed != NULL && call->keyed->claimed && call->problem.status == 0) {
+        struct buf value = {0};
+
+        buf_printf(&value, "%u%s", status, buf_text(&call->answer));
+        ledger_put(&call->run->journal.ledger, (struct fact_key){FACT_ANSWER, call->keyed->name, 0},
+                   &value);
+    }
+    call_fail(call);
+}
+
+static void find_answer(struct job *job, struct store *store)
+{
+    struct keyed *keyed = CONTAINER_OF(job, struct keyed, job);
+
+    if (store_read_value(store, keyed->run, (struct fact_key){FACT_ANSWER, keyed->name, 0},
+                         &keyed->stored, &job->fault) &&
+        keyed->stored.failed)
+        (void)FAULT_NO_MEMORY(&job->fault);
+}
+
+static void answer_found(struct job *job)
+{
+    struct keyed *keyed = CONTAINER_OF(job, struct keyed, job);
+    struct call *call = keyed->call;
+
+    if (job->fault.kind != FAULT_NONE) {
+        problem_of_fault(&call->problem, &job->fault);
+        call_fail(call);
+    } else if (keyed->stored.len < STATUS_DIGITS) {
+        keyed->proceed(call);
+    } else {
+        unclaim(call);
+        buf_add_text(&call->answer, keyed->stored.data + STATUS_DIGITS);
+        request_add_header(call->request, "Idempotent-Replayed", "true");
+        call_reply(call, (unsigned)strtoul(keyed->stored.data, NULL, 10));
+    }
+}
+
+static void claim(struct timer *retry)
+{
+    struct keyed *keyed = CONTAINER_OF(retry, struct keyed, retry);
+    struct run *run = keyed->call->run;
+    const struct call *other;
+
+    LIST_FOREACH (other, &run->keyed_calls, keyed_link) {
+        if (strcmp(other->keyed->name, keyed->name) == 0) {
+            timer_start(retry, RETRY_MS);
+            return;
+        }
+    }
+    keyed->claimed = true;
+    LIST_INSERT_HEAD(&run->keyed_calls, keyed->call, keyed_link);
+    pools_submit(POOL_QUICK, &keyed->job);
+}
+
+/* The run's own name is left out of it, because an alias may stand for that. */
+static bool name_request(const struct call *call, const char *key, char name[DIGEST_TEXT_SIZE])
+{
+    const struct request *request = call->request;
+    struct digest digest = digest_of(request->body.data, request->body.len);
+    struct buf text = {0};
+    bool ok;
+
+    buf_add(&text, &call->token->digest, sizeof digest);
+    buf_add(&text, &digest, sizeof digest);
+    buf_printf(&text, "%s\n%s", call->path.parameters[1], key);
+    digest = digest_of(text.data, text.len);
+    digest_format(&digest, name);
+    ok = !text.failed;
+    buf_free(&text);
+    return ok;
+}
+
+void call_once(struct call *call, call_step *proceed)
+{
+    const char *key = request_header(call->request, "Idempotency-Key");
+    struct keyed *keyed;
+
+    if (key == NULL || *key == '\0') {
+        proceed(call);
+        return;
+    }
+    if ((keyed = call->keyed = calloc(1, sizeof *keyed)) == NULL ||
+        !name_request(call, key, keyed->name)) {
+        problem_no_memory(&call->problem);
+        call_fail(call);
+        return;
+    }
+    keyed->call = call;
+    keyed->proceed = proceed;
+    keyed->run = call->run->journal.ledger.row.key;
+    keyed->retry.fire = claim;
+    keyed->job = (struct job){.work = find_answer, .done = answer_found};
+    claim(&keyed->retry);
+}
+
+void call_release(struct call *call)
+{
+    if (call->cleanup != NULL)
+        call->cleanup(call);
+    free(call->state);
+    if (call->keyed != NULL)
+        buf_free(&call->keyed->stored);
+    free(call->keyed);
+    cJSON_Delete(call->input);
+    buf_free(&call->answer);
+}

@@ -1,0 +1,52 @@
+/* An authenticated request, as a handler sees it.
+ *
+ * A handler ends its call exactly once, with call_reply or call_fail (or by ending a stream), and
+ * only when no job, waiter or fetch of its own is still under way. */
+#ifndef CORDON_PROXY_RUN_CALL_H
+#define CORDON_PROXY_RUN_CALL_H
+
+#include "proxy/http/path.h"
+#include "proxy/http/request.h"
+#include "proxy/run/tokens.h"
+
+struct call;
+typedef void call_step(struct call *call);
+
+struct call {
+    struct request *request;
+    struct path_match path;
+    struct run *run; /* Held. NULL on a route that needs no run in memory. */
+    const struct token *token;
+    struct problem problem;
+    struct buf answer; /* The body for call_reply. */
+    void *state;       /* The handler's, from call_keep. */
+
+    /* The rest belongs to proxy/run. */
+    cJSON *input;
+    call_step *cleanup;
+    unsigned status;
+    struct waiter waiter;
+    struct keyed *keyed;
+    LIST_ENTRY(call) keyed_link;
+};
+
+/* Zeroed memory that lasts as long as the call, with an optional step to run before it is freed.
+ * NULL, with the call ended, when memory runs out. */
+MUST_USE void *call_keep(struct call *call, size_t size, call_step *cleanup);
+/* The body as an object with no members but these. It lasts as long as the call. */
+const cJSON *call_input(struct call *call, const char *const *members);
+/* The agent that a parameter of the path names. */
+MUST_USE bool call_agent(struct call *call, size_t parameter, uint32_t *agent);
+
+/* These wait until all that the run has queued is on disk, since an answer may reveal any of it.
+ * call_reply sends the answer as JSON, or the problem if there is one. */
+void call_reply(struct call *call, unsigned status);
+void call_fail(struct call *call);
+
+/* For a call whose writes and call_reply come in one turn of the loop. Runs `proceed`, unless the
+ * request has an Idempotency-Key and was answered before: it then gets that answer again. */
+void call_once(struct call *call, call_step *proceed);
+/* Frees what the call holds, but not the struct, and leaves its run held. */
+void call_release(struct call *call);
+
+#endif

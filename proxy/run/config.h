@@ -1,0 +1,13 @@
+/* A run's settings: the part of the request that made it which is not in the record's header. The
+ * same reader takes them from that request and, later, from the store. */
+#ifndef CORDON_PROXY_RUN_CONFIG_H
+#define CORDON_PROXY_RUN_CONFIG_H
+
+#include "proxy/run/run.h"
+
+/* Gives its agents and settings to a run whose journal has its header. */
+MUST_USE bool config_apply(struct run *run, const cJSON *config, struct problem *problem);
+/* Frees all that a run holds, however little of it was built, but not the struct. */
+void config_free(struct run *run);
+
+#endif

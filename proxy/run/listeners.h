@@ -1,0 +1,24 @@
+/* Requests that stay open until something happens to a run. */
+#ifndef CORDON_PROXY_RUN_LISTENERS_H
+#define CORDON_PROXY_RUN_LISTENERS_H
+
+#include "journal/change.h"
+
+#include <sys/queue.h>
+
+/* Embedded in its owner. When it hears, it may remove itself but no other. */
+struct listener {
+    void (*hear)(struct listener *listener, const struct change *change);
+    bool listening;
+    LIST_ENTRY(listener) link;
+};
+
+LIST_HEAD(listeners, listener);
+
+/* Each does nothing if that is already so. */
+void listener_add(struct listeners *list, struct listener *listener);
+void listener_remove(struct listener *listener);
+/* Those that are added meanwhile do not hear it. */
+void listeners_tell(struct listeners *list, const struct change *change);
+
+#endif

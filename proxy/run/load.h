@@ -1,0 +1,10 @@
+/* Loading a run: replaying its journal, and reading the state beside it. Runs on a worker. */
+#ifndef CORDON_PROXY_RUN_LOAD_H
+#define CORDON_PROXY_RUN_LOAD_H
+
+#include "proxy/run/run.h"
+
+/* Fills a zeroed run. Release it with config_free, whether this succeeds or not. */
+MUST_USE bool load_run(struct run *run, struct store *store, const char *name, struct fault *fault);
+
+#endif

@@ -1,0 +1,95 @@
+#include "proxy/run/pools.h"
+
+#include "proxy/base/limits.h"
+#include "proxy/http/loop.h"
+
+#include <sys/statvfs.h>
+
+enum {
+    POOL_WRITER = POOL_EXPORTS + 1,
+    POOL_COUNT,
+    DISK_CHECK_MS = 20,
+};
+
+static const struct workers_plan plans[POOL_COUNT] = {
+    [POOL_QUICK] = {.mode = STORE_READ, .threads = 2},
+    [POOL_LOADS] = {.mode = STORE_READ, .threads = 2},
+    [POOL_EXPORTS] = {.mode = STORE_READ, .threads = 2, .niceness = 10},
+    [POOL_WRITER] = {.mode = STORE_WRITE, .threads = 1},
+};
+
+struct watched_pool {
+    struct workers *workers;
+    struct watch watch;
+};
+
+static struct {
+    const char *folder;
+    struct watched_pool pools[POOL_COUNT];
+    struct writer *writer;
+    int64_t disk_check_due;
+    bool disk_has_room;
+} state;
+
+static void collect(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    workers_collect(CONTAINER_OF(watch, struct watched_pool, watch)->workers);
+}
+
+bool pools_open(const char *folder, struct fault *fault)
+{
+    state.folder = folder;
+    /* The writer comes first: it makes the database that the others read. */
+    for (int i = POOL_WRITER; i >= 0; i--) {
+        struct watched_pool *pool = &state.pools[i];
+        struct workers_plan plan = plans[i];
+
+        plan.folder = folder;
+        pool->watch.ready = collect;
+        if ((pool->workers = workers_start(plan, fault)) == NULL)
+            return false;
+        if (!loop_watch(&pool->watch, workers_fd(pool->workers), EPOLLIN))
+            return FAULT_NO_MEMORY(fault);
+    }
+    state.writer = writer_new(state.pools[POOL_WRITER].workers);
+    return state.writer != NULL || FAULT_NO_MEMORY(fault);
+}
+
+void pools_close(void)
+{
+    for (int i = 0; i < POOL_COUNT; i++)
+        workers_stop(state.pools[i].workers);
+    writer_free(state.writer);
+}
+
+void pools_submit(enum pool pool, struct job *job)
+{
+    workers_submit(state.pools[pool].workers, job);
+}
+
+struct writer *pools_writer(void)
+{
+    return state.writer;
+}
+
+bool pools_busy(void)
+{
+    bool busy = writer_busy(state.writer);
+
+    for (int i = 0; i < POOL_COUNT; i++)
+        busy = busy || workers_busy(state.pools[i].workers);
+    return busy;
+}
+
+bool pools_disk_has_room(void)
+{
+    struct statvfs disk;
+
+    if (loop_now() >= state.disk_check_due) {
+        state.disk_check_due = loop_now() + DISK_CHECK_MS;
+        state.disk_has_room = statvfs(state.folder, &disk) != 0 ||
+                              disk.f_bavail * disk.f_frsize >= limits.free_disk_bytes;
+    }
+    return state.disk_has_room;
+}

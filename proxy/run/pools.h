@@ -1,0 +1,24 @@
+/* The threads behind the loop, and the disk that they share. */
+#ifndef CORDON_PROXY_RUN_POOLS_H
+#define CORDON_PROXY_RUN_POOLS_H
+
+#include "journal/writer.h"
+
+/* Jobs of one size share a pool, so that a long one never stands before a short one. */
+enum pool {
+    POOL_QUICK,
+    POOL_LOADS,
+    POOL_EXPORTS,
+};
+
+/* Needs the loop. Borrows the folder's name. Call pools_close whether this succeeds or not. */
+MUST_USE bool pools_open(const char *folder, struct fault *fault);
+void pools_close(void);
+
+void pools_submit(enum pool pool, struct job *job);
+struct writer *pools_writer(void);
+bool pools_busy(void);
+/* False while free space is below the reserve that is kept for the defence. */
+bool pools_disk_has_room(void);
+
+#endif

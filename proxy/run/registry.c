@@ -1,0 +1,227 @@
+#include "proxy/run/registry.h"
+
+#include "proxy/base/limits.h"
+#include "proxy/base/log.h"
+#include "proxy/base/text.h"
+#include "proxy/base/tree.h"
+#include "proxy/run/config.h"
+#include "proxy/run/load.h"
+#include "proxy/run/pools.h"
+#include "proxy/run/usage.h"
+
+#include <stdlib.h>
+
+enum {
+    SWEEP_MS = 1000,
+    SEALED_IDLE_MS = 5000,
+    QUICK_LOAD_ENTRIES = 10000,
+};
+
+struct slot_name {
+    const char *text; /* First, for text_compare. */
+    struct slot *slot;
+};
+
+struct slot {
+    struct run run; /* The worker's, while it loads. */
+    struct run_row row;
+    struct slot_name names[2];
+    enum {
+        SLOT_LOADING,
+        SLOT_READY,
+        SLOT_DROPPED, /* Found no more, and freed when the last holder lets go. */
+    } state;
+    size_t holders;
+    int64_t idle_since;
+    struct job job;
+    STAILQ_HEAD(, run_waiter) waiters;
+    LIST_ENTRY(slot) link;
+};
+
+static void sweep(struct timer *timer);
+
+static struct {
+    void *names;
+    LIST_HEAD(, slot) slots;
+    struct timer timer;
+} registry = {.timer.fire = sweep};
+
+static struct slot *slot_named(const char *name)
+{
+    const struct slot_name *found = tree_find(&registry.names, &name, text_compare);
+
+    return found != NULL ? found->slot : NULL;
+}
+
+void registry_hold(struct run *run)
+{
+    CONTAINER_OF(run, struct slot, run)->holders++;
+}
+
+void registry_release(struct run *run)
+{
+    struct slot *slot = CONTAINER_OF(run, struct slot, run);
+
+    slot->idle_since = loop_now();
+    if (--slot->holders > 0 || slot->state != SLOT_DROPPED)
+        return;
+    config_free(run);
+    free(slot);
+}
+
+/* Nothing of it may be on its way to the disk, or the next load would miss that. */
+static void drop(struct slot *slot)
+{
+    bool was_ready = slot->state == SLOT_READY;
+
+    for (size_t i = 0; i < COUNT_OF(slot->names); i++) {
+        if (slot_named(slot->names[i].text) == slot)
+            tree_remove(&registry.names, &slot->names[i], text_compare);
+    }
+    LIST_REMOVE(slot, link);
+    slot->state = SLOT_DROPPED;
+    registry_hold(&slot->run);
+    if (was_ready)
+        run_wake_all(&slot->run);
+    registry_release(&slot->run);
+}
+
+static struct slot *usable_slot(const char *name)
+{
+    struct slot *slot = slot_named(name);
+
+    if (slot == NULL || slot->state != SLOT_READY || !slot->run.journal.ledger.broken ||
+        ledger_busy(&slot->run.journal.ledger))
+        return slot;
+    drop(slot);
+    return NULL;
+}
+
+struct run *registry_find(const char *name)
+{
+    struct slot *slot = usable_slot(name);
+
+    return slot != NULL && slot->state == SLOT_READY ? &slot->run : NULL;
+}
+
+static bool is_spent(const struct slot *slot)
+{
+    const struct ledger *ledger = &slot->run.journal.ledger;
+    int64_t idle_ms = (int64_t)limits.idle_run_seconds * 1000;
+
+    if (ledger->row.sealed && idle_ms > SEALED_IDLE_MS)
+        idle_ms = SEALED_IDLE_MS;
+    return !ledger_busy(ledger) &&
+           (ledger->broken || (slot->holders == 0 && loop_now() - slot->idle_since >= idle_ms));
+}
+
+void registry_save(void)
+{
+    struct slot *slot;
+
+    LIST_FOREACH (slot, &registry.slots, link) {
+        if (slot->state == SLOT_READY)
+            usage_save_pending(&slot->run);
+    }
+}
+
+static void sweep(struct timer *timer)
+{
+    registry_save();
+    for (struct slot *slot = LIST_FIRST(&registry.slots), *next; slot != NULL; slot = next) {
+        next = LIST_NEXT(slot, link);
+        if (slot->state == SLOT_READY && is_spent(slot))
+            drop(slot);
+    }
+    if (!LIST_EMPTY(&registry.slots))
+        timer_start(timer, SWEEP_MS);
+}
+
+static void settled(struct ledger *ledger, const struct change *change, const char *why_lost)
+{
+    struct run *run = CONTAINER_OF(ledger, struct run, journal.ledger);
+
+    if (change != NULL) {
+        listeners_tell(&run->followers, change);
+        return;
+    }
+    log_line(LOG_ERROR, "run %s: a commit failed, and nothing in it passed: %s", run_id(run),
+             why_lost);
+    run_wake_all(run);
+}
+
+static void load(struct job *job, struct store *store)
+{
+    struct slot *slot = CONTAINER_OF(job, struct slot, job);
+
+    if (!load_run(&slot->run, store, slot->row.run_id, &job->fault))
+        fault_set(&job->fault, FAULT_UNAVAILABLE, "the run could not be loaded");
+}
+
+static void loaded(struct job *job)
+{
+    struct slot *slot = CONTAINER_OF(job, struct slot, job);
+    struct run *run = &slot->run;
+    struct run_waiter *waiter;
+
+    registry_hold(run);
+    if (job->fault.kind == FAULT_NONE) {
+        run->journal.ledger.writer = pools_writer();
+        run->journal.ledger.settled = settled;
+        slot->state = SLOT_READY;
+    } else {
+        log_line(LOG_ERROR, "run %s: %s", slot->row.run_id, job->fault.detail);
+        drop(slot);
+    }
+    while ((waiter = STAILQ_FIRST(&slot->waiters)) != NULL) {
+        STAILQ_REMOVE_HEAD(&slot->waiters, link);
+        waiter->done(waiter, job->fault.kind == FAULT_NONE ? run : NULL, &job->fault);
+    }
+    registry_release(run);
+}
+
+static struct slot *start_loading(const struct run_row *row)
+{
+    struct slot *slot = calloc(1, sizeof *slot);
+
+    if (slot == NULL)
+        return NULL;
+    slot->row = *row;
+    slot->names[0] = (struct slot_name){slot->row.run_id, slot};
+    slot->names[1] = (struct slot_name){slot->row.alias, slot};
+    slot->job = (struct job){.work = load, .done = loaded};
+    STAILQ_INIT(&slot->waiters);
+    if (tree_add(&registry.names, &slot->names[0], text_compare) == NULL) {
+        free(slot);
+        return NULL;
+    }
+    /* If memory fails here, the alias is merely looked up in the store each time. */
+    if (row->alias[0] != '\0')
+        tree_add(&registry.names, &slot->names[1], text_compare);
+    LIST_INSERT_HEAD(&registry.slots, slot, link);
+    if (!registry.timer.running)
+        timer_start(&registry.timer, SWEEP_MS);
+    pools_submit(row->entries <= QUICK_LOAD_ENTRIES ? POOL_QUICK : POOL_LOADS, &slot->job);
+    return slot;
+}
+
+void registry_load(const struct run_row *row, struct run_waiter *waiter)
+{
+    struct slot *slot = usable_slot(row->run_id);
+
+    if (slot == NULL && (slot = start_loading(row)) == NULL)
+        waiter->done(waiter, NULL, &(struct fault){FAULT_UNAVAILABLE, "out of memory"});
+    else if (slot->state == SLOT_READY)
+        waiter->done(waiter, &slot->run, &slot->job.fault);
+    else
+        STAILQ_INSERT_TAIL(&slot->waiters, waiter, link);
+}
+
+void registry_close(void)
+{
+    timer_stop(&registry.timer);
+    for (struct slot *slot = LIST_FIRST(&registry.slots), *next; slot != NULL; slot = next) {
+        next = LIST_NEXT(slot, link);
+        drop(slot);
+    }
+}

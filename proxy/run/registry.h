@@ -1,0 +1,29 @@
+/* The runs that are in memory. One is loaded on first use, and dropped when it is idle or broken.
+ */
+#ifndef CORDON_PROXY_RUN_REGISTRY_H
+#define CORDON_PROXY_RUN_REGISTRY_H
+
+#include "proxy/run/run.h"
+
+/* Embedded in whatever waits for a run. `run` is NULL when there is a fault. */
+struct run_waiter {
+    void (*done)(struct run_waiter *waiter, struct run *run, const struct fault *fault);
+    STAILQ_ENTRY(run_waiter) link;
+};
+
+/* By id or alias. NULL unless the run is in memory. It may be broken, if it cannot yet be dropped.
+ */
+struct run *registry_find(const char *name);
+/* Calls the waiter with the run, at once if that is in memory. */
+void registry_load(const struct run_row *row, struct run_waiter *waiter);
+
+/* A run stays valid past the present turn of the loop only while it is held. */
+void registry_hold(struct run *run);
+void registry_release(struct run *run);
+
+/* Queues what runs have left unsaved. */
+void registry_save(void);
+/* When nothing is held, and the pools are idle. */
+void registry_close(void);
+
+#endif

@@ -1,0 +1,75 @@
+#include "proxy/run/run.h"
+
+#include "journal/emit.h"
+
+bool run_is_open(const struct run *run, struct problem *problem)
+{
+    if (run->journal.ledger.broken)
+        return PROBLEM(problem, PROBLEM_JOURNAL_UNAVAILABLE,
+                       "the journal could not be written, so nothing passed: try again");
+    return !run->journal.ledger.row.sealed ||
+           PROBLEM(problem, PROBLEM_RUN_SEALED, "run %s is sealed: make a new run", run_id(run));
+}
+
+const struct shaped_entry *run_append(struct run *run, struct entry *entry, const void *attachment,
+                                      struct problem *problem)
+{
+    const struct shaped_entry *shaped;
+    struct finding finding;
+
+    if (journal_append(&run->journal, entry, attachment, &shaped, &finding) != RULE_NONE) {
+        problem_of_finding(problem, &finding);
+        return NULL;
+    }
+    run_observe(run, shaped);
+    return shaped;
+}
+
+void run_observe(struct run *run, const struct shaped_entry *shaped)
+{
+    const struct entry *entry = &shaped->entry;
+    const struct citation citation = {entry->seq, shaped->digest};
+
+    if (entry->event == EVENT_RESTART) {
+        run->agents[entry->agent].evidence = (struct evidence){.restart = citation};
+    } else if (entry->event == EVENT_ASSESSMENT && entry->witness == WITNESS_EXTERNAL) {
+        struct evidence *evidence = &run->agents[entry->agent].evidence;
+
+        *evidence = (struct evidence){evidence->restart, citation, entry->score, 0};
+    } else if (entry->event == EVENT_RESTORATION && entry->admitted) {
+        run->agents[entry->agent].evidence.admitted_at = entry->seq;
+    }
+}
+
+void run_wake_all(struct run *run)
+{
+    for (size_t i = 0; i < run_names(run)->count; i++)
+        listeners_tell(&run->agents[i].inbox.readers, NULL);
+    if (run->journal.ledger.broken)
+        listeners_tell(&run->followers, NULL);
+}
+
+void run_note_begin(const struct run *run, struct buf *note, const char *type)
+{
+    emit_open(note, NULL, '{');
+    emit_string(note, "type", type);
+    emit_int(note, "seq", walk_count(run->journal.walk) - 1);
+    emit_instant(note, "at", journal_now(&run->journal));
+}
+
+void run_note_end(struct run *run, struct buf *note)
+{
+    emit_close(note, '}');
+    ledger_put(&run->journal.ledger, (struct fact_key){FACT_NOTE, NULL, ++run->last_note}, note);
+    run_save_counter(run, COUNTER_NOTE, run->last_note);
+}
+
+void run_save_counter(struct run *run, const char *name, int64_t value)
+{
+    struct buf text = {0};
+
+    emit_open(&text, NULL, '{');
+    emit_int(&text, "last", value);
+    emit_close(&text, '}');
+    ledger_put(&run->journal.ledger, (struct fact_key){FACT_COUNTER, name, 0}, &text);
+}

@@ -1,0 +1,111 @@
+/* A run in memory: its journal, and the state that it keeps beside it.
+ *
+ * A worker builds a run and then hands it to the loop, whose thread alone uses it from there on.
+ * Whatever changes here is queued in the journal's ledger in the same turn of the loop, and so
+ * commits together with the entries of that turn. A change that cannot be finished breaks the
+ * ledger, and the run is loaded afresh. */
+#ifndef CORDON_PROXY_RUN_RUN_H
+#define CORDON_PROXY_RUN_RUN_H
+
+#include "journal/journal.h"
+#include "proxy/run/listeners.h"
+#include "proxy/run/upstream.h"
+
+/* How an agent came to be isolated. All zeros while it is not. */
+struct standing {
+    bool collateral; /* It only lost its last edge when another agent was isolated. */
+    bool pinned;
+    bool pinned_inbound;
+    struct graph lost; /* What a restore gives back. */
+};
+
+/* An entry that a restoration may cite. A seq of 0 means that there is none. */
+struct citation {
+    int64_t seq;
+    struct digest digest;
+};
+
+/* The latest of each, counting only those that came after the one before it. */
+struct evidence {
+    struct citation restart;
+    struct citation assessment; /* An external one. */
+    int64_t score;
+    int64_t admitted_at; /* The seq of an admission, or 0. */
+};
+
+struct usage {
+    int64_t throttled;
+    bool unsaved;
+    int64_t debt; /* Thousandths of an attempt, out of the burst. */
+    int64_t debt_at;
+};
+
+struct inbox {
+    TAILQ_HEAD(, letter) letters; /* In order of id. */
+    struct inbox_share *shares;   /* By sender. NULL until the first letter. */
+    struct listeners readers;
+};
+
+struct agent {
+    const char *name;
+    struct upstream upstream;
+    struct standing standing;
+    struct evidence evidence;
+    struct usage usage;
+    struct inbox inbox;
+    size_t open_requests;
+};
+
+struct run {
+    struct journal journal;
+    struct agent *agents; /* In the header's order. */
+    void *tokens;         /* A search tree of struct token. */
+    int64_t restoration_threshold;
+    int64_t last_letter;
+    int64_t last_note;
+    /* Hear each committed change, and NULL when the ledger has broken. */
+    struct listeners followers;
+    LIST_HEAD(, call) keyed_calls; /* Under way, with an idempotency key. */
+};
+
+static inline const struct names *run_names(const struct run *run)
+{
+    return &run->journal.header.agents;
+}
+
+static inline const struct graph *run_graph(const struct run *run)
+{
+    return walk_graph(run->journal.walk);
+}
+
+static inline const char *run_id(const struct run *run)
+{
+    return run->journal.ledger.row.run_id;
+}
+
+static inline bool run_isolates(const struct run *run, uint32_t agent)
+{
+    return walk_isolated_since(run->journal.walk, agent) >= 0;
+}
+
+/* Whether it may still be written to. */
+MUST_USE bool run_is_open(const struct run *run, struct problem *problem);
+/* journal_append, which the run's own state follows. NULL with a problem. */
+const struct shaped_entry *run_append(struct run *run, struct entry *entry, const void *attachment,
+                                      struct problem *problem);
+/* Has the run's state follow an entry that the walk has taken. */
+void run_observe(struct run *run, const struct shaped_entry *shaped);
+/* Tells each request that waits on the run to look again, because it has ended or broken. */
+void run_wake_all(struct run *run);
+
+/* A note records an event for which the format has no entry. Between these two calls the caller
+ * emits the note's own members. */
+void run_note_begin(const struct run *run, struct buf *note, const char *type);
+void run_note_end(struct run *run, struct buf *note);
+/* Stores a counter's value. */
+void run_save_counter(struct run *run, const char *name, int64_t value);
+
+#define COUNTER_LETTER "letter"
+#define COUNTER_NOTE "note"
+
+#endif

@@ -1,0 +1,109 @@
+#include "proxy/run/tokens.h"
+
+#include "journal/emit.h"
+#include "journal/stored.h"
+#include "proxy/base/text.h"
+#include "proxy/base/tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const role_names[] = {"admin", "defence", "auditor", "agent", NULL};
+
+struct digest token_digest(const char *text)
+{
+    return digest_of(text, strlen(text));
+}
+
+char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem)
+{
+    text[0] = '\0';
+    if (!text_random(text, TOKEN_TEXT_SIZE / 2))
+        problem_no_memory(problem);
+    return text;
+}
+
+const struct token *tokens_find(const struct run *run, const struct digest *digest)
+{
+    return tree_find(&run->tokens, digest, digest_compare);
+}
+
+const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem)
+{
+    struct token *copy = malloc(sizeof *copy);
+    const struct token *found = NULL;
+
+    if (copy != NULL) {
+        *copy = *token;
+        found = tree_add(&run->tokens, copy, digest_compare);
+    }
+    if (found != NULL && found == copy)
+        return copy;
+    if (found != NULL)
+        problem_set(problem, PROBLEM_INVALID_REQUEST, "each agent needs a \"token\" of its own");
+    problem_no_memory(problem);
+    free(copy);
+    return NULL;
+}
+
+void tokens_save(struct run *run, const struct token *token)
+{
+    char name[DIGEST_TEXT_SIZE];
+    struct buf value = {0};
+
+    emit_open(&value, NULL, '{');
+    emit_string(&value, "role", role_names[token->role]);
+    if (token->role == ROLE_AGENT)
+        emit_string(&value, "agent", run->agents[token->agent].name);
+    emit_close(&value, '}');
+    ledger_put(&run->journal.ledger,
+               (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0}, &value);
+}
+
+static void save_item(void *token, void *run)
+{
+    tokens_save(run, token);
+}
+
+void tokens_save_all(struct run *run)
+{
+    tree_each(&run->tokens, save_item, run);
+}
+
+void tokens_free(struct run *run)
+{
+    tree_free(&run->tokens);
+}
+
+static bool read_role(void *role, const struct fact_key *key, const cJSON *value)
+{
+    const char *name = stored_string(value, "role");
+
+    (void)key;
+    return name != NULL && (*(int *)role = vocabulary_find(role_names, name)) > ROLE_ADMIN;
+}
+
+bool tokens_load(void *context, const struct fact_key *key, const cJSON *value)
+{
+    const char *agent = stored_string(value, "agent");
+    struct run *run = context;
+    struct problem problem = {0};
+    struct token token = {0};
+    int role;
+
+    if (!read_role(&role, key, value) || !digest_parse(key->name, strlen(key->name), &token.digest))
+        return false;
+    token.role = role;
+    if (role == ROLE_AGENT && (agent == NULL || !names_find(run_names(run), agent, &token.agent)))
+        return false;
+    return tokens_add(run, &token, &problem) != NULL;
+}
+
+bool tokens_stored_role(struct store *store, int64_t run, const struct digest *digest, int *role,
+                        struct fault *fault)
+{
+    char name[DIGEST_TEXT_SIZE];
+
+    return stored_objects(store, run, (struct fact_key){FACT_TOKEN, digest_format(digest, name), 0},
+                          read_role, role, fault);
+}

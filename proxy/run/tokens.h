@@ -1,0 +1,44 @@
+/* Bearer tokens. Only their digests are kept, in memory and on disk. */
+#ifndef CORDON_PROXY_RUN_TOKENS_H
+#define CORDON_PROXY_RUN_TOKENS_H
+
+#include "proxy/run/run.h"
+
+enum role {
+    ROLE_ADMIN,
+    ROLE_DEFENCE,
+    ROLE_AUDITOR,
+    ROLE_AGENT,
+};
+extern const char *const role_names[];
+
+enum {
+    TOKEN_TEXT_SIZE = 65, /* Of one that Cordon makes, with the NUL. */
+};
+
+/* Stays where it is for as long as its run is in memory. */
+struct token {
+    struct digest digest;
+    enum role role;
+    uint32_t agent;
+};
+
+/* The digest of a token's text. */
+struct digest token_digest(const char *text);
+/* Writes a new random token, and returns `text`. */
+char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem);
+
+const struct token *tokens_find(const struct run *run, const struct digest *digest);
+/* Takes a copy. NULL with a problem, such as that the run has this token already. */
+const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem);
+void tokens_save(struct run *run, const struct token *token);
+void tokens_save_all(struct run *run);
+void tokens_free(struct run *run);
+
+/* An object_visitor for FACT_TOKEN, with the run as its context. */
+bool tokens_load(void *context, const struct fact_key *key, const cJSON *value);
+/* Looks in the store alone. Leaves *role as it was when the run has no such token. */
+MUST_USE bool tokens_stored_role(struct store *store, int64_t run, const struct digest *digest,
+                                 int *role, struct fault *fault);
+
+#endif

@@ -1,0 +1,79 @@
+#include "proxy/run/upstream.h"
+
+#include "proxy/base/text.h"
+#include "proxy/http/headers.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    DEFAULT_TIMEOUT_MS = 300000,
+    TEXT_MAX = 16384,
+};
+
+static const char *const protocol_names[] = {"http", NULL};
+
+static bool is_reserved(const char *name)
+{
+    static const char *const framing[] = {"Content-Length", "Transfer-Encoding", "Connection",
+                                          "Upgrade", "Expect"};
+
+    for (size_t i = 0; i < COUNT_OF(framing); i++) {
+        if (strcasecmp(name, framing[i]) == 0)
+            return true;
+    }
+    return strncasecmp(name, "Cordon-", 7) == 0;
+}
+
+static void read_headers(struct input in, const cJSON *object, struct buf *out)
+{
+    const cJSON *header;
+
+    cJSON_ArrayForEach (header, object) {
+        const char *name = header->string;
+        const char *value = input_string(in, header, "");
+
+        if (!text_is_printable(name, 1, TEXT_MAX) || strpbrk(name, " \"(),/:;<=>?@[\\]{}") != NULL)
+            problem_set(in.problem, in.invalid, "\"%.128s\" is not a valid header name", name);
+        else if (is_reserved(name))
+            problem_set(in.problem, in.invalid, "the header \"%.128s\" is the proxy's to set",
+                        name);
+        else if (!text_is_printable(value, 1, TEXT_MAX))
+            input_reject(in, header, "one line of printable ASCII");
+        headers_add(out, name, value);
+    }
+    if (out->failed)
+        problem_no_memory(in.problem);
+}
+
+void upstream_read(struct input in, const cJSON *settings, struct upstream *out)
+{
+    const char *url = input_string(in, input_get(settings, "url"), NULL);
+
+    *out = (struct upstream){
+        .timeout_ms =
+            input_int(in, input_get(settings, "timeoutMs"), 1, INT32_MAX, DEFAULT_TIMEOUT_MS),
+        .protocol = input_word(in, input_get(settings, "protocol"), protocol_names, PROTOCOL_HTTP),
+    };
+    read_headers(in, input_object(in, input_get(settings, "headers"), NULL), &out->headers);
+    if (url == NULL)
+        return;
+    if (!text_is_printable(url, 1, TEXT_MAX) || !fetch_accepts_url(url))
+        input_reject(in, input_get(settings, "url"),
+                     "an http:// or https:// URL with no spaces and no fragment");
+    else if ((out->url = strdup(url)) == NULL)
+        problem_no_memory(in.problem);
+}
+
+void upstream_free(struct upstream *upstream)
+{
+    free(upstream->url);
+    buf_free(&upstream->headers);
+}
+
+void upstream_authorize(const struct upstream *upstream, struct fetch *fetch)
+{
+    for (struct header_field field = {0}; headers_next(&upstream->headers, &field);)
+        fetch_add_header(fetch, field.name, field.value);
+}

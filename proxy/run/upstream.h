@@ -1,0 +1,27 @@
+/* Where an agent or a tool server is reached. */
+#ifndef CORDON_PROXY_RUN_UPSTREAM_H
+#define CORDON_PROXY_RUN_UPSTREAM_H
+
+#include "proxy/base/input.h"
+#include "proxy/http/fetch.h"
+
+#define UPSTREAM_MEMBERS "url", "headers", "timeoutMs", "protocol"
+
+enum protocol_name {
+    PROTOCOL_HTTP,
+};
+
+struct upstream {
+    char *url;          /* NULL for an agent with an inbox. */
+    struct buf headers; /* The proxy's credentials for it, as in proxy/http/headers.h. */
+    int64_t timeout_ms;
+    enum protocol_name protocol;
+};
+
+/* Reads UPSTREAM_MEMBERS from the settings, which may be NULL. Free *out whatever happens. */
+void upstream_read(struct input in, const cJSON *settings, struct upstream *out);
+void upstream_free(struct upstream *upstream);
+/* Gives a request for the upstream its credentials. */
+void upstream_authorize(const struct upstream *upstream, struct fetch *fetch);
+
+#endif

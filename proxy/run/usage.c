@@ -1,0 +1,59 @@
+#include "proxy/run/usage.h"
+
+#include "journal/emit.h"
+#include "journal/stored.h"
+#include "proxy/base/limits.h"
+
+enum {
+    ATTEMPT = 1000 /* So that a rate for each second is also the rate for each millisecond. */
+};
+
+bool usage_allows_attempt(struct run *run, uint32_t agent, struct problem *problem)
+{
+    struct usage *usage = &run->agents[agent].usage;
+    int64_t repaid =
+        usage->debt > 0 ? (loop_now() - usage->debt_at) * (int64_t)limits.denied_rate : 0;
+
+    usage->debt = usage->debt > repaid ? usage->debt - repaid : 0;
+    usage->debt_at = loop_now();
+    if (usage->debt + ATTEMPT <= (int64_t)limits.denied_burst * ATTEMPT) {
+        usage->debt += ATTEMPT;
+        return true;
+    }
+    usage->throttled++;
+    usage->unsaved = true;
+    return PROBLEM(problem, PROBLEM_THROTTLED,
+                   "too many denied or repeated attempts: the limit is %zu at once "
+                   "(--denied-burst), then %zu a second (--denied-rate)",
+                   limits.denied_burst, limits.denied_rate);
+}
+
+static void save(struct run *run, struct agent *agent)
+{
+    struct buf value = {0};
+
+    emit_open(&value, NULL, '{');
+    emit_int(&value, "throttled", agent->usage.throttled);
+    emit_close(&value, '}');
+    ledger_put(&run->journal.ledger, (struct fact_key){FACT_USAGE, agent->name, 0}, &value);
+    agent->usage.unsaved = false;
+}
+
+void usage_save_pending(struct run *run)
+{
+    for (size_t i = 0; i < run_names(run)->count; i++) {
+        if (run->agents[i].usage.unsaved)
+            save(run, &run->agents[i]);
+    }
+}
+
+bool usage_load(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct run *run = context;
+    uint32_t agent;
+
+    if (!names_find(run_names(run), key->name, &agent))
+        return false;
+    run->agents[agent].usage.throttled = stored_int(value, "throttled", 0);
+    return true;
+}

@@ -1,0 +1,15 @@
+/* What each agent has used, and the throttle on attempts that cost it nothing. */
+#ifndef CORDON_PROXY_RUN_USAGE_H
+#define CORDON_PROXY_RUN_USAGE_H
+
+#include "proxy/run/run.h"
+
+/* Counts an attempt that would write an entry and achieve nothing. False, with a problem, when the
+ * agent has made too many: the attempt must then write nothing. */
+MUST_USE bool usage_allows_attempt(struct run *run, uint32_t agent, struct problem *problem);
+/* Counts of throttled attempts wait for this, so that a flood costs one write a second. */
+void usage_save_pending(struct run *run);
+/* An object_visitor for FACT_USAGE, with the run as its context. */
+bool usage_load(void *context, const struct fact_key *key, const cJSON *value);
+
+#endif
