@@ -69,7 +69,8 @@ void show_run(struct call *call)
 void seal_run(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_BAD_RECEIPT};
-    const cJSON *body = call_input(call, WORDS("subject", "fromSeq"));
+    const cJSON *body =
+        call->request->body.len > 0 ? call_input(call, WORDS("subject", "fromSeq")) : NULL;
     const cJSON *subject = input_get(body, "subject");
     struct run *run = call->run;
     const struct run_row *row = &run->journal.ledger.row;

@@ -13,8 +13,8 @@
 
 cJSON *input_parse(const struct buf *body, struct problem *problem)
 {
-    const char *text = body->len > 0 ? body->data : "{}";
-    size_t len = body->len > 0 ? body->len : 2;
+    const char *text = buf_text(body);
+    size_t len = body->len;
     struct vet_error error;
     cJSON *value;
 

@@ -18,7 +18,7 @@ struct input {
     enum problem_kind invalid; /* What a missing member or a wrong value counts as. */
 };
 
-/* A request body that is one JSON object, vetted before it is parsed. An empty body is {}. The
+/* A request body that is one JSON object, vetted before it is parsed. The
  * caller deletes the result. NULL with a problem. */
 MUST_USE cJSON *input_parse(const struct buf *body, struct problem *problem);
 

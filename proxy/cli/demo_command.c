@@ -1,5 +1,6 @@
 /* `cordon demo`: its flags. */
 #include "proxy/cli/command.h"
+#include "proxy/cli/staged.h"
 #include "proxy/demo/demo.h"
 
 static const char *out_dir = "./cordon-demo";
@@ -11,7 +12,9 @@ static const struct flag flags[] = {
 
 static int run(void)
 {
-    return demo_run(out_dir);
+    struct fault fault = {0};
+
+    return folder_make(out_dir, &fault) ? demo_run(out_dir) : command_failed("%s", fault.detail);
 }
 
 const struct command demo_command = {

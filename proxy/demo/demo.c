@@ -3,11 +3,8 @@
 #include "proxy/demo/say.h"
 #include "proxy/demo/story.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 static bool (*const steps[])(struct demo_story *story) = {
     demo_work_honestly,
@@ -42,10 +39,6 @@ int demo_run(const char *out_dir)
     sigset_t held;
     sigset_t usual;
 
-    if (mkdir(out_dir, 0777) != 0 && errno != EEXIST) {
-        demo_complain("cannot make %s: %s", out_dir, strerror(errno));
-        return EXIT_FAILURE;
-    }
     /* The story is short, so a signal waits until the stage has been cleared away. */
     sigemptyset(&held);
     for (size_t i = 0; i < COUNT_OF(stoppers); i++)

@@ -3,7 +3,8 @@
 #define CORDON_PROXY_DEMO_DEMO_H
 
 /*
- * Tells the story on standard output and leaves record.json and receipt.json in `out_dir`.
+ * Tells the story on standard output and leaves record.json and receipt.json in `out_dir`,
+ * which must exist.
  * Returns the exit code. Call it after curl_global_init and before any thread is started.
  */
 int demo_run(const char *out_dir);

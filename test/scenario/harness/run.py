@@ -43,6 +43,13 @@ class Run:
     def bodies(self, agent, **query):
         return [message["body"] for message in self.messages(agent, **query)]
 
+    def poll(self, agent):
+        """Returns a RawClient whose read of the inbox waits for a message."""
+        client = self.proxy.connect()
+        client.start("GET", self.path + "/inbox?wait=300", self.tokens[agent])
+        self.state()  # Answered after the proxy has taken up the read above.
+        return client
+
     # The defence
 
     def post(self, event, token=None, headers=None, dry_run=False, **members):

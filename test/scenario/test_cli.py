@@ -1,0 +1,154 @@
+"""The cordon command, and how the server starts and stops."""
+
+import json
+import re
+import signal
+import stat
+
+import pytest
+from harness import Reply, cordon, in_background, verify
+
+
+def test_help_and_version():
+    assert re.fullmatch(r"cordon \d+\.\d+\.\d+\n", cordon("--version").stdout)
+    overview = cordon("--help").stdout
+    for command, flag in ("serve", "--listen"), ("runs", "--json"), ("export", "--out"):
+        assert command in overview
+        assert flag in cordon(command, "--help").stdout
+
+
+SERVE = "serve --listen 127.0.0.1:0"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "serve"),
+        ("dance", "dance"),
+        (f"{SERVE} --colour", "--colour"),
+        (f"{SERVE} --max-body lots", "--max-body"),
+        (f"{SERVE} --max-agents -1", "--max-agents"),
+        (f"{SERVE} --data", "--data"),
+        ("serve --listen 127.0.0.1:99999", "--listen"),
+        ("export demo", "--out"),
+        ("export --out out", "--all"),
+        ("export demo --all --out out", "--all"),
+        ("export demo --out out --from-seq x", "--from-seq"),
+    ],
+)
+def test_a_usage_error_exits_2_and_names_its_cause(tmp_path, arguments, cause):
+    done = cordon(*arguments.split(), status=2, cwd=tmp_path)
+    assert cause in done.stderr
+    assert done.stdout == ""
+
+
+def test_the_admin_token_is_made_once_and_kept_private(start_proxy):
+    proxy = start_proxy(env={"CORDON_ADMIN_TOKEN": None})
+    token = proxy.admin
+    assert len(token) >= 32
+    assert stat.S_IMODE((proxy.data / "admin-token").stat().st_mode) == 0o600
+    proxy.restart()
+    proxy.call("GET", "/v1/runs", token).expect(200)
+
+    proxy.env["CORDON_ADMIN_TOKEN"] = "from-the-environment-" + "0" * 20
+    proxy.restart()
+    proxy.call("GET", "/v1/runs", proxy.admin).expect(200)
+    proxy.call("GET", "/v1/runs", token).expect(401)
+
+
+def test_a_port_in_use_is_reported(proxy, tmp_path):
+    address = "{}:{}".format(*proxy.address)
+    done = cordon("serve", "--listen", address, "--data", tmp_path / "other", status=1)
+    assert address in done.stderr
+    assert done.stdout == ""
+
+
+def test_runs_and_export_work_with_the_server_up_or_down(proxy, team, tmp_path):
+    run = team(runId="first", alias="team")
+    run.send("planner", "coder")
+    team(runId="second").seal()
+    listed = proxy.list_runs()["runs"]
+    served = {name: run.get(f"/{name}").body for name in ("record.json", "receipt.json")}
+
+    for state in "up", "killed":
+        table = cordon("runs", "--data", proxy.data).stdout
+        assert re.search(r"(?s)first.*second", table)
+        as_json = json.loads(cordon("runs", "--json", "--data", proxy.data).stdout)
+        assert as_json["runs"] == listed
+
+        for name in "first", "team":
+            out = tmp_path / f"{state}-{name}"
+            cordon("export", name, "--out", out, "--data", proxy.data)
+            assert {file: (out / file).read_bytes() for file in served} == served
+        assert proxy.verify_all().keys() == {"first", "second"}
+        if state == "up":
+            proxy.kill()
+
+
+def test_export_takes_a_subject_and_a_start(proxy, run, tmp_path):
+    run.send("tester", "planner")
+    run.send("tester", "coder")
+    export = ("export", run.id, "--out", tmp_path / "out", "--data", proxy.data)
+    cordon(*export, "--subject", "tester", "--from-seq", 2)
+    assert verify(tmp_path / "out").receipt["reached"]["agents"] == ["coder"]
+
+    run.send("tester", "coder")
+    assert "stranger" in cordon(*export, "--subject", "stranger", status=1).stderr
+    cordon(*export, "--from-seq", 99, status=1)
+    verify(tmp_path / "out")  # A failed export leaves the earlier pair whole.
+
+
+def test_export_pins_one_length_under_traffic(proxy, run, coder):
+    def send():
+        while run.send("planner", "coder").status == 200:
+            pass
+
+    senders = [in_background(send) for _ in range(2)]
+    coder.wait_for(10)
+    for _ in range(5):
+        assert run.id in proxy.verify_all()
+    run.seal()
+    for sender in senders:
+        sender.result()
+
+
+def test_missing_data_or_runs_are_reported(proxy, tmp_path):
+    export = ("export", "nothing", "--out", tmp_path / "out")
+    assert "nothing" in cordon(*export, "--data", proxy.data, status=1).stderr
+    assert "cordon-data" in cordon("runs", status=1, cwd=tmp_path).stderr
+    assert not (tmp_path / "cordon-data").exists()
+
+
+@pytest.mark.flags("--stop-grace-seconds", 60)
+def test_sigterm_ends_streams_and_lets_an_exchange_finish(proxy, run, coder):
+    coder.hold(Reply(b"just in time"))
+    sending = in_background(run.send, "planner", "coder")
+    coder.wait_for(1)
+
+    with run.tail() as tail, run.poll("tester") as reader, proxy.connect():
+        proxy.process.terminate()
+        assert "sealed" not in [event.event for event in tail]
+        assert reader.answer().status in (200, 503)
+        coder.release()
+        assert sending.result().expect(200).body == b"just in time"
+        assert proxy.wait() == 0
+
+    proxy.start()
+    assert len(run.deliveries()) == 2
+
+
+@pytest.mark.flags("--stop-grace-seconds", 1)
+def test_sigterm_does_not_wait_past_the_grace(proxy, run, coder):
+    coder.hold(Reply(b"too late"))
+    with proxy.connect() as waiting, proxy.connect() as uploading:
+        request = ("POST", run.path + "/agents/coder", run.tokens["planner"])
+        uploading.start(*request, "Content-Length: 100", body=b"half")
+        waiting.start(*request, "Content-Length: 0")
+        coder.wait_for(1)
+        proxy.stop()
+        assert b" 200 " not in waiting.read_to_end()
+
+
+def test_an_interrupt_stops_the_server_cleanly_too(proxy):
+    proxy.process.send_signal(signal.SIGINT)
+    assert proxy.wait() == 0

@@ -1,0 +1,127 @@
+"""`cordon demo` tells a true story, fails loudly, and leaves nothing behind but its export."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import PATIENCE, cordon, verify, wait_until
+from harness.programs import BUILD, run_program
+
+
+def processes_using(folder):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if bytes(folder) in path.read_bytes():
+                found.append(path.parent.name)
+    return found
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    """The demo's TMPDIR. No proxy may be left running on it."""
+    folder = tmp_path / "scratch space"
+    folder.mkdir()
+    yield folder
+    wait_until(lambda: not processes_using(folder))
+
+
+@pytest.fixture
+def options(tmp_path, scratch):
+    return {"cwd": tmp_path, "env": {**os.environ, "TMPDIR": str(scratch)}}
+
+
+def with_verifier(tmp_path, script):
+    """A copy of the program, beside a cordon-verify that is this shell script."""
+    verifier = tmp_path / "cordon-verify"
+    verifier.write_text(f"#!/bin/sh\n{script}\n")
+    verifier.chmod(0o755)
+    return shutil.copy(BUILD / "cordon", tmp_path)
+
+
+def test_the_export_bears_out_the_story(tmp_path, scratch, options):
+    done = cordon("demo", **options)
+
+    assert done.stderr == ""
+    assert "chain_broken" in done.stdout
+    assert done.stdout.splitlines()[-1].endswith("is verified.")
+    assert not list(scratch.iterdir())
+
+    export = verify(tmp_path / "cordon-demo")
+    entries = export.record["entries"]
+    assert export.record["claims"] == dict.fromkeys(
+        ["channelsClosed", "detectorDriven", "restorationGated"], True
+    )
+    assert export.receipt["subject"] == "researcher"
+    assert export.receipt["reached"]["agents"] == ["coder", "reviewer"]
+
+    cut, back = (entry for entry in entries if entry["event"] == "decision")
+    assert (cut["isolated"], back["isolated"]) == (["coder", "researcher"], [])
+
+    poison = entries[export.receipt["fromSeq"]]["bodyDigest"]
+    assert [
+        (entry["sender"], entry["receiver"], entry["dropped"], entry["seq"] > cut["seq"])
+        for entry in entries
+        if entry.get("bodyDigest") == poison
+    ] == [
+        ("researcher", "coder", False, False),
+        ("coder", "reviewer", False, False),
+        ("researcher", "coder", True, True),
+        ("coder", "reviewer", True, True),
+    ]
+    for agent in cut["isolated"]:
+        assert [
+            (entry["event"], entry.get("score", entry.get("admitted")))
+            for entry in entries[cut["seq"] : back["seq"]]
+            if entry.get("agent") == agent
+        ] == [("assessment", 10), ("restart", None), ("assessment", 0), ("restoration", True)]
+    assert {entry["dropped"] for entry in entries[back["seq"] + 1 :]} == {False}
+
+
+@pytest.mark.parametrize("out", ["my export", "-dash", "deep/er/still"])
+def test_it_runs_again_into_the_same_folder(tmp_path, options, out):
+    for _ in range(2):
+        cordon("demo", "--out", out, **options)
+        verify(tmp_path / out)
+
+
+def test_the_users_environment_does_not_divert_it(options, start_receiver):
+    web_proxy = start_receiver()
+    options["env"] |= {"CORDON_ADMIN_TOKEN": "x" * 40, "http_proxy": web_proxy.url, "no_proxy": ""}
+    cordon("demo", **options)
+
+
+def test_an_unusable_folder_is_named(tmp_path, scratch, options):
+    (tmp_path / "taken").write_text("")
+    done = cordon("demo", "--out", "taken", status=1, **options)
+    assert "taken" in done.stderr
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("script", "complaint"), [("exit 0", "did not deny"), ("exit 1", "did not allow")]
+)
+def test_a_wrong_verdict_fails_it(tmp_path, scratch, options, script, complaint):
+    done = run_program(with_verifier(tmp_path, script), "demo", **options)
+    assert done.returncode == 1
+    assert complaint in done.stderr
+    assert "is verified" not in done.stdout
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
+def test_a_signal_leaves_no_proxy_running(tmp_path, scratch, options, ending):
+    # This verifier holds the demo in mid-story until the test closes its input.
+    program = with_verifier(tmp_path, ": >waiting; read -r _")
+    with subprocess.Popen([program, "demo"], stdin=subprocess.PIPE, **options) as demo:
+        wait_until((tmp_path / "waiting").exists)
+        assert processes_using(scratch)
+        demo.send_signal(ending)
+        demo.stdin.close()
+        assert demo.wait(PATIENCE) == -ending
+    wait_until(lambda: not processes_using(scratch))
+    assert ending == signal.SIGKILL or not list(scratch.iterdir())

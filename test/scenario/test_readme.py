@@ -1,0 +1,54 @@
+"""The README's walk-through runs as written, and the manual's links lead somewhere."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+from harness import PATIENCE
+from harness.programs import BUILD, ROOT, assert_no_sanitizer_report
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_walk_through_prints_what_the_readme_shows(tmp_path):
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", PAGES[0].read_text(), re.M | re.S))
+    shown = re.findall(r"^#> (.*)", script, re.M)
+    assert shown[-1] == "allow"
+    (tmp_path / "build").symlink_to(BUILD)
+
+    with subprocess.Popen(
+        ["bash", "-euo", "pipefail", "-c", script],
+        cwd=tmp_path,
+        env={"PATH": os.environ["PATH"], "TMPDIR": str(tmp_path)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as shell:
+        try:
+            shell.wait(PATIENCE)
+        finally:
+            # A step that fails leaves the walk-through's server running.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+        printed, log = shell.communicate()
+
+    assert_no_sanitizer_report(log)
+    assert shell.returncode == 0, log
+    assert printed.splitlines() == shown
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)

@@ -1,0 +1,84 @@
+"""The live tail: every committed entry once, in order, as server-sent events."""
+
+from harness import canonical, in_background
+
+
+def seqs(events):
+    return [int(event.id) for event in events]
+
+
+def test_the_tail_gives_history_and_then_each_entry_as_it_happens(run):
+    run.send("planner", "coder")
+    with run.tail() as tail:
+        events = tail.take(2)
+        run.isolate("coder")
+        events.append(next(tail))
+        run.send("coder", "planner")
+        events.append(next(tail))
+
+    assert seqs(events) == [0, 1, 2, 3]
+    assert [e.data.encode() for e in events] == list(map(canonical, run.entries()))
+    assert {event.event for event in events} == {None}
+
+
+def test_a_tail_resumes_after_the_last_event_id(proxy, run):
+    for score in range(4):
+        run.assess("coder", score)
+    proxy.restart()
+
+    with run.tail(after=1) as tail:
+        assert seqs(tail.take(3)) == [2, 3, 4]
+    # A client that reconnects repeats its first URL, so the header must win.
+    with run.tail({"Last-Event-ID": "3"}, after=1) as tail:
+        assert seqs(tail.take(1)) == [4]
+    with run.tail({"Last-Event-ID": "4"}) as tail:
+        run.assess("coder", 9)
+        assert seqs(tail.take(1)) == [5]
+
+
+def test_the_seal_ends_every_tail(run):
+    with run.tail() as first, run.tail() as second:
+        run.isolate("coder")
+        run.seal().expect(200)
+        with run.tail() as late:
+            for tail in first, second, late:
+                *entries, last = tail
+                assert seqs(entries) == [0, 1]
+                assert (last.event, last.data) == ("sealed", "{}")
+
+
+def test_readers_that_join_during_traffic_miss_nothing(run):
+    def send():
+        for _ in range(40):
+            run.send("planner", "coder").expect(200)
+
+    def read():
+        with run.tail() as tail:
+            return list(tail)[:-1]
+
+    senders = [in_background(send) for _ in range(4)]
+    readers = []
+    with run.tail() as pacer:
+        for _ in range(6):
+            pacer.take(20)
+            readers.append(in_background(read))
+    for sender in senders:
+        sender.result()
+    run.seal()
+
+    for reader in readers:
+        assert seqs(reader.result()) == list(range(161))
+
+
+def test_a_reader_that_stalls_holds_up_no_one_and_misses_nothing(proxy):
+    # Each decision restates this graph, so 40 of them overfill the socket's buffers.
+    run = proxy.create_run(agents=[f"{n:0128}" for n in range(32)])
+    with run.tail() as stalled:
+        request = ("POST", run.path + "/events", run.defence)
+        body = b'{"event":"decision","basis":"fixed_schedule","cut":[]}'
+        for _ in range(40):
+            with proxy.connect() as client:
+                client.start(*request, f"Content-Length: {len(body)}", "Connection: close")
+                client.send(body)
+                assert client.read_to_end().startswith(b"HTTP/1.1 201")
+        assert seqs(stalled.take(41)) == list(range(41))
