@@ -21,7 +21,7 @@ static const struct {
     const char *text;
     const char *code;
 } bodies[] = {
-    {"", NULL},
+    {"", "invalid_json"},
     {" {\"a\": \"\xC3\xA9\"}\n", NULL},
     {"[]", "invalid_request"},
     {"{", "invalid_json"},
