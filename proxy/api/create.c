@@ -56,6 +56,20 @@ static void read_row(struct input in, const cJSON *body, struct run_row *row)
         problem_set(in.problem, in.invalid, "\"alias\" must differ from \"runId\"");
 }
 
+/* HTTP drops the spaces around a header's value, and Cordon-Sender must still tell agents apart. */
+static int compare_trimmed(const void *a, const void *b)
+{
+    const char *names[] = {*(const char *const *)a, *(const char *const *)b};
+    size_t lens[2];
+
+    for (size_t i = 0; i < 2; i++) {
+        names[i] += strspn(names[i], " ");
+        for (lens[i] = strlen(names[i]); lens[i] > 0 && names[i][lens[i] - 1] == ' ';)
+            lens[i]--;
+    }
+    return lens[0] != lens[1] ? (lens[0] < lens[1] ? -1 : 1) : memcmp(names[0], names[1], lens[0]);
+}
+
 static void emit_agent_names(struct input in, const cJSON *agents, struct buf *out)
 {
     size_t count = (size_t)cJSON_GetArraySize(agents), at = 0;
@@ -74,17 +88,21 @@ static void emit_agent_names(struct input in, const cJSON *agents, struct buf *o
     }
     cJSON_ArrayForEach (agent, agents)
         names[at++] = cJSON_IsObject(agents) ? agent->string : agent->valuestring;
-    qsort(names, count, sizeof *names, text_compare);
-    emit_open(out, "agents", '[');
+    qsort(names, count, sizeof *names, compare_trimmed);
     for (at = 0; at < count; at++) {
         if (!text_is_printable(names[at], 1, AGENT_NAME_MAX))
             problem_set(in.problem, in.invalid,
                         "the agent name \"%.140s\" is not 1 to 128 printable ASCII characters",
                         names[at]);
-        else if (at > 0 && strcmp(names[at], names[at - 1]) == 0)
-            problem_set(in.problem, in.invalid, "the agent \"%s\" is listed twice", names[at]);
-        emit_string(out, NULL, names[at]);
+        else if (at > 0 && compare_trimmed(&names[at], &names[at - 1]) == 0)
+            problem_set(in.problem, in.invalid,
+                        "the agent \"%s\" is listed twice (spaces around a name do not count)",
+                        names[at]);
     }
+    qsort(names, count, sizeof *names, text_compare);
+    emit_open(out, "agents", '[');
+    for (at = 0; at < count; at++)
+        emit_string(out, NULL, names[at]);
     emit_close(out, ']');
     free(names);
 }

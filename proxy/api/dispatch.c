@@ -78,6 +78,7 @@ static bool within_agent_limits(struct admission *admission)
                        "to end",
                        limits.open_requests);
     agent->open_requests++;
+    call->request->account = &agent->open_bytes;
     admission->counted = true;
     return true;
 }

@@ -5,6 +5,7 @@
 #include "proxy/relay/send.h"
 
 #include <string.h>
+#include <strings.h>
 
 #define R "/v1/runs/?"
 
@@ -38,6 +39,13 @@ static const struct route routes[] = {
     {"HEAD", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
 };
 
+/* These would echo the proxy's credentials for an upstream, or open a tunnel to it. */
+static bool is_relayable(const char *method)
+{
+    return strcasecmp(method, "TRACE") != 0 && strcasecmp(method, "TRACK") != 0 &&
+           strcasecmp(method, "CONNECT") != 0;
+}
+
 const struct route *routes_find(struct call *call)
 {
     struct request *request = call->request;
@@ -48,9 +56,12 @@ const struct route *routes_find(struct call *call)
 
         if (!path_matches(route->pattern, request->path, &call->path))
             continue;
-        if (route->method == NULL || strcmp(route->method, request->method) == 0)
+        if (route->method == NULL ? is_relayable(request->method)
+                                  : strcmp(route->method, request->method) == 0)
             return route;
-        snprintf(allowed + len, sizeof allowed - len, "%s%s", len > 0 ? ", " : "", route->method);
+        snprintf(allowed + len, sizeof allowed - len, "%s%s", len > 0 ? ", " : "",
+                 route->method != NULL ? route->method
+                                       : "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS");
     }
     if (allowed[0] == '\0') {
         problem_set(&call->problem, PROBLEM_NOT_FOUND, "there is no route %.200s", request->path);

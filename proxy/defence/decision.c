@@ -14,9 +14,11 @@ static const char *const verbs[] = {"edges", "cut", "isolate", "restore"};
 static bool *read_agent_set(struct draft *draft, const cJSON *value)
 {
     bool *set = draft_allocate(draft, run_names(draft->run)->count, sizeof *set);
-    const cJSON *names = input_strings(draft->in, set != NULL ? value : NULL);
+    const cJSON *names = input_strings(draft->in, value);
     const cJSON *name;
 
+    if (set == NULL)
+        return NULL;
     cJSON_ArrayForEach (name, names)
         set[input_agent(draft->in, name, run_names(draft->run))] = true;
     return set;

@@ -2,6 +2,10 @@
 #include "proxy/base/text.h"
 #include "proxy/defence/draft.h"
 
+enum {
+    CLOCK_SKEW_SECONDS = 5
+};
+
 void draft_responder(struct draft *draft, const cJSON *body, struct entry *response)
 {
     const struct input in = draft->in;
@@ -9,8 +13,13 @@ void draft_responder(struct draft *draft, const cJSON *body, struct entry *respo
 
     response->event = EVENT_RESPONSE;
     response->at = now;
-    response->acted_at = input_time(in, input_get(body, "actedAt"), now);
     response->alert_at = input_time(in, input_get(body, "alertAt"), now);
+    /* A defence whose clock runs a little ahead must still be able to act. */
+    response->acted_at =
+        input_time(in, input_get(body, "actedAt"),
+                   response->alert_at > now && response->alert_at <= now + CLOCK_SKEW_SECONDS
+                       ? response->alert_at
+                       : now);
     response->authority =
         text_for_journal(input_string(in, input_get(body, "authority"), ""), draft->authority);
     response->reason =

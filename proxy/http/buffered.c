@@ -13,6 +13,16 @@ bool buffered_fits(size_t more, struct problem *problem)
                    limits.buffered_bytes);
 }
 
+bool buffered_fits_sender(size_t held, size_t more, struct problem *problem)
+{
+    return buffered_fits(more, problem) &&
+           (held + more <= limits.buffered_bytes / 4 || held + more <= limits.body_bytes ||
+            PROBLEM(problem, PROBLEM_BUFFERS_FULL,
+                    "one agent's open requests may hold a quarter of %zu bytes "
+                    "(--max-buffered-bytes): wait for one to end",
+                    limits.buffered_bytes));
+}
+
 void buffered_hold(size_t *share, size_t bytes)
 {
     total = total - *share + bytes;

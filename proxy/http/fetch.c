@@ -42,6 +42,9 @@ static void complete(struct fetch *fetch, CURLcode result)
     if (result != CURLE_OK)
         problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED, "the upstream gave no answer: %s",
                     curl_easy_strerror(result));
+    if (fetch->status == 0 || fetch->status > 599)
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
+                    "the upstream's answer has no status from 200 to 599");
     detach(fetch);
     fetch->done(fetch);
 }

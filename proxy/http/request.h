@@ -23,6 +23,7 @@ struct request {
     const char *path;  /* As it was sent: still percent-encoded. */
     const char *query; /* The same, without the '?'. NULL for none. */
     struct buf body;
+    size_t *account; /* Optional. Counts the bytes of its sender's bodies, until `release`. */
     void *owner;
     request_step *release; /* Optional. The last call, made when the request is freed. */
 
@@ -38,6 +39,7 @@ struct request {
     size_t declared_bytes;
     size_t discarded_bytes;
     size_t buffered;
+    size_t accounted;
     bool privileged;
     bool suspended;
     bool client_gone;

@@ -58,6 +58,8 @@ void server_resume(struct request *request)
 
 static void free_request(struct request *request)
 {
+    if (request->account != NULL)
+        *request->account -= request->accounted;
     if (request->release != NULL)
         request->release(request);
     if (request->response != NULL)
@@ -206,6 +208,12 @@ static bool body_fits(size_t bytes, struct problem *problem)
                    "the body is over the limit of %zu bytes (--max-body)", limits.body_bytes);
 }
 
+static bool has_room(const struct request *request, size_t more, struct problem *problem)
+{
+    return request->privileged ||
+           buffered_fits_sender(request->account != NULL ? *request->account : 0, more, problem);
+}
+
 static enum MHD_Result count_framing(void *count, enum MHD_ValueKind kind, const char *name,
                                      const char *value)
 {
@@ -255,8 +263,7 @@ static enum MHD_Result after_admission(struct request *request)
         server_suspend(request);
         return MHD_YES;
     }
-    if (!request->finished && !request->privileged && declared != SIZE_MAX &&
-        !buffered_fits(declared, &problem))
+    if (!request->finished && declared != SIZE_MAX && !has_room(request, declared, &problem))
         request_fail(request, &problem);
     if (request->finished &&
         (declared > SKIPPABLE_BYTES || request_header(request, MHD_HTTP_HEADER_EXPECT) != NULL)) {
@@ -276,9 +283,12 @@ static enum MHD_Result take_body(struct request *request, const char *bytes, siz
         request->discarded_bytes += len;
         return request->discarded_bytes <= DISCARD_BYTES ? MHD_YES : MHD_NO;
     }
-    if (body_fits(request->body.len + len, &problem) &&
-        (request->privileged || buffered_fits(len, &problem)))
+    if (body_fits(request->body.len + len, &problem) && has_room(request, len, &problem))
         buf_add(&request->body, bytes, len);
+    if (request->account != NULL && problem.status == 0) {
+        *request->account += len;
+        request->accounted += len;
+    }
     if (request->body.failed)
         problem_no_memory(&problem);
     buffered_hold(&request->buffered, request->body.len);

@@ -54,6 +54,7 @@ struct agent {
     struct usage usage;
     struct inbox inbox;
     size_t open_requests;
+    size_t open_bytes;
 };
 
 struct run {

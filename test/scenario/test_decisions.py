@@ -1,5 +1,7 @@
 """Decisions change the graph, and the proxy derives the rest of the entry."""
 
+import time
+
 import pytest
 from harness import digest, in_background
 
@@ -267,3 +269,10 @@ def test_a_decision_falls_with_a_response_that_is_denied(run):
         alertAt="2999-01-01T00:00:00Z",
     ).expect(422, "response_time_inverted")
     assert (run.state()["entries"], run.state()["isolated"]) == (1, [])
+
+
+def test_an_alert_from_a_clock_that_runs_a_little_ahead_is_taken(run):
+    alert = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 4))
+    person = {"authority": "on call", "reason": "alert", "alertAt": alert}
+    run.decide(isolate=["coder"], **person).expect(201)
+    assert run.entries()[-1]["actedAt"] >= alert

@@ -217,3 +217,15 @@ def test_no_message_body_is_logged(proxy, run, coder):
     run.send("planner", "coder", b"private words").expect(502)
     proxy.stop()
     assert "private" not in proxy.log
+
+
+@pytest.mark.parametrize("status", [101, 999])
+def test_a_reply_with_no_final_status_is_a_failure(run, coder, status):
+    coder.reply = [b"HTTP/1.1 %d Odd\r\n\r\nhello" % status]
+    run.send("planner", "coder").expect(502, "upstream_failed")
+
+
+@pytest.mark.parametrize("method", ["TRACE", "TRACK"])
+def test_no_method_can_echo_the_upstreams_credentials(run, method):
+    run.send("planner", "coder", method=method).expect(405, "method_not_allowed")
+    assert run.deliveries() == []

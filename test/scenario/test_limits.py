@@ -156,6 +156,19 @@ def test_full_buffers_turn_agents_away_but_not_the_defence(run, coder):
         wait_until(lambda: run.send("tester", "coder", body).status == 200)
 
 
+@pytest.mark.flags("--max-buffered-bytes", "1M", "--max-body", "200K")
+def test_one_agent_cannot_take_all_the_buffers(run, coder):
+    body = b"x" * (200 * KIB)
+    coder.hold(Reply())
+    held = in_background(run.send, "planner", "coder", body)
+    coder.wait_for(1)
+
+    run.send("planner", "tester", body).expect(503, "buffers_full")
+    run.send("coder", "tester", body).expect(202)
+    coder.release()
+    held.result().expect(200)
+
+
 @pytest.mark.flags("--denied-burst", 5, "--denied-rate", 1)
 @pytest.mark.parametrize("kind", ["denied message", "self-assessment"])
 def test_a_retry_loop_is_counted_instead_of_journaled(run, kind):

@@ -177,3 +177,7 @@ def test_entries_are_read_in_pages(run):
     assert seqs(after=0, limit=2) == [1, 2]
     assert seqs(after=3) == [4, 5]
     assert seqs(after=5) == seqs(after=99) == []
+
+
+def test_names_that_a_header_cannot_tell_apart_are_refused(proxy):
+    proxy.post_run(agents=["coder", " coder "]).expect(422, naming="listed twice")
