@@ -59,6 +59,39 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/snapshots:
+    post:
+      summary: Store one part of a snapshot that is larger than the body limit
+      description: A new run names its parts in `snapshot`.
+      security: [token: [admin]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [documents]
+              properties: {documents: {$ref: "#/components/schemas/Digests"}}
+              additionalProperties: false
+      responses:
+        "201":
+          description: The part is on disk.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [part, documents]
+                properties:
+                  part: {$ref: "record.schema.json#/$defs/digest"}
+                  documents: {$ref: "record.schema.json#/$defs/count"}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}:
     parameters: [$ref: "#/components/parameters/runId"]
     get:
@@ -84,10 +117,15 @@ paths:
         With `Accept: text/event-stream`, each entry is one event: its `id` is the seq and its
         `data` the canonical bytes. After a sealed run's last entry comes `event: sealed`, and the
         stream closes.
+
+        With `bodies=true`, the data of a live delivery or refusal also has `body`, or `bodyBase64`
+        for a body that is not UTF-8 text. Bodies are not kept: a reader that fell behind gets
+        `event: missed` with `{"fromSeq", "toSeq"}`, and then those entries without them.
       security: [token: [defence], token: [auditor]]
       parameters:
         - {name: after, in: query, description: Start after this seq., schema: {type: integer, minimum: 0}}
         - {name: limit, in: query, description: At most 10000 are given., schema: {type: integer, minimum: 1, default: 1000}}
+        - {name: bodies, in: query, description: For the defence's live tail only., schema: {type: boolean}}
         - {name: Last-Event-ID, in: header, description: Resume a tail after this seq., schema: {type: integer, minimum: 0}}
       responses:
         "200":
@@ -226,7 +264,20 @@ paths:
         once the delivery is on disk, and its reply is judged as a message on the reverse edge.
         For any other receiver, the message waits in its inbox.
       security: [token: [agent]]
-      parameters: [$ref: "#/components/parameters/idempotencyKey"]
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKey"
+        - name: Cordon-Purpose
+          in: header
+          description: Must be one of the sender's `purposes`, if its policy has any. A reply without one has the request's.
+          schema: {type: string, maxLength: 128}
+        - name: Cordon-Role
+          in: header
+          description: An `instruction` may not be derived from a retrieval or a tool call.
+          schema: {type: string}
+        - name: Cordon-Derived-From
+          in: header
+          description: The seqs of the entries that the message was made from, with commas between.
+          schema: {type: string}
       requestBody: {content: {"*/*": {}}}
       responses:
         "202":
@@ -310,6 +361,238 @@ paths:
         "429": {$ref: "#/components/responses/TooMany"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/tools/{server}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/server"
+    post: &call
+      summary: Call a tool, with any method
+      description: The server gets the method, path, query and body once the `tool_call` is on disk.
+      security: [token: [agent]]
+      requestBody: {content: {"*/*": {}}}
+      responses:
+        "202":
+          description: |
+            The call was made, and isolation, revocation or the seal stopped its result
+            (`Cordon-Reply: withheld`). Or 202 is the server's own status.
+          headers: {Cordon-Reply: {schema: {const: withheld}}}
+          content: {"*/*": {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        "502": {$ref: "#/components/responses/NoReply"}
+        "504": {$ref: "#/components/responses/NoReply"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+        default:
+          description: The server's result, with its status (which may be one of those above).
+          headers:
+            Cordon-Seq: {description: The call's entry., required: true, schema: {type: integer}}
+            Cordon-Entry: {description: That entry's digest., required: true, schema: {type: string}}
+          content: {"*/*": {}}
+    get: *call
+    put: *call
+    patch: *call
+    delete: *call
+    head: *call
+    options: *call
+
+  /v1/runs/{runId}/tools/{server}/{path}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/server"
+      - name: path
+        in: path
+        required: true
+        description: Any number of segments, added to the server's `url`. Dot segments are refused.
+        schema: {type: string}
+    post: *call
+    get: *call
+    put: *call
+    patch: *call
+    delete: *call
+    head: *call
+    options: *call
+
+  /v1/runs/{runId}/tool-calls:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: Ask before using a tool inside the agent's own process
+      description: A refusal is journaled too, and is 403 `tool_refused`.
+      security: [token: [agent]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [tool]
+              properties: {tool: {type: string, minLength: 1}}
+              additionalProperties: false
+      responses:
+        "201":
+          description: The agent may go on. The entry is on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Written"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/retrievals:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: Ask before using a document
+      description: The proxy finds the proof. A refusal is journaled too, and is 403 `retrieval_refused`.
+      security: [token: [agent]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [documentDigest]
+              properties: {documentDigest: {$ref: "record.schema.json#/$defs/digest"}}
+              additionalProperties: false
+      responses:
+        "201":
+          description: The agent may go on. The entry is on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Written"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/policies/{agent}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/agent"
+    get:
+      summary: Read an agent's policy and what it has used
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: The policy in force.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PolicyInForce"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    put:
+      summary: Replace an agent's policy
+      description: What the agent has used is not reset.
+      security: [token: [defence]]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Policy"}}}
+      responses:
+        "200":
+          description: The policy is on disk and in force.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PolicyInForce"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/heartbeat:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: Tell the watchdog that the defence is alive
+      description: It ends the watchdog's outage, and leaves the graph as it is. A run with no watchdog answers 400.
+      security: [token: [defence]]
+      responses:
+        "200":
+          description: The outages that still go on.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [outages]
+                properties: {outages: {$ref: "#/components/schemas/Outages"}}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/tokens:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: Make a new token and revoke the old one
+      description: The defence may do this only for an agent.
+      security: [token: [admin], token: [defence]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                role: {enum: [agent, defence, auditor], description: Defaults to `agent` when `agent` is given.}
+                agent: {$ref: "#/components/schemas/Agent"}
+                graceSeconds: {type: integer, minimum: 0, default: 0, description: How long the old token still works.}
+              additionalProperties: false
+      responses:
+        "201":
+          description: The new token. It is not shown again.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [token]
+                properties: {token: {$ref: "#/components/schemas/Token"}}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/tokens/{agent}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/agent"
+    delete:
+      summary: Revoke an agent's token
+      description: |
+        Until it gets a new one, the agent's messages, replies, tool calls and retrievals are
+        journaled as refused.
+      security: [token: [defence]]
+      responses:
+        "200":
+          description: The revocation is on disk and in force. A repeat changes nothing.
+          content: {application/json: {schema: {type: object}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
@@ -317,6 +600,8 @@ components:
   parameters:
     runId: {name: runId, in: path, required: true, description: A run's id or alias., schema: {type: string}}
     receiver: {name: receiver, in: path, required: true, description: An agent's name., schema: {type: string}}
+    agent: {name: agent, in: path, required: true, description: An agent's name., schema: {type: string}}
+    server: {name: server, in: path, required: true, description: A name in the run's `tools`., schema: {type: string}}
     entries:
       name: entries
       in: query
@@ -342,20 +627,33 @@ components:
             $ref: "#/components/schemas/Problem"
             properties: {code: {enum: [invalid_json, unknown_member, invalid_request, invalid_path]}}
     Unauthenticated:
-      description: The token is missing or unknown.
+      description: The token is missing or unknown, or is a revoked defence or auditor token.
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: unauthenticated}}}
     Forbidden:
-      description: The token's role may not do this, or the message has no edge to cross.
+      description: The token's role may not do this, the message has no edge to cross, or a gate refused.
       content:
         application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [forbidden, edge_absent]}}}
+          schema:
+            $ref: "#/components/schemas/Problem"
+            properties:
+              code:
+                enum:
+                  - forbidden
+                  - edge_absent
+                  - permit_revoked
+                  - purpose_out_of_scope
+                  - authority_chain_violation
+                  - tool_refused
+                  - retrieval_refused
     NotFound:
-      description: No such run (only the admin is told) or agent.
+      description: No such run (only the admin is told), agent or tool server.
       content:
         application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_not_found, agent_not_found]}}}
+          schema:
+            $ref: "#/components/schemas/Problem"
+            properties: {code: {enum: [run_not_found, agent_not_found, tool_not_found]}}
     Conflict:
       description: The id or alias is taken, or the run is sealed.
       content:
@@ -383,9 +681,9 @@ components:
         application/problem+json:
           schema:
             $ref: "#/components/schemas/Problem"
-            properties: {code: {enum: [too_many_open_requests, inbox_full, throttled]}}
+            properties: {code: {enum: [too_many_open_requests, inbox_full, throttled, budget_exhausted]}}
     NoReply:
-      description: The message was journaled and released, but no usable reply came. It is never resent.
+      description: The message or call was journaled and released, but no usable reply came. It is never resent.
       content:
         application/problem+json:
           schema:
@@ -399,7 +697,15 @@ components:
             $ref: "#/components/schemas/Problem"
             properties:
               status: {enum: [500, 503, 507]}
-              code: {enum: [journal_damaged, journal_unavailable, buffers_full, shutting_down, out_of_memory, disk_full]}
+              code:
+                enum:
+                  - journal_damaged
+                  - journal_unavailable
+                  - defence_unavailable
+                  - buffers_full
+                  - shutting_down
+                  - out_of_memory
+                  - disk_full
 
   schemas:
     Problem:
@@ -417,6 +723,7 @@ components:
     Agent: {type: string, pattern: "^[ -~]{1,128}$"}
     Agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
     Token: {type: string, minLength: 32}
+    Digests: {type: array, items: {$ref: "record.schema.json#/$defs/digest"}}
     Edges:
       description: "[sender, receiver] pairs, in any order."
       type: array
@@ -442,19 +749,121 @@ components:
           type: object
           properties: {threshold: {$ref: "record.schema.json#/$defs/threshold", default: 5}}
           additionalProperties: false
+        tools:
+          description: Tool servers by name. A name has no `/`.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Upstream", required: [url], unevaluatedProperties: false}
+        snapshot:
+          description: The documents that may be retrieved, or parts from `POST /v1/snapshots`. Sets `snapshotRoot`.
+          oneOf:
+            - $ref: "#/components/schemas/Digests"
+            - type: object
+              required: [parts]
+              properties: {parts: {$ref: "#/components/schemas/Digests"}}
+              additionalProperties: false
+        componentProfile: {description: Any JSON. Sets `componentProfileDigest`.}
+        inspector:
+          description: |
+            Each message that would pass is first POSTed to the `url` as an `Inspection`, and judged
+            again after a 2xx. Anything else is an outage, which the next 2xx ends.
+          type: object
+          required: [url]
+          properties:
+            url: {type: string}
+            headers: {type: object, additionalProperties: {type: string}}
+            timeoutMs: {type: integer, minimum: 1, default: 30000}
+            onFailure: {$ref: "#/components/schemas/OnFailure"}
+          additionalProperties: false
+        watchdog:
+          description: An outage begins when no heartbeat has come for `seconds`.
+          type: object
+          required: [seconds]
+          properties:
+            seconds: {type: integer, minimum: 1}
+            onFailure: {$ref: "#/components/schemas/OnFailure"}
+          additionalProperties: false
       additionalProperties: false
 
-    AgentSettings:
+    Upstream:
       type: object
       properties:
-        url: {type: string, description: "Where messages are forwarded. Without it, the agent has an inbox."}
+        url: {type: string, description: "Where requests are forwarded. An agent without one has an inbox."}
         headers:
-          description: The proxy's credentials for this agent. They are not shown again.
+          description: The proxy's credentials for this upstream. They are not shown again.
           type: object
           additionalProperties: {type: string}
         timeoutMs: {type: integer, minimum: 1, default: 300000, description: The longest wait for a byte.}
         protocol: {type: string, default: http}
+
+    AgentSettings:
+      $ref: "#/components/schemas/Upstream"
+      properties:
         token: {$ref: "#/components/schemas/Token", description: Generated when left out.}
+        policy: {$ref: "#/components/schemas/Policy"}
+      unevaluatedProperties: false
+
+    Policy:
+      type: object
+      properties:
+        budget: {$ref: "#/components/schemas/Amounts", description: Totals over the run's life.}
+        purposes: {type: array, items: {type: string}, description: What `Cordon-Purpose` may be.}
+        receivers: {$ref: "#/components/schemas/Agents", description: "Probation: the only agents that it may reach."}
+        tools: {type: array, items: {type: string}, description: "The tools that it may call. `*` matches any characters."}
+      additionalProperties: false
+
+    Amounts:
+      type: object
+      properties:
+        messages: {$ref: "record.schema.json#/$defs/count"}
+        bytes: {$ref: "record.schema.json#/$defs/count", description: Of message bodies.}
+        toolCalls: {$ref: "record.schema.json#/$defs/count"}
+      additionalProperties: false
+
+    PolicyInForce:
+      type: object
+      required: [agent, policy, used]
+      properties:
+        agent: {$ref: "#/components/schemas/Agent"}
+        policy: {$ref: "#/components/schemas/Policy"}
+        used: {$ref: "#/components/schemas/Amounts", required: [messages, bytes, toolCalls]}
+        grantChainDigest: {$ref: "record.schema.json#/$defs/digest", description: When the policy has `tools`.}
+      additionalProperties: false
+
+    OnFailure:
+      description: |
+        The fallback that the proxy writes once for each outage. It never adds an edge. While a
+        `fail_closed` outage lasts, messages and tool calls get 503 `defence_unavailable`.
+      type: object
+      properties:
+        failurePosture: {enum: [fail_open, fail_closed], default: fail_closed}
+        edges: {$ref: "#/components/schemas/Graph", description: Defaults to the graph in force.}
+      additionalProperties: false
+
+    Outages:
+      description: The outages that go on now.
+      type: array
+      items:
+        type: object
+        required: [source, failurePosture, seq]
+        properties:
+          source: {enum: [inspector, watchdog]}
+          failurePosture: {enum: [fail_open, fail_closed]}
+          seq: {$ref: "record.schema.json#/$defs/count"}
+        additionalProperties: false
+
+    Inspection:
+      description: What the inspector is sent.
+      type: object
+      properties:
+        sender: {$ref: "#/components/schemas/Agent"}
+        receiver: {$ref: "#/components/schemas/Agent"}
+        reply: {type: boolean}
+        method: {type: string, description: Of a request.}
+        path: {type: string, description: With the query.}
+        headers: {type: object, additionalProperties: {type: string}}
+        body: {type: string}
+        bodyBase64: {type: string, contentEncoding: base64, description: For a body that is not UTF-8 text.}
+        probe: {const: true, description: "Not a message: a tool call or an inbox read asks whether an outage is over."}
       additionalProperties: false
 
     CreatedRun:
@@ -519,6 +928,10 @@ components:
               seq: {$ref: "record.schema.json#/$defs/count"}
               why: {type: string, minLength: 1}
             additionalProperties: false
+        revoked: {$ref: "#/components/schemas/Agents", description: Agents whose token was revoked and not replaced.}
+        outages: {$ref: "#/components/schemas/Outages"}
+        snapshotRoot: {$ref: "record.schema.json#/$defs/digest"}
+        componentProfileDigest: {$ref: "record.schema.json#/$defs/digest"}
         throttled:
           description: By agent, the attempts that were counted instead of journaled.
           type: object

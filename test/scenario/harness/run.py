@@ -13,8 +13,9 @@ def with_query(path, query):
 
 
 class Run:
-    """send, inbox, get, post, decide and seal return the Answer, whatever it is.
-    The other methods assert success and return what was read or written."""
+    """send, inbox, use_tool, ask, retrieve, get, post, decide, put_policy,
+    post_token, heartbeat and seal return the Answer, whatever it is. The other
+    methods assert success and return what was read or written."""
 
     def __init__(self, proxy, created):
         self.proxy = proxy
@@ -49,6 +50,17 @@ class Run:
         client.start("GET", self.path + "/inbox?wait=300", self.tokens[agent])
         self.state()  # Answered after the proxy has taken up the read above.
         return client
+
+    def use_tool(self, agent, server, body=b"hi", path="", method="POST", headers=None):
+        path = f"/tools/{quote(server, safe='')}{path}"
+        return self.call(method, path, self.tokens[agent], body, headers)
+
+    def ask(self, agent, tool):
+        return self.call("POST", "/tool-calls", self.tokens[agent], {"tool": tool})
+
+    def retrieve(self, agent, document_digest):
+        body = {"documentDigest": document_digest}
+        return self.call("POST", "/retrievals", self.tokens[agent], body)
 
     # The defence
 
@@ -85,6 +97,36 @@ class Run:
         self.assess(agent, 0)
         assert self.write("restoration", agent=agent)["admitted"]
 
+    def put_policy(self, agent, **policy):
+        path = f"/policies/{quote(agent, safe='')}"
+        return self.call("PUT", path, self.defence, policy)
+
+    def set_policy(self, agent, **policy):
+        return self.put_policy(agent, **policy).expect(200).json
+
+    def post_token(self, token=None, **members):
+        return self.call("POST", "/tokens", token or self.defence, members)
+
+    def rotate(self, agent, **members):
+        """Gives the agent a new token to use, and returns the old one."""
+        old = self.tokens[agent]
+        answer = self.post_token(agent=agent, **members).expect(201)
+        self.tokens[agent] = answer.json["token"]
+        self.proxy.secrets.add(self.tokens[agent])
+        return old
+
+    def revoke(self, agent):
+        path = f"/tokens/{quote(agent, safe='')}"
+        self.call("DELETE", path, self.defence).expect(200)
+
+    def heartbeat(self):
+        return self.call("POST", "/heartbeat", self.defence)
+
+    def watch(self, headers=None, **query):
+        """The live tail with bodies."""
+        target = with_query(self.path + "/entries", {"bodies": "true", **query})
+        return Tail(self.proxy.address, target, self.defence, headers)
+
     def seal(self, **members):
         return self.call("POST", "/seal", self.defence, members or None)
 
@@ -98,6 +140,12 @@ class Run:
 
     def entries(self, **query):
         return self.get("/entries", **query).expect(200).json["entries"]
+
+    def events(self, event):
+        return [entry for entry in self.entries() if entry["event"] == event]
+
+    def policy(self, agent):
+        return self.get(f"/policies/{quote(agent, safe='')}").expect(200).json
 
     def deliveries(self):
         """Each delivery as (sender, receiver, "delivered" or "dropped")."""
