@@ -134,3 +134,10 @@ void emit_edges(struct buf *out, const char *key, const struct graph *graph,
     emit_close(out, ']');
     out->failed |= graph->failed;
 }
+
+void emit_entry(struct buf *out, const struct shaped_entry *shaped)
+{
+    emit_int(out, "seq", shaped->entry.seq);
+    emit_digest(out, "digest", &shaped->digest);
+    emit_raw(out, "entry", shaped->canonical, shaped->canonical_len);
+}

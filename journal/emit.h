@@ -4,8 +4,7 @@
 #ifndef CORDON_JOURNAL_EMIT_H
 #define CORDON_JOURNAL_EMIT_H
 
-#include "verifier/graph.h"
-#include "verifier/header.h"
+#include "verifier/entry.h"
 
 #include <cJSON.h>
 
@@ -29,6 +28,8 @@ void emit_digest(struct buf *out, const char *key, const struct digest *digest);
 void emit_instant(struct buf *out, const char *key, int64_t instant);
 void emit_edges(struct buf *out, const char *key, const struct graph *graph,
                 const struct names *agents);
+/* The members "seq", "digest" and "entry". */
+void emit_entry(struct buf *out, const struct shaped_entry *shaped);
 
 /* A parsed value in the canonical form of RFC 8785. */
 void emit_canonical(struct buf *out, const char *key, const cJSON *value);

@@ -17,7 +17,7 @@
 #define FACT_NOTE "note"
 /* The request that made the run, less its tokens. */
 #define FACT_CONFIG "config"
-/* Named by the token's digest: {"role", "agent"}. */
+/* Named by the token's digest: {"role", "agent", "revokedAt"}. */
 #define FACT_TOKEN "token"
 /* Named by agent: how it was isolated, and the edges that it lost. */
 #define FACT_STANDING "standing"
@@ -30,9 +30,22 @@
 #define FACT_LETTER_BODY "letter-body"
 /* Named by a digest of token, key and request: the answer that was given. */
 #define FACT_ANSWER "answer"
+/* Named by agent: the policy that has replaced the one in the run's settings. */
+#define FACT_POLICY "policy"
+/* Named by its digest: a restoration rule, a grant chain or a component profile. */
+#define FACT_DOCUMENT "document"
+/* Named by "inspector" or "watchdog", while its outage lasts: {"seq"}. */
+#define FACT_OUTAGE "outage"
+/* Marks an unsealed run that has a watchdog, and so must be in memory. */
+#define FACT_WATCHDOG "watchdog"
+/* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
+#define FACT_SNAPSHOT "snapshot"
+/* Of SHARED_RUN. Named by the digest of all its pieces, which are numbered: raw digests. */
+#define FACT_SNAPSHOT_PART "snapshot-part"
 
 enum {
-    FACT_ANY_NUMBER = -1
+    FACT_ANY_NUMBER = -1,
+    SHARED_RUN = -1, /* The key under which facts that belong to no one run are kept. */
 };
 
 /* In a query, a NULL name matches every fact of the kind, and FACT_ANY_NUMBER every fact of the

@@ -19,6 +19,7 @@ enum statement {
     ERASE_KIND,
     FIND_RUN,
     LIST_RUNS,
+    LIST_WATCHED,
     READ_ENTRIES,
     READ_KIND,
     READ_NAMED,
@@ -49,6 +50,7 @@ static const char *const sql[STATEMENT_COUNT] = {
     [ERASE_KIND] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2",
     [FIND_RUN] = SELECT_RUNS "WHERE key = (SELECT run FROM names WHERE name = ?1)",
     [LIST_RUNS] = SELECT_RUNS "WHERE key > ?1 ORDER BY key LIMIT ?2",
+    [LIST_WATCHED] = SELECT_RUNS "WHERE key IN (SELECT run FROM facts WHERE kind = 'watchdog')",
     [READ_ENTRIES] = "SELECT '', seq, body FROM entries"
                      " WHERE run = ?1 AND seq >= ?2 AND seq < ?3 ORDER BY seq",
     [READ_KIND] = SELECT_FACTS "ORDER BY name, number",
@@ -200,8 +202,8 @@ static bool apply(struct store *store, struct change *change, struct fault *faul
         [WRITE_ERASE] = ERASE_FACT,
         [WRITE_ERASE_KIND] = ERASE_KIND,
     };
-    bool ok =
-        change->row.key == 0 ? insert_run(store, change, fault) : advance_run(store, change, fault);
+    bool ok = change->row.key == SHARED_RUN ||
+              (change->row.key == 0 ? insert_run : advance_run)(store, change, fault);
     struct write write;
 
     for (size_t at = 0; ok && !change->conflict && change_next(change, &at, &write);) {
@@ -279,6 +281,12 @@ bool store_list_runs(struct store *store, int64_t after_key, int64_t limit, run_
     sqlite3_bind_int64(query, 1, after_key);
     sqlite3_bind_int64(query, 2, limit);
     return visit_runs(query, visit, context, fault);
+}
+
+bool store_list_watched_runs(struct store *store, run_visitor *visit, void *context,
+                             struct fault *fault)
+{
+    return visit_runs(store->statements[LIST_WATCHED], visit, context, fault);
 }
 
 static bool visit_facts(sqlite3_stmt *query, const char *kind, fact_visitor *visit, void *context,

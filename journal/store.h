@@ -31,6 +31,9 @@ MUST_USE bool store_find_run(struct store *store, const char *name, struct run_r
 /* Oldest first. */
 MUST_USE bool store_list_runs(struct store *store, int64_t after_key, int64_t limit,
                               run_visitor *visit, void *context, struct fault *fault);
+/* Those that have a FACT_WATCHDOG. */
+MUST_USE bool store_list_watched_runs(struct store *store, run_visitor *visit, void *context,
+                                      struct fault *fault);
 /* Entries `from` up to but not including `to`, each as a fact numbered by its seq. */
 MUST_USE bool store_read_entries(struct store *store, int64_t run, int64_t from, int64_t to,
                                  fact_visitor *visit, void *context, struct fault *fault);

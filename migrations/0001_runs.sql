@@ -35,3 +35,4 @@ CREATE TABLE facts (
 );
 CREATE UNIQUE INDEX facts_by_run ON facts (run, kind, name, number);
 CREATE INDEX tokens ON facts (name) WHERE kind = 'token';
+CREATE INDEX watchdogs ON facts (run) WHERE kind = 'watchdog';

@@ -2,26 +2,28 @@
  * on its first use. */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
-#include "proxy/base/limits.h"
+#include "proxy/api/opening.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
+#include "proxy/defence/draft.h"
 #include "proxy/run/config.h"
+#include "proxy/run/part.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/registry.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 enum {
     QUICK_BODY_BYTES = 64 * 1024,
-    AGENT_NAME_MAX = 128,
     TOKEN_MIN = 32,
     TOKEN_MAX = 1024,
 };
 
 static const char *const *const members =
-    WORDS("runId", "alias", "enforcement", "agents", "edges", "claims", "restoration");
+    WORDS("runId", "alias", "enforcement", "agents", "edges", "claims", "restoration", "tools",
+          "snapshot", "componentProfile", "inspector", "watchdog");
 
 struct creation {
     struct call *call;
@@ -30,6 +32,10 @@ struct creation {
     struct entry topology;
     struct buf header;
     struct buf config;
+    struct buf snapshot; /* The value of its FACT_SNAPSHOT. */
+    struct buf profile;
+    struct part part;
+    bool promoted; /* To the pool for long jobs, for a large body or a snapshot in parts. */
     struct job job;
     struct waiter waiter;
 };
@@ -56,97 +62,50 @@ static void read_row(struct input in, const cJSON *body, struct run_row *row)
         problem_set(in.problem, in.invalid, "\"alias\" must differ from \"runId\"");
 }
 
-/* HTTP drops the spaces around a header's value, and Cordon-Sender must still tell agents apart. */
-static int compare_trimmed(const void *a, const void *b)
+/* A list in the request becomes a part like any other. */
+static void read_snapshot(struct creation *creation, const cJSON *value, struct store *store)
 {
-    const char *names[] = {*(const char *const *)a, *(const char *const *)b};
-    size_t lens[2];
+    struct snapshot *snapshot = &creation->run.snapshot;
+    const struct input in = creation->in;
+    struct buf *out = &creation->snapshot;
+    const cJSON *parts = NULL;
+    struct fault fault = {0};
 
-    for (size_t i = 0; i < 2; i++) {
-        names[i] += strspn(names[i], " ");
-        for (lens[i] = strlen(names[i]); lens[i] > 0 && names[i][lens[i] - 1] == ' ';)
-            lens[i]--;
+    if (cJSON_IsObject(value)) {
+        parts = input_strings(in, input_need(in, input_object(in, value, WORDS("parts")), "parts"));
+        if (input_ok(in) && !parts_fetch(store, parts, &snapshot->documents, &fault) &&
+            fault.kind == FAULT_NOT_FOUND)
+            problem_set(in.problem, in.invalid, "%s", fault.detail);
+        if (fault.kind != FAULT_NONE)
+            problem_of_fault(in.problem, &fault);
+    } else {
+        part_read(&creation->part, in, value);
+        buf_add(&snapshot->documents, buf_text(&creation->part.documents),
+                creation->part.documents.len);
     }
-    return lens[0] != lens[1] ? (lens[0] < lens[1] ? -1 : 1) : memcmp(names[0], names[1], lens[0]);
-}
-
-static void emit_agent_names(struct input in, const cJSON *agents, struct buf *out)
-{
-    size_t count = (size_t)cJSON_GetArraySize(agents), at = 0;
-    const char **names;
-    const cJSON *agent;
-
-    if (!cJSON_IsObject(agents))
-        input_strings(in, agents);
-    if (count > limits.agents)
-        problem_set(in.problem, PROBLEM_LIMIT_EXCEEDED,
-                    "the run has %zu agents, over the limit of %zu (--max-agents)", count,
-                    limits.agents);
-    if (!input_ok(in) || (names = calloc(count + 1, sizeof *names)) == NULL) {
-        problem_no_memory(in.problem);
-        return;
-    }
-    cJSON_ArrayForEach (agent, agents)
-        names[at++] = cJSON_IsObject(agents) ? agent->string : agent->valuestring;
-    qsort(names, count, sizeof *names, compare_trimmed);
-    for (at = 0; at < count; at++) {
-        if (!text_is_printable(names[at], 1, AGENT_NAME_MAX))
-            problem_set(in.problem, in.invalid,
-                        "the agent name \"%.140s\" is not 1 to 128 printable ASCII characters",
-                        names[at]);
-        else if (at > 0 && compare_trimmed(&names[at], &names[at - 1]) == 0)
-            problem_set(in.problem, in.invalid,
-                        "the agent \"%s\" is listed twice (spaces around a name do not count)",
-                        names[at]);
-    }
-    qsort(names, count, sizeof *names, text_compare);
-    emit_open(out, "agents", '[');
-    for (at = 0; at < count; at++)
-        emit_string(out, NULL, names[at]);
-    emit_close(out, ']');
-    free(names);
-}
-
-static void emit_claims(struct input in, const cJSON *value, struct buf *out)
-{
-    const char *names[CLAIM_COUNT + 1] = {0};
-    const cJSON *claims;
-
-    for (int claim = 0; claim < CLAIM_COUNT; claim++)
-        names[claim] = claim_name(claim);
-    claims = input_object(in, value, names);
-    emit_open(out, "claims", '{');
-    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
-        if ((value = input_get(claims, names[claim])) == NULL)
-            continue;
-        if (claim == CLAIM_RESPONSE_BOUND_SECONDS)
-            emit_int(out, names[claim], input_int(in, value, 0, INPUT_INT_MAX, 0));
-        else
-            emit_bool(out, names[claim], input_bool(in, value, false));
+    emit_open(out, NULL, '{');
+    emit_int(out, "documents", (int64_t)(snapshot->documents.len / DIGEST_BYTES));
+    if (parts != NULL) {
+        emit_canonical(out, "parts", parts);
+    } else {
+        emit_open(out, "parts", '[');
+        emit_string(out, NULL, creation->part.name);
+        emit_close(out, ']');
     }
     emit_close(out, '}');
+    if (input_ok(in) && !snapshot_build(snapshot))
+        problem_no_memory(in.problem);
 }
 
 static void begin_journal(struct creation *creation, const cJSON *body)
 {
-    static const char fields[] = "[\"body\",\"receiver\",\"sender\",\"seq\"]";
     const struct input in = {creation->in.problem, PROBLEM_MALFORMED};
-    const char *const *enforcements = WORDS("enforced", "advisory");
     struct journal *journal = &creation->run.journal;
     struct buf *out = &creation->header;
     struct finding finding;
 
-    emit_open(out, NULL, '{');
-    emit_agent_names(in, input_need(creation->in, body, "agents"), out);
-    emit_claims(in, input_get(body, "claims"), out);
-    emit_string(out, "contractId", JOURNAL_CONTRACT_ID);
-    emit_string(out, "enforcement",
-                enforcements[input_word(in, input_get(body, "enforcement"), enforcements, 0)]);
-    emit_raw(out, "messageFields", fields, sizeof fields - 1);
-    emit_string(out, "runId", journal->ledger.row.run_id);
-    emit_close(out, '}');
-    if (out->failed)
-        problem_no_memory(in.problem);
+    opening_write(out, body, journal->ledger.row.run_id,
+                  creation->snapshot.len > 0 ? &creation->run.snapshot.root : NULL, in.problem);
     if (input_ok(in) && journal_init(journal, out->data, out->len, &finding) != RULE_NONE)
         problem_of_finding(in.problem, &finding);
     if (input_ok(in))
@@ -190,30 +149,42 @@ static void issue_tokens(struct creation *creation, cJSON *agents)
     emit_close(out, '}');
 }
 
+static void warn_of(struct buf *out, const char *agent, const char *warning)
+{
+    char text[2 * AGENT_NAME_MAX];
+
+    snprintf(text, sizeof text, "\"%s\" %s", agent, warning);
+    emit_string(out, NULL, text);
+}
+
 static void emit_warnings(const struct creation *creation, struct buf *out)
 {
-    const struct names *agents = run_names(&creation->run);
-    char warning[AGENT_NAME_MAX + 96];
+    const struct run *run = &creation->run;
+    const bool *claimed = run->journal.declared.made;
 
     emit_open(out, "warnings", '[');
-    for (uint32_t agent = 0; agent < agents->count; agent++) {
-        if (!graph_isolates(&creation->topology.edges, agent))
-            continue;
-        snprintf(warning, sizeof warning,
-                 "\"%s\" has no outgoing edge, so it starts isolated and can call no tool",
-                 agents->items[agent]);
-        emit_string(out, NULL, warning);
+    for (uint32_t i = 0; i < run_names(run)->count; i++) {
+        if (graph_isolates(&creation->topology.edges, i))
+            warn_of(out, run->agents[i].name,
+                    "has no outgoing edge, so it starts isolated and can call no tool");
+        else if (claimed[CLAIM_AUTHORITY_CHAIN_CHECKED] && run->tool_count > 0 &&
+                 run->agents[i].policy.tools == NULL)
+            warn_of(out, run->agents[i].name,
+                    "has no policy.tools, so under authorityChainChecked it can call no tool");
     }
+    if (claimed[CLAIM_RETRIEVAL_ATTESTED] && !run->journal.header.has_snapshot_root)
+        emit_string(
+            out, NULL,
+            "retrievalAttested is claimed with no snapshot, so every retrieval will be refused");
     emit_close(out, ']');
 }
 
-static void build(struct job *job, struct store *store)
+static void read_run(struct creation *creation, const cJSON *body, struct store *store)
 {
-    struct creation *creation = CONTAINER_OF(job, struct creation, job);
     struct call *call = creation->call;
-    const cJSON *body = call_input(call, members);
 
-    (void)store;
+    if (input_get(body, "snapshot") != NULL)
+        read_snapshot(creation, input_get(body, "snapshot"), store);
     read_row(creation->in, body, &creation->run.journal.ledger.row);
     begin_journal(creation, body);
     if (!input_ok(creation->in) || !config_apply(&creation->run, body, &call->problem))
@@ -224,9 +195,23 @@ static void build(struct job *job, struct store *store)
     emit_warnings(creation, &call->answer);
     emit_close(&call->answer, '}');
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "edges");
+    cJSON_DeleteItemFromObjectCaseSensitive(call->input, "snapshot");
     emit_canonical(&creation->config, NULL, body);
+    if (input_get(body, "componentProfile") != NULL)
+        emit_canonical(&creation->profile, NULL, input_get(body, "componentProfile"));
     if (call->answer.failed)
         problem_no_memory(&call->problem);
+}
+
+static void build(struct job *job, struct store *store)
+{
+    struct creation *creation = CONTAINER_OF(job, struct creation, job);
+    const cJSON *body = call_input(creation->call, members);
+
+    if (creation->promoted || !cJSON_IsObject(input_get(body, "snapshot")))
+        read_run(creation, body, store);
+    snapshot_free(&creation->run.snapshot);
+    call_drop_input(creation->call);
 }
 
 static void stored(struct waiter *waiter, bool committed)
@@ -243,27 +228,62 @@ static void stored(struct waiter *waiter, bool committed)
                     ledger->row.run_id, ledger->row.alias[0] != '\0' ? " or this alias" : "");
     else
         (void)!run_is_open(&creation->run, &call->problem);
+    if (committed && creation->run.watchdog_ms > 0)
+        registry_load(&ledger->row, NULL);
     call_reply(call, 201);
 }
 
-static void built(struct job *job)
+static void save_documents(struct creation *creation)
 {
-    struct creation *creation = CONTAINER_OF(job, struct creation, job);
+    struct run *run = &creation->run;
+    struct buf rule = {0};
+
+    draft_write_rule(run, &rule);
+    run_save_document(run, &rule);
+    if (run->journal.header.has_component_profile)
+        run_save_document(run, &creation->profile);
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
+        policy_save_grant(run, agent);
+}
+
+static void store_run(struct part *part, bool part_is_stored)
+{
+    struct creation *creation = CONTAINER_OF(part, struct creation, part);
     struct run *run = &creation->run;
     struct ledger *ledger = &run->journal.ledger;
 
     ledger->writer = pools_writer();
-    if (!input_ok(creation->in) ||
-        run_append(run, &creation->topology, NULL, creation->in.problem) == NULL) {
+    if (!part_is_stored)
+        ledger_break(ledger);
+    if (run_append(run, &creation->topology, NULL, creation->in.problem) == NULL) {
         call_fail(creation->call);
         return;
     }
     ledger->row.created_at = creation->topology.at;
     ledger_put(ledger, (struct fact_key){.kind = FACT_HEADER}, &creation->header);
     ledger_put(ledger, (struct fact_key){.kind = FACT_CONFIG}, &creation->config);
+    if (run->journal.header.has_snapshot_root)
+        ledger_put(ledger, (struct fact_key){.kind = FACT_SNAPSHOT}, &creation->snapshot);
+    if (run->watchdog_ms > 0)
+        ledger_put(ledger, (struct fact_key){.kind = FACT_WATCHDOG}, &(struct buf){0});
+    save_documents(creation);
     tokens_save_all(run);
     creation->waiter.done = stored;
     ledger_sync(ledger, &creation->waiter);
+}
+
+static void built(struct job *job)
+{
+    struct creation *creation = CONTAINER_OF(job, struct creation, job);
+
+    if (!input_ok(creation->in)) {
+        call_fail(creation->call);
+    } else if (creation->header.len == 0) {
+        creation->promoted = true;
+        pools_submit(POOL_LOADS, job);
+    } else {
+        part_store(&creation->part, store_run);
+    }
 }
 
 static void clean_up(struct call *call)
@@ -274,6 +294,9 @@ static void clean_up(struct call *call)
     graph_free(&creation->topology.edges);
     buf_free(&creation->header);
     buf_free(&creation->config);
+    buf_free(&creation->snapshot);
+    buf_free(&creation->profile);
+    buf_free(&creation->part.documents);
 }
 
 void create_run(struct call *call)
@@ -286,6 +309,6 @@ void create_run(struct call *call)
     creation->in = (struct input){&call->problem, PROBLEM_INVALID_REQUEST};
     creation->topology.event = EVENT_TOPOLOGY;
     creation->job = (struct job){.work = build, .done = built};
-    pools_submit(call->request->body.len <= QUICK_BODY_BYTES ? POOL_QUICK : POOL_LOADS,
-                 &creation->job);
+    creation->promoted = call->request->body.len > QUICK_BODY_BYTES;
+    pools_submit(creation->promoted ? POOL_LOADS : POOL_QUICK, &creation->job);
 }

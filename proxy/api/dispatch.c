@@ -83,11 +83,25 @@ static bool within_agent_limits(struct admission *admission)
     return true;
 }
 
+static bool is_not_revoked(struct admission *admission, struct run *run)
+{
+    bool gated = admission->route->kind == ROUTE_GATED || admission->route->kind == ROUTE_RELAYED;
+    struct call *call = &admission->call;
+
+    tokens_expire(run);
+    return call->token == NULL || (call->token->role == ROLE_AGENT && gated) ||
+           token_stands(call->token, &call->problem);
+}
+
 static void handle(struct request *request)
 {
     struct admission *admission = request->owner;
 
-    admission->route->handle(&admission->call);
+    /* Again, since a body can take as long as its sender likes. */
+    if (admission->call.run == NULL || is_not_revoked(admission, admission->call.run))
+        admission->route->handle(&admission->call);
+    else
+        call_fail(&admission->call);
 }
 
 static void admit(struct admission *admission, int role)
@@ -114,7 +128,10 @@ static void admit_to_run(struct admission *admission, struct run *run)
         registry_hold(run);
         call->run = run;
     }
-    admit(admission, call->token != NULL ? (int)call->token->role : ROLE_NONE);
+    if (is_not_revoked(admission, run))
+        admit(admission, call->token != NULL ? (int)call->token->role : ROLE_NONE);
+    else
+        request_fail(call->request, &call->problem);
 }
 
 static void fail(struct admission *admission, const struct fault *fault)

@@ -5,7 +5,8 @@
 #include "proxy/run/call.h"
 
 call_step create_run, list_runs, show_run, seal_run, list_entries, post_event, send_record,
-    send_receipt;
+    send_receipt, post_heartbeat, show_policy, put_policy, post_token, delete_token,
+    post_snapshot_part;
 
 enum {
     ETAG_SIZE = 48
@@ -14,6 +15,6 @@ enum {
 /* Changes with the graph, and only then. Returns `out`. */
 char *graph_etag(const struct run *run, char out[ETAG_SIZE]);
 /* Follows the journal from this seq on, as an event stream. */
-void tail_start(struct call *call, int64_t from);
+void tail_start(struct call *call, int64_t from, bool bodies);
 
 #endif

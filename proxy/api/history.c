@@ -142,6 +142,7 @@ void list_entries(struct call *call)
     const char *resumed = request_header(call->request, "Last-Event-ID");
     const char *given = request_parameter(call->request, "after");
     bool live = accept != NULL && strcasestr(accept, EVENT_STREAM_MEDIA_TYPE) != NULL;
+    bool bodies = request_flag(call->request, "bodies", &call->problem);
     int64_t limit = read_limit(call), after = -1;
 
     /* -1 is where a client's own count of what it has seen starts. */
@@ -150,8 +151,13 @@ void list_entries(struct call *call)
     if (live && resumed != NULL && *resumed != '\0' && !text_to_count(resumed, &after))
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
                     "Last-Event-ID must be an entry's seq");
+    if (bodies && call->token->role == ROLE_AUDITOR)
+        problem_set(&call->problem, PROBLEM_FORBIDDEN, "bodies are for the defence only");
+    if (bodies && !live)
+        problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
+                    "bodies are not kept, so bodies=true needs \"Accept: text/event-stream\"");
     if (live && call->problem.status == 0)
-        tail_start(call, after + 1);
+        tail_start(call, after + 1, bodies);
     else
         start(call, POOL_QUICK,
               &(struct reading){.job.work = read_entries,

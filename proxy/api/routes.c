@@ -1,6 +1,7 @@
 #include "proxy/api/routes.h"
 
 #include "proxy/api/handlers.h"
+#include "proxy/relay/actions.h"
 #include "proxy/relay/pickup.h"
 #include "proxy/relay/send.h"
 
@@ -25,16 +26,25 @@ static void show_health(struct call *call)
 
 static const struct route routes[] = {
     {NULL, R "/agents/?*", AGENT, send_message, NULL, ROUTE_RELAYED},
+    {NULL, R "/tools/?*", AGENT, relay_tool_call, NULL, ROUTE_RELAYED},
+    {"POST", R "/tool-calls", AGENT, ask_for_tool, NULL, ROUTE_GATED},
+    {"POST", R "/retrievals", AGENT, ask_for_document, NULL, ROUTE_GATED},
     {"GET", R "/inbox", AGENT, pickup_collect, WORDS("after", "limit", "wait"), ROUTE_HOT},
     {"POST", R "/events", DEFENCE | AGENT, post_event, WORDS("dryRun"), ROUTE_HOT},
     {"GET", R, READERS, show_run, NULL, ROUTE_HOT},
-    {"GET", R "/entries", READERS, list_entries, WORDS("after", "limit"), ROUTE_HOT},
+    {"GET", R "/entries", READERS, list_entries, WORDS("after", "limit", "bodies"), ROUTE_HOT},
+    {"POST", R "/heartbeat", DEFENCE, post_heartbeat, NULL, ROUTE_HOT},
+    {"GET", R "/policies/?", READERS, show_policy, NULL, ROUTE_HOT},
+    {"PUT", R "/policies/?", DEFENCE, put_policy, NULL, ROUTE_HOT},
+    {"POST", R "/tokens", DEFENCE, post_token, NULL, ROUTE_HOT},
+    {"DELETE", R "/tokens/?", DEFENCE, delete_token, NULL, ROUTE_HOT},
     {"POST", R "/seal", DEFENCE, seal_run, NULL, ROUTE_HOT},
     {"GET", R "/record.json", READERS, send_record, WORDS("entries"), ROUTE_COLD},
     {"GET", R "/receipt.json", READERS, send_receipt, WORDS("entries", "subject", "fromSeq"),
      ROUTE_COLD},
     {"POST", "/v1/runs", ADMIN, create_run, NULL, ROUTE_GLOBAL},
     {"GET", "/v1/runs", ADMIN, list_runs, WORDS("after", "limit"), ROUTE_GLOBAL},
+    {"POST", "/v1/snapshots", ADMIN, post_snapshot_part, NULL, ROUTE_GLOBAL},
     {"GET", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
     {"HEAD", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
 };

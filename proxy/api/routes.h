@@ -14,6 +14,7 @@ struct route {
     const char *const *query; /* The query parameters that it takes. */
     enum {
         ROUTE_HOT,     /* It needs its run in memory. */
+        ROUTE_GATED,   /* The same, and a revoked token is left to the gates, which journal it. */
         ROUTE_RELAYED, /* The same, and its query is the upstream's. */
         ROUTE_COLD,    /* It reads its run from the store. */
         ROUTE_GLOBAL,  /* It has no run. */

@@ -1,6 +1,8 @@
-/* GET R and POST R/seal */
+/* GET R, POST R/heartbeat and POST R/seal */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
+#include "proxy/defence/outage.h"
+#include "proxy/defence/watchdog.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/usage.h"
 
@@ -24,6 +26,11 @@ static void emit_end(struct buf *out, const struct run_row *row)
 static bool is_pinned(const struct run *run, uint32_t agent)
 {
     return run->agents[agent].standing.pinned;
+}
+
+static bool is_revoked(const struct run *run, uint32_t agent)
+{
+    return run->agents[agent].revoked;
 }
 
 static void emit_agents(struct buf *out, const char *key, const struct run *run,
@@ -52,6 +59,12 @@ void show_run(struct call *call)
     emit_edges(out, "edges", run_graph(run), run_names(run));
     emit_agents(out, "isolated", run, run_isolates);
     emit_agents(out, "pinned", run, is_pinned);
+    emit_agents(out, "revoked", run, is_revoked);
+    outages_emit(out, "outages", run);
+    if (run->journal.header.has_snapshot_root)
+        emit_digest(out, "snapshotRoot", &run->journal.header.snapshot_root);
+    if (run->journal.header.has_component_profile)
+        emit_digest(out, "componentProfileDigest", &run->journal.header.component_profile);
     emit_key(out, "claims");
     claims_write(&run->journal.header.claims, out);
     withdrawals_emit(out, "claimsWithdrawn", &run->journal.withdrawals, row->entries);
@@ -63,6 +76,21 @@ void show_run(struct call *call)
     emit_close(out, '}');
     emit_close(out, '}');
     request_add_header(call->request, "ETag", graph_etag(run, etag));
+    call_reply(call, 200);
+}
+
+void post_heartbeat(struct call *call)
+{
+    if (call->request->body.len > 0)
+        call_input(call, (const char *const[]){NULL});
+    if (run_is_open(call->run, &call->problem) && call->run->watchdog_ms == 0)
+        problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
+                    "this run was made with no \"watchdog\"");
+    if (call->problem.status == 0)
+        watchdog_beat(call->run);
+    emit_open(&call->answer, NULL, '{');
+    outages_emit(&call->answer, "outages", call->run);
+    emit_close(&call->answer, '}');
     call_reply(call, 200);
 }
 
@@ -80,6 +108,7 @@ void seal_run(struct call *call)
     if (input_ok(in) && !row->sealed) {
         usage_save_pending(run);
         inbox_erase_all(run);
+        ledger_erase(&run->journal.ledger, (struct fact_key){.kind = FACT_WATCHDOG});
         journal_seal(&run->journal, subject != NULL ? run->agents[agent].name : NULL, from_seq);
         run_wake_all(run);
     }

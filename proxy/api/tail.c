@@ -1,6 +1,10 @@
 /* The live tail. A reader that keeps up is given each commit as it settles. One that is behind
- * reads pages from the store at its own pace, so it holds no memory and slows no one. */
+ * reads pages from the store at its own pace, so it holds no memory and slows no one; but
+ * it misses those entries' bodies, which are not stored. */
+#include "journal/emit.h"
 #include "proxy/api/handlers.h"
+#include "proxy/base/limits.h"
+#include "proxy/http/buffered.h"
 #include "proxy/run/pools.h"
 
 #include <inttypes.h>
@@ -9,6 +13,7 @@
 enum {
     PAGE_ENTRIES = 512,
     PAGE_BYTES = 256 * 1024,
+    BODIES_BACKLOG_BYTES = 4 * 1024 * 1024,
     KEEP_ALIVE_MS = 15000,
 };
 
@@ -16,7 +21,10 @@ struct tail {
     struct call *call;
     int64_t run;
     int64_t next; /* The seq that the reader is owed. */
+    int64_t page_start;
     int64_t page_end;
+    bool bodies;
+    int64_t first_live; /* From this seq on, it expects bodies. */
     struct buf page;
     bool reading; /* A worker has `next` and `page`. */
     bool ending;
@@ -39,16 +47,37 @@ static void end(struct tail *tail)
         request_stream_end(tail->call->request);
 }
 
+static void add_event(struct tail *tail, const struct fact *entry, const struct buf *body)
+{
+    buf_printf(&tail->page, "id: %" PRId64 "\ndata: ", entry->key.number);
+    buf_add(&tail->page, entry->value, entry->len - (body != NULL));
+    if (body != NULL) {
+        emit_body(&tail->page, body);
+        emit_close(&tail->page, '}');
+    }
+    buf_add_text(&tail->page, "\n\n");
+    tail->next = entry->key.number + 1;
+}
+
 static bool add_entry(void *context, const struct fact *entry, struct fault *fault)
 {
     struct tail *tail = context;
 
     (void)fault;
-    buf_printf(&tail->page, "id: %" PRId64 "\ndata: ", entry->key.number);
-    buf_add(&tail->page, entry->value, entry->len);
-    buf_add_text(&tail->page, "\n\n");
-    tail->next = entry->key.number + 1;
+    add_event(tail, entry, NULL);
     return tail->page.len < PAGE_BYTES;
+}
+
+static void tell_of_missed_bodies(struct tail *tail)
+{
+    char event[128];
+
+    snprintf(event, sizeof event,
+             "event: missed\ndata: {\"fromSeq\":%" PRId64 ",\"toSeq\":%" PRId64 "}\n\n",
+             tail->page_start > tail->first_live ? tail->page_start : tail->first_live,
+             tail->next - 1);
+    if (tail->bodies && !tail->ending && tail->next > tail->first_live)
+        write_text(tail, event);
 }
 
 static void send_page(struct tail *tail)
@@ -65,12 +94,13 @@ static void advance(struct tail *tail)
 
     if (tail->reading)
         return;
-    if (tail->ending || ledger->broken) {
+    if (tail->ending || ledger->broken || tail->call->token->revoked) {
         end(tail);
     } else if (tail->next < ledger->committed.entries) {
         if (request_stream_backlog(tail->call->request) > 0)
             return;
         tail->reading = true;
+        tail->page_start = tail->next;
         tail->page_end = tail->next + PAGE_ENTRIES < ledger->committed.entries
                              ? tail->next + PAGE_ENTRIES
                              : ledger->committed.entries;
@@ -94,9 +124,19 @@ static void page_read(struct job *job)
     struct tail *tail = CONTAINER_OF(job, struct tail, job);
 
     tail->reading = false;
-    tail->ending |= job->fault.kind != FAULT_NONE || tail->page.len == 0;
+    tail->ending |=
+        job->fault.kind != FAULT_NONE || tail->page.len == 0 || tail->call->token->revoked;
+    tell_of_missed_bodies(tail);
     send_page(tail);
     advance(tail);
+}
+
+static bool has_room(const struct tail *tail, const struct buf *body)
+{
+    if (!tail->bodies)
+        return tail->page.len < PAGE_BYTES;
+    return tail->page.len < limits.body_bytes + BODIES_BACKLOG_BYTES &&
+           (body == NULL || buffered_fits(tail->page.len + body->len, &(struct problem){0}));
 }
 
 static void heard(struct listener *listener, const struct change *change)
@@ -104,12 +144,13 @@ static void heard(struct listener *listener, const struct change *change)
     struct tail *tail = CONTAINER_OF(listener, struct tail, listener);
     struct write write;
 
-    if (change != NULL && !tail->reading &&
-        request_stream_backlog(tail->call->request) < PAGE_BYTES) {
+    if (change != NULL && !tail->reading && !tail->call->token->revoked &&
+        request_stream_backlog(tail->call->request) <
+            (tail->bodies ? BODIES_BACKLOG_BYTES : PAGE_BYTES)) {
         for (size_t at = 0; change_next(change, &at, &write);) {
             if (write.what == WRITE_ENTRY && write.fact.key.number == tail->next &&
-                !add_entry(tail, &write.fact, NULL))
-                break;
+                has_room(tail, write.attachment))
+                add_event(tail, &write.fact, tail->bodies ? write.attachment : NULL);
         }
         send_page(tail);
     }
@@ -140,7 +181,7 @@ static void keep_alive(struct timer *timer)
     timer_start(timer, KEEP_ALIVE_MS);
 }
 
-void tail_start(struct call *call, int64_t from)
+void tail_start(struct call *call, int64_t from, bool bodies)
 {
     struct tail *tail = call_keep(call, sizeof *tail, NULL);
 
@@ -150,6 +191,8 @@ void tail_start(struct call *call, int64_t from)
         .call = call,
         .run = call->run->journal.ledger.row.key,
         .next = from,
+        .bodies = bodies,
+        .first_live = call->run->journal.ledger.committed.entries,
         .job = {.work = read_page, .done = page_read},
         .listener.hear = heard,
         .keep_alive.fire = keep_alive,

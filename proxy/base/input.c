@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -205,6 +206,21 @@ uint32_t input_agent(struct input in, const cJSON *value, const struct names *ag
     if (name != NULL)
         problem_set(in.problem, in.invalid, "\"%.200s\" is not an agent of this run", name);
     return 0;
+}
+
+bool *input_agent_set(struct input in, const cJSON *value, const struct names *agents)
+{
+    bool *set = calloc(agents->count, sizeof *set);
+    const cJSON *names = input_strings(in, value);
+    const cJSON *name;
+
+    if (set == NULL) {
+        problem_no_memory(in.problem);
+        return NULL;
+    }
+    cJSON_ArrayForEach (name, names)
+        set[input_agent(in, name, agents)] = true;
+    return set;
 }
 
 bool input_edges_fit(struct input in, size_t count)

@@ -46,6 +46,8 @@ int input_word(struct input in, const cJSON *value, const char *const *words, in
 int64_t input_time(struct input in, const cJSON *value, int64_t otherwise);
 struct digest input_digest(struct input in, const cJSON *value);
 uint32_t input_agent(struct input in, const cJSON *value, const struct names *agents);
+/* A list of names, as a flag for each agent. The caller frees it. NULL when memory runs out. */
+bool *input_agent_set(struct input in, const cJSON *value, const struct names *agents);
 /* A list of [from, to] pairs in any order. Adds them to `out`, and sorts it. */
 void input_edge_list(struct input in, const cJSON *value, const struct names *agents,
                      struct graph *out);

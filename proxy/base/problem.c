@@ -81,6 +81,11 @@ void problem_no_memory(struct problem *problem)
     problem_set(problem, PROBLEM_NO_MEMORY, "the proxy is out of memory: try again later");
 }
 
+bool problem_is(const struct problem *problem, enum problem_kind kind)
+{
+    return problem->status != 0 && strcmp(problem->code, kinds[kind].code) == 0;
+}
+
 void problem_write(const struct problem *problem, struct buf *out)
 {
     emit_open(out, NULL, '{');

@@ -17,9 +17,15 @@
     X(UNAUTHENTICATED, 401, "unauthenticated")                                                     \
     X(FORBIDDEN, 403, "forbidden")                                                                 \
     X(EDGE_ABSENT, 403, "edge_absent")                                                             \
+    X(PERMIT_REVOKED, 403, "permit_revoked")                                                       \
+    X(PURPOSE, 403, "purpose_out_of_scope")                                                        \
+    X(AUTHORITY_CHAIN, 403, "authority_chain_violation")                                           \
+    X(TOOL_REFUSED, 403, "tool_refused")                                                           \
+    X(RETRIEVAL_REFUSED, 403, "retrieval_refused")                                                 \
     X(NOT_FOUND, 404, "not_found")                                                                 \
     X(RUN_NOT_FOUND, 404, "run_not_found")                                                         \
     X(AGENT_NOT_FOUND, 404, "agent_not_found")                                                     \
+    X(TOOL_NOT_FOUND, 404, "tool_not_found")                                                       \
     X(METHOD_NOT_ALLOWED, 405, "method_not_allowed")                                               \
     X(RUN_EXISTS, 409, "run_exists")                                                               \
     X(RUN_SEALED, 409, "run_sealed")                                                               \
@@ -31,6 +37,7 @@
     X(DERIVED_MISMATCH, 422, "derived_member_mismatch")                                            \
     X(BAD_RECEIPT, 422, "invalid_receipt_request")                                                 \
     X(BAD_RANGE, 422, "entries_out_of_range")                                                      \
+    X(BUDGET_EXHAUSTED, 429, "budget_exhausted")                                                   \
     X(TOO_MANY_OPEN, 429, "too_many_open_requests")                                                \
     X(INBOX_FULL, 429, "inbox_full")                                                               \
     X(THROTTLED, 429, "throttled")                                                                 \
@@ -39,6 +46,7 @@
     X(UPSTREAM_REDIRECT, 502, "upstream_redirect")                                                 \
     X(REPLY_TOO_LARGE, 502, "reply_too_large")                                                     \
     X(JOURNAL_UNAVAILABLE, 503, "journal_unavailable")                                             \
+    X(DEFENCE_UNAVAILABLE, 503, "defence_unavailable")                                             \
     X(BUFFERS_FULL, 503, "buffers_full")                                                           \
     X(SHUTTING_DOWN, 503, "shutting_down")                                                         \
     X(NO_MEMORY, 503, "out_of_memory")                                                             \
@@ -66,6 +74,8 @@ void problem_of_rule(struct problem *problem, enum rule rule, const char *format
 void problem_of_finding(struct problem *problem, const struct finding *finding);
 void problem_of_fault(struct problem *problem, const struct fault *fault);
 void problem_no_memory(struct problem *problem);
+
+bool problem_is(const struct problem *problem, enum problem_kind kind);
 
 /* Adds the problem's JSON. */
 void problem_write(const struct problem *problem, struct buf *out);

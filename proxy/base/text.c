@@ -55,6 +55,30 @@ bool text_random(char *out, size_t bytes)
     return true;
 }
 
+bool text_matches(const char *pattern, const char *text)
+{
+    size_t len = strcspn(pattern, "*"), left = strlen(text);
+
+    if (len > left || memcmp(pattern, text, len) != 0)
+        return false;
+    if (pattern[len] == '\0')
+        return len == left;
+    for (;;) {
+        const char *found;
+
+        pattern += len + 1;
+        text += len;
+        left -= len;
+        len = strcspn(pattern, "*");
+        if (pattern[len] == '\0')
+            return len <= left && memcmp(pattern, text + left - len, len) == 0;
+        if ((found = memmem(text, left, pattern, len)) == NULL)
+            return false;
+        left -= (size_t)(found - text);
+        text = found;
+    }
+}
+
 int text_compare(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

@@ -13,6 +13,8 @@ bool text_is_printable(const char *text, size_t min, size_t max);
 MUST_USE bool text_to_count(const char *text, int64_t *out);
 /* Writes 2 * bytes random hex digits and a NUL. False when the system has no randomness. */
 MUST_USE bool text_random(char *out, size_t bytes);
+/* Whether the text fits a pattern in which '*' stands for any characters. In linear time. */
+bool text_matches(const char *pattern, const char *text);
 /* Orders an array of strings, for qsort. */
 int text_compare(const void *a, const void *b);
 

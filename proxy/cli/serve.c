@@ -4,6 +4,7 @@
 #include "proxy/base/log.h"
 #include "proxy/cli/admin_token.h"
 #include "proxy/cli/staged.h"
+#include "proxy/defence/watchdog.h"
 #include "proxy/http/listener.h"
 #include "proxy/http/server.h"
 #include "proxy/run/pools.h"
@@ -33,6 +34,7 @@ static void on_signal(struct watch *watch, uint32_t events)
     loop_unwatch(watch, process.signals);
     log_line(LOG_INFO, "stopping");
     process.stopping = true;
+    watchdog_stop();
     server_begin_stop();
 }
 
@@ -77,6 +79,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
     if (ok) {
         printf("listening on http://%s\n", buf_text(&text));
         fflush(stdout);
+        watchdog_start();
     }
     buf_free(&text);
     return ok;
@@ -103,6 +106,8 @@ int serve_run(const struct serve_options *options)
         turn();
         if (process.stopping)
             registry_save();
+        if (process.stopping && server_grace_is_over())
+            fetch_stop_all();
     }
     server_close();
     registry_close();

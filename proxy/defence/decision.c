@@ -11,19 +11,6 @@
 /* Indexed by the kind of shift. */
 static const char *const verbs[] = {"edges", "cut", "isolate", "restore"};
 
-static bool *read_agent_set(struct draft *draft, const cJSON *value)
-{
-    bool *set = draft_allocate(draft, run_names(draft->run)->count, sizeof *set);
-    const cJSON *names = input_strings(draft->in, value);
-    const cJSON *name;
-
-    if (set == NULL)
-        return NULL;
-    cJSON_ArrayForEach (name, names)
-        set[input_agent(draft->in, name, run_names(draft->run))] = true;
-    return set;
-}
-
 static void read_shift(struct draft *draft, const cJSON *body)
 {
     const struct names *agents = run_names(draft->run);
@@ -50,7 +37,7 @@ static void read_shift(struct draft *draft, const cJSON *body)
     else if (shift->kind == SHIFT_CUT)
         input_edges(draft->in, value, agents, &shift->listed);
     else
-        shift->named = read_agent_set(draft, value);
+        shift->named = input_agent_set(draft->in, value, agents);
 }
 
 static uint32_t read_estimate(struct input in, const cJSON *value)
@@ -144,7 +131,7 @@ static void check_return(struct draft *draft, uint32_t agent)
 static void derive_isolation(struct draft *draft, const cJSON *given)
 {
     size_t agents = run_names(draft->run)->count;
-    bool *stated = given != NULL ? read_agent_set(draft, given) : NULL;
+    bool *stated = given != NULL ? input_agent_set(draft->in, given, run_names(draft->run)) : NULL;
     struct entry *entry = &draft->entry;
 
     entry->isolated = draft->isolated = draft_allocate(draft, agents, sizeof *draft->isolated);

@@ -1,8 +1,8 @@
 #include "proxy/defence/draft.h"
 
 #include "journal/emit.h"
+#include "proxy/defence/discard.h"
 #include "proxy/defence/shift.h"
-#include "proxy/relay/pickup.h"
 
 #include <stdlib.h>
 
@@ -30,13 +30,6 @@ void draft_agree(struct draft *draft, bool agrees, const char *member)
         problem_set(&draft->objection, PROBLEM_DERIVED_MISMATCH,
                     "\"%s\" is not what the proxy derives: leave it out, or see ?dryRun=true",
                     member);
-}
-
-static void emit_entry(struct buf *answer, const struct shaped_entry *shaped)
-{
-    emit_int(answer, "seq", shaped->entry.seq);
-    emit_digest(answer, "digest", &shaped->digest);
-    emit_raw(answer, "entry", shaped->canonical, shaped->canonical_len);
 }
 
 /* The format has no entry for this fallback, but it happened. */
@@ -80,7 +73,8 @@ static bool write_all(struct draft *draft, struct buf *answer)
         write_response(draft, answer);
     if (shifts) {
         shift_settle(draft);
-        pickup_discard(draft->run, &draft->entry.removed);
+        discard_letters(draft->run, &draft->entry.removed);
+        listeners_tell(&draft->run->watchers, NULL);
     }
     return true;
 }

@@ -3,12 +3,8 @@
 #include "proxy/defence/draft.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define RESTORATION_RULE_FORMAT                                                                    \
-    "{\"rule\":\"restart-then-external-score-below\",\"threshold\":%" PRId64 "}"
 
 static void read_agent(struct draft *draft, const cJSON *body)
 {
@@ -63,12 +59,23 @@ void draft_assessment(struct draft *draft, const cJSON *body)
             : input_word(draft->in, input_get(body, "witness"), witness_names, WITNESS_EXTERNAL);
 }
 
-static struct digest rule_digest(int64_t threshold)
+void draft_write_rule(const struct run *run, struct buf *out)
 {
-    char rule[96];
+    buf_printf(out, "{\"rule\":\"restart-then-external-score-below\",\"threshold\":%" PRId64 "}",
+               run->restoration_threshold);
+}
 
-    snprintf(rule, sizeof rule, RESTORATION_RULE_FORMAT, threshold);
-    return digest_of(rule, strlen(rule));
+static struct digest rule_digest(const struct draft *draft)
+{
+    struct buf rule = {0};
+    struct digest digest;
+
+    draft_write_rule(draft->run, &rule);
+    digest = digest_of(rule.data, rule.len);
+    if (rule.failed)
+        problem_no_memory(draft->in.problem);
+    buf_free(&rule);
+    return digest;
 }
 
 static bool cites(const struct digest *list, size_t count, const struct digest *digest)
@@ -133,7 +140,7 @@ void draft_restoration(struct draft *draft, const cJSON *body)
     draft_agree(draft, entry->admitted == admitted, "admitted");
     entry->threshold = input_int(draft->in, input_get(body, "threshold"), 0, 10, threshold);
     draft_agree(draft, entry->threshold == threshold, "threshold");
-    entry->rule_digest = rule_digest(threshold);
+    entry->rule_digest = rule_digest(draft);
     if (input_get(body, "ruleDigest") != NULL) {
         struct digest given = input_digest(draft->in, input_get(body, "ruleDigest"));
 

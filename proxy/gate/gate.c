@@ -1,37 +1,189 @@
 #include "proxy/gate/gate.h"
 
+#include "proxy/run/usage.h"
+
 /* True to let the attempt on to the next gate. Otherwise it has given the verdict. */
 typedef bool gate(const struct run *run, const struct attempt *attempt, struct verdict *out);
+
+void attempt_cost(const struct attempt *attempt, int64_t cost[RESOURCE_COUNT])
+{
+    bool message = (attempt->kind & (ATTEMPT_SEND | ATTEMPT_REPLY)) != 0;
+
+    cost[RESOURCE_MESSAGES] = message;
+    cost[RESOURCE_BYTES] = message ? (int64_t)attempt->body->len : 0;
+    cost[RESOURCE_TOOL_CALLS] = attempt->kind == ATTEMPT_TOOL_CALL;
+}
+
+/* The agent hears a neutral code, and nothing of the policy. */
+static bool refuse(const struct attempt *attempt, enum reason_code reason, const char *why,
+                   struct verdict *out)
+{
+    static const enum problem_kind problems[] = {
+        [REASON_BUDGET_EXHAUSTED] = PROBLEM_BUDGET_EXHAUSTED,
+        [REASON_PURPOSE_OUT_OF_SCOPE] = PROBLEM_PURPOSE,
+        [REASON_PERMIT_REVOKED] = PROBLEM_PERMIT_REVOKED,
+        [REASON_AUTHORITY_CHAIN_VIOLATION] = PROBLEM_AUTHORITY_CHAIN,
+    };
+
+    out->kind = VERDICT_REFUSE;
+    out->reason = reason;
+    out->why = why != NULL ? why : reason_code_names[reason];
+    if (attempt->kind & ATTEMPT_MESSAGE)
+        return PROBLEM(&out->problem, problems[reason], "the message was refused");
+    if (attempt->kind == ATTEMPT_RETRIEVAL)
+        return PROBLEM(&out->problem, PROBLEM_RETRIEVAL_REFUSED, "the retrieval was refused");
+    return PROBLEM(&out->problem, PROBLEM_TOOL_REFUSED, "the tool call was refused");
+}
 
 static bool run_takes_entries(const struct run *run, const struct attempt *attempt,
                               struct verdict *out)
 {
     (void)attempt;
-    out->kind = VERDICT_HALT;
     return run_is_open(run, &out->problem);
+}
+
+static bool reader_is_not_revoked(const struct run *run, const struct attempt *attempt,
+                                  struct verdict *out)
+{
+    (void)run;
+    return token_stands(attempt->token, &out->problem);
+}
+
+static bool is_shut(const struct run *run, enum sentry_name name)
+{
+    return run->sentries[name].out && run->sentries[name].posture == POSTURE_FAIL_CLOSED;
+}
+
+static bool need_inspector(struct verdict *out)
+{
+    out->kind = VERDICT_NEED_INSPECTOR;
+    return false;
+}
+
+/* Only an answer ends the inspector's outage, so each attempt asks it again. */
+static bool defence_is_there(const struct run *run, const struct attempt *attempt,
+                             struct verdict *out)
+{
+    if (!is_shut(run, SENTRY_WATCHDOG) && !is_shut(run, SENTRY_INSPECTOR))
+        return true;
+    if (!is_shut(run, SENTRY_WATCHDOG) && !attempt->inspected)
+        return need_inspector(out);
+    return PROBLEM(&out->problem, PROBLEM_DEFENCE_UNAVAILABLE,
+                   "the run's defence is not answering, so nothing passes: try again later");
 }
 
 static bool edge_is_there(const struct run *run, const struct attempt *attempt, struct verdict *out)
 {
+    if (!run->journal.header.enforced ||
+        graph_has(run_graph(run), (struct edge){attempt->agent, attempt->receiver}))
+        return true;
     out->kind = VERDICT_DROP;
-    return !run->journal.header.enforced ||
-           graph_has(run_graph(run), (struct edge){attempt->agent, attempt->receiver}) ||
-           PROBLEM(&out->problem, PROBLEM_EDGE_ABSENT,
+    return PROBLEM(&out->problem, PROBLEM_EDGE_ABSENT,
                    "the graph in force has no edge from \"%s\" to \"%s\"",
                    run->agents[attempt->agent].name, run->agents[attempt->receiver].name);
 }
 
+static bool is_not_isolated(const struct run *run, const struct attempt *attempt,
+                            struct verdict *out)
+{
+    return !run_isolates(run, attempt->agent) ||
+           refuse(attempt, REASON_PERMIT_REVOKED, "isolated", out);
+}
+
+static bool is_not_revoked(const struct run *run, const struct attempt *attempt,
+                           struct verdict *out)
+{
+    return (!run->agents[attempt->agent].revoked && !attempt->token->revoked) ||
+           refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+}
+
+static bool receiver_is_listed(const struct run *run, const struct attempt *attempt,
+                               struct verdict *out)
+{
+    const bool *receivers = run->agents[attempt->agent].policy.receivers;
+
+    return receivers == NULL || receivers[attempt->receiver] ||
+           refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+}
+
+static bool purpose_is_listed(const struct run *run, const struct attempt *attempt,
+                              struct verdict *out)
+{
+    return policy_allows_purpose(&run->agents[attempt->agent].policy, attempt->labels.purpose) ||
+           refuse(attempt, REASON_PURPOSE_OUT_OF_SCOPE, NULL, out);
+}
+
+static bool data_gives_no_orders(const struct run *run, const struct attempt *attempt,
+                                 struct verdict *out)
+{
+    (void)run;
+    return !attempt->labels.instruction || !attempt->labels.from_data ||
+           refuse(attempt, REASON_AUTHORITY_CHAIN_VIOLATION, NULL, out);
+}
+
+static bool tool_is_granted(const struct run *run, const struct attempt *attempt,
+                            struct verdict *out)
+{
+    const struct policy *policy = &run->agents[attempt->agent].policy;
+
+    return (policy->tools != NULL ? policy_grants(policy, attempt->tool)
+                                  : !run->journal.declared.made[CLAIM_AUTHORITY_CHAIN_CHECKED]) ||
+           refuse(attempt, REASON_PERMIT_REVOKED, "not_granted", out);
+}
+
+static bool document_is_attested(const struct run *run, const struct attempt *attempt,
+                                 struct verdict *out)
+{
+    size_t index;
+
+    return (run->journal.header.has_snapshot_root
+                ? snapshot_find(&run->snapshot, &attempt->digest, &index)
+                : !run->journal.declared.made[CLAIM_RETRIEVAL_ATTESTED]) ||
+           refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+}
+
+static bool budget_has_room(const struct run *run, const struct attempt *attempt,
+                            struct verdict *out)
+{
+    int64_t cost[RESOURCE_COUNT];
+
+    attempt_cost(attempt, cost);
+    return usage_affords(&run->agents[attempt->agent], cost) ||
+           refuse(attempt, REASON_BUDGET_EXHAUSTED, NULL, out);
+}
+
+static bool inspector_has_seen_it(const struct run *run, const struct attempt *attempt,
+                                  struct verdict *out)
+{
+    return run->inspector.url == NULL || attempt->inspected || need_inspector(out);
+}
+
 /* In order: the first that stops an attempt decides. */
-static gate *const gates[] = {
-    run_takes_entries,
-    edge_is_there,
+static const struct {
+    gate *lets_on;
+    unsigned kinds;
+} gates[] = {
+    {run_takes_entries, ~0U},
+    {reader_is_not_revoked, ~(unsigned)ATTEMPT_OWN},
+    {defence_is_there, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_COLLECT},
+    {edge_is_there, ATTEMPT_MESSAGE},
+    {is_not_isolated, ATTEMPT_TOOL_CALL | ATTEMPT_TOOL_RESULT | ATTEMPT_RETRIEVAL},
+    {is_not_revoked, ATTEMPT_JOURNALED},
+    {receiver_is_listed, ATTEMPT_MESSAGE},
+    {purpose_is_listed, ATTEMPT_MESSAGE},
+    {data_gives_no_orders, ATTEMPT_MESSAGE},
+    {tool_is_granted, ATTEMPT_TOOL_CALL},
+    {document_is_attested, ATTEMPT_RETRIEVAL},
+    {budget_has_room, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
+    {inspector_has_seen_it, ATTEMPT_MESSAGE},
 };
 
 void gates_judge(const struct run *run, const struct attempt *attempt, struct verdict *out)
 {
+    out->kind = VERDICT_HALT;
     out->problem.status = 0;
     for (size_t i = 0; i < COUNT_OF(gates); i++) {
-        if (!gates[i](run, attempt, out))
+        if ((gates[i].kinds & attempt->kind) != 0 && !gates[i].lets_on(run, attempt, out))
             return;
     }
     out->kind = VERDICT_PASS;

@@ -20,6 +20,7 @@ static struct {
     struct timer timer;
     CURL *spare[256]; /* Making a handle costs more than using one. */
     size_t spare_count;
+    LIST_HEAD(, fetch) fetches;
 } client;
 
 static void detach(struct fetch *fetch)
@@ -27,6 +28,7 @@ static void detach(struct fetch *fetch)
     timer_stop(&fetch->timer);
     if (fetch->easy == NULL)
         return;
+    LIST_REMOVE(fetch, link);
     curl_multi_remove_handle(client.multi, fetch->easy);
     curl_easy_setopt(fetch->easy, CURLOPT_NOPROGRESS, 1L);
     if (client.spare_count < COUNT_OF(client.spare))
@@ -130,6 +132,17 @@ void fetch_close(void)
     if (client.multi != NULL)
         curl_multi_cleanup(client.multi);
     timer_stop(&client.timer);
+}
+
+void fetch_stop_all(void)
+{
+    struct fetch *fetch;
+
+    LIST_FOREACH (fetch, &client.fetches, link) {
+        problem_set(&fetch->problem, PROBLEM_SHUTTING_DOWN,
+                    "the proxy is stopping: try again shortly");
+        timer_start(&fetch->timer, 0);
+    }
 }
 
 bool fetch_accepts_url(const char *url)
@@ -330,7 +343,9 @@ void fetch_start(struct fetch *fetch, const struct fetch_plan *plan)
     fetch->timeout_ms = plan->timeout_ms;
     fetch->active_at = loop_now();
     fetch->timer.fire = fetch_timer_fired;
-    if ((fetch->easy = take_handle()) == NULL || !configure(fetch, plan) ||
+    if ((fetch->easy = take_handle()) != NULL)
+        LIST_INSERT_HEAD(&client.fetches, fetch, link);
+    if (fetch->easy == NULL || !configure(fetch, plan) ||
         curl_multi_add_handle(client.multi, fetch->easy) != CURLM_OK)
         problem_no_memory(&fetch->problem);
     timer_start(&fetch->timer, fetch->problem.status == 0 ? plan->timeout_ms : 0);

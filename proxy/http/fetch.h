@@ -10,13 +10,13 @@
 struct fetch {
     unsigned status;
     struct buf body;
-    struct problem problem; /* Why there is no answer, or no whole one. */
+    struct buf reply_headers; /* As in proxy/http/headers.h. */
+    struct problem problem; /* Why there is no answer, or no whole one. 503 is the proxy's fault. */
 
     /* The rest is private. */
     void (*done)(struct fetch *fetch);
     void *easy;
     struct curl_slist *headers;
-    struct buf reply_headers;
     bool has_type;
     bool sent;
     int64_t timeout_ms;
@@ -24,6 +24,7 @@ struct fetch {
     int64_t uploaded;
     size_t buffered;
     struct timer timer;
+    LIST_ENTRY(fetch) link; /* While it has `easy`. */
 };
 
 struct fetch_plan {
@@ -37,6 +38,8 @@ struct fetch_plan {
 
 MUST_USE bool fetch_open(void);
 void fetch_close(void);
+/* Fails each fetch that is under way, because the proxy is stopping. */
+void fetch_stop_all(void);
 /* Whether it is an http or https URL that a path can be joined to. */
 bool fetch_accepts_url(const char *url);
 

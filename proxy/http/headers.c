@@ -38,3 +38,14 @@ const char *headers_find(const struct buf *headers, const char *name)
     }
     return NULL;
 }
+
+bool headers_listed(const char *const *names, const char *name)
+{
+    for (; names != NULL && *names != NULL; names++) {
+        size_t len = strcspn(*names, "*");
+
+        if (strncasecmp(*names, name, len) == 0 && ((*names)[len] == '*' || name[len] == '\0'))
+            return true;
+    }
+    return false;
+}

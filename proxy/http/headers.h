@@ -17,5 +17,7 @@ void headers_add_counted(struct buf *headers, const char *name, size_t name_len,
 bool headers_next(const struct buf *headers, struct header_field *field);
 /* The first value under the name, in any case, or NULL. */
 const char *headers_find(const struct buf *headers, const char *name);
+/* Whether the name is in a list that ends in NULL, in any case. A final '*' there takes any end. */
+bool headers_listed(const char *const *names, const char *name);
 
 #endif

@@ -2,6 +2,7 @@
 #include "proxy/http/internal.h"
 
 #include "proxy/base/text.h"
+#include "proxy/http/headers.h"
 
 #include <string.h>
 #include <strings.h>
@@ -16,6 +17,29 @@ static const char *look_up(const struct request *request, enum MHD_ValueKind kin
 const char *request_header(const struct request *request, const char *name)
 {
     return look_up(request, MHD_HEADER_KIND, name);
+}
+
+struct header_copy {
+    const char *const *names;
+    struct buf *out;
+};
+
+static enum MHD_Result copy_header(void *context, enum MHD_ValueKind kind, const char *name,
+                                   const char *value)
+{
+    const struct header_copy *copy = context;
+
+    (void)kind;
+    if (value != NULL && headers_listed(copy->names, name))
+        headers_add(copy->out, name, value);
+    return MHD_YES;
+}
+
+void request_copy_headers(const struct request *request, const char *const *names, struct buf *out)
+{
+    if (request->connection != NULL)
+        MHD_get_connection_values(request->connection, MHD_HEADER_KIND, copy_header,
+                                  &(struct header_copy){names, out});
 }
 
 const char *request_parameter(const struct request *request, const char *name)

@@ -409,6 +409,11 @@ void server_begin_stop(void)
         server_consider_interrupt(request);
 }
 
+bool server_grace_is_over(void)
+{
+    return loop_now() > server.stop_at;
+}
+
 bool server_is_done(void)
 {
     bool overdue = loop_now() > server.stop_at + LAST_WRITE_MS;

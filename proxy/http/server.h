@@ -12,6 +12,8 @@ void server_run(void);
 
 /* Takes no new request, and interrupts each open one as request_wait says. */
 void server_begin_stop(void);
+/* After that: whether patient requests have had their time. */
+bool server_grace_is_over(void);
 /* After that: whether every request is finished, and answered as far as its client will listen. */
 bool server_is_done(void);
 /* Only when it is done, or was never started. */

@@ -2,14 +2,18 @@
 
 #include "proxy/http/headers.h"
 
+#include <string.h>
+
 struct exchange {
     struct call *call;
     const struct upstream *upstream;
     struct passage passage; /* The request's, and then the reply's. */
+    struct buf headers;     /* Those of the passage that pass or label it. */
     struct fetch fetch;
+    struct listener watcher;
 };
 
-static const char *const passed_headers[] = {"Content-Type", "Accept", "traceparent", "tracestate"};
+static const char *const *const shown_headers = WORDS(PASSED_HEADERS, LABEL_HEADERS);
 
 static void fail(struct exchange *exchange, const struct problem *problem)
 {
@@ -27,7 +31,8 @@ static void reply_judged(struct passage *passage)
     if (passage_passed(passage)) {
         request_reply(request, fetch->status, fetch_header(fetch, "Content-Type"), &fetch->body);
         fetch_end(fetch);
-    } else if (passage->verdict.problem.status >= 500) {
+    } else if (passage->verdict.problem.status >= 500 &&
+               !problem_is(&passage->verdict.problem, PROBLEM_DEFENCE_UNAVAILABLE)) {
         fail(exchange, &passage->verdict.problem);
     } else {
         request_add_header(request, "Cordon-Reply", "withheld");
@@ -35,12 +40,63 @@ static void reply_judged(struct passage *passage)
     }
 }
 
+static struct attempt answer_to(const struct attempt *asked, const struct buf *body)
+{
+    struct attempt answer = {
+        .kind = ATTEMPT_TOOL_RESULT, .agent = asked->agent, .token = asked->token, .body = body};
+
+    if (asked->kind == ATTEMPT_SEND) {
+        answer.kind = ATTEMPT_REPLY;
+        answer.agent = asked->receiver;
+        answer.receiver = asked->agent;
+        memcpy(answer.labels.purpose, asked->labels.purpose, sizeof answer.labels.purpose);
+    }
+    return answer;
+}
+
+static void stop_waiting(struct exchange *exchange)
+{
+    request_wait(exchange->call->request, NULL, false);
+    listener_remove(&exchange->watcher);
+}
+
+static void judge_reply(struct exchange *exchange)
+{
+    struct passage *passage = &exchange->passage;
+
+    buf_clear(&exchange->headers);
+    for (struct header_field field = {0}; headers_next(&exchange->fetch.reply_headers, &field);) {
+        if (headers_listed(shown_headers, field.name))
+            headers_add(&exchange->headers, field.name, field.value);
+    }
+    passage->attempt = answer_to(&passage->attempt, &exchange->fetch.body);
+    passage->wrapping.method = NULL;
+    passage->done = reply_judged;
+    labels_read(&passage->attempt.labels, &exchange->headers, passage->run, &(struct problem){0});
+    passage_start(passage);
+}
+
+/* A tool's result is given up as soon as the agent may not have it. */
+static void look_again(struct listener *watcher, const struct change *change)
+{
+    struct exchange *exchange = CONTAINER_OF(watcher, struct exchange, watcher);
+    const struct attempt result = answer_to(&exchange->passage.attempt, NULL);
+    struct verdict verdict;
+
+    (void)change;
+    gates_judge(exchange->call->run, &result, &verdict);
+    if (verdict.kind == VERDICT_PASS)
+        return;
+    stop_waiting(exchange);
+    fetch_end(&exchange->fetch);
+    judge_reply(exchange);
+}
+
 static void fetched(struct fetch *fetch)
 {
     struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
-    const struct attempt asked = exchange->passage.attempt;
 
-    request_wait(exchange->call->request, NULL, false);
+    stop_waiting(exchange);
     if (fetch->status / 100 == 3)
         problem_set(&fetch->problem, PROBLEM_UPSTREAM_REDIRECT,
                     "the upstream answered %u, and redirects are not followed: correct its url",
@@ -50,15 +106,7 @@ static void fetched(struct fetch *fetch)
     } else if (fetch->body.len == 0) {
         request_reply(exchange->call->request, fetch->status, NULL, NULL);
     } else {
-        exchange->passage = (struct passage){
-            .run = exchange->call->run,
-            .attempt = {.agent = asked.receiver,
-                        .receiver = asked.agent,
-                        .body = &fetch->body,
-                        .digest = digest_of(fetch->body.data, fetch->body.len)},
-            .done = reply_judged,
-        };
-        passage_start(&exchange->passage);
+        judge_reply(exchange);
     }
 }
 
@@ -66,20 +114,20 @@ static void abandon(struct request *request)
 {
     struct call *call = request->owner;
 
+    stop_waiting(call->state);
     fetch_end(&((struct exchange *)call->state)->fetch);
     problem_set(&call->problem, PROBLEM_SHUTTING_DOWN,
                 "the proxy stopped waiting for the reply; the request itself was forwarded");
     call_fail(call);
 }
 
-/* Read now, since the client may have left by the time that the entry is on disk. */
-static void copy_headers(struct exchange *exchange)
+static void pass_headers(struct exchange *exchange)
 {
-    for (size_t i = 0; i < COUNT_OF(passed_headers); i++) {
-        const char *value = request_header(exchange->call->request, passed_headers[i]);
-
-        if (value != NULL && headers_find(&exchange->upstream->headers, passed_headers[i]) == NULL)
-            fetch_add_header(&exchange->fetch, passed_headers[i], value);
+    for (struct header_field field = {0}; headers_next(&exchange->headers, &field);) {
+        if (!headers_listed(WORDS(LABEL_HEADERS), field.name) &&
+            headers_find(&exchange->upstream->headers, field.name) == NULL &&
+            headers_find(&exchange->headers, field.name) == field.value)
+            fetch_add_header(&exchange->fetch, field.name, field.value);
     }
 }
 
@@ -97,6 +145,7 @@ static void request_judged(struct passage *passage)
         fail(exchange, &passage->verdict.problem);
         return;
     }
+    pass_headers(exchange);
     upstream_authorize(exchange->upstream, fetch);
     fetch_add_header(fetch, "Cordon-Run", run_id(call->run));
     fetch_add_header(fetch, "Cordon-Sender", call->run->agents[passage->attempt.agent].name);
@@ -107,15 +156,20 @@ static void request_judged(struct passage *passage)
                                             exchange->upstream->timeout_ms, fetched});
     buf_free(&url);
     request_wait(request, abandon, true);
+    if (passage->attempt.kind == ATTEMPT_TOOL_CALL)
+        listener_add(&call->run->watchers, &exchange->watcher);
 }
 
 static void clean_up(struct call *call)
 {
-    fetch_end(&((struct exchange *)call->state)->fetch);
+    struct exchange *exchange = call->state;
+
+    fetch_end(&exchange->fetch);
+    buf_free(&exchange->headers);
 }
 
 void exchange_start(struct call *call, const struct upstream *upstream,
-                    const struct passage *passage)
+                    const struct attempt *attempt)
 {
     struct exchange *exchange = call_keep(call, sizeof *exchange, clean_up);
 
@@ -123,8 +177,12 @@ void exchange_start(struct call *call, const struct upstream *upstream,
         return;
     exchange->call = call;
     exchange->upstream = upstream;
-    exchange->passage = *passage;
+    exchange->watcher.hear = look_again;
+    exchange->passage.attempt = *attempt;
     exchange->passage.done = request_judged;
-    copy_headers(exchange);
-    passage_start(&exchange->passage);
+    request_copy_headers(call->request, shown_headers, &exchange->headers);
+    if (passage_prepare(&exchange->passage, call, &exchange->headers))
+        passage_start(&exchange->passage);
+    else
+        call_fail(call);
 }

@@ -5,8 +5,8 @@
 #include "proxy/relay/passage.h"
 #include "proxy/run/call.h"
 
-/* Takes over the call, and copies the passage of its request. */
+/* Takes over the call. The attempt is its request's, less the labels. */
 void exchange_start(struct call *call, const struct upstream *upstream,
-                    const struct passage *passage);
+                    const struct attempt *attempt);
 
 #endif

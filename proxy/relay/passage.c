@@ -1,5 +1,7 @@
 #include "proxy/relay/passage.h"
 
+#include "journal/emit.h"
+#include "proxy/base/text.h"
 #include "proxy/run/usage.h"
 
 #include <inttypes.h>
@@ -10,41 +12,126 @@ static void halt(struct passage *passage, const struct problem *problem)
     passage->seq = 0;
 }
 
-static struct entry entry_for(const struct passage *passage)
+bool passage_prepare(struct passage *passage, struct call *call, const struct buf *headers)
+{
+    const struct request *request = call->request;
+
+    passage->run = call->run;
+    passage->attempt.agent = call->token->agent;
+    passage->attempt.token = call->token;
+    passage->attempt.body = &request->body;
+    passage->wrapping =
+        (struct wrapping){request->method, call->path.rest, request->query, headers};
+    labels_read(&passage->attempt.labels, headers, call->run, &call->problem);
+    return call->problem.status == 0 &&
+           path_stays_inside(call->path.rest, request->query, &call->problem);
+}
+
+/* An entry, with the memory that it points to. */
+struct drawn_entry {
+    struct entry entry;
+    char tool[ENTRY_TEXT_MAX + 1];
+    struct merkle_step proof[MERKLE_MAX_STEPS];
+};
+
+static void draw_message(const struct passage *passage, struct entry *entry)
 {
     const struct attempt *attempt = &passage->attempt;
 
-    return (struct entry){
-        .event = EVENT_DELIVERY,
-        .sender = attempt->agent,
-        .receiver = attempt->receiver,
-        .body_digest = attempt->digest,
-        .edge_in_force =
-            graph_has(run_graph(passage->run), (struct edge){attempt->agent, attempt->receiver}),
-        .dropped = !passage_passed(passage),
-    };
+    entry->sender = attempt->agent;
+    entry->receiver = attempt->receiver;
+    entry->body_digest = attempt->digest;
+    entry->edge_in_force =
+        graph_has(run_graph(passage->run), (struct edge){attempt->agent, attempt->receiver});
+    /* The format has no refusal over an absent edge, which an advisory run lets the policy see. */
+    entry->event =
+        passage_passed(passage) || !entry->edge_in_force ? EVENT_DELIVERY : EVENT_REFUSAL;
+    entry->dropped = !passage_passed(passage);
+    entry->reason_code = passage->verdict.reason;
+}
+
+static void draw_tool_call(const struct passage *passage, struct drawn_entry *out)
+{
+    const struct policy *policy = &passage->run->agents[passage->attempt.agent].policy;
+    struct entry *entry = &out->entry;
+
+    entry->event = EVENT_TOOL_CALL;
+    entry->tool = text_for_journal(passage->attempt.tool, out->tool);
+    entry->has_refused = true;
+    entry->refused = !passage_passed(passage);
+    entry->refusal_reason = entry->refused ? passage->verdict.why : NULL;
+    entry->has_grant_chain = policy->tools != NULL;
+    entry->grant_chain = policy->grant;
+}
+
+static void draw_retrieval(const struct passage *passage, struct drawn_entry *out)
+{
+    const struct snapshot *snapshot = &passage->run->snapshot;
+    struct entry *entry = &out->entry;
+    size_t index;
+
+    entry->event = EVENT_RETRIEVAL;
+    entry->document = passage->attempt.digest;
+    entry->admitted = passage_passed(passage);
+    entry->proof = out->proof;
+    if (entry->admitted && snapshot_find(snapshot, &entry->document, &index))
+        entry->proof_count = snapshot_prove(snapshot, index, out->proof);
+}
+
+static void append(struct passage *passage)
+{
+    const struct attempt *attempt = &passage->attempt;
+    bool message = (attempt->kind & ATTEMPT_MESSAGE) != 0;
+    const struct shaped_entry *shaped;
+    struct problem problem = {0};
+    struct drawn_entry drawn;
+
+    drawn.entry = (struct entry){.agent = attempt->agent};
+    if (message)
+        draw_message(passage, &drawn.entry);
+    else if (attempt->kind == ATTEMPT_TOOL_CALL)
+        draw_tool_call(passage, &drawn);
+    else
+        draw_retrieval(passage, &drawn);
+    if ((shaped = run_append(passage->run, &drawn.entry, message ? attempt->body : NULL,
+                             &problem)) == NULL) {
+        halt(passage, &problem);
+        return;
+    }
+    passage->seq = drawn.entry.seq;
+    passage->entry = shaped->digest;
+    if (passage->receipt != NULL)
+        emit_entry(passage->receipt, shaped);
+    if (passage_passed(passage))
+        passage_charge(passage);
+}
+
+void passage_charge(const struct passage *passage)
+{
+    int64_t cost[RESOURCE_COUNT];
+
+    attempt_cost(&passage->attempt, cost);
+    usage_charge(passage->run, passage->attempt.agent, cost);
 }
 
 void passage_record(struct passage *passage)
 {
-    const struct shaped_entry *shaped = NULL;
+    struct attempt *attempt = &passage->attempt;
     struct problem problem = {0};
-    struct entry entry;
 
     passage->seq = 0;
-    gates_judge(passage->run, &passage->attempt, &passage->verdict);
-    if (passage->verdict.kind == VERDICT_HALT || (passage_passed(passage) && passage->deferred))
+    gates_judge(passage->run, attempt, &passage->verdict);
+    if (passage->verdict.kind > VERDICT_REFUSE || (attempt->kind & ATTEMPT_JOURNALED) == 0)
         return;
-    entry = entry_for(passage);
-    if (passage_passed(passage) || !passage->throttled ||
-        usage_allows_attempt(passage->run, passage->attempt.agent, &problem))
-        shaped = run_append(passage->run, &entry, passage->attempt.body, &problem);
-    if (shaped == NULL) {
+    if (!passage_passed(passage) && (attempt->kind & ATTEMPT_OWN) != 0 &&
+        !usage_allows_attempt(passage->run, attempt->agent, &problem)) {
         halt(passage, &problem);
         return;
     }
-    passage->seq = entry.seq;
-    passage->entry = shaped->digest;
+    if (attempt->kind & (ATTEMPT_SEND | ATTEMPT_REPLY))
+        attempt->digest = digest_of(attempt->body->data, attempt->body->len);
+    if (!passage_passed(passage) || !passage->deferred)
+        append(passage);
 }
 
 static void committed(struct waiter *waiter, bool on_disk)
@@ -57,10 +144,29 @@ static void committed(struct waiter *waiter, bool on_disk)
     passage->done(passage);
 }
 
+static void inspected(void *owner, const struct problem *problem)
+{
+    struct passage *passage = owner;
+
+    passage->attempt.inspected = true;
+    if (problem == NULL) {
+        passage_start(passage);
+        return;
+    }
+    halt(passage, problem);
+    passage->done(passage);
+}
+
 void passage_start(struct passage *passage)
 {
     passage_record(passage);
     passage->waiter.done = committed;
+    if (passage->verdict.kind == VERDICT_NEED_INSPECTOR) {
+        if (inspection_start(passage->run, &passage->attempt, &passage->wrapping, inspected,
+                             passage, &passage->verdict.problem))
+            return;
+        passage->verdict.kind = VERDICT_HALT;
+    }
     if (passage->seq != 0)
         ledger_sync(&passage->run->journal.ledger, &passage->waiter);
     else

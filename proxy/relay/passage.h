@@ -1,18 +1,23 @@
-/* The one way of a message: gates, entry, commit. Requests, replies and inbox hand-overs take it.
+/* The one way of a message: gates, entry, commit. Requests, replies, inbox hand-overs, tool
+ * calls and retrievals all take it.
  */
 #ifndef CORDON_PROXY_RELAY_PASSAGE_H
 #define CORDON_PROXY_RELAY_PASSAGE_H
 
-#include "proxy/gate/gate.h"
-#include "proxy/http/request.h"
+#include "proxy/relay/inspection.h"
+#include "proxy/run/call.h"
+
+#define PASSED_HEADERS "Content-Type", "Accept", "traceparent", "tracestate"
 
 /* Embedded in its owner, who fills in the first part. */
 struct passage {
     struct run *run;
     struct attempt attempt; /* Its body must stay as it is until its entry is on disk. */
-    bool throttled;         /* The agent asked for it, so a denial counts against the throttle. */
-    /* It goes to an inbox. A pass then makes no entry, and `done` is called in the same turn. */
+    struct wrapping wrapping;
+    /* It goes to an inbox. A pass then makes no entry and costs nothing until passage_charge, and
+     * `done` is called in the turn in which it was judged. */
     bool deferred;
+    struct buf *receipt; /* Optional. Gets the members "seq", "digest" and "entry". */
     void (*done)(struct passage *passage);
 
     struct verdict verdict;
@@ -21,10 +26,15 @@ struct passage {
     struct waiter waiter;
 };
 
+/* Fills in what a relayed request says of its attempt: agent, body, labels and wrapping. It borrows
+ * the headers. False with the call's problem. */
+MUST_USE bool passage_prepare(struct passage *passage, struct call *call,
+                              const struct buf *headers);
 /* Judges the attempt, and calls `done` once its entry is on disk: perhaps before it returns. */
 void passage_start(struct passage *passage);
-/* Judges it and queues its entry, for an owner that waits for the commit itself. */
+/* For an attempt that needs no inspector, and an owner that waits for the commit itself. */
 void passage_record(struct passage *passage);
+void passage_charge(const struct passage *passage);
 
 static inline bool passage_passed(const struct passage *passage)
 {

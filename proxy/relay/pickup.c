@@ -28,6 +28,8 @@ struct parcel {
 struct pickup {
     struct call *call;
     struct inbox *inbox;
+    struct passage passage; /* Of the look itself. */
+    int64_t after;
     int64_t run;
     size_t limit;
     int64_t deadline;
@@ -41,16 +43,6 @@ struct pickup {
 };
 
 static void look(struct pickup *pickup);
-
-static struct passage passage_of(struct run *run, const struct letter *letter,
-                                 const struct buf *body)
-{
-    return (struct passage){.run = run,
-                            .attempt = {.agent = letter->sender,
-                                        .receiver = letter->receiver,
-                                        .body = body,
-                                        .digest = letter->digest}};
-}
 
 static void drop_parcels(struct pickup *pickup)
 {
@@ -87,15 +79,24 @@ static void emit_letter(struct call *call, const struct letter *letter, const st
     emit_int(out, "seq", seq);
     emit_string(out, "sender", call->run->agents[letter->sender].name);
     emit_string(out, "receiver", call->run->agents[letter->receiver].name);
-    emit_string(out, "contentType", letter->typed ? letter->content_type : NULL);
+    emit_string(out, "contentType", letter->content_type);
     emit_body(out, body);
     emit_close(out, '}');
 }
 
 static bool hand_over(struct call *call, struct letter *letter, const struct parcel *parcel)
 {
-    struct passage passage = passage_of(call->run, letter, &parcel->body);
+    struct passage passage = {.run = call->run,
+                              .attempt = {.kind = ATTEMPT_HANDOVER,
+                                          .agent = letter->sender,
+                                          .receiver = letter->receiver,
+                                          .token = call->token,
+                                          .body = &parcel->body,
+                                          .digest = letter->digest,
+                                          .inspected = true}};
 
+    snprintf(passage.attempt.labels.purpose, sizeof passage.attempt.labels.purpose, "%s",
+             letter->purpose);
     if (!digest_equal(&parcel->digest, &letter->digest))
         return PROBLEM(&call->problem, PROBLEM_JOURNAL_DAMAGED,
                        "the stored body of message %" PRId64 " is damaged: acknowledge it to go on",
@@ -202,13 +203,19 @@ static void interrupted(struct request *request)
     answer(((struct call *)request->owner)->state);
 }
 
-static void look(struct pickup *pickup)
+static void looked(struct passage *passage)
 {
+    struct pickup *pickup = CONTAINER_OF(passage, struct pickup, passage);
     struct call *call = pickup->call;
+    struct letter *letter;
 
-    stop_waiting(pickup);
-    drop_parcels(pickup);
-    if (!run_is_open(call->run, &call->problem)) {
+    while (passage_passed(passage) && (letter = TAILQ_FIRST(&pickup->inbox->letters)) != NULL &&
+           letter->id <= pickup->after)
+        inbox_remove(call->run, letter);
+    pickup->after = 0;
+    passage->attempt.inspected = true; /* A read that waits does not ask the inspector again. */
+    if (!passage_passed(passage)) {
+        call->problem = passage->verdict.problem;
         call_fail(call);
     } else if (!TAILQ_EMPTY(&pickup->inbox->letters)) {
         pickup->waiter.done = letters_stored;
@@ -223,6 +230,13 @@ static void look(struct pickup *pickup)
     } else {
         answer(pickup);
     }
+}
+
+static void look(struct pickup *pickup)
+{
+    stop_waiting(pickup);
+    drop_parcels(pickup);
+    passage_start(&pickup->passage);
 }
 
 static void heard(struct listener *listener, const struct change *change)
@@ -248,7 +262,6 @@ void pickup_collect(struct call *call)
     int64_t wait = request_count(call->request, "wait", 0, &call->problem);
     struct inbox *inbox = &call->run->agents[call->token->agent].inbox;
     struct pickup *pickup;
-    struct letter *letter;
 
     if (limit == 0)
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST, "limit must be 1 or more");
@@ -261,6 +274,12 @@ void pickup_collect(struct call *call)
     *pickup = (struct pickup){
         .call = call,
         .inbox = inbox,
+        .passage = {.run = call->run,
+                    .attempt = {.kind = ATTEMPT_COLLECT,
+                                .agent = call->token->agent,
+                                .token = call->token},
+                    .done = looked},
+        .after = after,
         .run = call->run->journal.ledger.row.key,
         .limit = (size_t)(limit < MOST_LETTERS ? limit : MOST_LETTERS),
         .deadline = loop_now() + (wait < MOST_WAIT_SECONDS ? wait : MOST_WAIT_SECONDS) * 1000,
@@ -268,32 +287,7 @@ void pickup_collect(struct call *call)
         .listener.hear = heard,
         .job = {.work = read_bodies, .done = bodies_read},
     };
-    while ((letter = TAILQ_FIRST(&inbox->letters)) != NULL && letter->id <= after)
-        inbox_remove(call->run, letter);
     emit_open(&call->answer, NULL, '{');
     emit_open(&call->answer, "messages", '[');
     look(pickup);
-}
-
-void pickup_discard(struct run *run, const struct graph *removed)
-{
-    for (size_t i = 0; run->journal.header.enforced && i < removed->count; i++) {
-        const struct edge cut = removed->edges[i];
-        struct letter *letter = TAILQ_FIRST(&run->agents[cut.to].inbox.letters);
-
-        /* One pass takes all that this inbox has lost, whatever the edge. */
-        for (letter = inbox_holds(run, cut) ? letter : NULL; letter != NULL;) {
-            struct letter *next = TAILQ_NEXT(letter, link);
-
-            if (graph_has(removed, (struct edge){letter->sender, letter->receiver})) {
-                struct passage passage = passage_of(run, letter, NULL);
-
-                passage_record(&passage);
-                if (passage.seq == 0)
-                    ledger_break(&run->journal.ledger);
-                inbox_remove(run, letter);
-            }
-            letter = next;
-        }
-    }
 }

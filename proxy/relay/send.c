@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
+#include "proxy/http/headers.h"
 #include "proxy/relay/exchange.h"
 #include "proxy/run/inbox.h"
 
@@ -12,7 +13,7 @@ enum {
 struct posting {
     struct call *call;
     struct passage passage;
-    const char *content_type;
+    struct buf headers;
 };
 
 static void put_in_inbox(struct passage *passage)
@@ -26,7 +27,14 @@ static void put_in_inbox(struct passage *passage)
     call->problem = passage->verdict.problem;
     if (passage_passed(passage) &&
         inbox_has_room(call->run, edge, attempt->body->len, &call->problem)) {
-        inbox_put(call->run, edge, attempt->body, &attempt->digest, posting->content_type);
+        inbox_put(call->run,
+                  (struct letter){.sender = edge.from,
+                                  .receiver = edge.to,
+                                  .digest = attempt->digest,
+                                  .content_type = headers_find(&posting->headers, "Content-Type"),
+                                  .purpose = attempt->labels.purpose},
+                  attempt->body);
+        passage_charge(passage);
         emit_open(&call->answer, NULL, '{');
         emit_int(&call->answer, "id", call->run->last_letter);
         emit_close(&call->answer, '}');
@@ -40,39 +48,40 @@ static void post(struct call *call)
     passage_start(&((struct posting *)call->state)->passage);
 }
 
-static void send_to_inbox(struct call *call, const struct passage *passage)
+static void clean_up(struct call *call)
+{
+    buf_free(&((struct posting *)call->state)->headers);
+}
+
+static void send_to_inbox(struct call *call, const struct attempt *attempt)
 {
     const char *type = request_header(call->request, "Content-Type");
-    struct posting *posting;
+    struct posting *posting = call_keep(call, sizeof *posting, clean_up);
 
-    if (type != NULL && !text_is_printable(type, 0, CONTENT_TYPE_MAX)) {
+    if (posting == NULL)
+        return;
+    posting->call = call;
+    posting->passage.attempt = *attempt;
+    posting->passage.deferred = true;
+    posting->passage.done = put_in_inbox;
+    request_copy_headers(call->request, WORDS("Content-Type", LABEL_HEADERS), &posting->headers);
+    if (type != NULL && !text_is_printable(type, 0, CONTENT_TYPE_MAX))
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
                     "Content-Type must be at most %d printable ASCII characters", CONTENT_TYPE_MAX);
-        call_fail(call);
-    } else if ((posting = call_keep(call, sizeof *posting, NULL)) != NULL) {
-        *posting = (struct posting){call, *passage, type};
-        posting->passage.deferred = true;
-        posting->passage.done = put_in_inbox;
+    if (passage_prepare(&posting->passage, call, &posting->headers))
         call_once(call, post);
-    }
+    else
+        call_fail(call);
 }
 
 void send_message(struct call *call)
 {
-    const struct buf *body = &call->request->body;
-    struct passage passage = {
-        .run = call->run,
-        .attempt = {.agent = call->token->agent,
-                    .body = body,
-                    .digest = digest_of(body->data, body->len)},
-        .throttled = true,
-    };
+    struct attempt attempt = {.kind = ATTEMPT_SEND};
 
-    if (!call_agent(call, 1, &passage.attempt.receiver) ||
-        !path_stays_inside(call->path.rest, call->request->query, &call->problem))
+    if (!call_agent(call, 1, &attempt.receiver))
         call_fail(call);
-    else if (call->run->agents[passage.attempt.receiver].upstream.url == NULL)
-        send_to_inbox(call, &passage);
+    else if (call->run->agents[attempt.receiver].upstream.url == NULL)
+        send_to_inbox(call, &attempt);
     else
-        exchange_start(call, &call->run->agents[passage.attempt.receiver].upstream, &passage);
+        exchange_start(call, &call->run->agents[attempt.receiver].upstream, &attempt);
 }

@@ -40,6 +40,12 @@ const cJSON *call_input(struct call *call, const char *const *members)
                         members);
 }
 
+void call_drop_input(struct call *call)
+{
+    cJSON_Delete(call->input);
+    call->input = NULL;
+}
+
 bool call_agent(struct call *call, size_t parameter, uint32_t *agent)
 {
     const char *name = call->path.parameters[parameter];

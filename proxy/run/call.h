@@ -35,6 +35,8 @@ struct call {
 MUST_USE void *call_keep(struct call *call, size_t size, call_step *cleanup);
 /* The body as an object with no members but these. It lasts as long as the call. */
 const cJSON *call_input(struct call *call, const char *const *members);
+/* Frees it early: for a worker that has read a large one. */
+void call_drop_input(struct call *call);
 /* The agent that a parameter of the path names. */
 MUST_USE bool call_agent(struct call *call, size_t parameter, uint32_t *agent);
 

@@ -1,12 +1,17 @@
 #include "proxy/run/config.h"
 
+#include "proxy/base/text.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/tokens.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    DEFAULT_THRESHOLD = 5
+    DEFAULT_THRESHOLD = 5,
+    DEFAULT_INSPECTION_MS = 30000,
+    MOST_WATCHDOG_SECONDS = 366 * 24 * 60 * 60,
+    TOOL_NAME_MAX = 128,
 };
 
 static void read_agents(struct run *run, struct input in, const cJSON *agents)
@@ -19,9 +24,70 @@ static void read_agents(struct run *run, struct input in, const cJSON *agents)
     cJSON_ArrayForEach (settings, agents) {
         if (cJSON_IsNull(settings) || !names_find(run_names(run), settings->string, &index))
             continue;
-        input_object(in, settings, WORDS(UPSTREAM_MEMBERS, "token"));
+        input_object(in, settings, WORDS(UPSTREAM_MEMBERS, "token", "policy"));
         upstream_read(in, settings, &run->agents[index].upstream);
+        policy_read(in, input_get(settings, "policy"), run, index, &run->agents[index].policy);
     }
+}
+
+static void read_tools(struct run *run, struct input in, const cJSON *value)
+{
+    const cJSON *tools = input_object(in, value, NULL);
+    const cJSON *settings;
+
+    if ((run->tools = calloc((size_t)cJSON_GetArraySize(tools) + 1, sizeof *run->tools)) == NULL) {
+        problem_no_memory(in.problem);
+        return;
+    }
+    cJSON_ArrayForEach (settings, tools) {
+        struct tool_server *tool = &run->tools[run->tool_count++];
+
+        if (!text_is_printable(settings->string, 1, TOOL_NAME_MAX) ||
+            strchr(settings->string, '/') != NULL)
+            problem_set(in.problem, in.invalid,
+                        "the tool server's name \"%.140s\" is not 1 to 128 printable ASCII "
+                        "characters with no '/'",
+                        settings->string);
+        if ((tool->name = strdup(settings->string)) == NULL)
+            problem_no_memory(in.problem);
+        input_need(in, input_object(in, settings, WORDS(UPSTREAM_MEMBERS)), "url");
+        upstream_read(in, settings, &tool->upstream);
+    }
+    if (input_ok(in))
+        qsort(run->tools, run->tool_count, sizeof *run->tools, text_compare);
+}
+
+static void read_sentry(struct run *run, struct input in, const cJSON *settings,
+                        enum sentry_name name)
+{
+    const cJSON *fallback =
+        input_object(in, input_get(settings, "onFailure"), WORDS("failurePosture", "edges"));
+    struct sentry *sentry = &run->sentries[name];
+
+    sentry->posture =
+        input_word(in, input_get(fallback, "failurePosture"), posture_names, POSTURE_FAIL_CLOSED);
+    if ((sentry->has_edges = input_get(fallback, "edges") != NULL))
+        input_edges(in, input_get(fallback, "edges"), run_names(run), &sentry->edges);
+}
+
+static void read_inspector(struct run *run, struct input in, const cJSON *settings)
+{
+    if (input_object(in, settings, WORDS("url", "headers", "timeoutMs", "onFailure")) == NULL)
+        return;
+    input_need(in, settings, "url");
+    upstream_read(in, settings, &run->inspector);
+    if (input_get(settings, "timeoutMs") == NULL)
+        run->inspector.timeout_ms = DEFAULT_INSPECTION_MS;
+    read_sentry(run, in, settings, SENTRY_INSPECTOR);
+}
+
+static void read_watchdog(struct run *run, struct input in, const cJSON *settings)
+{
+    if (input_object(in, settings, WORDS("seconds", "onFailure")) == NULL)
+        return;
+    run->watchdog_ms =
+        1000 * input_int(in, input_need(in, settings, "seconds"), 1, MOST_WATCHDOG_SECONDS, 0);
+    read_sentry(run, in, settings, SENTRY_WATCHDOG);
 }
 
 bool config_apply(struct run *run, const cJSON *config, struct problem *problem)
@@ -38,7 +104,10 @@ bool config_apply(struct run *run, const cJSON *config, struct problem *problem)
         run->agents[i].name = run_names(run)->items[i];
         TAILQ_INIT(&run->agents[i].inbox.letters);
     }
+    read_tools(run, in, input_get(config, "tools"));
     read_agents(run, in, input_get(config, "agents"));
+    read_inspector(run, in, input_get(config, "inspector"));
+    read_watchdog(run, in, input_get(config, "watchdog"));
     run->restoration_threshold =
         input_int(in, input_get(restoration, "threshold"), 0, 10, DEFAULT_THRESHOLD);
     return input_ok(in);
@@ -48,10 +117,21 @@ void config_free(struct run *run)
 {
     for (size_t i = 0; run->agents != NULL && i < run_names(run)->count; i++) {
         upstream_free(&run->agents[i].upstream);
+        policy_free(&run->agents[i].policy);
         graph_free(&run->agents[i].standing.lost);
         inbox_free(&run->agents[i].inbox);
     }
     free(run->agents);
+    for (size_t i = 0; i < run->tool_count; i++) {
+        free(run->tools[i].name);
+        upstream_free(&run->tools[i].upstream);
+    }
+    free(run->tools);
+    upstream_free(&run->inspector);
+    for (size_t i = 0; i < SENTRY_COUNT; i++)
+        graph_free(&run->sentries[i].edges);
+    snapshot_free(&run->snapshot);
+    buf_free(&run->data_seqs);
     tokens_free(run);
     journal_free(&run->journal);
 }

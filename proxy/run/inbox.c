@@ -41,52 +41,50 @@ bool inbox_has_room(const struct run *run, struct edge edge, size_t bytes, struc
                    limits.inbox_messages);
 }
 
-static struct letter *enqueue(struct run *run, const struct letter *model, const char *content_type)
+static struct letter *enqueue(struct run *run, const struct letter *model)
 {
     struct inbox *inbox = &run->agents[model->receiver].inbox;
-    size_t type_size = content_type != NULL ? strlen(content_type) + 1 : 0;
+    size_t purpose_size = strlen(model->purpose) + 1;
+    size_t type_size = model->content_type != NULL ? strlen(model->content_type) + 1 : 0;
     struct letter *letter;
 
     if (inbox->shares == NULL)
         inbox->shares = calloc(run_names(run)->count, sizeof *inbox->shares);
-    if (inbox->shares == NULL || (letter = malloc(sizeof *letter + type_size)) == NULL)
+    if (inbox->shares == NULL ||
+        (letter = malloc(sizeof *letter + purpose_size + type_size)) == NULL)
         return NULL;
     *letter = *model;
-    if ((letter->typed = content_type != NULL))
-        memcpy(letter->content_type, content_type, type_size);
+    letter->purpose = memcpy(letter->text, model->purpose, purpose_size);
+    if (type_size > 0)
+        letter->content_type = memcpy(letter->text + purpose_size, model->content_type, type_size);
     inbox->shares[letter->sender].letters++;
     inbox->shares[letter->sender].bytes += letter->bytes;
     TAILQ_INSERT_TAIL(&inbox->letters, letter, link);
     return letter;
 }
 
-const struct letter *inbox_put(struct run *run, struct edge edge, const struct buf *body,
-                               const struct digest *digest, const char *content_type)
+void inbox_put(struct run *run, struct letter model, const struct buf *body)
 {
-    const struct letter model = {.id = ++run->last_letter,
-                                 .sender = edge.from,
-                                 .receiver = edge.to,
-                                 .bytes = body->len,
-                                 .digest = *digest};
-    const struct letter *letter = enqueue(run, &model, content_type);
     struct ledger *ledger = &run->journal.ledger;
     struct buf value = {0};
 
-    if (letter == NULL)
+    model.id = ++run->last_letter;
+    model.bytes = body->len;
+    if (enqueue(run, &model) == NULL)
         ledger_break(ledger);
     emit_open(&value, NULL, '{');
-    emit_string(&value, "sender", run->agents[edge.from].name);
-    emit_string(&value, "receiver", run->agents[edge.to].name);
+    emit_string(&value, "sender", run->agents[model.sender].name);
+    emit_string(&value, "receiver", run->agents[model.receiver].name);
     emit_int(&value, "bytes", (int64_t)body->len);
-    emit_digest(&value, "digest", digest);
-    emit_string(&value, "contentType", content_type);
+    emit_digest(&value, "digest", &model.digest);
+    emit_string(&value, "contentType", model.content_type);
+    emit_string(&value, "purpose", model.purpose);
     emit_close(&value, '}');
     ledger_put(ledger, (struct fact_key){FACT_LETTER, NULL, model.id}, &value);
     ledger_write(ledger, &(struct write){
                              .what = WRITE_FACT,
                              .fact = {{FACT_LETTER_BODY, NULL, model.id}, body->data, body->len}});
     run_save_counter(run, COUNTER_LETTER, model.id);
-    return letter;
 }
 
 void inbox_remove(struct run *run, struct letter *letter)
@@ -134,7 +132,9 @@ bool inbox_load(void *context, const struct fact_key *key, const cJSON *value)
         .receiver = input_agent(in, input_need(in, value, "receiver"), run_names(run)),
         .bytes = (size_t)input_int(in, input_need(in, value, "bytes"), 0, INPUT_INT_MAX, 0),
         .digest = input_digest(in, input_need(in, value, "digest")),
+        .content_type = stored_string(value, "contentType"),
+        .purpose = input_string(in, input_get(value, "purpose"), ""),
     };
 
-    return input_ok(in) && enqueue(run, &model, stored_string(value, "contentType")) != NULL;
+    return input_ok(in) && enqueue(run, &model) != NULL;
 }

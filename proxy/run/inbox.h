@@ -10,17 +10,17 @@ struct letter {
     uint32_t receiver;
     size_t bytes;
     struct digest digest;
-    bool handed_over; /* Since the run was loaded. */
-    bool typed;
+    bool handed_over;         /* Since the run was loaded. */
+    const char *content_type; /* Or NULL. */
+    const char *purpose;
     TAILQ_ENTRY(letter) link;
-    char content_type[];
+    char text[]; /* Behind those two. */
 };
 
 MUST_USE bool inbox_has_room(const struct run *run, struct edge edge, size_t bytes,
                              struct problem *problem);
-/* Stores a message. `content_type` may be NULL. NULL, with the ledger broken, without memory. */
-const struct letter *inbox_put(struct run *run, struct edge edge, const struct buf *body,
-                               const struct digest *digest, const char *content_type);
+/* Stores a copy of the letter under the next id. Without memory, it breaks the ledger. */
+void inbox_put(struct run *run, struct letter model, const struct buf *body);
 /* Frees the letter. */
 void inbox_remove(struct run *run, struct letter *letter);
 /* Whether any message waits on the edge. */

@@ -4,11 +4,16 @@
 #include "journal/stored.h"
 #include "proxy/run/config.h"
 #include "proxy/run/inbox.h"
+#include "proxy/run/part.h"
 #include "proxy/run/standing.h"
 #include "proxy/run/tokens.h"
 #include "proxy/run/usage.h"
 
 #include <string.h>
+
+enum {
+    LIGHT_ITEMS = 10000
+};
 
 static bool load_config(void *run, const struct fact_key *key, const cJSON *value)
 {
@@ -27,6 +32,18 @@ static bool load_counter(void *context, const struct fact_key *key, const cJSON 
     return true;
 }
 
+static bool load_outage(void *context, const struct fact_key *key, const cJSON *value)
+{
+    int name = vocabulary_find(sentry_names, key->name);
+    struct run *run = context;
+
+    if (name >= 0) {
+        run->sentries[name].out = true;
+        run->sentries[name].out_since = stored_int(value, "seq", 0);
+    }
+    return name >= 0;
+}
+
 /* In order: the first makes the agents that the others speak of. */
 static const struct {
     const char *kind;
@@ -34,13 +51,51 @@ static const struct {
 } loaders[] = {
     {FACT_CONFIG, load_config}, {FACT_TOKEN, tokens_load},    {FACT_STANDING, standing_load},
     {FACT_USAGE, usage_load},   {FACT_COUNTER, load_counter}, {FACT_LETTER, inbox_load},
+    {FACT_POLICY, policy_load}, {FACT_OUTAGE, load_outage},
 };
 
 static bool observe(void *run, const struct shaped_entry *shaped, struct fault *fault)
 {
-    (void)fault;
     run_observe(run, shaped);
+    return !((struct run *)run)->data_seqs.failed || FAULT_NO_MEMORY(fault);
+}
+
+static bool copy_parts(void *parts, const struct fact_key *key, const cJSON *value)
+{
+    (void)key;
+    return (*(cJSON **)parts = cJSON_Duplicate(input_get(value, "parts"), true)) != NULL;
+}
+
+static bool load_snapshot(struct run *run, struct store *store, int64_t key, struct fault *fault)
+{
+    struct snapshot *snapshot = &run->snapshot;
+    cJSON *parts = NULL;
+    bool ok = stored_objects(store, key, (struct fact_key){FACT_SNAPSHOT, "", 0}, copy_parts,
+                             &parts, fault) &&
+              parts_fetch(store, parts, &snapshot->documents, fault) &&
+              (snapshot_build(snapshot) || FAULT_NO_MEMORY(fault));
+
+    cJSON_Delete(parts);
+    if (fault->kind == FAULT_NOT_FOUND)
+        fault->kind = FAULT_DAMAGED;
+    return ok && (digest_equal(&snapshot->root, &run->journal.header.snapshot_root) ||
+                  FAULT(fault, FAULT_DAMAGED, "the stored snapshot does not have the run's root"));
+}
+
+static bool count_documents(void *count, const struct fact_key *key, const cJSON *value)
+{
+    (void)key;
+    *(int64_t *)count += stored_int(value, "documents", 0);
     return true;
+}
+
+bool load_is_heavy(struct store *store, const struct run_row *row, struct fault *fault)
+{
+    int64_t items = row->entries;
+
+    return stored_objects(store, row->key, (struct fact_key){FACT_SNAPSHOT, "", 0}, count_documents,
+                          &items, fault) &&
+           items > LIGHT_ITEMS;
 }
 
 bool load_run(struct run *run, struct store *store, const char *name, struct fault *fault)
@@ -57,5 +112,9 @@ bool load_run(struct run *run, struct store *store, const char *name, struct fau
         if (run->agents == NULL)
             return FAULT(fault, FAULT_DAMAGED, "the stored settings of run %s are missing", name);
     }
+    tokens_settle(run);
+    if (run->journal.header.has_snapshot_root && !row.sealed &&
+        !load_snapshot(run, store, row.key, fault))
+        return false;
     return replay_entries(&run->journal, store, row.entries, observe, run, fault);
 }

@@ -7,6 +7,7 @@
 #include "proxy/run/config.h"
 #include "proxy/run/load.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/tokens.h"
 #include "proxy/run/usage.h"
 
 #include <stdlib.h>
@@ -14,7 +15,6 @@
 enum {
     SWEEP_MS = 1000,
     SEALED_IDLE_MS = 5000,
-    QUICK_LOAD_ENTRIES = 10000,
 };
 
 struct slot_name {
@@ -27,6 +27,7 @@ struct slot {
     struct run_row row;
     struct slot_name names[2];
     enum {
+        SLOT_SIZING, /* In the quick pool, which loads it unless it is heavy. */
         SLOT_LOADING,
         SLOT_READY,
         SLOT_DROPPED, /* Found no more, and freed when the last holder lets go. */
@@ -34,6 +35,7 @@ struct slot {
     size_t holders;
     int64_t idle_since;
     struct job job;
+    bool heavy;
     STAILQ_HEAD(, run_waiter) waiters;
     LIST_ENTRY(slot) link;
 };
@@ -44,7 +46,13 @@ static struct {
     void *names;
     LIST_HEAD(, slot) slots;
     struct timer timer;
+    const struct registry_observer *observer;
 } registry = {.timer.fire = sweep};
+
+void registry_observe(const struct registry_observer *observer)
+{
+    registry.observer = observer;
+}
 
 static struct slot *slot_named(const char *name)
 {
@@ -81,6 +89,8 @@ static void drop(struct slot *slot)
     LIST_REMOVE(slot, link);
     slot->state = SLOT_DROPPED;
     registry_hold(&slot->run);
+    if (registry.observer != NULL)
+        registry.observer->dropped(&slot->run, &slot->job.fault);
     if (was_ready)
         run_wake_all(&slot->run);
     registry_release(&slot->run);
@@ -109,6 +119,8 @@ static bool is_spent(const struct slot *slot)
     const struct ledger *ledger = &slot->run.journal.ledger;
     int64_t idle_ms = (int64_t)limits.idle_run_seconds * 1000;
 
+    if (slot->run.watchdog_ms > 0 && !ledger->row.sealed)
+        idle_ms = INT64_MAX;
     if (ledger->row.sealed && idle_ms > SEALED_IDLE_MS)
         idle_ms = SEALED_IDLE_MS;
     return !ledger_busy(ledger) &&
@@ -120,8 +132,10 @@ void registry_save(void)
     struct slot *slot;
 
     LIST_FOREACH (slot, &registry.slots, link) {
-        if (slot->state == SLOT_READY)
+        if (slot->state == SLOT_READY) {
             usage_save_pending(&slot->run);
+            tokens_expire(&slot->run);
+        }
     }
 }
 
@@ -154,7 +168,8 @@ static void load(struct job *job, struct store *store)
 {
     struct slot *slot = CONTAINER_OF(job, struct slot, job);
 
-    if (!load_run(&slot->run, store, slot->row.run_id, &job->fault))
+    slot->heavy = slot->state == SLOT_SIZING && load_is_heavy(store, &slot->row, &job->fault);
+    if (!slot->heavy && !load_run(&slot->run, store, slot->row.run_id, &job->fault))
         fault_set(&job->fault, FAULT_UNAVAILABLE, "the run could not be loaded");
 }
 
@@ -164,11 +179,18 @@ static void loaded(struct job *job)
     struct run *run = &slot->run;
     struct run_waiter *waiter;
 
+    if (slot->heavy) {
+        slot->state = SLOT_LOADING;
+        pools_submit(POOL_LOADS, job);
+        return;
+    }
     registry_hold(run);
     if (job->fault.kind == FAULT_NONE) {
         run->journal.ledger.writer = pools_writer();
         run->journal.ledger.settled = settled;
         slot->state = SLOT_READY;
+        if (registry.observer != NULL)
+            registry.observer->loaded(run);
     } else {
         log_line(LOG_ERROR, "run %s: %s", slot->row.run_id, job->fault.detail);
         drop(slot);
@@ -201,7 +223,7 @@ static struct slot *start_loading(const struct run_row *row)
     LIST_INSERT_HEAD(&registry.slots, slot, link);
     if (!registry.timer.running)
         timer_start(&registry.timer, SWEEP_MS);
-    pools_submit(row->entries <= QUICK_LOAD_ENTRIES ? POOL_QUICK : POOL_LOADS, &slot->job);
+    pools_submit(POOL_QUICK, &slot->job);
     return slot;
 }
 
@@ -209,7 +231,11 @@ void registry_load(const struct run_row *row, struct run_waiter *waiter)
 {
     struct slot *slot = usable_slot(row->run_id);
 
-    if (slot == NULL && (slot = start_loading(row)) == NULL)
+    if (slot == NULL)
+        slot = start_loading(row);
+    if (waiter == NULL)
+        return;
+    if (slot == NULL)
         waiter->done(waiter, NULL, &(struct fault){FAULT_UNAVAILABLE, "out of memory"});
     else if (slot->state == SLOT_READY)
         waiter->done(waiter, &slot->run, &slot->job.fault);

@@ -11,10 +11,18 @@ struct run_waiter {
     STAILQ_ENTRY(run_waiter) link;
 };
 
+/* Told of each run that comes into memory, and of each that leaves it or fails to come. */
+struct registry_observer {
+    void (*loaded)(struct run *run);
+    void (*dropped)(struct run *run, const struct fault *fault);
+};
+
+void registry_observe(const struct registry_observer *observer);
+
 /* By id or alias. NULL unless the run is in memory. It may be broken, if it cannot yet be dropped.
  */
 struct run *registry_find(const char *name);
-/* Calls the waiter with the run, at once if that is in memory. */
+/* Calls the waiter, which may be NULL, with the run: at once if that is in memory. */
 void registry_load(const struct run_row *row, struct run_waiter *waiter);
 
 /* A run stays valid past the present turn of the loop only while it is held. */

@@ -2,6 +2,8 @@
 
 #include "journal/emit.h"
 
+const char *const sentry_names[] = {"inspector", "watchdog", NULL};
+
 bool run_is_open(const struct run *run, struct problem *problem)
 {
     if (run->journal.ledger.broken)
@@ -22,7 +24,23 @@ const struct shaped_entry *run_append(struct run *run, struct entry *entry, cons
         return NULL;
     }
     run_observe(run, shaped);
+    if (run->data_seqs.failed)
+        ledger_break(&run->journal.ledger);
     return shaped;
+}
+
+static void mark_as_data(struct buf *bits, size_t seq)
+{
+    while (bits->len <= seq / 8 && !bits->failed)
+        buf_add(bits, "", 1);
+    if (!bits->failed)
+        ((uint8_t *)bits->data)[seq / 8] |= (uint8_t)(1U << seq % 8);
+}
+
+bool run_entry_is_data(const struct run *run, int64_t seq)
+{
+    return (size_t)seq / 8 < run->data_seqs.len &&
+           ((uint8_t)run->data_seqs.data[seq / 8] >> seq % 8 & 1) != 0;
 }
 
 void run_observe(struct run *run, const struct shaped_entry *shaped)
@@ -30,7 +48,9 @@ void run_observe(struct run *run, const struct shaped_entry *shaped)
     const struct entry *entry = &shaped->entry;
     const struct citation citation = {entry->seq, shaped->digest};
 
-    if (entry->event == EVENT_RESTART) {
+    if (entry->event == EVENT_TOOL_CALL || entry->event == EVENT_RETRIEVAL) {
+        mark_as_data(&run->data_seqs, (size_t)entry->seq);
+    } else if (entry->event == EVENT_RESTART) {
         run->agents[entry->agent].evidence = (struct evidence){.restart = citation};
     } else if (entry->event == EVENT_ASSESSMENT && entry->witness == WITNESS_EXTERNAL) {
         struct evidence *evidence = &run->agents[entry->agent].evidence;
@@ -45,8 +65,8 @@ void run_wake_all(struct run *run)
 {
     for (size_t i = 0; i < run_names(run)->count; i++)
         listeners_tell(&run->agents[i].inbox.readers, NULL);
-    if (run->journal.ledger.broken)
-        listeners_tell(&run->followers, NULL);
+    listeners_tell(&run->watchers, NULL);
+    listeners_tell(&run->followers, NULL);
 }
 
 void run_note_begin(const struct run *run, struct buf *note, const char *type)
@@ -62,6 +82,15 @@ void run_note_end(struct run *run, struct buf *note)
     emit_close(note, '}');
     ledger_put(&run->journal.ledger, (struct fact_key){FACT_NOTE, NULL, ++run->last_note}, note);
     run_save_counter(run, COUNTER_NOTE, run->last_note);
+}
+
+void run_save_document(struct run *run, struct buf *document)
+{
+    const struct digest digest = digest_of(document->data, document->len);
+    char name[DIGEST_TEXT_SIZE];
+
+    ledger_put(&run->journal.ledger,
+               (struct fact_key){FACT_DOCUMENT, digest_format(&digest, name), 0}, document);
 }
 
 void run_save_counter(struct run *run, const char *name, int64_t value)

@@ -9,6 +9,8 @@
 
 #include "journal/journal.h"
 #include "proxy/run/listeners.h"
+#include "proxy/run/policy.h"
+#include "proxy/run/snapshot.h"
 #include "proxy/run/upstream.h"
 
 /* How an agent came to be isolated. All zeros while it is not. */
@@ -34,6 +36,7 @@ struct evidence {
 };
 
 struct usage {
+    int64_t used[RESOURCE_COUNT];
     int64_t throttled;
     bool unsaved;
     int64_t debt; /* Thousandths of an attempt, out of the burst. */
@@ -49,6 +52,8 @@ struct inbox {
 struct agent {
     const char *name;
     struct upstream upstream;
+    struct policy policy;
+    bool revoked; /* It has no token that still stands. */
     struct standing standing;
     struct evidence evidence;
     struct usage usage;
@@ -57,15 +62,47 @@ struct agent {
     size_t open_bytes;
 };
 
+struct tool_server {
+    char *name; /* First, for text_compare. */
+    struct upstream upstream;
+};
+
+/* The two ways in which the proxy notices that the defence is gone. */
+enum sentry_name {
+    SENTRY_INSPECTOR,
+    SENTRY_WATCHDOG,
+    SENTRY_COUNT
+};
+extern const char *const sentry_names[];
+
+struct sentry {
+    enum posture posture;
+    bool has_edges; /* Otherwise its fallback keeps the graph in force. */
+    struct graph edges;
+    bool out; /* Its outage is going on. */
+    int64_t out_since;
+};
+
 struct run {
     struct journal journal;
-    struct agent *agents; /* In the header's order. */
-    void *tokens;         /* A search tree of struct token. */
+    struct agent *agents;      /* In the header's order. */
+    void *tokens;              /* A search tree of struct token. */
+    int64_t next_expiry;       /* When the next token's grace ends, as token.revoked_at. */
+    struct tool_server *tools; /* Sorted by name. */
+    size_t tool_count;
+    struct snapshot snapshot;
+    struct buf data_seqs;      /* A bit for each entry, set for a tool call or a retrieval. */
+    struct upstream inspector; /* With no url when there is none. */
+    int64_t watchdog_ms;       /* 0 for none. */
+    struct timer watchdog;
+    struct sentry sentries[SENTRY_COUNT];
     int64_t restoration_threshold;
     int64_t last_letter;
     int64_t last_note;
-    /* Hear each committed change, and NULL when the ledger has broken. */
+    /* Hear each committed change, and NULL when all are woken. */
     struct listeners followers;
+    /* Hear NULL after each change that could stop what the gates have let begin. */
+    struct listeners watchers;
     LIST_HEAD(, call) keyed_calls; /* Under way, with an idempotency key. */
 };
 
@@ -96,13 +133,17 @@ const struct shaped_entry *run_append(struct run *run, struct entry *entry, cons
                                       struct problem *problem);
 /* Has the run's state follow an entry that the walk has taken. */
 void run_observe(struct run *run, const struct shaped_entry *shaped);
-/* Tells each request that waits on the run to look again, because it has ended or broken. */
+/* Whether the entry is a tool call or a retrieval: data, which has no authority to instruct. */
+bool run_entry_is_data(const struct run *run, int64_t seq);
+/* Tells each request that waits on the run to look again at what it may do. */
 void run_wake_all(struct run *run);
 
 /* A note records an event for which the format has no entry. Between these two calls the caller
  * emits the note's own members. */
 void run_note_begin(const struct run *run, struct buf *note, const char *type);
 void run_note_end(struct run *run, struct buf *note);
+/* Keeps the document behind a digest in the journal, and frees the buffer. */
+void run_save_document(struct run *run, struct buf *document);
 /* Stores a counter's value. */
 void run_save_counter(struct run *run, const char *name, int64_t value);
 

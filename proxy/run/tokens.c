@@ -7,6 +7,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+enum {
+    LONG_AGO = 1 /* A time of revocation that no change of the clock can undo. */
+};
 
 const char *const role_names[] = {"admin", "defence", "auditor", "agent", NULL};
 
@@ -21,6 +26,14 @@ char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem)
     if (!text_random(text, TOKEN_TEXT_SIZE / 2))
         problem_no_memory(problem);
     return text;
+}
+
+bool token_stands(const struct token *token, struct problem *problem)
+{
+    return !token->revoked ||
+           PROBLEM(problem,
+                   token->role == ROLE_AGENT ? PROBLEM_PERMIT_REVOKED : PROBLEM_UNAUTHENTICATED,
+                   "this token has been revoked");
 }
 
 const struct token *tokens_find(const struct run *run, const struct digest *digest)
@@ -55,6 +68,8 @@ void tokens_save(struct run *run, const struct token *token)
     emit_string(&value, "role", role_names[token->role]);
     if (token->role == ROLE_AGENT)
         emit_string(&value, "agent", run->agents[token->agent].name);
+    if (token->revoked_at != 0)
+        emit_int(&value, "revokedAt", token->revoked_at);
     emit_close(&value, '}');
     ledger_put(&run->journal.ledger,
                (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0}, &value);
@@ -75,6 +90,79 @@ void tokens_free(struct run *run)
     tree_free(&run->tokens);
 }
 
+static int64_t now_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+struct revocation {
+    struct run *run;
+    const struct token *model;
+    int64_t at;
+};
+
+static void revoke_item(void *item, void *context)
+{
+    const struct revocation *revocation = context;
+    struct token *token = item;
+
+    if (token->role != revocation->model->role || token->agent != revocation->model->agent ||
+        (token->revoked_at != 0 && token->revoked_at <= revocation->at))
+        return;
+    token->revoked_at = revocation->at;
+    tokens_save(revocation->run, token);
+}
+
+void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms)
+{
+    tree_each(&run->tokens, revoke_item,
+              &(struct revocation){run, model, grace_ms > 0 ? now_ms() + grace_ms : LONG_AGO});
+}
+
+static void settle_item(void *item, void *context)
+{
+    struct token *token = item;
+    struct run *run = context;
+
+    token->revoked |= token->revoked_at != 0 && token->revoked_at <= now_ms();
+    if (token->revoked)
+        return;
+    if (token->role == ROLE_AGENT)
+        run->agents[token->agent].revoked = false;
+    if (token->revoked_at != 0 && (run->next_expiry == 0 || token->revoked_at < run->next_expiry))
+        run->next_expiry = token->revoked_at;
+}
+
+void tokens_settle(struct run *run)
+{
+    run->next_expiry = 0;
+    for (size_t i = 0; i < run_names(run)->count; i++)
+        run->agents[i].revoked = true;
+    tree_each(&run->tokens, settle_item, run);
+}
+
+static void finalize_item(void *item, void *run)
+{
+    struct token *token = item;
+
+    if (token->revoked && token->revoked_at != LONG_AGO) {
+        token->revoked_at = LONG_AGO;
+        tokens_save(run, token);
+    }
+}
+
+void tokens_expire(struct run *run)
+{
+    if (run->next_expiry == 0 || run->next_expiry > now_ms())
+        return;
+    tokens_settle(run);
+    tree_each(&run->tokens, finalize_item, run);
+    run_wake_all(run);
+}
+
 static bool read_role(void *role, const struct fact_key *key, const cJSON *value)
 {
     const char *name = stored_string(value, "role");
@@ -88,7 +176,7 @@ bool tokens_load(void *context, const struct fact_key *key, const cJSON *value)
     const char *agent = stored_string(value, "agent");
     struct run *run = context;
     struct problem problem = {0};
-    struct token token = {0};
+    struct token token = {.revoked_at = stored_int(value, "revokedAt", 0)};
     int role;
 
     if (!read_role(&role, key, value) || !digest_parse(key->name, strlen(key->name), &token.digest))
@@ -99,11 +187,18 @@ bool tokens_load(void *context, const struct fact_key *key, const cJSON *value)
     return tokens_add(run, &token, &problem) != NULL;
 }
 
+static bool read_standing_role(void *role, const struct fact_key *key, const cJSON *value)
+{
+    return (stored_int(value, "revokedAt", INT64_MAX) <= now_ms() &&
+            stored_string(value, "agent") == NULL) ||
+           read_role(role, key, value);
+}
+
 bool tokens_stored_role(struct store *store, int64_t run, const struct digest *digest, int *role,
                         struct fault *fault)
 {
     char name[DIGEST_TEXT_SIZE];
 
     return stored_objects(store, run, (struct fact_key){FACT_TOKEN, digest_format(digest, name), 0},
-                          read_role, role, fault);
+                          read_standing_role, role, fault);
 }

@@ -21,12 +21,17 @@ struct token {
     struct digest digest;
     enum role role;
     uint32_t agent;
+    int64_t revoked_at; /* In milliseconds since 1970, or 0. Until then it is in its grace. */
+    bool revoked;
 };
 
 /* The digest of a token's text. */
 struct digest token_digest(const char *text);
 /* Writes a new random token, and returns `text`. */
 char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem);
+
+/* False, with the problem that its role gets, once it is revoked. */
+MUST_USE bool token_stands(const struct token *token, struct problem *problem);
 
 const struct token *tokens_find(const struct run *run, const struct digest *digest);
 /* Takes a copy. NULL with a problem, such as that the run has this token already. */
@@ -35,9 +40,17 @@ void tokens_save(struct run *run, const struct token *token);
 void tokens_save_all(struct run *run);
 void tokens_free(struct run *run);
 
+/* Revokes, after the grace, each token with the model's role and agent. */
+void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms);
+/* Works out which tokens and agents are revoked now: after a load, and after any change. */
+void tokens_settle(struct run *run);
+/* Does that, and wakes the run's requests, if a grace has ended. */
+void tokens_expire(struct run *run);
+
 /* An object_visitor for FACT_TOKEN, with the run as its context. */
 bool tokens_load(void *context, const struct fact_key *key, const cJSON *value);
-/* Looks in the store alone. Leaves *role as it was when the run has no such token. */
+/* Looks in the store alone. Leaves *role as it was when the run has no such token, or
+ * it is the revoked token of a defence or an auditor. */
 MUST_USE bool tokens_stored_role(struct store *store, int64_t run, const struct digest *digest,
                                  int *role, struct fault *fault);
 

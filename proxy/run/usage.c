@@ -28,15 +28,48 @@ bool usage_allows_attempt(struct run *run, uint32_t agent, struct problem *probl
                    limits.denied_burst, limits.denied_rate);
 }
 
+void usage_emit(struct buf *out, const char *key, const struct usage *usage)
+{
+    emit_open(out, key, '{');
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        emit_int(out, resource_names[i], usage->used[i]);
+    emit_close(out, '}');
+}
+
 static void save(struct run *run, struct agent *agent)
 {
     struct buf value = {0};
 
     emit_open(&value, NULL, '{');
     emit_int(&value, "throttled", agent->usage.throttled);
+    usage_emit(&value, "used", &agent->usage);
     emit_close(&value, '}');
     ledger_put(&run->journal.ledger, (struct fact_key){FACT_USAGE, agent->name, 0}, &value);
     agent->usage.unsaved = false;
+}
+
+bool usage_affords(const struct agent *agent, const int64_t cost[RESOURCE_COUNT])
+{
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        if (cost[i] > 0 && agent->policy.limited[i] &&
+            agent->usage.used[i] + cost[i] > agent->policy.budget[i])
+            return false;
+    }
+    return true;
+}
+
+void usage_charge(struct run *run, uint32_t agent, const int64_t cost[RESOURCE_COUNT])
+{
+    struct agent *payer = &run->agents[agent];
+    bool limited = false;
+
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        payer->usage.used[i] += cost[i];
+        payer->usage.unsaved |= cost[i] > 0;
+        limited |= cost[i] > 0 && payer->policy.limited[i];
+    }
+    if (limited)
+        save(run, payer);
 }
 
 void usage_save_pending(struct run *run)
@@ -55,5 +88,8 @@ bool usage_load(void *context, const struct fact_key *key, const cJSON *value)
     if (!names_find(run_names(run), key->name, &agent))
         return false;
     run->agents[agent].usage.throttled = stored_int(value, "throttled", 0);
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        run->agents[agent].usage.used[i] =
+            stored_int(input_get(value, "used"), resource_names[i], 0);
     return true;
 }

@@ -7,7 +7,11 @@
 /* Counts an attempt that would write an entry and achieve nothing. False, with a problem, when the
  * agent has made too many: the attempt must then write nothing. */
 MUST_USE bool usage_allows_attempt(struct run *run, uint32_t agent, struct problem *problem);
-/* Counts of throttled attempts wait for this, so that a flood costs one write a second. */
+/* Whether the agent's budget has room for this much more of each resource. */
+bool usage_affords(const struct agent *agent, const int64_t cost[RESOURCE_COUNT]);
+void usage_charge(struct run *run, uint32_t agent, const int64_t cost[RESOURCE_COUNT]);
+void usage_emit(struct buf *out, const char *key, const struct usage *usage);
+/* Counts that no budget limits wait for this, so that a flood costs one write a second. */
 void usage_save_pending(struct run *run);
 /* An object_visitor for FACT_USAGE, with the run as its context. */
 bool usage_load(void *context, const struct fact_key *key, const cJSON *value);

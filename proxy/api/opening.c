@@ -1,0 +1,108 @@
+#include "proxy/api/opening.h"
+
+#include "journal/emit.h"
+#include "proxy/base/limits.h"
+#include "proxy/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* HTTP drops the spaces around a header's value, and Cordon-Sender must still tell agents apart. */
+static int compare_trimmed(const void *a, const void *b)
+{
+    const char *names[] = {*(const char *const *)a, *(const char *const *)b};
+    size_t lens[2];
+
+    for (size_t i = 0; i < 2; i++) {
+        names[i] += strspn(names[i], " ");
+        for (lens[i] = strlen(names[i]); lens[i] > 0 && names[i][lens[i] - 1] == ' ';)
+            lens[i]--;
+    }
+    return lens[0] != lens[1] ? (lens[0] < lens[1] ? -1 : 1) : memcmp(names[0], names[1], lens[0]);
+}
+
+static void emit_agent_names(struct input in, const cJSON *agents, struct buf *out)
+{
+    size_t count = (size_t)cJSON_GetArraySize(agents), at = 0;
+    const char **names;
+    const cJSON *agent;
+
+    if (!cJSON_IsObject(agents))
+        input_strings(in, agents);
+    if (count > limits.agents)
+        problem_set(in.problem, PROBLEM_LIMIT_EXCEEDED,
+                    "the run has %zu agents, over the limit of %zu (--max-agents)", count,
+                    limits.agents);
+    if (!input_ok(in) || (names = calloc(count + 1, sizeof *names)) == NULL) {
+        problem_no_memory(in.problem);
+        return;
+    }
+    cJSON_ArrayForEach (agent, agents)
+        names[at++] = cJSON_IsObject(agents) ? agent->string : agent->valuestring;
+    qsort(names, count, sizeof *names, compare_trimmed);
+    for (at = 0; at < count; at++) {
+        if (!text_is_printable(names[at], 1, AGENT_NAME_MAX))
+            problem_set(in.problem, in.invalid,
+                        "the agent name \"%.140s\" is not 1 to 128 printable ASCII characters",
+                        names[at]);
+        else if (at > 0 && compare_trimmed(&names[at], &names[at - 1]) == 0)
+            problem_set(in.problem, in.invalid,
+                        "the agent \"%s\" is listed twice (spaces around a name do not count)",
+                        names[at]);
+    }
+    qsort(names, count, sizeof *names, text_compare);
+    emit_open(out, "agents", '[');
+    for (at = 0; at < count; at++)
+        emit_string(out, NULL, names[at]);
+    emit_close(out, ']');
+    free(names);
+}
+
+static void emit_claims(struct input in, const cJSON *value, struct buf *out)
+{
+    const char *names[CLAIM_COUNT + 1] = {0};
+    const cJSON *claims;
+
+    for (int claim = 0; claim < CLAIM_COUNT; claim++)
+        names[claim] = claim_name(claim);
+    claims = input_object(in, value, names);
+    emit_open(out, "claims", '{');
+    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
+        if ((value = input_get(claims, names[claim])) == NULL)
+            continue;
+        if (claim == CLAIM_RESPONSE_BOUND_SECONDS)
+            emit_int(out, names[claim], input_int(in, value, 0, INPUT_INT_MAX, 0));
+        else
+            emit_bool(out, names[claim], input_bool(in, value, false));
+    }
+    emit_close(out, '}');
+}
+
+void opening_write(struct buf *out, const cJSON *body, const char *run_id,
+                   const struct digest *snapshot_root, struct problem *problem)
+{
+    static const char fields[] = "[\"body\",\"receiver\",\"sender\",\"seq\"]";
+    const struct input in = {problem, PROBLEM_MALFORMED};
+    const char *const *enforcements = WORDS("enforced", "advisory");
+    const cJSON *profile = input_get(body, "componentProfile");
+    struct digest digest = {0};
+
+    emit_open(out, NULL, '{');
+    emit_agent_names(
+        in, input_need((struct input){problem, PROBLEM_INVALID_REQUEST}, body, "agents"), out);
+    emit_claims(in, input_get(body, "claims"), out);
+    if (profile != NULL) {
+        out->failed |= !canonical_digest(profile, &digest);
+        emit_digest(out, "componentProfileDigest", &digest);
+    }
+    emit_string(out, "contractId", JOURNAL_CONTRACT_ID);
+    emit_string(out, "enforcement",
+                enforcements[input_word(in, input_get(body, "enforcement"), enforcements, 0)]);
+    emit_raw(out, "messageFields", fields, sizeof fields - 1);
+    emit_string(out, "runId", run_id);
+    if (snapshot_root != NULL)
+        emit_digest(out, "snapshotRoot", snapshot_root);
+    emit_close(out, '}');
+    if (out->failed)
+        problem_no_memory(problem);
+}

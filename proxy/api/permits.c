@@ -1,0 +1,122 @@
+/* What each agent is permitted: R/policies and R/tokens. */
+#include "journal/emit.h"
+#include "proxy/api/handlers.h"
+#include "proxy/run/usage.h"
+
+enum {
+    MOST_GRACE_SECONDS = 366 * 24 * 60 * 60
+};
+
+void show_policy(struct call *call)
+{
+    struct buf *out = &call->answer;
+    uint32_t index;
+
+    if (call_agent(call, 1, &index)) {
+        const struct agent *agent = &call->run->agents[index];
+
+        emit_open(out, NULL, '{');
+        emit_string(out, "agent", agent->name);
+        policy_emit(out, "policy", &agent->policy);
+        usage_emit(out, "used", &agent->usage);
+        if (agent->policy.tools != NULL)
+            emit_digest(out, "grantChainDigest", &agent->policy.grant);
+        emit_close(out, '}');
+    }
+    call_reply(call, 200);
+}
+
+void put_policy(struct call *call)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    struct run *run = call->run;
+    struct policy policy = {0};
+    uint32_t agent;
+
+    if (call_agent(call, 1, &agent) && run_is_open(run, in.problem))
+        policy_read(in, call_input(call, NULL), run, agent, &policy);
+    if (!input_ok(in)) {
+        policy_free(&policy);
+        call_fail(call);
+        return;
+    }
+    usage_save_pending(run);
+    policy_replace(run, agent, &policy);
+    listeners_tell(&run->watchers, NULL);
+    show_policy(call);
+}
+
+static void note_change(struct run *run, const char *type, const struct token *token, int64_t grace)
+{
+    struct buf note = {0};
+
+    run_note_begin(run, &note, type);
+    emit_string(&note, "role", role_names[token->role]);
+    if (token->role == ROLE_AGENT)
+        emit_string(&note, "agent", run->agents[token->agent].name);
+    emit_int(&note, "graceSeconds", grace);
+    run_note_end(run, &note);
+    tokens_settle(run);
+    run_wake_all(run);
+}
+
+static struct token read_holder(struct call *call, const cJSON *body)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    const cJSON *agent = input_get(body, "agent");
+    const cJSON *role = agent != NULL ? input_get(body, "role") : input_need(in, body, "role");
+    const struct token token = {
+        .role = ROLE_DEFENCE +
+                input_word(in, role, role_names + ROLE_DEFENCE, ROLE_AGENT - ROLE_DEFENCE),
+        .agent = input_agent(in, agent, run_names(call->run)),
+    };
+
+    if (token.role == ROLE_AGENT)
+        input_need(in, body, "agent");
+    else if (call->token->role != ROLE_ADMIN)
+        problem_set(in.problem, PROBLEM_FORBIDDEN, "only the admin may replace the %s's token",
+                    role_names[token.role]);
+    else if (agent != NULL)
+        problem_set(in.problem, in.invalid, "\"agent\" goes with the role agent only");
+    return token;
+}
+
+void post_token(struct call *call)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    const cJSON *body = call_input(call, WORDS("role", "agent", "graceSeconds"));
+    struct token token = read_holder(call, body);
+    int64_t grace = input_int(in, input_get(body, "graceSeconds"), 0, MOST_GRACE_SECONDS, 0);
+    struct run *run = call->run;
+    char text[TOKEN_TEXT_SIZE];
+
+    token.digest = token_digest(token_make(text, in.problem));
+    if (input_ok(in) && run_is_open(run, in.problem)) {
+        tokens_revoke(run, &token, grace * 1000);
+        if (tokens_add(run, &token, in.problem) == NULL)
+            ledger_break(&run->journal.ledger);
+        tokens_save(run, &token);
+        note_change(run, "token-replaced", &token, grace);
+    }
+    emit_open(&call->answer, NULL, '{');
+    emit_string(&call->answer, "token", text);
+    emit_close(&call->answer, '}');
+    call_reply(call, 201);
+}
+
+void delete_token(struct call *call)
+{
+    struct token model = {.role = ROLE_AGENT};
+    struct run *run = call->run;
+
+    if (call_agent(call, 1, &model.agent) && run_is_open(run, &call->problem) &&
+        !run->agents[model.agent].revoked) {
+        tokens_revoke(run, &model, 0);
+        note_change(run, "token-revoked", &model, 0);
+    }
+    emit_open(&call->answer, NULL, '{');
+    emit_string(&call->answer, "agent", call->path.parameters[1]);
+    emit_bool(&call->answer, "revoked", true);
+    emit_close(&call->answer, '}');
+    call_reply(call, 200);
+}

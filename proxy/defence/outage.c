@@ -1,0 +1,76 @@
+#include "proxy/defence/outage.h"
+
+#include "journal/emit.h"
+#include "proxy/base/log.h"
+#include "proxy/defence/draft.h"
+
+static bool switch_to(struct run *run, enum sentry_name name, bool out)
+{
+    struct sentry *sentry = &run->sentries[name];
+    struct buf note = {0};
+
+    if (sentry->out == out || !run_is_open(run, &(struct problem){0}))
+        return false;
+    sentry->out = out;
+    run_note_begin(run, &note, out ? "outage" : "outage-ended");
+    emit_string(&note, "source", sentry_names[name]);
+    emit_string(&note, "failurePosture", posture_names[sentry->posture]);
+    run_note_end(run, &note);
+    return true;
+}
+
+static void fall_back(struct run *run, const struct sentry *sentry, const char *error)
+{
+    struct problem problem = {0};
+    struct buf answer = {0};
+    struct draft draft;
+
+    draft_begin(&draft, run, EVENT_FALLBACK, &problem);
+    graph_add_all(&draft.entry.edges, sentry->has_edges ? &sentry->edges : run_graph(run));
+    draft_fall_back(&draft, sentry->posture, error);
+    draft_commit(&draft, false, &answer);
+    if (problem.status != 0)
+        ledger_break(&run->journal.ledger);
+    draft_free(&draft);
+    buf_free(&answer);
+}
+
+void outage_begin(struct run *run, enum sentry_name name, const char *error)
+{
+    struct sentry *sentry = &run->sentries[name];
+    struct buf value = {0};
+
+    if (!switch_to(run, name, true))
+        return;
+    log_line(LOG_WARNING, "run %s: %s: %s", run_id(run), posture_names[sentry->posture], error);
+    sentry->out_since = walk_count(run->journal.walk) - 1;
+    emit_open(&value, NULL, '{');
+    emit_int(&value, "seq", sentry->out_since);
+    emit_close(&value, '}');
+    ledger_put(&run->journal.ledger, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0}, &value);
+    fall_back(run, sentry, error);
+    run_wake_all(run);
+}
+
+void outage_end(struct run *run, enum sentry_name name)
+{
+    if (!switch_to(run, name, false))
+        return;
+    log_line(LOG_INFO, "run %s: the %s's outage is over", run_id(run), sentry_names[name]);
+    ledger_erase(&run->journal.ledger, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0});
+}
+
+void outages_emit(struct buf *out, const char *key, const struct run *run)
+{
+    emit_open(out, key, '[');
+    for (size_t name = 0; name < SENTRY_COUNT; name++) {
+        if (!run->sentries[name].out)
+            continue;
+        emit_open(out, NULL, '{');
+        emit_string(out, "source", sentry_names[name]);
+        emit_string(out, "failurePosture", posture_names[run->sentries[name].posture]);
+        emit_int(out, "seq", run->sentries[name].out_since);
+        emit_close(out, '}');
+    }
+    emit_close(out, ']');
+}

@@ -1,0 +1,100 @@
+#include "proxy/defence/watchdog.h"
+
+#include "proxy/defence/outage.h"
+#include "proxy/run/pools.h"
+#include "proxy/run/registry.h"
+
+enum {
+    RETRY_MS = 1000
+};
+
+static struct {
+    struct job job;
+    struct buf rows;
+    struct timer timer;
+    bool scanning;
+    bool stopped;
+} state;
+
+static bool add_row(void *rows, const struct run_row *row, struct fault *fault)
+{
+    buf_add(rows, row, sizeof *row);
+    return !((struct buf *)rows)->failed || FAULT_NO_MEMORY(fault);
+}
+
+static void list_runs(struct job *job, struct store *store)
+{
+    (void)!store_list_watched_runs(store, add_row, &state.rows, &job->fault);
+}
+
+static void scan_later(void)
+{
+    if (!state.stopped && !state.timer.running)
+        timer_start(&state.timer, RETRY_MS);
+}
+
+static void load_runs(struct job *job)
+{
+    const struct run_row *rows = (const void *)state.rows.data;
+
+    for (size_t i = 0; !state.stopped && i < state.rows.len / sizeof *rows; i++)
+        registry_load(&rows[i], NULL);
+    buf_free(&state.rows);
+    state.scanning = false;
+    if (job->fault.kind != FAULT_NONE)
+        scan_later();
+}
+
+static void scan(struct timer *timer)
+{
+    (void)timer;
+    if (state.scanning) {
+        scan_later();
+        return;
+    }
+    state.scanning = true;
+    state.job = (struct job){.work = list_runs, .done = load_runs};
+    pools_submit(POOL_QUICK, &state.job);
+}
+
+static void bark(struct timer *timer)
+{
+    if (!state.stopped)
+        outage_begin(CONTAINER_OF(timer, struct run, watchdog), SENTRY_WATCHDOG,
+                     "the defence's heartbeat stopped");
+}
+
+static void wind(struct run *run)
+{
+    run->watchdog.fire = bark;
+    if (run->watchdog_ms > 0 && !run->journal.ledger.broken)
+        timer_start(&run->watchdog, run->watchdog_ms);
+}
+
+static void dropped(struct run *run, const struct fault *fault)
+{
+    timer_stop(&run->watchdog);
+    if (fault->kind == FAULT_UNAVAILABLE || (run->watchdog_ms > 0 && run->journal.ledger.broken))
+        scan_later();
+}
+
+void watchdog_start(void)
+{
+    static const struct registry_observer observer = {wind, dropped};
+
+    registry_observe(&observer);
+    state.timer.fire = scan;
+    scan(&state.timer);
+}
+
+void watchdog_stop(void)
+{
+    state.stopped = true;
+    timer_stop(&state.timer);
+}
+
+void watchdog_beat(struct run *run)
+{
+    outage_end(run, SENTRY_WATCHDOG);
+    wind(run);
+}

@@ -1,0 +1,20 @@
+/* What an agent's harness says of a message, in its Cordon- headers. */
+#ifndef CORDON_PROXY_GATE_LABELS_H
+#define CORDON_PROXY_GATE_LABELS_H
+
+#include "proxy/run/run.h"
+
+#define LABEL_HEADERS "Cordon-Purpose", "Cordon-Role", "Cordon-Derived-From"
+
+struct labels {
+    char purpose[PURPOSE_MAX + 1];
+    bool instruction;
+    bool from_data; /* It derives from a tool call or a retrieval. */
+};
+
+/* Changes what a list of headers speaks of, and leaves the rest. A label that makes no sense is a
+ * problem, and is also given the value that allows least. */
+void labels_read(struct labels *labels, const struct buf *headers, const struct run *run,
+                 struct problem *problem);
+
+#endif

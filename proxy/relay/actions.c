@@ -1,0 +1,76 @@
+#include "proxy/relay/actions.h"
+
+#include "journal/emit.h"
+#include "proxy/base/text.h"
+#include "proxy/relay/exchange.h"
+
+#include <stdlib.h>
+
+struct asking {
+    struct call *call;
+    struct passage passage;
+};
+
+void relay_tool_call(struct call *call)
+{
+    const char *name = call->path.parameters[1];
+    const struct tool_server *server =
+        bsearch(&name, call->run->tools, call->run->tool_count, sizeof *server, text_compare);
+
+    if (server != NULL) {
+        exchange_start(call, &server->upstream,
+                       &(struct attempt){.kind = ATTEMPT_TOOL_CALL, .tool = server->name});
+        return;
+    }
+    problem_set(&call->problem, PROBLEM_TOOL_NOT_FOUND, "this run has no tool server \"%s\"", name);
+    call_fail(call);
+}
+
+static void answer(struct passage *passage)
+{
+    struct call *call = CONTAINER_OF(passage, struct asking, passage)->call;
+
+    passage_announce(passage, call->request, false);
+    call->problem = passage->verdict.problem;
+    emit_close(&call->answer, '}');
+    call_reply(call, 201);
+}
+
+static void ask(struct call *call, const struct attempt *attempt)
+{
+    struct asking *asking;
+
+    if (call->problem.status != 0) {
+        call_fail(call);
+        return;
+    }
+    if ((asking = call_keep(call, sizeof *asking, NULL)) == NULL)
+        return;
+    *asking = (struct asking){
+        call, {.run = call->run, .attempt = *attempt, .receipt = &call->answer, .done = answer}};
+    asking->passage.attempt.agent = call->token->agent;
+    asking->passage.attempt.token = call->token;
+    emit_open(&call->answer, NULL, '{');
+    passage_start(&asking->passage);
+}
+
+void ask_for_tool(struct call *call)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    const cJSON *tool = input_need(in, call_input(call, WORDS("tool")), "tool");
+    const struct attempt attempt = {.kind = ATTEMPT_TOOL_CALL,
+                                    .tool = input_string(in, tool, NULL)};
+
+    if (attempt.tool != NULL && attempt.tool[0] == '\0')
+        input_reject(in, tool, "the name of a tool");
+    ask(call, &attempt);
+}
+
+void ask_for_document(struct call *call)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    const cJSON *digest =
+        input_need(in, call_input(call, WORDS("documentDigest")), "documentDigest");
+
+    ask(call, &(struct attempt){.kind = ATTEMPT_RETRIEVAL, .digest = input_digest(in, digest)});
+}

@@ -1,0 +1,141 @@
+#include "proxy/relay/inspection.h"
+
+#include "journal/emit.h"
+#include "proxy/defence/outage.h"
+#include "proxy/http/buffered.h"
+#include "proxy/http/headers.h"
+#include "proxy/http/request.h"
+#include "verifier/vet.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct inspection {
+    struct run *run;
+    struct fetch fetch;
+    struct buf question;
+    size_t buffered;
+    inspection_done *done;
+    void *owner;
+};
+
+/* A header or a path may hold any bytes, and JSON may not. */
+static void add_escaped(struct buf *out, const char *text)
+{
+    for (; *text != '\0'; text++) {
+        if ((unsigned char)*text < 0x80)
+            buf_add(out, text, 1);
+        else
+            buf_printf(out, "%%%02X", (unsigned char)*text);
+    }
+}
+
+static void emit_and_clear(struct buf *out, const char *key, struct buf *text)
+{
+    emit_string(out, key, buf_text(text));
+    out->failed |= text->failed;
+    buf_clear(text);
+}
+
+/* A header that is repeated has its values joined, as HTTP reads them. */
+static void emit_headers(struct buf *out, const struct buf *headers, struct buf *text)
+{
+    emit_open(out, "headers", '{');
+    for (struct header_field first = {0}; headers != NULL && headers_next(headers, &first);) {
+        if (headers_find(headers, first.name) != first.value ||
+            !utf8_is_valid(first.name, strlen(first.name)))
+            continue;
+        add_escaped(text, first.value);
+        for (struct header_field field = first; headers_next(headers, &field);) {
+            if (strcasecmp(field.name, first.name) == 0) {
+                buf_add_text(text, ", ");
+                add_escaped(text, field.value);
+            }
+        }
+        emit_and_clear(out, first.name, text);
+    }
+    emit_close(out, '}');
+}
+
+static void write_question(struct buf *out, const struct run *run, const struct attempt *attempt,
+                           const struct wrapping *wrapping)
+{
+    bool message = (attempt->kind & ATTEMPT_MESSAGE) != 0;
+    struct buf text = {0};
+
+    emit_open(out, NULL, '{');
+    emit_string(out, "sender", run->agents[attempt->agent].name);
+    emit_string(out, "receiver", run->agents[message ? attempt->receiver : attempt->agent].name);
+    emit_bool(out, "reply", attempt->kind == ATTEMPT_REPLY);
+    if (!message)
+        emit_bool(out, "probe", true);
+    if (wrapping->method != NULL) {
+        add_escaped(&text, wrapping->method);
+        emit_and_clear(out, "method", &text);
+    }
+    add_escaped(&text, wrapping->path != NULL ? wrapping->path : "");
+    if (wrapping->query != NULL) {
+        buf_add_text(&text, "?");
+        add_escaped(&text, wrapping->query);
+    }
+    emit_and_clear(out, "path", &text);
+    emit_headers(out, wrapping->headers, &text);
+    emit_body(out, message ? attempt->body : &text);
+    emit_close(out, '}');
+    buf_free(&text);
+}
+
+static void end(struct inspection *inspection)
+{
+    fetch_end(&inspection->fetch);
+    buffered_hold(&inspection->buffered, 0);
+    buf_free(&inspection->question);
+    free(inspection);
+}
+
+static void answered(struct fetch *fetch)
+{
+    struct inspection *inspection = CONTAINER_OF(fetch, struct inspection, fetch);
+    bool own_fault = fetch->problem.status == 503;
+    char error[ENTRY_TEXT_MAX + 1];
+
+    if (fetch->problem.status == 0 && fetch->status / 100 == 2) {
+        outage_end(inspection->run, SENTRY_INSPECTOR);
+    } else if (!own_fault) {
+        if (fetch->problem.status != 0)
+            snprintf(error, sizeof error, "the inspector failed: %.250s", fetch->problem.detail);
+        else
+            snprintf(error, sizeof error, "the inspector answered %u", fetch->status);
+        outage_begin(inspection->run, SENTRY_INSPECTOR, error);
+    }
+    inspection->done(inspection->owner, own_fault ? &fetch->problem : NULL);
+    end(inspection);
+}
+
+bool inspection_start(struct run *run, const struct attempt *attempt,
+                      const struct wrapping *wrapping, inspection_done *done, void *owner,
+                      struct problem *problem)
+{
+    struct inspection *inspection = calloc(1, sizeof *inspection);
+    const struct buf url = {.data = run->inspector.url};
+
+    if (inspection == NULL) {
+        problem_no_memory(problem);
+        return false;
+    }
+    *inspection = (struct inspection){.run = run, .done = done, .owner = owner};
+    write_question(&inspection->question, run, attempt,
+                   (attempt->kind & ATTEMPT_MESSAGE) != 0 ? wrapping : &(struct wrapping){0});
+    if (!buffered_fits(inspection->question.len, problem)) {
+        end(inspection);
+        return false;
+    }
+    buffered_hold(&inspection->buffered, inspection->question.len);
+    upstream_authorize(&run->inspector, &inspection->fetch);
+    fetch_add_header(&inspection->fetch, "Content-Type", JSON_MEDIA_TYPE);
+    fetch_add_header(&inspection->fetch, "Cordon-Run", run_id(run));
+    fetch_start(&inspection->fetch, &(struct fetch_plan){"POST", &url, &inspection->question,
+                                                         run->inspector.timeout_ms, answered});
+    return true;
+}

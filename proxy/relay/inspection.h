@@ -1,0 +1,23 @@
+/* Showing an attempt to the run's inspector, whose answer or failure ends or begins its outage. */
+#ifndef CORDON_PROXY_RELAY_INSPECTION_H
+#define CORDON_PROXY_RELAY_INSPECTION_H
+
+#include "proxy/gate/gate.h"
+
+/* What goes to the receiver besides the body. Any of it may be NULL. */
+struct wrapping {
+    const char *method;
+    const char *path;
+    const char *query;
+    const struct buf *headers; /* As in proxy/http/headers.h. */
+};
+
+/* Called from the loop. `problem` is NULL unless the proxy itself could not ask. */
+typedef void inspection_done(void *owner, const struct problem *problem);
+
+/* False, with a problem and no call, when it cannot begin. */
+MUST_USE bool inspection_start(struct run *run, const struct attempt *attempt,
+                               const struct wrapping *wrapping, inspection_done *done, void *owner,
+                               struct problem *problem);
+
+#endif
