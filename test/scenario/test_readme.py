@@ -1,23 +1,33 @@
-"""The README's walk-through runs as written, and the manual's links lead somewhere."""
+"""The manual's walk-throughs run as written, and its links lead somewhere."""
 
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 
 import pytest
 from harness import PATIENCE
-from harness.programs import BUILD, ROOT, assert_no_sanitizer_report
+from harness.programs import BUILD, ROOT, assert_no_sanitizer_report, free_port
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def test_walk_through_prints_what_the_readme_shows(tmp_path):
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", PAGES[0].read_text(), re.M | re.S))
+def blocks(page):
+    return re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def test_walk_through_prints_what_the_page_shows(tmp_path, page):
+    start_server = [] if page == PAGES[0] else blocks(PAGES[0])[:1]
+    script = "".join(start_server + blocks(page)).replace("7421", str(free_port()))
     shown = re.findall(r"^#> (.*)", script, re.M)
-    assert shown[-1] == "allow"
+    assert shown[-1] == "allow" if page == PAGES[0] else shown
     (tmp_path / "build").symlink_to(BUILD)
+    for name in "deploy", "docs":
+        shutil.copytree(ROOT / name, tmp_path / name)
+    shutil.copy(PAGES[0], tmp_path)
 
     with subprocess.Popen(
         ["bash", "-euo", "pipefail", "-c", script],

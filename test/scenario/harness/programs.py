@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -33,3 +34,9 @@ def cordon(*args, status=0, **options):
     done = run_program("cordon", *args, **options)
     assert done.returncode == status, done.stderr
     return done
+
+
+def free_port():
+    """For a server whose address must be known before it starts."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
