@@ -41,7 +41,10 @@ static int print_help(const struct command *command)
     printf("Usage: cordon %s", command->name);
     if (command->synopsis != NULL)
         printf(" %s", command->synopsis);
-    printf(" [FLAGS]\n\n%s.\n\nFlags:\n", command->summary);
+    if (command->flags->name == NULL)
+        printf("\n\n%s.\n", command->summary);
+    else
+        printf(" [FLAGS]\n\n%s.\n\nFlags:\n", command->summary);
     flags_print(command->flags);
     return EXIT_SUCCESS;
 }

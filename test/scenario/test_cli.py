@@ -1,12 +1,14 @@
 """The cordon command, and how the server starts and stops."""
 
 import json
+import os
 import re
 import signal
 import stat
+import subprocess
 
 import pytest
-from harness import Reply, cordon, in_background, verify
+from harness import Reply, cordon, digest, in_background, verify
 
 
 def test_help_and_version():
@@ -15,6 +17,8 @@ def test_help_and_version():
     for command, flag in ("serve", "--listen"), ("runs", "--json"), ("export", "--out"):
         assert command in overview
         assert flag in cordon(command, "--help").stdout
+    assert "snapshot" in overview
+    assert cordon("snapshot", "--help").stdout.startswith("Usage: cordon snapshot DIR\n")
 
 
 SERVE = "serve --listen 127.0.0.1:0"
@@ -34,6 +38,8 @@ SERVE = "serve --listen 127.0.0.1:0"
         ("export --out out", "--all"),
         ("export demo --all --out out", "--all"),
         ("export demo --out out --from-seq x", "--from-seq"),
+        ("snapshot", "DIR"),
+        ("snapshot one two", "two"),
     ],
 )
 def test_a_usage_error_exits_2_and_names_its_cause(tmp_path, arguments, cause):
@@ -117,6 +123,73 @@ def test_missing_data_or_runs_are_reported(proxy, tmp_path):
     assert "nothing" in cordon(*export, "--data", proxy.data, status=1).stderr
     assert "cordon-data" in cordon("runs", status=1, cwd=tmp_path).stderr
     assert not (tmp_path / "cordon-data").exists()
+
+
+DOCUMENTS = {
+    "plain.txt": b"one\n",
+    "copy of plain.txt": b"one\n",
+    "windows.txt": b"\xef\xbb\xbfone\r\n",
+    ".hidden": b"two",
+    "empty": b"",
+    "deep/er/caf\u00e9\n.bin": bytes(range(256)) * 1000,
+}
+
+
+@pytest.fixture
+def library(tmp_path):
+    folder = tmp_path / "my library"
+    for name, content in DOCUMENTS.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def test_a_snapshot_admits_the_exact_bytes_of_its_files(proxy, library):
+    done = cordon("snapshot", library)
+    snapshot = json.loads(done.stdout)
+    assert snapshot == sorted({digest(content) for content in DOCUMENTS.values()})
+    assert done.stderr == ""
+
+    run = proxy.create_run(snapshot=snapshot, claims={"retrievalAttested": True})
+    for content in *DOCUMENTS.values(), b"one":
+        body = {"documentDigest": digest(content)}
+        answer = run.call("POST", "/retrievals", run.tokens["coder"], body)
+        answer.expect(403 if content == b"one" else 201)
+
+
+def test_a_snapshot_leaves_out_links_and_pipes_and_says_so(library, tmp_path):
+    expected = cordon("snapshot", library).stdout
+    (tmp_path / "outside").write_text("not approved")
+    for name, target in ("file", "outside"), ("loop", "."), ("broken", "nothing"):
+        (library / name).symlink_to(tmp_path / target)
+    os.mkfifo(library / "pipe")
+    (tmp_path / "current").symlink_to(library)
+
+    for name in "my library/", "current":
+        done = cordon("snapshot", name, cwd=tmp_path)
+        assert done.stdout == expected
+        assert "left out: 4" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("missing", "No such file"), ("plain.txt", "Not a directory"), ("bare", "no regular file")],
+)
+def test_a_snapshot_of_no_documents_is_an_error(library, name, cause):
+    (library / "bare" / "inner").mkdir(parents=True)
+    done = cordon("snapshot", name, status=1, cwd=library)
+    assert name in done.stderr
+    assert cause in done.stderr
+    assert done.stdout == ""
+
+
+def test_a_snapshot_that_cannot_be_whole_prints_nothing(library):
+    # Even root cannot open a path this long.
+    name = "n" * 250
+    subprocess.run(["mkdir", "-p", "/".join([name] * 20)], cwd=library, check=True)
+    done = cordon("snapshot", library, status=1)
+    assert "File name too long" in done.stderr
+    assert done.stdout == ""
 
 
 @pytest.mark.flags("--stop-grace-seconds", 60)
