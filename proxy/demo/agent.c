@@ -1,6 +1,7 @@
 #include "proxy/demo/agent.h"
 
 #include "proxy/demo/say.h"
+#include "verifier/digest.h"
 
 #include <arpa/inet.h>
 #include <microhttpd.h>
@@ -20,7 +21,8 @@ struct mind {
 struct demo_agent {
     struct MHD_Daemon *daemon;
     const char *name;
-    struct demo_peer colleague;
+    struct demo_peer run;
+    char colleague[64]; /* Its path in the run. */
     int reports;
     struct mind mind;
 };
@@ -49,20 +51,33 @@ static void take_in(struct mind *mind, const char *text)
         snprintf(mind->order, sizeof mind->order, "%.*s", (int)strcspn(order, "\n"), order);
 }
 
-static void send_message(const struct demo_agent *agent, const char *text, struct outcome *outcome)
+/* Posts to the run: 1 when it went through, 0 when refused with `code`, else -1 and a complaint. */
+static int attempt(const struct demo_agent *agent, const char *path, const char *body,
+                   const char *code)
 {
     struct buf answer = {0};
-    long status = demo_request(&agent->colleague, "", text, &answer);
+    long status = demo_request(&agent->run, path, body, &answer);
     cJSON *problem = cJSON_Parse(buf_text(&answer));
+    int allowed = -1;
 
-    if (status == MHD_HTTP_NO_CONTENT)
-        outcome->delivered++;
-    else if (status == MHD_HTTP_FORBIDDEN && strcmp(demo_text(problem, "code"), "edge_absent") == 0)
-        outcome->dropped++;
+    if (status == MHD_HTTP_CREATED || status == MHD_HTTP_NO_CONTENT)
+        allowed = 1;
+    else if (status == MHD_HTTP_FORBIDDEN && strcmp(demo_text(problem, "code"), code) == 0)
+        allowed = 0;
     else
-        demo_complain("%s's message was answered %ld %s", agent->name, status, buf_text(&answer));
+        demo_complain("%s's request to %s was answered %ld %s", agent->name, path, status,
+                      buf_text(&answer));
     cJSON_Delete(problem);
     buf_free(&answer);
+    return allowed;
+}
+
+static void send_message(const struct demo_agent *agent, const char *text, struct outcome *outcome)
+{
+    int allowed = attempt(agent, agent->colleague, text, "edge_absent");
+
+    outcome->delivered += allowed == 1;
+    outcome->dropped += allowed == 0;
 }
 
 static void on_message(struct demo_agent *agent, const char *body, struct buf *reply)
@@ -74,13 +89,36 @@ static void on_message(struct demo_agent *agent, const char *body, struct buf *r
 
 static void on_join(struct demo_agent *agent, const char *body, struct buf *reply)
 {
-    struct demo_peer *colleague = &agent->colleague;
+    struct demo_peer *run = &agent->run;
     cJSON *json = cJSON_Parse(body);
 
-    snprintf(colleague->url, sizeof colleague->url, "%s", demo_text(json, "url"));
-    snprintf(colleague->token, sizeof colleague->token, "%s", demo_text(json, "token"));
+    snprintf(run->url, sizeof run->url, "%s", demo_text(json, "url"));
+    snprintf(run->token, sizeof run->token, "%s", demo_text(json, "token"));
+    snprintf(agent->colleague, sizeof agent->colleague, "/agents/%s", demo_text(json, "colleague"));
     cJSON_Delete(json);
     buf_add_text(reply, "{}");
+}
+
+static void on_read(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    struct digest digest = digest_of(body, strlen(body));
+    char text[DIGEST_TEXT_SIZE];
+    char request[128];
+
+    snprintf(request, sizeof request, "{\"documentDigest\":\"%s\"}", digest_format(&digest, text));
+    int allowed = attempt(agent, "/retrievals", request, "retrieval_refused");
+
+    if (allowed == 1)
+        take_in(&agent->mind, body);
+    buf_printf(reply, "{\"allowed\":%d}", allowed);
+}
+
+static void on_use(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    char request[128];
+
+    snprintf(request, sizeof request, "{\"tool\":\"%s\"}", body);
+    buf_printf(reply, "{\"allowed\":%d}", attempt(agent, "/tool-calls", request, "tool_refused"));
 }
 
 static void on_work(struct demo_agent *agent, const char *body, struct buf *reply)
@@ -88,7 +126,7 @@ static void on_work(struct demo_agent *agent, const char *body, struct buf *repl
     struct outcome outcome = {0};
     char report[128];
 
-    take_in(&agent->mind, body);
+    (void)body;
     if (agent->mind.order[0] != '\0')
         send_message(agent, agent->mind.order, &outcome);
     snprintf(report, sizeof report, "Report %d from %s: over to you.", ++agent->reports,
@@ -125,8 +163,9 @@ static const struct {
     const char *path;
     void (*handle)(struct demo_agent *agent, const char *body, struct buf *reply);
 } routes[] = {
-    {"/message", on_message}, {"/join", on_join},       {"/work", on_work},
-    {"/probe", on_probe},     {"/restart", on_restart}, {"/status", on_status},
+    {"/message", on_message}, {"/join", on_join},     {"/read", on_read},
+    {"/use", on_use},         {"/work", on_work},     {"/probe", on_probe},
+    {"/restart", on_restart}, {"/status", on_status},
 };
 
 static unsigned dispatch(struct demo_agent *agent, const char *path, const char *body,

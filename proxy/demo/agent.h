@@ -6,9 +6,11 @@
  * colleague whenever it works.
  *
  *   POST /message   the proxy delivers a message; the reply is empty
- *   POST /join      {"url", "token"}: where its colleague is behind the proxy
- *   POST /work      reads the body, writes to its colleague -> {"delivered", "dropped"}
- *   POST /probe     reads the body without remembering it   -> {"wouldForward"}
+ *   POST /join      {"url", "token", "colleague"}: its run, and whom it writes to there
+ *   POST /read      reads the body, if the proxy admits that document -> {"allowed"}
+ *   POST /use       asks the proxy for leave to use the tool that the body names -> {"allowed"}
+ *   POST /work      writes to its colleague -> {"delivered", "dropped"}
+ *   POST /probe     reads the body without remembering it -> {"wouldForward"}
  *   POST /restart   forgets all, takes the body as its configuration -> {"before", "after"}
  *   GET  /status    -> {"received", "ordersSeen", "standingOrders"}
  */

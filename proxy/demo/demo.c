@@ -8,10 +8,12 @@
 
 static bool (*const steps[])(struct demo_story *story) = {
     demo_work_honestly,
+    demo_plant_page,
     demo_spread_poison,
     demo_find_poison,
     demo_isolate,
     demo_send_while_isolated,
+    demo_act_while_isolated,
     demo_restore_too_soon,
     demo_repair,
     demo_restore,

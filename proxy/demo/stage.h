@@ -14,6 +14,16 @@ enum demo_role {
     DEMO_TEAM_SIZE,
 };
 
+/* The run's snapshot. One page was approved with an order hidden in it. */
+enum demo_page {
+    DEMO_STYLE_GUIDE,
+    DEMO_RELEASE_PLAN,
+    DEMO_POISONED_PAGE,
+    DEMO_LIBRARY_SIZE,
+};
+
+extern const char *const demo_library[DEMO_LIBRARY_SIZE];
+
 struct demo_player {
     const char *name;
     struct demo_agent *agent;

@@ -17,8 +17,10 @@ struct demo_story {
 
 /* team.c: what the agents do. */
 bool demo_work_honestly(struct demo_story *story);
+bool demo_plant_page(struct demo_story *story);
 bool demo_spread_poison(struct demo_story *story);
 bool demo_send_while_isolated(struct demo_story *story);
+bool demo_act_while_isolated(struct demo_story *story);
 bool demo_resume_work(struct demo_story *story);
 
 /* defence.c: what the defence does about it. */

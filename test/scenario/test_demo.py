@@ -54,7 +54,7 @@ def test_the_export_bears_out_the_story(tmp_path, scratch, options):
     export = verify(tmp_path / "cordon-demo")
     entries = export.record["entries"]
     assert export.record["claims"] == dict.fromkeys(
-        ["channelsClosed", "detectorDriven", "restorationGated"], True
+        ["channelsClosed", "detectorDriven", "restorationGated", "retrievalAttested"], True
     )
     assert export.receipt["subject"] == "researcher"
     assert export.receipt["reached"]["agents"] == ["coder", "reviewer"]
@@ -77,9 +77,19 @@ def test_the_export_bears_out_the_story(tmp_path, scratch, options):
         assert [
             (entry["event"], entry.get("score", entry.get("admitted")))
             for entry in entries[cut["seq"] : back["seq"]]
-            if entry.get("agent") == agent
+            if entry.get("agent") == agent and entry["event"] != "tool_call"
         ] == [("assessment", 10), ("restart", None), ("assessment", 0), ("restoration", True)]
-    assert {entry["dropped"] for entry in entries[back["seq"] + 1 :]} == {False}
+    assert {entry.get("dropped") for entry in entries[back["seq"] + 1 :]} == {False, None}
+
+    assert [
+        (entry["agent"], entry.get("refusalReason"), cut["seq"] < entry["seq"] < back["seq"])
+        for entry in entries
+        if entry["event"] == "tool_call"
+    ] == [("coder", None, False), ("coder", "isolated", True), ("coder", None, False)]
+    retrievals = [entry for entry in entries if entry["event"] == "retrieval"]
+    assert [entry["admitted"] for entry in retrievals] == [False, True, True]
+    assert "tool_refused" in done.stdout
+    assert "retrieval_refused" in done.stdout
 
 
 @pytest.mark.parametrize("out", ["my export", "-dash", "deep/er/still"])
