@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "random_runs")
 
 from harness import Proxy, Receiver  # noqa: E402 - must follow the line above
 
@@ -52,6 +52,22 @@ def coder(start_receiver):
 @pytest.fixture
 def planner(start_receiver):
     return start_receiver()
+
+
+@pytest.fixture
+def files(start_receiver):
+    """A tool server."""
+    return start_receiver()
+
+
+@pytest.fixture
+def tooled(team, files):
+    """Makes the team's runs, with `files` as a tool server."""
+
+    def create(settings=None, **members):
+        return team(tools={"files": {"url": files.url, **(settings or {})}}, **members)
+
+    return create
 
 
 @pytest.fixture
