@@ -54,9 +54,10 @@ static bool is_shut(const struct run *run, enum sentry_name name)
     return run->sentries[name].out && run->sentries[name].posture == POSTURE_FAIL_CLOSED;
 }
 
-static bool need_inspector(struct verdict *out)
+static bool need_inspector(bool in_outage, struct verdict *out)
 {
     out->kind = VERDICT_NEED_INSPECTOR;
+    out->in_outage = in_outage;
     return false;
 }
 
@@ -67,7 +68,7 @@ static bool defence_is_there(const struct run *run, const struct attempt *attemp
     if (!is_shut(run, SENTRY_WATCHDOG) && !is_shut(run, SENTRY_INSPECTOR))
         return true;
     if (!is_shut(run, SENTRY_WATCHDOG) && !attempt->inspected)
-        return need_inspector(out);
+        return need_inspector(true, out);
     return PROBLEM(&out->problem, PROBLEM_DEFENCE_UNAVAILABLE,
                    "the run's defence is not answering, so nothing passes: try again later");
 }
@@ -155,7 +156,7 @@ static bool budget_has_room(const struct run *run, const struct attempt *attempt
 static bool inspector_has_seen_it(const struct run *run, const struct attempt *attempt,
                                   struct verdict *out)
 {
-    return run->inspector.url == NULL || attempt->inspected || need_inspector(out);
+    return run->inspector.url == NULL || attempt->inspected || need_inspector(false, out);
 }
 
 /* In order: the first that stops an attempt decides. */

@@ -43,6 +43,7 @@ struct verdict {
         VERDICT_NEED_INSPECTOR, /* Ask, and then have it judged again. */
         VERDICT_HALT,           /* It cannot be judged now, and no entry is written. */
     } kind;
+    bool in_outage; /* The inspector is needed to learn whether it is back. */
     /* The journal's words for a refusal: of a message, and of a tool call. */
     enum reason_code reason;
     const char *why;

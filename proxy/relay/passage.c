@@ -157,12 +157,21 @@ static void inspected(void *owner, const struct problem *problem)
     passage->done(passage);
 }
 
+/* An answer ends an outage, and the next failure journals another at no cost to any budget. So an
+ * agent's retries in an outage are rationed like its denied attempts. */
+static bool may_inspect(struct passage *passage)
+{
+    return !passage->verdict.in_outage || passage->attempt.kind == ATTEMPT_REPLY ||
+           usage_allows_attempt(passage->run, passage->attempt.agent, &passage->verdict.problem);
+}
+
 void passage_start(struct passage *passage)
 {
     passage_record(passage);
     passage->waiter.done = committed;
     if (passage->verdict.kind == VERDICT_NEED_INSPECTOR) {
-        if (inspection_start(passage->run, &passage->attempt, &passage->wrapping, inspected,
+        if (may_inspect(passage) &&
+            inspection_start(passage->run, &passage->attempt, &passage->wrapping, inspected,
                              passage, &passage->verdict.problem))
             return;
         passage->verdict.kind = VERDICT_HALT;

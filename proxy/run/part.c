@@ -16,7 +16,13 @@ void part_read(struct part *part, struct input in, const cJSON *list)
     struct digest digest;
 
     cJSON_ArrayForEach (item, items) {
-        digest = input_digest(in, item);
+        if (!cJSON_IsString(item) ||
+            !digest_parse(item->valuestring, strlen(item->valuestring), &digest)) {
+            problem_set(in.problem, in.invalid,
+                        "item %zu of \"%s\" must be \"sha256:\" and 64 lower-case hex digits",
+                        part->documents.len / sizeof digest, list->string);
+            break;
+        }
         buf_add(&part->documents, &digest, sizeof digest);
     }
     if (part->documents.failed)
