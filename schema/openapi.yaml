@@ -848,7 +848,7 @@ components:
         properties:
           source: {enum: [inspector, watchdog]}
           failurePosture: {enum: [fail_open, fail_closed]}
-          seq: {$ref: "record.schema.json#/$defs/count"}
+          seq: {$ref: "record.schema.json#/$defs/count", description: The last entry before it began.}
         additionalProperties: false
 
     Inspection:
@@ -909,7 +909,7 @@ components:
 
     Run:
       $ref: "#/components/schemas/Head"
-      required: [alias, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, throttled]
+      required: [alias, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, outages, throttled]
       properties:
         alias: {$ref: "#/components/schemas/Alias"}
         enforcement: {$ref: "record.schema.json#/$defs/enforcement"}

@@ -13,6 +13,14 @@ RUN_ROUTES = [
     ("POST", "/seal", None, {"admin", "defence"}),
     ("POST", "/agents/coder", b"hi", {"agent"}),
     ("GET", "/inbox", None, {"agent"}),
+    ("POST", "/tools/files", b"hi", {"agent"}),
+    ("POST", "/tool-calls", {"tool": "search"}, {"agent"}),
+    ("POST", "/retrievals", {"documentDigest": "sha256:" + "0" * 64}, {"agent"}),
+    ("GET", "/policies/planner", None, READERS),
+    ("PUT", "/policies/planner", {}, {"admin", "defence"}),
+    ("POST", "/heartbeat", None, {"admin", "defence"}),
+    ("POST", "/tokens", {"agent": "planner"}, {"admin", "defence"}),
+    ("DELETE", "/tokens/tester", None, {"admin", "defence"}),
 ]
 NEW_RUN = {"agents": ["a", "b"], "edges": "complete"}
 each_route = pytest.mark.parametrize(
@@ -20,6 +28,11 @@ each_route = pytest.mark.parametrize(
     RUN_ROUTES,
     ids=[f"{method} R{path}" for method, path, *_ in RUN_ROUTES],
 )
+
+
+@pytest.fixture
+def run(tooled):
+    return tooled(watchdog={"seconds": 3600})
 
 
 def run_tokens(run):
@@ -68,6 +81,13 @@ def test_only_the_admin_makes_and_lists_runs(proxy, run):
         for token in run_tokens(run).values():
             proxy.call(method, "/v1/runs", token, body).expect(403, "forbidden")
     assert len(proxy.list_runs()["runs"]) == 1
+
+
+def test_only_the_admin_stores_a_snapshot_part(proxy, run):
+    body = {"documents": []}
+    proxy.call("POST", "/v1/snapshots", None, body).expect(401, "unauthenticated")
+    for token in run_tokens(run).values():
+        proxy.call("POST", "/v1/snapshots", token, body).expect(403, "forbidden")
 
 
 def test_only_the_admin_learns_that_a_run_does_not_exist(proxy, run):

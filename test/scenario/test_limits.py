@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from harness import Reply, in_background, wait_until
+from harness import Reply, digest, in_background, wait_until
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -192,16 +192,74 @@ def test_a_retry_loop_is_counted_instead_of_journaled(run, kind):
     wait_until(lambda: attempt().status != 429)
 
 
-def test_a_nearly_full_disk_stops_agents_but_not_the_defence(proxy, run, coder):
+REFUSED_ATTEMPTS = {
+    "message": lambda run: run.send("coder", "planner"),
+    "inbox message": lambda run: run.send("coder", "tester"),
+    "tool": lambda run: run.use_tool("coder", "files"),
+    "own tool": lambda run: run.ask("coder", "search"),
+    "retrieval": lambda run: run.retrieve("coder", digest(b"outside")),
+}
+
+
+@pytest.mark.flags("--denied-burst", 5, "--denied-rate", 1)
+@pytest.mark.parametrize("cause", ["policy", "revocation"])
+@pytest.mark.parametrize("kind", REFUSED_ATTEMPTS)
+def test_refusals_in_a_retry_loop_are_counted_instead_of_journaled(tooled, files, kind, cause):
+    run = tooled(snapshot=[digest(b"inside")])
+    if cause == "policy":
+        run.set_policy("coder", receivers=[], tools=[])
+    else:
+        run.revoke("coder")
+
+    answers = [REFUSED_ATTEMPTS[kind](run) for _ in range(20)]
+    throttled = [answer for answer in answers if answer.status != 403]
+    assert {answer.code for answer in throttled} == {"throttled"}
+    assert [answer.status for answer in answers[:5]] == [403] * 5
+    state = run.state()
+    assert state["throttled"] == {"coder": len(throttled)}
+    assert state["entries"] == 1 + 20 - len(throttled)
+    assert files.received == []
+    run.use_tool("planner", "files").expect(200)
+
+
+@pytest.mark.flags("--denied-burst", 2, "--denied-rate", 1)
+def test_what_is_allowed_is_not_throttled(tooled):
+    run = tooled(snapshot=[digest(b"inside")])
+    wait_until(lambda: run.retrieve("coder", digest(b"outside")).status == 429)
+    for _ in range(4):
+        run.use_tool("coder", "files").expect(200)
+        run.ask("coder", "search").expect(201)
+        run.retrieve("coder", digest(b"inside")).expect(201)
+
+
+@pytest.mark.flags("--max-open-requests", 1, "--max-body", "1K")
+def test_tool_calls_have_the_limits_of_messages(tooled, files):
+    run = tooled()
+    run.use_tool("coder", "files", b"x" * (KIB + 1)).expect(413, "body_too_large")
+    files.hold(Reply(b"x" * (KIB + 1)))
+    held = in_background(run.use_tool, "planner", "files")
+    files.wait_for(1)
+    run.use_tool("planner", "files").expect(429, "too_many_open_requests")
+    files.release()
+    held.result().expect(502, "reply_too_large")
+
+
+def test_a_nearly_full_disk_stops_agents_but_not_the_defence(proxy, tooled, coder):
+    run = tooled()
     proxy.flags = ("--min-free-disk", "1000000G")
     proxy.restart()
     for answer in [
         run.send("planner", "coder"),
         run.send("planner", "tester"),
         run.post("assessment", agent="coder", token=run.tokens["coder"]),
+        run.use_tool("coder", "files"),
+        run.ask("coder", "search"),
+        run.retrieve("coder", digest(b"any")),
     ]:
         answer.expect(507, "disk_full")
 
+    run.set_policy("coder", tools=[])
+    run.revoke("coder")
     run.isolate("coder")
     assert run.seal().expect(200).json["entries"] == 2
     assert coder.received == []

@@ -35,6 +35,8 @@ def test_a_new_run_starts_with_its_topology(proxy):
         "claims": {"channelsClosed": True},
         "claimsWithdrawn": [],
         "throttled": {},
+        "revoked": [],
+        "outages": [],
     }
     assert run.export().record["messageFields"] == ["body", "receiver", "sender", "seq"]
 

@@ -1,6 +1,8 @@
 """The live tail: every committed entry once, in order, as server-sent events."""
 
-from harness import canonical, in_background
+import base64
+
+from harness import Reply, canonical, digest, in_background
 
 
 def seqs(events):
@@ -82,3 +84,66 @@ def test_a_reader_that_stalls_holds_up_no_one_and_misses_nothing(proxy):
                 client.send(body)
                 assert client.read_to_end().startswith(b"HTTP/1.1 201")
         assert seqs(stalled.take(41)) == list(range(41))
+
+
+def test_the_defence_sees_live_bodies_and_the_auditor_does_not(run, coder):
+    coder.reply = Reply(b"a reply")
+    text, binary = 'line\r\n\r\ndata: "é"\0', b"\xff\x00\xfe"
+    run.set_policy("tester", receivers=[])
+    with run.watch(after=0) as watch, run.tail(after=0) as plain:
+        run.send("planner", "coder", text).expect(200)
+        run.send("planner", "tester", binary).expect(202)
+        run.messages("tester")
+        run.send("tester", "coder", "refused").expect(403)
+        run.isolate("planner")
+        run.send("planner", "coder", "dropped").expect(403)
+        entries = run.entries(after=0)
+        seen = [event.json for event in watch.take(len(entries))]
+        assert [event.json for event in plain.take(len(entries))] == entries
+
+    bodies = [
+        {"body": text},
+        {"body": "a reply"},
+        {"bodyBase64": base64.b64encode(binary).decode()},
+        {"body": "refused"},
+        {},
+    ]
+    assert seen[:5] == [entry | body for entry, body in zip(entries, bodies, strict=False)]
+    assert seen[-1] == entries[-1] | {"body": "dropped"}
+
+
+def test_bodies_are_for_the_live_tail_of_the_defence_only(proxy, run):
+    stream = {"Accept": "text/event-stream"}
+    run.call("GET", "/entries?bodies=true", run.auditor, headers=stream).expect(403, "forbidden")
+    run.call("GET", "/entries?bodies=true", run.defence).expect(400, naming="event-stream")
+    run.call("GET", "/entries?bodies=yes", run.defence, headers=stream).expect(400, naming="bodies")
+
+    with run.watch(after=0) as watch:
+        run.send("planner", "coder", "not to be kept").expect(200)
+        assert next(watch).json["body"] == "not to be kept"
+    assert not any(b"not to be kept" in path.read_bytes() for path in proxy.data.iterdir())
+    run.seal()
+    with run.watch() as late:
+        assert [event.json for event in late if event.event is None] == run.entries()
+
+
+def test_a_slow_reader_is_told_which_bodies_it_missed(run):
+    bodies = [f"{number:02}" * (1 << 19) for number in range(48)]
+    with run.watch(after=0) as slow:
+        for body in bodies:
+            run.send("planner", "coder", body).expect(200)
+        entries, missed = [], set()
+        while len(entries) < len(bodies):
+            event = next(slow)
+            if event.event == "missed":
+                assert event.json["fromSeq"] > len(entries)
+                missed |= set(range(event.json["fromSeq"], event.json["toSeq"] + 1))
+            else:
+                entries.append(event.json)
+        run.send("planner", "coder", "caught up").expect(200)
+        assert next(slow).json["body"] == "caught up"
+
+    assert [entry["bodyDigest"] for entry in entries] == [digest(b.encode()) for b in bodies]
+    assert missed == {entry["seq"] for entry in entries if "body" not in entry} != set()
+    for entry in entries:
+        assert entry["seq"] in missed or digest(entry["body"].encode()) == entry["bodyDigest"]
