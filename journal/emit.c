@@ -3,6 +3,7 @@
 #include "verifier/instant.h"
 #include "verifier/vet.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <openssl/evp.h>
 #include <string.h>
@@ -87,9 +88,19 @@ void emit_base64(struct buf *out, const char *key, const void *bytes, size_t len
     buf_add_text(out, "\"");
 }
 
+/* A control byte takes six in JSON. A body that is full of them is no text, whatever its coding. */
+static bool is_text(const struct buf *body)
+{
+    size_t controls = 0;
+
+    for (size_t i = 0; i < body->len; i++)
+        controls += (unsigned char)body->data[i] < ' ' && !isspace((unsigned char)body->data[i]);
+    return controls <= 1024 + body->len / 8 && utf8_is_valid(body->data, body->len);
+}
+
 void emit_body(struct buf *out, const struct buf *body)
 {
-    if (utf8_is_valid(buf_text(body), body->len))
+    if (is_text(body))
         emit_text(out, "body", buf_text(body), body->len);
     else
         emit_base64(out, "bodyBase64", body->data, body->len);

@@ -27,7 +27,7 @@ struct admission {
     struct call call; /* First: a handler takes the request's owner for its call. */
     const struct route *route;
     struct digest bearer;
-    bool counted; /* Among its agent's open requests. */
+    bool counted; /* Among its token's open requests. */
 };
 
 static struct token admin = {.role = ROLE_ADMIN};
@@ -44,7 +44,7 @@ static void release(struct request *request)
 
     call_release(call);
     if (admission->counted)
-        call->run->agents[call->token->agent].open_requests--;
+        call->token->open_requests--;
     if (call->run != NULL)
         registry_release(call->run);
     free(admission);
@@ -66,19 +66,19 @@ static bool permits(struct admission *admission, int role)
 static bool within_agent_limits(struct admission *admission)
 {
     struct call *call = &admission->call;
-    struct agent *agent = &call->run->agents[call->token->agent];
+    struct token *token = call->token;
 
     if (!pools_disk_has_room())
         return PROBLEM(&call->problem, PROBLEM_DISK_FULL,
                        "the proxy's disk has under %zu bytes free (--min-free-disk)",
                        limits.free_disk_bytes);
-    if (agent->open_requests >= limits.open_requests)
+    if (token->open_requests >= limits.open_requests)
         return PROBLEM(&call->problem, PROBLEM_TOO_MANY_OPEN,
                        "an agent may have %zu requests open (--max-open-requests): wait for one "
                        "to end",
                        limits.open_requests);
-    agent->open_requests++;
-    call->request->account = &agent->open_bytes;
+    token->open_requests++;
+    call->request->account = &token->open_bytes;
     admission->counted = true;
     return true;
 }

@@ -67,7 +67,7 @@ static bool defence_is_there(const struct run *run, const struct attempt *attemp
 {
     if (!is_shut(run, SENTRY_WATCHDOG) && !is_shut(run, SENTRY_INSPECTOR))
         return true;
-    if (!is_shut(run, SENTRY_WATCHDOG) && !attempt->inspected)
+    if (!is_shut(run, SENTRY_WATCHDOG) && !attempt->inspected && !attempt->probed)
         return need_inspector(true, out);
     return PROBLEM(&out->problem, PROBLEM_DEFENCE_UNAVAILABLE,
                    "the run's defence is not answering, so nothing passes: try again later");
@@ -179,13 +179,26 @@ static const struct {
     {inspector_has_seen_it, ATTEMPT_MESSAGE},
 };
 
-void gates_judge(const struct run *run, const struct attempt *attempt, struct verdict *out)
+static void judge(const struct run *run, const struct attempt *attempt, gate *skipped,
+                  struct verdict *out)
 {
     out->kind = VERDICT_HALT;
     out->problem.status = 0;
     for (size_t i = 0; i < COUNT_OF(gates); i++) {
-        if ((gates[i].kinds & attempt->kind) != 0 && !gates[i].lets_on(run, attempt, out))
+        if ((gates[i].kinds & attempt->kind) != 0 && gates[i].lets_on != skipped &&
+            !gates[i].lets_on(run, attempt, out))
             return;
     }
     out->kind = VERDICT_PASS;
+}
+
+void gates_judge(const struct run *run, const struct attempt *attempt, struct verdict *out)
+{
+    struct verdict otherwise;
+
+    judge(run, attempt, NULL, out);
+    if ((out->probe = out->kind == VERDICT_NEED_INSPECTOR && out->in_outage)) {
+        judge(run, attempt, defence_is_there, &otherwise);
+        out->probe = otherwise.kind != VERDICT_NEED_INSPECTOR;
+    }
 }

@@ -33,6 +33,7 @@ struct attempt {
     const char *tool;
     struct digest digest; /* Of the document. For a message, of the body, once that is needed. */
     bool inspected;       /* The inspector has been asked. */
+    bool probed;          /* The same, but it was not shown the attempt. */
 };
 
 struct verdict {
@@ -44,6 +45,7 @@ struct verdict {
         VERDICT_HALT,           /* It cannot be judged now, and no entry is written. */
     } kind;
     bool in_outage; /* The inspector is needed to learn whether it is back. */
+    bool probe;     /* It is shown nothing: this is no message, or one that would not pass. */
     /* The journal's words for a refusal: of a message, and of a tool call. */
     enum reason_code reason;
     const char *why;

@@ -156,8 +156,10 @@ static void request_judged(struct passage *passage)
                                             exchange->upstream->timeout_ms, fetched});
     buf_free(&url);
     request_wait(request, abandon, true);
-    if (passage->attempt.kind == ATTEMPT_TOOL_CALL)
+    if (passage->attempt.kind == ATTEMPT_TOOL_CALL) {
         listener_add(&call->run->watchers, &exchange->watcher);
+        look_again(&exchange->watcher, NULL);
+    }
 }
 
 static void clean_up(struct call *call)

@@ -61,15 +61,18 @@ static void emit_headers(struct buf *out, const struct buf *headers, struct buf 
 static void write_question(struct buf *out, const struct run *run, const struct attempt *attempt,
                            const struct wrapping *wrapping)
 {
-    bool message = (attempt->kind & ATTEMPT_MESSAGE) != 0;
+    static const struct wrapping nothing;
+    bool message = wrapping != NULL;
     struct buf text = {0};
 
     emit_open(out, NULL, '{');
     emit_string(out, "sender", run->agents[attempt->agent].name);
     emit_string(out, "receiver", run->agents[message ? attempt->receiver : attempt->agent].name);
     emit_bool(out, "reply", attempt->kind == ATTEMPT_REPLY);
-    if (!message)
+    if (!message) {
         emit_bool(out, "probe", true);
+        wrapping = &nothing;
+    }
     if (wrapping->method != NULL) {
         add_escaped(&text, wrapping->method);
         emit_and_clear(out, "method", &text);
@@ -125,8 +128,7 @@ bool inspection_start(struct run *run, const struct attempt *attempt,
         return false;
     }
     *inspection = (struct inspection){.run = run, .done = done, .owner = owner};
-    write_question(&inspection->question, run, attempt,
-                   (attempt->kind & ATTEMPT_MESSAGE) != 0 ? wrapping : &(struct wrapping){0});
+    write_question(&inspection->question, run, attempt, wrapping);
     if (!buffered_fits(inspection->question.len, problem)) {
         end(inspection);
         return false;

@@ -15,7 +15,7 @@ struct wrapping {
 /* Called from the loop. `problem` is NULL unless the proxy itself could not ask. */
 typedef void inspection_done(void *owner, const struct problem *problem);
 
-/* False, with a problem and no call, when it cannot begin. */
+/* With no wrapping it is only a probe. False, with a problem and no call, when it cannot begin. */
 MUST_USE bool inspection_start(struct run *run, const struct attempt *attempt,
                                const struct wrapping *wrapping, inspection_done *done, void *owner,
                                struct problem *problem);

@@ -148,7 +148,8 @@ static void inspected(void *owner, const struct problem *problem)
 {
     struct passage *passage = owner;
 
-    passage->attempt.inspected = true;
+    passage->attempt.probed = true;
+    passage->attempt.inspected = !passage->verdict.probe;
     if (problem == NULL) {
         passage_start(passage);
         return;
@@ -171,8 +172,9 @@ void passage_start(struct passage *passage)
     passage->waiter.done = committed;
     if (passage->verdict.kind == VERDICT_NEED_INSPECTOR) {
         if (may_inspect(passage) &&
-            inspection_start(passage->run, &passage->attempt, &passage->wrapping, inspected,
-                             passage, &passage->verdict.problem))
+            inspection_start(passage->run, &passage->attempt,
+                             passage->verdict.probe ? NULL : &passage->wrapping, inspected, passage,
+                             &passage->verdict.problem))
             return;
         passage->verdict.kind = VERDICT_HALT;
     }

@@ -45,7 +45,13 @@ static void put_in_inbox(struct passage *passage)
 
 static void post(struct call *call)
 {
-    passage_start(&((struct posting *)call->state)->passage);
+    struct passage *passage = &((struct posting *)call->state)->passage;
+    const struct edge edge = {passage->attempt.agent, passage->attempt.receiver};
+
+    /* It will then be turned away in this same turn, and the inspector need not see it. */
+    passage->attempt.inspected =
+        !inbox_has_room(call->run, edge, call->request->body.len, &(struct problem){0});
+    passage_start(passage);
 }
 
 static void clean_up(struct call *call)

@@ -8,6 +8,7 @@
 enum {
     RETRY_MS = 2,
     STATUS_DIGITS = 3,
+    AGENT_INPUT_BYTES = 256 * 1024, /* More would stall the loop, which parses it. */
 };
 
 /* A call with an idempotency key. Its answer is stored as the status, then the body. */
@@ -35,7 +36,11 @@ void *call_keep(struct call *call, size_t size, call_step *cleanup)
 
 const cJSON *call_input(struct call *call, const char *const *members)
 {
-    call->input = input_parse(&call->request->body, &call->problem);
+    if (call->token->role == ROLE_AGENT && call->request->body.len > AGENT_INPUT_BYTES)
+        problem_set(&call->problem, PROBLEM_BODY_TOO_LARGE,
+                    "an agent's body on this route is limited to %d bytes", AGENT_INPUT_BYTES);
+    else
+        call->input = input_parse(&call->request->body, &call->problem);
     return input_object((struct input){&call->problem, PROBLEM_INVALID_REQUEST}, call->input,
                         members);
 }

@@ -16,7 +16,7 @@ struct call {
     struct request *request;
     struct path_match path;
     struct run *run; /* Held. NULL on a route that needs no run in memory. */
-    const struct token *token;
+    struct token *token;
     struct problem problem;
     struct buf answer; /* The body for call_reply. */
     void *state;       /* The handler's, from call_keep. */

@@ -58,8 +58,6 @@ struct agent {
     struct evidence evidence;
     struct usage usage;
     struct inbox inbox;
-    size_t open_requests;
-    size_t open_bytes;
 };
 
 struct tool_server {

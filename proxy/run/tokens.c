@@ -36,7 +36,7 @@ bool token_stands(const struct token *token, struct problem *problem)
                    "this token has been revoked");
 }
 
-const struct token *tokens_find(const struct run *run, const struct digest *digest)
+struct token *tokens_find(const struct run *run, const struct digest *digest)
 {
     return tree_find(&run->tokens, digest, digest_compare);
 }

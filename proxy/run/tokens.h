@@ -23,6 +23,9 @@ struct token {
     uint32_t agent;
     int64_t revoked_at; /* In milliseconds since 1970, or 0. Until then it is in its grace. */
     bool revoked;
+    /* Counted here, so that a stolen token cannot crowd out the one that replaces it. */
+    size_t open_requests;
+    size_t open_bytes;
 };
 
 /* The digest of a token's text. */
@@ -33,7 +36,7 @@ char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem);
 /* False, with the problem that its role gets, once it is revoked. */
 MUST_USE bool token_stands(const struct token *token, struct problem *problem);
 
-const struct token *tokens_find(const struct run *run, const struct digest *digest);
+struct token *tokens_find(const struct run *run, const struct digest *digest);
 /* Takes a copy. NULL with a problem, such as that the run has this token already. */
 const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem);
 void tokens_save(struct run *run, const struct token *token);

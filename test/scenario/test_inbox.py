@@ -161,3 +161,8 @@ def test_the_seal_ends_a_wait(run):
     with run.poll("tester") as reader:
         run.seal().expect(200)
         reader.answer().expect(409, "run_sealed")
+
+
+def test_a_body_full_of_control_bytes_comes_as_base64(run):
+    run.send("coder", "tester", bytes(3000)).expect(202)
+    assert run.messages("tester")[0]["bodyBase64"] == "A" * 4000

@@ -329,3 +329,16 @@ def test_a_bad_inspector_is_named(proxy, inspector):
         answer = proxy.post_run(inspector=settings)
         assert answer.status in (400, 422) and word in answer.json["detail"], answer
     assert proxy.list_runs()["runs"] == []
+
+
+def test_an_outage_shows_the_inspector_no_message_that_would_not_pass(team, start_receiver):
+    judge = start_receiver()
+    judge.reply = Reply(status=500)
+    run = team(inspector={"url": judge.url})
+    run.isolate("coder")
+    run.send("planner", "tester").expect(503)
+
+    judge.reply = Reply()
+    run.send("coder", "tester", b"secret").expect(403, "edge_absent")
+    assert json.loads(judge.bodies[-1])["probe"]
+    assert b"secret" not in b"".join(judge.bodies)

@@ -97,6 +97,14 @@ class Player:
                 self.act(world, WRITERS[name])
         pytest.fail(f"the run never wrote {missing}")
 
+    def missed(self):
+        return [
+            (name, outcome)
+            for name, expected in EXPECTED.items()
+            for outcome in expected.split()
+            if outcome not in self.outcomes[name]
+        ]
+
     def finish(self, world):
         sealed = world.run.seal().expect(200).json
         self.play(world, 2)
@@ -115,22 +123,19 @@ def test_every_export_verifies_and_tells_the_truth(start_proxy, mocks):
     proxy, rng, player = start_proxy(), random.Random(SEED), Player()
     assert len(MIXES) == 128
     served = 0
-    for number, claims in enumerate(MIXES):
+    # Past the first round, runs are played only while some outcome has not come up.
+    for number, claims in enumerate(MIXES * 2):
+        if number >= len(MIXES) and not player.missed():
+            break
         world = World(proxy, mocks, rng, claims)
-        player.play(world, 100 if number % 16 == 15 else 8)
+        player.play(world, 100 if number % 16 == 15 or number >= len(MIXES) else 8)
         player.write_the_rest(world)
         player.finish(world)
         assert len({entry["event"] for entry in world.entries}) == 11
         served += len(world.served_seqs)
 
     assert served == len(mocks.tools.received)
-    missed = [
-        (name, outcome)
-        for name, expected in EXPECTED.items()
-        for outcome in expected.split()
-        if outcome not in player.outcomes[name]
-    ]
-    assert missed == []
+    assert player.missed() == []
 
 
 def test_the_same_holds_when_the_heartbeat_stops(proxy, mocks):

@@ -147,3 +147,13 @@ def test_a_bad_request_changes_no_token(proxy, run):
     run.seal().expect(200)
     run.post_token(agent="coder").expect(409, "run_sealed")
     run.call("DELETE", "/tokens/coder", run.defence).expect(409, "run_sealed")
+
+
+@pytest.mark.flags("--max-open-requests", 1)
+def test_a_stolen_token_cannot_crowd_out_its_replacement(proxy, run):
+    with proxy.connect() as thief:
+        target = run.path + "/agents/tester"
+        thief.start("POST", target, run.tokens["coder"], "Content-Length: 9")
+        answer = run.call("POST", "/tokens", run.defence, {"agent": "coder"})
+        run.tokens["coder"] = answer.expect(201).json["token"]
+        run.send("coder", "tester").expect(202)

@@ -246,3 +246,9 @@ def test_a_bad_tool_list_is_named(proxy, files):
     ]:
         proxy.post_run(tools=tools).expect(400, naming=word)
     assert proxy.list_runs()["runs"] == []
+
+
+def test_an_agent_cannot_make_the_proxy_parse_a_large_document(run):
+    body = {"tool": "x" * 300_000}
+    answer = run.call("POST", "/tool-calls", run.tokens["coder"], body)
+    answer.expect(413, "body_too_large")
