@@ -1,11 +1,11 @@
 #include "journal/emit.h"
 
+#include "verifier/base64.h"
 #include "verifier/instant.h"
 #include "verifier/vet.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <openssl/evp.h>
 #include <string.h>
 
 static void add_quoted(struct buf *out, const char *text, size_t len)
@@ -74,17 +74,8 @@ void emit_text(struct buf *out, const char *key, const char *text, size_t len)
 
 void emit_base64(struct buf *out, const char *key, const void *bytes, size_t len)
 {
-    enum {
-        SLICE = 3 * 1024
-    };
-    unsigned char text[SLICE / 3 * 4 + 1];
-
     emit_raw(out, key, "\"", 1);
-    for (size_t at = 0; at < len; at += SLICE) {
-        int slice = len - at < SLICE ? (int)(len - at) : SLICE;
-
-        buf_add(out, text, (size_t)EVP_EncodeBlock(text, (const unsigned char *)bytes + at, slice));
-    }
+    base64_add(out, bytes, len);
     buf_add_text(out, "\"");
 }
 

@@ -38,6 +38,8 @@
 #define FACT_OUTAGE "outage"
 /* Marks an unsealed run that has a watchdog, and so must be in memory. */
 #define FACT_WATCHDOG "watchdog"
+/* Named by a digest of an MCP session, A2A task or A2A context: {"agent", "session"}. */
+#define FACT_BINDING "binding"
 /* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
 #define FACT_SNAPSHOT "snapshot"
 /* Of SHARED_RUN. Named by the digest of all its pieces, which are numbered: raw digests. */

@@ -31,13 +31,15 @@ bool json_vet(const char *text, size_t len, struct vet_options options, struct v
 {
     struct scanner scanner = {0};
     struct scan_options scan = {
-        .flaws = FLAW_REPEATED_KEY | FLAW_LONE_SURROGATE | FLAW_NUL_IN_KEY,
+        .flaws = FLAW_REPEATED_KEY | FLAW_NUL_IN_KEY,
         .max_depth = options.max_depth,
         .discard = true,
     };
 
     if (!options.nul_in_values)
         scan.flaws |= FLAW_NUL_IN_VALUE;
+    if (!options.lone_surrogates)
+        scan.flaws |= FLAW_LONE_SURROGATE;
     bool good = scan_document(&scanner, text, len, scan) && scanner.flaw == FLAW_NONE;
     if (!good)
         explain(&scanner, text, len, error);

@@ -16,7 +16,8 @@ struct vet_error {
 
 struct vet_options {
     unsigned max_depth;
-    bool nul_in_values; /* Lets \u0000 stand in a string value. It never may in a key. */
+    bool nul_in_values;   /* Lets \u0000 stand in a string value. It never may in a key. */
+    bool lone_surrogates; /* Lets half of a character stand, as JavaScript can write it. */
 };
 
 /* True when the text is exactly one JSON value. A leading byte order mark is skipped. */

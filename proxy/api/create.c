@@ -228,7 +228,8 @@ static void stored(struct waiter *waiter, bool committed)
                     ledger->row.run_id, ledger->row.alias[0] != '\0' ? " or this alias" : "");
     else
         (void)!run_is_open(&creation->run, &call->problem);
-    if (committed && creation->run.watchdog_ms > 0)
+    if (committed &&
+        (creation->run.watchdog_ms > 0 || creation->run.journal.header.has_snapshot_root))
         registry_load(&ledger->row, NULL);
     call_reply(call, 201);
 }

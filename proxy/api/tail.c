@@ -35,7 +35,8 @@ struct tail {
 
 static void write_text(struct tail *tail, const char *text)
 {
-    request_stream_write(tail->call->request, text, strlen(text));
+    request_stream_write(tail->call->request,
+                         &(struct buf){.data = (char *)text, .len = strlen(text)});
 }
 
 static void end(struct tail *tail)
@@ -84,7 +85,7 @@ static void send_page(struct tail *tail)
 {
     tail->ending |= tail->page.failed;
     if (!tail->ending && tail->page.len > 0)
-        request_stream_write(tail->call->request, tail->page.data, tail->page.len);
+        request_stream_write(tail->call->request, &tail->page);
     buf_free(&tail->page);
 }
 

@@ -12,25 +12,29 @@
 #include <string.h>
 #include <time.h>
 
+bool input_vet(const struct buf *body, bool relayed, struct problem *problem)
+{
+    struct vet_error error;
+
+    if (json_vet(buf_text(body), body->len,
+                 (struct vet_options){(unsigned)limits.json_depth, relayed, relayed}, &error))
+        return true;
+    if (error.kind == VET_NO_MEMORY)
+        problem_no_memory(problem);
+    if (error.kind == VET_TOO_DEEP)
+        problem_set(problem, PROBLEM_LIMIT_EXCEEDED,
+                    "the body nests deeper than the limit of %zu levels (--max-json-depth)",
+                    limits.json_depth);
+    return PROBLEM(problem, PROBLEM_INVALID_JSON, "the body is not valid JSON: %s", error.detail);
+}
+
 cJSON *input_parse(const struct buf *body, struct problem *problem)
 {
-    const char *text = buf_text(body);
-    size_t len = body->len;
-    struct vet_error error;
     cJSON *value;
 
-    if (!json_vet(text, len, (struct vet_options){.max_depth = (unsigned)limits.json_depth},
-                  &error)) {
-        if (error.kind == VET_NO_MEMORY)
-            problem_no_memory(problem);
-        if (error.kind == VET_TOO_DEEP)
-            problem_set(problem, PROBLEM_LIMIT_EXCEEDED,
-                        "the body nests deeper than the limit of %zu levels (--max-json-depth)",
-                        limits.json_depth);
-        problem_set(problem, PROBLEM_INVALID_JSON, "the body is not valid JSON: %s", error.detail);
+    if (!input_vet(body, false, problem))
         return NULL;
-    }
-    if ((value = cJSON_ParseWithLength(text, len)) == NULL)
+    if ((value = cJSON_ParseWithLength(body->data, body->len)) == NULL)
         problem_no_memory(problem);
     if (cJSON_IsObject(value))
         return value;

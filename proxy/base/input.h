@@ -18,6 +18,8 @@ struct input {
     enum problem_kind invalid; /* What a missing member or a wrong value counts as. */
 };
 
+/* Whether the body is JSON that can be read in one way only. Relayed text may hold any string. */
+MUST_USE bool input_vet(const struct buf *body, bool relayed, struct problem *problem);
 /* A request body that is one JSON object, vetted before it is parsed. The
  * caller deletes the result. NULL with a problem. */
 MUST_USE cJSON *input_parse(const struct buf *body, struct problem *problem);

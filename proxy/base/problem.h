@@ -14,6 +14,9 @@
     X(UNKNOWN_MEMBER, 400, "unknown_member")                                                       \
     X(INVALID_REQUEST, 400, "invalid_request")                                                     \
     X(INVALID_PATH, 400, "invalid_path")                                                           \
+    X(HEADER_MISMATCH, 400, "header_mismatch")                                                     \
+    X(PUSH_CLOSED, 400, "push_not_supported")                                                      \
+    X(UNSUPPORTED, 400, "unsupported_operation")                                                   \
     X(UNAUTHENTICATED, 401, "unauthenticated")                                                     \
     X(FORBIDDEN, 403, "forbidden")                                                                 \
     X(EDGE_ABSENT, 403, "edge_absent")                                                             \
@@ -26,6 +29,9 @@
     X(RUN_NOT_FOUND, 404, "run_not_found")                                                         \
     X(AGENT_NOT_FOUND, 404, "agent_not_found")                                                     \
     X(TOOL_NOT_FOUND, 404, "tool_not_found")                                                       \
+    X(METHOD_NOT_FOUND, 404, "method_not_found")                                                   \
+    X(SESSION_NOT_FOUND, 404, "session_not_found")                                                 \
+    X(TASK_NOT_FOUND, 404, "task_not_found")                                                       \
     X(METHOD_NOT_ALLOWED, 405, "method_not_allowed")                                               \
     X(RUN_EXISTS, 409, "run_exists")                                                               \
     X(RUN_SEALED, 409, "run_sealed")                                                               \

@@ -5,6 +5,7 @@
 #include "proxy/cli/admin_token.h"
 #include "proxy/cli/staged.h"
 #include "proxy/defence/watchdog.h"
+#include "proxy/http/address.h"
 #include "proxy/http/listener.h"
 #include "proxy/http/server.h"
 #include "proxy/run/pools.h"
@@ -25,6 +26,7 @@ enum {
 static struct {
     int signals;
     struct watch watch;
+    struct buf url; /* Where it listens. */
     bool stopping;
 } process = {.signals = -1};
 
@@ -77,7 +79,9 @@ static bool start(const struct serve_options *options, struct fault *fault)
     ok = listener >= 0 && (server_start(listener, dispatch) ||
                            FAULT(fault, FAULT_UNAVAILABLE, "cannot start the HTTP server"));
     if (ok) {
-        printf("listening on http://%s\n", buf_text(&text));
+        buf_printf(&process.url, "http://%s", buf_text(&text));
+        address_set(options->public_url != NULL ? options->public_url : buf_text(&process.url));
+        printf("listening on %s\n", buf_text(&process.url));
         fflush(stdout);
         watchdog_start();
     }
@@ -114,6 +118,7 @@ int serve_run(const struct serve_options *options)
     pools_close();
     fetch_close();
     loop_close();
+    buf_free(&process.url);
     if (process.signals >= 0)
         close(process.signals);
     return started ? 0 : 1;

@@ -9,7 +9,7 @@ void attempt_cost(const struct attempt *attempt, int64_t cost[RESOURCE_COUNT])
 {
     bool message = (attempt->kind & (ATTEMPT_SEND | ATTEMPT_REPLY)) != 0;
 
-    cost[RESOURCE_MESSAGES] = message;
+    cost[RESOURCE_MESSAGES] = message && !attempt->continues;
     cost[RESOURCE_BYTES] = message ? (int64_t)attempt->body->len : 0;
     cost[RESOURCE_TOOL_CALLS] = attempt->kind == ATTEMPT_TOOL_CALL;
 }
@@ -122,13 +122,28 @@ static bool data_gives_no_orders(const struct run *run, const struct attempt *at
            refuse(attempt, REASON_AUTHORITY_CHAIN_VIOLATION, NULL, out);
 }
 
+static bool protocol_has_no_objection(const struct run *run, const struct attempt *attempt,
+                                      struct verdict *out)
+{
+    (void)run;
+    if (attempt->objection == NULL || attempt->objection->status == 0)
+        return true;
+    out->problem = *attempt->objection;
+    return refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+}
+
+bool gates_grant(const struct run *run, uint32_t agent, const char *tool)
+{
+    const struct policy *policy = &run->agents[agent].policy;
+
+    return policy->tools != NULL ? policy_grants(policy, tool)
+                                 : !run->journal.declared.made[CLAIM_AUTHORITY_CHAIN_CHECKED];
+}
+
 static bool tool_is_granted(const struct run *run, const struct attempt *attempt,
                             struct verdict *out)
 {
-    const struct policy *policy = &run->agents[attempt->agent].policy;
-
-    return (policy->tools != NULL ? policy_grants(policy, attempt->tool)
-                                  : !run->journal.declared.made[CLAIM_AUTHORITY_CHAIN_CHECKED]) ||
+    return gates_grant(run, attempt->agent, attempt->tool) ||
            refuse(attempt, REASON_PERMIT_REVOKED, "not_granted", out);
 }
 
@@ -173,6 +188,7 @@ static const struct {
     {receiver_is_listed, ATTEMPT_MESSAGE},
     {purpose_is_listed, ATTEMPT_MESSAGE},
     {data_gives_no_orders, ATTEMPT_MESSAGE},
+    {protocol_has_no_objection, ATTEMPT_SEND},
     {tool_is_granted, ATTEMPT_TOOL_CALL},
     {document_is_attested, ATTEMPT_RETRIEVAL},
     {budget_has_room, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},

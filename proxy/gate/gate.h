@@ -16,6 +16,7 @@ enum attempt_kind {
     /* These make no entry. */
     ATTEMPT_TOOL_RESULT = 1 << 5,
     ATTEMPT_COLLECT = 1 << 6, /* A look into the agent's own inbox. */
+    ATTEMPT_SESSION = 1 << 7, /* A handshake, a ping or a listing of a tool server's. */
 
     ATTEMPT_MESSAGE = ATTEMPT_SEND | ATTEMPT_REPLY | ATTEMPT_HANDOVER,
     ATTEMPT_JOURNALED = ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_RETRIEVAL,
@@ -32,8 +33,10 @@ struct attempt {
     struct labels labels;
     const char *tool;
     struct digest digest; /* Of the document. For a message, of the body, once that is needed. */
-    bool inspected;       /* The inspector has been asked. */
-    bool probed;          /* The same, but it was not shown the attempt. */
+    bool continues;       /* It is a later event of a stream, which counts as one message. */
+    const struct problem *objection; /* Optional: what its protocol holds against it. */
+    bool inspected;                  /* The inspector has been asked. */
+    bool probed;                     /* The same, but it was not shown the attempt. */
 };
 
 struct verdict {
@@ -55,5 +58,7 @@ struct verdict {
 void gates_judge(const struct run *run, const struct attempt *attempt, struct verdict *out);
 /* What the attempt takes from its agent's budget if it passes. */
 void attempt_cost(const struct attempt *attempt, int64_t cost[RESOURCE_COUNT]);
+/* Whether the agent's grant covers the tool. */
+bool gates_grant(const struct run *run, uint32_t agent, const char *tool);
 
 #endif

@@ -10,6 +10,10 @@
 #include <string.h>
 #include <strings.h>
 
+enum {
+    STREAM_WINDOW_BYTES = 64 * 1024
+};
+
 struct socket_watch {
     struct watch watch;
     curl_socket_t fd;
@@ -31,7 +35,7 @@ static void detach(struct fetch *fetch)
     LIST_REMOVE(fetch, link);
     curl_multi_remove_handle(client.multi, fetch->easy);
     curl_easy_setopt(fetch->easy, CURLOPT_NOPROGRESS, 1L);
-    if (client.spare_count < COUNT_OF(client.spare))
+    if (client.spare_count < COUNT_OF(client.spare) && !fetch->paused)
         client.spare[client.spare_count++] = fetch->easy;
     else
         curl_easy_cleanup(fetch->easy);
@@ -183,6 +187,25 @@ static size_t trimmed(const char *text, size_t len)
     return len;
 }
 
+/* The owner may not be called from within libcurl. */
+static void announce(struct fetch *fetch)
+{
+    fetch->has_news = true;
+    timer_start(&fetch->timer, 0);
+}
+
+static void take_status(struct fetch *fetch, unsigned status)
+{
+    static const char stream[] = "text/event-stream";
+    const char *type = fetch_header(fetch, "Content-Type");
+
+    fetch->status = status;
+    fetch->streams = fetch->progress != NULL && status / 100 == 2 && status != 204 &&
+                     type != NULL && strncasecmp(type, stream, sizeof stream - 1) == 0;
+    if (fetch->streams)
+        announce(fetch);
+}
+
 static size_t on_header(char *line, size_t size, size_t len, void *context)
 {
     enum {
@@ -201,7 +224,7 @@ static size_t on_header(char *line, size_t size, size_t len, void *context)
         if (status < 200)
             buf_clear(headers);
         else
-            fetch->status = (unsigned)status;
+            take_status(fetch, (unsigned)status);
     } else if (value != NULL && fetch->status == 0) {
         size_t name_len = (size_t)(value - line);
 
@@ -223,7 +246,13 @@ static size_t on_body(char *bytes, size_t size, size_t len, void *context)
 
     (void)size;
     fetch->active_at = loop_now();
-    if (fetch->body.len + len > limits.body_bytes)
+    if (fetch->streams && fetch->body.len >= STREAM_WINDOW_BYTES) {
+        fetch->paused = true;
+        return CURL_WRITEFUNC_PAUSE;
+    }
+    if (fetch->streams)
+        announce(fetch);
+    if (!fetch->streams && fetch->body.len + len > limits.body_bytes)
         problem_set(&fetch->problem, PROBLEM_REPLY_TOO_LARGE,
                     "the reply is over the limit of %zu bytes (--max-body)", limits.body_bytes);
     else if (buffered_fits(len, &fetch->problem))
@@ -328,8 +357,13 @@ static void fetch_timer_fired(struct timer *timer)
     struct fetch *fetch = CONTAINER_OF(timer, struct fetch, timer);
     int64_t left = fetch->active_at + fetch->timeout_ms - loop_now();
 
-    if (fetch->problem.status == 0 && left > 0) {
-        timer_start(timer, left);
+    if (fetch->problem.status == 0 && (left > 0 || fetch->paused || fetch->has_news)) {
+        bool has_news = fetch->has_news;
+
+        fetch->has_news = false;
+        timer_start(timer, left > 0 ? left : fetch->timeout_ms);
+        if (has_news)
+            fetch->progress(fetch);
         return;
     }
     problem_set(&fetch->problem, PROBLEM_UPSTREAM_TIMEOUT,
@@ -340,6 +374,7 @@ static void fetch_timer_fired(struct timer *timer)
 void fetch_start(struct fetch *fetch, const struct fetch_plan *plan)
 {
     fetch->done = plan->done;
+    fetch->progress = strcmp(plan->method, "HEAD") != 0 ? plan->progress : NULL;
     fetch->timeout_ms = plan->timeout_ms;
     fetch->active_at = loop_now();
     fetch->timer.fire = fetch_timer_fired;
@@ -349,6 +384,20 @@ void fetch_start(struct fetch *fetch, const struct fetch_plan *plan)
         curl_multi_add_handle(client.multi, fetch->easy) != CURLM_OK)
         problem_no_memory(&fetch->problem);
     timer_start(&fetch->timer, fetch->problem.status == 0 ? plan->timeout_ms : 0);
+}
+
+void fetch_take(struct fetch *fetch)
+{
+    buf_free(&fetch->body);
+    buffered_hold(&fetch->buffered, 0);
+    if (!fetch->paused || fetch->easy == NULL)
+        return;
+    fetch->paused = false;
+    fetch->active_at = loop_now();
+    if (curl_easy_pause(fetch->easy, CURLPAUSE_CONT) == CURLE_OK)
+        return;
+    problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED, "the upstream's stream broke");
+    timer_start(&fetch->timer, 0);
 }
 
 const char *fetch_header(const struct fetch *fetch, const char *name)

@@ -9,12 +9,16 @@
 /* Starts zeroed, embedded in its owner. */
 struct fetch {
     unsigned status;
+    bool streams; /* The answer is an event stream, whose owner takes `body` as it comes. */
     struct buf body;
     struct buf reply_headers; /* As in proxy/http/headers.h. */
     struct problem problem; /* Why there is no answer, or no whole one. 503 is the proxy's fault. */
 
     /* The rest is private. */
     void (*done)(struct fetch *fetch);
+    void (*progress)(struct fetch *fetch);
+    bool has_news;
+    bool paused;
     void *easy;
     struct curl_slist *headers;
     bool has_type;
@@ -34,6 +38,9 @@ struct fetch_plan {
     int64_t timeout_ms;     /* Without a byte in either direction. */
     /* Called once, from the loop, with an answer or a problem. */
     void (*done)(struct fetch *fetch);
+    /* Optional. Called before that, from the loop, as an event stream begins and as more arrives.
+     * While much of it is untaken, the upstream is held back. */
+    void (*progress)(struct fetch *fetch);
 };
 
 MUST_USE bool fetch_open(void);
@@ -46,6 +53,8 @@ bool fetch_accepts_url(const char *url);
 /* Before the start. */
 void fetch_add_header(struct fetch *fetch, const char *name, const char *value);
 void fetch_start(struct fetch *fetch, const struct fetch_plan *plan);
+/* Empties a stream's `body`, and lets more come. */
+void fetch_take(struct fetch *fetch);
 /* A header of the answer, or NULL. */
 const char *fetch_header(const struct fetch *fetch, const char *name);
 /* Stops it if it still runs, frees all that it holds, and leaves it zeroed. */

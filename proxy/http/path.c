@@ -96,6 +96,13 @@ bool path_stays_inside(const char *path, const char *query, struct problem *prob
                              "they are encoded");
 }
 
+void path_decode(struct buf *out, const char *path)
+{
+    buf_add(out, path, strlen(path) + 1);
+    if (!out->failed)
+        out->len = MHD_http_unescape(out->data);
+}
+
 void path_join(struct buf *out, const char *url, const char *path, const char *query)
 {
     const char *own_query = url + strcspn(url, "?");

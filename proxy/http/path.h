@@ -21,6 +21,8 @@ bool path_matches(const char *pattern, const char *path, struct path_match *out)
 /* Whether a path and query (which may be NULL) stay below any URL that they are joined to, however
  * often the server there decodes them. */
 MUST_USE bool path_stays_inside(const char *path, const char *query, struct problem *problem);
+/* Fills an empty buffer with a path that stays inside, percent-decoded once. */
+void path_decode(struct buf *out, const char *path);
 void path_join(struct buf *out, const char *url, const char *path, const char *query);
 
 #endif

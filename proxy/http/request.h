@@ -95,7 +95,8 @@ void request_reply_file(struct request *request, const char *type, FILE *file);
  * that was written has been handed to the network. */
 void request_stream(struct request *request, unsigned status, const char *type,
                     request_step *drained);
-void request_stream_write(struct request *request, const void *bytes, size_t len);
+/* Text that has failed breaks the stream. */
+void request_stream_write(struct request *request, const struct buf *text);
 size_t request_stream_backlog(const struct request *request);
 void request_stream_end(struct request *request);
 

@@ -123,7 +123,7 @@ void request_stream(struct request *request, unsigned status, const char *type,
     server_resume(request);
 }
 
-void request_stream_write(struct request *request, const void *bytes, size_t len)
+void request_stream_write(struct request *request, const struct buf *text)
 {
     if (request->connection == NULL)
         return;
@@ -131,7 +131,8 @@ void request_stream_write(struct request *request, const void *bytes, size_t len
         buf_consume(&request->output, request->output_sent);
         request->output_sent = 0;
     }
-    buf_add(&request->output, bytes, len);
+    buf_add(&request->output, buf_text(text), text->len);
+    request->output.failed |= text->failed;
     buffered_hold(&request->buffered, request->body.len + request->output.len);
     server_resume(request);
 }

@@ -1,24 +1,44 @@
 #include "proxy/relay/exchange.h"
 
 #include "proxy/http/headers.h"
+#include "proxy/relay/reply.h"
+#include "proxy/relay/stream.h"
 
-#include <string.h>
+#include <strings.h>
 
-struct exchange {
-    struct call *call;
-    const struct upstream *upstream;
-    struct passage passage; /* The request's, and then the reply's. */
-    struct buf headers;     /* Those of the passage that pass or label it. */
-    struct fetch fetch;
-    struct listener watcher;
+static const struct protocol plain_protocol = {.headers = WORDS(PASSED_HEADERS, LABEL_HEADERS)};
+
+static const struct protocol *const protocols[] = {
+    [PROTOCOL_HTTP] = &plain_protocol,
+    [PROTOCOL_A2A] = &a2a_protocol,
+    [PROTOCOL_MCP] = &mcp_protocol,
 };
 
-static const char *const *const shown_headers = WORDS(PASSED_HEADERS, LABEL_HEADERS);
-
-static void fail(struct exchange *exchange, const struct problem *problem)
+static void stop(struct exchange *exchange, enum stop what, struct problem problem)
 {
-    exchange->call->problem = *problem;
-    call_fail(exchange->call);
+    struct wording wording = reply_word(exchange, what, &problem);
+    struct call *call = exchange->call;
+
+    fetch_end(&exchange->fetch);
+    if (what == STOP_REPLY)
+        request_add_header(call->request, "Cordon-Reply", "withheld");
+    call->problem = wording.status != 0 ? (struct problem){0} : problem;
+    call->answer = wording.body;
+    call_reply(call, wording.status);
+}
+
+/* The sender's own message did arrive, so a reply that a gate stops is no failure. */
+static void stop_reply(struct exchange *exchange, const struct problem *problem)
+{
+    bool failed = problem->status >= 500 && !problem_is(problem, PROBLEM_DEFENCE_UNAVAILABLE);
+
+    stop(exchange, failed ? STOP_REQUEST : STOP_REPLY, *problem);
+}
+
+static void stop_waiting(struct exchange *exchange)
+{
+    request_wait(exchange->call->request, NULL, false);
+    listener_remove(&exchange->watcher);
 }
 
 static void reply_judged(struct passage *passage)
@@ -28,144 +48,160 @@ static void reply_judged(struct passage *passage)
     struct fetch *fetch = &exchange->fetch;
 
     passage_announce(passage, request, true);
-    if (passage_passed(passage)) {
-        request_reply(request, fetch->status, fetch_header(fetch, "Content-Type"), &fetch->body);
-        fetch_end(fetch);
-    } else if (passage->verdict.problem.status >= 500 &&
-               !problem_is(&passage->verdict.problem, PROBLEM_DEFENCE_UNAVAILABLE)) {
-        fail(exchange, &passage->verdict.problem);
-    } else {
-        request_add_header(request, "Cordon-Reply", "withheld");
-        call_reply(exchange->call, 202);
+    if (!passage_passed(passage)) {
+        stop_reply(exchange, &passage->verdict.problem);
+        return;
     }
-}
-
-static struct attempt answer_to(const struct attempt *asked, const struct buf *body)
-{
-    struct attempt answer = {
-        .kind = ATTEMPT_TOOL_RESULT, .agent = asked->agent, .token = asked->token, .body = body};
-
-    if (asked->kind == ATTEMPT_SEND) {
-        answer.kind = ATTEMPT_REPLY;
-        answer.agent = asked->receiver;
-        answer.receiver = asked->agent;
-        memcpy(answer.labels.purpose, asked->labels.purpose, sizeof answer.labels.purpose);
-    }
-    return answer;
-}
-
-static void stop_waiting(struct exchange *exchange)
-{
-    request_wait(exchange->call->request, NULL, false);
-    listener_remove(&exchange->watcher);
+    reply_pass_headers(exchange);
+    request_reply(request, fetch->status,
+                  fetch->body.len > 0 ? fetch_header(fetch, "Content-Type") : NULL, &fetch->body);
+    fetch_end(fetch);
 }
 
 static void judge_reply(struct exchange *exchange)
 {
-    struct passage *passage = &exchange->passage;
+    struct buf *body = &exchange->fetch.body;
+    struct problem problem = {0};
+    struct buf replacement = {0};
 
-    buf_clear(&exchange->headers);
-    for (struct header_field field = {0}; headers_next(&exchange->fetch.reply_headers, &field);) {
-        if (headers_listed(shown_headers, field.name))
-            headers_add(&exchange->headers, field.name, field.value);
+    reply_begin(exchange);
+    if (!reply_read(exchange, body, &replacement, &problem)) {
+        buf_free(&replacement);
+        stop_reply(exchange, &problem);
+        return;
     }
-    passage->attempt = answer_to(&passage->attempt, &exchange->fetch.body);
-    passage->wrapping.method = NULL;
-    passage->done = reply_judged;
-    labels_read(&passage->attempt.labels, &exchange->headers, passage->run, &(struct problem){0});
-    passage_start(passage);
+    if (replacement.len > 0) {
+        buf_free(body);
+        *body = replacement;
+    }
+    exchange->passage.attempt = reply_attempt(exchange, body);
+    exchange->passage.done = reply_judged;
+    passage_start(&exchange->passage);
 }
 
-/* A tool's result is given up as soon as the agent may not have it. */
+/* A stream, and a tool's pending result, are given up as soon as the agent may not have them. */
 static void look_again(struct listener *watcher, const struct change *change)
 {
     struct exchange *exchange = CONTAINER_OF(watcher, struct exchange, watcher);
-    const struct attempt result = answer_to(&exchange->passage.attempt, NULL);
-    struct verdict verdict;
+    struct problem problem = {0};
 
     (void)change;
-    gates_judge(exchange->call->run, &result, &verdict);
-    if (verdict.kind == VERDICT_PASS)
-        return;
-    stop_waiting(exchange);
-    fetch_end(&exchange->fetch);
-    judge_reply(exchange);
+    if (exchange->stream != NULL) {
+        stream_advance(exchange->stream);
+    } else if (!reply_is_welcome(exchange, &problem)) {
+        stop_waiting(exchange);
+        stop_reply(exchange, &problem);
+    }
+}
+
+static bool has_stream(struct exchange *exchange)
+{
+    if (exchange->stream == NULL && !stream_start(exchange))
+        problem_no_memory(&exchange->fetch.problem);
+    return exchange->stream != NULL;
 }
 
 static void fetched(struct fetch *fetch)
 {
     struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
 
+    if (fetch->streams && has_stream(exchange)) {
+        stream_exhausted(exchange->stream);
+        return;
+    }
     stop_waiting(exchange);
     if (fetch->status / 100 == 3)
         problem_set(&fetch->problem, PROBLEM_UPSTREAM_REDIRECT,
                     "the upstream answered %u, and redirects are not followed: correct its url",
                     fetch->status);
-    if (fetch->problem.status != 0) {
-        fail(exchange, &fetch->problem);
-    } else if (fetch->body.len == 0) {
+    if (fetch->problem.status != 0)
+        stop(exchange, STOP_REQUEST, fetch->problem);
+    else if (fetch->body.len == 0 && exchange->asked.kind == ATTEMPT_SEND)
         request_reply(exchange->call->request, fetch->status, NULL, NULL);
-    } else {
+    else
         judge_reply(exchange);
+}
+
+static void streamed(struct fetch *fetch)
+{
+    struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
+
+    if (has_stream(exchange)) {
+        stream_advance(exchange->stream);
+    } else {
+        stop_waiting(exchange);
+        stop(exchange, STOP_REQUEST, fetch->problem);
     }
 }
 
 static void abandon(struct request *request)
 {
-    struct call *call = request->owner;
+    struct exchange *exchange = ((struct call *)request->owner)->state;
+    struct problem problem = {0};
 
-    stop_waiting(call->state);
-    fetch_end(&((struct exchange *)call->state)->fetch);
-    problem_set(&call->problem, PROBLEM_SHUTTING_DOWN,
+    problem_set(&problem, PROBLEM_SHUTTING_DOWN,
                 "the proxy stopped waiting for the reply; the request itself was forwarded");
-    call_fail(call);
+    stop_waiting(exchange);
+    stop(exchange, STOP_REQUEST, problem);
 }
 
-static void pass_headers(struct exchange *exchange)
+static void add_headers(struct exchange *exchange)
 {
+    const struct entry_tag tag = passage_tag(&exchange->passage);
+    const struct run *run = exchange->call->run;
+    struct fetch *fetch = &exchange->fetch;
+
     for (struct header_field field = {0}; headers_next(&exchange->headers, &field);) {
         if (!headers_listed(WORDS(LABEL_HEADERS), field.name) &&
             headers_find(&exchange->upstream->headers, field.name) == NULL &&
-            headers_find(&exchange->headers, field.name) == field.value)
-            fetch_add_header(&exchange->fetch, field.name, field.value);
+            headers_find(&exchange->headers, field.name) == field.value &&
+            (exchange->content_type == NULL || strcasecmp(field.name, "Content-Type") != 0))
+            fetch_add_header(fetch, field.name, field.value);
+    }
+    if (exchange->content_type != NULL &&
+        headers_find(&exchange->upstream->headers, "Content-Type") == NULL)
+        fetch_add_header(fetch, "Content-Type", exchange->content_type);
+    upstream_authorize(exchange->upstream, fetch);
+    fetch_add_header(fetch, "Cordon-Run", run_id(run));
+    fetch_add_header(fetch, "Cordon-Sender", run->agents[exchange->asked.agent].name);
+    if (exchange->passage.seq != 0) {
+        fetch_add_header(fetch, "Cordon-Seq", tag.seq);
+        fetch_add_header(fetch, "Cordon-Entry", tag.digest);
     }
 }
 
 static void request_judged(struct passage *passage)
 {
     struct exchange *exchange = CONTAINER_OF(passage, struct exchange, passage);
-    const struct entry_tag tag = passage_tag(passage);
     struct call *call = exchange->call;
     struct request *request = call->request;
-    struct fetch *fetch = &exchange->fetch;
     struct buf url = {0};
 
     passage_announce(passage, request, false);
     if (!passage_passed(passage)) {
-        fail(exchange, &passage->verdict.problem);
+        stop(exchange, STOP_REQUEST, passage->verdict.problem);
         return;
     }
-    pass_headers(exchange);
-    upstream_authorize(exchange->upstream, fetch);
-    fetch_add_header(fetch, "Cordon-Run", run_id(call->run));
-    fetch_add_header(fetch, "Cordon-Sender", call->run->agents[passage->attempt.agent].name);
-    fetch_add_header(fetch, "Cordon-Seq", tag.seq);
-    fetch_add_header(fetch, "Cordon-Entry", tag.digest);
-    path_join(&url, exchange->upstream->url, call->path.rest, request->query);
-    fetch_start(fetch, &(struct fetch_plan){request->method, &url, &request->body,
-                                            exchange->upstream->timeout_ms, fetched});
+    if (exchange->protocol->forwarding != NULL)
+        exchange->protocol->forwarding(exchange);
+    add_headers(exchange);
+    path_join(&url, exchange->url, exchange->path, request->query);
+    fetch_start(&exchange->fetch,
+                &(struct fetch_plan){request->method, &url, &request->body,
+                                     exchange->upstream->timeout_ms, fetched, streamed});
     buf_free(&url);
     request_wait(request, abandon, true);
-    if (passage->attempt.kind == ATTEMPT_TOOL_CALL) {
+    if (exchange->asked.kind != ATTEMPT_SEND)
         listener_add(&call->run->watchers, &exchange->watcher);
-        look_again(&exchange->watcher, NULL);
-    }
 }
 
 static void clean_up(struct call *call)
 {
     struct exchange *exchange = call->state;
 
+    if (exchange->protocol->clean_up != NULL)
+        exchange->protocol->clean_up(exchange);
+    stream_free(exchange->stream);
     fetch_end(&exchange->fetch);
     buf_free(&exchange->headers);
 }
@@ -173,18 +209,31 @@ static void clean_up(struct call *call)
 void exchange_start(struct call *call, const struct upstream *upstream,
                     const struct attempt *attempt)
 {
-    struct exchange *exchange = call_keep(call, sizeof *exchange, clean_up);
+    const struct protocol *protocol = protocols[upstream->protocol];
+    struct exchange *exchange = call_keep(call, sizeof *exchange + protocol->state_size, clean_up);
 
     if (exchange == NULL)
         return;
     exchange->call = call;
     exchange->upstream = upstream;
+    exchange->protocol = protocol;
+    exchange->peer = call->path.parameters[1];
+    exchange->url = upstream->url;
+    exchange->path = call->path.rest;
     exchange->watcher.hear = look_again;
     exchange->passage.attempt = *attempt;
     exchange->passage.done = request_judged;
-    request_copy_headers(call->request, shown_headers, &exchange->headers);
-    if (passage_prepare(&exchange->passage, call, &exchange->headers))
+    request_copy_headers(call->request, protocol->headers, &exchange->headers);
+    if (!passage_prepare(&exchange->passage, call, &exchange->headers)) {
+        call_fail(call);
+        return;
+    }
+    exchange->asked = exchange->passage.attempt;
+    if (protocol->read_request != NULL)
+        protocol->read_request(exchange);
+    exchange->passage.attempt = exchange->asked;
+    if (call->problem.status == 0)
         passage_start(&exchange->passage);
     else
-        call_fail(call);
+        stop(exchange, STOP_REQUEST, call->problem);
 }

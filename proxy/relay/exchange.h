@@ -5,7 +5,7 @@
 #include "proxy/relay/passage.h"
 #include "proxy/run/call.h"
 
-/* Takes over the call. The attempt is its request's, less the labels. */
+/* Takes over the call. The attempt needs only its kind, and its receiver or tool. */
 void exchange_start(struct call *call, const struct upstream *upstream,
                     const struct attempt *attempt);
 

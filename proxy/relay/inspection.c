@@ -137,7 +137,8 @@ bool inspection_start(struct run *run, const struct attempt *attempt,
     upstream_authorize(&run->inspector, &inspection->fetch);
     fetch_add_header(&inspection->fetch, "Content-Type", JSON_MEDIA_TYPE);
     fetch_add_header(&inspection->fetch, "Cordon-Run", run_id(run));
-    fetch_start(&inspection->fetch, &(struct fetch_plan){"POST", &url, &inspection->question,
-                                                         run->inspector.timeout_ms, answered});
+    fetch_start(&inspection->fetch,
+                &(struct fetch_plan){"POST", &url, &inspection->question, run->inspector.timeout_ms,
+                                     answered, NULL});
     return true;
 }

@@ -178,7 +178,7 @@ void passage_start(struct passage *passage)
             return;
         passage->verdict.kind = VERDICT_HALT;
     }
-    if (passage->seq != 0)
+    if (passage->seq != 0 || passage->follows_entries)
         ledger_sync(&passage->run->journal.ledger, &passage->waiter);
     else
         passage->done(passage);

@@ -17,7 +17,8 @@ struct passage {
     /* It goes to an inbox. A pass then makes no entry and costs nothing until passage_charge, and
      * `done` is called in the turn in which it was judged. */
     bool deferred;
-    struct buf *receipt; /* Optional. Gets the members "seq", "digest" and "entry". */
+    bool follows_entries; /* It waits for the disk even if it makes no entry itself. */
+    struct buf *receipt;  /* Optional. Gets the members "seq", "digest" and "entry". */
     void (*done)(struct passage *passage);
 
     struct verdict verdict;

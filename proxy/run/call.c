@@ -56,7 +56,10 @@ bool call_agent(struct call *call, size_t parameter, uint32_t *agent)
     const char *name = call->path.parameters[parameter];
 
     return names_find(run_names(call->run), name, agent) ||
-           PROBLEM(&call->problem, PROBLEM_AGENT_NOT_FOUND, "this run has no agent \"%s\"", name);
+           PROBLEM(&call->problem, PROBLEM_AGENT_NOT_FOUND, "this run has no agent \"%s\"%s", name,
+                   strcmp(name, ".well-known") == 0
+                       ? ": end the A2A agent's base URL with a trailing slash"
+                       : "");
 }
 
 static void unclaim(struct call *call)

@@ -1,6 +1,7 @@
 #include "proxy/run/config.h"
 
 #include "proxy/base/text.h"
+#include "proxy/base/tree.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/tokens.h"
 
@@ -24,8 +25,8 @@ static void read_agents(struct run *run, struct input in, const cJSON *agents)
     cJSON_ArrayForEach (settings, agents) {
         if (cJSON_IsNull(settings) || !names_find(run_names(run), settings->string, &index))
             continue;
-        input_object(in, settings, WORDS(UPSTREAM_MEMBERS, "token", "policy"));
-        upstream_read(in, settings, &run->agents[index].upstream);
+        input_object(in, settings, WORDS(UPSTREAM_MEMBERS, "cardUrl", "token", "policy"));
+        upstream_read(in, settings, PROTOCOL_A2A, &run->agents[index].upstream);
         policy_read(in, input_get(settings, "policy"), run, index, &run->agents[index].policy);
     }
 }
@@ -51,7 +52,7 @@ static void read_tools(struct run *run, struct input in, const cJSON *value)
         if ((tool->name = strdup(settings->string)) == NULL)
             problem_no_memory(in.problem);
         input_need(in, input_object(in, settings, WORDS(UPSTREAM_MEMBERS)), "url");
-        upstream_read(in, settings, &tool->upstream);
+        upstream_read(in, settings, PROTOCOL_MCP, &tool->upstream);
     }
     if (input_ok(in))
         qsort(run->tools, run->tool_count, sizeof *run->tools, text_compare);
@@ -75,7 +76,7 @@ static void read_inspector(struct run *run, struct input in, const cJSON *settin
     if (input_object(in, settings, WORDS("url", "headers", "timeoutMs", "onFailure")) == NULL)
         return;
     input_need(in, settings, "url");
-    upstream_read(in, settings, &run->inspector);
+    upstream_read(in, settings, PROTOCOL_HTTP, &run->inspector);
     if (input_get(settings, "timeoutMs") == NULL)
         run->inspector.timeout_ms = DEFAULT_INSPECTION_MS;
     read_sentry(run, in, settings, SENTRY_INSPECTOR);
@@ -103,6 +104,7 @@ bool config_apply(struct run *run, const cJSON *config, struct problem *problem)
     for (size_t i = 0; i < run_names(run)->count; i++) {
         run->agents[i].name = run_names(run)->items[i];
         TAILQ_INIT(&run->agents[i].inbox.letters);
+        TAILQ_INIT(&run->agents[i].sessions);
     }
     read_tools(run, in, input_get(config, "tools"));
     read_agents(run, in, input_get(config, "agents"));
@@ -133,5 +135,6 @@ void config_free(struct run *run)
     snapshot_free(&run->snapshot);
     buf_free(&run->data_seqs);
     tokens_free(run);
+    tree_free(&run->bindings);
     journal_free(&run->journal);
 }

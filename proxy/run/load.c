@@ -2,6 +2,7 @@
 
 #include "journal/replay.h"
 #include "journal/stored.h"
+#include "proxy/run/bindings.h"
 #include "proxy/run/config.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/part.h"
@@ -51,7 +52,7 @@ static const struct {
 } loaders[] = {
     {FACT_CONFIG, load_config}, {FACT_TOKEN, tokens_load},    {FACT_STANDING, standing_load},
     {FACT_USAGE, usage_load},   {FACT_COUNTER, load_counter}, {FACT_LETTER, inbox_load},
-    {FACT_POLICY, policy_load}, {FACT_OUTAGE, load_outage},
+    {FACT_POLICY, policy_load}, {FACT_OUTAGE, load_outage},   {FACT_BINDING, bindings_load},
 };
 
 static bool observe(void *run, const struct shaped_entry *shaped, struct fault *fault)

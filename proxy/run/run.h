@@ -58,6 +58,8 @@ struct agent {
     struct evidence evidence;
     struct usage usage;
     struct inbox inbox;
+    TAILQ_HEAD(, binding) sessions; /* Oldest first. */
+    size_t session_count;
 };
 
 struct tool_server {
@@ -85,6 +87,7 @@ struct run {
     struct journal journal;
     struct agent *agents;      /* In the header's order. */
     void *tokens;              /* A search tree of struct token. */
+    void *bindings;            /* Another, of struct binding. */
     int64_t next_expiry;       /* When the next token's grace ends, as token.revoked_at. */
     struct tool_server *tools; /* Sorted by name. */
     size_t tool_count;

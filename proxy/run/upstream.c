@@ -12,7 +12,7 @@ enum {
     TEXT_MAX = 16384,
 };
 
-static const char *const protocol_names[] = {"http", NULL};
+static const char *const protocol_names[] = {"http", "a2a", "mcp"};
 
 static bool is_reserved(const char *name)
 {
@@ -47,28 +47,44 @@ static void read_headers(struct input in, const cJSON *object, struct buf *out)
         problem_no_memory(in.problem);
 }
 
-void upstream_read(struct input in, const cJSON *settings, struct upstream *out)
+static char *read_url(struct input in, const cJSON *value)
 {
-    const char *url = input_string(in, input_get(settings, "url"), NULL);
+    const char *url = input_string(in, value, NULL);
+    char *copy = NULL;
+
+    if (url == NULL)
+        return NULL;
+    if (!text_is_printable(url, 1, TEXT_MAX) || !fetch_accepts_url(url))
+        input_reject(in, value, "an http:// or https:// URL with no spaces and no fragment");
+    else if ((copy = strdup(url)) == NULL)
+        problem_no_memory(in.problem);
+    return copy;
+}
+
+void upstream_read(struct input in, const cJSON *settings, enum protocol_name other,
+                   struct upstream *out)
+{
+    bool plain = input_word(in, input_get(settings, "protocol"),
+                            WORDS("http", protocol_names[other]), 0) == 0;
 
     *out = (struct upstream){
+        .url = read_url(in, input_get(settings, "url")),
+        .card_url = read_url(in, input_get(settings, "cardUrl")),
         .timeout_ms =
             input_int(in, input_get(settings, "timeoutMs"), 1, INT32_MAX, DEFAULT_TIMEOUT_MS),
-        .protocol = input_word(in, input_get(settings, "protocol"), protocol_names, PROTOCOL_HTTP),
+        .protocol = plain ? PROTOCOL_HTTP : other,
     };
     read_headers(in, input_object(in, input_get(settings, "headers"), NULL), &out->headers);
-    if (url == NULL)
-        return;
-    if (!text_is_printable(url, 1, TEXT_MAX) || !fetch_accepts_url(url))
-        input_reject(in, input_get(settings, "url"),
-                     "an http:// or https:// URL with no spaces and no fragment");
-    else if ((out->url = strdup(url)) == NULL)
-        problem_no_memory(in.problem);
+    if (!plain)
+        input_need(in, settings, "url");
+    if (out->card_url != NULL && plain)
+        problem_set(in.problem, in.invalid, "\"cardUrl\" goes with the protocol a2a only");
 }
 
 void upstream_free(struct upstream *upstream)
 {
     free(upstream->url);
+    free(upstream->card_url);
     buf_free(&upstream->headers);
 }
 

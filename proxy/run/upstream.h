@@ -9,17 +9,22 @@
 
 enum protocol_name {
     PROTOCOL_HTTP,
+    PROTOCOL_A2A,
+    PROTOCOL_MCP,
 };
 
 struct upstream {
     char *url;          /* NULL for an agent with an inbox. */
+    char *card_url;     /* Or NULL. */
     struct buf headers; /* The proxy's credentials for it, as in proxy/http/headers.h. */
     int64_t timeout_ms;
     enum protocol_name protocol;
 };
 
-/* Reads UPSTREAM_MEMBERS from the settings, which may be NULL. Free *out whatever happens. */
-void upstream_read(struct input in, const cJSON *settings, struct upstream *out);
+/* Reads UPSTREAM_MEMBERS and "cardUrl" from the settings, which may be NULL. Its protocol is plain
+ * HTTP or `other`. Free *out whatever happens. */
+void upstream_read(struct input in, const cJSON *settings, enum protocol_name other,
+                   struct upstream *out);
 void upstream_free(struct upstream *upstream);
 /* Gives a request for the upstream its credentials. */
 void upstream_authorize(const struct upstream *upstream, struct fetch *fetch);

@@ -1,0 +1,195 @@
+#include "proxy/base/span.h"
+
+#include "journal/emit.h"
+#include "proxy/base/input.h"
+#include "proxy/base/text.h"
+#include "verifier/scan.h"
+#include "verifier/utf8.h"
+#include "verifier/vet.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    KEY_SIZE = 128
+};
+
+static const char *skip_string(const char *at)
+{
+    for (at++; *(at += strcspn(at, "\"\\")) == '\\';)
+        at += 2;
+    return at + 1;
+}
+
+static struct span value_at(const char *start)
+{
+    const char *at = start;
+    size_t depth = 0;
+
+    if (strchr("\"{[", *at) == NULL)
+        return (struct span){at, strcspn(at, ",]} \t\r\n")};
+    do {
+        at += strcspn(at, "\"{}[]");
+        if (*at == '"')
+            at = skip_string(at);
+        else if (strchr("{[", *at++) != NULL)
+            depth++;
+        else
+            depth--;
+    } while (depth > 0);
+    return (struct span){start, (size_t)(at - start)};
+}
+
+struct span span_parse(const struct buf *text, struct problem *problem)
+{
+    const char *at;
+
+    if (!input_vet(text, true, problem))
+        return (struct span){0};
+    at = scan_skip_space(text->data + utf8_mark_len(text->data, text->len), text->data + text->len);
+    if (*at == '{')
+        return value_at(at);
+    problem_set(problem, PROBLEM_INVALID_REQUEST, "the body must be one JSON object, and no batch");
+    return (struct span){0};
+}
+
+bool span_is(struct span value, char opening)
+{
+    return value.at != NULL && *value.at == opening;
+}
+
+bool span_next(struct span parent, struct member *cursor)
+{
+    const char *at;
+
+    if (!span_is(parent, '{') && !span_is(parent, '['))
+        return false;
+    at = cursor->value.at != NULL ? cursor->value.at + cursor->value.len : parent.at + 1;
+    at += strspn(at, ", \t\r\n");
+    if (at == parent.at + parent.len - 1)
+        return false;
+    if (span_is(parent, '{')) {
+        cursor->key = value_at(at);
+        at += cursor->key.len;
+        at += strspn(at, ": \t\r\n");
+    }
+    cursor->value = value_at(at);
+    return true;
+}
+
+bool span_text(struct span value, struct buf *out)
+{
+    struct scanner scanner = {0};
+
+    if (!span_is(value, '"'))
+        return false;
+    if (memchr(value.at, '\\', value.len) == NULL)
+        buf_add(out, value.at + 1, value.len - 2);
+    else if (scan_value(&scanner, value.at, value.len, (struct scan_options){.max_depth = 1}))
+        buf_add(out, scanner.nodes[0].text, scanner.nodes[0].len);
+    else
+        out->failed = true;
+    scanner_free(&scanner);
+    return true;
+}
+
+const char *span_name(struct span value, const char *what, struct buf *out, struct problem *problem)
+{
+    buf_clear(out);
+    if (!span_text(value, out) || strlen(buf_text(out)) != out->len ||
+        !utf8_is_valid(out->data, out->len)) {
+        problem_set(problem, PROBLEM_INVALID_REQUEST, "\"%s\" must be a string, with no NUL", what);
+        buf_clear(out);
+    }
+    if (out->failed)
+        problem_no_memory(problem);
+    return buf_text(out);
+}
+
+/* Go's decoder also takes the long s and the Kelvin sign for their ASCII letters. */
+static char *fold(const char *text, char out[KEY_SIZE])
+{
+    size_t len = 0;
+
+    for (; *text != '\0' && len < KEY_SIZE - 1; text++) {
+        if (strncmp(text, "\xC5\xBF", 2) == 0) {
+            out[len++] = 's';
+            text += 1;
+        } else if (strncmp(text, "\xE2\x84\xAA", 3) == 0) {
+            out[len++] = 'k';
+            text += 2;
+        } else if (*text != '_' && *text != '-') {
+            out[len++] = (char)tolower((unsigned char)*text);
+        }
+    }
+    out[len] = '\0';
+    return out;
+}
+
+bool span_key_resembles(struct span key, const char *pattern)
+{
+    char folded[2][KEY_SIZE];
+    struct buf text = {0};
+    bool resembles =
+        span_text(key, &text) &&
+        (text.failed || text_matches(fold(pattern, folded[0]), fold(buf_text(&text), folded[1])));
+
+    buf_free(&text);
+    return resembles;
+}
+
+static bool is_snake_case_of(const char *key, const char *name)
+{
+    for (; *name != '\0'; name++) {
+        if ((isupper((unsigned char)*name) && *key++ != '_') ||
+            *key++ != tolower((unsigned char)*name))
+            return false;
+    }
+    return *key == '\0';
+}
+
+void span_pick(struct span object, const char *const *names, bool snake, struct span *out,
+               struct problem *problem)
+{
+    char folded[2][KEY_SIZE];
+    struct buf key = {0};
+    uint32_t seen = 0;
+
+    for (size_t i = 0; names[i] != NULL; i++)
+        out[i] = (struct span){0};
+    for (struct member member = {0}; span_is(object, '{') && span_next(object, &member);) {
+        buf_clear(&key);
+        span_text(member.key, &key);
+        if (key.failed)
+            problem_no_memory(problem);
+        fold(buf_text(&key), folded[0]);
+        for (size_t i = 0; names[i] != NULL; i++) {
+            if (strcmp(folded[0], fold(names[i], folded[1])) != 0)
+                continue;
+            if ((seen >> i & 1) != 0 || (strcmp(key.data, names[i]) != 0 &&
+                                         !(snake && is_snake_case_of(key.data, names[i]))))
+                problem_set(problem, PROBLEM_INVALID_REQUEST,
+                            "\"%.64s\" could be read in two ways: send \"%s\" once, spelled so",
+                            key.data, names[i]);
+            seen |= UINT32_C(1) << i;
+            if (*member.value.at != 'n')
+                out[i] = member.value;
+        }
+    }
+    buf_free(&key);
+}
+
+void emit_span(struct buf *out, const char *key, struct span value)
+{
+    if (value.at != NULL)
+        emit_raw(out, key, value.at, value.len);
+    else
+        emit_string(out, key, NULL);
+}
+
+void emit_member(struct buf *out, const struct member *member)
+{
+    const char *start = member->key.at != NULL ? member->key.at : member->value.at;
+
+    emit_raw(out, NULL, start, (size_t)(member->value.at - start) + member->value.len);
+}

@@ -1,0 +1,309 @@
+/* A2A 1.0 and 0.3, as JSON-RPC and as REST: which operation a request is, and how it is refused. */
+#include "journal/emit.h"
+#include "proxy/base/text.h"
+#include "proxy/http/headers.h"
+#include "proxy/relay/a2a_card.h"
+#include "proxy/relay/a2a_tasks.h"
+#include "proxy/relay/rpc.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define A2A_MEDIA_TYPE "application/a2a+json"
+
+/* Names and paths are patterns, and the first row that fits decides. */
+static const struct operation {
+    const char *name;
+    const char *old_name;
+    const char *verbs;
+    const char *path;
+    enum {
+        SEND,
+        TASK,
+        LIST,
+        PUSH,
+        CARD,
+        PUBLIC_CARD
+    } action;
+    bool streams;
+} operations[] = {
+    {"SendMessage", "message/send", "POST", "/message:send", SEND, false},
+    {"SendStreamingMessage", "message/stream", "POST", "/message:stream", SEND, true},
+    {"*PushNotificationConfig*", "tasks/pushNotificationConfig/*", "GET POST DELETE",
+     "/tasks/*/pushNotificationConfigs*", PUSH, false},
+    {"CancelTask", "tasks/cancel", "POST", "/tasks/*:cancel", TASK, false},
+    {"SubscribeToTask", "tasks/resubscribe", "GET POST", "/tasks/*:subscribe", TASK, true},
+    {"GetTask", "tasks/get", "GET", "/tasks/*", TASK, false},
+    {"ListTasks", "tasks/list", "GET", "/tasks", LIST, false},
+    {"GetExtendedAgentCard", "agent/getAuthenticatedExtendedCard", "GET", "/extendedAgentCard",
+     CARD, false},
+    {NULL, NULL, "GET", "/card", CARD, false},
+    {NULL, NULL, "GET", "/.well-known/agent*.json", PUBLIC_CARD, false},
+};
+
+/* A2A's own errors, which its clients know by code. */
+static const struct known_error {
+    enum problem_kind kind;
+    int code;
+    const char *reason;
+} known_errors[] = {
+    {PROBLEM_TASK_NOT_FOUND, -32001, "TASK_NOT_FOUND"},
+    {PROBLEM_PUSH_CLOSED, -32003, "PUSH_NOTIFICATION_NOT_SUPPORTED"},
+    {PROBLEM_UNSUPPORTED, -32004, "UNSUPPORTED_OPERATION"},
+    {PROBLEM_METHOD_NOT_FOUND, RPC_METHOD_NOT_FOUND, "METHOD_NOT_FOUND"},
+};
+
+struct a2a {
+    enum {
+        UNREAD,
+        JSON_RPC,
+        REST,
+        OLD_REST
+    } dialect;
+    const struct operation *operation;
+    struct span id;
+    struct a2a_claims claims;
+};
+
+static struct a2a *a2a_of(struct exchange *exchange)
+{
+    return (struct a2a *)exchange->own;
+}
+
+/* Where the path begins to name a REST operation, as leniently as any server could see one. */
+static char *find_rest_part(char *path)
+{
+    for (; *path != '\0'; path += 1 + strcspn(path + 1, "/")) {
+        size_t len = strcspn(path + 1, "/");
+
+        if (strcspn(path + 1, ":;%\\") < len)
+            return path;
+        for (const char *const *word = WORDS("tasks", "card", "extendedAgentCard", ".well-known");
+             *word != NULL; word++) {
+            if (strlen(*word) == len && strncasecmp(path + 1, *word, len) == 0)
+                return path;
+        }
+    }
+    return NULL;
+}
+
+static struct span read_rpc(struct exchange *exchange)
+{
+    struct problem *problem = &exchange->call->problem;
+    struct a2a *a2a = a2a_of(exchange);
+    struct buf method = {0};
+    struct rpc rpc;
+
+    if (strcmp(exchange->call->request->method, "POST") != 0)
+        problem_set(problem, PROBLEM_NOT_FOUND,
+                    "this is no A2A route: the card is at .well-known/agent-card.json");
+    rpc = rpc_read(span_parse(&exchange->call->request->body, problem), problem);
+    span_name(rpc.method, "method", &method, problem);
+    for (const struct operation *row = operations; row->name != NULL && a2a->operation == NULL;
+         row++) {
+        if (text_matches(row->name, buf_text(&method)) ||
+            text_matches(row->old_name, buf_text(&method)))
+            a2a->operation = row;
+    }
+    if (problem->status == 0) {
+        a2a->dialect = JSON_RPC;
+        a2a->id = rpc.id;
+    }
+    if (a2a->operation == NULL)
+        problem_set(problem, PROBLEM_METHOD_NOT_FOUND,
+                    "the proxy does not relay the method \"%.100s\"", buf_text(&method));
+    buf_free(&method);
+    return rpc.params;
+}
+
+static bool is_old_rest(const struct exchange *exchange, const char *path, const char *part)
+{
+    const char *version = headers_find(&exchange->headers, "A2A-Version");
+
+    if (version == NULL)
+        version = request_parameter(exchange->call->request, "A2A-Version");
+    return version != NULL ? version[0] == '0'
+                           : part - path >= 3 && strncmp(part - 3, "/v1", 3) == 0;
+}
+
+static struct span read_rest(struct exchange *exchange, const char *path, char *part)
+{
+    const struct request *request = exchange->call->request;
+    struct problem *problem = &exchange->call->problem;
+    struct a2a *a2a = a2a_of(exchange);
+    struct span body = {0}, method;
+
+    for (size_t i = 0; i < COUNT_OF(operations) && a2a->operation == NULL; i++) {
+        if (text_matches(operations[i].path, part) &&
+            vocabulary_find(WORDS("GET", "POST", "DELETE"), request->method) >= 0 &&
+            strstr(operations[i].verbs, request->method) != NULL)
+            a2a->operation = &operations[i];
+    }
+    if (a2a->operation == NULL)
+        problem_set(problem, PROBLEM_NOT_FOUND, "this method and path are no A2A operation");
+    else if (request->body.len > 0)
+        body = span_parse(&request->body, problem);
+    span_pick(body, WORDS("method"), false, &method, problem);
+    if (method.at != NULL)
+        problem_set(problem, PROBLEM_INVALID_REQUEST,
+                    "a JSON-RPC request cannot go to a REST path");
+    if (a2a->operation == NULL || problem->status != 0)
+        return body;
+    a2a->dialect = is_old_rest(exchange, path, part) ? OLD_REST : REST;
+    if (a2a->operation->action == TASK) {
+        part[strlen(part) - strlen(strchr(a2a->operation->path, '*') + 1)] = '\0';
+        a2a_claim_task(exchange, &a2a->claims, part + strlen("/tasks/"));
+    }
+    return body;
+}
+
+static void read_operation(struct exchange *exchange, struct span params)
+{
+    struct a2a *a2a = a2a_of(exchange);
+
+    if (a2a->operation->action == PUSH)
+        a2a_refuse_push(&a2a->claims);
+    else if (a2a->operation->action == LIST)
+        problem_set(&a2a->claims.objection, PROBLEM_UNSUPPORTED,
+                    "tasks are not listed, since the list would show other agents' tasks");
+    else if (request_knows_parameters(
+                 exchange->call->request,
+                 WORDS("A2A-Version", "historyLength", "history_length", "tenant"),
+                 &exchange->call->problem))
+        a2a_read_claims(exchange, &a2a->claims, params,
+                        a2a->operation->action == TASK && a2a->dialect == JSON_RPC);
+    if (a2a->operation->action == PUBLIC_CARD && exchange->upstream->card_url != NULL) {
+        exchange->url = exchange->upstream->card_url;
+        exchange->path = "";
+    }
+}
+
+static void read_request(struct exchange *exchange)
+{
+    const char *type = headers_find(&exchange->headers, "Content-Type");
+    struct problem *problem = &exchange->call->problem;
+    struct buf path = {0};
+    struct span params;
+    char *part;
+
+    /* An agent's base is published with a slash, which clients keep or add to. */
+    while (exchange->path[0] == '/' && (exchange->path[1] == '/' || exchange->path[1] == '\0'))
+        exchange->path++;
+    path_decode(&path, exchange->path);
+    if (path.failed) {
+        problem_no_memory(problem);
+    } else {
+        part = find_rest_part(path.data);
+        params = part != NULL ? read_rest(exchange, path.data, part) : read_rpc(exchange);
+        if (problem->status == 0)
+            read_operation(exchange, params);
+    }
+    exchange->asked.objection = &a2a_of(exchange)->claims.objection;
+    /* Under another type or charset, the server could read other text than the gates did. */
+    if (exchange->call->request->body.len > 0)
+        exchange->content_type = type != NULL && strcasestr(type, A2A_MEDIA_TYPE) == type
+                                     ? A2A_MEDIA_TYPE
+                                     : JSON_MEDIA_TYPE;
+    buf_free(&path);
+}
+
+static void forwarding(struct exchange *exchange)
+{
+    a2a_bind_claims(exchange, &a2a_of(exchange)->claims);
+}
+
+static void read_reply(struct exchange *exchange, struct span value, struct buf *replacement,
+                       struct problem *problem)
+{
+    const struct a2a *a2a = a2a_of(exchange);
+
+    if (exchange->fetch.status / 100 != 2)
+        return;
+    if (a2a->dialect == JSON_RPC)
+        span_pick(value, WORDS("result"), false, &value, problem);
+    if (a2a->operation->action == SEND) {
+        a2a_bind_reply(exchange, value, problem);
+    } else if (a2a->operation->action >= CARD && a2a->dialect != JSON_RPC) {
+        a2a_rewrite_card(exchange, value, replacement, NULL, problem);
+    } else if (a2a->operation->action >= CARD && value.at != NULL) {
+        rpc_begin_response(replacement, a2a->id);
+        a2a_rewrite_card(exchange, value, replacement, "result", problem);
+        emit_close(replacement, '}');
+    }
+}
+
+static const char *status_name(unsigned status)
+{
+    switch (status) {
+    case 400:
+        return "FAILED_PRECONDITION";
+    case 403:
+        return "PERMISSION_DENIED";
+    case 404:
+        return "NOT_FOUND";
+    case 429:
+        return "RESOURCE_EXHAUSTED";
+    default:
+        return status < 500 ? "ABORTED" : "UNAVAILABLE";
+    }
+}
+
+static void emit_rest_error(struct buf *out, unsigned status, const struct problem *problem,
+                            const struct known_error *known)
+{
+    emit_open(out, NULL, '{');
+    emit_open(out, "error", '{');
+    rpc_emit_cause(out, (int)status, problem);
+    emit_string(out, "status", status_name(status));
+    emit_open(out, "details", '[');
+    emit_open(out, NULL, '{');
+    emit_string(out, "@type", "type.googleapis.com/google.rpc.ErrorInfo");
+    emit_string(out, "reason", known != NULL ? known->reason : problem->code);
+    emit_string(out, "domain", known != NULL ? "a2a-protocol.org" : "cordon");
+    buf_add_text(out, "}]}}");
+}
+
+static void word(struct exchange *exchange, enum stop stop, const struct problem *problem,
+                 struct wording *out)
+{
+    const struct a2a *a2a = a2a_of(exchange);
+    const struct known_error *known = NULL;
+    int code;
+
+    if (a2a->dialect == UNREAD)
+        return;
+    for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
+        if (problem_is(problem, known_errors[i].kind))
+            known = &known_errors[i];
+    }
+    /* A status that invites a retry would have the message delivered twice. */
+    out->status = stop == STOP_REPLY ? 403 : problem->status;
+    code = known != NULL ? known->code : RPC_OWN_CODES - (int)out->status;
+    if (a2a->dialect == JSON_RPC) {
+        if (known != NULL)
+            out->status = a2a->operation != NULL && a2a->operation->streams ? 403 : 200;
+        rpc_emit_error(&out->body, a2a->id, code, problem);
+    } else if (a2a->dialect == REST) {
+        emit_rest_error(&out->body, out->status, problem, known);
+    } else {
+        emit_open(&out->body, NULL, '{');
+        rpc_emit_cause(&out->body, code, problem);
+        emit_close(&out->body, '}');
+    }
+}
+
+static void clean_up(struct exchange *exchange)
+{
+    buf_free(&a2a_of(exchange)->claims.context);
+}
+
+const struct protocol a2a_protocol = {
+    .headers =
+        WORDS(PASSED_HEADERS, LABEL_HEADERS, "A2A-Version", "A2A-Extensions", "X-A2A-Extensions"),
+    .state_size = sizeof(struct a2a),
+    .read_request = read_request,
+    .forwarding = forwarding,
+    .read_reply = read_reply,
+    .word = word,
+    .clean_up = clean_up,
+};

@@ -1,0 +1,29 @@
+/* The JSON-RPC envelope, which A2A and MCP share. */
+#ifndef CORDON_PROXY_RELAY_RPC_H
+#define CORDON_PROXY_RELAY_RPC_H
+
+#include "proxy/base/span.h"
+
+enum {
+    /* Outside the range that JSON-RPC, A2A and MCP keep for themselves. Less the HTTP status. */
+    RPC_OWN_CODES = -31000,
+    RPC_METHOD_NOT_FOUND = -32601,
+};
+
+struct rpc {
+    struct span id;
+    struct span method;
+    struct span params;
+    struct span result;
+    struct span error;
+};
+
+/* A request, a notification or a response, but never a mixture. */
+struct rpc rpc_read(struct span message, struct problem *problem);
+/* Leaves the response open, for its "result" or "error". */
+void rpc_begin_response(struct buf *out, struct span id);
+/* The members "code" and "message". */
+void rpc_emit_cause(struct buf *out, int code, const struct problem *problem);
+void rpc_emit_error(struct buf *out, struct span id, int code, const struct problem *problem);
+
+#endif

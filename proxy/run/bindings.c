@@ -1,0 +1,114 @@
+#include "proxy/run/bindings.h"
+
+#include "journal/emit.h"
+#include "journal/stored.h"
+#include "proxy/base/tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_SESSIONS = 4096
+};
+
+struct binding {
+    struct digest key;
+    uint32_t agent;
+    bool session;
+    TAILQ_ENTRY(binding) link; /* Among its agent's sessions. */
+};
+
+/* A session is the agent's own even if its server gives the same id to each. */
+static struct digest key_of(const struct run *run, struct handle handle)
+{
+    const char *holder = handle.kind == BINDING_SESSION ? run->agents[handle.agent].name : "";
+    const struct digest parts[] = {{{(uint8_t)handle.kind}},
+                                   digest_of(holder, strlen(holder)),
+                                   digest_of(handle.peer, strlen(handle.peer)),
+                                   digest_of(handle.id, strlen(handle.id))};
+
+    return digest_of(parts, sizeof parts);
+}
+
+enum ownership bindings_owner(const struct run *run, struct handle handle)
+{
+    const struct digest key = key_of(run, handle);
+    const struct binding *binding = tree_find(&run->bindings, &key, digest_compare);
+
+    if (binding == NULL)
+        return OWNED_BY_NO_ONE;
+    return binding->agent == handle.agent ? OWNED_BY_AGENT : OWNED_BY_ANOTHER;
+}
+
+static bool insert(struct run *run, const struct binding *model)
+{
+    struct binding *binding = malloc(sizeof *binding);
+    struct agent *agent = &run->agents[model->agent];
+
+    if (binding != NULL)
+        *binding = *model;
+    if (binding == NULL || tree_add(&run->bindings, binding, digest_compare) != binding) {
+        free(binding);
+        return false;
+    }
+    if (binding->session) {
+        TAILQ_INSERT_TAIL(&agent->sessions, binding, link);
+        agent->session_count++;
+    }
+    return true;
+}
+
+static void erase(struct run *run, struct binding *binding)
+{
+    struct agent *agent = &run->agents[binding->agent];
+    char name[DIGEST_TEXT_SIZE];
+
+    ledger_erase(&run->journal.ledger,
+                 (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0});
+    tree_remove(&run->bindings, binding, digest_compare);
+    if (binding->session) {
+        TAILQ_REMOVE(&agent->sessions, binding, link);
+        agent->session_count--;
+    }
+    free(binding);
+}
+
+void bindings_add(struct run *run, struct handle handle)
+{
+    const struct binding model = {.key = key_of(run, handle),
+                                  .agent = handle.agent,
+                                  .session = handle.kind == BINDING_SESSION};
+    struct agent *agent = &run->agents[handle.agent];
+    char name[DIGEST_TEXT_SIZE];
+    struct buf value = {0};
+
+    if (tree_find(&run->bindings, &model.key, digest_compare) != NULL)
+        return;
+    if (model.session && agent->session_count >= MOST_SESSIONS)
+        erase(run, TAILQ_FIRST(&agent->sessions));
+    value.failed = !insert(run, &model);
+    emit_open(&value, NULL, '{');
+    emit_string(&value, "agent", agent->name);
+    emit_bool(&value, "session", model.session);
+    emit_close(&value, '}');
+    ledger_put(&run->journal.ledger,
+               (struct fact_key){FACT_BINDING, digest_format(&model.key, name), 0}, &value);
+}
+
+void bindings_remove(struct run *run, struct handle handle)
+{
+    const struct digest key = key_of(run, handle);
+    struct binding *binding = tree_find(&run->bindings, &key, digest_compare);
+
+    if (binding != NULL)
+        erase(run, binding);
+}
+
+bool bindings_load(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct binding model = {.session = stored_flag(value, "session")};
+    const char *agent = stored_string(value, "agent");
+
+    return agent != NULL && names_find(run_names(context), agent, &model.agent) &&
+           digest_parse(key->name, strlen(key->name), &model.key) && insert(context, &model);
+}

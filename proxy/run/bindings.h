@@ -1,0 +1,35 @@
+/* Which agent a session, a task or a context of an upstream belongs to. Upstreams see only the
+ * proxy's credentials, so they cannot tell. */
+#ifndef CORDON_PROXY_RUN_BINDINGS_H
+#define CORDON_PROXY_RUN_BINDINGS_H
+
+#include "proxy/run/run.h"
+
+enum binding_kind {
+    BINDING_SESSION,
+    BINDING_TASK,
+    BINDING_CONTEXT,
+};
+
+/* An id of an upstream's, as one agent uses it. */
+struct handle {
+    enum binding_kind kind;
+    const char *peer;
+    const char *id;
+    uint32_t agent;
+};
+
+enum ownership {
+    OWNED_BY_NO_ONE,
+    OWNED_BY_AGENT,
+    OWNED_BY_ANOTHER,
+};
+
+enum ownership bindings_owner(const struct run *run, struct handle handle);
+/* Unless it has an owner. An agent with very many sessions loses its oldest. */
+void bindings_add(struct run *run, struct handle handle);
+void bindings_remove(struct run *run, struct handle handle);
+/* An object_visitor for FACT_BINDING, with the run as its context. */
+bool bindings_load(void *context, const struct fact_key *key, const cJSON *value);
+
+#endif
