@@ -263,6 +263,12 @@ paths:
         The token names the sender. A receiver with a `url` gets the method, path, query and body
         once the delivery is on disk, and its reply is judged as a message on the reverse edge.
         For any other receiver, the message waits in its inbox.
+
+        Each event of a `text/event-stream` reply is a message. A stream that is stopped ends with
+        `event: error`, whose data is the problem.
+
+        For a receiver whose protocol is `a2a`, this is its base URL. Its card is rewritten to point
+        here, and a refusal has the form of the caller's A2A version, as does a withheld reply (403).
       security: [token: [agent]]
       parameters:
         - $ref: "#/components/parameters/idempotencyKey"
@@ -295,20 +301,23 @@ paths:
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongMethod"}
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
         "429": {$ref: "#/components/responses/TooMany"}
         "502": {$ref: "#/components/responses/NoReply"}
         "504": {$ref: "#/components/responses/NoReply"}
         5XX: {$ref: "#/components/responses/Unavailable"}
         default:
-          description: The receiver's reply, with its status (which may be one of those above).
+          description: The receiver's reply, or a refusal in A2A's form. The status may be one of those above.
           headers:
-            Cordon-Seq: {description: The message's entry., required: true, schema: {type: integer}}
-            Cordon-Entry: {description: That entry's digest., required: true, schema: {type: string}}
+            Cordon-Seq: {description: "The message's entry, if it made one.", schema: {type: integer}}
+            Cordon-Entry: {description: That entry's digest., schema: {type: string}}
             Cordon-Reply-Seq: {description: "The reply's entry, unless it is empty.", schema: {type: integer}}
             Cordon-Reply-Entry: {description: That entry's digest., schema: {type: string}}
-          content: {"*/*": {}}
+            Cordon-Reply: {schema: {const: withheld}}
+          content: {text/event-stream: {}, "*/*": {}}
     get: *send
     put: *send
     patch: *send
@@ -367,32 +376,46 @@ paths:
       - $ref: "#/components/parameters/server"
     post: &call
       summary: Call a tool, with any method
-      description: The server gets the method, path, query and body once the `tool_call` is on disk.
+      description: |
+        The server gets the method, path, query and body once the `tool_call` is on disk. A
+        `text/event-stream` result is passed on event by event, until isolation, revocation or the
+        seal ends it with an error.
+
+        For a server whose protocol is `mcp`, this is its Streamable HTTP endpoint, and takes no
+        further path or query. A refused `tools/call` is a result with `isError`, and another
+        refused request is a JSON-RPC error.
       security: [token: [agent]]
       requestBody: {content: {"*/*": {}}}
       responses:
         "202":
           description: |
             The call was made, and isolation, revocation or the seal stopped its result
-            (`Cordon-Reply: withheld`). Or 202 is the server's own status.
-          headers: {Cordon-Reply: {schema: {const: withheld}}}
+            (`Cordon-Reply: withheld`). Or an MCP notification or answer was refused
+            (`Cordon-Refused`). Or 202 is the server's own status.
+          headers:
+            Cordon-Reply: {schema: {const: withheld}}
+            Cordon-Refused: {description: The problem's code., schema: {type: string}}
           content: {"*/*": {}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "405": {$ref: "#/components/responses/WrongMethod"}
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
         "429": {$ref: "#/components/responses/TooMany"}
         "502": {$ref: "#/components/responses/NoReply"}
         "504": {$ref: "#/components/responses/NoReply"}
         5XX: {$ref: "#/components/responses/Unavailable"}
         default:
-          description: The server's result, with its status (which may be one of those above).
+          description: The server's result, or a refusal in MCP's form. The status may be one of those above.
           headers:
-            Cordon-Seq: {description: The call's entry., required: true, schema: {type: integer}}
-            Cordon-Entry: {description: That entry's digest., required: true, schema: {type: string}}
-          content: {"*/*": {}}
+            Cordon-Seq: {description: "The call's entry. MCP's handshake, ping and listings make none.", schema: {type: integer}}
+            Cordon-Entry: {description: That entry's digest., schema: {type: string}}
+            Cordon-Reply: {schema: {const: withheld}}
+            Mcp-Session-Id: {description: Good for this agent alone., schema: {type: string}}
+          content: {text/event-stream: {}, "*/*": {}}
     get: *call
     put: *call
     patch: *call
@@ -625,7 +648,16 @@ components:
         application/problem+json:
           schema:
             $ref: "#/components/schemas/Problem"
-            properties: {code: {enum: [invalid_json, unknown_member, invalid_request, invalid_path]}}
+            properties:
+              code:
+                enum:
+                  - invalid_json
+                  - unknown_member
+                  - invalid_request
+                  - invalid_path
+                  - header_mismatch
+                  - push_not_supported
+                  - unsupported_operation
     Unauthenticated:
       description: The token is missing or unknown, or is a revoked defence or auditor token.
       content:
@@ -648,12 +680,26 @@ components:
                   - tool_refused
                   - retrieval_refused
     NotFound:
-      description: No such run (only the admin is told), agent or tool server.
+      description: No such run (only the admin is told), agent, tool server, method, MCP session or A2A task.
       content:
         application/problem+json:
           schema:
             $ref: "#/components/schemas/Problem"
-            properties: {code: {enum: [run_not_found, agent_not_found, tool_not_found]}}
+            properties:
+              code:
+                enum:
+                  - not_found
+                  - run_not_found
+                  - agent_not_found
+                  - tool_not_found
+                  - method_not_found
+                  - session_not_found
+                  - task_not_found
+    WrongMethod:
+      description: The upstream's protocol has no use for this HTTP method.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: method_not_allowed}}}
     Conflict:
       description: The id or alias is taken, or the run is sealed.
       content:
@@ -752,7 +798,11 @@ components:
         tools:
           description: Tool servers by name. A name has no `/`.
           type: object
-          additionalProperties: {$ref: "#/components/schemas/Upstream", required: [url], unevaluatedProperties: false}
+          additionalProperties:
+            $ref: "#/components/schemas/Upstream"
+            required: [url]
+            properties: {protocol: {enum: [http, mcp], default: http}}
+            unevaluatedProperties: false
         snapshot:
           description: The documents that may be retrieved, or parts from `POST /v1/snapshots`. Sets `snapshotRoot`.
           oneOf:
@@ -792,14 +842,15 @@ components:
           description: The proxy's credentials for this upstream. They are not shown again.
           type: object
           additionalProperties: {type: string}
-        timeoutMs: {type: integer, minimum: 1, default: 300000, description: The longest wait for a byte.}
-        protocol: {type: string, default: http}
+        timeoutMs: {type: integer, minimum: 1, default: 300000, description: "The longest wait for a byte, in a stream too."}
 
     AgentSettings:
       $ref: "#/components/schemas/Upstream"
       properties:
         token: {$ref: "#/components/schemas/Token", description: Generated when left out.}
         policy: {$ref: "#/components/schemas/Policy"}
+        protocol: {enum: [http, a2a], default: http, description: "`a2a` needs a `url`."}
+        cardUrl: {type: string, description: "For `a2a`. Defaults to `/.well-known/agent-card.json` under the `url`."}
       unevaluatedProperties: false
 
     Policy:
