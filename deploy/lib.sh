@@ -33,6 +33,27 @@ need_python() {
     quietly "$python" -m pip install -r "$1"
 }
 
+# need_node MAJOR: sets $node to the Node on the PATH if it is that new, and else to a pinned one.
+need_node() {
+    local arch version pinned=$root/build/node
+    command -v npm >/dev/null || need_packages ca-certificates npm
+    node=node
+    version=$(node --version | tr -d v)
+    ((${version%%.*} < $1)) || return 0
+    node=$pinned/node_modules/runtime/bin/node
+    [[ -x $node ]] && return
+    echo "Installing Node in $pinned" >&2
+    arch=$(node --print process.arch)
+    quietly npm install --prefix "$pinned" --no-save --no-audit --ignore-scripts \
+        "runtime@npm:node-linux-$arch@22.23.3"
+}
+
+# need_npm DIR: installs what the folder's lock file names, unless that is done.
+need_npm() {
+    [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+        quietly npm ci --prefix "$1"
+}
+
 # build DIR [CMAKE_OPTION...]
 build() {
     local dir=$1

@@ -21,5 +21,7 @@ suite() {
 
 need_packages check curl jq
 need_python test/requirements.txt
+need_node 20
+need_npm test/scenario/js
 suite "Tests" "$root/build" "" "$@"
 suite "Tests under ASan and UBSan" "$root/build/sanitize" address,undefined "$@"
