@@ -46,11 +46,13 @@ static const struct known_error {
     enum problem_kind kind;
     int code;
     const char *reason;
+    const char *type; /* What the Python client of 0.3 REST goes by. */
 } known_errors[] = {
-    {PROBLEM_TASK_NOT_FOUND, -32001, "TASK_NOT_FOUND"},
-    {PROBLEM_PUSH_CLOSED, -32003, "PUSH_NOTIFICATION_NOT_SUPPORTED"},
-    {PROBLEM_UNSUPPORTED, -32004, "UNSUPPORTED_OPERATION"},
-    {PROBLEM_METHOD_NOT_FOUND, RPC_METHOD_NOT_FOUND, "METHOD_NOT_FOUND"},
+    {PROBLEM_TASK_NOT_FOUND, -32001, "TASK_NOT_FOUND", "TaskNotFoundError"},
+    {PROBLEM_PUSH_CLOSED, -32003, "PUSH_NOTIFICATION_NOT_SUPPORTED",
+     "PushNotificationNotSupportedError"},
+    {PROBLEM_UNSUPPORTED, -32004, "UNSUPPORTED_OPERATION", "UnsupportedOperationError"},
+    {PROBLEM_METHOD_NOT_FOUND, RPC_METHOD_NOT_FOUND, "METHOD_NOT_FOUND", "MethodNotFoundError"},
 };
 
 struct a2a {
@@ -172,6 +174,8 @@ static void read_operation(struct exchange *exchange, struct span params)
                  &exchange->call->problem))
         a2a_read_claims(exchange, &a2a->claims, params,
                         a2a->operation->action == TASK && a2a->dialect == JSON_RPC);
+    /* A client reads a card as JSON, whatever its type. */
+    exchange->whole = a2a->operation->action >= CARD;
     if (a2a->operation->action == PUBLIC_CARD && exchange->upstream->card_url != NULL) {
         exchange->url = exchange->upstream->card_url;
         exchange->path = "";
@@ -199,6 +203,8 @@ static void read_request(struct exchange *exchange)
             read_operation(exchange, params);
     }
     exchange->asked.objection = &a2a_of(exchange)->claims.objection;
+    if (problem->status == 0)
+        a2a_reserve_claims(exchange, &a2a_of(exchange)->claims);
     /* Under another type or charset, the server could read other text than the gates did. */
     if (exchange->call->request->body.len > 0)
         exchange->content_type = type != NULL && strcasestr(type, A2A_MEDIA_TYPE) == type
@@ -288,6 +294,8 @@ static void word(struct exchange *exchange, enum stop stop, const struct problem
     } else {
         emit_open(&out->body, NULL, '{');
         rpc_emit_cause(&out->body, code, problem);
+        if (known != NULL)
+            emit_string(&out->body, "type", known->type);
         emit_close(&out->body, '}');
     }
 }

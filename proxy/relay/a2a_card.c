@@ -191,7 +191,9 @@ void a2a_rewrite_card(const struct exchange *exchange, struct span original, str
     emit_security(out, found[URL].at != NULL, found[SUPPORTED].at != NULL || found[URL].at == NULL);
     for (struct member member = {0}; span_is(original, '{') && span_next(original, &member);) {
         if (!is_among(member.key, replaced) &&
-            (is_among(member.key, WORDS("name", "description", "version", "skills")) ||
+            (is_among(member.key,
+                      WORDS("name", "description", "version", "skills", "protocolVersion",
+                            "defaultInputModes", "defaultOutputModes")) ||
              !names_a_host(&card, member.value)))
             emit_member(out, &member);
     }

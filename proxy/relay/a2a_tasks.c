@@ -120,6 +120,17 @@ void a2a_read_claims(struct exchange *exchange, struct a2a_claims *claims, struc
     }
 }
 
+void a2a_reserve_claims(struct exchange *exchange, const struct a2a_claims *claims)
+{
+    struct attempt attempt = exchange->asked;
+    struct verdict verdict;
+
+    attempt.inspected = true;
+    gates_judge(exchange->call->run, &attempt, &verdict);
+    if (verdict.kind == VERDICT_PASS)
+        a2a_bind_claims(exchange, claims);
+}
+
 void a2a_bind_claims(struct exchange *exchange, const struct a2a_claims *claims)
 {
     if (claims->context.len > 0)

@@ -186,9 +186,9 @@ static void request_judged(struct passage *passage)
         exchange->protocol->forwarding(exchange);
     add_headers(exchange);
     path_join(&url, exchange->url, exchange->path, request->query);
-    fetch_start(&exchange->fetch,
-                &(struct fetch_plan){request->method, &url, &request->body,
-                                     exchange->upstream->timeout_ms, fetched, streamed});
+    fetch_start(&exchange->fetch, &(struct fetch_plan){request->method, &url, &request->body,
+                                                       exchange->upstream->timeout_ms, fetched,
+                                                       exchange->whole ? NULL : streamed});
     buf_free(&url);
     request_wait(request, abandon, true);
     if (exchange->asked.kind != ATTEMPT_SEND)

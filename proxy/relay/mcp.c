@@ -70,7 +70,9 @@ static void check_header(struct exchange *exchange, const char *name, const stru
     const char *given = headers_find(&exchange->headers, name);
     struct buf encoded = {0};
 
-    if (given == NULL || strcmp(given, buf_text(value)) == 0)
+    /* A server decodes what looks encoded, even if the body spells it the same. */
+    if (given == NULL ||
+        (strcmp(given, buf_text(value)) == 0 && !text_matches("=?base64?*?=", given)))
         return;
     buf_add_text(&encoded, "=?base64?");
     base64_add(&encoded, value->data, value->len);
@@ -135,7 +137,13 @@ static void read_answer(struct exchange *exchange, const struct rpc *rpc)
               &exchange->call->problem);
     while (i < COUNT_OF(marks) && marks[i].at == NULL)
         i++;
+    for (size_t other = i + 1; other < COUNT_OF(marks); other++) {
+        if (marks[other].at != NULL)
+            problem_set(&exchange->call->problem, PROBLEM_INVALID_REQUEST,
+                        "a result has at most one of \"model\", \"action\" and \"roots\"");
+    }
     mcp_of(exchange)->understood = exchange->call->problem.status == 0;
+    check_header(exchange, "Mcp-Method", &mcp_of(exchange)->method);
     if (!span_is(rpc->result, '{') || span_next(rpc->result, &(struct member){0}))
         name_tool(exchange, questions[i]);
 }

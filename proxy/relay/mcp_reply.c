@@ -122,8 +122,9 @@ static void emit_granted(const struct exchange *exchange, struct span tools, str
     buf_free(&tool);
 }
 
-static void filter_tools(const struct exchange *exchange, const struct rpc *rpc, struct span tools,
-                         struct buf *out, struct problem *problem)
+/* Filters `tools`, if given. A shared cache would hand one agent what was judged for another. */
+static void rewrite_result(const struct exchange *exchange, const struct rpc *rpc,
+                           struct span tools, struct buf *out, struct problem *problem)
 {
     rpc_begin_response(out, rpc->id);
     emit_open(out, "result", '{');
@@ -145,6 +146,7 @@ void mcp_read_reply(struct exchange *exchange, struct span message, struct buf *
         TOOLS,
         CONTENTS,
         QUESTIONS,
+        SCOPE,
         COUNT
     };
     const struct run *run = exchange->call->run;
@@ -155,7 +157,8 @@ void mcp_read_reply(struct exchange *exchange, struct span message, struct buf *
 
     if (rpc.method.at != NULL && (rpc.id.at != NULL || !is_notification(rpc.method, problem)))
         judge_question(exchange, rpc.method, problem);
-    span_pick(rpc.result, WORDS("tools", "contents", "inputRequests"), false, result, problem);
+    span_pick(rpc.result, WORDS("tools", "contents", "inputRequests", "cacheScope"), false, result,
+              problem);
     for (struct member question = {0}; span_next(result[QUESTIONS], &question);) {
         span_pick(question.value, WORDS("method"), false, &method, problem);
         judge_question(exchange, method, problem);
@@ -165,5 +168,7 @@ void mcp_read_reply(struct exchange *exchange, struct span message, struct buf *
         judge_documents(exchange, result[CONTENTS], problem);
     if (span_is(result[TOOLS], '[') && (run->agents[exchange->asked.agent].policy.tools != NULL ||
                                         claimed[CLAIM_AUTHORITY_CHAIN_CHECKED]))
-        filter_tools(exchange, &rpc, result[TOOLS], replacement, problem);
+        rewrite_result(exchange, &rpc, result[TOOLS], replacement, problem);
+    else if (result[SCOPE].at != NULL)
+        rewrite_result(exchange, &rpc, (struct span){0}, replacement, problem);
 }

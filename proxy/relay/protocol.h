@@ -22,6 +22,7 @@ struct exchange {
     const char *path;
     const char *content_type; /* In place of the sender's. */
     bool standing;            /* Its stream answers nothing, so a refused event is only left out. */
+    bool whole;               /* The reply is read whole, even if it is labelled as a stream. */
     max_align_t own[];        /* The protocol's state. */
 };
 

@@ -107,6 +107,7 @@ static void judge_event(struct stream *stream)
         passage_start(&exchange->passage);
     } else if (exchange->standing && stream->problem.status == 403) {
         stream->problem.status = 0;
+        exchange->passage.follows_entries = true; /* The next event waits for the refusal's. */
         drop_event(stream);
     }
 }
