@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs the MCP conformance suite directly and through Cordon, and prints each check that differs.
+# Exits 1 if a check passes directly and not through Cordon.
 # With no arguments it uses the test servers. For your own: URL [ARGUMENT_FOR_THE_SUITE...]
 set -euo pipefail
 # shellcheck source=deploy/lib.sh

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import Proxy
 from harness.node import Node
 
-SERVERS = {"everything": "2025-11-25", "stateless": "2026-07-28"}
+REVISIONS = "2025-11-25", "2026-07-28"
 
 
 def run_suite(command, url, folder):
@@ -47,7 +47,7 @@ def run_through_cordon(command, url, folder):
 
 
 def compare(command, url):
-    """Prints the totals and the differences, and returns how many differ."""
+    """Prints the totals and the differences, and counts the passes that Cordon lost."""
     with tempfile.TemporaryDirectory() as folder:
         runs = {
             "direct": run_suite(command, url, Path(folder, "direct")),
@@ -56,30 +56,31 @@ def compare(command, url):
     for way, checks in runs.items():
         totals = Counter(check["status"].lower() for check in checks.values())
         print(f"{way}:", ", ".join(f"{n} {word}" for word, n in totals.most_common()))
-    differences = 0
+    differences = lost = 0
     for key in sorted(runs["direct"] | runs["Cordon"]):
         pair = {way: run.get(key, {"status": "ABSENT"}) for way, run in runs.items()}
         if pair["direct"]["status"] != pair["Cordon"]["status"]:
             differences += 1
+            lost += pair["direct"]["status"] == "SUCCESS"
             print(key[0])
             for way, check in pair.items():
                 print(f"    {way}: {check['status']}", check.get("errorMessage", ""))
     print(f"{differences} differ", flush=True)
-    return differences
+    return lost
 
 
 def main(node, suite, url=None, *arguments):
     command = [node, suite, "server", *arguments]
     if url:
         return compare(command, url)
-    differences = 0
+    lost = 0
     with Node("servers.js") as servers:
         origin = servers.read_line()
-        for server, revision in SERVERS.items():
-            print(f"== {server}, MCP {revision}", flush=True)
+        for revision in REVISIONS:
+            print(f"== MCP {revision}", flush=True)
             options = ["--requirements", revision]
-            differences += compare([*command, *options], f"{origin}/{server}")
-    return differences
+            lost += compare([*command, *options], f"{origin}/fixtures/{revision}")
+    return lost
 
 
 if __name__ == "__main__":

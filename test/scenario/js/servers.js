@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { AgentCard, Task, TaskStatusUpdateEvent } from "@a2a-js/sdk";
 import * as a2a1 from "@a2a-js/sdk/server";
 import * as routes1 from "@a2a-js/sdk/server/express";
-import { toNodeHandler } from "@modelcontextprotocol/node";
+import { NodeStreamableHTTPServerTransport, toNodeHandler } from "@modelcontextprotocol/node";
 import { InMemoryEventStore } from "@modelcontextprotocol/sdk/examples/shared/inMemoryEventStore.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createMcpHandler, inputRequired, McpServer } from "@modelcontextprotocol/server";
@@ -15,6 +15,8 @@ import * as a2a03 from "a2a-0.3/server";
 import * as routes03 from "a2a-0.3/server/express";
 import express from "express";
 import { z } from "zod";
+
+import { fixtures } from "./fixtures.js";
 
 const app = express();
 const listener = app.listen(0, "127.0.0.1");
@@ -99,24 +101,33 @@ mountAgent(
   },
 );
 
-// The package's own launcher listens on every interface, so its server is mounted here instead.
-const sessions = new Map();
-app.all("/everything", async (request, response) => {
-  const id = request.get("Mcp-Session-Id");
-  let transport = sessions.get(id);
-  if (id === undefined) {
-    transport = new StreamableHTTPServerTransport({
-      sessionIdGenerator: randomUUID,
-      eventStore: new InMemoryEventStore(),
-      onsessioninitialized: (id) => sessions.set(id, transport),
-    });
-    await everything().server.connect(transport);
-  }
-  if (transport) await transport.handleRequest(request, response);
-  else response.sendStatus(404);
-});
+function withSessions(Transport, createServer) {
+  const sessions = new Map();
+  return async (request, response) => {
+    const id = request.get("Mcp-Session-Id");
+    let transport = sessions.get(id);
+    if (id === undefined) {
+      transport = new Transport({
+        sessionIdGenerator: randomUUID,
+        eventStore: new InMemoryEventStore(),
+        retryInterval: 100,
+        onsessioninitialized: (id) => sessions.set(id, transport),
+      });
+      await createServer().connect(transport);
+    }
+    if (transport) await transport.handleRequest(request, response);
+    else response.sendStatus(404);
+  };
+}
 
-// The same tools by name, for MCP 2026-07-28.
+// The package's own launcher listens on every interface, so its server is mounted here instead.
+app.all("/everything", withSessions(StreamableHTTPServerTransport, () => everything().server));
+
+const suite = createMcpHandler(() => fixtures((list) => suite.notify[`${list}Changed`]()));
+app.all("/fixtures/2026-07-28", toNodeHandler(suite));
+app.all("/fixtures/2025-11-25", withSessions(NodeStreamableHTTPServerTransport, () => fixtures(() => {})));
+
+// Four of server-everything's tools, for MCP 2026-07-28.
 function stateless() {
   const server = new McpServer({ name: "stateless", version: "1" });
   const say = (text) => ({ content: [{ type: "text", text }] });
