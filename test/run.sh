@@ -19,7 +19,7 @@ suite() {
         --junitxml="$dir/scenario.xml" "$@"
 }
 
-need_packages check curl jq
+need_packages check curl jq openssl
 need_python test/requirements.txt
 need_node 20
 need_npm test/scenario/js

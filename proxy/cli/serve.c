@@ -3,6 +3,7 @@
 #include "proxy/api/dispatch.h"
 #include "proxy/base/log.h"
 #include "proxy/cli/admin_token.h"
+#include "proxy/cli/pem.h"
 #include "proxy/cli/staged.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/http/address.h"
@@ -27,6 +28,7 @@ static struct {
     int signals;
     struct watch watch;
     struct buf url; /* Where it listens. */
+    struct server_identity identity;
     bool stopping;
 } process = {.signals = -1};
 
@@ -41,7 +43,7 @@ static void on_signal(struct watch *watch, uint32_t events)
 }
 
 /* Before any thread starts, so that each inherits the blocked signals. */
-static bool prepare_process(struct fault *fault)
+static bool prepare_process(const char *ca_file, struct fault *fault)
 {
     struct rlimit files;
     sigset_t stops;
@@ -58,28 +60,38 @@ static bool prepare_process(struct fault *fault)
     sigaddset(&stops, SIGINT);
     sigprocmask(SIG_BLOCK, &stops, NULL);
     process.watch.ready = on_signal;
-    return (loop_open() && fetch_open() &&
+    return (loop_open() && fetch_open(ca_file) &&
             (process.signals = signalfd(-1, &stops, SFD_CLOEXEC)) >= 0 &&
             loop_watch(&process.watch, process.signals, EPOLLIN)) ||
            FAULT(fault, FAULT_UNAVAILABLE, "cannot start the event loop: %s", strerror(errno));
+}
+
+static bool read_tls_files(const struct serve_options *options, struct fault *fault)
+{
+    if (options->ca_file != NULL && !pem_check_authorities(options->ca_file, fault))
+        return false;
+    return options->tls_cert == NULL ||
+           pem_read_identity(options->tls_cert, options->tls_key, &process.identity, fault);
 }
 
 static bool start(const struct serve_options *options, struct fault *fault)
 {
     struct buf text = {0};
     int listener = -1;
-    bool ok = prepare_process(fault) && folder_make(options->data, fault) &&
-              pools_open(options->data, fault) && admin_token_read(options->data, &text, fault);
+    bool ok = read_tls_files(options, fault) && prepare_process(options->ca_file, fault) &&
+              folder_make(options->data, fault) && pools_open(options->data, fault) &&
+              admin_token_read(options->data, &text, fault);
 
     if (ok) {
         dispatch_set_admin_token(text.data);
         buf_clear(&text);
         listener = listener_open(options->listen, &text, fault);
     }
-    ok = listener >= 0 && (server_start(listener, dispatch) ||
+    ok = listener >= 0 && (server_start(listener, &process.identity, dispatch) ||
                            FAULT(fault, FAULT_UNAVAILABLE, "cannot start the HTTP server"));
     if (ok) {
-        buf_printf(&process.url, "http://%s", buf_text(&text));
+        buf_printf(&process.url, "%s://%s", options->tls_cert != NULL ? "https" : "http",
+                   buf_text(&text));
         address_set(options->public_url != NULL ? options->public_url : buf_text(&process.url));
         printf("listening on %s\n", buf_text(&process.url));
         fflush(stdout);
@@ -119,6 +131,8 @@ int serve_run(const struct serve_options *options)
     fetch_close();
     loop_close();
     buf_free(&process.url);
+    buf_free(&process.identity.chain);
+    buf_free(&process.identity.key);
     if (process.signals >= 0)
         close(process.signals);
     return started ? 0 : 1;

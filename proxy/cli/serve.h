@@ -5,7 +5,11 @@
 struct serve_options {
     const char *listen;
     const char *data;
-    const char *public_url; /* Or NULL. */
+    /* Each of the rest may be NULL. */
+    const char *public_url;
+    const char *tls_cert;
+    const char *tls_key;
+    const char *ca_file;
 };
 
 /* Serves until SIGTERM or SIGINT, and returns the exit code. */

@@ -20,6 +20,11 @@ static const struct flag flags[] = {
     DATA_FLAG(&options.data),
     {"--public-url", "URL", &flag_url, &options.public_url,
      .help = "the address at which agents reach this server"},
+    {"--tls-cert", "FILE", &flag_text, &options.tls_cert,
+     .help = "serve HTTPS with this PEM certificate chain"},
+    {"--tls-key", "FILE", &flag_text, &options.tls_key, .help = "its PEM private key"},
+    {"--ca-file", "FILE", &flag_text, &options.ca_file,
+     .help = "the only authorities to trust for https upstreams"},
     /* A body in an inbox is one SQLite value, and those stop short of 1G. */
     {"--max-body", "SIZE", &flag_size, &limits.body_bytes, KIB, 512 * MIB, "one request or reply"},
     {"--max-agents", "N", &flag_count, &limits.agents, 1, 16384, "agents in a run"},
@@ -52,6 +57,9 @@ static const struct flag flags[] = {
 
 static int run(void)
 {
+    if ((options.tls_cert == NULL) != (options.tls_key == NULL))
+        return command_misused(&serve_command, "--tls-cert and --tls-key go together: add %s",
+                               options.tls_key == NULL ? "--tls-key" : "--tls-cert");
     return serve_run(&options);
 }
 

@@ -21,6 +21,7 @@ struct socket_watch {
 
 static struct {
     CURLM *multi;
+    const char *ca_file;
     struct timer timer;
     CURL *spare[256]; /* Making a handle costs more than using one. */
     size_t spare_count;
@@ -44,6 +45,10 @@ static void detach(struct fetch *fetch)
 
 static void complete(struct fetch *fetch, CURLcode result)
 {
+    if (result == CURLE_PEER_FAILED_VERIFICATION)
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
+                    "the upstream's certificate has expired, names another host or is from an "
+                    "authority that the proxy does not trust (--ca-file)");
     /* libcurl's general text for the error, which unlike its detailed one names no address. */
     if (result != CURLE_OK)
         problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED, "the upstream gave no answer: %s",
@@ -118,8 +123,9 @@ static int on_timer(CURLM *multi, long timeout_ms, void *context)
     return 0;
 }
 
-bool fetch_open(void)
+bool fetch_open(const char *ca_file)
 {
+    client.ca_file = ca_file;
     if ((client.multi = curl_multi_init()) == NULL)
         return false;
     client.timer.fire = client_timer_fired;
@@ -286,10 +292,15 @@ static CURL *take_handle(void)
     if ((easy = curl_easy_init()) == NULL)
         return NULL;
     if (curl_easy_setopt(easy, CURLOPT_PROXY, "") != CURLE_OK ||
-        curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "identity") != CURLE_OK) {
+        curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "identity") != CURLE_OK ||
+        (client.ca_file != NULL &&
+         curl_easy_setopt(easy, CURLOPT_CAINFO, client.ca_file) != CURLE_OK)) {
         curl_easy_cleanup(easy);
         return NULL;
     }
+    if (client.ca_file != NULL)
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);

@@ -43,7 +43,8 @@ struct fetch_plan {
     void (*progress)(struct fetch *fetch);
 };
 
-MUST_USE bool fetch_open(void);
+/* Borrows the name of a file of authorities to trust in place of the system's, or takes NULL. */
+MUST_USE bool fetch_open(const char *ca_file);
 void fetch_close(void);
 /* Fails each fetch that is under way, because the proxy is stopping. */
 void fetch_stop_all(void);

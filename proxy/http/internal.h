@@ -9,6 +9,7 @@
 void server_suspend(struct request *request);
 /* Has the library look at a suspended request again. */
 void server_resume(struct request *request);
+void server_resume_connection(struct MHD_Connection *connection);
 /* The owner is done. Frees the request if the library is too. */
 void server_finish(struct request *request);
 /* Starts the count towards an interruption, if there is cause for one. */

@@ -5,6 +5,7 @@
 #include "proxy/base/limits.h"
 #include "proxy/base/text.h"
 #include "proxy/http/buffered.h"
+#include "proxy/http/handshake.h"
 #include "proxy/http/internal.h"
 #include "proxy/http/linger.h"
 
@@ -27,6 +28,7 @@ enum {
 struct client {
     int fd;
     struct watch watch;
+    struct handshake handshake;
     bool gone;
     struct request *request;
 };
@@ -35,6 +37,7 @@ static struct {
     struct MHD_Daemon *daemon;
     struct watch watch;
     request_step *admit;
+    bool secure;
     bool due;
     bool stopping;
     int64_t stop_at;
@@ -47,13 +50,18 @@ void server_suspend(struct request *request)
     MHD_suspend_connection(request->connection);
 }
 
+void server_resume_connection(struct MHD_Connection *connection)
+{
+    MHD_resume_connection(connection);
+    server.due = true;
+}
+
 void server_resume(struct request *request)
 {
     if (!request->suspended)
         return;
     request->suspended = false;
-    MHD_resume_connection(request->connection);
-    server.due = true;
+    server_resume_connection(request->connection);
 }
 
 static void free_request(struct request *request)
@@ -128,6 +136,11 @@ static void client_left(struct watch *watch, uint32_t events)
     }
 }
 
+static bool watch_client(struct client *client)
+{
+    return loop_watch(&client->watch, client->fd, EPOLLRDHUP | EPOLLONESHOT);
+}
+
 static void end_request(struct client *client)
 {
     struct request *request = client != NULL ? client->request : NULL;
@@ -165,13 +178,16 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         client->watch.ready = client_left;
         *state = client;
-        if (loop_watch(&client->watch, client->fd, EPOLLRDHUP | EPOLLONESHOT))
+        if (server.secure)
+            handshake_begin(&client->handshake, connection, client->fd);
+        if (server.secure || watch_client(client))
             return;
     }
     if (client == NULL)
         return;
     end_request(client);
-    loop_unwatch(&client->watch, client->fd);
+    if (!handshake_end(&client->handshake))
+        loop_unwatch(&client->watch, client->fd);
     free(client);
     *state = NULL;
 }
@@ -186,7 +202,9 @@ static void *on_target(void *context, const char *target, struct MHD_Connection 
 
     (void)context;
     end_request(client);
-    if (client == NULL || size == 0 || (request = calloc(1, sizeof *request + size)) == NULL)
+    if (client == NULL || (handshake_end(&client->handshake) && !watch_client(client)))
+        return NULL;
+    if (size == 0 || (request = calloc(1, sizeof *request + size)) == NULL)
         return NULL;
     request->path = memcpy(request->target, target, size);
     if ((query = strchr(request->target, '?')) != NULL) {
@@ -354,13 +372,24 @@ static void on_activity(struct watch *watch, uint32_t events)
     server.due = true;
 }
 
-bool server_start(int listener, request_step *admit_request)
+bool server_start(int listener, const struct server_identity *identity, request_step *admit_request)
 {
+    bool secure = identity->chain.len > 0;
+    struct MHD_OptionItem tls[] = {
+        {secure ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity->chain.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, identity->key.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+
+    server.secure = secure;
     server.admit = admit_request;
     server.watch.ready = on_activity;
     /* clang-format off */
     server.daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, NULL,
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (secure ? MHD_USE_TLS : 0U),
+        0, NULL, NULL, on_request, NULL,
+        MHD_OPTION_ARRAY, tls,
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits.connections,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)limits.client_timeout_seconds,
@@ -394,6 +423,7 @@ void server_run(void)
         return;
     server.due = false;
     MHD_run(server.daemon);
+    handshakes_rest();
 }
 
 void server_begin_stop(void)
@@ -431,6 +461,7 @@ bool server_is_done(void)
 
 void server_close(void)
 {
+    handshakes_wake();
     if (server.daemon != NULL)
         MHD_stop_daemon(server.daemon);
     linger_close_all();

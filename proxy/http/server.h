@@ -4,8 +4,16 @@
 
 #include "proxy/http/request.h"
 
-/* Takes the listening socket. `admit` becomes the owner of each request. */
-MUST_USE bool server_start(int listener, request_step *admit);
+/* PEM text for TLS. Both are empty for plain HTTP. */
+struct server_identity {
+    struct buf chain;
+    struct buf key;
+};
+
+/* Takes the listening socket, and borrows the identity until it closes. `admit` becomes the owner
+ * of each request. */
+MUST_USE bool server_start(int listener, const struct server_identity *identity,
+                           request_step *admit);
 /* The longest that the loop may wait before server_run is due, or -1. */
 int server_timeout_ms(void);
 void server_run(void);

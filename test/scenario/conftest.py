@@ -41,7 +41,7 @@ def proxy(start_proxy, request):
 @pytest.fixture
 def start_receiver():
     with contextlib.ExitStack() as stack:
-        yield lambda: stack.enter_context(contextlib.closing(Receiver()))
+        yield lambda tls=None: stack.enter_context(contextlib.closing(Receiver(tls)))
 
 
 @pytest.fixture

@@ -11,6 +11,20 @@ from .contract import check_answer
 from .waiting import PATIENCE
 
 
+class TlsAddress(tuple):
+    """A host and port that speak TLS, with the client's `context`."""
+
+    context = None
+
+
+def connect(address):
+    plain = socket.create_connection(address, timeout=PATIENCE)
+    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if isinstance(address, TlsAddress):
+        return address.context.wrap_socket(plain, server_hostname=address[0])
+    return plain
+
+
 class Answer:
     def __init__(self, response):
         self.status = response.status
@@ -49,7 +63,7 @@ def open_request(address, method, target, token, body=None, headers=None):
     if isinstance(body, str):
         body = body.encode()
     connection = http.client.HTTPConnection(*address, timeout=PATIENCE)
-    connection.connect()
+    connection.sock = connect(address)
     # A refusal can come, and the connection close, before the whole body is sent.
     with contextlib.suppress(BrokenPipeError, ConnectionResetError):
         connection.request(method, target, body, headers)
@@ -69,8 +83,7 @@ class RawClient(contextlib.AbstractContextManager):
     """One connection, on which the test chooses every byte."""
 
     def __init__(self, address):
-        self.socket = socket.create_connection(address, timeout=PATIENCE)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.socket = connect(address)
 
     def __exit__(self, *_):
         self.socket.close()
@@ -112,12 +125,11 @@ class ServerEvent:
         return json.loads(self.data)
 
 
-class Tail(contextlib.AbstractContextManager):
-    """Iterates over server-sent events until the proxy ends the stream."""
+class OpenStream(contextlib.AbstractContextManager):
+    """A connection whose answer is an event stream."""
 
-    def __init__(self, address, target, token, headers=None):
-        headers = {"Accept": "text/event-stream", **(headers or {})}
-        self.connection = open_request(address, "GET", target, token, None, headers)
+    def __init__(self, connection):
+        self.connection = connection
         self.response = self.connection.getresponse()
         assert self.response.status == 200, self.response.read()
         assert self.response.headers.get_content_type() == "text/event-stream"
@@ -125,6 +137,14 @@ class Tail(contextlib.AbstractContextManager):
     def __exit__(self, *_):
         self.response.close()
         self.connection.close()
+
+
+class Tail(OpenStream):
+    """Iterates over server-sent events until the proxy ends the stream."""
+
+    def __init__(self, address, target, token, headers=None):
+        headers = {"Accept": "text/event-stream", **(headers or {})}
+        super().__init__(open_request(address, "GET", target, token, None, headers))
 
     def __iter__(self):
         return self

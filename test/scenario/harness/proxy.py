@@ -5,9 +5,10 @@ import os
 import re
 import secrets
 import sqlite3
+import ssl
 import subprocess
 
-from .client import RawClient, request
+from .client import RawClient, TlsAddress, request
 from .evidence import verify
 from .programs import BUILD, assert_no_sanitizer_report, cordon
 from .run import Run
@@ -16,7 +17,8 @@ from .waiting import PATIENCE, in_background
 
 class Proxy:
     def __init__(self, data, *flags, env=None):
-        """In env, a value of None removes the variable."""
+        """In env, a value of None removes the variable. With --tls-cert, the
+        clients trust the --ca-file."""
         self.data = data
         self.flags = flags
         env = {**os.environ, "CORDON_ADMIN_TOKEN": secrets.token_hex(24), **(env or {})}
@@ -37,9 +39,14 @@ class Proxy:
         )
         self.stderr = in_background(self.process.stderr.read)
         line = in_background(self.process.stdout.readline).result(PATIENCE)
-        match = re.fullmatch(r"listening on http://(127\.0\.0\.1):(\d+)\n", line)
+        scheme = "https" if "--tls-cert" in self.flags else "http"
+        match = re.fullmatch(rf"listening on {scheme}://(127\.0\.0\.1):(\d+)\n", line)
         assert match, line or self.stderr.result(PATIENCE)
         self.address = (match[1], int(match[2]))
+        if scheme == "https":
+            self.address = TlsAddress(self.address)
+            authority = self.flags[self.flags.index("--ca-file") + 1]
+            self.address.context = ssl.create_default_context(cafile=authority)
         self.admin = self.env.get("CORDON_ADMIN_TOKEN")
         if self.admin is None:
             self.admin = (self.data / "admin-token").read_text().strip()

@@ -17,6 +17,7 @@ class Received:
     headers: Message
     body: bytes
     connection: int  # The proxy's port, which tells connections apart.
+    socket: socket.socket
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Handler(BaseHTTPRequestHandler):
         length = int(self.headers.get("Content-Length", 0))
         body = self.rfile.read(length)
         port = self.client_address[1]
-        message = Received(self.command, self.path, self.headers, body, port)
+        message = Received(self.command, self.path, self.headers, body, port, self.connection)
         self.server.received.append(message)
         reply = self.server.reply
         if callable(reply):
@@ -65,9 +66,11 @@ class Receiver(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/"
         self.received = []
         self.reply = Reply()
         self.released = threading.Event()
