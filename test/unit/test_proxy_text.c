@@ -65,9 +65,43 @@ START_TEST(random_text_is_hex_and_differs)
 }
 END_TEST
 
+static const struct {
+    const char *pattern;
+    const char *text;
+    bool matches;
+} patterns[] = {
+    {"", "", true},
+    {"", "a", false},
+    {"*", "", true},
+    {"**", "a/b", true},
+    {"files", "files/read", false},
+    {"files/read", "files", false},
+    {"files", "Files", false},
+    {"files/*", "files/", true},
+    {"files/*", "files/a/b", true},
+    {"files/*", "my-files/a", false},
+    {"*/read", "files/read", true},
+    {"*/read", "files/read_all", false},
+    {"a*a", "a", false},
+    {"a*a", "aa", true},
+    {"*ab*ab", "ab", false},
+    {"*ab*ab", "abxabab", true},
+    {"*a*b*", "ba", false},
+    {"a?[b]", "axb", false},
+    {"a?[b]", "a?[b]", true},
+    {"a", "*", false},
+};
+
+START_TEST(only_a_star_is_special_in_a_pattern)
+{
+    ck_assert(text_matches(patterns[_i].pattern, patterns[_i].text) == patterns[_i].matches);
+}
+END_TEST
+
 int main(void)
 {
     return RUN_TESTS(ONCE(free_text_is_encoded_and_cut),
                      ONCE(printable_text_is_ascii_within_its_bounds),
-                     EACH(a_count_is_digits_alone, counts), ONCE(random_text_is_hex_and_differs));
+                     EACH(a_count_is_digits_alone, counts), ONCE(random_text_is_hex_and_differs),
+                     EACH(only_a_star_is_special_in_a_pattern, patterns));
 }
