@@ -118,6 +118,8 @@ static bool take_entry(void *context, const struct shaped_entry *shaped, struct 
         reach_feed(pass->reach, &shaped->entry);
     if (pass->spread != NULL)
         spread_feed(pass->spread, &shaped->entry);
+    if (pass->request.outline != NULL)
+        merkle_log_add(&pass->request.outline->log, shaped->canonical, shaped->canonical_len);
     if (record == NULL)
         return true;
     if (shaped->entry.seq > 0)
@@ -151,6 +153,15 @@ static bool run_pass(struct pass *pass, struct store *store, struct fault *fault
     free(pass->spread);
     pass->reach = NULL;
     pass->spread = NULL;
+    if (ok && request->outline != NULL) {
+        request->outline->header = journal.header;
+        request->outline->declared = journal.declared;
+        request->outline->head = *walk_head(journal.walk);
+        request->outline = NULL;
+        walk_free(journal.walk);
+        entry_reader_free(journal.reader);
+        journal = (struct journal){.scratch = journal.scratch};
+    }
     journal_free(&journal);
     return ok;
 }
@@ -169,7 +180,8 @@ bool export_run(struct store *store, const struct export_request *request, struc
         return FAULT(fault, FAULT_BAD_RANGE, "entries must be from 1 to %" PRId64,
                      request->row->entries);
     ok = request->receipt == NULL || settle_receipt_defaults(&pass, store, fault);
-    while (ok && (pass.request.record != NULL || pass.request.receipt != NULL))
+    while (ok && (pass.request.record != NULL || pass.request.receipt != NULL ||
+                  pass.request.outline != NULL))
         ok = run_pass(&pass, store, fault);
     buf_free(&pass.subject);
     return ok;

@@ -3,11 +3,21 @@
 #define CORDON_JOURNAL_EXPORT_H
 
 #include "journal/store.h"
+#include "verifier/header.h"
+#include "verifier/merkle.h"
 
 #include <stdio.h>
 
 enum {
     EXPORT_DEFAULT = -1
+};
+
+/* What signing needs to know of the record. Starts zeroed; the caller frees `header`. */
+struct export_outline {
+    struct header header;
+    struct claims declared;
+    struct digest head;
+    struct merkle_log log;
 };
 
 struct export_request {
@@ -17,6 +27,7 @@ struct export_request {
     int64_t from_seq;    /* Or EXPORT_DEFAULT. */
     FILE *record;        /* Either may be NULL. */
     FILE *receipt;
+    struct export_outline *outline; /* Optional. */
 };
 
 /* Every entry is verified on its way out. After a failure, what was written must be thrown away. */

@@ -39,3 +39,28 @@ struct digest merkle_follow(const struct digest *document, const struct merkle_s
     }
     return node;
 }
+
+void merkle_log_add(struct merkle_log *log, const void *bytes, size_t len)
+{
+    struct digest node = merkle_leaf(bytes, len);
+    size_t level = 0;
+
+    for (; (log->size >> level & 1) != 0; level++)
+        node = merkle_node(&log->peaks[level], &node);
+    log->peaks[level] = node;
+    log->size++;
+}
+
+struct digest merkle_log_root(const struct merkle_log *log)
+{
+    struct digest root = digest_of("", 0);
+    bool first = true;
+
+    for (size_t level = 0; level < MERKLE_MAX_STEPS; level++) {
+        if ((log->size >> level & 1) != 0) {
+            root = first ? log->peaks[level] : merkle_node(&log->peaks[level], &root);
+            first = false;
+        }
+    }
+    return root;
+}

@@ -76,8 +76,9 @@ static void begin_pass(struct reading *reading, bool presuming)
     pass->chain = chain_empty();
     pass->reader = entry_reader_new(header);
     pass->walk = walk_new(presuming ? &pass->presumption.header : header);
-    if (pass->reader == NULL || pass->walk == NULL ||
-        (observer != NULL && !observer->begin(observer->context, header)))
+    while (observer != NULL && observer->begin(observer->context, header))
+        observer = observer->next;
+    if (pass->reader == NULL || pass->walk == NULL || observer != NULL)
         finding_no_memory(&pass->finding);
 }
 
@@ -92,10 +93,13 @@ static bool walk_entry(struct reading *reading, const struct shaped_entry *shape
         presumption_meet(&pass->presumption, &shaped->entry);
     if (walk_check(pass->walk, &shaped->entry, &pass->finding) != RULE_NONE)
         return true;
-    return walk_advance(pass->walk, shaped) &&
-           (hashmap_find(&reading->cited, &shaped->digest) == NULL ||
-            walk_remember(pass->walk, shaped)) &&
-           (observer == NULL || observer->entry(observer->context, shaped, pass->walk));
+    if (!walk_advance(pass->walk, shaped) ||
+        (hashmap_find(&reading->cited, &shaped->digest) != NULL &&
+         !walk_remember(pass->walk, shaped)))
+        return false;
+    while (observer != NULL && observer->entry(observer->context, shaped, pass->walk))
+        observer = observer->next;
+    return observer == NULL;
 }
 
 static bool note_citations(struct reading *reading, const struct entry *entry)

@@ -15,6 +15,7 @@ struct record_observer {
     /* Each entry that passes, once the walk has taken it. */
     bool (*entry)(void *context, const struct shaped_entry *shaped, const struct walk *walk);
     void *context;
+    const struct record_observer *next; /* Optional. It is told the same. */
 };
 
 struct record_outcome {

@@ -52,6 +52,21 @@ static const char *const names[RULE_COUNT] = {
     [RULE_RECEIPT_JOURNAL_MISMATCH] = "receipt_journal_mismatch",
     [RULE_BLAST_RADIUS_UNDERSTATED] = "blast_radius_understated",
     [RULE_BLAST_RADIUS_OVERSTATED] = "blast_radius_overstated",
+    [RULE_ENVELOPE_MALFORMED] = "envelope_malformed",
+    [RULE_SIGNATURE_INVALID] = "signature_invalid",
+    [RULE_STATEMENT_MALFORMED] = "statement_malformed",
+    [RULE_STATEMENT_SUBJECT_MISMATCH] = "statement_subject_mismatch",
+    [RULE_CHECKPOINT_MALFORMED] = "checkpoint_malformed",
+    [RULE_CHECKPOINT_SIGNATURE_INVALID] = "checkpoint_signature_invalid",
+    [RULE_CHECKPOINT_RUN_MISMATCH] = "checkpoint_run_mismatch",
+    [RULE_CHECKPOINT_BEYOND_RECORD] = "checkpoint_beyond_record",
+    [RULE_CHECKPOINT_ROOT_MISMATCH] = "checkpoint_root_mismatch",
+    [RULE_EXPORT_INCOMPLETE] = "export_incomplete",
+    [RULE_EXPORT_MISMATCH] = "export_mismatch",
+    [RULE_EXPECTED_ENTRY_MISSING] = "expected_entry_missing",
+    [RULE_REQUIRED_CLAIM_MISSING] = "required_claim_missing",
+    [RULE_SNAPSHOT_MISMATCH] = "snapshot_mismatch",
+    [RULE_PROFILE_MISMATCH] = "profile_mismatch",
 };
 
 const char *rule_name(enum rule rule)

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -80,6 +81,23 @@ void source_close(struct source *source)
     source->file = NULL;
     scanner_free(&source->scanner);
     buf_free(&source->window);
+}
+
+bool source_read_all(struct source *source, struct buf *out)
+{
+    struct stat info;
+    size_t len;
+
+    if (failed(source))
+        return false;
+    if (fstat(fileno(source->file), &info) != 0 || fseek(source->file, 0, SEEK_SET) != 0)
+        return fail_errno(source, "cannot be read");
+    if (!buf_reserve(out, (size_t)info.st_size + 1))
+        return fail(source, "out of memory");
+    len = fread(out->data + out->len, 1, (size_t)info.st_size, source->file);
+    out->len += len;
+    out->data[out->len] = '\0';
+    return !ferror(source->file) || fail_errno(source, "cannot be read");
 }
 
 uint64_t source_tell(const struct source *source)

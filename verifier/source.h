@@ -33,6 +33,8 @@ void source_open(struct source *source, const char *path);
 void source_of_memory(struct source *source, const char *bytes, size_t len);
 void source_close(struct source *source);
 
+/* Adds all of a file's bytes. */
+MUST_USE bool source_read_all(struct source *source, struct buf *out);
 /* Goes to the start of the text, past any byte order mark. False if the source did not open. */
 MUST_USE bool source_start(struct source *source);
 uint64_t source_tell(const struct source *source);

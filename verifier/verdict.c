@@ -28,15 +28,15 @@ static bool feed_reach(void *context, const struct shaped_entry *shaped, const s
 }
 
 const struct source *verdict_find(struct source *record, struct source *receipt,
-                                  struct verdict *out)
+                                  const struct record_observer *others, struct verdict *out)
 {
     /* The receipt is scanned first, but a fault in it counts only beside a record that passes. */
     bool scanned = receipt != NULL && source_start(receipt) && source_last_value(receipt);
     struct follower follower = {scanned ? &receipt->scanner : NULL, &out->reach};
-    const struct record_observer observer = {begin_reach, feed_reach, &follower};
+    const struct record_observer observer = {begin_reach, feed_reach, &follower, others};
 
     *out = (struct verdict){0};
-    if (!record_judge(record, scanned ? &observer : NULL, &out->record))
+    if (!record_judge(record, scanned ? &observer : others, &out->record))
         return record;
     out->finding = out->record.finding;
     if (out->finding.rule != RULE_NONE)

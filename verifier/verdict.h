@@ -13,9 +13,10 @@ struct verdict {
     struct reach *reach;
 };
 
-/* `receipt` may be NULL. Returns NULL, or else the source that could not be read, which says why.
- * Either way the caller frees *out. */
+/* `receipt` and `others` may be NULL. Returns NULL, or else the source that could not be read,
+ * which says why. Either way the caller frees *out. */
 MUST_USE const struct source *verdict_find(struct source *record, struct source *receipt,
+                                           const struct record_observer *others,
                                            struct verdict *out);
 /* The broken rule's name, or the format's reason for an allow. */
 const char *verdict_reason(const struct verdict *verdict);

@@ -4,9 +4,8 @@
 
 #include "proxy/run/call.h"
 
-call_step create_run, list_runs, show_run, seal_run, list_entries, post_event, send_record,
-    send_receipt, post_heartbeat, show_policy, put_policy, post_token, delete_token,
-    post_snapshot_part;
+call_step create_run, list_runs, show_run, seal_run, list_entries, post_event, send_evidence,
+    send_key, post_heartbeat, show_policy, put_policy, post_token, delete_token, post_snapshot_part;
 
 enum {
     ETAG_SIZE = 48

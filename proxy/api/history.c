@@ -1,11 +1,10 @@
-/* Answers that a worker reads from the store: runs, entries and the exported documents. */
+/* Answers that a worker reads from the store: runs and entries. */
 #include "journal/emit.h"
 #include "journal/export.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/text.h"
 #include "proxy/run/pools.h"
 
-#include <errno.h>
 #include <string.h>
 
 enum {
@@ -20,12 +19,9 @@ struct reading {
     int64_t run;
     int64_t from;
     int64_t limit;
-    struct buf name; /* Of the run to list from, or of the receipt's subject. */
+    struct buf name; /* Of the run to list from. */
     char last_run[RUN_NAME_MAX + 1];
     bool more;
-    bool wants_receipt;
-    struct export_request export;
-    FILE *file;
 };
 
 static void finish(struct job *job)
@@ -34,10 +30,7 @@ static void finish(struct job *job)
 
     if (job->fault.kind != FAULT_NONE)
         problem_of_fault(&reading->call->problem, &job->fault);
-    if (job->fault.kind == FAULT_NONE && reading->file != NULL)
-        request_reply_file(reading->call->request, JSON_MEDIA_TYPE, reading->file);
-    else
-        call_reply(reading->call, 200);
+    call_reply(reading->call, 200);
 }
 
 static void clean_up(struct call *call)
@@ -45,13 +38,10 @@ static void clean_up(struct call *call)
     struct reading *reading = call->state;
 
     buf_free(&reading->name);
-    if (reading->file != NULL)
-        fclose(reading->file);
 }
 
 /* Copies the model, and gives it the text of one query parameter as its name. */
-static void start(struct call *call, enum pool pool, const struct reading *model,
-                  const char *parameter)
+static void start(struct call *call, const struct reading *model, const char *parameter)
 {
     const char *name = parameter != NULL ? request_parameter(call->request, parameter) : NULL;
     struct reading *reading;
@@ -68,7 +58,7 @@ static void start(struct call *call, enum pool pool, const struct reading *model
     if (name != NULL && *name != '\0')
         buf_add_text(&reading->name, name);
     call->answer.failed |= reading->name.failed;
-    pools_submit(pool, &reading->job);
+    pools_submit(POOL_QUICK, &reading->job);
 }
 
 static int64_t read_limit(struct call *call)
@@ -111,8 +101,7 @@ static void read_runs(struct job *job, struct store *store)
 
 void list_runs(struct call *call)
 {
-    start(call, POOL_QUICK, &(struct reading){.job.work = read_runs, .limit = read_limit(call)},
-          "after");
+    start(call, &(struct reading){.job.work = read_runs, .limit = read_limit(call)}, "after");
 }
 
 static bool add_entry(void *answer, const struct fact *entry, struct fault *fault)
@@ -159,60 +148,10 @@ void list_entries(struct call *call)
     if (live && call->problem.status == 0)
         tail_start(call, after + 1, bodies);
     else
-        start(call, POOL_QUICK,
+        start(call,
               &(struct reading){.job.work = read_entries,
                                 .run = call->run->journal.ledger.row.key,
                                 .from = after + 1,
                                 .limit = limit},
               NULL);
-}
-
-/* Spooled, so that a slow client holds no worker and a damaged journal is never sent as 200. */
-static void read_document(struct job *job, struct store *store)
-{
-    struct reading *reading = CONTAINER_OF(job, struct reading, job);
-    struct export_request request = reading->export;
-    struct run_row row;
-
-    if (!store_find_run(store, reading->call->path.parameters[0], &row, &job->fault))
-        return;
-    if ((reading->file = tmpfile()) == NULL) {
-        fault_set(&job->fault, FAULT_UNAVAILABLE, "cannot spool the export: %s", strerror(errno));
-        return;
-    }
-    request.row = &row;
-    request.subject = reading->name.data;
-    *(reading->wants_receipt ? &request.receipt : &request.record) = reading->file;
-    (void)!export_run(store, &request, &job->fault);
-}
-
-static int64_t read_bound(struct call *call, const char *name, enum problem_kind kind)
-{
-    struct problem problem = {0};
-    int64_t bound = request_count(call->request, name, EXPORT_DEFAULT, &problem);
-
-    if (problem.status != 0)
-        problem_set(&call->problem, kind, "%s", problem.detail);
-    return bound;
-}
-
-static void send_document(struct call *call, bool receipt)
-{
-    start(
-        call, POOL_EXPORTS,
-        &(struct reading){.job.work = read_document,
-                          .wants_receipt = receipt,
-                          .export = {.entries = read_bound(call, "entries", PROBLEM_BAD_RANGE),
-                                     .from_seq = read_bound(call, "fromSeq", PROBLEM_BAD_RECEIPT)}},
-        "subject");
-}
-
-void send_record(struct call *call)
-{
-    send_document(call, false);
-}
-
-void send_receipt(struct call *call)
-{
-    send_document(call, true);
 }

@@ -4,6 +4,7 @@
 #include "proxy/base/limits.h"
 #include "proxy/base/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,6 +79,18 @@ static void emit_claims(struct input in, const cJSON *value, struct buf *out)
     emit_close(out, '}');
 }
 
+/* A larger one has been rounded on its way in, and a signed Statement may not hold it. */
+static bool numbers_are_exact(const cJSON *value) /* NOLINT(misc-no-recursion): depth is vetted. */
+{
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, value) {
+        if (!numbers_are_exact(item))
+            return false;
+    }
+    return !cJSON_IsNumber(value) || fabs(value->valuedouble) <= (double)INPUT_INT_MAX;
+}
+
 void opening_write(struct buf *out, const cJSON *body, const char *run_id,
                    const struct digest *snapshot_root, struct problem *problem)
 {
@@ -92,6 +105,8 @@ void opening_write(struct buf *out, const cJSON *body, const char *run_id,
         in, input_need((struct input){problem, PROBLEM_INVALID_REQUEST}, body, "agents"), out);
     emit_claims(in, input_get(body, "claims"), out);
     if (profile != NULL) {
+        if (!numbers_are_exact(profile))
+            input_reject(in, profile, "free of numbers from 2^53 up: write those as strings");
         out->failed |= !canonical_digest(profile, &digest);
         emit_digest(out, "componentProfileDigest", &digest);
     }

@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #define R "/v1/runs/?"
+#define RECEIPT_QUERY WORDS("entries", "subject", "fromSeq")
 
 enum {
     ANYONE = 0,
@@ -39,12 +40,16 @@ static const struct route routes[] = {
     {"POST", R "/tokens", DEFENCE, post_token, NULL, ROUTE_HOT},
     {"DELETE", R "/tokens/?", DEFENCE, delete_token, NULL, ROUTE_HOT},
     {"POST", R "/seal", DEFENCE, seal_run, NULL, ROUTE_HOT},
-    {"GET", R "/record.json", READERS, send_record, WORDS("entries"), ROUTE_COLD},
-    {"GET", R "/receipt.json", READERS, send_receipt, WORDS("entries", "subject", "fromSeq"),
-     ROUTE_COLD},
+    {"GET", R "/record.json", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
+    {"GET", R "/receipt.json", READERS, send_evidence, RECEIPT_QUERY, ROUTE_COLD},
+    {"GET", R "/record.dsse.json", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
+    {"GET", R "/receipt.dsse.json", READERS, send_evidence, RECEIPT_QUERY, ROUTE_COLD},
+    {"GET", R "/manifest.dsse.json", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
+    {"GET", R "/checkpoint.txt", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
     {"POST", "/v1/runs", ADMIN, create_run, NULL, ROUTE_GLOBAL},
     {"GET", "/v1/runs", ADMIN, list_runs, WORDS("after", "limit"), ROUTE_GLOBAL},
     {"POST", "/v1/snapshots", ADMIN, post_snapshot_part, NULL, ROUTE_GLOBAL},
+    {"GET", "/v1/key", ANYONE, send_key, NULL, ROUTE_GLOBAL},
     {"GET", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
     {"HEAD", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
 };

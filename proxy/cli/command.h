@@ -29,6 +29,7 @@ extern const struct command serve_command;
 extern const struct command demo_command;
 extern const struct command runs_command;
 extern const struct command export_command;
+extern const struct command key_command;
 extern const struct command snapshot_command;
 
 /* Each reports on standard error, and returns the exit code. `command` may be NULL. */

@@ -1,7 +1,8 @@
-/* `cordon export`: writes runs' records and receipts from a data folder. */
-#include "journal/export.h"
+/* `cordon export`: writes runs' evidence from a data folder. */
+#include "journal/evidence.h"
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
+#include "proxy/cli/key_files.h"
 #include "proxy/cli/staged.h"
 #include "verifier/quote.h"
 
@@ -15,39 +16,52 @@ static struct {
     bool all;
     const char *out;
     const char *data;
+    const char *signing_key;
+    bool is_unsigned;
     const char *subject;
     int64_t from_seq;
 } options = {.data = DEFAULT_DATA, .from_seq = EXPORT_DEFAULT};
 
 static const struct flag flags[] = {
-    {"--out", "DIR", &flag_text, &options.out, .help = "where to write the two files"},
+    {"--out", "DIR", &flag_text, &options.out, .help = "where to write the files"},
     {"--all", NULL, &flag_switch, &options.all, .help = "every run, each in DIR/RUNID/"},
     DATA_FLAG(&options.data),
+    SIGNING_KEY_FLAG(&options.signing_key),
+    {"--unsigned", NULL, &flag_switch, &options.is_unsigned,
+     .help = "only record.json and receipt.json, which need no key"},
     {"--subject", "AGENT", &flag_text, &options.subject, .help = "whose reach the receipt gives"},
     {"--from-seq", "N", &flag_position, &options.from_seq,
      .help = "the entry from which that reach is counted"},
     {0},
 };
 
-/* Both files are of the length in `row`, however the run grows meanwhile. The old receipt goes
- * first, so that a crash between the renames cannot leave it beside a record that it belies. */
-static bool write_pair(struct store *store, const struct run_row *row, const char *folder,
-                       struct fault *fault)
-{
-    struct staged record = {0};
-    struct staged receipt = {0};
-    bool ok = staged_open(&record, folder, "record.json", fault) &&
-              staged_open(&receipt, folder, "receipt.json", fault) &&
-              export_run(store,
-                         &(struct export_request){row, row->entries, options.subject,
-                                                  options.from_seq, record.file, receipt.file},
-                         fault) &&
-              staged_sync(&record, fault) && staged_sync(&receipt, fault) &&
-              staged_clear_way(&receipt, fault) && staged_publish(&record, fault) &&
-              staged_publish(&receipt, fault);
+static struct key key;
 
-    staged_close(&record);
-    staged_close(&receipt);
+/* All files are of the length in `row`, however the run grows meanwhile. The old ones go first, so
+ * that a crash between the renames cannot leave one beside a record that it belies. */
+static bool write_files(struct store *store, const struct run_row *row, const char *folder,
+                        struct fault *fault)
+{
+    const struct export_request request = {row, row->entries, options.subject,
+                                           .from_seq = options.from_seq};
+    const size_t count = options.is_unsigned ? FILE_SIGNED_RECORD : FILE_COUNT;
+    struct staged staged[FILE_COUNT] = {0};
+    FILE *files[FILE_COUNT] = {0};
+    bool ok = true;
+
+    for (size_t i = 0; i < FILE_COUNT; i++) {
+        ok = ok && staged_open(&staged[i], folder, export_file_names[i], fault);
+        files[i] = i < count ? staged[i].file : NULL;
+    }
+    ok = ok && evidence_write(store, &request, &key, files, fault);
+    for (size_t i = 0; i < count; i++)
+        ok = ok && staged_sync(&staged[i], fault);
+    for (size_t i = FILE_RECORD + 1; i < FILE_COUNT; i++)
+        ok = ok && staged_clear_way(&staged[i], fault);
+    for (size_t i = 0; i < FILE_COUNT; i++) {
+        ok = ok && (i >= count || staged_publish(&staged[i], fault));
+        staged_close(&staged[i]);
+    }
     return ok;
 }
 
@@ -58,7 +72,7 @@ static bool export_into(struct store *store, const struct run_row *row, const ch
 
     if (!folder_make(folder, fault))
         return false;
-    if (!write_pair(store, row, folder, fault)) {
+    if (!write_files(store, row, folder, fault)) {
         if (made)
             rmdir(folder);
         return false;
@@ -132,15 +146,18 @@ static int run(void)
     if (options.out == NULL)
         return command_misused(&export_command, "say where to write the export with --out DIR");
     store = store_open(options.data, STORE_READ, &fault);
-    ok = store != NULL && (options.all ? export_all : export_named)(store, &fault);
+    signer_choose(options.data, options.signing_key);
+    ok = store != NULL && (options.is_unsigned || signer_load(&key, &fault)) &&
+         (options.all ? export_all : export_named)(store, &fault);
     store_close(store);
+    key_free(&key);
     return ok ? EXIT_SUCCESS : command_failed("%s", fault.detail);
 }
 
 const struct command export_command = {
     .name = "export",
     .synopsis = "RUN|--all --out DIR",
-    .summary = "Write a run's record.json and receipt.json",
+    .summary = "Write a run's signed evidence",
     .flags = flags,
     .operand = &options.run,
     .run = run,

@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &serve_command, &demo_command, &runs_command, &export_command, &snapshot_command,
+    &serve_command, &demo_command, &runs_command, &export_command, &key_command, &snapshot_command,
 };
 
 static void print_overview(FILE *out)

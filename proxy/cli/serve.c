@@ -3,6 +3,7 @@
 #include "proxy/api/dispatch.h"
 #include "proxy/base/log.h"
 #include "proxy/cli/admin_token.h"
+#include "proxy/cli/key_files.h"
 #include "proxy/cli/pem.h"
 #include "proxy/cli/staged.h"
 #include "proxy/defence/watchdog.h"
@@ -80,6 +81,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
     int listener = -1;
     bool ok = read_tls_files(options, fault) && prepare_process(options->ca_file, fault) &&
               folder_make(options->data, fault) && pools_open(options->data, fault) &&
+              key_file_prepare(options->data, options->signing_key, fault) &&
               admin_token_read(options->data, &text, fault);
 
     if (ok) {

@@ -5,6 +5,7 @@
 struct serve_options {
     const char *listen;
     const char *data;
+    const char *signing_key; /* Or NULL. */
     /* Each of the rest may be NULL. */
     const char *public_url;
     const char *tls_cert;

@@ -1,6 +1,7 @@
 /* `cordon serve`: its flags. */
 #include "proxy/base/limits.h"
 #include "proxy/cli/command.h"
+#include "proxy/cli/key_files.h"
 #include "proxy/cli/serve.h"
 #include "verifier/scan.h"
 
@@ -18,6 +19,7 @@ static const struct flag flags[] = {
     {"--listen", "HOST:PORT", &flag_address, &options.listen,
      .help = "where to listen; port 0 picks one"},
     DATA_FLAG(&options.data),
+    SIGNING_KEY_FLAG(&options.signing_key),
     {"--public-url", "URL", &flag_url, &options.public_url,
      .help = "the address at which agents reach this server"},
     {"--tls-cert", "FILE", &flag_text, &options.tls_cert,

@@ -58,7 +58,7 @@ static void export_allowed(int64_t entries, const char *subject, int64_t from_se
     ck_assert_str_eq(fault.detail, "");
     source_of_memory(&sources[0], record.text, record.len);
     source_of_memory(&sources[1], receipt.text, receipt.len);
-    ck_assert_ptr_null(verdict_find(&sources[0], &sources[1], &verdict));
+    ck_assert_ptr_null(verdict_find(&sources[0], &sources[1], NULL, &verdict));
     ck_assert_msg(verdict.finding.rule == RULE_NONE, "%s", verdict.finding.detail);
     ck_assert(verdict.receipt_judged);
     verdict_free(&verdict);
@@ -206,7 +206,7 @@ START_TEST(a_file_that_cannot_be_written_fails_the_export)
 {
     char room[64];
     FILE *small = fmemopen(room, sizeof room, "w");
-    struct export_request request = {&run.ledger.committed, 1, NULL, 0, small, NULL};
+    struct export_request request = {&run.ledger.committed, 1, NULL, 0, small, NULL, NULL};
     struct fault fault = {0};
 
     begin("{}");

@@ -149,7 +149,7 @@ static struct finding judge(const struct buf *record, const struct buf *receipt,
     source_of_memory(&sources[0], record->data, record->len);
     source_of_memory(&sources[1], receipt->data, receipt->len);
     const struct source *unread =
-        verdict_find(&sources[0], receipt->len > 0 ? &sources[1] : NULL, &verdict);
+        verdict_find(&sources[0], receipt->len > 0 ? &sources[1] : NULL, NULL, &verdict);
     ck_assert_msg(unread == NULL, "%s", unread->error);
     struct finding finding = verdict.finding;
     *reason = verdict_reason(&verdict);

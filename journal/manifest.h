@@ -1,0 +1,12 @@
+/* The manifest: what is known of a run that the format has no room for. */
+#ifndef CORDON_JOURNAL_MANIFEST_H
+#define CORDON_JOURNAL_MANIFEST_H
+
+#include "journal/export.h"
+
+/* Adds its canonical bytes, as of the last entry that the outline counts. */
+MUST_USE bool manifest_write(struct store *store, const struct run_row *row,
+                             const struct export_outline *outline, struct buf *out,
+                             struct fault *fault);
+
+#endif

@@ -1,0 +1,150 @@
+/* The files of an export, and the key that checks them. */
+#include "journal/evidence.h"
+#include "proxy/api/handlers.h"
+#include "proxy/base/log.h"
+#include "proxy/run/pools.h"
+#include "proxy/run/signer.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct download {
+    struct call *call;
+    struct job job;
+    enum export_file which;
+    struct export_request request;
+    struct buf subject;
+    FILE *file;
+};
+
+/* Why the key cannot be read is for the operator, and not for whoever asks. */
+static bool load_key(struct key *key, struct fault *fault)
+{
+    struct fault cause = {0};
+
+    if (signer_load(key, &cause))
+        return true;
+    log_line(LOG_ERROR, "%s", cause.detail);
+    return FAULT(fault, FAULT_UNAVAILABLE, "the signing key cannot be read: see the proxy's log");
+}
+
+/* Spooled, so that a slow client holds no worker and a damaged journal is never sent as 200. */
+static void write_file(struct job *job, struct store *store)
+{
+    struct download *download = CONTAINER_OF(job, struct download, job);
+    struct export_request request = download->request;
+    FILE *files[FILE_COUNT] = {0};
+    struct key key = {0};
+    struct run_row row;
+
+    if (!store_find_run(store, download->call->path.parameters[0], &row, &job->fault))
+        return;
+    request.row = &row;
+    request.subject = download->subject.data;
+    if ((files[download->which] = download->file = tmpfile()) == NULL)
+        fault_set(&job->fault, FAULT_UNAVAILABLE, "cannot spool the export: %s", strerror(errno));
+    else if (download->which < FILE_SIGNED_RECORD || load_key(&key, &job->fault))
+        (void)!evidence_write(store, &request, &key, files, &job->fault);
+    key_free(&key);
+}
+
+static void send_file(struct job *job)
+{
+    const struct download *download = CONTAINER_OF(job, struct download, job);
+
+    if (job->fault.kind == FAULT_NONE) {
+        request_reply_file(download->call->request,
+                           download->which == FILE_CHECKPOINT ? "text/plain; charset=utf-8"
+                                                              : JSON_MEDIA_TYPE,
+                           download->file);
+        return;
+    }
+    problem_of_fault(&download->call->problem, &job->fault);
+    call_fail(download->call);
+}
+
+static int64_t read_bound(struct call *call, const char *name, enum problem_kind kind)
+{
+    struct problem problem = {0};
+    int64_t bound = request_count(call->request, name, EXPORT_DEFAULT, &problem);
+
+    if (problem.status != 0)
+        problem_set(&call->problem, kind, "%s", problem.detail);
+    return bound;
+}
+
+static void clean_up(struct call *call)
+{
+    struct download *download = call->state;
+
+    buf_free(&download->subject);
+    if (download->file != NULL)
+        fclose(download->file);
+}
+
+/* The route's last segment names the file. */
+static enum export_file file_of(const struct call *call)
+{
+    enum export_file file = 0;
+
+    while (file + 1 < FILE_COUNT &&
+           memcmp(call->path.rest - strlen(export_file_names[file]), export_file_names[file],
+                  strlen(export_file_names[file])) != 0)
+        file++;
+    return file;
+}
+
+void send_evidence(struct call *call)
+{
+    const char *subject = request_parameter(call->request, "subject");
+    struct download *download = call_keep(call, sizeof *download, clean_up);
+
+    if (download == NULL)
+        return;
+    *download = (struct download){
+        .call = call,
+        .job = {.work = write_file, .done = send_file},
+        .which = file_of(call),
+        .request = {.entries = read_bound(call, "entries", PROBLEM_BAD_RANGE),
+                    .from_seq = read_bound(call, "fromSeq", PROBLEM_BAD_RECEIPT)},
+    };
+    if (subject != NULL && *subject != '\0')
+        buf_add_text(&download->subject, subject);
+    if (download->subject.failed)
+        problem_no_memory(&call->problem);
+    if (call->problem.status == 0)
+        pools_submit(POOL_EXPORTS, &download->job);
+    else
+        call_fail(call);
+}
+
+static void read_key(struct job *job, struct store *store)
+{
+    struct key key = {0};
+
+    (void)store;
+    if (load_key(&key, &job->fault))
+        key_write(&key, false, &CONTAINER_OF(job, struct download, job)->call->answer);
+    key_free(&key);
+}
+
+static void key_read_done(struct job *job)
+{
+    struct call *call = CONTAINER_OF(job, struct download, job)->call;
+
+    if (job->fault.kind == FAULT_NONE)
+        request_reply(call->request, 200, "application/x-pem-file", &call->answer);
+    else
+        send_file(job);
+}
+
+/* Anyone may ask, so it must not keep the pool that the defence's calls use. */
+void send_key(struct call *call)
+{
+    struct download *download = call_keep(call, sizeof *download, NULL);
+
+    if (download == NULL)
+        return;
+    *download = (struct download){.call = call, .job = {.work = read_key, .done = key_read_done}};
+    pools_submit(POOL_EXPORTS, &download->job);
+}

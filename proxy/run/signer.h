@@ -1,0 +1,15 @@
+/* The key that signs exports. Its file is read for each use, so a rotation needs no restart. */
+#ifndef CORDON_PROXY_RUN_SIGNER_H
+#define CORDON_PROXY_RUN_SIGNER_H
+
+#include "journal/fault.h"
+#include "verifier/key.h"
+
+#define SIGNER_FILE "signing-key.pem"
+
+/* Before any thread starts. Borrows both; `supplied` is a file to use in place of the folder's. */
+void signer_choose(const char *folder, const char *supplied);
+/* On any thread. Free the key whatever happens. */
+MUST_USE bool signer_load(struct key *key, struct fault *fault);
+
+#endif

@@ -1,0 +1,35 @@
+/* An audit of a record, its envelope or a whole export: signatures first, then the format's rules,
+ * then whether the files belong together, and last the auditor's own demands. */
+#ifndef CORDON_VERIFIER_AUDIT_H
+#define CORDON_VERIFIER_AUDIT_H
+
+#include "verifier/demands.h"
+#include "verifier/envelope.h"
+#include "verifier/files.h"
+#include "verifier/statement.h"
+#include "verifier/verdict.h"
+
+/* The caller fills in the first part and zeroes the rest. */
+struct audit {
+    const char *path;
+    struct keys keys;
+    struct demands demands;                 /* Of its checkpoints, only the paths. */
+    const struct record_observer *observer; /* Optional. */
+
+    struct verdict verdict; /* Its finding is that of the whole audit. */
+    const char *culprit;    /* The file that the finding or the error is about, or NULL. */
+    char error[240];        /* Why there is no verdict. */
+    struct envelope envelopes[FILE_COUNT]; /* A file has a signer if it was found well signed. */
+    struct scanner manifest;               /* Its predicate, if it has a signer. */
+
+    /* The rest is private. */
+    bool whole;
+    struct buf paths[FILE_COUNT]; /* Empty for a file that takes no part. */
+    struct statement statements[FILE_COUNT];
+};
+
+/* False when there is no verdict. */
+MUST_USE bool audit_run(struct audit *audit);
+void audit_free(struct audit *audit);
+
+#endif

@@ -1,0 +1,78 @@
+/* cordon-verify: the verdict, in words or as JSON. */
+#include "verifier/cli/options.h"
+#include "verifier/quote.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+static void print_cause(const struct audit *audit)
+{
+    const struct finding *finding = &audit->verdict.finding;
+
+    if (audit->culprit != NULL) {
+        print_path(stdout, basename(audit->culprit));
+        printf(": ");
+    } else if (finding->entry != FINDING_NO_ENTRY) {
+        printf("entry %" PRId64 ": ", finding->entry);
+    }
+    printf("%s\n", finding->detail);
+}
+
+static void print_summary(const struct verdict *verdict)
+{
+    const struct header *header = &verdict->record.header;
+    const struct chain *chain = &verdict->record.chain;
+    const struct blast_receipt *receipt = &verdict->receipt;
+    char head[DIGEST_TEXT_SIZE];
+    struct buf claims = {0};
+
+    claims_write(&header->claims, &claims);
+    printf("run      %s (%s, %zu agents)\n", quote_text(header->run_id).text,
+           header->enforced ? "enforced" : "advisory", header->agents.count);
+    printf("entries  %" PRId64 "\n", chain->count);
+    printf("head     %s\n", digest_format(&chain->head, head));
+    printf("claims   %s\n", buf_text(&claims));
+    buf_free(&claims);
+    if (!verdict->receipt_judged) {
+        printf("receipt  none beside the record\n");
+        return;
+    }
+    printf("receipt  from entry %" PRId64 ", %s reached %zu of the other agents "
+           "(deliveries: %" PRId64 ", tool calls: %" PRId64 ")\n",
+           receipt->from_seq, quote_text(header->agents.items[receipt->subject]).text,
+           receipt->agent_count, receipt->deliveries, receipt->tool_calls);
+}
+
+static enum status print_verdict(const struct options *options)
+{
+    const struct verdict *verdict = &options->audit.verdict;
+    bool allowed = verdict->finding.rule == RULE_NONE;
+    const char *decision = allowed ? "allow" : "deny";
+
+    if (options->json) {
+        printf("{\"decision\": \"%s\", \"reason\": \"%s\"}\n", decision, verdict_reason(verdict));
+    } else {
+        printf("%s: %s\n", decision, verdict_reason(verdict));
+        if (allowed)
+            print_summary(verdict);
+        else
+            print_cause(&options->audit);
+    }
+    if (fflush(stdout) != 0)
+        return no_verdict("standard output", strerror(errno));
+    return allowed ? STATUS_ALLOW : STATUS_DENY;
+}
+
+int main(int argc, char **argv)
+{
+    static struct options options;
+    struct audit *audit = &options.audit;
+    enum status status;
+
+    if (options_read(&options, argc, argv, &status))
+        status =
+            audit_run(audit) ? print_verdict(&options) : no_verdict(audit->culprit, audit->error);
+    options_free(&options);
+    return (int)status;
+}

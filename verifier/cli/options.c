@@ -1,0 +1,208 @@
+#include "verifier/cli/options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <string.h>
+
+#define USAGE "usage: cordon-verify FILE [FLAGS]\n"
+
+enum {
+    FIRST_FLAG = 256
+};
+
+void print_path(FILE *out, const char *path)
+{
+    for (; *path != '\0'; path++)
+        fputc(iscntrl((unsigned char)*path) ? '?' : *path, out);
+}
+
+enum status no_verdict(const char *subject, const char *cause)
+{
+    fputs("cordon-verify: ", stderr);
+    print_path(stderr, subject);
+    fprintf(stderr, ": %s\n", cause);
+    return STATUS_NO_VERDICT;
+}
+
+static bool refuse(const char *value, const char *cause)
+{
+    no_verdict(value, cause);
+    return false;
+}
+
+static bool has_room(size_t count, const char *value)
+{
+    return count < MOST_DEMANDS || refuse(value, "a flag can be given at most 64 times");
+}
+
+static bool read_json(struct options *options, const char *value)
+{
+    (void)value;
+    return options->json = true;
+}
+
+static bool read_key(struct options *options, const char *path)
+{
+    struct keys *keys = &options->audit.keys;
+    struct buf pem = {0};
+    struct source source;
+    const char *error;
+    bool ok;
+
+    if (!has_room(keys->count, path))
+        return false;
+    keys->items = options->keys;
+    source_open(&source, path);
+    error = source_read_all(&source, &pem) ? key_read(&options->keys[keys->count++], &pem, false)
+                                           : source.error;
+    ok = error == NULL || refuse(path, error);
+    source_close(&source);
+    buf_free(&pem);
+    return ok;
+}
+
+static bool read_checkpoint(struct options *options, const char *path)
+{
+    struct demands *demands = &options->audit.demands;
+
+    if (!has_room(demands->checkpoint_count, path))
+        return false;
+    demands->checkpoints[demands->checkpoint_count++].path = path;
+    return true;
+}
+
+/* As it may be pasted: in either case, from a header line, or as sha256sum prints it. */
+static bool read_digest(const char *value, struct digest *out)
+{
+    char text[DIGEST_TEXT_SIZE + 1];
+    const char *start = value + strspn(value, " \t");
+    size_t len = strcspn(start, " \t\r\n");
+
+    (void)snprintf(text, sizeof text, "%s%.*s", len == 2 * (size_t)DIGEST_BYTES ? "sha256:" : "",
+                   (int)len, start);
+    for (char *at = text; *at != '\0'; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return (start[len + strspn(start + len, " \t\r\n")] == '\0' &&
+            digest_parse(text, strlen(text), out)) ||
+           refuse(value, "is not a digest: \"sha256:\" and 64 hex digits");
+}
+
+static bool read_entry(struct options *options, const char *value)
+{
+    struct demands *demands = &options->audit.demands;
+
+    return has_room(demands->entry_count, value) &&
+           read_digest(value, &demands->entries[demands->entry_count++].digest);
+}
+
+static bool read_claim(struct options *options, const char *name)
+{
+    struct buf cause = {0};
+
+    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
+        if (strcmp(name, claim_name(claim)) == 0)
+            return options->audit.demands.claims[claim] = true;
+    }
+    for (int claim = 0; claim < CLAIM_COUNT; claim++)
+        buf_printf(&cause, "%s%s", claim == 0 ? "is not one of the claims " : ", ",
+                   claim_name(claim));
+    refuse(name, buf_text(&cause));
+    buf_free(&cause);
+    return false;
+}
+
+static bool read_once(const char *value, bool *given, struct digest *out)
+{
+    if (*given)
+        return refuse(value, "a record has only one snapshot and one profile");
+    *given = true;
+    return read_digest(value, out);
+}
+
+static bool read_snapshot(struct options *options, const char *value)
+{
+    return read_once(value, &options->audit.demands.has_snapshot, &options->audit.demands.snapshot);
+}
+
+static bool read_profile(struct options *options, const char *value)
+{
+    return read_once(value, &options->audit.demands.has_profile, &options->audit.demands.profile);
+}
+
+static const struct flag {
+    const char *name;
+    const char *placeholder; /* Empty when it takes no value. */
+    bool (*read)(struct options *options, const char *value);
+    const char *help;
+} flags[] = {
+    {"json", "", read_json, "print only {\"decision\": ..., \"reason\": ...}"},
+    {"key", "PUB.pem", read_key, "a public key that you trust; repeatable"},
+    {"checkpoint", "F", read_checkpoint, "the record must extend it; repeatable"},
+    {"expect-entry", "DIGEST", read_entry, "the record must hold this entry; repeatable"},
+    {"require-claim", "NAME", read_claim, "the record must make this claim; repeatable"},
+    {"expect-snapshot", "DIGEST", read_snapshot, "the record's snapshotRoot"},
+    {"expect-profile", "DIGEST", read_profile, "the record's componentProfileDigest"},
+    {"help", "", NULL, "print this text"},
+    {"version", "", NULL, "print the version"},
+};
+
+static void print_help(void)
+{
+    fputs(USAGE
+          "\n"
+          "Checks a Containment Journal, offline. FILE is a record, its signed envelope or an\n"
+          "export's folder. A receipt.json beside a record is checked too.\n\n",
+          stdout);
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        printf("  --%s %-*s %s\n", flags[i].name, 23 - (int)strlen(flags[i].name),
+               flags[i].placeholder, flags[i].help);
+    fputs("\nExit status: 0 allow; 1 deny; 2 no verdict, because a file cannot be read, is not\n"
+          "JSON or is past a limit, or the flags do not fit the file.\n",
+          stdout);
+}
+
+bool options_read(struct options *options, int argc, char **argv, enum status *status)
+{
+    struct option known[COUNT_OF(flags) + 1] = {0};
+    int paths = 0;
+
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        known[i] = (struct option){flags[i].name, *flags[i].placeholder != '\0', NULL,
+                                   FIRST_FLAG + (int)i};
+    *status = STATUS_NO_VERDICT;
+    /* The "-" hands over operands as option 1, so a flag may follow one under POSIXLY_CORRECT. */
+    for (int option; (option = getopt_long(argc, argv, "-h", known, NULL)) != -1;) {
+        const struct flag *flag = option >= FIRST_FLAG ? &flags[option - FIRST_FLAG] : NULL;
+
+        if (option == 1) {
+            options->audit.path = optarg;
+            paths++;
+        } else if (option == '?') {
+            fputs(USAGE, stderr);
+            return false;
+        } else if (flag == NULL || flag->read == NULL) {
+            if (flag != NULL && strcmp(flag->name, "version") == 0)
+                puts("cordon-verify " CORDON_VERSION);
+            else
+                print_help();
+            *status = STATUS_ALLOW;
+            return false;
+        } else if (!flag->read(options, optarg)) {
+            return false;
+        }
+    }
+    if (paths + argc - optind != 1) {
+        fputs("cordon-verify: name exactly one record\n" USAGE, stderr);
+        return false;
+    }
+    if (paths == 0)
+        options->audit.path = argv[optind];
+    return true;
+}
+
+void options_free(struct options *options)
+{
+    for (size_t i = 0; i < options->audit.keys.count; i++)
+        key_free(&options->keys[i]);
+    audit_free(&options->audit);
+}
