@@ -26,6 +26,17 @@ paths:
               schema: {type: object, required: [status], properties: {status: {const: ok}}}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/key:
+    get:
+      summary: Give the public key that checks what is signed now
+      security: []
+      responses:
+        "200":
+          description: An Ed25519 public key.
+          content: {application/x-pem-file: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs:
     post:
       summary: Make a run and write its topology entry
@@ -233,7 +244,7 @@ paths:
     get:
       summary: Export the blast-radius receipt
       security: [token: [defence], token: [auditor]]
-      parameters:
+      parameters: &receiptQuery
         - name: subject
           in: query
           description: |
@@ -246,6 +257,74 @@ paths:
         "200":
           description: Canonical bytes.
           content: {application/json: {schema: {$ref: receipt.schema.json}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/record.dsse.json:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export the record, signed
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: Its predicate is record.json.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Envelope"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/receipt.dsse.json:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export the receipt, signed
+      security: [token: [defence], token: [auditor]]
+      parameters: *receiptQuery
+      responses:
+        "200":
+          description: Its predicate is receipt.json.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Envelope"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/manifest.dsse.json:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export what the record has no room for, signed
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: Its predicate follows manifest.schema.json.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Envelope"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/checkpoint.txt:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export a signed checkpoint of the entries so far
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: A C2SP signed note with an origin, a size and an RFC 6962 root.
+          content: {text/plain: {}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -988,6 +1067,24 @@ components:
           type: object
           additionalProperties: {$ref: "record.schema.json#/$defs/count"}
       unevaluatedProperties: false
+
+    Envelope:
+      description: A DSSE envelope around the canonical bytes of an in-toto Statement.
+      type: object
+      required: [payload, payloadType, signatures]
+      properties:
+        payload: {type: string, contentEncoding: base64}
+        payloadType: {const: application/vnd.in-toto+json}
+        signatures:
+          type: array
+          minItems: 1
+          items:
+            type: object
+            required: [keyid, sig]
+            properties:
+              keyid: {type: string, pattern: "^[0-9a-f]{32}$"}
+              sig: {type: string, contentEncoding: base64}
+      additionalProperties: false
 
     Message:
       type: object

@@ -23,10 +23,12 @@ class Export:
     receipt: dict
 
 
-def verify(folder):
-    """Asserts that cordon-verify allows the record and receipt in a folder."""
+def verify(folder, key=None):
+    """Asserts that cordon-verify allows the record and receipt in a folder, or with
+    a key, all the files of a signed export."""
     paths = [folder / "record.json", folder / "receipt.json"]
-    done = run_program("cordon-verify", paths[0], "--json")
+    target = [folder, "--key", key] if key else [paths[0]]
+    done = run_program("cordon-verify", *target, "--json")
     assert done.returncode == 0, f"{folder}: {done.stdout}{done.stderr}"
     verdict = json.loads(done.stdout)
     assert verdict == {"decision": "allow", "reason": "blast_radius_consistent"}

@@ -109,8 +109,16 @@ class Proxy:
         with contextlib.closing(database), database:
             return database.execute(statement, parameters).fetchall()
 
+    def offline(self, *args):
+        """Runs a command on the proxy's data folder, with its signing key."""
+        if "--signing-key" in self.flags:
+            args += ("--signing-key", self.flags[self.flags.index("--signing-key") + 1])
+        return cordon(*args, "--data", self.data)
+
     def verify_all(self):
-        """Exports every run with the command line, and verifies each."""
+        """Exports every run with the command line, and verifies each signed folder."""
         out = self.data.with_name(self.data.name + "-export")
-        cordon("export", "--all", "--out", out, "--data", self.data)
-        return {folder.name: verify(folder) for folder in out.glob("*")}
+        key = out.with_suffix(".pem")
+        self.offline("export", "--all", "--out", out)
+        key.write_text(self.offline("key").stdout)
+        return {folder.name: verify(folder, key) for folder in out.glob("*")}
