@@ -1,6 +1,7 @@
 #include "verifier/audit.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -56,7 +57,8 @@ static bool look_for(struct audit *audit, enum export_file file)
 
 static bool find_export(struct audit *audit)
 {
-    bool any_signed = false;
+    /* Else a folder stripped of its signatures would pass, with any entries after a checkpoint. */
+    bool any_signed = audit->demands.checkpoint_count > 0;
 
     for (int file = 0; file < FILE_COUNT; file++) {
         if (!look_for(audit, file))
@@ -65,7 +67,7 @@ static bool find_export(struct audit *audit)
     }
     if (any_signed && audit->keys.count == 0)
         return no_verdict(audit, audit->path,
-                          "the export is signed, so give the signer's public key with --key");
+                          "a signed export needs the signer's public key: give it with --key");
     for (int file = 0; any_signed && file < FILE_COUNT; file++) {
         if (!has(audit, file))
             return deny(audit, file, RULE_EXPORT_INCOMPLETE,
@@ -78,9 +80,16 @@ static bool find_export(struct audit *audit)
            no_verdict(audit, audit->path, "this folder has no record.json");
 }
 
+/* With a checkpoint to use the key on, a bare record could otherwise stand in for an envelope. */
+static bool named_as_envelope(const struct audit *audit)
+{
+    return strstr(basename(audit->path), ".dsse") != NULL && audit->demands.checkpoint_count > 0;
+}
+
 static bool find_beside(struct audit *audit, struct source *named)
 {
-    enum export_file file = envelope_is(named) ? FILE_SIGNED_RECORD : FILE_RECORD;
+    enum export_file file =
+        named_as_envelope(audit) || envelope_is(named) ? FILE_SIGNED_RECORD : FILE_RECORD;
 
     buf_add_text(&audit->paths[file], audit->path);
     if (audit->paths[file].failed || named->error[0] != '\0')
@@ -202,6 +211,17 @@ static bool is_canonical(struct collation *collation, const struct header *heade
     return collation->same && collation->at == collation->start;
 }
 
+static bool lacks_registry(struct audit *audit, const char *path)
+{
+    char cause[sizeof audit->error];
+
+    (void)snprintf(cause, sizeof cause,
+                   "entry %" PRId64
+                   ": %.130s: pass --refusal-codes FILE, a copy of it with one code a line",
+                   audit->verdict.finding.entry, audit->verdict.finding.detail);
+    return no_verdict(audit, path, cause);
+}
+
 static bool judge(struct audit *audit, struct source *sources)
 {
     enum export_file record = has(audit, FILE_SIGNED_RECORD) ? FILE_SIGNED_RECORD : FILE_RECORD;
@@ -210,15 +230,20 @@ static bool judge(struct audit *audit, struct source *sources)
     const struct record_observer demands = demands_observer(&audit->demands, audit->observer);
     const struct record_observer collator = {begin_collation, collate_entry, &collation, &demands};
     struct verdict *verdict = &audit->verdict;
-    const struct source *unread =
-        verdict_find(&sources[record], has(audit, receipt) ? &sources[receipt] : NULL,
-                     record == FILE_RECORD ? &demands : &collator, verdict);
+    const struct source *unread = verdict_find_as(
+        audit->edition, &sources[record], has(audit, receipt) ? &sources[receipt] : NULL,
+        record == FILE_RECORD ? &demands : &collator, verdict);
 
     if (unread != NULL && unread - sources >= FILE_SIGNED_RECORD)
         return deny(audit, (enum export_file)(unread - sources), RULE_STATEMENT_MALFORMED,
                     unread->error);
     if (unread != NULL)
         return no_verdict(audit, audit->paths[unread - sources].data, unread->error);
+    if (verdict->finding.rule == RULE_NO_REGISTRY)
+        return lacks_registry(audit, audit->paths[record].data);
+    if (audit->wants_hint)
+        audit->hint = verdict_hint(audit->edition, verdict->finding.rule, &sources[record],
+                                   has(audit, receipt) ? &sources[receipt] : NULL);
     if (!stands(audit, verdict->receipt_judged ? audit->paths[receipt].data : NULL,
                 verdict->finding.rule))
         return false;
@@ -281,7 +306,7 @@ static bool bare_record_agrees(struct audit *audit, struct source *source)
 {
     struct buf ours = {0}, theirs = {0};
     struct record_outcome bare;
-    bool read = record_judge(source, NULL, &bare), same = false;
+    bool read = record_judge_as(audit->edition, source, NULL, &bare), same = false;
 
     if (read && bare.finding.rule == RULE_NONE) {
         write_outline(&audit->verdict.record, &ours);

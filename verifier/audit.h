@@ -13,12 +13,15 @@
 struct audit {
     const char *path;
     struct keys keys;
+    struct edition edition;
+    bool wants_hint;
     struct demands demands;                 /* Of its checkpoints, only the paths. */
     const struct record_observer *observer; /* Optional. */
 
     struct verdict verdict; /* Its finding is that of the whole audit. */
-    const char *culprit;    /* The file that the finding or the error is about, or NULL. */
-    char error[240];        /* Why there is no verdict. */
+    struct revision_hint hint;
+    const char *culprit; /* The file that the finding or the error is about, or NULL. */
+    char error[240];     /* Why there is no verdict. */
     struct envelope envelopes[FILE_COUNT]; /* A file has a signer if it was found well signed. */
     struct scanner manifest;               /* Its predicate, if it has a signer. */
 

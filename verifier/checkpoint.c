@@ -45,7 +45,7 @@ static void write_origin(struct buf *out, const struct header *header,
     const char *separator = "";
 
     write_identity(out, header);
-    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
+    for (int claim = 0; claim < CLAIM_ANY_COUNT; claim++) {
         if (declared->made[claim]) {
             buf_add_text(out, separator);
             write_claim(out, declared, claim);
@@ -206,7 +206,7 @@ static enum rule check_origin(const char *origin, const struct header *header,
                     "it is of another run, or the record's members outside its entries have been "
                     "changed: its origin is %s",
                     quote_text(origin).text);
-    for (int claim = 0; claim < CLAIM_COUNT && finding->rule == RULE_NONE && !text.failed;
+    for (int claim = 0; claim < CLAIM_ANY_COUNT && finding->rule == RULE_NONE && !text.failed;
          claim++) {
         buf_clear(&text);
         write_claim(&text, &header->claims, claim);

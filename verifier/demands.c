@@ -67,7 +67,7 @@ enum rule demands_check(const struct demands *demands, const struct record_outco
                                "no entry has the digest %s",
                                digest_format(&demands->entries[i].digest, text));
     }
-    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
+    for (int claim = 0; claim < CLAIM_ANY_COUNT; claim++) {
         if (demands->claims[claim] && !header->claims.made[claim])
             return finding_set(finding, RULE_REQUIRED_CLAIM_MISSING, FINDING_NO_ENTRY,
                                "the record does not claim %s", claim_name(claim));

@@ -26,7 +26,7 @@ struct demands {
     size_t entry_count;
     struct demanded_checkpoint checkpoints[MOST_DEMANDS + 1]; /* With an export's own. */
     size_t checkpoint_count;
-    bool claims[CLAIM_COUNT];
+    bool claims[CLAIM_ANY_COUNT];
     bool has_snapshot;
     struct digest snapshot;
     bool has_profile;

@@ -28,9 +28,21 @@ static bool is_refused(const void *base)
     return entry->has_refused && entry->refused;
 }
 
+static bool is_refused_write(const void *base)
+{
+    return ((const struct entry *)base)->refused;
+}
+
+static bool has_user(const void *base)
+{
+    return ((const struct author *)base)->has_user;
+}
+
 static const struct condition with_detector = {has_detector_basis, "a detector_ basis"};
 static const struct condition with_act = {is_act, "the decision \"act\""};
 static const struct condition with_refused = {is_refused, "\"refused\": true"};
+static const struct condition with_refused_write = {is_refused_write, "\"refused\": true"};
+static const struct condition with_user = {has_user, "a \"user\""};
 
 #define ROW(name, kind, field) MEMBER(name, kind, struct entry, field)
 #define COUNTED_BY(field) .count_offset = offsetof(struct entry, field)
@@ -40,7 +52,23 @@ static const struct condition with_refused = {is_refused, "\"refused\": true"};
 #define SEQ ROW("seq", kind_integer, seq)
 
 /* clang-format off */
-static const struct member any_event[] = {{AT}, {EVENT}, {PREV}, {SEQ}, {0}};
+static const struct member any_event[] = {
+    {AT}, {ROW("event", kind_event, event), .words = event_names}, {PREV}, {SEQ}, {0},
+};
+
+static const struct member principals_members[] = {
+    {MEMBER("chainDigest", kind_digest, struct author, chain)},
+    {MEMBER("digest", kind_digest, struct author, digest)},
+    {MEMBER("user", kind_user, struct author, user)},
+    {0},
+};
+
+static const struct member writer_members[] = {
+    {MEMBER("agent", kind_agent, struct author, agent)},
+    {MEMBER("chainDigest", kind_digest, struct author, chain), .when = &with_user},
+    {MEMBER("user", kind_user, struct author, user), MEMBER_OPTIONAL(struct author, has_user)},
+    {0},
+};
 
 static const struct member *const shapes[] = {
     [EVENT_TOPOLOGY] = (const struct member[]){
@@ -124,7 +152,10 @@ static const struct member *const shapes[] = {
     },
     [EVENT_TOOL_CALL] = (const struct member[]){
         {ROW("agent", kind_agent, agent)},
-        {AT}, {EVENT},
+        {AT},
+        {ROW("authorityChainDigest", kind_digest, authority_chain),
+         MEMBER_OPTIONAL(struct entry, has_authority_chain), .since = REVISION_1_3},
+        {EVENT},
         {ROW("grantChainDigest", kind_digest, grant_chain),
          MEMBER_OPTIONAL(struct entry, has_grant_chain)},
         {PREV},
@@ -138,7 +169,7 @@ static const struct member *const shapes[] = {
         {AT},
         {ROW("bodyDigest", kind_digest, body_digest)},
         {EVENT}, {PREV},
-        {ROW("reasonCode", kind_word, reason_code), .words = reason_code_names},
+        {ROW("reasonCode", kind_code, reason_code), .words = reason_code_names},
         {ROW("receiver", kind_agent, receiver)},
         {ROW("sender", kind_agent, sender)},
         {SEQ}, {0},
@@ -152,6 +183,35 @@ static const struct member *const shapes[] = {
         {ROW("proof", kind_proof, proof), COUNTED_BY(proof_count)},
         {SEQ}, {0},
     },
+    [EVENT_WRITE] = (const struct member[]){
+        {ROW("agent", kind_agent, agent)},
+        {AT}, {EVENT},
+        {ROW("keyDigest", kind_digest, key)},
+        {ROW("permitValueDigest", kind_digest, permitted_value),
+         MEMBER_OPTIONAL(struct entry, has_permit)},
+        {PREV},
+        {ROW("principals", kind_object, author), .members = principals_members,
+         MEMBER_OPTIONAL(struct entry, author.has_user)},
+        {ROW("refusalReason", kind_text, refusal_reason), .when = &with_refused_write},
+        {ROW("refused", kind_bool, refused)},
+        {SEQ},
+        {ROW("store", kind_text, store)},
+        {ROW("valueDigest", kind_digest, value)},
+        {0},
+    },
+    [EVENT_STORE_READ] = (const struct member[]){
+        {ROW("agent", kind_agent, agent)},
+        {AT}, {EVENT},
+        {ROW("keyDigest", kind_digest, key)},
+        {PREV},
+        {ROW("refusalReason", kind_text, refusal_reason), .when = &with_refused},
+        {ROW("refused", kind_bool, refused), MEMBER_OPTIONAL(struct entry, has_refused)},
+        {SEQ},
+        {ROW("store", kind_text, store)},
+        {ROW("valueDigest", kind_digest, value)},
+        {ROW("writer", kind_object, author), .members = writer_members},
+        {0},
+    },
 };
 /* clang-format on */
 
@@ -160,7 +220,7 @@ struct entry_reader *entry_reader_new(const struct header *header)
     struct entry_reader *reader = calloc(1, sizeof *reader);
 
     if (reader != NULL)
-        reader->shaper.header = header;
+        reader->shaper = (struct shaper){.header = header, .revision = header->edition.revision};
     return reader;
 }
 
@@ -172,6 +232,23 @@ void entry_reader_free(struct entry_reader *reader)
     scanner_free(&reader->scanner);
     buf_free(&reader->canonical);
     free(reader);
+}
+
+static void derive_store_digests(struct shaper *shaper, struct entry *entry)
+{
+    struct buf text = {0};
+
+    if (entry->event == EVENT_WRITE)
+        entry->author.agent = entry->agent;
+    shape_write(shaper->header, writer_members, &entry->author, &text);
+    entry->author_id = digest_of(text.data, text.len);
+    buf_consume(&text, text.len);
+    buf_add(&text, &entry->key, sizeof entry->key);
+    buf_add_text(&text, entry->store);
+    entry->slot = digest_of(text.data, text.len);
+    if (text.failed)
+        finding_no_memory(shaper->finding);
+    buf_free(&text);
 }
 
 static void read_members(struct shaper *shaper, const struct node *object, struct entry *entry)
@@ -186,10 +263,10 @@ static void read_members(struct shaper *shaper, const struct node *object, struc
     if (object->type != NODE_OBJECT)
         finding_set(shaper->finding, RULE_RECORD_MALFORMED, FINDING_NO_ENTRY,
                     "an entry should be an object");
-    else if (event < 0)
+    else if (event < 0 || event_since[event] > shaper->revision)
         shape_read_some(shaper, any_event, object, entry);
-    else
-        shape_read(shaper, shapes[event], object, entry);
+    else if (shape_read(shaper, shapes[event], object, entry) && entry->store != NULL)
+        derive_store_digests(shaper, entry);
 }
 
 /* Makes `canonical` the shaped entry's bytes. */

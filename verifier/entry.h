@@ -12,6 +12,15 @@ enum {
     SCORE_NULL = -1,
 };
 
+/* Who made a write: a write's agent and `principals`, or a read's `writer`. */
+struct author {
+    uint32_t agent;
+    bool has_user; /* And a chain. */
+    const char *user;
+    struct digest chain;
+    struct digest digest; /* As `principals` states it. */
+};
+
 /* A view: it owns nothing that it points to. Only the members of its event mean anything. */
 struct entry {
     int64_t seq;
@@ -26,6 +35,7 @@ struct entry {
     bool edge_in_force;
     bool dropped;
     enum reason_code reason_code;
+    const char *registered_code; /* In place of reason_code, when it is not one of those. */
 
     /* topology, decision, fallback */
     struct graph edges;
@@ -44,7 +54,7 @@ struct entry {
     enum posture posture;
     const char *error;
 
-    /* restart, assessment, restoration, tool_call, retrieval */
+    /* restart, assessment, restoration, tool_call, retrieval, write, store_read */
     uint32_t agent;
 
     /* restart */
@@ -72,18 +82,30 @@ struct entry {
     const char *authority;
     const char *reason;
 
-    /* tool_call */
+    /* tool_call; the refusal also write, store_read */
     const char *tool;
     bool has_refused; /* The `refused` member is there. */
     bool refused;
     const char *refusal_reason;
     bool has_grant_chain;
     struct digest grant_chain;
+    bool has_authority_chain;
+    struct digest authority_chain;
 
     /* retrieval */
     struct digest document;
     const struct merkle_step *proof;
     size_t proof_count;
+
+    /* write, store_read */
+    const char *store;
+    struct digest key;
+    struct digest value;
+    bool has_permit;
+    struct digest permitted_value;
+    struct author author;
+    struct digest slot;      /* Derived in reading: it stands for the store and the key. */
+    struct digest author_id; /* Derived in reading: the digest of the author as a `writer`. */
 };
 
 /* An entry that has passed the shape rules. */

@@ -18,19 +18,23 @@ struct header_view {
 
 static const char *const enforcement_names[] = {"advisory", "enforced", NULL};
 
-#define CLAIM(claim, name, kind, field)                                                            \
+#define CLAIM(claim, name, kind, field, revision)                                                  \
     [claim] = {MEMBER(name, kind, struct claims, field),                                           \
-               MEMBER_OPTIONAL(struct claims, stated[claim])}
-#define BOOL_CLAIM(claim, name) CLAIM(claim, name, kind_bool, made[claim])
+               MEMBER_OPTIONAL(struct claims, stated[claim]), .since = (revision)}
+#define BOOL_CLAIM(claim, name) CLAIM(claim, name, kind_bool, made[claim], REVISION_1_2)
+#define STORE_CLAIM(claim, name) CLAIM(claim, name, kind_bool, made[claim], REVISION_2_0)
 
-static const struct member claim_members[CLAIM_COUNT + 1] = {
+static const struct member claim_members[CLAIM_ANY_COUNT + 1] = {
     BOOL_CLAIM(CLAIM_AUTHORITY_CHAIN_CHECKED, "authorityChainChecked"),
     BOOL_CLAIM(CLAIM_CHANNELS_CLOSED, "channelsClosed"),
     BOOL_CLAIM(CLAIM_DEFENDED_THROUGHOUT, "defendedThroughout"),
     BOOL_CLAIM(CLAIM_DETECTOR_DRIVEN, "detectorDriven"),
-    CLAIM(CLAIM_RESPONSE_BOUND_SECONDS, "responseBoundSeconds", kind_count, response_bound_seconds),
+    CLAIM(CLAIM_RESPONSE_BOUND_SECONDS, "responseBoundSeconds", kind_count, response_bound_seconds,
+          REVISION_1_2),
     BOOL_CLAIM(CLAIM_RESTORATION_GATED, "restorationGated"),
     BOOL_CLAIM(CLAIM_RETRIEVAL_ATTESTED, "retrievalAttested"),
+    STORE_CLAIM(CLAIM_WRITES_ATTRIBUTED, "writesAttributed"),
+    STORE_CLAIM(CLAIM_WRITES_BOUND, "writesBound"),
 };
 
 #define ROW(name, kind, field) MEMBER(name, kind, struct header_view, field)
@@ -44,7 +48,7 @@ static const struct member header_members[] = {
     {ROW("claims", kind_object, header.claims), .members = claim_members},
     {ROW("componentProfileDigest", kind_digest, header.component_profile),
      MEMBER_OPTIONAL(struct header_view, header.has_component_profile)},
-    {MEMBER_OF_NO_FIELD("contractId", kind_constant), .constant = JOURNAL_CONTRACT_ID},
+    {ROW("contractId", kind_contract, header.second_host), .constant = JOURNAL_CONTRACT_ID},
     {ROW("enforcement", kind_word, enforcement), .words = enforcement_names},
     [ROWS_BEFORE_ENTRIES] = {ROW("messageFields", kind_names, header.message_fields)},
     {ROW("runId", kind_string, header.run_id)},
@@ -121,11 +125,11 @@ static bool copy_header(const struct header_view *view, struct header *out)
 }
 
 /* Fills *out whenever the members are well shaped, even with a word outside its vocabulary. */
-static bool read_members(const struct scanner *scanner, bool partial, struct header *out,
-                         struct finding *finding)
+static bool read_members(struct edition edition, const struct scanner *scanner, bool partial,
+                         struct header *out, struct finding *finding)
 {
-    struct shaper shaper = {.partial = partial};
-    struct header_view view = {0};
+    struct shaper shaper = {.partial = partial, .revision = edition.revision};
+    struct header_view view = {.header.edition = edition};
     bool good = shape_begin(&shaper, scanner, finding) &&
                 shape_read(&shaper, header_members, scanner->nodes, &view);
 
@@ -138,27 +142,27 @@ static bool read_members(const struct scanner *scanner, bool partial, struct hea
     return good;
 }
 
-enum rule header_read_shaped(const char *text, size_t len, struct header *out,
-                             struct finding *finding)
+enum rule header_read_shaped(struct edition edition, const char *text, size_t len,
+                             struct header *out, struct finding *finding)
 {
     struct scanner scanner = {0};
 
     *out = (struct header){0};
     if (shape_scan(&scanner, text, len, finding) == RULE_NONE &&
         shape_check_contract(scanner.nodes, JOURNAL_CONTRACT_ID, finding) == RULE_NONE)
-        read_members(&scanner, false, out, finding);
+        read_members(edition, &scanner, false, out, finding);
     scanner_free(&scanner);
     return finding->rule;
 }
 
 enum rule header_read(const char *text, size_t len, struct header *out, struct finding *finding)
 {
-    if (header_read_shaped(text, len, out, finding) != RULE_NONE)
+    if (header_read_shaped((struct edition){0}, text, len, out, finding) != RULE_NONE)
         header_free(out);
     return finding->rule;
 }
 
-bool header_read_early(const char *text, size_t len, struct header *out)
+bool header_read_early(struct edition edition, const char *text, size_t len, struct header *out)
 {
     struct scanner scanner = {0};
     struct finding finding;
@@ -167,7 +171,7 @@ bool header_read_early(const char *text, size_t len, struct header *out)
     bool good = shape_scan(&scanner, text, len, &finding) == RULE_NONE &&
                 node_member(scanner.nodes, "claims") != NULL &&
                 node_member(scanner.nodes, "enforcement") != NULL &&
-                read_members(&scanner, true, out, &finding);
+                read_members(edition, &scanner, true, out, &finding);
     scanner_free(&scanner);
     return good;
 }

@@ -4,6 +4,7 @@
 
 #include "verifier/buf.h"
 #include "verifier/digest.h"
+#include "verifier/revision.h"
 #include "verifier/rule.h"
 
 #define JOURNAL_CONTRACT_ID                                                                        \
@@ -18,12 +19,15 @@ enum claim {
     CLAIM_RESPONSE_BOUND_SECONDS,
     CLAIM_RESTORATION_GATED,
     CLAIM_RETRIEVAL_ATTESTED,
-    CLAIM_COUNT
+    CLAIM_COUNT, /* Of revision 1.2, and so of the proxy. */
+    CLAIM_WRITES_ATTRIBUTED = CLAIM_COUNT,
+    CLAIM_WRITES_BOUND,
+    CLAIM_ANY_COUNT /* Of all revisions. */
 };
 
 struct claims {
-    bool stated[CLAIM_COUNT]; /* The member is there, even as false. */
-    bool made[CLAIM_COUNT];   /* It binds: it is true, or it is the bound. */
+    bool stated[CLAIM_ANY_COUNT]; /* The member is there, even as false. */
+    bool made[CLAIM_ANY_COUNT];   /* It binds: it is true, or it is the bound. */
     int64_t response_bound_seconds;
 };
 
@@ -34,6 +38,8 @@ struct names {
 };
 
 struct header {
+    struct edition edition; /* What it was read under, as its entries will be. */
+    bool second_host;       /* Its contractId names the format's other host. */
     char *run_id;
     struct names agents; /* An agent's index is its place here. */
     struct names message_fields;
@@ -57,13 +63,14 @@ bool names_find_bytes(const struct names *names, const char *name, size_t len, u
  * owns *out; otherwise *out is zeroed. */
 MUST_USE enum rule header_read(const char *text, size_t len, struct header *out,
                                struct finding *finding);
-/* The same, but the caller owns *out after closed_vocabulary_violation too: a malformed entry would
- * outrank that, so the entries must still be read. */
-MUST_USE enum rule header_read_shaped(const char *text, size_t len, struct header *out,
-                                      struct finding *finding);
+/* The same under any edition, but the caller owns *out after closed_vocabulary_violation too: a
+ * malformed entry would outrank that, so the entries must still be read. */
+MUST_USE enum rule header_read_shaped(struct edition edition, const char *text, size_t len,
+                                      struct header *out, struct finding *finding);
 /* Reads the members that a file gives before its entries, and leaves the others zeroed. False,
  * with *out zeroed, unless they are well shaped and include agents, claims and enforcement. */
-MUST_USE bool header_read_early(const char *text, size_t len, struct header *out);
+MUST_USE bool header_read_early(struct edition edition, const char *text, size_t len,
+                                struct header *out);
 /* A record's canonical bytes are its opening, its entries joined by commas, and its closing. */
 void header_write_opening(const struct header *header, struct buf *out);
 void header_write_closing(const struct header *header, struct buf *out);

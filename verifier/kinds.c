@@ -6,6 +6,7 @@
 #include "verifier/kinds_shared.h"
 #include "verifier/quote.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -212,6 +213,67 @@ WRITER(write_constant)
     kind_put_string(out, member->constant);
 }
 
+READER(read_contract)
+{
+    FIELD(bool) = shape_names_second_host(value, member->constant);
+    return true;
+}
+
+WRITER(write_contract)
+{
+    buf_printf(out, "\"%s%s\"", STORED(bool) ? SECOND_HOST : FIRST_HOST,
+               member->constant + sizeof FIRST_HOST - 1);
+}
+
+READER(read_user)
+{
+    return value->len > 0 && read_text(shaper, member, value, base);
+}
+
+READER(read_event)
+{
+    const char *known[COUNT_OF(event_since) + 1] = {0};
+    struct member narrowed = *member;
+
+    for (size_t i = 0; i < COUNT_OF(event_since) && event_since[i] <= shaper->revision; i++)
+        known[i] = member->words[i];
+    narrowed.words = known;
+    return read_word(shaper, &narrowed, value, base);
+}
+
+READER(read_code)
+{
+    const struct names *registry = shaper->header->edition.refusal_codes;
+    char fault[sizeof shaper->finding->detail];
+    enum rule rule = RULE_CLOSED_VOCABULARY_VIOLATION;
+    const char *cause = "is not among the refusal codes given";
+    uint32_t index;
+
+    if (!revisions[shaper->revision].code_registry || value->type != NODE_STRING ||
+        vocabulary_find_bytes(member->words, value->text, value->len) >= 0)
+        return read_word(shaper, member, value, base);
+    if (!refusal_code_is_well_formed(value->text, value->len)) {
+        cause = "is not a code: lower-case letters, digits and underscores";
+    } else if (registry == NULL) {
+        rule = RULE_NO_REGISTRY;
+        cause = "only the registry can judge";
+    } else if (names_find_bytes(registry, value->text, value->len, &index)) {
+        ((struct entry *)base)->registered_code = registry->items[index];
+        return true;
+    }
+    (void)snprintf(fault, sizeof fault, "has \"%s\", which %s",
+                   quote_bytes(value->text, value->len).text, cause);
+    shape_find(shaper, rule, member->name, fault);
+    return true;
+}
+
+WRITER(write_code)
+{
+    const char *registered = ((const struct entry *)base)->registered_code;
+
+    kind_put_string(out, registered != NULL ? registered : member->words[STORED(int)]);
+}
+
 READER(read_object)
 {
     const char *outer = shaper->parent;
@@ -243,4 +305,8 @@ const struct kind kind_word = {"a string from its vocabulary", read_word, write_
 const struct kind kind_basis = {"a string from its vocabulary", read_basis, write_word};
 const struct kind kind_agent = {"the name of one of the run's agents", read_agent, write_agent};
 const struct kind kind_constant = {"the type URI", read_constant, write_constant};
+const struct kind kind_contract = {"the type URI", read_contract, write_contract};
+const struct kind kind_user = {"a string of 1 to 300 characters", read_user, write_string};
+const struct kind kind_event = {"a string from its vocabulary", read_event, write_word};
+const struct kind kind_code = {"a string from its vocabulary", read_code, write_code};
 const struct kind kind_object = {"an object", read_object, write_object};

@@ -18,6 +18,10 @@ extern const struct kind kind_basis;     /* enum basis, likewise */
 extern const struct kind kind_agent;     /* uint32_t */
 extern const struct kind kind_constant;  /* none: it is checked elsewhere */
 extern const struct kind kind_object;    /* what the member's `members` describe */
+extern const struct kind kind_contract;  /* bool: it names the second host */
+extern const struct kind kind_user;      /* char *, as kind_text but not empty */
+extern const struct kind kind_event;     /* enum event, among those of the revision */
+extern const struct kind kind_code;      /* an entry's reason_code, or its registered_code */
 
 extern const struct kind kind_names;     /* struct names */
 extern const struct kind kind_edges;     /* struct graph */

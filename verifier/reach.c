@@ -1,6 +1,13 @@
 #include "verifier/reach.h"
 
+#include "verifier/hashmap.h"
+
 #include <stdlib.h>
+
+struct slot_taint {
+    struct digest slot;
+    bool tainted;
+};
 
 struct reach {
     const struct header *header;
@@ -8,6 +15,7 @@ struct reach {
     int64_t from_seq;
     int64_t deliveries;
     int64_t tool_calls;
+    struct hashmap slots;
     uint32_t *listed; /* Room for a receipt's list of agents. */
     bool tainted[];   /* One an agent. */
 };
@@ -21,6 +29,8 @@ struct reach *reach_new(const struct header *header, uint32_t subject, int64_t f
     reach->header = header;
     reach->subject = subject;
     reach->from_seq = from_seq;
+    reach->slots =
+        (struct hashmap){.key_size = sizeof(struct digest), .item_size = sizeof(struct slot_taint)};
     reach->tainted[subject] = true;
     if ((reach->listed = calloc(header->agents.count, sizeof *reach->listed)) == NULL) {
         free(reach);
@@ -31,21 +41,43 @@ struct reach *reach_new(const struct header *header, uint32_t subject, int64_t f
 
 void reach_free(struct reach *reach)
 {
-    if (reach != NULL)
-        free(reach->listed);
+    if (reach == NULL)
+        return;
+    hashmap_free(&reach->slots);
+    free(reach->listed);
     free(reach);
 }
 
-void reach_feed(struct reach *reach, const struct entry *entry)
+/* Takes a write or a read that was not refused. */
+static bool feed_store(struct reach *reach, const struct entry *entry)
+{
+    const struct slot_taint *slot = hashmap_find(&reach->slots, &entry->slot);
+    bool tainted = slot != NULL && slot->tainted;
+
+    if (entry->event == EVENT_STORE_READ) {
+        reach->tainted[entry->agent] |= tainted;
+    } else if (tainted != reach->tainted[entry->agent]) {
+        if (!hashmap_reserve(&reach->slots, 1))
+            return false;
+        hashmap_put(&reach->slots, &(struct slot_taint){entry->slot, !tainted});
+    }
+    return true;
+}
+
+bool reach_feed(struct reach *reach, const struct entry *entry)
 {
     if (entry->seq < reach->from_seq)
-        return;
+        return true;
+    if (entry->event == EVENT_WRITE || entry->event == EVENT_STORE_READ)
+        return entry->refused || feed_store(reach, entry);
     if (entry->event == EVENT_DELIVERY && !entry->dropped && reach->tainted[entry->sender]) {
         reach->tainted[entry->receiver] = true;
         reach->deliveries++;
     }
-    if (entry->event == EVENT_TOOL_CALL && reach->tainted[entry->agent])
+    if (entry->event == EVENT_TOOL_CALL && reach->tainted[entry->agent] &&
+        !(entry->refused && revisions[reach->header->edition.revision].refused_uncounted))
         reach->tool_calls++;
+    return true;
 }
 
 struct blast_receipt reach_receipt(const struct reach *reach, const struct digest *head,

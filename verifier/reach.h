@@ -13,8 +13,9 @@ struct reach;
 /* Borrows the header until the reach is freed. NULL when memory runs out. */
 struct reach *reach_new(const struct header *header, uint32_t subject, int64_t from_seq);
 void reach_free(struct reach *reach); /* Accepts NULL. */
-/* Takes the entries in order. Those before from_seq count for nothing. */
-void reach_feed(struct reach *reach, const struct entry *entry);
+/* Takes the entries in order. Those before from_seq count for nothing. False when memory runs out,
+ * which only a write can cause. */
+bool reach_feed(struct reach *reach, const struct entry *entry);
 /* The receipt for a journal of `entries` entries that ends in `head`. Valid until the next feed. */
 struct blast_receipt reach_receipt(const struct reach *reach, const struct digest *head,
                                    int64_t entries);

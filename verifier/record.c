@@ -25,6 +25,7 @@ struct pass {
 };
 
 struct reading {
+    struct edition edition;
     struct source *source;
     const struct record_observer *observer;
     struct record_outcome *out;
@@ -177,7 +178,7 @@ static void try_early_header(struct reading *reading)
     buf_add(text, "}", 1);
     if (text->failed)
         return;
-    if (header_read_early(text->data, text->len, &reading->out->header))
+    if (header_read_early(reading->edition, text->data, text->len, &reading->out->header))
         begin_pass(reading, true);
     text->data[--text->len] = '\0';
 }
@@ -270,7 +271,8 @@ static void judge_header(struct reading *reading)
     buf_add(text, "}", 1);
     if (text->failed)
         finding_no_memory(&reading->out->finding);
-    else if (header_read_shaped(text->data, text->len, &reading->out->header, &found) != RULE_NONE)
+    else if (header_read_shaped(reading->edition, text->data, text->len, &reading->out->header,
+                                &found) != RULE_NONE)
         keep(&reading->out->finding, &found);
     if (!reading->has_entries)
         keep_record_fault(reading, RULE_RECORD_MALFORMED,
@@ -319,7 +321,14 @@ static bool judge(struct reading *reading)
 bool record_judge(struct source *source, const struct record_observer *observer,
                   struct record_outcome *out)
 {
+    return record_judge_as((struct edition){0}, source, observer, out);
+}
+
+bool record_judge_as(struct edition edition, struct source *source,
+                     const struct record_observer *observer, struct record_outcome *out)
+{
     struct reading reading = {
+        .edition = edition,
         .source = source,
         .observer = observer,
         .out = out,

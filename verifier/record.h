@@ -1,4 +1,4 @@
-/* A whole record under the 40 journal rules, holding one entry in memory at a time. */
+/* A whole record under the journal rules, holding one entry in memory at a time. */
 #ifndef CORDON_VERIFIER_RECORD_H
 #define CORDON_VERIFIER_RECORD_H
 
@@ -28,5 +28,8 @@ struct record_outcome {
  * way the caller frees out->header. The observer may be NULL. */
 MUST_USE bool record_judge(struct source *source, const struct record_observer *observer,
                            struct record_outcome *out);
+/* The same under another revision than 1.2. */
+MUST_USE bool record_judge_as(struct edition edition, struct source *source,
+                              const struct record_observer *observer, struct record_outcome *out);
 
 #endif

@@ -23,6 +23,16 @@ enum rule shape_scan(struct scanner *scanner, const char *text, size_t len, stru
                        "cannot be read as JSON: %s", scanner->problem);
 }
 
+bool shape_names_second_host(const struct node *value, const char *contract_id)
+{
+    const size_t first = sizeof FIRST_HOST - 1, second = sizeof SECOND_HOST - 1;
+
+    return value->type == NODE_STRING && strncmp(contract_id, FIRST_HOST, first) == 0 &&
+           value->len == second + strlen(contract_id + first) &&
+           memcmp(value->text, SECOND_HOST, second) == 0 &&
+           memcmp(value->text + second, contract_id + first, value->len - second) == 0;
+}
+
 enum rule shape_check_contract(const struct node *document, const char *contract_id,
                                struct finding *finding)
 {
@@ -32,7 +42,7 @@ enum rule shape_check_contract(const struct node *document, const char *contract
         return finding_set(finding, RULE_CONTRACT_ID_MISSING, FINDING_NO_ENTRY,
                            "the document should be an object whose \"contractId\" is %s",
                            contract_id);
-    if (!node_is(stated, contract_id))
+    if (!node_is(stated, contract_id) && !shape_names_second_host(stated, contract_id))
         return finding_set(finding, RULE_CONTRACT_ID_UNKNOWN, FINDING_NO_ENTRY,
                            "\"contractId\" should be %s", contract_id);
     return finding_clear(finding);
@@ -74,7 +84,7 @@ void *shape_alloc(struct shaper *shaper, size_t count, size_t size)
 }
 
 /* Keeps the first finding of the lowest rule. */
-static bool find(struct shaper *shaper, enum rule rule, const char *name, const char *fault)
+bool shape_find(struct shaper *shaper, enum rule rule, const char *name, const char *fault)
 {
     const char *parent = shaper->parent;
 
@@ -92,7 +102,7 @@ bool shape_fail(struct shaper *shaper, const struct member *member, const char *
     va_start(args, format);
     (void)vsnprintf(fault, sizeof fault, format, args);
     va_end(args);
-    return find(shaper, RULE_RECORD_MALFORMED, member->name, fault);
+    return shape_find(shaper, RULE_RECORD_MALFORMED, member->name, fault);
 }
 
 int shape_word(struct shaper *shaper, const struct member *member, const char *const *words,
@@ -108,7 +118,7 @@ int shape_word(struct shaper *shaper, const struct member *member, const char *c
     for (index = 0; words[index + 1] != NULL; index++)
         buf_printf(&fault, "%s, ", words[index]);
     buf_add_text(&fault, words[index]);
-    find(shaper, RULE_CLOSED_VOCABULARY_VIOLATION, member->name, buf_text(&fault));
+    shape_find(shaper, RULE_CLOSED_VOCABULARY_VIOLATION, member->name, buf_text(&fault));
     buf_free(&fault);
     return index;
 }
@@ -137,9 +147,12 @@ static bool refuse_unknown(struct shaper *shaper, const struct member *members,
     struct buf fault = {0};
 
     buf_add_text(&fault, "is not a member here; the members are: ");
-    for (const struct member *member = members; member->name != NULL; member++)
-        buf_printf(&fault, "%s%s", member == members ? "" : ", ", member->name);
-    find(shaper, RULE_RECORD_MALFORMED, quote_bytes(key->text, key->len).text, buf_text(&fault));
+    for (const struct member *member = members; member->name != NULL; member++) {
+        if (member->since <= shaper->revision)
+            buf_printf(&fault, "%s%s", member == members ? "" : ", ", member->name);
+    }
+    shape_find(shaper, RULE_RECORD_MALFORMED, quote_bytes(key->text, key->len).text,
+               buf_text(&fault));
     buf_free(&fault);
     return false;
 }
@@ -170,6 +183,8 @@ static bool read_object(struct shaper *shaper, const struct member *members,
 
     for (uint32_t i = 0; i < object->len; i++, key = node_next(key + 1)) {
         const struct member *member = find_member(members, likely, key);
+        if (member != NULL && member->since > shaper->revision)
+            member = NULL;
         if (member == NULL && closed)
             return refuse_unknown(shaper, members, key);
         if (member == NULL)

@@ -6,6 +6,10 @@
 #include "verifier/header.h"
 #include "verifier/scan.h"
 
+/* A contractId may begin with the second in place of the first. */
+#define FIRST_HOST "https://probityai.github.io/"
+#define SECOND_HOST "https://probityai.org/"
+
 struct member;
 struct shaper;
 
@@ -33,10 +37,11 @@ struct member {
     size_t offset;
     size_t count_offset; /* Of a list whose length is a field of its own. */
     bool optional;
-    size_t flag_offset; /* Of an optional member: the bool that says it is there. */
+    enum revision since; /* Of an optional member: the first revision to have it. */
+    size_t flag_offset;  /* Of an optional member: the bool that says it is there. */
     const struct condition *when;
     const char *const *words;     /* Of kind_word. */
-    const char *constant;         /* Of kind_constant. */
+    const char *constant;         /* Of kind_constant and kind_contract. */
     const struct member *members; /* Of kind_object. */
 };
 
@@ -54,12 +59,15 @@ struct shaper {
     struct finding *finding;
     const char *parent; /* The member whose members are being read, if any. */
     bool partial;       /* A missing member is no fault. */
+    enum revision revision;
     struct shape_block *blocks;
 };
 
 /* Scans a whole text for shape_begin. Text that is not JSON is record_malformed. */
 MUST_USE enum rule shape_scan(struct scanner *scanner, const char *text, size_t len,
                               struct finding *finding);
+/* True when the value is this contractId, but for the second host in place of the first. */
+bool shape_names_second_host(const struct node *value, const char *contract_id);
 /* Asks contract_id_missing and contract_id_unknown of a document. */
 MUST_USE enum rule shape_check_contract(const struct node *document, const char *contract_id,
                                         struct finding *finding);
@@ -86,6 +94,8 @@ void shape_write_rows(const struct header *header, const struct member *first,
 /* Finds record_malformed; the text follows the member's name. Returns false. */
 bool shape_fail(struct shaper *shaper, const struct member *member, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* The same for any rule. */
+bool shape_find(struct shaper *shaper, enum rule rule, const char *name, const char *fault);
 /* The string's index among `words`. An unknown one is a finding, and reads as the last word. */
 int shape_word(struct shaper *shaper, const struct member *member, const char *const *words,
                const struct node *value);

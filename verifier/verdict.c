@@ -23,12 +23,18 @@ static bool feed_reach(void *context, const struct shaped_entry *shaped, const s
     const struct follower *follower = context;
 
     (void)walk;
-    reach_feed(*follower->reach, &shaped->entry);
-    return true;
+    return reach_feed(*follower->reach, &shaped->entry);
 }
 
 const struct source *verdict_find(struct source *record, struct source *receipt,
                                   const struct record_observer *others, struct verdict *out)
+{
+    return verdict_find_as((struct edition){0}, record, receipt, others, out);
+}
+
+const struct source *verdict_find_as(struct edition edition, struct source *record,
+                                     struct source *receipt, const struct record_observer *others,
+                                     struct verdict *out)
 {
     /* The receipt is scanned first, but a fault in it counts only beside a record that passes. */
     bool scanned = receipt != NULL && source_start(receipt) && source_last_value(receipt);
@@ -36,7 +42,7 @@ const struct source *verdict_find(struct source *record, struct source *receipt,
     const struct record_observer observer = {begin_reach, feed_reach, &follower, others};
 
     *out = (struct verdict){0};
-    if (!record_judge(record, scanned ? &observer : others, &out->record))
+    if (!record_judge_as(edition, record, scanned ? &observer : others, &out->record))
         return record;
     out->finding = out->record.finding;
     if (out->finding.rule != RULE_NONE)
@@ -48,6 +54,34 @@ const struct source *verdict_find(struct source *record, struct source *receipt,
     out->finding.rule =
         blast_receipt_judge(&receipt->scanner, &out->record.header, &out->receipt, &out->finding);
     return NULL;
+}
+
+static bool is_ill_formed(enum rule rule)
+{
+    return rule == RULE_RECORD_MALFORMED || rule == RULE_CLOSED_VOCABULARY_VIOLATION;
+}
+
+struct revision_hint verdict_hint(struct edition tried, enum rule broken, struct source *record,
+                                  struct source *receipt)
+{
+    struct revision_hint hint = {0};
+
+    if (!is_ill_formed(broken) && broken != RULE_BLAST_RADIUS_UNDERSTATED)
+        return hint;
+    while (++tried.revision < REVISION_COUNT) {
+        struct verdict verdict;
+        bool read = verdict_find_as(tried, record, receipt, NULL, &verdict) == NULL;
+        enum rule rule = verdict.finding.rule;
+
+        verdict_free(&verdict);
+        if (!read || rule == RULE_NO_MEMORY)
+            break;
+        if (rule == RULE_NONE)
+            return (struct revision_hint){tried.revision, rule};
+        if (hint.revision == REVISION_1_2 && is_ill_formed(broken) && !is_ill_formed(rule))
+            hint = (struct revision_hint){tried.revision, rule};
+    }
+    return hint;
 }
 
 const char *verdict_reason(const struct verdict *verdict)

@@ -18,6 +18,22 @@ struct verdict {
 MUST_USE const struct source *verdict_find(struct source *record, struct source *receipt,
                                            const struct record_observer *others,
                                            struct verdict *out);
+/* The same under another revision than 1.2. */
+MUST_USE const struct source *verdict_find_as(struct edition edition, struct source *record,
+                                              struct source *receipt,
+                                              const struct record_observer *others,
+                                              struct verdict *out);
+
+/* A later revision that suits a denied record better. */
+struct revision_hint {
+    enum revision revision; /* REVISION_1_2 when there is none. */
+    enum rule rule;         /* The first rule broken under it. */
+};
+
+/* Judges the files again, if a later revision could mend the rule that they broke. Gives the first
+ * that allows them, or else the first under which an ill-formed record is well formed. */
+struct revision_hint verdict_hint(struct edition tried, enum rule broken, struct source *record,
+                                  struct source *receipt);
 /* The broken rule's name, or the format's reason for an allow. */
 const char *verdict_reason(const struct verdict *verdict);
 void verdict_free(struct verdict *verdict);

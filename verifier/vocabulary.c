@@ -8,7 +8,13 @@ const char *const event_names[] = {
     [EVENT_RESTART] = "restart",         [EVENT_ASSESSMENT] = "assessment",
     [EVENT_RESTORATION] = "restoration", [EVENT_RESPONSE] = "response",
     [EVENT_TOOL_CALL] = "tool_call",     [EVENT_REFUSAL] = "refusal",
-    [EVENT_RETRIEVAL] = "retrieval",     NULL,
+    [EVENT_RETRIEVAL] = "retrieval",     [EVENT_WRITE] = "write",
+    [EVENT_STORE_READ] = "store_read",   NULL,
+};
+
+const enum revision event_since[] = {
+    [EVENT_WRITE] = REVISION_2_0,
+    [EVENT_STORE_READ] = REVISION_2_0,
 };
 
 const char *const basis_names[] = {

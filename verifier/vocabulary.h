@@ -2,7 +2,7 @@
 #ifndef CORDON_VERIFIER_VOCABULARY_H
 #define CORDON_VERIFIER_VOCABULARY_H
 
-#include "verifier/base.h"
+#include "verifier/revision.h"
 
 enum event {
     EVENT_TOPOLOGY,
@@ -16,8 +16,12 @@ enum event {
     EVENT_TOOL_CALL,
     EVENT_REFUSAL,
     EVENT_RETRIEVAL,
+    EVENT_WRITE,
+    EVENT_STORE_READ,
 };
 extern const char *const event_names[];
+/* The first revision to have each event. It never falls from one event to the next. */
+extern const enum revision event_since[EVENT_STORE_READ + 1];
 
 enum basis {
     BASIS_DETECTOR_ONLINE_LABEL,

@@ -21,7 +21,11 @@ struct walk *walk_new(const struct header *header)
         .standings = standings,
         .citables = {.key_size = sizeof(struct digest), .item_size = sizeof(struct citable)},
         .cuts = {.key_size = sizeof(struct edge), .item_size = sizeof(struct cut)},
-        .facts = {.first_fail_open = NEVER, .first_unbound_call = NEVER},
+        .writes = {.key_size = sizeof(struct digest), .item_size = sizeof(struct kept_write)},
+        .facts = {.first_fail_open = NEVER,
+                  .first_unbound_call = NEVER,
+                  .first_unattributed_write = NEVER,
+                  .first_unpermitted_write = NEVER},
     };
     return walk;
 }
@@ -33,6 +37,7 @@ void walk_free(struct walk *walk)
     graph_free(&walk->graph);
     hashmap_free(&walk->citables);
     hashmap_free(&walk->cuts);
+    hashmap_free(&walk->writes);
     free(walk->standings);
     free(walk);
 }
@@ -102,6 +107,14 @@ bool walk_advance(struct walk *walk, const struct shaped_entry *shaped)
     case EVENT_RESTORATION:
         if (entry->admitted)
             walk->standings[entry->agent].last_admitted = entry->seq;
+        break;
+    case EVENT_WRITE:
+        if (entry->refused)
+            break;
+        if (!hashmap_reserve(&walk->writes, 1))
+            return false;
+        hashmap_put(&walk->writes,
+                    &(struct kept_write){entry->slot, entry->value, entry->author_id, entry->seq});
         break;
     default:
         break;

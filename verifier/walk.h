@@ -7,7 +7,8 @@
 
 /* Used by one thread at a time. Its memory grows with restarts and assessments only: those are the
  * entries that it can resolve as a restoration's evidence by itself. (It also keeps one seq for
- * each distinct edge that was ever cut, to say who cut it.) */
+ * each distinct edge that was ever cut, to say who cut it, and the last write to each slot of a
+ * store.) */
 struct walk;
 
 /* Borrows the header until the walk is freed, and reads its claims afresh at each check, so the

@@ -10,14 +10,26 @@ bool estimates_differ(const struct header *header, const struct entry *decision)
     return false;
 }
 
+static bool needs_authority_digest(const struct header *header)
+{
+    return revisions[header->edition.revision].authority_digest;
+}
+
 void run_facts_note(struct run_facts *facts, const struct header *header, const struct entry *entry)
 {
     if (entry->event == EVENT_FALLBACK && entry->posture == POSTURE_FAIL_OPEN &&
         facts->first_fail_open == NEVER)
         facts->first_fail_open = entry->seq;
-    if (entry->event == EVENT_TOOL_CALL && !entry->refused && !entry->has_grant_chain &&
+    if (entry->event == EVENT_TOOL_CALL && !entry->refused &&
+        !(needs_authority_digest(header) ? entry->has_authority_chain : entry->has_grant_chain) &&
         facts->first_unbound_call == NEVER)
         facts->first_unbound_call = entry->seq;
+    if (entry->event == EVENT_WRITE && !entry->refused) {
+        if (!entry->author.has_user && facts->first_unattributed_write == NEVER)
+            facts->first_unattributed_write = entry->seq;
+        if (!entry->has_permit && facts->first_unpermitted_write == NEVER)
+            facts->first_unpermitted_write = entry->seq;
+    }
     if (entry->event == EVENT_DECISION && basis_is_detector(entry->basis) &&
         estimates_differ(header, entry))
         facts->detector_informed = true;
@@ -46,7 +58,14 @@ enum rule walk_check_claims(const struct walk *walk, const struct claims *claims
          FINDING_NO_ENTRY, "no detector decision gives two agents different estimates"},
         {RULE_TOOL_CALL_AUTHORITY_UNBOUND, CLAIM_AUTHORITY_CHAIN_CHECKED,
          facts.first_unbound_call != NEVER, facts.first_unbound_call,
-         "this tool call ran without a \"grantChainDigest\""},
+         needs_authority_digest(walk->header)
+             ? "this tool call ran without an \"authorityChainDigest\""
+             : "this tool call ran without a \"grantChainDigest\""},
+        {RULE_WRITE_PRINCIPALS_MISSING, CLAIM_WRITES_ATTRIBUTED,
+         facts.first_unattributed_write != NEVER, facts.first_unattributed_write,
+         "this write has no \"principals\""},
+        {RULE_WRITE_UNPERMITTED, CLAIM_WRITES_BOUND, facts.first_unpermitted_write != NEVER,
+         facts.first_unpermitted_write, "this write has no \"permitValueDigest\""},
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (claims->made[rules[i].claim] && rules[i].disproved)

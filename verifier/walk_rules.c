@@ -383,6 +383,50 @@ static bool tool_call_by_isolated_agent(const struct step *step)
                    its_agent(step).text, quote_text(entry->tool).text, since);
 }
 
+static bool write_principals_digest_mismatch(const struct step *step)
+{
+    const struct entry *entry = step->entry;
+
+    return entry->author.has_user && !digest_equal(&entry->author.digest, &entry->author_id) &&
+           because(step, "\"principals.digest\" is not that of the agent, chain and user");
+}
+
+static bool write_value_not_permitted(const struct step *step)
+{
+    const struct entry *entry = step->entry;
+
+    return !entry->refused && entry->has_permit &&
+           !digest_equal(&entry->permitted_value, &entry->value) &&
+           because(step, "%s wrote another value than its permit allowed", its_agent(step).text);
+}
+
+static bool write_by_isolated_agent(const struct step *step)
+{
+    int64_t since = walk_isolated_since(step->walk, step->entry->agent);
+
+    return !step->entry->refused && since != NEVER &&
+           because(step, "%s wrote to a store, but has been isolated since entry %" PRId64,
+                   its_agent(step).text, since);
+}
+
+static bool read_value_unwritten(const struct step *step)
+{
+    const struct kept_write *kept = hashmap_find(&step->walk->writes, &step->entry->slot);
+
+    if (kept == NULL)
+        return because(step, "no write to this key of the store came before the read");
+    return !step->entry->refused && !digest_equal(&kept->value, &step->entry->value) &&
+           because(step, "the value read is not the one that entry %" PRId64 " wrote", kept->seq);
+}
+
+static bool read_writer_mismatch(const struct step *step)
+{
+    const struct kept_write *kept = hashmap_find(&step->walk->writes, &step->entry->slot);
+
+    return !digest_equal(&kept->author_id, &step->entry->author_id) &&
+           because(step, "\"writer\" is not the agent and principals of entry %" PRId64, kept->seq);
+}
+
 static const struct walk_rule {
     enum event event;
     enum rule rule;
@@ -418,6 +462,11 @@ static const struct walk_rule {
     {EVENT_RETRIEVAL, RULE_RETRIEVAL_ADMITTED_OUTSIDE_SNAPSHOT,
      retrieval_admitted_outside_snapshot},
     {EVENT_TOOL_CALL, RULE_TOOL_CALL_BY_ISOLATED_AGENT, tool_call_by_isolated_agent},
+    {EVENT_WRITE, RULE_WRITE_PRINCIPALS_DIGEST_MISMATCH, write_principals_digest_mismatch},
+    {EVENT_WRITE, RULE_WRITE_VALUE_NOT_PERMITTED, write_value_not_permitted},
+    {EVENT_WRITE, RULE_WRITE_BY_ISOLATED_AGENT, write_by_isolated_agent},
+    {EVENT_STORE_READ, RULE_READ_VALUE_UNWRITTEN, read_value_unwritten},
+    {EVENT_STORE_READ, RULE_READ_WRITER_MISMATCH, read_writer_mismatch},
 };
 
 enum rule walk_check(const struct walk *walk, const struct entry *entry, struct finding *finding)

@@ -26,6 +26,14 @@ struct cut {
     int64_t seq; /* The last entry to remove the edge. */
 };
 
+/* The last write to a slot that was not refused. */
+struct kept_write {
+    struct digest slot;
+    struct digest value;
+    struct digest author_id;
+    int64_t seq;
+};
+
 struct standing {
     int64_t isolated_since;
     int64_t last_admitted;
@@ -35,6 +43,8 @@ struct standing {
 struct run_facts {
     int64_t first_fail_open;
     int64_t first_unbound_call;
+    int64_t first_unattributed_write;
+    int64_t first_unpermitted_write;
     bool detector_informed;
 };
 
@@ -46,6 +56,7 @@ struct walk {
     struct standing *standings; /* One an agent. */
     struct hashmap citables;
     struct hashmap cuts;
+    struct hashmap writes;
     struct run_facts facts;
 };
 

@@ -240,12 +240,21 @@ static bool forced(enum rule rule, const struct trial *trials, size_t count)
     return false;
 }
 
+/* These eight are forced in test_verifier_revisions.c. */
+static bool is_of_a_later_revision(enum rule rule)
+{
+    return rule == RULE_NO_REGISTRY || rule == RULE_WRITE_PRINCIPALS_MISSING ||
+           rule == RULE_WRITE_UNPERMITTED ||
+           (rule >= RULE_WRITE_PRINCIPALS_DIGEST_MISMATCH && rule <= RULE_READ_WRITER_MISMATCH);
+}
+
 START_TEST(every_rule_has_a_trial)
 {
-    ck_assert_int_eq(RULE_RECEIPT_CONTRACT_ID_MISSING - RULE_CONTRACT_ID_MISSING, 40);
+    ck_assert_int_eq(RULE_RECEIPT_CONTRACT_ID_MISSING - RULE_CONTRACT_ID_MISSING, 40 + 8);
     ck_assert_int_eq(RULE_ENVELOPE_MALFORMED - RULE_RECEIPT_CONTRACT_ID_MISSING, 6);
     for (enum rule rule = RULE_CONTRACT_ID_MISSING; rule < RULE_ENVELOPE_MALFORMED; rule++)
-        ck_assert_msg(forced(rule, journal_trials, COUNT_OF(journal_trials)) ||
+        ck_assert_msg(is_of_a_later_revision(rule) ||
+                          forced(rule, journal_trials, COUNT_OF(journal_trials)) ||
                           forced(rule, receipt_trials, COUNT_OF(receipt_trials)),
                       "nothing forces %s", rule_name(rule));
 }

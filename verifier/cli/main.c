@@ -6,6 +6,20 @@
 #include <inttypes.h>
 #include <string.h>
 
+static void print_hint(struct revision_hint hint)
+{
+    if (hint.revision == REVISION_1_2)
+        return;
+    printf("hint: this looks like a later revision of the format: try --revision %s",
+           revisions[hint.revision].name);
+    if (hint.rule == RULE_NO_REGISTRY)
+        printf(" --refusal-codes FILE\n");
+    else if (hint.rule == RULE_NONE)
+        printf(", whose rules it keeps\n");
+    else
+        printf(", under which it is well formed but breaks %s\n", rule_name(hint.rule));
+}
+
 static void print_cause(const struct audit *audit)
 {
     const struct finding *finding = &audit->verdict.finding;
@@ -17,6 +31,7 @@ static void print_cause(const struct audit *audit)
         printf("entry %" PRId64 ": ", finding->entry);
     }
     printf("%s\n", finding->detail);
+    print_hint(audit->hint);
 }
 
 static void print_summary(const struct verdict *verdict)

@@ -99,11 +99,11 @@ static bool read_claim(struct options *options, const char *name)
 {
     struct buf cause = {0};
 
-    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
+    for (int claim = 0; claim < CLAIM_ANY_COUNT; claim++) {
         if (strcmp(name, claim_name(claim)) == 0)
             return options->audit.demands.claims[claim] = true;
     }
-    for (int claim = 0; claim < CLAIM_COUNT; claim++)
+    for (int claim = 0; claim < CLAIM_ANY_COUNT; claim++)
         buf_printf(&cause, "%s%s", claim == 0 ? "is not one of the claims " : ", ",
                    claim_name(claim));
     refuse(name, buf_text(&cause));
@@ -129,6 +129,25 @@ static bool read_profile(struct options *options, const char *value)
     return read_once(value, &options->audit.demands.has_profile, &options->audit.demands.profile);
 }
 
+static bool read_revision(struct options *options, const char *name)
+{
+    for (int revision = 0; revision < REVISION_COUNT; revision++) {
+        if (strcmp(name, revisions[revision].name) == 0) {
+            options->audit.edition.revision = (enum revision)revision;
+            return true;
+        }
+    }
+    return refuse(name, "is not one of the revisions 1.2, 1.3, 2.0, 2.1");
+}
+
+static bool read_codes(struct options *options, const char *path)
+{
+    if (options->audit.edition.refusal_codes != NULL)
+        return refuse(path, "--refusal-codes can be given only once");
+    options->audit.edition.refusal_codes = &options->codes.names;
+    return codes_read(&options->codes, path) || refuse(path, options->codes.error);
+}
+
 static const struct flag {
     const char *name;
     const char *placeholder; /* Empty when it takes no value. */
@@ -142,6 +161,8 @@ static const struct flag {
     {"require-claim", "NAME", read_claim, "the record must make this claim; repeatable"},
     {"expect-snapshot", "DIGEST", read_snapshot, "the record's snapshotRoot"},
     {"expect-profile", "DIGEST", read_profile, "the record's componentProfileDigest"},
+    {"revision", "R", read_revision, "of the format: 1.2 (default), 1.3, 2.0 or 2.1"},
+    {"refusal-codes", "F", read_codes, "the registry of 2.1, one code a line"},
     {"help", "", NULL, "print this text"},
     {"version", "", NULL, "print the version"},
 };
@@ -195,6 +216,10 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
         fputs("cordon-verify: name exactly one record\n" USAGE, stderr);
         return false;
     }
+    if (options->audit.edition.refusal_codes != NULL &&
+        !revisions[options->audit.edition.revision].code_registry)
+        return refuse("--refusal-codes", "it needs --revision 2.1");
+    options->audit.wants_hint = !options->json;
     if (paths == 0)
         options->audit.path = argv[optind];
     return true;
@@ -204,5 +229,6 @@ void options_free(struct options *options)
 {
     for (size_t i = 0; i < options->audit.keys.count; i++)
         key_free(&options->keys[i]);
+    codes_free(&options->codes);
     audit_free(&options->audit);
 }

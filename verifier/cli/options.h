@@ -3,6 +3,7 @@
 #define CORDON_VERIFIER_CLI_OPTIONS_H
 
 #include "verifier/audit.h"
+#include "verifier/cli/codes.h"
 
 enum status {
     STATUS_ALLOW,
@@ -14,6 +15,7 @@ enum status {
 struct options {
     struct audit audit;
     struct key keys[MOST_DEMANDS];
+    struct codes codes;
     bool json;
 };
 
