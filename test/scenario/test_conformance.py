@@ -15,23 +15,23 @@ def lines_of(name):
     return path.read_text(encoding="utf-8").rstrip("\n").split("\n") if path.exists() else []
 
 
-ROWS = [
-    row
-    for row in csv.DictReader(lines_of("expected.tsv"), delimiter="\t")
-    if "1.2" in row["revisions"]
-]
+TABLE = list(csv.DictReader(lines_of("expected.tsv"), delimiter="\t"))
+ROWS = [row for row in TABLE if "1.2" in row["revisions"]]
+REVISED = {
+    f"{row['case']}-{name}": (row, name) for row in TABLE for name in row["revisions"].split(",")
+}
 EDGE_CASES = [json.loads(line) for line in lines_of("edge-cases.jsonl")]
 
 
-def assert_verdict(record, expected):
+def assert_verdict(record, expected, *flags):
     decision, reason = expected["decision"], expected["reason"]
     status = {"allow": 0, "deny": 1}[decision]
 
-    terse = run_program("cordon-verify", record, "--json")
+    terse = run_program("cordon-verify", record, "--json", *flags)
     assert (terse.returncode, terse.stderr) == (status, "")
     assert json.loads(terse.stdout) == {"decision": decision, "reason": reason}
 
-    told = run_program("cordon-verify", record)
+    told = run_program("cordon-verify", record, *flags)
     assert (told.returncode, told.stderr) == (status, "")
     verdict, *explanation = told.stdout.splitlines()
     assert verdict == f"{decision}: {reason}"
@@ -43,12 +43,21 @@ def test_every_case_is_there():
     if not CASES.exists() and os.environ.get("CORDON_REQUIRE_SHARED") != "1":
         pytest.skip("../shared/conformance is absent, so the public cases were not run")
     assert len(ROWS) >= 65, f"{CASES}/expected.tsv is absent or incomplete"
+    assert len(REVISED) >= 298, f"{CASES}/expected.tsv lacks the later revisions"
     assert len(EDGE_CASES) >= 170, f"{CASES}/edge-cases.jsonl is absent or incomplete"
 
 
 @pytest.mark.parametrize("row", ROWS, ids=[row["case"] for row in ROWS])
 def test_public_case(row):
     assert_verdict(CASES / "cases" / row["case"] / "record.json", row)
+
+
+@pytest.mark.parametrize(("row", "revision"), REVISED.values(), ids=list(REVISED))
+def test_public_case_under_each_revision(row, revision):
+    codes = ["--refusal-codes", CASES / "refusal-codes-2.1.tsv"] if revision == "2.1" else []
+    assert_verdict(
+        CASES / "cases" / row["case"] / "record.json", row, "--revision", revision, *codes
+    )
 
 
 @pytest.mark.parametrize("case", EDGE_CASES, ids=[case["name"] for case in EDGE_CASES])
