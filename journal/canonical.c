@@ -2,32 +2,18 @@
  * text outside ASCII. */
 #include "journal/emit.h"
 
+#include "verifier/decimal.h"
+
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Whether the value reads back from this many digits, which it leaves in `text` as by %e. */
-static bool fits(double value, int digits, char *text, size_t size)
-{
-    char *last;
-
-    snprintf(text, size, "%.*e", digits - 1, value);
-    last = strchr(text, 'e') - 1;
-    /* Doubles lie closer together below a power of two, so there the decimal above may read back
-     * although the nearer one below does not. */
-    if (strtod(text, NULL) < value && *last != '9')
-        (*last)++;
-    return strtod(text, NULL) == value;
-}
 
 /* As ECMAScript writes a number: the fewest digits that read back the same. */
 static void add_number(struct buf *out, double value)
 {
     static const char zeros[] = "000000000000000000000";
-    char text[32];
-    char digits[20];
-    int count = 1;
+    char digits[DECIMAL_DIGITS_SIZE];
+    int count;
     int point;
 
     if (!isfinite(value)) {
@@ -36,11 +22,8 @@ static void add_number(struct buf *out, double value)
     }
     if (value < 0)
         buf_add_text(out, "-");
-    value = fabs(value);
-    while (!fits(value, count, text, sizeof text))
-        count++;
-    snprintf(digits, sizeof digits, "%c%.*s", text[0], count - 1, text + 2);
-    point = (int)strtol(strchr(text, 'e') + 1, NULL, 10) + 1;
+    point = decimal_shortest(fabs(value), digits);
+    count = (int)strlen(digits);
 
     if (point > 21 || point <= -6)
         buf_printf(out, "%c%s%se%+d", digits[0], count > 1 ? "." : "", digits + 1, point - 1);

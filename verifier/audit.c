@@ -1,5 +1,7 @@
 #include "verifier/audit.h"
 
+#include "verifier/layer_check.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -91,6 +93,9 @@ static bool find_beside(struct audit *audit, struct source *named)
     enum export_file file =
         named_as_envelope(audit) || envelope_is(named) ? FILE_SIGNED_RECORD : FILE_RECORD;
 
+    if (file == FILE_RECORD && layer_contract_is(named))
+        return no_verdict(audit, audit->path,
+                          "a layer-contract receipt needs --key-file and --keyid");
     buf_add_text(&audit->paths[file], audit->path);
     if (audit->paths[file].failed || named->error[0] != '\0')
         return no_verdict(audit, audit->path,

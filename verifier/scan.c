@@ -243,7 +243,8 @@ static const char *scan_number(struct scanner *s, const char *start, struct node
         return NULL;
     for (; digits < whole && value < INTEGER_LIMIT; digits++)
         value = value * 10 + (*digits - '0');
-    *node = (struct node){.type = NODE_OTHER_NUMBER};
+    *node =
+        (struct node){.type = NODE_OTHER_NUMBER, .len = (uint32_t)(after - start), .text = start};
     if (after != whole)
         note_flaw(s, FLAW_NOT_INTEGER, start, "has a number that is not written as an integer");
     else if (value >= INTEGER_LIMIT)

@@ -21,7 +21,7 @@ enum node_type {
     NODE_FALSE,
     NODE_TRUE,
     NODE_INTEGER,
-    NODE_OTHER_NUMBER,
+    NODE_OTHER_NUMBER, /* Its text is as written; empty for NaN and Infinity. */
     NODE_STRING,
     NODE_ARRAY,  /* Its items follow it. */
     NODE_OBJECT, /* Its keys and values follow it, in turn. */

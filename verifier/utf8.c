@@ -27,6 +27,17 @@ size_t utf8_char_len(const char *bytes, size_t len)
     return code < least[need] || code > 0x10ffff || surrogate ? 0 : need;
 }
 
+size_t utf8_decode(const char *bytes, uint32_t *code)
+{
+    uint8_t lead = (uint8_t)bytes[0];
+    size_t len = 1 + (size_t)(lead >= 0xc0) + (size_t)(lead >= 0xe0) + (size_t)(lead >= 0xf0);
+
+    *code = len == 1 ? lead : lead & (0x7fU >> len);
+    for (size_t i = 1; i < len; i++)
+        *code = *code << 6 | ((uint8_t)bytes[i] & 0x3fU);
+    return len;
+}
+
 size_t utf8_encode(uint32_t code, char *out)
 {
     static const uint8_t leads[] = {[1] = 0, [2] = 0xc0, [3] = 0xe0, [4] = 0xf0};

@@ -31,6 +31,7 @@ extern const struct command runs_command;
 extern const struct command export_command;
 extern const struct command key_command;
 extern const struct command snapshot_command;
+extern const struct command layer_contract_command;
 
 /* Each reports on standard error, and returns the exit code. `command` may be NULL. */
 int command_misused(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -8,7 +8,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &serve_command, &demo_command, &runs_command, &export_command, &key_command, &snapshot_command,
+    &serve_command, &demo_command,     &runs_command,           &export_command,
+    &key_command,   &snapshot_command, &layer_contract_command,
 };
 
 static void print_overview(FILE *out)
@@ -19,7 +20,7 @@ static void print_overview(FILE *out)
           "Commands:\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-15s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`cordon COMMAND --help` lists its flags. `cordon --version` prints the version.\n",
           out);
 }

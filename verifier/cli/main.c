@@ -1,4 +1,5 @@
 /* cordon-verify: the verdict, in words or as JSON. */
+#include "verifier/cli/layer.h"
 #include "verifier/cli/options.h"
 #include "verifier/quote.h"
 
@@ -63,20 +64,13 @@ static enum status print_verdict(const struct options *options)
 {
     const struct verdict *verdict = &options->audit.verdict;
     bool allowed = verdict->finding.rule == RULE_NONE;
-    const char *decision = allowed ? "allow" : "deny";
 
-    if (options->json) {
-        printf("{\"decision\": \"%s\", \"reason\": \"%s\"}\n", decision, verdict_reason(verdict));
-    } else {
-        printf("%s: %s\n", decision, verdict_reason(verdict));
-        if (allowed)
-            print_summary(verdict);
-        else
-            print_cause(&options->audit);
-    }
-    if (fflush(stdout) != 0)
-        return no_verdict("standard output", strerror(errno));
-    return allowed ? STATUS_ALLOW : STATUS_DENY;
+    print_decision(options, allowed, verdict_reason(verdict));
+    if (!options->json && allowed)
+        print_summary(verdict);
+    else if (!options->json)
+        print_cause(&options->audit);
+    return status_after_output(allowed);
 }
 
 int main(int argc, char **argv)
@@ -85,9 +79,14 @@ int main(int argc, char **argv)
     struct audit *audit = &options.audit;
     enum status status;
 
-    if (options_read(&options, argc, argv, &status))
-        status =
-            audit_run(audit) ? print_verdict(&options) : no_verdict(audit->culprit, audit->error);
+    if (options_read(&options, argc, argv, &status)) {
+        if (options.key_file != NULL || options.keyid != NULL)
+            status = layer_verify(&options);
+        else if (audit_run(audit))
+            status = print_verdict(&options);
+        else
+            status = no_verdict(audit->culprit, audit->error);
+    }
     options_free(&options);
     return (int)status;
 }

@@ -1,6 +1,7 @@
 #include "verifier/cli/options.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -22,6 +23,19 @@ enum status no_verdict(const char *subject, const char *cause)
     print_path(stderr, subject);
     fprintf(stderr, ": %s\n", cause);
     return STATUS_NO_VERDICT;
+}
+
+void print_decision(const struct options *options, bool allowed, const char *reason)
+{
+    printf(options->json ? "{\"decision\": \"%s\", \"reason\": \"%s\"}\n" : "%s: %s\n",
+           allowed ? "allow" : "deny", reason);
+}
+
+enum status status_after_output(bool allowed)
+{
+    if (fflush(stdout) != 0)
+        return no_verdict("standard output", strerror(errno));
+    return allowed ? STATUS_ALLOW : STATUS_DENY;
 }
 
 static bool refuse(const char *value, const char *cause)
@@ -148,6 +162,18 @@ static bool read_codes(struct options *options, const char *path)
     return codes_read(&options->codes, path) || refuse(path, options->codes.error);
 }
 
+static bool read_key_file(struct options *options, const char *path)
+{
+    options->key_file = path;
+    return true;
+}
+
+static bool read_keyid(struct options *options, const char *id)
+{
+    options->keyid = id;
+    return *id != '\0' || refuse("--keyid", "it cannot be empty");
+}
+
 static const struct flag {
     const char *name;
     const char *placeholder; /* Empty when it takes no value. */
@@ -163,6 +189,8 @@ static const struct flag {
     {"expect-profile", "DIGEST", read_profile, "the record's componentProfileDigest"},
     {"revision", "R", read_revision, "of the format: 1.2 (default), 1.3, 2.0 or 2.1"},
     {"refusal-codes", "F", read_codes, "the registry of 2.1, one code a line"},
+    {"key-file", "F", read_key_file, "for a layer-contract receipt: the shared key"},
+    {"keyid", "ID", read_keyid, "for a layer-contract receipt: that key's name"},
     {"help", "", NULL, "print this text"},
     {"version", "", NULL, "print the version"},
 };
@@ -210,6 +238,9 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
             return false;
         } else if (!flag->read(options, optarg)) {
             return false;
+        } else if (flag->read != read_json && flag->read != read_key_file &&
+                   flag->read != read_keyid) {
+            options->journal_flag = flag->name;
         }
     }
     if (paths + argc - optind != 1) {

@@ -17,11 +17,18 @@ struct options {
     struct key keys[MOST_DEMANDS];
     struct codes codes;
     bool json;
+    const char *key_file; /* These two are for a layer-contract receipt. */
+    const char *keyid;
+    const char *journal_flag; /* The name of a flag given that is for journals only, if any. */
 };
 
 /* False when the program is to end with *status: all that it has to say has been said. */
 MUST_USE bool options_read(struct options *options, int argc, char **argv, enum status *status);
 void options_free(struct options *options);
+/* The first line of a verdict, which with --json is all of it. */
+void print_decision(const struct options *options, bool allowed, const char *reason);
+/* No verdict if standard output could not be written. */
+enum status status_after_output(bool allowed);
 /* Reports on standard error. */
 enum status no_verdict(const char *subject, const char *cause);
 /* A file's name may be a stranger's choice too. */
