@@ -204,10 +204,12 @@ def test_flags_must_fit_the_file(record, key, tmp_path):
     path = tmp_path / "layer-contract.json"
     path.write_text(json.dumps(signed(sample())))
     (tmp_path / "empty").touch()
+    (tmp_path / "fenced").write_text(f"```json\n{path.read_text()}\n```")
     for arguments, cause in [
         ([path], "needs --key-file"),
         ([path, *key[:2]], "give both"),
         ([record, *key], "this is none"),
+        ([tmp_path / "fenced", *key], "Markdown fence"),
         ([tmp_path, *key], "directory"),
         ([path, *key, "--expect-entry", digest(b"")], "--expect-entry: it is for a journal"),
         ([path, "--key-file", tmp_path / "empty", *key[2:]], "is empty"),

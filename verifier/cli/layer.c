@@ -51,6 +51,8 @@ static enum status check_file(const struct options *options, struct layer_mac *m
     source_open(&source, options->audit.path);
     if (layer_contract_is(&source))
         cause = layer_check_run(&check, &source, mac, options->keyid) ? NULL : "out of memory";
+    else if (source_start(&source) && source_peek(&source) != '{')
+        (void)!source_value(&source, 0); /* For the error, if it is not even JSON. */
     if (cause == NULL)
         status = report(options, &check);
     else
