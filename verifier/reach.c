@@ -7,6 +7,8 @@
 struct slot_taint {
     struct digest slot;
     bool tainted;
+    uint32_t writer;
+    int64_t seq;
 };
 
 struct reach {
@@ -16,6 +18,7 @@ struct reach {
     int64_t deliveries;
     int64_t tool_calls;
     struct hashmap slots;
+    struct hop *hops; /* One an agent. */
     uint32_t *listed; /* Room for a receipt's list of agents. */
     bool tainted[];   /* One an agent. */
 };
@@ -32,8 +35,10 @@ struct reach *reach_new(const struct header *header, uint32_t subject, int64_t f
     reach->slots =
         (struct hashmap){.key_size = sizeof(struct digest), .item_size = sizeof(struct slot_taint)};
     reach->tainted[subject] = true;
-    if ((reach->listed = calloc(header->agents.count, sizeof *reach->listed)) == NULL) {
-        free(reach);
+    reach->hops = calloc(header->agents.count, sizeof *reach->hops);
+    reach->listed = calloc(header->agents.count, sizeof *reach->listed);
+    if (reach->hops == NULL || reach->listed == NULL) {
+        reach_free(reach);
         return NULL;
     }
     return reach;
@@ -44,8 +49,21 @@ void reach_free(struct reach *reach)
     if (reach == NULL)
         return;
     hashmap_free(&reach->slots);
+    free(reach->hops);
     free(reach->listed);
     free(reach);
+}
+
+static void taint(struct reach *reach, uint32_t agent, struct hop hop)
+{
+    if (!reach->tainted[agent])
+        reach->hops[agent] = hop;
+    reach->tainted[agent] = true;
+}
+
+struct hop reach_hop(const struct reach *reach, uint32_t agent)
+{
+    return reach->hops[agent];
 }
 
 /* Takes a write or a read that was not refused. */
@@ -55,11 +73,13 @@ static bool feed_store(struct reach *reach, const struct entry *entry)
     bool tainted = slot != NULL && slot->tainted;
 
     if (entry->event == EVENT_STORE_READ) {
-        reach->tainted[entry->agent] |= tainted;
-    } else if (tainted != reach->tainted[entry->agent]) {
+        if (tainted)
+            taint(reach, entry->agent, (struct hop){slot->writer, entry->seq, slot->seq});
+    } else if (tainted || reach->tainted[entry->agent]) {
         if (!hashmap_reserve(&reach->slots, 1))
             return false;
-        hashmap_put(&reach->slots, &(struct slot_taint){entry->slot, !tainted});
+        hashmap_put(&reach->slots, &(struct slot_taint){entry->slot, reach->tainted[entry->agent],
+                                                        entry->agent, entry->seq});
     }
     return true;
 }
@@ -71,7 +91,7 @@ bool reach_feed(struct reach *reach, const struct entry *entry)
     if (entry->event == EVENT_WRITE || entry->event == EVENT_STORE_READ)
         return entry->refused || feed_store(reach, entry);
     if (entry->event == EVENT_DELIVERY && !entry->dropped && reach->tainted[entry->sender]) {
-        reach->tainted[entry->receiver] = true;
+        taint(reach, entry->receiver, (struct hop){entry->sender, entry->seq, 0});
         reach->deliveries++;
     }
     if (entry->event == EVENT_TOOL_CALL && reach->tainted[entry->agent] &&

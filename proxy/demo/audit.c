@@ -5,6 +5,10 @@
 #include <errno.h>
 #include <string.h>
 
+#define KEY_NAME "key.pem"
+
+static const char *const file_names[] = {EXPORT_FILE_NAMES};
+
 enum verdict {
     ALLOW = 0, /* As cordon-verify's exit codes. */
     DENY = 1,
@@ -43,59 +47,101 @@ static bool reach_is_true(const struct demo_story *story, const struct buf *text
     return ok;
 }
 
+static bool save_export(const struct demo_story *story, const char *dir)
+{
+    bool ok = true;
+
+    for (int file = 0; ok && file < FILE_COUNT; file++)
+        ok = save(dir, file_names[file], &story->files[file]);
+    return ok;
+}
+
+static bool fetch_export(struct demo_story *story, struct buf *key)
+{
+    const char *runs = story->stage.admin.url;
+    struct demo_peer anyone = {0};
+    bool ok = true;
+
+    for (int file = 0; ok && file < FILE_COUNT; file++) {
+        char path[32];
+
+        snprintf(path, sizeof path, "/%s", file_names[file]);
+        ok = demo_fetch(&story->stage.auditor, path, NULL, 200, &story->files[file]);
+    }
+    snprintf(anyone.url, sizeof anyone.url, "%.*s", (int)(strlen(runs) - strlen("/runs")), runs);
+    return ok && demo_fetch(&anyone, "/key", NULL, 200, key);
+}
+
 bool demo_export(struct demo_story *story)
 {
-    const struct demo_peer *auditor = &story->stage.auditor;
-    struct buf receipt = {0};
+    struct buf key = {0};
     struct buf reached = {0};
-    bool ok = demo_fetch(auditor, "/record.json", NULL, 200, &story->record) &&
-              demo_fetch(auditor, "/receipt.json", NULL, 200, &receipt) &&
-              save(story->out_dir, "record.json", &story->record) &&
-              save(story->out_dir, "receipt.json", &receipt) &&
-              reach_is_true(story, &receipt, &reached);
+    bool ok = fetch_export(story, &key) && save_export(story, story->out_dir) &&
+              save(story->out_dir, KEY_NAME, &key) &&
+              reach_is_true(story, &story->files[FILE_RECEIPT], &reached);
 
     if (ok) {
-        demo_say("export", "record.json and receipt.json are in %s.", story->out_dir);
+        demo_say("export", "The signed export and the public key are in %s.", story->out_dir);
         demo_say("", "The receipt says that %s reached %s, and no one else.",
                  story->stage.team[story->finding.source].name, buf_text(&reached));
     }
-    buf_free(&receipt);
+    buf_free(&key);
     buf_free(&reached);
     return ok;
 }
 
-/* Runs cordon-verify on the record in `dir`, and tells `line` if the verdict is the one wanted. */
-static bool judge(const char *dir, enum verdict wanted, const char *label, const char *line)
+/* Adds a word as a shell would need it typed. */
+static void add_word(struct buf *command, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
+    const char *quote = word[strspn(word, plain)] != '\0' ? "'" : "";
+
+    buf_printf(command, " %s", quote);
+    for (; *word != '\0'; word++)
+        buf_printf(command, "%s%c", *word == '\'' ? "'\\'" : "", *word);
+    buf_add_text(command, quote);
+}
+
+/* Runs cordon-verify on the export in `dir`, and tells `line` if the verdict is the one wanted. */
+static bool judge(const struct demo_story *story, const char *dir, enum verdict wanted,
+                  const char *label, const char *line)
 {
     struct demo_child verifier;
-    struct buf path = {0};
-    struct buf output = {0};
+    struct buf path = {0}, key = {0}, command = {0}, output = {0};
 
-    buf_printf(&path, "%s%s/record.json", dir[0] == '-' ? "./" : "", dir);
-    const char *const argv[] = {"cordon-verify", buf_text(&path), NULL};
+    buf_printf(&path, "%s%s", dir[0] == '-' ? "./" : "", dir);
+    buf_printf(&key, "%s/" KEY_NAME, story->out_dir);
+    const char *const argv[] = {"cordon-verify", buf_text(&path), "--key", buf_text(&key), NULL};
     bool ok = demo_child_start(&verifier, argv[0], argv);
 
     if (ok && demo_child_finish(&verifier, 0, &output) != (int)wanted)
         ok = DEMO_FAIL("cordon-verify did not %s %s\n%s", wanted == ALLOW ? "allow" : "deny",
                        buf_text(&path), buf_text(&output));
+    for (const char *const *word = argv; *word != NULL; word++)
+        add_word(&command, *word);
     if (ok) {
         demo_say(label, "%s", line);
+        if (wanted == ALLOW)
+            demo_say("", "$%s", buf_text(&command));
         demo_quote(buf_text(&output));
     }
     buf_free(&path);
+    buf_free(&key);
+    buf_free(&command);
     buf_free(&output);
     return ok;
 }
 
 bool demo_verify(struct demo_story *story)
 {
-    return judge(story->out_dir, ALLOW, "verify", "cordon-verify checks both files, offline:");
+    return judge(story, story->out_dir, ALLOW, "verify", "One command checks all of it, offline:");
 }
 
 bool demo_tamper(struct demo_story *story)
 {
     const char *scratch = buf_text(&story->stage.scratch);
-    char *digest = strstr(buf_text(&story->record), story->finding.digest);
+    char *digest = strstr(buf_text(&story->files[FILE_RECORD]), story->finding.digest);
 
     if (digest == NULL)
         return DEMO_FAIL("the record does not hold the poisoned message");
@@ -103,9 +149,9 @@ bool demo_tamper(struct demo_story *story)
     char honest = *digit;
 
     *digit = honest == '0' ? '1' : '0';
-    bool saved = save(scratch, "record.json", &story->record);
+    bool saved = save_export(story, scratch);
     *digit = honest;
-    return saved && judge(scratch, DENY, "tamper",
+    return saved && judge(story, scratch, DENY, "tamper",
                           "A copy with one byte changed, to hide the first poisoned message, is "
                           "caught:");
 }

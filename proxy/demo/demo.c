@@ -31,7 +31,8 @@ static bool play(const char *out_dir)
 
     for (size_t i = 0; ok && i < COUNT_OF(steps); i++)
         ok = steps[i](&story);
-    buf_free(&story.record);
+    for (int file = 0; file < FILE_COUNT; file++)
+        buf_free(&story.files[file]);
     return demo_stage_close(&story.stage) && ok;
 }
 

@@ -6,13 +6,14 @@
 #define CORDON_PROXY_DEMO_STORY_H
 
 #include "proxy/demo/detector.h"
+#include "verifier/files.h"
 
 struct demo_story {
     const char *out_dir;
     struct demo_stage stage;
     bool exposed[DEMO_TEAM_SIZE]; /* Who met the poison, by the agents' own account. */
     struct demo_finding finding;
-    struct buf record;
+    struct buf files[FILE_COUNT]; /* The export. */
 };
 
 /* team.c: what the agents do. */

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -47,7 +48,7 @@ def test_the_export_bears_out_the_story(tmp_path, scratch, options):
     done = cordon("demo", **options)
 
     assert done.stderr == ""
-    assert "chain_broken" in done.stdout
+    assert "deny: export_mismatch" in done.stdout
     assert done.stdout.splitlines()[-1].endswith("is verified.")
     assert not list(scratch.iterdir())
 
@@ -92,11 +93,15 @@ def test_the_export_bears_out_the_story(tmp_path, scratch, options):
     assert "retrieval_refused" in done.stdout
 
 
-@pytest.mark.parametrize("out", ["my export", "-dash", "deep/er/still"])
-def test_it_runs_again_into_the_same_folder(tmp_path, options, out):
+@pytest.mark.parametrize("out", ["Ann's export", "-dash", "deep/er/still"])
+def test_the_command_it_prints_verifies_what_it_left_even_over_an_old_export(options, out):
     for _ in range(2):
-        cordon("demo", "--out", out, **options)
-        verify(tmp_path / out)
+        told = cordon("demo", "--out", out, **options).stdout
+        (command,) = (line for line in told.splitlines() if line.lstrip().startswith("$ "))
+        done = run_program(*shlex.split(command)[1:], **options)
+        assert done.returncode == 0
+        assert "record, receipt, manifest by key" in done.stdout
+        assert all(f"| {line}\n" in told for line in done.stdout.splitlines())
 
 
 def test_the_users_environment_does_not_divert_it(options, start_receiver):

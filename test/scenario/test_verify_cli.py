@@ -116,11 +116,17 @@ def test_an_allow_shows_what_was_checked(check):
         0,
         [
             "allow: containment_consistent",
-            "run      demo (enforced, 2 agents)",
-            "entries  42",
-            f"head     {HEAD}",
-            'claims   {"channelsClosed":true}',
-            "receipt  none beside the record",
+            "run        demo (enforced, 2 agents)",
+            "entries    42",
+            f"head       {HEAD}",
+            "signed     NO SIGNATURE WAS CHECKED: "
+            "anyone could have written or shortened this record",
+            "claimed    channelsClosed",
+            "unclaimed  authorityChainChecked, defendedThroughout, detectorDriven, "
+            "responseBoundSeconds, restorationGated, retrievalAttested",
+            "isolated   coder from entry 37 (2026-03-01T12:00:00Z) to the end",
+            "receipt    none beside the record",
+            "warning    entry 38: coder received while isolated (deliveries: 3)",
         ],
     )
 
@@ -237,7 +243,7 @@ def test_a_header_past_its_limit(check):
 def test_a_file_that_cannot_be_read(check, tmp_path):
     assert no_verdict(check(None)) == "record.json: cannot be opened: No such file or directory"
     (tmp_path / "record.json").mkdir()
-    assert no_verdict(check(None)) == "record.json: cannot be read: Is a directory"
+    assert no_verdict(check(None)) == "record.json: this folder has no record.json"
 
 
 def test_a_strangers_text_cannot_steer_the_terminal(check):
@@ -248,7 +254,7 @@ def test_a_strangers_text_cannot_steer_the_terminal(check):
 
 @pytest.mark.parametrize("args", [(), ("--json",), ("a.json", "b.json"), ("a.json", "--jsno")])
 def test_a_wrong_command_line_shows_the_usage(args):
-    assert no_verdict(run(*args)).endswith("\nusage: cordon-verify record.json [--json]")
+    assert no_verdict(run(*args)).endswith("\nusage: cordon-verify FILE [FLAGS]")
 
 
 def test_help_and_version():

@@ -1,7 +1,7 @@
 /* cordon-verify: the verdict, in words or as JSON. */
+#include "verifier/cli/explain.h"
 #include "verifier/cli/layer.h"
 #include "verifier/cli/options.h"
-#include "verifier/quote.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -35,57 +35,50 @@ static void print_cause(const struct audit *audit)
     print_hint(audit->hint);
 }
 
-static void print_summary(const struct verdict *verdict)
-{
-    const struct header *header = &verdict->record.header;
-    const struct chain *chain = &verdict->record.chain;
-    const struct blast_receipt *receipt = &verdict->receipt;
-    char head[DIGEST_TEXT_SIZE];
-    struct buf claims = {0};
-
-    claims_write(&header->claims, &claims);
-    printf("run      %s (%s, %zu agents)\n", quote_text(header->run_id).text,
-           header->enforced ? "enforced" : "advisory", header->agents.count);
-    printf("entries  %" PRId64 "\n", chain->count);
-    printf("head     %s\n", digest_format(&chain->head, head));
-    printf("claims   %s\n", buf_text(&claims));
-    buf_free(&claims);
-    if (!verdict->receipt_judged) {
-        printf("receipt  none beside the record\n");
-        return;
-    }
-    printf("receipt  from entry %" PRId64 ", %s reached %zu of the other agents "
-           "(deliveries: %" PRId64 ", tool calls: %" PRId64 ")\n",
-           receipt->from_seq, quote_text(header->agents.items[receipt->subject]).text,
-           receipt->agent_count, receipt->deliveries, receipt->tool_calls);
-}
-
-static enum status print_verdict(const struct options *options)
+static enum status print_verdict(const struct options *options, const struct history *history)
 {
     const struct verdict *verdict = &options->audit.verdict;
     bool allowed = verdict->finding.rule == RULE_NONE;
+    const char *misfit = allowed ? trace_misfit(&options->trace, &verdict->record) : NULL;
 
+    if (misfit != NULL)
+        return no_verdict(options->trace.agent, misfit);
     print_decision(options, allowed, verdict_reason(verdict));
-    if (!options->json && allowed)
-        print_summary(verdict);
-    else if (!options->json)
+    if (!options->json && allowed) {
+        explain(&options->audit, history);
+        trace_print(&options->trace, &verdict->record);
+    } else if (!options->json) {
         print_cause(&options->audit);
+    }
     return status_after_output(allowed);
+}
+
+static enum status judge(struct options *options)
+{
+    struct history history = {0};
+    const struct record_observer tracer = trace_observer(&options->trace);
+    const struct record_observer historian = history_observer(&history, &tracer);
+    struct audit *audit = &options->audit;
+    enum status status;
+
+    audit->observer = options->json ? NULL : &historian;
+    status = audit_run(audit) ? print_verdict(options, &history)
+                              : no_verdict(audit->culprit, audit->error);
+    audit->observer = NULL;
+    history_free(&history);
+    return status;
 }
 
 int main(int argc, char **argv)
 {
     static struct options options;
-    struct audit *audit = &options.audit;
     enum status status;
 
     if (options_read(&options, argc, argv, &status)) {
         if (options.key_file != NULL || options.keyid != NULL)
             status = layer_verify(&options);
-        else if (audit_run(audit))
-            status = print_verdict(&options);
         else
-            status = no_verdict(audit->culprit, audit->error);
+            status = judge(&options);
     }
     options_free(&options);
     return (int)status;

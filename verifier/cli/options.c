@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define USAGE "usage: cordon-verify FILE [FLAGS]\n"
@@ -174,6 +175,24 @@ static bool read_keyid(struct options *options, const char *id)
     return *id != '\0' || refuse("--keyid", "it cannot be empty");
 }
 
+static bool read_reach(struct options *options, const char *agent)
+{
+    if (options->trace.agent != NULL)
+        return refuse(agent, "--reach can be given only once");
+    options->trace.agent = agent;
+    return true;
+}
+
+static bool read_from_seq(struct options *options, const char *value)
+{
+    char *end;
+
+    options->trace.has_from_seq = true;
+    options->trace.from_seq = strtoll(value, &end, 10);
+    return (isdigit((unsigned char)*value) && *end == '\0') ||
+           refuse(value, "--from-seq takes the number of an entry, from 0");
+}
+
 static const struct flag {
     const char *name;
     const char *placeholder; /* Empty when it takes no value. */
@@ -191,6 +210,8 @@ static const struct flag {
     {"refusal-codes", "F", read_codes, "the registry of 2.1, one code a line"},
     {"key-file", "F", read_key_file, "for a layer-contract receipt: the shared key"},
     {"keyid", "ID", read_keyid, "for a layer-contract receipt: that key's name"},
+    {"reach", "AGENT", read_reach, "show whom this agent reached, and by which entries"},
+    {"from-seq", "N", read_from_seq, "the entry at which --reach starts (default 0)"},
     {"help", "", NULL, "print this text"},
     {"version", "", NULL, "print the version"},
 };
@@ -251,6 +272,10 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
         !revisions[options->audit.edition.revision].code_registry)
         return refuse("--refusal-codes", "it needs --revision 2.1");
     options->audit.wants_hint = !options->json;
+    if (options->trace.has_from_seq && options->trace.agent == NULL)
+        return refuse("--from-seq", "it needs --reach");
+    if (options->trace.agent != NULL && options->json)
+        return refuse("--reach", "it cannot go with --json, which prints only the verdict");
     if (paths == 0)
         options->audit.path = argv[optind];
     return true;
@@ -261,5 +286,6 @@ void options_free(struct options *options)
     for (size_t i = 0; i < options->audit.keys.count; i++)
         key_free(&options->keys[i]);
     codes_free(&options->codes);
+    reach_free(options->trace.reach);
     audit_free(&options->audit);
 }

@@ -4,6 +4,7 @@
 
 #include "verifier/audit.h"
 #include "verifier/cli/codes.h"
+#include "verifier/cli/trace.h"
 
 enum status {
     STATUS_ALLOW,
@@ -16,6 +17,7 @@ struct options {
     struct audit audit;
     struct key keys[MOST_DEMANDS];
     struct codes codes;
+    struct trace trace;
     bool json;
     const char *key_file; /* These two are for a layer-contract receipt. */
     const char *keyid;

@@ -1,0 +1,108 @@
+#include "verifier/cli/explain.h"
+
+#include "verifier/cli/news.h"
+#include "verifier/cli/trace.h"
+#include "verifier/quote.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void print_signers(const struct audit *audit)
+{
+    static const char *const parts[FILE_COUNT] = {[FILE_SIGNED_RECORD] = "record",
+                                                  [FILE_SIGNED_RECEIPT] = "receipt",
+                                                  [FILE_MANIFEST] = "manifest"};
+    const struct envelope *envelopes = audit->envelopes;
+
+    printf("%-*s", LABEL_WIDTH, "signed");
+    if (envelopes[FILE_SIGNED_RECORD].signer == NULL) {
+        puts(audit->demands.checkpoint_count > 0
+                 ? "NO SIGNATURE ON THE RECORD WAS CHECKED: only what a checkpoint pins is signed"
+                 : "NO SIGNATURE WAS CHECKED: anyone could have written or shortened this record");
+        return;
+    }
+    for (int file = FILE_SIGNED_RECORD; file <= FILE_MANIFEST; file++) {
+        const struct key *signer = envelopes[file].signer;
+
+        if (signer != NULL)
+            printf("%s%s", file > FILE_SIGNED_RECORD ? ", " : "", parts[file]);
+        if (signer != NULL && (file == FILE_MANIFEST || envelopes[file + 1].signer != signer))
+            printf(" by key %s", signer->id);
+    }
+    puts(audit->verdict.receipt_judged && envelopes[FILE_SIGNED_RECEIPT].signer == NULL
+             ? "; the receipt is not signed"
+             : "");
+}
+
+static void print_demands(const struct audit *audit)
+{
+    const struct demands *demands = &audit->demands;
+    struct list pins = {0}, met = {0};
+    char text[DIGEST_TEXT_SIZE];
+
+    for (size_t i = 0; i < demands->checkpoint_count; i++) {
+        const struct demanded_checkpoint *pin = &demands->checkpoints[i];
+        bool own = pin->path == audit->paths[FILE_CHECKPOINT].data;
+
+        list_add(&pins, "%s pins %" PRIu64 " of %" PRId64 " entries",
+                 own ? "the export's own" : quote_text(basename(pin->path)).text,
+                 pin->checkpoint.size, audit->verdict.record.chain.count);
+    }
+    for (int claim = 0; claim < CLAIM_ANY_COUNT; claim++) {
+        if (demands->claims[claim])
+            list_add(&met, "%s is claimed", claim_name(claim));
+    }
+    if (demands->has_snapshot)
+        list_add(&met, "the snapshot is %s", digest_format(&demands->snapshot, text));
+    if (demands->has_profile)
+        list_add(&met, "the profile is %s", digest_format(&demands->profile, text));
+    for (size_t i = 0; i < demands->entry_count; i++)
+        list_add(&met, "entry %" PRId64 " is %s", demands->entries[i].seq,
+                 digest_format(&demands->entries[i].digest, text));
+    list_print(&pins, "checkpoint");
+    list_print(&met, "as asked");
+}
+
+static void print_claims(const struct header *header, bool made)
+{
+    int known =
+        header->edition.revision >= event_since[EVENT_WRITE] ? CLAIM_ANY_COUNT : CLAIM_COUNT;
+    int shown = 0;
+
+    printf("%-*s", LABEL_WIDTH, made ? "claimed" : "unclaimed");
+    for (int claim = 0; claim < known; claim++) {
+        if (header->claims.made[claim] != made)
+            continue;
+        printf("%s%s", shown++ > 0 ? ", " : "", claim_name(claim));
+        if (made && claim == CLAIM_RESPONSE_BOUND_SECONDS)
+            printf(" %" PRId64, header->claims.response_bound_seconds);
+    }
+    puts(shown > 0 ? "" : "nothing");
+}
+
+void explain(const struct audit *audit, const struct history *history)
+{
+    const struct verdict *verdict = &audit->verdict;
+    const struct header *header = &verdict->record.header;
+    char head[DIGEST_TEXT_SIZE];
+
+    print_line("run", "%s (%s, %zu agents)", quote_text(header->run_id).text,
+               header->enforced ? "enforced" : "ADVISORY: cuts were not enforced",
+               header->agents.count);
+    print_line("entries", "%" PRId64, verdict->record.chain.count);
+    print_line("head", "%s", digest_format(&verdict->record.chain.head, head));
+    print_signers(audit);
+    print_demands(audit);
+    print_claims(header, true);
+    print_claims(header, false);
+    history_print_isolations(history);
+    if (verdict->receipt_judged)
+        print_reach("receipt", &verdict->receipt, header);
+    else
+        print_line("receipt", "none beside the record");
+    if (audit->envelopes[FILE_MANIFEST].signer != NULL)
+        news_print(audit->manifest.nodes);
+    else if (audit->envelopes[FILE_SIGNED_RECORD].signer != NULL)
+        print_line("manifest", "not read: name the export's folder to see it");
+    history_print_warnings(history);
+}

@@ -1,0 +1,24 @@
+/* --reach: the blast radius of an agent of the auditor's choice, and the path to each other. */
+#ifndef CORDON_VERIFIER_CLI_TRACE_H
+#define CORDON_VERIFIER_CLI_TRACE_H
+
+#include "verifier/reach.h"
+#include "verifier/record.h"
+
+/* All zeros asks nothing. */
+struct trace {
+    const char *agent;
+    bool has_from_seq;
+    int64_t from_seq;
+    struct reach *reach; /* NULL when the record has no such agent. */
+};
+
+struct record_observer trace_observer(struct trace *trace);
+/* These need a record that passed. NULL, or else why the question does not fit it. */
+const char *trace_misfit(const struct trace *trace, const struct record_outcome *record);
+void trace_print(const struct trace *trace, const struct record_outcome *record);
+/* One line on whom the subject reached. */
+void print_reach(const char *label, const struct blast_receipt *receipt,
+                 const struct header *header);
+
+#endif
