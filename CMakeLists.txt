@@ -26,6 +26,14 @@ if(CORDON_SANITIZE)
   add_compile_options(-fsanitize=${CORDON_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${CORDON_SANITIZE})
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Hardening. FORTIFY needs the optimiser, and would hide calls from a sanitizer.
+  include(CheckPIESupported)
+  check_pie_supported()
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  add_compile_options(-fstack-protector-strong -fstack-clash-protection
+                      "$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
+  add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
 endif()
 
 find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
@@ -41,4 +49,7 @@ endif()
 if(CORDON_TESTS)
   enable_testing()
   add_subdirectory(test/unit)
+  if(CORDON_PROXY)
+    add_subdirectory(test/faults)
+  endif()
 endif()

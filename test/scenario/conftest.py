@@ -8,10 +8,12 @@ import pytest
 pytest.register_assert_rewrite("harness", "random_runs")
 
 from harness import Proxy, Receiver  # noqa: E402 - must follow the line above
+from harness.faults import FaultyProxy  # noqa: E402
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "flags(*args): flags for the proxy fixture")
+    config.addinivalue_line("markers", "faulty: the proxy fixture is a FaultyProxy")
 
 
 @pytest.fixture
@@ -20,8 +22,8 @@ def start_proxy(tmp_path):
     numbers = itertools.count()
     with contextlib.ExitStack() as stack:
 
-        def start(*flags, env=None):
-            proxy = Proxy(tmp_path / f"data-{next(numbers)}", *flags, env=env)
+        def start(*flags, env=None, kind=Proxy):
+            proxy = kind(tmp_path / f"data-{next(numbers)}", *flags, env=env)
             stack.callback(proxy.stop)
             return proxy.start()
 
@@ -32,7 +34,8 @@ def start_proxy(tmp_path):
 def proxy(start_proxy, request):
     """A proxy whose runs must all verify at the end, whatever the test did."""
     marker = request.node.get_closest_marker("flags")
-    proxy = start_proxy(*(marker.args if marker else ()))
+    kind = FaultyProxy if request.node.get_closest_marker("faulty") else Proxy
+    proxy = start_proxy(*(marker.args if marker else ()), kind=kind)
     yield proxy
     proxy.stop()
     proxy.verify_all()

@@ -16,6 +16,8 @@ from .waiting import PATIENCE, in_background
 
 
 class Proxy:
+    program = "cordon"
+
     def __init__(self, data, *flags, env=None):
         """In env, a value of None removes the variable. With --tls-cert, the
         clients trust the --ca-file."""
@@ -28,7 +30,7 @@ class Proxy:
         self.secrets = set()  # Nothing in here may appear in the log.
 
     def start(self):
-        command = [BUILD / "cordon", "serve", "--listen", "127.0.0.1:0"]
+        command = [BUILD / self.program, "serve", "--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
             [*command, "--data", self.data, *map(str, self.flags)],
             stdout=subprocess.PIPE,

@@ -1,0 +1,51 @@
+"""A proxy run by cordon-faulty (test/faults), whose clock, disk and allocator a test steers."""
+
+import contextlib
+import ctypes
+import mmap
+
+from .proxy import Proxy
+
+KINDS = [None, "io_error", "disk_full", "kill", "power_cut", "torn_cut", "false_sync", "no_memory"]
+FATAL = ["kill", "power_cut", "torn_cut"]
+
+
+class Plan(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_int64) for name in ("mishap", "first", "last", "steps"))
+
+
+class FaultyProxy(Proxy):
+    """Behaves as any other proxy until it is told otherwise."""
+
+    program = "cordon-faulty"
+
+    def __init__(self, data, *flags, env=None):
+        self.clock = data.with_name(data.name + "-clock")
+        plan = data.with_name(data.name + "-plan")
+        plan.write_bytes(bytes(Plan()))
+        with plan.open("r+b") as file:
+            self.plan = Plan.from_buffer(mmap.mmap(file.fileno(), 0))
+        steering = {"CORDON_TEST_CLOCK": str(self.clock), "CORDON_TEST_FAULTS": str(plan)}
+        super().__init__(data, *flags, env=steering | (env or {}))
+
+    def set_time(self, seconds):
+        """Stops the wall clock at so many seconds since 1970. Timeouts still run in real time."""
+        staged = self.clock.with_suffix(".new")
+        staged.write_text(str(round(seconds * 1000)))
+        staged.replace(self.clock)
+
+    @contextlib.contextmanager
+    def fault(self, kind, step=1, lasting=False):
+        """Within the block, the given step goes wrong, and if lasting, all later ones. Steps are
+        allocations for no_memory, and otherwise SQLite's writes, truncations and syncs."""
+        self.plan.steps, self.plan.first, self.plan.last = 0, step, 2**62 if lasting else step
+        self.plan.mishap = KINDS.index(kind)
+        try:
+            yield
+        finally:
+            self.plan.mishap = 0
+
+    @property
+    def struck(self):
+        """Whether the latest fault's step was reached."""
+        return self.plan.steps >= self.plan.first
