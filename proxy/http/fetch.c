@@ -3,6 +3,7 @@
 #include "proxy/base/limits.h"
 #include "proxy/http/buffered.h"
 #include "proxy/http/headers.h"
+#include "proxy/http/sockets.h"
 
 #include <curl/curl.h>
 #include <inttypes.h>
@@ -11,12 +12,10 @@
 #include <strings.h>
 
 enum {
-    STREAM_WINDOW_BYTES = 64 * 1024
-};
-
-struct socket_watch {
-    struct watch watch;
-    curl_socket_t fd;
+    STREAM_WINDOW_BYTES = 64 * 1024,
+    SLOW_UPLOAD_BYTES =
+        16 * 1024, /* Less leaves in one write, and its progress needs no watching. */
+    LINES_BYTES = 400,
 };
 
 static struct {
@@ -60,50 +59,30 @@ static void complete(struct fetch *fetch, CURLcode result)
     fetch->done(fetch);
 }
 
+static void fail_all(enum problem_kind kind, const char *detail)
+{
+    struct fetch *fetch;
+
+    LIST_FOREACH (fetch, &client.fetches, link) {
+        problem_set(&fetch->problem, kind, "%s", detail);
+        timer_start(&fetch->timer, 0);
+    }
+}
+
 static void drive(curl_socket_t fd, int events)
 {
     const CURLMsg *message;
     int count;
 
-    curl_multi_socket_action(client.multi, fd, events, &count);
+    /* libcurl has then lost track of some transfer's socket, and does not say whose. */
+    if (curl_multi_socket_action(client.multi, fd, events, &count) == CURLM_OUT_OF_MEMORY)
+        fail_all(PROBLEM_NO_MEMORY, "the proxy ran out of memory; the request may have arrived");
     while ((message = curl_multi_info_read(client.multi, &count)) != NULL) {
         char *fetch = NULL;
 
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &fetch);
         complete((struct fetch *)(void *)fetch, message->data.result);
     }
-}
-
-static void socket_ready(struct watch *watch, uint32_t events)
-{
-    drive(CONTAINER_OF(watch, struct socket_watch, watch)->fd,
-          (events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
-              (events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
-              (events & EPOLLERR ? CURL_CSELECT_ERR : 0));
-}
-
-/* A socket that cannot be watched stalls until its fetch times out. Reporting the failure would
- * make libcurl abandon every transfer. */
-static int on_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *state)
-{
-    struct socket_watch *socket = state;
-
-    (void)easy;
-    (void)context;
-    if (what != CURL_POLL_REMOVE && socket == NULL && (socket = malloc(sizeof *socket)) != NULL) {
-        *socket = (struct socket_watch){{socket_ready}, fd};
-        curl_multi_assign(client.multi, fd, socket);
-    }
-    if (socket == NULL)
-        return 0;
-    if (what == CURL_POLL_REMOVE || !loop_watch(&socket->watch, fd,
-                                                (what & CURL_POLL_IN ? EPOLLIN : 0U) |
-                                                    (what & CURL_POLL_OUT ? EPOLLOUT : 0U))) {
-        loop_unwatch(&socket->watch, fd);
-        curl_multi_assign(client.multi, fd, NULL);
-        free(socket);
-    }
-    return 0;
 }
 
 static void client_timer_fired(struct timer *timer)
@@ -129,7 +108,7 @@ bool fetch_open(const char *ca_file)
     if ((client.multi = curl_multi_init()) == NULL)
         return false;
     client.timer.fire = client_timer_fired;
-    curl_multi_setopt(client.multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    sockets_serve(client.multi, drive);
     curl_multi_setopt(client.multi, CURLMOPT_TIMERFUNCTION, on_timer);
     curl_multi_setopt(client.multi, CURLMOPT_MAXCONNECTS, 1024L);
     return true;
@@ -141,18 +120,13 @@ void fetch_close(void)
         curl_easy_cleanup(client.spare[--client.spare_count]);
     if (client.multi != NULL)
         curl_multi_cleanup(client.multi);
+    sockets_close();
     timer_stop(&client.timer);
 }
 
 void fetch_stop_all(void)
 {
-    struct fetch *fetch;
-
-    LIST_FOREACH (fetch, &client.fetches, link) {
-        problem_set(&fetch->problem, PROBLEM_SHUTTING_DOWN,
-                    "the proxy is stopping: try again shortly");
-        timer_start(&fetch->timer, 0);
-    }
+    fail_all(PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
 }
 
 bool fetch_accepts_url(const char *url)
@@ -301,6 +275,7 @@ static CURL *take_handle(void)
     if (client.ca_file != NULL)
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    sockets_adopt(easy);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -311,27 +286,35 @@ static CURL *take_handle(void)
     return easy;
 }
 
-static void add_line(struct fetch *fetch, const char *line)
-{
-    struct curl_slist *headers = line != NULL ? curl_slist_append(fetch->headers, line) : NULL;
-
-    if (headers != NULL)
-        fetch->headers = headers;
-    else
-        problem_no_memory(&fetch->problem);
-}
-
 void fetch_add_header(struct fetch *fetch, const char *name, const char *value)
 {
-    struct buf line = {0};
-
     fetch->has_type |= strcasecmp(name, "Content-Type") == 0;
-    buf_add_text(&line, name);
-    buf_add_text(&line, ": ");
-    buf_add_text(&line, value);
-    if (strpbrk(value, "\r\n") == NULL)
-        add_line(fetch, line.failed ? NULL : line.data);
-    buf_free(&line);
+    if (strpbrk(value, "\r\n") != NULL ||
+        (fetch->lines.len == 0 && !buf_reserve(&fetch->lines, LINES_BYTES)))
+        return;
+    buf_add_text(&fetch->lines, name);
+    buf_add(&fetch->lines, ": ", 2);
+    buf_add(&fetch->lines, value, strlen(value) + 1);
+    fetch->line_count++;
+}
+
+/* libcurl only reads the list, so it can lie in one block and point into the lines. */
+static bool list_headers(struct fetch *fetch)
+{
+    char *line;
+
+    /* A header with no value switches off one that libcurl would add of its own accord. */
+    fetch_add_header(fetch, "Expect", "");
+    if (!fetch->has_type)
+        fetch_add_header(fetch, "Content-Type", "");
+    if (fetch->lines.failed ||
+        (fetch->headers = calloc(fetch->line_count, sizeof *fetch->headers)) == NULL)
+        return false;
+    line = fetch->lines.data;
+    for (size_t i = 0; i < fetch->line_count; i++, line += strlen(line) + 1)
+        fetch->headers[i] =
+            (struct curl_slist){line, i + 1 < fetch->line_count ? &fetch->headers[i + 1] : NULL};
+    return true;
 }
 
 static bool configure(struct fetch *fetch, const struct fetch_plan *plan)
@@ -341,10 +324,8 @@ static bool configure(struct fetch *fetch, const struct fetch_plan *plan)
     bool bodiless = head || (plan->body->len == 0 && (strcmp(plan->method, "GET") == 0 ||
                                                       strcmp(plan->method, "DELETE") == 0));
 
-    /* These switch off what libcurl would add of its own accord. */
-    add_line(fetch, "Expect:");
-    if (!fetch->has_type)
-        add_line(fetch, "Content-Type:");
+    if (!list_headers(fetch))
+        return false;
     curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
     curl_easy_setopt(easy, CURLOPT_NOBODY, (long)head);
     if (!bodiless) {
@@ -357,7 +338,7 @@ static bool configure(struct fetch *fetch, const struct fetch_plan *plan)
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, fetch);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, fetch);
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, fetch);
-    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, (long)(plan->body->len < SLOW_UPLOAD_BYTES));
     return fetch->problem.status == 0 && !plan->url->failed && !plan->body->failed &&
            curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, plan->method) == CURLE_OK &&
            curl_easy_setopt(easy, CURLOPT_URL, plan->url->data) == CURLE_OK;
@@ -419,7 +400,8 @@ const char *fetch_header(const struct fetch *fetch, const char *name)
 void fetch_end(struct fetch *fetch)
 {
     detach(fetch);
-    curl_slist_free_all(fetch->headers);
+    free(fetch->headers);
+    buf_free(&fetch->lines);
     buffered_hold(&fetch->buffered, 0);
     buf_free(&fetch->body);
     buf_free(&fetch->reply_headers);

@@ -20,6 +20,8 @@ struct fetch {
     bool has_news;
     bool paused;
     void *easy;
+    struct buf lines; /* The request's headers, each ending in a NUL. */
+    size_t line_count;
     struct curl_slist *headers;
     bool has_type;
     bool sent;
