@@ -1,0 +1,62 @@
+"""Measures Cordon beside its peers, and prints each figure with its ratio and target."""
+
+import argparse
+import contextlib
+import resource
+import signal
+import sys
+
+import size
+import speed
+from rig import Invalid, Variant
+
+# Each is measured in every case that starts a proxy. For example:
+# Variant("advisory", flags=("--idle-run-seconds", "5"), run={"enforcement": "advisory"})
+VARIANTS = [
+    Variant("cordon"),
+]
+USUAL = [speed.exchange, speed.cut, speed.mcp, speed.verify, size.streams, size.runs, size.scale]
+CASES = {case.__name__: case for case in [*USUAL, size.soak]}
+SIZES = {  # Full, and with --quick.
+    "rounds": (3, 1),
+    "seconds": (2, 1),
+    "entries": (1_000_000, 20_000),
+    "streams": (5000, 500),
+    "runs": (10_000, 200),
+    "messages": (16_000, 2000),
+    "soak_step": (30, 1),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="test/bench/run.sh", description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--quick", action="store_true", help="small sizes, to try it out")
+    for name, (full, _) in SIZES.items():
+        parser.add_argument("--" + name.replace("_", "-"), type=int, metavar="N", help=f"{full:,}")
+    plan = parser.parse_intermixed_args()
+    if unknown := set(plan.cases) - set(CASES):
+        parser.error(f"no case {min(unknown)}: choose from {', '.join(CASES)}")
+    for name, sizes in SIZES.items():
+        if getattr(plan, name) is None:
+            setattr(plan, name, sizes[plan.quick])
+        elif getattr(plan, name) < 1:
+            parser.error(f"{name} must be at least 1")
+    plan.variants = VARIANTS
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(line_buffering=True)
+    status = 0
+    for case in [CASES[name] for name in plan.cases] or USUAL:
+        try:
+            with contextlib.ExitStack() as stack:
+                case(stack, plan)
+        except (Invalid, OSError) as why:
+            print(f"{case.__name__} is invalid: {why}", file=sys.stderr)
+            status = 1
+    return status
+
+
+sys.exit(main())

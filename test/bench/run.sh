@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds a release (or uses the build in $CORDON_BUILD), and measures it
+# beside its peers: test/bench/run.sh [--quick] [CASE...]. docs/performance.md has the method.
+set -euo pipefail
+# shellcheck source=deploy/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../deploy/lib.sh"
+
+need_packages ca-certificates curl nginx-light python3 python3-venv time wrk
+mkdir -p "$root/build/bench"
+if [[ -z ${CORDON_BUILD:-} ]]; then
+    export CORDON_BUILD=$root/build/bench/release
+    build "$CORDON_BUILD" -DCMAKE_BUILD_TYPE=Release
+fi
+PATH=$PATH:/usr/sbin exec python3 "$root/test/bench/main.py" "$@"

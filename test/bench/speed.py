@@ -1,0 +1,175 @@
+"""The cases that set Cordon's speed beside a peer's."""
+
+import json
+import subprocess
+import sys
+import time
+from functools import partial
+from statistics import quantiles
+from types import SimpleNamespace
+
+import fixtures
+import gateway
+from rig import (
+    BUILD,
+    HERE,
+    HOST,
+    MESSAGE,
+    PATIENCE,
+    Client,
+    Cordon,
+    Load,
+    Run,
+    folder,
+    milliseconds,
+    nginx,
+    require,
+    spawn,
+    timed,
+    upstream,
+)
+from table import each, heading, interleave, row
+
+
+def exchange(stack, plan):
+    behind = nginx(stack)
+    peer = nginx(stack, behind)
+    cordons = [Cordon(stack, variant) for variant in plan.variants]
+
+    def through_nginx(connections):
+        return Load(peer, [("/", "x" * 64)], connections, plan.seconds).result()
+
+    def through(cordon, connections):
+        return Run(cordon, behind).load(connections, seconds=plan.seconds)
+
+    heading("1 KiB exchange, two durable entries", theirs="nginx")
+    for connections in (1, 64, 256):
+        theirs, *all_ours = interleave(
+            plan.rounds,
+            partial(through_nginx, connections),
+            *(partial(through, cordon, connections) for cordon in cordons),
+        )
+        for variant, ours in zip(plan.variants, all_ours, strict=True):
+            label = f"{variant.name}, {connections} at once"
+            least, most = (None, 5) if connections == 1 else (0.4, None)
+            row(f"{label}: requests/s", each(ours, "rate"), each(theirs, "rate"), least=least)
+            row(f"{label}: median ms", each(ours, "p50"), each(theirs, "p50"), most=most)
+
+
+def cut_under_load(cordon, behind, busy):
+    """While busy(), a0 and a1 talk on 64 connections, and a2's edge is cut and put back."""
+    edges = [["a0", "a1"], ["a1", "a0"], ["a2", "a0"], ["a2", "a1"]]
+    run = Run(cordon, behind, 3, edges)
+    load, cuts = Load(cordon.port, run.routes(), 64), []
+    try:
+        while len(cuts) < 20 or busy():
+            time.sleep(0.002)
+            cuts.append(milliseconds(run.decide, cut=edges[-1:]))
+            run.decide(edges=edges)
+    finally:
+        load.stop()
+        seen = load.result()
+    return SimpleNamespace(cut=quantiles(cuts, n=100, method="inclusive")[98], message=seen.p99)
+
+
+def cut(stack, plan):
+    behind = nginx(stack)
+
+    def plain(cordon):
+        end = time.monotonic() + plan.seconds
+        return cut_under_load(cordon, behind, lambda: time.monotonic() < end)
+
+    def exporting(cordon):
+        url = f"http://{HOST}:{cordon.port}/v1/runs/large/record.dsse.json"
+        command = [
+            "curl",
+            "-fsS",
+            "--noproxy",
+            "*",
+            "-m",
+            PATIENCE,
+            "--oauth2-bearer",
+            cordon.admin,
+        ]
+        export = spawn(stack, *command, url, stdout=subprocess.DEVNULL)
+        seen = cut_under_load(cordon, behind, lambda: export.poll() is None)
+        require(export.wait() == 0, "the export failed")
+        return seen
+
+    heading("Acknowledging a cut, 64 connections busy", "cut", "message")
+    for variant in plan.variants:
+        cordon = Cordon(stack, variant, fixtures.copy_of(stack, fixtures.deliveries, plan.entries))
+        for label, seen in (
+            ("p99 ms", [plain(cordon) for _ in range(plan.rounds)]),
+            (f"p99 ms, signing {plan.entries:,} entries", [exporting(cordon)]),
+        ):
+            row(f"{variant.name}: {label}", each(seen, "cut"), each(seen, "message"), most=3)
+        row(f"{variant.name}: peak MiB", [cordon.mib("VmHWM")])
+
+
+def mcp(stack, plan):
+    behind = upstream(stack)
+    url = f"http://{HOST}:{behind}/mcp"
+
+    def checked_call(client, route, tool):
+        """wrk sees only statuses, and an MCP error is a 200."""
+        params = {"name": tool, "arguments": json.loads(MESSAGE)}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        answer = str(client.call(*route, call))
+        require(params["arguments"]["text"] in answer, f"no echo: {answer[:500]}")
+        return json.dumps(call)
+
+    def through_peer(connections):
+        body = checked_call(Client(port), route, tool)
+        seen = Load(port, [route], connections, plan.seconds, body=body).result()
+        checked_call(Client(port), route, tool)
+        return seen
+
+    def through(cordon, connections):
+        run = Run(cordon, behind, tools={"bench": {"url": url, "protocol": "mcp"}})
+        route = (f"{run.path}/tools/bench", run.tokens["a0"])
+        body = checked_call(cordon, route, "echo")
+        seen = run.load(connections, [route], 1, seconds=plan.seconds, body=body)
+        checked_call(cordon, route, "echo")
+        return seen
+
+    port, route, tool = gateway.start(stack, url)
+    cordons = [Cordon(stack, variant) for variant in plan.variants]
+    heading(f"MCP tools/call, beside {gateway.NAME}", theirs="peer")
+    for connections in (1, 16):
+        theirs, *all_ours = interleave(
+            plan.rounds,
+            partial(through_peer, connections),
+            *(partial(through, cordon, connections) for cordon in cordons),
+        )
+        for variant, ours in zip(plan.variants, all_ours, strict=True):
+            label = f"{variant.name}, {connections} at once: calls/s"
+            row(label, each(ours, "rate"), each(theirs, "rate"), least=10)
+
+
+def export_and_check(stack, data, run):
+    """Times a signed export and the check of its envelope."""
+    out = folder(stack) / "export"
+    signing = timed(BUILD / "cordon", "export", run, "--data", data, "--out", out)
+    key = out.with_suffix(".pem")
+    key.write_text(timed(BUILD / "cordon", "key", "--data", data).output)
+    return out, signing, timed(BUILD / "cordon-verify", out / "record.dsse.json", "--key", key)
+
+
+def verify(stack, plan):
+    data = fixtures.copy_of(stack, fixtures.deliveries, plan.entries)
+    out, signing, checking = export_and_check(stack, data, "large")
+    record = (out / "record.json").rename(folder(stack) / "record.json")  # Without its receipt.
+    ours, theirs = interleave(
+        min(plan.rounds, 2),
+        partial(timed, BUILD / "cordon-verify", record),
+        partial(timed, sys.executable, HERE / "load_and_hash.py", record),
+    )
+    require(int(theirs[0].output.split()[0]) > plan.entries, "the record is too short")
+    heading(f"Verifying {plan.entries:,} deliveries", theirs="Python")
+    row("record: seconds", each(ours, "seconds"), each(theirs, "seconds"), least=10, inverse=True)
+    row("record: peak MiB", each(ours, "mib"), most=64)
+    row("making the signed export: seconds", [signing.seconds])
+    row("making the signed export: peak MiB", [signing.mib])
+    row("checking the signed export: seconds", [checking.seconds])
+    row("checking the signed export: peak MiB", [checking.mib], most=64)
