@@ -1,5 +1,6 @@
 #include "journal/stored.h"
 
+#include <errno.h>
 #include <math.h>
 
 struct reading {
@@ -10,9 +11,15 @@ struct reading {
 static bool visit_fact(void *context, const struct fact *fact, struct fault *fault)
 {
     const struct reading *reading = context;
-    cJSON *value = cJSON_ParseWithLength(fact->value, fact->len);
-    bool ok = cJSON_IsObject(value) && reading->visit(reading->context, &fact->key, value);
+    cJSON *value;
+    bool ok;
 
+    /* Only errno tells a failed allocation from bad text, in cJSON and in the visitors. */
+    errno = 0;
+    value = cJSON_ParseWithLength(fact->value, fact->len);
+    ok = cJSON_IsObject(value) && reading->visit(reading->context, &fact->key, value);
+    if (!ok && errno == ENOMEM)
+        (void)FAULT_NO_MEMORY(fault);
     cJSON_Delete(value);
     return ok || FAULT(fault, FAULT_DAMAGED, "a stored fact of kind \"%s\" cannot be read",
                        fact->key.kind);

@@ -59,14 +59,20 @@ static void complete(struct fetch *fetch, CURLcode result)
     fetch->done(fetch);
 }
 
-static void fail_all(enum problem_kind kind, const char *detail)
+/* After running out of memory, libcurl has lost track of some transfer, and its table of sockets
+ * may crash it (7.88). So every transfer fails, and the next one gets a new multi handle. */
+static void start_afresh(void)
 {
     struct fetch *fetch;
 
-    LIST_FOREACH (fetch, &client.fetches, link) {
-        problem_set(&fetch->problem, kind, "%s", detail);
+    while ((fetch = LIST_FIRST(&client.fetches)) != NULL) {
+        problem_no_memory(&fetch->problem);
+        detach(fetch);
         timer_start(&fetch->timer, 0);
     }
+    curl_multi_cleanup(client.multi);
+    client.multi = NULL;
+    timer_stop(&client.timer);
 }
 
 static void drive(curl_socket_t fd, int events)
@@ -74,10 +80,9 @@ static void drive(curl_socket_t fd, int events)
     const CURLMsg *message;
     int count;
 
-    /* libcurl has then lost track of some transfer's socket, and does not say whose. */
     if (curl_multi_socket_action(client.multi, fd, events, &count) == CURLM_OUT_OF_MEMORY)
-        fail_all(PROBLEM_NO_MEMORY, "the proxy ran out of memory; the request may have arrived");
-    while ((message = curl_multi_info_read(client.multi, &count)) != NULL) {
+        start_afresh();
+    while (client.multi != NULL && (message = curl_multi_info_read(client.multi, &count)) != NULL) {
         char *fetch = NULL;
 
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &fetch);
@@ -102,9 +107,10 @@ static int on_timer(CURLM *multi, long timeout_ms, void *context)
     return 0;
 }
 
-bool fetch_open(const char *ca_file)
+static bool has_multi(void)
 {
-    client.ca_file = ca_file;
+    if (client.multi != NULL)
+        return true;
     if ((client.multi = curl_multi_init()) == NULL)
         return false;
     client.timer.fire = client_timer_fired;
@@ -112,6 +118,12 @@ bool fetch_open(const char *ca_file)
     curl_multi_setopt(client.multi, CURLMOPT_TIMERFUNCTION, on_timer);
     curl_multi_setopt(client.multi, CURLMOPT_MAXCONNECTS, 1024L);
     return true;
+}
+
+bool fetch_open(const char *ca_file)
+{
+    client.ca_file = ca_file;
+    return has_multi();
 }
 
 void fetch_close(void)
@@ -126,7 +138,13 @@ void fetch_close(void)
 
 void fetch_stop_all(void)
 {
-    fail_all(PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
+    struct fetch *fetch;
+
+    LIST_FOREACH (fetch, &client.fetches, link) {
+        problem_set(&fetch->problem, PROBLEM_SHUTTING_DOWN,
+                    "the proxy is stopping: try again shortly");
+        timer_start(&fetch->timer, 0);
+    }
 }
 
 bool fetch_accepts_url(const char *url)
@@ -370,7 +388,7 @@ void fetch_start(struct fetch *fetch, const struct fetch_plan *plan)
     fetch->timeout_ms = plan->timeout_ms;
     fetch->active_at = loop_now();
     fetch->timer.fire = fetch_timer_fired;
-    if ((fetch->easy = take_handle()) != NULL)
+    if (has_multi() && (fetch->easy = take_handle()) != NULL)
         LIST_INSERT_HEAD(&client.fetches, fetch, link);
     if (fetch->easy == NULL || !configure(fetch, plan) ||
         curl_multi_add_handle(client.multi, fetch->easy) != CURLM_OK)

@@ -1,0 +1,63 @@
+"""A database file that rots or is cut short: what is served is what was written, or an error."""
+
+import random
+import shutil
+
+import pytest
+from harness import verify
+from harness.programs import run_program
+from harness.witness import LONG, Witness
+
+PAGE = 4096
+
+
+@pytest.fixture
+def stored(start_proxy, coder):
+    """A stopped proxy, its one run, and that run's entries."""
+    proxy = start_proxy()
+    witness = Witness(proxy, coder)
+    assert all(witness.exchange() for _ in range(12)) and witness.cut()
+    entries = witness.run.entries()
+    proxy.stop()
+    return proxy, witness.run, entries
+
+
+def damaged(sound):
+    chance = random.Random(4)
+    for start in range(0, len(sound), PAGE if LONG else 3 * PAGE):
+        yield sound[:start] + bytes(PAGE) + sound[start + PAGE :]
+        yield sound[: start + PAGE // 2]
+        used = [at for at in range(start, start + PAGE) if sound[at]]
+        for at in chance.choices(used, k=40 if LONG else 2):
+            yield sound[:at] + bytes([sound[at] ^ 1 << chance.randrange(8)]) + sound[at + 1 :]
+
+
+def test_an_export_of_a_damaged_file_is_right_or_refused(stored, tmp_path):
+    proxy, run, entries = stored
+    database, out, refused = proxy.data / "cordon.db", tmp_path / "out", 0
+    for content in damaged(database.read_bytes()):
+        database.write_bytes(content)
+        shutil.rmtree(out, ignore_errors=True)
+        done = run_program("cordon", "export", run.id, "--out", out, "--data", proxy.data)
+        if done.returncode == 0:
+            assert verify(out).record["entries"] == entries
+        else:
+            assert done.returncode == 1 and done.stderr
+            assert not (out / "record.json").exists()
+            refused += 1
+    assert refused > 0
+
+
+@pytest.mark.parametrize("table", ["runs", "entries", "entries_by_run", "facts"])
+def test_a_server_reports_a_wiped_page(stored, coder, table):
+    proxy, run, _ = stored
+    [(page,)] = proxy.sql("SELECT rootpage FROM sqlite_schema WHERE name = ?", table)
+    with (proxy.data / "cordon.db").open("r+b") as file:
+        file.seek((page - 1) * PAGE)
+        file.write(bytes(PAGE))
+    before = len(coder.received)
+    proxy.start()
+
+    run.get("/record.json").expect(500, "journal_damaged")
+    run.send("planner", "coder").expect(500, "journal_damaged")
+    assert len(coder.received) == before
