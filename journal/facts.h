@@ -5,7 +5,8 @@
 
 #include "verifier/base.h"
 
-/* The record less its entries, with the claims as declared. */
+/* The record less its entries, with the claims as declared. The chain does not cover it, so it is
+ * named by its digest. One with no name is taken on trust. */
 #define FACT_HEADER "header"
 /* Named by claim: {"seq", "why", "until"}. */
 #define FACT_WITHDRAWN "withdrawn"

@@ -40,22 +40,32 @@ static bool matches_row(const struct journal *journal, struct fault *fault)
            damaged(journal, 0, "its header is that of another run", fault);
 }
 
+static bool take_header(void *context, const struct fact *stored, struct fault *fault)
+{
+    struct digest digest = digest_of(stored->value, stored->len);
+    struct journal *journal = context;
+    char name[DIGEST_TEXT_SIZE];
+    struct finding finding;
+
+    if (journal->walk != NULL || (stored->key.name[0] != '\0' &&
+                                  strcmp(stored->key.name, digest_format(&digest, name)) != 0))
+        return damaged(journal, 0, "its header has been rewritten", fault);
+    return journal_init(journal, stored->value, stored->len, &finding) == RULE_NONE ||
+           denied(journal, 0, &finding, fault);
+}
+
 bool replay_begin(struct journal *journal, struct store *store, const struct run_row *row,
                   int64_t entries, struct fault *fault)
 {
-    struct buf header = {0};
-    struct finding finding;
     bool ok;
 
     journal->ledger.row = journal->ledger.committed = *row;
-    ok =
-        store_read_value(store, row->key, (struct fact_key){.kind = FACT_HEADER}, &header, fault) &&
-        (journal_init(journal, buf_text(&header), header.len, &finding) == RULE_NONE ||
-         denied(journal, 0, &finding, fault)) &&
-        matches_row(journal, fault) &&
-        withdrawals_read(&journal->withdrawals, store, row->key, fault);
+    ok = store_read_facts(store, row->key, (struct fact_key){.kind = FACT_HEADER}, take_header,
+                          journal, fault) &&
+         (journal->walk != NULL || damaged(journal, 0, "its header is missing", fault)) &&
+         matches_row(journal, fault) &&
+         withdrawals_read(&journal->withdrawals, store, row->key, fault);
     journal->header.claims = withdrawals_apply(&journal->withdrawals, journal->declared, entries);
-    buf_free(&header);
     return ok;
 }
 

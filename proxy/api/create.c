@@ -252,6 +252,8 @@ static void store_run(struct part *part, bool part_is_stored)
     struct creation *creation = CONTAINER_OF(part, struct creation, part);
     struct run *run = &creation->run;
     struct ledger *ledger = &run->journal.ledger;
+    struct digest header = digest_of(creation->header.data, creation->header.len);
+    char name[DIGEST_TEXT_SIZE];
 
     ledger->writer = pools_writer();
     if (!part_is_stored)
@@ -261,7 +263,8 @@ static void store_run(struct part *part, bool part_is_stored)
         return;
     }
     ledger->row.created_at = creation->topology.at;
-    ledger_put(ledger, (struct fact_key){.kind = FACT_HEADER}, &creation->header);
+    ledger_put(ledger, (struct fact_key){FACT_HEADER, digest_format(&header, name), 0},
+               &creation->header);
     ledger_put(ledger, (struct fact_key){.kind = FACT_CONFIG}, &creation->config);
     if (run->journal.header.has_snapshot_root)
         ledger_put(ledger, (struct fact_key){.kind = FACT_SNAPSHOT}, &creation->snapshot);

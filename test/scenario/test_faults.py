@@ -154,10 +154,12 @@ def test_a_real_disk_fills_and_is_cleared(small_disk, coder):
         witness.run.decide(isolate=["tester"]).expect(503, "journal_unavailable")
         assert witness.state()["isolated"] == ["suspect"]
         witness.run.get("/record.json").expect(200)
-        proxy.crash()
-        ballast.unlink()
-        wait_until(witness.exchange)
-        witness.carry_on()
+        for disturb in witness.state, proxy.crash:
+            leave_free(0)
+            disturb()
+            ballast.unlink()
+            wait_until(witness.exchange)
+            witness.carry_on()
     audit_all(proxy, [witness, other])
 
 

@@ -13,13 +13,13 @@ PAGE = 4096
 
 @pytest.fixture
 def stored(start_proxy, coder):
-    """A stopped proxy, its one run, and that run's entries."""
+    """A stopped proxy, its one run, and that run's record."""
     proxy = start_proxy()
     witness = Witness(proxy, coder)
     assert all(witness.exchange() for _ in range(12)) and witness.cut()
-    entries = witness.run.entries()
+    record = witness.run.export().record
     proxy.stop()
-    return proxy, witness.run, entries
+    return proxy, witness.run, record
 
 
 def damaged(sound):
@@ -33,14 +33,15 @@ def damaged(sound):
 
 
 def test_an_export_of_a_damaged_file_is_right_or_refused(stored, tmp_path):
-    proxy, run, entries = stored
+    proxy, run, record = stored
     database, out, refused = proxy.data / "cordon.db", tmp_path / "out", 0
     for content in damaged(database.read_bytes()):
         database.write_bytes(content)
         shutil.rmtree(out, ignore_errors=True)
-        done = run_program("cordon", "export", run.id, "--out", out, "--data", proxy.data)
+        command = ("export", run.id, "--out", out, "--data", proxy.data)
+        done = run_program("cordon", *command, errors="replace")  # It may quote the damage.
         if done.returncode == 0:
-            assert verify(out).record["entries"] == entries
+            assert verify(out).record == record
         else:
             assert done.returncode == 1 and done.stderr
             assert not (out / "record.json").exists()
@@ -61,3 +62,13 @@ def test_a_server_reports_a_wiped_page(stored, coder, table):
     run.get("/record.json").expect(500, "journal_damaged")
     run.send("planner", "coder").expect(500, "journal_damaged")
     assert len(coder.received) == before
+
+
+def test_no_byte_of_the_stored_header_can_change_unnoticed(stored, tmp_path):
+    proxy, run, _ = stored
+    [(header,)] = proxy.sql("SELECT value FROM facts WHERE kind = 'header'")
+    for at in range(0, len(header), 1 if LONG else 13):
+        edited = header[:at] + bytes([header[at] ^ 1]) + header[at + 1 :]
+        proxy.sql("UPDATE facts SET value = ? WHERE kind = 'header'", edited)
+        done = run_program("cordon", "export", run.id, "--out", tmp_path, "--data", proxy.data)
+        assert done.returncode == 1, edited
