@@ -51,26 +51,21 @@ char *digest_format(const struct digest *digest, char text[DIGEST_TEXT_SIZE])
 
 bool digest_parse(const char *text, size_t len, struct digest *out)
 {
-    /* A digit's value, with bit 4 set to mark it as a digit: the loop then needs no branch. */
-    static const uint8_t values[256] = {
-        ['0'] = 0x10, ['1'] = 0x11, ['2'] = 0x12, ['3'] = 0x13, ['4'] = 0x14, ['5'] = 0x15,
-        ['6'] = 0x16, ['7'] = 0x17, ['8'] = 0x18, ['9'] = 0x19, ['a'] = 0x1a, ['b'] = 0x1b,
-        ['c'] = 0x1c, ['d'] = 0x1d, ['e'] = 0x1e, ['f'] = 0x1f,
-    };
-    struct digest digest;
-    unsigned all_digits = 0x10;
+    uint8_t values[2 * DIGEST_BYTES], flawed = 0;
 
     if (len != DIGEST_TEXT_SIZE - 1 || memcmp(text, prefix, DIGEST_PREFIX_LEN) != 0)
         return false;
-    const uint8_t *hex = (const uint8_t *)text + DIGEST_PREFIX_LEN;
-    for (size_t i = 0; i < DIGEST_BYTES; i++) {
-        unsigned high = values[hex[2 * i]];
-        unsigned low = values[hex[2 * i + 1]];
-        all_digits &= high & low;
-        digest.bytes[i] = (uint8_t)(high << 4 | (low & 0xf));
+    /* With no branch and no table, so that the compiler does many digits at once. */
+    for (size_t i = 0; i < sizeof values; i++) {
+        uint8_t digit = (uint8_t)(text[DIGEST_PREFIX_LEN + i] - '0');
+        uint8_t letter = (uint8_t)(text[DIGEST_PREFIX_LEN + i] - 'a');
+
+        flawed |= (digit > 9) & (letter > 5);
+        values[i] = digit > 9 ? (uint8_t)(letter + 10) : digit;
     }
-    if (all_digits == 0)
+    if (flawed != 0)
         return false;
-    *out = digest;
+    for (size_t i = 0; i < DIGEST_BYTES; i++)
+        out->bytes[i] = (uint8_t)(values[2 * i] << 4 | values[2 * i + 1]);
     return true;
 }
