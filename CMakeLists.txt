@@ -53,3 +53,7 @@ if(CORDON_TESTS)
     add_subdirectory(test/faults)
   endif()
 endif()
+
+if(CORDON_SANITIZE MATCHES "fuzzer")
+  add_subdirectory(test/fuzz)
+endif()

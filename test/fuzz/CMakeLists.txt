@@ -1,0 +1,32 @@
+# Each fuzz_NAME.c is a target. Those that include stage.h get the proxy without sockets or a disk.
+file(GLOB command CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/verifier/cli/*.c)
+list(FILTER command EXCLUDE REGEX "/main\\.c$")
+add_library(fuzz_common STATIC fuzz.c ${command})
+target_link_libraries(fuzz_common PUBLIC cordon_proxy)
+
+# Has the linker put each __wrap_NAME of the file in place of NAME.
+function(wrap_from file target scope)
+  file(READ ${file} text)
+  string(REGEX MATCHALL "__wrap_[a-z_]+" names "${text}")
+  list(TRANSFORM names REPLACE "__wrap_" "LINKER:--wrap=")
+  target_link_options(${target} ${scope} ${names})
+  target_compile_options(${target} PRIVATE -Wno-missing-prototypes)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endfunction()
+
+add_library(fuzz_stage OBJECT stage.c)
+target_link_libraries(fuzz_stage PUBLIC fuzz_common)
+wrap_from(stage.c fuzz_stage INTERFACE)
+
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  file(STRINGS ${source} staged REGEX "fuzz/stage\\.h")
+  add_executable(${name} ${source})
+  if(staged)
+    target_link_libraries(${name} PRIVATE fuzz_stage)
+  endif()
+  target_link_libraries(${name} PRIVATE fuzz_common)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  wrap_from(${source} ${name} PRIVATE)
+endforeach()
