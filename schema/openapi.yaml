@@ -25,6 +25,13 @@ paths:
             application/json:
               schema: {type: object, required: [status], properties: {status: {const: ok}}}
         5XX: {$ref: "#/components/responses/Unavailable"}
+    head:
+      summary: The same, without a body
+      security: []
+      responses:
+        "200":
+          description: The proxy is up.
+          content: {application/json: {}}
 
   /v1/key:
     get:

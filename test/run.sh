@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, then builds and runs every test twice: plain, and under ASan and UBSan.
 # Arguments go to pytest, as in `test/run.sh -k inbox`. CORDON_WERROR=ON makes warnings errors.
+# CORDON_TSAN=1 runs the scenarios once under ThreadSanitizer instead.
 set -euo pipefail
 # shellcheck source=deploy/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../deploy/lib.sh"
@@ -19,9 +20,17 @@ suite() {
         --junitxml="$dir/scenario.xml" "$@"
 }
 
-need_packages check curl jq openssl
+need_packages binutils check curl jq openssl
 need_python test/requirements.txt
 need_node 20
 need_npm test/scenario/js
+if [[ ${CORDON_TSAN:-} == 1 ]]; then
+    build "$root/build/tsan" -DCORDON_SANITIZE=thread
+    echo "== Scenarios under ThreadSanitizer"
+    # Its shadow memory does not fit the widest address randomisation of recent kernels.
+    fixed=(setarch --addr-no-randomize)
+    "${fixed[@]}" true 2>/dev/null || fixed=()
+    CORDON_BUILD=$root/build/tsan exec "${fixed[@]}" "$python" -m pytest test/scenario -q -ra -n 2 "$@"
+fi
 suite "Tests" "$root/build" "" "$@"
 suite "Tests under ASan and UBSan" "$root/build/sanitize" address,undefined "$@"

@@ -2,6 +2,7 @@
 
 #include "proxy/base/limits.h"
 #include "proxy/http/buffered.h"
+#include "proxy/http/framing.h"
 #include "proxy/http/headers.h"
 #include "proxy/http/sockets.h"
 
@@ -196,7 +197,15 @@ static void take_status(struct fetch *fetch, unsigned status)
 {
     static const char stream[] = "text/event-stream";
     const char *type = fetch_header(fetch, "Content-Type");
+    struct framing framing = {0};
 
+    for (struct header_field field = {0}; headers_next(&fetch->reply_headers, &field);)
+        framing_note(&framing, field.name, field.value);
+    if (framing.ambiguous) {
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
+                    "the upstream's headers are malformed, or give no single length for its reply");
+        return;
+    }
     fetch->status = status;
     fetch->streams = fetch->progress != NULL && status / 100 == 2 && status != 204 &&
                      type != NULL && strncasecmp(type, stream, sizeof stream - 1) == 0;

@@ -1,6 +1,7 @@
 #include "proxy/http/listener.h"
 
 #include "proxy/base/text.h"
+#include "proxy/http/loop.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -8,6 +9,19 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+enum {
+    ACCEPTS_A_TURN = 64,
+    REST_MS = 50,
+};
+
+static struct {
+    int fd;
+    struct watch watch;
+    struct timer rest;
+    bool (*has_room)(void);
+    listener_take *take;
+} listener;
 
 static bool resolve(const char *address, struct addrinfo **out, struct fault *fault)
 {
@@ -61,4 +75,51 @@ int listener_open(const char *address, struct buf *bound, struct fault *fault)
     }
     freeaddrinfo(found);
     return fd;
+}
+
+static void end_rest(struct timer *timer)
+{
+    if (!loop_watch(&listener.watch, listener.fd, EPOLLIN))
+        timer_start(timer, REST_MS);
+}
+
+/* Out of descriptors, libmicrohttpd's own accepting spins if it has no client, and else stops
+ * until one leaves. Here newcomers wait in the backlog while the listener rests. */
+static void accept_clients(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    for (int count = 0; listener.has_room(); count++) {
+        struct sockaddr_storage address;
+        socklen_t len = sizeof address;
+        int fd;
+
+        if (count == ACCEPTS_A_TURN)
+            return;
+        fd = accept4(listener.fd, (struct sockaddr *)&address, &len, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd >= 0)
+            listener.take(fd, (struct sockaddr *)&address, len);
+        else if (errno == EAGAIN)
+            return;
+        else if (errno != ECONNABORTED)
+            break;
+    }
+    loop_unwatch(watch, listener.fd);
+    timer_start(&listener.rest, REST_MS);
+}
+
+bool listener_start(int fd, bool (*has_room)(void), listener_take *take)
+{
+    listener.fd = fd;
+    listener.watch.ready = accept_clients;
+    listener.rest.fire = end_rest;
+    listener.has_room = has_room;
+    listener.take = take;
+    return loop_watch(&listener.watch, fd, EPOLLIN);
+}
+
+void listener_stop(void)
+{
+    timer_stop(&listener.rest);
+    loop_unwatch(&listener.watch, listener.fd);
+    close(listener.fd);
 }

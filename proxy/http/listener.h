@@ -5,7 +5,15 @@
 #include "journal/fault.h"
 #include "verifier/buf.h"
 
+#include <sys/socket.h>
+
 /* Listens on HOST:PORT or [HOST]:PORT, and adds the address as bound to `bound`. -1 on failure. */
 MUST_USE int listener_open(const char *address, struct buf *bound, struct fault *fault);
+
+typedef void listener_take(int fd, const struct sockaddr *address, socklen_t len);
+
+/* Hands each new connection to `take`, while `has_room` and the system allow. */
+bool listener_start(int fd, bool (*has_room)(void), listener_take *take);
+void listener_stop(void);
 
 #endif

@@ -3,17 +3,17 @@
 #include "proxy/http/server.h"
 
 #include "proxy/base/limits.h"
-#include "proxy/base/text.h"
 #include "proxy/http/buffered.h"
+#include "proxy/http/framing.h"
 #include "proxy/http/handshake.h"
 #include "proxy/http/internal.h"
 #include "proxy/http/linger.h"
+#include "proxy/http/listener.h"
+#include "proxy/http/waiting.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 enum {
     /* A body up to this size is read past, so that a refusal does not cost the connection. */
@@ -29,6 +29,7 @@ struct client {
     int fd;
     struct watch watch;
     struct handshake handshake;
+    struct waiting waiting;
     bool gone;
     struct request *request;
 };
@@ -130,6 +131,7 @@ static void client_left(struct watch *watch, uint32_t events)
 
     (void)events;
     client->gone = true;
+    waiting_in_vain(&client->waiting);
     if (client->request != NULL) {
         client->request->client_gone = true;
         server_consider_interrupt(client->request);
@@ -161,10 +163,14 @@ static void end_request(struct client *client)
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode code)
 {
+    struct client *client = client_of(connection);
+
     (void)context;
     (void)code;
     *state = NULL;
-    end_request(client_of(connection));
+    end_request(client);
+    if (client != NULL)
+        waiting_for_head(&client->waiting, client->fd);
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **state,
@@ -178,6 +184,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         client->watch.ready = client_left;
         *state = client;
+        waiting_for_head(&client->waiting, client->fd);
         if (server.secure)
             handshake_begin(&client->handshake, connection, client->fd);
         if (server.secure || watch_client(client))
@@ -188,6 +195,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     end_request(client);
     if (!handshake_end(&client->handshake))
         loop_unwatch(&client->watch, client->fd);
+    waiting_end(&client->waiting);
     free(client);
     *state = NULL;
 }
@@ -232,36 +240,30 @@ static bool has_room(const struct request *request, size_t more, struct problem 
            buffered_fits_sender(request->account != NULL ? *request->account : 0, more, problem);
 }
 
-static enum MHD_Result count_framing(void *count, enum MHD_ValueKind kind, const char *name,
-                                     const char *value)
+static enum MHD_Result note_header(void *framing, enum MHD_ValueKind kind, const char *name,
+                                   const char *value)
 {
     (void)kind;
-    (void)value;
-    if (strcasecmp(name, MHD_HTTP_HEADER_CONTENT_LENGTH) == 0 ||
-        strcasecmp(name, MHD_HTTP_HEADER_TRANSFER_ENCODING) == 0)
-        ++*(int *)count;
+    framing_note(framing, name, value != NULL ? value : "");
     return MHD_YES;
 }
 
 /* Leaves `declared_bytes` at SIZE_MAX when the length is not known. */
 static bool check_head(struct request *request, struct problem *problem)
 {
-    const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    const char *coding = request_header(request, MHD_HTTP_HEADER_TRANSFER_ENCODING);
-    int64_t bytes = 0;
-    int framings = 0;
+    struct framing framing = {0};
 
     request->declared_bytes = SIZE_MAX;
-    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, count_framing, &framings);
-    if (framings > 1 || (coding != NULL && strcasecmp(coding, "chunked") != 0) ||
-        (length != NULL && !text_to_count(length, &bytes)))
+    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, note_header, &framing);
+    if (framing.ambiguous)
         return PROBLEM(problem, PROBLEM_INVALID_REQUEST,
-                       "send one Content-Length or \"Transfer-Encoding: chunked\", and not both");
-    if (coding == NULL)
-        request->declared_bytes = (size_t)bytes;
+                       "send one Content-Length or \"Transfer-Encoding: chunked\", and not both, "
+                       "with each header on one line and no space in its name");
+    if (!framing.chunked)
+        request->declared_bytes = (size_t)framing.length;
     if (server.stopping)
         return PROBLEM(problem, PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
-    return body_fits((size_t)bytes, problem);
+    return body_fits((size_t)framing.length, problem);
 }
 
 static enum MHD_Result send_response(struct request *request)
@@ -334,6 +336,7 @@ static void admit(struct request *request, const char *method)
 {
     struct problem problem = {0};
 
+    waiting_got_head(&client_of(request->connection)->waiting);
     request->phase = REQUEST_ADMITTING;
     request->method = method;
     if (check_head(request, &problem))
@@ -372,6 +375,18 @@ static void on_activity(struct watch *watch, uint32_t events)
     server.due = true;
 }
 
+static bool takes_clients(void)
+{
+    return MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+               ->num_connections < limits.connections;
+}
+
+static void take_client(int fd, const struct sockaddr *address, socklen_t len)
+{
+    MHD_add_connection(server.daemon, fd, address, len);
+    server.due = true;
+}
+
 bool server_start(int listener, const struct server_identity *identity, request_step *admit_request)
 {
     bool secure = identity->chain.len > 0;
@@ -387,10 +402,10 @@ bool server_start(int listener, const struct server_identity *identity, request_
     server.watch.ready = on_activity;
     /* clang-format off */
     server.daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (secure ? MHD_USE_TLS : 0U),
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
+            (secure ? MHD_USE_TLS : 0U),
         0, NULL, NULL, on_request, NULL,
         MHD_OPTION_ARRAY, tls,
-        MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits.connections,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)limits.client_timeout_seconds,
         MHD_OPTION_URI_LOG_CALLBACK, on_target, NULL,
@@ -400,7 +415,7 @@ bool server_start(int listener, const struct server_identity *identity, request_
         MHD_OPTION_END);
     /* clang-format on */
     server.due = true;
-    return server.daemon != NULL &&
+    return server.daemon != NULL && listener_start(listener, takes_clients, take_client) &&
            loop_watch(&server.watch,
                       MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
                       EPOLLIN);
@@ -428,11 +443,9 @@ void server_run(void)
 
 void server_begin_stop(void)
 {
-    MHD_socket listener = MHD_quiesce_daemon(server.daemon);
     struct request *request;
 
-    if (listener != MHD_INVALID_SOCKET)
-        close(listener);
+    listener_stop();
     server.stopping = true;
     server.stop_at = loop_now() + (int64_t)limits.stop_grace_seconds * 1000;
     LIST_FOREACH (request, &server.requests, link)

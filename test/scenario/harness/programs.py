@@ -40,3 +40,8 @@ def free_port():
     """For a server whose address must be known before it starts."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def build_setting(name):
+    """A value that the programs were configured with, such as CORDON_SANITIZE."""
+    return re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
