@@ -116,7 +116,8 @@ static bool keys_fit_files(struct audit *audit)
     return needed || audit->keys.count == 0 ||
            no_verdict(
                audit, audit->path,
-               "--key has nothing to check: this is no envelope, and there is no --checkpoint");
+               "--key has nothing to check: this is no envelope in valid JSON, and there is no "
+               "--checkpoint");
 }
 
 static bool open_envelopes(struct audit *audit, struct source *sources)

@@ -4,6 +4,7 @@
 #include "verifier/quote.h"
 #include "verifier/utf8.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +103,8 @@ static void tidy(struct buf *text)
     size_t len = 0;
 
     for (size_t at = utf8_mark_len(text->data, text->len); at < text->len; at++) {
+        while (text->data[at] == '\n' && len > 0 && isblank((unsigned char)text->data[len - 1]))
+            len--;
         if (text->data[at] != '\r')
             text->data[len++] = text->data[at];
     }
