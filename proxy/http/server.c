@@ -22,6 +22,8 @@ enum {
     DISCARD_BYTES = 64 * 1024 * 1024,
     /* A client that only closed its sending side is still listening, and gets this long. */
     DEPARTURE_MS = 500,
+    /* It bounds a request's head. The library clears all of it for each request. */
+    CONNECTION_BYTES = 16 * 1024,
     LAST_WRITE_MS = 500,
 };
 
@@ -408,6 +410,7 @@ bool server_start(int listener, const struct server_identity *identity, request_
         MHD_OPTION_ARRAY, tls,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits.connections,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)limits.client_timeout_seconds,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_URI_LOG_CALLBACK, on_target, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, NULL,
