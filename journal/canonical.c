@@ -104,3 +104,14 @@ bool canonical_digest(const cJSON *value, struct digest *out)
     buf_free(&text);
     return ok;
 }
+
+void emit_real(struct buf *out, const char *key, double value)
+{
+    emit_canonical(
+        out, key, &(cJSON){.type = isnan(value) ? cJSON_NULL : cJSON_Number, .valuedouble = value});
+}
+
+void emit_figure(struct buf *out, const char *key, double value)
+{
+    emit_real(out, key, round(value * 1e6) / 1e6);
+}

@@ -23,6 +23,9 @@ void emit_base64(struct buf *out, const char *key, const void *bytes, size_t len
 /* A message's bytes: the member "body" when they are UTF-8 text, else "bodyBase64". */
 void emit_body(struct buf *out, const struct buf *body);
 void emit_int(struct buf *out, const char *key, int64_t value);
+/* Exact, or null for a NaN. The second rounds it to six decimals. */
+void emit_real(struct buf *out, const char *key, double value);
+void emit_figure(struct buf *out, const char *key, double value);
 void emit_bool(struct buf *out, const char *key, bool value);
 void emit_digest(struct buf *out, const char *key, const struct digest *digest);
 void emit_instant(struct buf *out, const char *key, int64_t instant);

@@ -41,6 +41,22 @@
 #define FACT_WATCHDOG "watchdog"
 /* Named by a digest of an MCP session, A2A task or A2A context: {"agent", "session"}. */
 #define FACT_BINDING "binding"
+/* Named by agent: the terms of its intent contract and its key; and all that changes under it. */
+#define FACT_CONTRACT "contract"
+#define FACT_CONDUCT "conduct"
+/* Named by a resource's digest: where the data that was written to it came from. */
+#define FACT_MARK "mark"
+/* Numbered by id: what waits for a person, or has just been resolved. */
+#define FACT_HOLD "hold"
+/* Named by a digest of a set of agents and its criteria, for which an event has been written. */
+#define FACT_SWARM_SEEN "swarm-seen"
+/* {"records", "head", "swarms", "holds"}: the end of the flight recorder, and the last ids. */
+#define FACT_RECORDER "recorder"
+/* Each numbered from 0, and a trajectory named by agent: the seq of the journal's last entry when
+ * the record was made, a space, and the record's canonical bytes. */
+#define FACT_TRAJECTORY "trajectory"
+#define FACT_FLIGHT "flight"
+#define FACT_SWARM "swarm"
 /* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
 #define FACT_SNAPSHOT "snapshot"
 /* Of SHARED_RUN. Named by the digest of all its pieces, which are numbered: raw digests. */

@@ -40,13 +40,20 @@ void journal_free(struct journal *journal)
     buf_free(&journal->scratch);
 }
 
-int64_t journal_now(const struct journal *journal)
+int64_t journal_clock_ms(void)
 {
     struct timespec now;
 
     /* Not time(), which can lag the clock that a client has just read. */
     clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec > walk_time(journal->walk) ? now.tv_sec : walk_time(journal->walk);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int64_t journal_now(const struct journal *journal)
+{
+    int64_t now = journal_clock_ms() / 1000;
+
+    return now > walk_time(journal->walk) ? now : walk_time(journal->walk);
 }
 
 /* Runs the walk and claim rules, noting in `lost` why each claim that had to yield did so. */

@@ -27,6 +27,8 @@ MUST_USE enum rule journal_init(struct journal *journal, const char *header, siz
 /* Accepts a zeroed or half-made journal. Its ledger must not be busy. */
 void journal_free(struct journal *journal);
 
+/* Milliseconds since 1970, by a clock that may jump. */
+int64_t journal_clock_ms(void);
 /* The time that the next entry would get. It never goes back, whatever the clock does. */
 int64_t journal_now(const struct journal *journal);
 

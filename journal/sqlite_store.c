@@ -334,6 +334,16 @@ bool store_read_facts(struct store *store, int64_t run, struct fact_key query, f
     return visit_facts(statement, query.kind, visit, context, fault);
 }
 
+bool store_read_facts_from(struct store *store, int64_t run, struct fact_key query,
+                           fact_visitor *visit, void *context, struct fault *fault)
+{
+    sqlite3_stmt *statement = store->statements[READ_NAMED];
+
+    bind_key(statement, run, &query);
+    sqlite3_bind_int64(statement, 5, INT64_MAX);
+    return visit_facts(statement, query.kind, visit, context, fault);
+}
+
 bool store_knows_token(struct store *store, const char *name, bool *known, struct fault *fault)
 {
     sqlite3_stmt *query = store->statements[FIND_TOKEN];

@@ -40,6 +40,9 @@ MUST_USE bool store_read_entries(struct store *store, int64_t run, int64_t from,
 /* In order of name, then number. */
 MUST_USE bool store_read_facts(struct store *store, int64_t run, struct fact_key query,
                                fact_visitor *visit, void *context, struct fault *fault);
+/* Those of one name, from the query's number on. */
+MUST_USE bool store_read_facts_from(struct store *store, int64_t run, struct fact_key query,
+                                    fact_visitor *visit, void *context, struct fault *fault);
 /* Whether any run has a token of this name. */
 MUST_USE bool store_knows_token(struct store *store, const char *name, bool *known,
                                 struct fault *fault);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 
 struct reading {
     object_visitor *visit;
@@ -47,4 +48,12 @@ int64_t stored_int(const cJSON *object, const char *name, int64_t otherwise)
 bool stored_flag(const cJSON *object, const char *name)
 {
     return cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, name));
+}
+
+struct digest stored_digest(const cJSON *object, const char *name)
+{
+    const char *text = stored_string(object, name);
+    struct digest digest;
+
+    return text != NULL && digest_parse(text, strlen(text), &digest) ? digest : (struct digest){0};
 }

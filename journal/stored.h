@@ -15,5 +15,7 @@ MUST_USE bool stored_objects(struct store *store, int64_t run, struct fact_key q
 const char *stored_string(const cJSON *object, const char *name);
 int64_t stored_int(const cJSON *object, const char *name, int64_t otherwise);
 bool stored_flag(const cJSON *object, const char *name);
+/* All zeros when the member is no digest. */
+struct digest stored_digest(const cJSON *object, const char *name);
 
 #endif

@@ -23,7 +23,7 @@ enum {
 
 static const char *const *const members =
     WORDS("runId", "alias", "enforcement", "agents", "edges", "claims", "restoration", "tools",
-          "snapshot", "componentProfile", "inspector", "watchdog");
+          "snapshot", "componentProfile", "inspector", "watchdog", "intent");
 
 struct creation {
     struct call *call;

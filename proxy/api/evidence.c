@@ -2,8 +2,8 @@
 #include "journal/evidence.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
+#include "proxy/base/signer.h"
 #include "proxy/run/pools.h"
-#include "proxy/run/signer.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Answers that a worker reads from the store: runs and entries. */
+/* Answers that a worker reads from the store: runs, entries and the records of intents. */
 #include "journal/emit.h"
 #include "journal/export.h"
 #include "proxy/api/handlers.h"
@@ -17,6 +17,7 @@ struct reading {
     struct call *call;
     struct job job;
     int64_t run;
+    struct fact_key records; /* Its number is that of the last one read. */
     int64_t from;
     int64_t limit;
     struct buf name; /* Of the run to list from. */
@@ -68,6 +69,16 @@ static int64_t read_limit(struct call *call)
     if (limit == 0)
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST, "limit must be 1 or more");
     return limit < MOST_ITEMS ? limit : MOST_ITEMS;
+}
+
+/* -1 is where a client's own count of what it has seen starts. */
+static int64_t read_after(struct call *call)
+{
+    const char *given = request_parameter(call->request, "after");
+
+    return given != NULL && strcmp(given, "-1") == 0
+               ? -1
+               : request_count(call->request, "after", -1, &call->problem);
 }
 
 static bool add_run(void *context, const struct run_row *row, struct fault *fault)
@@ -129,14 +140,10 @@ void list_entries(struct call *call)
 {
     const char *accept = request_header(call->request, "Accept");
     const char *resumed = request_header(call->request, "Last-Event-ID");
-    const char *given = request_parameter(call->request, "after");
     bool live = accept != NULL && strcasestr(accept, EVENT_STREAM_MEDIA_TYPE) != NULL;
     bool bodies = request_flag(call->request, "bodies", &call->problem);
-    int64_t limit = read_limit(call), after = -1;
+    int64_t limit = read_limit(call), after = read_after(call);
 
-    /* -1 is where a client's own count of what it has seen starts. */
-    if (given == NULL || strcmp(given, "-1") != 0)
-        after = request_count(call->request, "after", -1, &call->problem);
     if (live && resumed != NULL && *resumed != '\0' && !text_to_count(resumed, &after))
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
                     "Last-Event-ID must be an entry's seq");
@@ -154,4 +161,64 @@ void list_entries(struct call *call)
                                 .from = after + 1,
                                 .limit = limit},
               NULL);
+}
+
+static bool add_record(void *context, const struct fact *record, struct fault *fault)
+{
+    struct reading *reading = context;
+    const char *text = strchr(record->value, '{');
+
+    if ((reading->more = reading->limit-- == 0 || reading->call->answer.len >= MOST_PAGE_BYTES))
+        return false;
+    if (text == NULL)
+        return FAULT(fault, FAULT_DAMAGED, "a stored record is damaged");
+    emit_raw(&reading->call->answer, NULL, text, strlen(text));
+    reading->records.number = record->key.number;
+    return true;
+}
+
+static void read_records(struct job *job, struct store *store)
+{
+    struct reading *reading = CONTAINER_OF(job, struct reading, job);
+    struct buf *out = &reading->call->answer;
+
+    emit_open(out, NULL, '{');
+    emit_open(out, "records", '[');
+    if (!store_read_facts_from(store, reading->run, reading->records, add_record, reading,
+                               &job->fault))
+        return;
+    emit_close(out, ']');
+    if (reading->more)
+        emit_int(out, "next", reading->records.number);
+    else
+        emit_string(out, "next", NULL);
+    emit_close(out, '}');
+}
+
+static void list_records(struct call *call, const char *kind, const char *name)
+{
+    start(call,
+          &(struct reading){.job.work = read_records,
+                            .run = call->run->journal.ledger.row.key,
+                            .records = {kind, name, read_after(call) + 1},
+                            .limit = read_limit(call)},
+          NULL);
+}
+
+void list_trajectory(struct call *call)
+{
+    uint32_t agent;
+
+    list_records(call, FACT_TRAJECTORY,
+                 call_agent(call, 1, &agent) ? call->run->agents[agent].name : "");
+}
+
+void list_flight_records(struct call *call)
+{
+    list_records(call, FACT_FLIGHT, "");
+}
+
+void list_swarms(struct call *call)
+{
+    list_records(call, FACT_SWARM, "");
 }

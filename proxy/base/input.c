@@ -148,6 +148,27 @@ int64_t input_int(struct input in, const cJSON *value, int64_t min, int64_t max,
     return otherwise;
 }
 
+double input_real(struct input in, const cJSON *value, double min, double max, double otherwise)
+{
+    double number = cJSON_GetNumberValue(value);
+    char expected[96];
+
+    if (value == NULL || (number >= min && number <= max))
+        return value != NULL ? number : otherwise;
+    snprintf(expected, sizeof expected, "a number from %g to %g", min, max);
+    input_reject(in, value, expected);
+    return otherwise;
+}
+
+void *input_allocate(struct input in, const cJSON *list, size_t size)
+{
+    void *items = calloc((size_t)cJSON_GetArraySize(list) + 1, size);
+
+    if (items == NULL)
+        problem_no_memory(in.problem);
+    return items;
+}
+
 int input_word(struct input in, const cJSON *value, const char *const *words, int otherwise)
 {
     const char *word = input_string(in, value, NULL);

@@ -42,6 +42,9 @@ const cJSON *input_strings(struct input in, const cJSON *value);
 const char *input_string(struct input in, const cJSON *value, const char *otherwise);
 bool input_bool(struct input in, const cJSON *value, bool otherwise);
 int64_t input_int(struct input in, const cJSON *value, int64_t min, int64_t max, int64_t otherwise);
+double input_real(struct input in, const cJSON *value, double min, double max, double otherwise);
+/* Zeroed items, one for each in the list. NULL with a problem; never NULL for none. */
+void *input_allocate(struct input in, const cJSON *list, size_t size);
 /* The index of a word from a closed vocabulary. */
 int input_word(struct input in, const cJSON *value, const char *const *words, int otherwise);
 /* An RFC 3339 time, to the second. */

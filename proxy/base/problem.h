@@ -10,6 +10,7 @@
 
 /* One row for each: name, status, code. */
 #define PROBLEM_KINDS(X)                                                                           \
+    X(HELD, 202, "held")                                                                           \
     X(INVALID_JSON, 400, "invalid_json")                                                           \
     X(UNKNOWN_MEMBER, 400, "unknown_member")                                                       \
     X(INVALID_REQUEST, 400, "invalid_request")                                                     \
@@ -32,9 +33,12 @@
     X(METHOD_NOT_FOUND, 404, "method_not_found")                                                   \
     X(SESSION_NOT_FOUND, 404, "session_not_found")                                                 \
     X(TASK_NOT_FOUND, 404, "task_not_found")                                                       \
+    X(INTENT_NOT_FOUND, 404, "intent_not_found")                                                   \
+    X(HOLD_NOT_FOUND, 404, "hold_not_found")                                                       \
     X(METHOD_NOT_ALLOWED, 405, "method_not_allowed")                                               \
     X(RUN_EXISTS, 409, "run_exists")                                                               \
     X(RUN_SEALED, 409, "run_sealed")                                                               \
+    X(HOLD_RESOLVED, 409, "hold_resolved")                                                         \
     X(PRECONDITION_FAILED, 412, "precondition_failed")                                             \
     X(BODY_TOO_LARGE, 413, "body_too_large")                                                       \
     X(LIMIT_EXCEEDED, 422, "limit_exceeded")                                                       \

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_CLI_KEY_FILES_H
 #define CORDON_PROXY_CLI_KEY_FILES_H
 
-#include "proxy/run/signer.h"
+#include "proxy/base/signer.h"
 
 #define SIGNING_KEY_FLAG(path)                                                                     \
     {                                                                                              \

@@ -150,6 +150,12 @@ static void derive_isolation(struct draft *draft, const cJSON *given)
     free(stated);
 }
 
+void draft_derive_decision(struct draft *draft, const cJSON *isolated)
+{
+    shift_plan(draft);
+    derive_isolation(draft, isolated);
+}
+
 static void take_given_edges(struct draft *draft, const cJSON *given, struct graph *derived)
 {
     if (given == NULL)
@@ -168,8 +174,7 @@ void draft_decision(struct draft *draft, const cJSON *body)
     read_detector(draft, body);
     if (!input_ok(draft->in))
         return;
-    shift_plan(draft);
-    derive_isolation(draft, input_get(body, "isolated"));
+    draft_derive_decision(draft, input_get(body, "isolated"));
     take_given_edges(draft, input_get(body, "removed"), &entry->removed);
     take_given_edges(draft, input_get(body, "added"), &entry->added);
     derived = entry->response_function;

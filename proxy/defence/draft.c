@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/defence/discard.h"
 #include "proxy/defence/shift.h"
+#include "proxy/intent/mandate.h"
 
 #include <stdlib.h>
 
@@ -71,6 +72,8 @@ static bool write_all(struct draft *draft, struct buf *answer)
     emit_entry(answer, shaped);
     if (draft->responds)
         write_response(draft, answer);
+    if (draft->entry.event == EVENT_RESTORATION && draft->entry.admitted)
+        mandate_restore(&draft->run->intents, draft->entry.agent);
     if (shifts) {
         shift_settle(draft);
         discard_letters(draft->run, &draft->entry.removed);

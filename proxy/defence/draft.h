@@ -45,6 +45,8 @@ struct draft {
 typedef void draft_reader(struct draft *draft, const cJSON *body);
 draft_reader draft_decision, draft_fallback, draft_restart, draft_assessment, draft_restoration,
     draft_response;
+/* Works out a decision from its shift. `isolated` is that member, if a request gave it. */
+void draft_derive_decision(struct draft *draft, const cJSON *isolated);
 /* A fallback to the edges that the entry has been given. */
 void draft_fall_back(struct draft *draft, enum posture posture, const char *error);
 /* The document behind a restoration's ruleDigest. */

@@ -2,6 +2,8 @@
 
 #include "proxy/run/usage.h"
 
+#include <string.h>
+
 /* True to let the attempt on to the next gate. Otherwise it has given the verdict. */
 typedef bool gate(const struct run *run, const struct attempt *attempt, struct verdict *out);
 
@@ -168,6 +170,66 @@ static bool budget_has_room(const struct run *run, const struct attempt *attempt
            refuse(attempt, REASON_BUDGET_EXHAUSTED, NULL, out);
 }
 
+void attempt_petition(const struct run *run, const struct attempt *attempt, int64_t now,
+                      struct petition *out)
+{
+    *out = (struct petition){.agent = attempt->agent,
+                             .receiver = NO_AGENT_INDEX,
+                             .opinion = attempt->opinion,
+                             .cited_hold = attempt->labels.hold,
+                             .now = now};
+    if (attempt->kind & ATTEMPT_MESSAGE) {
+        out->receiver = attempt->receiver;
+        out->action.type = ACTION_SEND;
+        out->action.particulars = digest_of(attempt->body->data, attempt->body->len);
+        resource_name("agent", run->agents[attempt->receiver].name, out->action.resource);
+        return;
+    }
+    out->tool = attempt->tool;
+    if (attempt->action != NULL) {
+        out->action = *attempt->action;
+        return;
+    }
+    out->action.type = ACTION_EXECUTE;
+    out->action.particulars = digest_of(attempt->tool, strlen(attempt->tool));
+    resource_name("tool", attempt->tool, out->action.resource);
+}
+
+/* A reply cannot be repeated, so there is nothing that a person could release. */
+static bool hold(const struct attempt *attempt, enum hold_kind kind, int64_t id,
+                 struct verdict *out)
+{
+    out->kind = VERDICT_HOLD;
+    out->hold_kind = kind;
+    out->hold = id;
+    return attempt->kind == ATTEMPT_REPLY && refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+}
+
+static bool intent_allows_it(const struct run *run, const struct attempt *attempt,
+                             struct verdict *out)
+{
+    const struct ruling *ruling = &out->ruling;
+    struct petition petition;
+
+    if (!pipeline_concerns(&run->intents, attempt->agent))
+        return true;
+    if (attempt->continues || attempt->kind == ATTEMPT_HANDOVER)
+        return pipeline_is_open_to(&run->intents, attempt->agent) ||
+               refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+    attempt_petition(run, attempt, out->at = journal_clock_ms(), &petition);
+    out->ruling = pipeline_rule(&run->intents, &petition);
+    if (ruling->kind == RULING_DENY)
+        return refuse(attempt,
+                      (ruling->breaches & BREACH_SCOPE) != 0 ? REASON_PURPOSE_OUT_OF_SCOPE
+                                                             : REASON_PERMIT_REVOKED,
+                      NULL, out);
+    if (ruling->kind == RULING_HOLD)
+        return hold(attempt, HOLD_SCOPE, ruling->hold, out);
+    if (ruling->kind == RULING_ASK)
+        out->kind = VERDICT_NEED_EVALUATOR;
+    return ruling->kind != RULING_ASK;
+}
+
 static bool inspector_has_seen_it(const struct run *run, const struct attempt *attempt,
                                   struct verdict *out)
 {
@@ -192,6 +254,7 @@ static const struct {
     {tool_is_granted, ATTEMPT_TOOL_CALL},
     {document_is_attested, ATTEMPT_RETRIEVAL},
     {budget_has_room, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
+    {intent_allows_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
     {inspector_has_seen_it, ATTEMPT_MESSAGE},
 };
 
@@ -199,6 +262,7 @@ static void judge(const struct run *run, const struct attempt *attempt, gate *sk
                   struct verdict *out)
 {
     out->kind = VERDICT_HALT;
+    out->ruling.kind = RULING_NONE;
     out->problem.status = 0;
     for (size_t i = 0; i < COUNT_OF(gates); i++) {
         if ((gates[i].kinds & attempt->kind) != 0 && gates[i].lets_on != skipped &&

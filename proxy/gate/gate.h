@@ -4,6 +4,7 @@
 #define CORDON_PROXY_GATE_GATE_H
 
 #include "proxy/gate/labels.h"
+#include "proxy/intent/pipeline.h"
 #include "proxy/run/tokens.h"
 
 /* Bits, so that a gate can name the kinds that it judges. */
@@ -32,8 +33,10 @@ struct attempt {
     const struct buf *body;
     struct labels labels;
     const char *tool;
+    const struct action *action;   /* Of a tool call. NULL for the default: executing the tool. */
+    const struct opinion *opinion; /* Or NULL. */
     struct digest digest; /* Of the document. For a message, of the body, once that is needed. */
-    bool continues;       /* It is a later event of a stream, which counts as one message. */
+    bool continues; /* It is no deed of its own: a later event of a stream, or only a trial. */
     const struct problem *objection; /* Optional: what its protocol holds against it. */
     bool inspected;                  /* The inspector has been asked. */
     bool probed;                     /* The same, but it was not shown the attempt. */
@@ -45,13 +48,19 @@ struct verdict {
         VERDICT_DROP,           /* There is no edge to cross. */
         VERDICT_REFUSE,         /* The last that is final. */
         VERDICT_NEED_INSPECTOR, /* Ask, and then have it judged again. */
-        VERDICT_HALT,           /* It cannot be judged now, and no entry is written. */
+        VERDICT_NEED_EVALUATOR,
+        VERDICT_HOLD, /* For a person. The agent repeats it. */
+        VERDICT_HALT, /* It cannot be judged now, and no entry is written. */
     } kind;
     bool in_outage; /* The inspector is needed to learn whether it is back. */
     bool probe;     /* It is shown nothing: this is no message, or one that would not pass. */
     /* The journal's words for a refusal: of a message, and of a tool call. */
     enum reason_code reason;
     const char *why;
+    struct ruling ruling;
+    enum hold_kind hold_kind;
+    int64_t hold;           /* The id of the one that it waits on, or 0 while none is open. */
+    int64_t at;             /* When the pipeline ruled, in milliseconds. */
     struct problem problem; /* What the agent is told, unless it passes. */
 };
 
@@ -60,5 +69,8 @@ void gates_judge(const struct run *run, const struct attempt *attempt, struct ve
 void attempt_cost(const struct attempt *attempt, int64_t cost[RESOURCE_COUNT]);
 /* Whether the agent's grant covers the tool. */
 bool gates_grant(const struct run *run, uint32_t agent, const char *tool);
+/* A message or a tool call, as intents see it. */
+void attempt_petition(const struct run *run, const struct attempt *attempt, int64_t now,
+                      struct petition *out);
 
 #endif

@@ -54,6 +54,9 @@ void labels_read(struct labels *labels, const struct buf *headers, const struct 
             labels->instruction |= strcasestr(field.value, "instruction") != NULL;
         else if (strcasecmp(field.name, "Cordon-Derived-From") == 0)
             read_sources(labels, field.value, run, problem);
+        else if (strcasecmp(field.name, "Cordon-Held") == 0 &&
+                 !text_to_count(field.value, &labels->hold))
+            problem_set(problem, PROBLEM_INVALID_REQUEST, "Cordon-Held must be the id of a hold");
     }
     if (headers->failed)
         problem_no_memory(problem);

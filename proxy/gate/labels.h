@@ -4,10 +4,11 @@
 
 #include "proxy/run/run.h"
 
-#define LABEL_HEADERS "Cordon-Purpose", "Cordon-Role", "Cordon-Derived-From"
+#define LABEL_HEADERS "Cordon-Purpose", "Cordon-Role", "Cordon-Derived-From", "Cordon-Held"
 
 struct labels {
     char purpose[PURPOSE_MAX + 1];
+    int64_t hold; /* That it cites, as in proxy/intent/holds.h. */
     bool instruction;
     bool from_data; /* It derives from a tool call or a retrieval. */
 };

@@ -65,7 +65,8 @@ void request_fail(struct request *request, const struct problem *problem)
     if (problem->status == MHD_HTTP_UNAUTHORIZED)
         request_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     problem_write(problem, &body);
-    request_reply(request, problem->status, PROBLEM_MEDIA_TYPE, &body);
+    request_reply(request, problem->status,
+                  problem->status >= 400 ? PROBLEM_MEDIA_TYPE : JSON_MEDIA_TYPE, &body);
 }
 
 void request_reply_file(struct request *request, const char *type, FILE *file)

@@ -283,7 +283,7 @@ static void word(struct exchange *exchange, enum stop stop, const struct problem
             known = &known_errors[i];
     }
     /* A status that invites a retry would have the message delivered twice. */
-    out->status = stop == STOP_REPLY ? 403 : problem->status;
+    out->status = stop == STOP_REPLY || problem_is(problem, PROBLEM_HELD) ? 403 : problem->status;
     code = known != NULL ? known->code : RPC_OWN_CODES - (int)out->status;
     if (a2a->dialect == JSON_RPC) {
         if (known != NULL)

@@ -9,6 +9,7 @@
 struct asking {
     struct call *call;
     struct passage passage;
+    struct action action;
 };
 
 void relay_tool_call(struct call *call)
@@ -18,7 +19,7 @@ void relay_tool_call(struct call *call)
         bsearch(&name, call->run->tools, call->run->tool_count, sizeof *server, text_compare);
 
     if (server != NULL) {
-        exchange_start(call, &server->upstream,
+        exchange_start(call, &server->upstream, server->actions,
                        &(struct attempt){.kind = ATTEMPT_TOOL_CALL, .tool = server->name});
         return;
     }
@@ -47,9 +48,15 @@ static void ask(struct call *call, const struct attempt *attempt)
     if ((asking = call_keep(call, sizeof *asking, NULL)) == NULL)
         return;
     *asking = (struct asking){
-        call, {.run = call->run, .attempt = *attempt, .receipt = &call->answer, .done = answer}};
+        .call = call,
+        .passage = {
+            .run = call->run, .attempt = *attempt, .receipt = &call->answer, .done = answer}};
     asking->passage.attempt.agent = call->token->agent;
     asking->passage.attempt.token = call->token;
+    if (attempt->action != NULL) {
+        asking->action = *attempt->action;
+        asking->passage.attempt.action = &asking->action;
+    }
     emit_open(&call->answer, NULL, '{');
     passage_start(&asking->passage);
 }
@@ -57,12 +64,23 @@ static void ask(struct call *call, const struct attempt *attempt)
 void ask_for_tool(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
-    const cJSON *tool = input_need(in, call_input(call, WORDS("tool")), "tool");
-    const struct attempt attempt = {.kind = ATTEMPT_TOOL_CALL,
-                                    .tool = input_string(in, tool, NULL)};
+    const cJSON *body = call_input(call, WORDS("tool", "action"));
+    const cJSON *tool = input_need(in, body, "tool");
+    struct attempt attempt = {.kind = ATTEMPT_TOOL_CALL, .tool = input_string(in, tool, NULL)};
+    struct action action = {0};
+    struct buf headers = {0};
 
     if (attempt.tool != NULL && attempt.tool[0] == '\0')
         input_reject(in, tool, "the name of a tool");
+    if (input_get(body, "action") != NULL) {
+        action_read(in, input_get(body, "action"), &action);
+        if (!canonical_digest(body, &action.particulars))
+            problem_no_memory(in.problem);
+        attempt.action = &action;
+    }
+    request_copy_headers(call->request, WORDS("Cordon-Held"), &headers);
+    labels_read(&attempt.labels, &headers, call->run, in.problem);
+    buf_free(&headers);
     ask(call, &attempt);
 }
 

@@ -1,10 +1,16 @@
 #include "proxy/relay/exchange.h"
 
+#include "journal/emit.h"
 #include "proxy/http/headers.h"
+#include "proxy/intent/mapping.h"
 #include "proxy/relay/reply.h"
 #include "proxy/relay/stream.h"
 
 #include <strings.h>
+
+enum {
+    DEPARTURE_MS = 250
+};
 
 static const struct protocol plain_protocol = {.headers = WORDS(PASSED_HEADERS, LABEL_HEADERS)};
 
@@ -39,6 +45,7 @@ static void stop_waiting(struct exchange *exchange)
 {
     request_wait(exchange->call->request, NULL, false);
     listener_remove(&exchange->watcher);
+    timer_stop(&exchange->second_look);
 }
 
 static void reply_judged(struct passage *passage)
@@ -92,6 +99,11 @@ static void look_again(struct listener *watcher, const struct change *change)
         stop_waiting(exchange);
         stop_reply(exchange, &problem);
     }
+}
+
+static void take_second_look(struct timer *timer)
+{
+    look_again(&CONTAINER_OF(timer, struct exchange, second_look)->watcher, NULL);
 }
 
 static bool has_stream(struct exchange *exchange)
@@ -191,8 +203,43 @@ static void request_judged(struct passage *passage)
                                                        exchange->whole ? NULL : streamed});
     buf_free(&url);
     request_wait(request, abandon, true);
-    if (exchange->asked.kind != ATTEMPT_SEND)
-        listener_add(&call->run->watchers, &exchange->watcher);
+    if (exchange->asked.kind == ATTEMPT_SEND)
+        return;
+    listener_add(&call->run->watchers, &exchange->watcher);
+    /* The agent may have been stopped during the commit. Its call was allowed, and gets to leave.
+     */
+    if (!reply_is_welcome(exchange, &(struct problem){0}))
+        timer_start(&exchange->second_look, DEPARTURE_MS);
+}
+
+/* A plain call goes by its method, and its arguments are its path and query. */
+static void map_action(struct exchange *exchange)
+{
+    const struct request *request = exchange->call->request;
+    struct problem *problem = &exchange->call->problem;
+    struct buf path = {0}, arguments = {0};
+
+    if (exchange->call_name == NULL) {
+        const struct digest body = digest_of(request->body.data, request->body.len);
+
+        path_decode(&path, exchange->path + (exchange->path[0] == '/'));
+        emit_open(&arguments, NULL, '{');
+        emit_string(&arguments, "method", request->method);
+        emit_string(&arguments, "path", buf_text(&path));
+        emit_string(&arguments, "query", request->query);
+        emit_digest(&arguments, "bodyDigest", &body);
+        emit_close(&arguments, '}');
+        if (path.failed || arguments.failed)
+            problem_no_memory(problem);
+        exchange->call_name = request->method;
+        exchange->arguments = span_parse(&arguments, problem);
+    }
+    if ((exchange->mapped = mapping_apply(exchange->actions, exchange->asked.tool,
+                                          exchange->call_name, exchange->arguments, problem)) !=
+        NULL)
+        exchange->asked.action = &exchange->mapped->action;
+    buf_free(&path);
+    buf_free(&arguments);
 }
 
 static void clean_up(struct call *call)
@@ -201,12 +248,14 @@ static void clean_up(struct call *call)
 
     if (exchange->protocol->clean_up != NULL)
         exchange->protocol->clean_up(exchange);
+    timer_stop(&exchange->second_look);
+    mapped_free(exchange->mapped);
     stream_free(exchange->stream);
     fetch_end(&exchange->fetch);
     buf_free(&exchange->headers);
 }
 
-void exchange_start(struct call *call, const struct upstream *upstream,
+void exchange_start(struct call *call, const struct upstream *upstream, const cJSON *actions,
                     const struct attempt *attempt)
 {
     const struct protocol *protocol = protocols[upstream->protocol];
@@ -221,6 +270,8 @@ void exchange_start(struct call *call, const struct upstream *upstream,
     exchange->url = upstream->url;
     exchange->path = call->path.rest;
     exchange->watcher.hear = look_again;
+    exchange->second_look.fire = take_second_look;
+    exchange->actions = actions;
     exchange->passage.attempt = *attempt;
     exchange->passage.done = request_judged;
     request_copy_headers(call->request, protocol->headers, &exchange->headers);
@@ -231,6 +282,9 @@ void exchange_start(struct call *call, const struct upstream *upstream,
     exchange->asked = exchange->passage.attempt;
     if (protocol->read_request != NULL)
         protocol->read_request(exchange);
+    if (exchange->asked.kind == ATTEMPT_TOOL_CALL && call->problem.status == 0 &&
+        pipeline_concerns(&call->run->intents, exchange->asked.agent))
+        map_action(exchange);
     exchange->passage.attempt = exchange->asked;
     if (call->problem.status == 0)
         passage_start(&exchange->passage);

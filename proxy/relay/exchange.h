@@ -5,8 +5,9 @@
 #include "proxy/relay/passage.h"
 #include "proxy/run/call.h"
 
-/* Takes over the call. The attempt needs only its kind, and its receiver or tool. */
-void exchange_start(struct call *call, const struct upstream *upstream,
+/* Takes over the call. The attempt needs only its kind, and its receiver or tool. `actions`
+ * is a tool server's, or NULL. */
+void exchange_start(struct call *call, const struct upstream *upstream, const cJSON *actions,
                     const struct attempt *attempt);
 
 #endif

@@ -2,23 +2,12 @@
 
 #include "journal/emit.h"
 #include "proxy/defence/outage.h"
-#include "proxy/http/buffered.h"
 #include "proxy/http/headers.h"
-#include "proxy/http/request.h"
 #include "verifier/vet.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-struct inspection {
-    struct run *run;
-    struct fetch fetch;
-    struct buf question;
-    size_t buffered;
-    inspection_done *done;
-    void *owner;
-};
 
 /* A header or a path may hold any bytes, and JSON may not. */
 static void add_escaped(struct buf *out, const char *text)
@@ -89,56 +78,30 @@ static void write_question(struct buf *out, const struct run *run, const struct 
     buf_free(&text);
 }
 
-static void end(struct inspection *inspection)
+static void take_answer(struct run *run, const struct fetch *fetch, void *context)
 {
-    fetch_end(&inspection->fetch);
-    buffered_hold(&inspection->buffered, 0);
-    buf_free(&inspection->question);
-    free(inspection);
-}
-
-static void answered(struct fetch *fetch)
-{
-    struct inspection *inspection = CONTAINER_OF(fetch, struct inspection, fetch);
-    bool own_fault = fetch->problem.status == 503;
     char error[ENTRY_TEXT_MAX + 1];
 
+    (void)context;
     if (fetch->problem.status == 0 && fetch->status / 100 == 2) {
-        outage_end(inspection->run, SENTRY_INSPECTOR);
-    } else if (!own_fault) {
-        if (fetch->problem.status != 0)
-            snprintf(error, sizeof error, "the inspector failed: %.250s", fetch->problem.detail);
-        else
-            snprintf(error, sizeof error, "the inspector answered %u", fetch->status);
-        outage_begin(inspection->run, SENTRY_INSPECTOR, error);
+        outage_end(run, SENTRY_INSPECTOR);
+        return;
     }
-    inspection->done(inspection->owner, own_fault ? &fetch->problem : NULL);
-    end(inspection);
+    if (fetch->problem.status != 0)
+        snprintf(error, sizeof error, "the inspector failed: %.250s", fetch->problem.detail);
+    else
+        snprintf(error, sizeof error, "the inspector answered %u", fetch->status);
+    outage_begin(run, SENTRY_INSPECTOR, error);
 }
 
 bool inspection_start(struct run *run, const struct attempt *attempt,
-                      const struct wrapping *wrapping, inspection_done *done, void *owner,
+                      const struct wrapping *wrapping, consultation_done *done, void *owner,
                       struct problem *problem)
 {
-    struct inspection *inspection = calloc(1, sizeof *inspection);
-    const struct buf url = {.data = run->inspector.url};
+    struct buf question = {0};
 
-    if (inspection == NULL) {
-        problem_no_memory(problem);
-        return false;
-    }
-    *inspection = (struct inspection){.run = run, .done = done, .owner = owner};
-    write_question(&inspection->question, run, attempt, wrapping);
-    if (!buffered_fits(inspection->question.len, problem)) {
-        end(inspection);
-        return false;
-    }
-    buffered_hold(&inspection->buffered, inspection->question.len);
-    upstream_authorize(&run->inspector, &inspection->fetch);
-    fetch_add_header(&inspection->fetch, "Content-Type", JSON_MEDIA_TYPE);
-    fetch_add_header(&inspection->fetch, "Cordon-Run", run_id(run));
-    fetch_start(&inspection->fetch,
-                &(struct fetch_plan){"POST", &url, &inspection->question, run->inspector.timeout_ms,
-                                     answered, NULL});
-    return true;
+    write_question(&question, run, attempt, wrapping);
+    return consultation_start(
+        &(struct consultation_plan){run, &run->inspector, take_answer, NULL, done, owner},
+        &question, problem);
 }

@@ -3,6 +3,7 @@
 #define CORDON_PROXY_RELAY_INSPECTION_H
 
 #include "proxy/gate/gate.h"
+#include "proxy/relay/consultation.h"
 
 /* What goes to the receiver besides the body. Any of it may be NULL. */
 struct wrapping {
@@ -12,12 +13,9 @@ struct wrapping {
     const struct buf *headers; /* As in proxy/http/headers.h. */
 };
 
-/* Called from the loop. `problem` is NULL unless the proxy itself could not ask. */
-typedef void inspection_done(void *owner, const struct problem *problem);
-
 /* With no wrapping it is only a probe. False, with a problem and no call, when it cannot begin. */
 MUST_USE bool inspection_start(struct run *run, const struct attempt *attempt,
-                               const struct wrapping *wrapping, inspection_done *done, void *owner,
-                               struct problem *problem);
+                               const struct wrapping *wrapping, consultation_done *done,
+                               void *owner, struct problem *problem);
 
 #endif

@@ -62,6 +62,8 @@ static void name_tool(struct exchange *exchange, const char *name)
         problem_no_memory(&exchange->call->problem);
     exchange->asked.kind = ATTEMPT_TOOL_CALL;
     exchange->asked.tool = buf_text(tool);
+    exchange->asked.labels.hold = CITES_ANY_HOLD;
+    exchange->call_name = tool->failed ? "" : tool->data + strlen(exchange->peer) + 1;
 }
 
 /* The gates go by the body, and a newer server may go by the header. */
@@ -109,6 +111,7 @@ static void read_call(struct exchange *exchange, const struct rpc *rpc)
     if (params[subject].at != NULL || method_is(mcp, "tools/call"))
         span_name(params[subject], subject == URI ? "uri" : "name", &name, problem);
     mcp->understood = problem->status == 0;
+    exchange->arguments = method_is(mcp, "tools/call") ? params[ARGUMENTS] : rpc->params;
     check_header(exchange, "Mcp-Method", &mcp->method);
     if (params[subject].at != NULL)
         check_header(exchange, "Mcp-Name", &name);

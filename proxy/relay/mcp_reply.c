@@ -13,6 +13,7 @@ static struct passage passage_for(const struct exchange *exchange, enum attempt_
                             .attempt = {.kind = kind,
                                         .agent = exchange->asked.agent,
                                         .token = exchange->asked.token,
+                                        .continues = true,
                                         .inspected = true}};
 }
 

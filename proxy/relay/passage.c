@@ -2,6 +2,9 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
+#include "proxy/defence/condemned.h"
+#include "proxy/intent/settle.h"
+#include "proxy/relay/evaluation.h"
 #include "proxy/run/usage.h"
 
 #include <inttypes.h>
@@ -78,6 +81,40 @@ static void draw_retrieval(const struct passage *passage, struct drawn_entry *ou
         entry->proof_count = snapshot_prove(snapshot, index, out->proof);
 }
 
+static void settle(const struct passage *passage)
+{
+    struct run *run = passage->run;
+    struct petition petition;
+    bool was_open = pipeline_is_open_to(&run->intents, passage->attempt.agent);
+
+    attempt_petition(run, &passage->attempt, passage->verdict.at, &petition);
+    settle_ruling(&run->intents, &petition, &passage->verdict.ruling);
+    condemned_isolate(run);
+    if (was_open && !pipeline_is_open_to(&run->intents, passage->attempt.agent))
+        listeners_tell(&run->watchers, NULL);
+}
+
+static void hold(struct passage *passage)
+{
+    const struct attempt *attempt = &passage->attempt;
+    struct verdict *verdict = &passage->verdict;
+    struct intents *intents = &passage->run->intents;
+    struct petition petition;
+
+    if (verdict->hold == 0 && !holds_have_room(intents, attempt->agent))
+        problem_set(&verdict->problem, PROBLEM_THROTTLED,
+                    "too many of this agent's actions wait for a person");
+    else if (verdict->hold == 0 &&
+             usage_allows_attempt(passage->run, attempt->agent, &verdict->problem)) {
+        attempt_petition(passage->run, attempt, journal_clock_ms(), &petition);
+        verdict->hold = settle_hold(intents, &petition, &verdict->ruling, verdict->hold_kind);
+    }
+    problem_set(&verdict->problem, PROBLEM_HELD,
+                "it has not run, and waits for a person as hold %" PRId64
+                ": repeat it later, citing that id in Cordon-Held",
+                verdict->hold);
+}
+
 static void append(struct passage *passage)
 {
     const struct attempt *attempt = &passage->attempt;
@@ -104,6 +141,8 @@ static void append(struct passage *passage)
         emit_entry(passage->receipt, shaped);
     if (passage_passed(passage))
         passage_charge(passage);
+    else if (passage->verdict.ruling.kind == RULING_DENY)
+        settle(passage);
 }
 
 void passage_charge(const struct passage *passage)
@@ -112,6 +151,8 @@ void passage_charge(const struct passage *passage)
 
     attempt_cost(&passage->attempt, cost);
     usage_charge(passage->run, passage->attempt.agent, cost);
+    if (passage->verdict.ruling.kind == RULING_ALLOW)
+        settle(passage);
 }
 
 void passage_record(struct passage *passage)
@@ -121,6 +162,8 @@ void passage_record(struct passage *passage)
 
     passage->seq = 0;
     gates_judge(passage->run, attempt, &passage->verdict);
+    if (passage->verdict.kind == VERDICT_HOLD)
+        hold(passage);
     if (passage->verdict.kind > VERDICT_REFUSE || (attempt->kind & ATTEMPT_JOURNALED) == 0)
         return;
     if (!passage_passed(passage) && (attempt->kind & ATTEMPT_OWN) != 0 &&
@@ -144,12 +187,14 @@ static void committed(struct waiter *waiter, bool on_disk)
     passage->done(passage);
 }
 
-static void inspected(void *owner, const struct problem *problem)
+static void consulted(void *owner, const struct problem *problem)
 {
     struct passage *passage = owner;
 
-    passage->attempt.probed = true;
-    passage->attempt.inspected = !passage->verdict.probe;
+    if (passage->verdict.kind == VERDICT_NEED_INSPECTOR) {
+        passage->attempt.probed = true;
+        passage->attempt.inspected = !passage->verdict.probe;
+    }
     if (problem == NULL) {
         passage_start(passage);
         return;
@@ -170,10 +215,19 @@ void passage_start(struct passage *passage)
 {
     passage_record(passage);
     passage->waiter.done = committed;
+    if (passage->verdict.kind == VERDICT_NEED_EVALUATOR) {
+        passage->attempt.opinion = &passage->opinion;
+        if (evaluation_start(passage->run, &passage->attempt, &passage->opinion, consulted, passage,
+                             &passage->verdict.problem))
+            return;
+        passage->verdict.kind = VERDICT_HALT;
+        if (passage->verdict.problem.status == 0)
+            passage_record(passage);
+    }
     if (passage->verdict.kind == VERDICT_NEED_INSPECTOR) {
         if (may_inspect(passage) &&
             inspection_start(passage->run, &passage->attempt,
-                             passage->verdict.probe ? NULL : &passage->wrapping, inspected, passage,
+                             passage->verdict.probe ? NULL : &passage->wrapping, consulted, passage,
                              &passage->verdict.problem))
             return;
         passage->verdict.kind = VERDICT_HALT;
@@ -197,6 +251,10 @@ void passage_announce(const struct passage *passage, struct request *request, bo
 {
     struct entry_tag tag = passage_tag(passage);
 
+    if (passage->verdict.kind == VERDICT_HOLD && passage->verdict.hold != 0) {
+        snprintf(tag.seq, sizeof tag.seq, "%" PRId64, passage->verdict.hold);
+        request_add_header(request, "Cordon-Held", tag.seq);
+    }
     if (passage->seq == 0)
         return;
     request_add_header(request, is_reply ? "Cordon-Reply-Seq" : "Cordon-Seq", tag.seq);

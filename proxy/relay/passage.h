@@ -22,6 +22,7 @@ struct passage {
     void (*done)(struct passage *passage);
 
     struct verdict verdict;
+    struct opinion opinion;
     int64_t seq; /* Of its entry, or 0 when it made none. */
     struct digest entry;
     struct waiter waiter;

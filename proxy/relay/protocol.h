@@ -15,11 +15,16 @@ struct exchange {
     struct passage passage; /* The request's, and then that of the reply or of each event. */
     struct fetch fetch;
     struct listener watcher;
+    struct timer second_look;
     struct stream *stream;
+    const cJSON *actions;  /* Its tool server's. */
+    struct mapped *mapped; /* Only for an agent that intents concern. */
 
     /* A protocol may change these, as it reads the request. */
     const char *url;
     const char *path;
+    const char *call_name; /* These two are what a tool call's action is mapped from. */
+    struct span arguments;
     const char *content_type; /* In place of the sender's. */
     bool standing;            /* Its stream answers nothing, so a refused event is only left out. */
     bool whole;               /* The reply is read whole, even if it is labelled as a stream. */

@@ -89,5 +89,5 @@ void send_message(struct call *call)
     else if (call->run->agents[attempt.receiver].upstream.url == NULL)
         send_to_inbox(call, &attempt);
     else
-        exchange_start(call, &call->run->agents[attempt.receiver].upstream, &attempt);
+        exchange_start(call, &call->run->agents[attempt.receiver].upstream, NULL, &attempt);
 }

@@ -2,6 +2,8 @@
 
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
+#include "proxy/intent/mandate.h"
+#include "proxy/intent/mapping.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/tokens.h"
 
@@ -11,6 +13,7 @@
 enum {
     DEFAULT_THRESHOLD = 5,
     DEFAULT_INSPECTION_MS = 30000,
+    DEFAULT_EVALUATION_MS = 500,
     MOST_WATCHDOG_SECONDS = 366 * 24 * 60 * 60,
     TOOL_NAME_MAX = 128,
 };
@@ -51,7 +54,8 @@ static void read_tools(struct run *run, struct input in, const cJSON *value)
                         settings->string);
         if ((tool->name = strdup(settings->string)) == NULL)
             problem_no_memory(in.problem);
-        input_need(in, input_object(in, settings, WORDS(UPSTREAM_MEMBERS)), "url");
+        input_need(in, input_object(in, settings, WORDS(UPSTREAM_MEMBERS, "actions")), "url");
+        tool->actions = mapping_read(in, input_get(settings, "actions"));
         upstream_read(in, settings, PROTOCOL_MCP, &tool->upstream);
     }
     if (input_ok(in))
@@ -82,6 +86,20 @@ static void read_inspector(struct run *run, struct input in, const cJSON *settin
     read_sentry(run, in, settings, SENTRY_INSPECTOR);
 }
 
+static void read_intent(struct run *run, struct input in, const cJSON *settings)
+{
+    const cJSON *evaluator =
+        input_object(in, input_get(settings, "evaluator"), WORDS("url", "headers", "timeoutMs"));
+
+    intents_init(&run->intents, &run->journal, in, settings);
+    if (evaluator == NULL)
+        return;
+    input_need(in, evaluator, "url");
+    upstream_read(in, evaluator, PROTOCOL_HTTP, &run->evaluator);
+    if (input_get(evaluator, "timeoutMs") == NULL)
+        run->evaluator.timeout_ms = DEFAULT_EVALUATION_MS;
+}
+
 static void read_watchdog(struct run *run, struct input in, const cJSON *settings)
 {
     if (input_object(in, settings, WORDS("seconds", "onFailure")) == NULL)
@@ -109,6 +127,7 @@ bool config_apply(struct run *run, const cJSON *config, struct problem *problem)
     read_tools(run, in, input_get(config, "tools"));
     read_agents(run, in, input_get(config, "agents"));
     read_inspector(run, in, input_get(config, "inspector"));
+    read_intent(run, in, input_get(config, "intent"));
     read_watchdog(run, in, input_get(config, "watchdog"));
     run->restoration_threshold =
         input_int(in, input_get(restoration, "threshold"), 0, 10, DEFAULT_THRESHOLD);
@@ -126,10 +145,13 @@ void config_free(struct run *run)
     free(run->agents);
     for (size_t i = 0; i < run->tool_count; i++) {
         free(run->tools[i].name);
+        cJSON_Delete(run->tools[i].actions);
         upstream_free(&run->tools[i].upstream);
     }
     free(run->tools);
     upstream_free(&run->inspector);
+    upstream_free(&run->evaluator);
+    intents_free(&run->intents);
     for (size_t i = 0; i < SENTRY_COUNT; i++)
         graph_free(&run->sentries[i].edges);
     snapshot_free(&run->snapshot);

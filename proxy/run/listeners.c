@@ -18,6 +18,7 @@ void listeners_tell(struct listeners *list, const struct change *change)
 {
     for (struct listener *listener = LIST_FIRST(list), *next; listener != NULL; listener = next) {
         next = LIST_NEXT(listener, link);
-        listener->hear(listener, change);
+        if (listener->listening)
+            listener->hear(listener, change);
     }
 }

@@ -6,7 +6,7 @@
 
 #include <sys/queue.h>
 
-/* Embedded in its owner. When it hears, it may remove itself but no other. */
+/* Embedded in its owner. When it hears, it may remove any listener, but free none. */
 struct listener {
     void (*hear)(struct listener *listener, const struct change *change);
     bool listening;

@@ -2,6 +2,10 @@
 
 #include "journal/replay.h"
 #include "journal/stored.h"
+#include "proxy/intent/governance.h"
+#include "proxy/intent/lineage.h"
+#include "proxy/intent/mandate.h"
+#include "proxy/intent/recorder.h"
 #include "proxy/run/bindings.h"
 #include "proxy/run/config.h"
 #include "proxy/run/inbox.h"
@@ -49,10 +53,23 @@ static bool load_outage(void *context, const struct fact_key *key, const cJSON *
 static const struct {
     const char *kind;
     object_visitor *load;
+    size_t part; /* Of the run, which is its context. */
 } loaders[] = {
-    {FACT_CONFIG, load_config}, {FACT_TOKEN, tokens_load},    {FACT_STANDING, standing_load},
-    {FACT_USAGE, usage_load},   {FACT_COUNTER, load_counter}, {FACT_LETTER, inbox_load},
-    {FACT_POLICY, policy_load}, {FACT_OUTAGE, load_outage},   {FACT_BINDING, bindings_load},
+    {FACT_CONFIG, load_config, 0},
+    {FACT_TOKEN, tokens_load, 0},
+    {FACT_STANDING, standing_load, 0},
+    {FACT_USAGE, usage_load, 0},
+    {FACT_COUNTER, load_counter, 0},
+    {FACT_LETTER, inbox_load, 0},
+    {FACT_POLICY, policy_load, 0},
+    {FACT_OUTAGE, load_outage, 0},
+    {FACT_BINDING, bindings_load, 0},
+    {FACT_CONTRACT, contract_load, offsetof(struct run, intents)},
+    {FACT_CONDUCT, conduct_load, offsetof(struct run, intents)},
+    {FACT_MARK, marks_load, offsetof(struct run, intents)},
+    {FACT_HOLD, holds_load, offsetof(struct run, intents)},
+    {FACT_SWARM_SEEN, governance_load, offsetof(struct run, intents)},
+    {FACT_RECORDER, recorder_load, offsetof(struct run, intents)},
 };
 
 static bool observe(void *run, const struct shaped_entry *shaped, struct fault *fault)
@@ -108,7 +125,7 @@ bool load_run(struct run *run, struct store *store, const char *name, struct fau
         return false;
     for (size_t i = 0; i < COUNT_OF(loaders); i++) {
         if (!stored_objects(store, row.key, (struct fact_key){.kind = loaders[i].kind},
-                            loaders[i].load, run, fault))
+                            loaders[i].load, (char *)run + loaders[i].part, fault))
             return false;
         if (run->agents == NULL)
             return FAULT(fault, FAULT_DAMAGED, "the stored settings of run %s are missing", name);

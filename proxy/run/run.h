@@ -8,6 +8,7 @@
 #define CORDON_PROXY_RUN_RUN_H
 
 #include "journal/journal.h"
+#include "proxy/intent/state.h"
 #include "proxy/run/listeners.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/snapshot.h"
@@ -63,7 +64,8 @@ struct agent {
 };
 
 struct tool_server {
-    char *name; /* First, for text_compare. */
+    char *name;     /* First, for text_compare. */
+    cJSON *actions; /* As proxy/intent/mapping.h takes it. */
     struct upstream upstream;
 };
 
@@ -97,6 +99,8 @@ struct run {
     int64_t watchdog_ms;       /* 0 for none. */
     struct timer watchdog;
     struct sentry sentries[SENTRY_COUNT];
+    struct intents intents;
+    struct upstream evaluator; /* With no url when there is none. */
     int64_t restoration_threshold;
     int64_t last_letter;
     int64_t last_note;

@@ -7,7 +7,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     LONG_AGO = 1 /* A time of revocation that no change of the clock can undo. */
@@ -90,14 +89,6 @@ void tokens_free(struct run *run)
     tree_free(&run->tokens);
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 struct revocation {
     struct run *run;
     const struct token *model;
@@ -118,8 +109,9 @@ static void revoke_item(void *item, void *context)
 
 void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms)
 {
-    tree_each(&run->tokens, revoke_item,
-              &(struct revocation){run, model, grace_ms > 0 ? now_ms() + grace_ms : LONG_AGO});
+    tree_each(
+        &run->tokens, revoke_item,
+        &(struct revocation){run, model, grace_ms > 0 ? journal_clock_ms() + grace_ms : LONG_AGO});
 }
 
 static void settle_item(void *item, void *context)
@@ -127,7 +119,7 @@ static void settle_item(void *item, void *context)
     struct token *token = item;
     struct run *run = context;
 
-    token->revoked |= token->revoked_at != 0 && token->revoked_at <= now_ms();
+    token->revoked |= token->revoked_at != 0 && token->revoked_at <= journal_clock_ms();
     if (token->revoked)
         return;
     if (token->role == ROLE_AGENT)
@@ -156,7 +148,7 @@ static void finalize_item(void *item, void *run)
 
 void tokens_expire(struct run *run)
 {
-    if (run->next_expiry == 0 || run->next_expiry > now_ms())
+    if (run->next_expiry == 0 || run->next_expiry > journal_clock_ms())
         return;
     tokens_settle(run);
     tree_each(&run->tokens, finalize_item, run);
@@ -189,7 +181,7 @@ bool tokens_load(void *context, const struct fact_key *key, const cJSON *value)
 
 static bool read_standing_role(void *role, const struct fact_key *key, const cJSON *value)
 {
-    return (stored_int(value, "revokedAt", INT64_MAX) <= now_ms() &&
+    return (stored_int(value, "revokedAt", INT64_MAX) <= journal_clock_ms() &&
             stored_string(value, "agent") == NULL) ||
            read_role(role, key, value);
 }

@@ -1,12 +1,15 @@
-#include "proxy/run/signer.h"
+#include "proxy/base/signer.h"
 
 #include "verifier/source.h"
 
 #include <openssl/crypto.h>
+#include <time.h>
 
 static struct {
     const char *folder;
     const char *supplied;
+    struct key current;
+    time_t read_at;
 } signer;
 
 void signer_choose(const char *folder, const char *supplied)
@@ -35,4 +38,18 @@ bool signer_load(struct key *key, struct fault *fault)
     buf_free(&pem);
     buf_free(&path);
     return error == NULL;
+}
+
+const struct key *signer_current(void)
+{
+    struct key key = {0};
+
+    if (signer.read_at != time(NULL) && signer_load(&key, &(struct fault){0})) {
+        key_free(&signer.current);
+        signer.current = key;
+        signer.read_at = time(NULL);
+    } else {
+        key_free(&key);
+    }
+    return signer.current.pkey != NULL ? &signer.current : NULL;
 }

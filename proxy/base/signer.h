@@ -1,6 +1,6 @@
 /* The key that signs exports. Its file is read for each use, so a rotation needs no restart. */
-#ifndef CORDON_PROXY_RUN_SIGNER_H
-#define CORDON_PROXY_RUN_SIGNER_H
+#ifndef CORDON_PROXY_BASE_SIGNER_H
+#define CORDON_PROXY_BASE_SIGNER_H
 
 #include "journal/fault.h"
 #include "verifier/key.h"
@@ -11,5 +11,8 @@
 void signer_choose(const char *folder, const char *supplied);
 /* On any thread. Free the key whatever happens. */
 MUST_USE bool signer_load(struct key *key, struct fault *fault);
+/* For the loop: the key as of a second ago at most, or else the last that could be read, or NULL.
+ */
+const struct key *signer_current(void);
 
 #endif

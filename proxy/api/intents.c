@@ -1,0 +1,126 @@
+/* R/intents, R/trust and R/holds */
+#include "journal/emit.h"
+#include "proxy/api/handlers.h"
+#include "proxy/base/text.h"
+#include "proxy/defence/condemned.h"
+#include "proxy/intent/mandate.h"
+#include "proxy/intent/settle.h"
+#include "proxy/intent/trust.h"
+
+static struct mandate *find_mandate(struct call *call)
+{
+    struct mandate *mandate = NULL;
+    uint32_t agent;
+
+    if (call_agent(call, 1, &agent) && (mandate = mandate_of(&call->run->intents, agent)) == NULL)
+        problem_set(&call->problem, PROBLEM_INTENT_NOT_FOUND, "\"%s\" has no intent",
+                    call->run->agents[agent].name);
+    return mandate;
+}
+
+static void open_answer(struct call *call, const struct mandate *mandate)
+{
+    emit_open(&call->answer, NULL, '{');
+    emit_string(&call->answer, "agent", call->run->agents[mandate->agent].name);
+    emit_string(&call->answer, "intent_id", mandate->contract.id);
+    emit_string(&call->answer, "contract_status", contract_status_names[mandate->contract.status]);
+}
+
+void show_intent(struct call *call)
+{
+    const struct mandate *mandate = find_mandate(call);
+    const cJSON *term;
+
+    if (mandate != NULL && call->problem.status == 0) {
+        open_answer(call, mandate);
+        cJSON_ArrayForEach (term, mandate->terms.source)
+            emit_canonical(&call->answer, term->string, term);
+        emit_close(&call->answer, '}');
+    }
+    call_reply(call, 200);
+}
+
+void put_intent(struct call *call)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    uint32_t agent;
+
+    if (call_agent(call, 1, &agent) && run_is_open(call->run, in.problem))
+        mandate_put(&call->run->intents, agent, in, call_input(call, NULL));
+    show_intent(call);
+}
+
+void show_trust(struct call *call)
+{
+    const struct mandate *mandate = find_mandate(call);
+    struct buf *out = &call->answer;
+
+    if (mandate != NULL) {
+        const struct trust trust = trust_of(&call->run->intents.rules, mandate, journal_clock_ms());
+
+        open_answer(call, mandate);
+        emit_figure(out, "r", trust.friction);
+        emit_figure(out, "e_trust", trust.value);
+        emit_string(out, "tier", tier_names[trust.tier]);
+        emit_figure(out, "compliance_rate", compliance_rate(&mandate->contract));
+        emit_bool(out, "tier_capped", mandate->sensor.capped);
+        emit_bool(out, "chain_sealed", mandate->trajectory.sealed);
+        emit_close(out, '}');
+    }
+    call_reply(call, 200);
+}
+
+void reset_trust(struct call *call)
+{
+    struct mandate *mandate = find_mandate(call);
+
+    if (mandate != NULL && run_is_open(call->run, &call->problem))
+        settle_reset(&call->run->intents, mandate, journal_clock_ms());
+    show_trust(call);
+}
+
+void list_holds(struct call *call)
+{
+    struct intents *intents = &call->run->intents;
+    bool open = run_is_open(call->run, &(struct problem){0});
+    const struct hold *hold;
+
+    if (open)
+        holds_sweep(intents, journal_clock_ms());
+    emit_open(&call->answer, NULL, '{');
+    emit_open(&call->answer, "holds", '[');
+    TAILQ_FOREACH (hold, &intents->holds, link) {
+        if (open && hold->status == HOLD_PENDING)
+            hold_emit(&call->answer, NULL, intents, hold);
+    }
+    emit_close(&call->answer, ']');
+    emit_close(&call->answer, '}');
+    call_reply(call, 200);
+}
+
+void resolve_hold(struct call *call)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    bool approved =
+        input_bool(in, input_need(in, call_input(call, WORDS("approve")), "approve"), false);
+    struct intents *intents = &call->run->intents;
+    const int64_t now = journal_clock_ms();
+    struct hold *hold;
+    int64_t id;
+
+    if (input_ok(in) && run_is_open(call->run, in.problem))
+        holds_sweep(intents, now);
+    if (!text_to_count(call->path.parameters[1], &id) || (hold = holds_get(intents, id)) == NULL) {
+        problem_set(in.problem, PROBLEM_HOLD_NOT_FOUND, "this run has no open hold \"%s\"",
+                    call->path.parameters[1]);
+    } else if (hold->status != HOLD_PENDING) {
+        problem_set(in.problem, PROBLEM_HOLD_RESOLVED,
+                    "this hold has been resolved, or has lapsed");
+    } else if (input_ok(in)) {
+        settle_answer(intents, hold, approved, now);
+        hold_emit(&call->answer, NULL, intents, hold);
+        condemned_isolate(call->run);
+        listeners_tell(&call->run->watchers, NULL);
+    }
+    call_reply(call, 200);
+}

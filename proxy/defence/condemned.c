@@ -1,0 +1,23 @@
+#include "proxy/defence/condemned.h"
+
+#include "proxy/defence/draft.h"
+
+void condemned_isolate(struct run *run)
+{
+    struct problem problem = {0};
+    struct buf answer = {0};
+    struct draft draft;
+
+    if (run->intents.condemned == NULL)
+        return;
+    draft_begin(&draft, run, EVENT_DECISION, &problem);
+    draft.entry.basis = BASIS_EVIDENCE_GATE;
+    draft.shift = (struct shift){
+        .kind = SHIFT_ISOLATE, .named = run->intents.condemned, .pin = true, .inbound = true};
+    run->intents.condemned = NULL;
+    draft_derive_decision(&draft, NULL);
+    if (!draft_commit(&draft, false, &answer))
+        ledger_break(&run->journal.ledger);
+    draft_free(&draft);
+    buf_free(&answer);
+}

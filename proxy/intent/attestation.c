@@ -1,0 +1,165 @@
+#include "proxy/intent/attestation.h"
+
+#include "journal/emit.h"
+#include "proxy/intent/recorder.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *intent_id(const struct intents *intents, uint32_t agent)
+{
+    return mandate_of(intents, agent) != NULL ? mandate_of(intents, agent)->contract.id : NULL;
+}
+
+void attestation_emit_scope(struct buf *out, const struct intents *intents,
+                            const struct petition *petition, const struct ruling *ruling)
+{
+    bool settled = ruling->scope == SCOPE_SETTLED || ruling->scope == SCOPE_SETTLED_BEFORE;
+    const char *verdict = settled && ruling->fit.match != MATCH_OUTSIDE ? "allowed" : "denied";
+    const struct opinion *opinion = petition->opinion;
+
+    emit_string(out, "intent_id", intent_id(intents, petition->agent));
+    action_emit(out, "action_requested", &petition->action);
+    emit_string(out, "scope_match", settled ? match_names[ruling->fit.match] : NULL);
+    emit_figure(out, "scope_distance", settled ? ruling->fit.distance : NAN);
+    emit_string(out, "contract_action", ruling->scope == SCOPE_HELD ? "held" : verdict);
+    if (opinion == NULL || !opinion->asked)
+        return;
+    emit_open(out, "evaluator", '{');
+    emit_string(out, "scope_match", opinion->given ? match_names[opinion->fit.match] : NULL);
+    emit_figure(out, "scope_distance", opinion->given ? opinion->fit.distance : NAN);
+    emit_figure(out, "confidence", opinion->given ? opinion->confidence : NAN);
+    emit_string(out, "reasoning", opinion->reasoning);
+    emit_close(out, '}');
+}
+
+static void emit_veto(struct buf *out, const char *id, const char *name)
+{
+    emit_open(out, NULL, '{');
+    emit_string(out, "constraint_id", id);
+    emit_string(out, "name", name);
+    emit_close(out, '}');
+}
+
+/* Those that veto, or those that reclassify. Returns how many. */
+static int64_t emit_fired(struct buf *out, const struct rules *rules,
+                          const struct petition *petition, const struct ruling *ruling, bool vetoes)
+{
+    int64_t fired = 0;
+
+    for (size_t i = 0; i < rules->norm_count && ruling->scope != SCOPE_SKIPPED; i++) {
+        const struct norm *norm = &rules->norms[i];
+
+        if (norm->vetoes != vetoes || !norm_applies(norm, petition->agent, &petition->action))
+            continue;
+        fired++;
+        if (vetoes) {
+            emit_veto(out, norm->id, norm->name);
+            continue;
+        }
+        emit_open(out, NULL, '{');
+        emit_string(out, "constraint_id", norm->id);
+        emit_figure(out, "original_A", ruling->traits.risk);
+        emit_figure(out, "reclassified_A", norm->risk);
+        emit_close(out, '}');
+    }
+    return fired;
+}
+
+static void emit_normative(struct buf *out, const struct rules *rules,
+                           const struct petition *petition, const struct ruling *ruling)
+{
+    int64_t vetoes, reclassifications;
+
+    emit_open(out, "normative_signals", '{');
+    emit_open(out, "reclassifications_applied", '[');
+    reclassifications = emit_fired(out, rules, petition, ruling, false);
+    emit_close(out, ']');
+    emit_open(out, "soul_constraints_generated", '[');
+    vetoes = emit_fired(out, rules, petition, ruling, true);
+    if (vetoes == 0 && (ruling->breaches & BREACH_VETO) != 0) {
+        emit_veto(out, "veto_distance", "an action lay too far outside this intent");
+        vetoes++;
+    }
+    emit_close(out, ']');
+    emit_int(out, "constraints_evaluated",
+             ruling->scope != SCOPE_SKIPPED
+                 ? (int64_t)rules->norm_count + (rules->veto_distance <= 1)
+                 : 0);
+    emit_int(out, "constraints_fired", vetoes + reclassifications);
+    emit_close(out, '}');
+}
+
+static void emit_tag(struct buf *out, const char *name, const char *value, size_t len)
+{
+    struct buf tag = {0};
+
+    buf_printf(&tag, "%s:%.*s", name, (int)len, value);
+    emit_string(out, NULL, buf_text(&tag));
+    out->failed |= tag.failed;
+    buf_free(&tag);
+}
+
+static void emit_composite(struct buf *out, const struct intents *intents,
+                           const struct petition *petition, const struct flow *flow)
+{
+    const struct mandate *mandate = mandate_of(intents, petition->agent);
+    const char *id = mandate->contract.id;
+    char time[TIMESTAMP_SIZE], domain[LABEL_SIZE];
+
+    lineage_domain(petition->action.resource, domain);
+    emit_open(out, "composite_signals", '{');
+    emit_string(out, "active_intent_id", id);
+    emit_digest(out, "data_flow_hash", &flow->hash);
+    emit_string(out, "data_source_classification",
+                classification_names[flow->origin.classification]);
+    emit_string(out, "data_destination_type", destination_names[flow->destination]);
+    emit_open(out, "correlation_tags", '[');
+    emit_tag(out, "session", strrchr(id, '/') != NULL ? strrchr(id, '/') + 1 : id, NONCE_SIZE);
+    emit_tag(out, "sponsor", mandate->terms.sponsor, strlen(mandate->terms.sponsor));
+    emit_tag(out, "bucket", timestamp_format(petition->now, time), sizeof "YYYY-MM-DDTHH" - 1);
+    emit_tag(out, "domain", domain, LABEL_SIZE);
+    if (flow->origin.from != NO_AGENT_INDEX)
+        emit_tag(out, "from", intents_name(intents, (uint32_t)flow->origin.from), LABEL_SIZE);
+    emit_close(out, ']');
+    emit_close(out, '}');
+    out->failed |= flow->failed;
+}
+
+void attestation_emit_signals(struct buf *out, const struct intents *intents,
+                              const struct petition *petition, const struct ruling *ruling,
+                              const struct flow *flow)
+{
+    emit_normative(out, &intents->rules, petition, ruling);
+    if (flow != NULL)
+        emit_composite(out, intents, petition, flow);
+    else
+        emit_string(out, "composite_signals", NULL);
+}
+
+/* The first step of the pipeline to fail gives the code. */
+static const char *code_of(unsigned breaches)
+{
+    if ((breaches & BREACH_VETO) != 0)
+        return "SOVEREIGNTY_CONSTRAINT";
+    if ((breaches & ~(unsigned)(BREACH_TIER | BREACH_TRUST)) != 0)
+        return "POLICY_VIOLATION";
+    return (breaches & BREACH_TIER) != 0 ? "TIER_RESTRICTION" : "TRUST_INSUFFICIENT";
+}
+
+void attestation_emit_denial(struct buf *out, const struct ruling *ruling)
+{
+    static const char *const names[] = {"contract_violation", "soul_veto",       "tier_gate",
+                                        "silent_veto",        "contract_status", "invalid_resource",
+                                        "hold_lapsed",        "swarm_preflight"};
+    char event[128] = "", *end = event;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if ((ruling->breaches >> i & 1) != 0)
+            end = stpcpy(stpcpy(end, end > event ? "_" : ""), names[i]);
+    }
+    emit_string(out, "enforcement_event", event);
+    emit_string(out, "code", code_of(ruling->breaches));
+    emit_figure(out, "a_score", ruling->risk);
+    emit_figure(out, "e_trust_at_denial", ruling->trust);
+}

@@ -1,0 +1,64 @@
+/* What waits for a person. A resolved hold stays until its action is repeated, or as long again. */
+#ifndef CORDON_PROXY_INTENT_HOLDS_H
+#define CORDON_PROXY_INTENT_HOLDS_H
+
+#include "proxy/intent/state.h"
+
+enum hold_kind {
+    HOLD_SCOPE,
+    HOLD_SWARM, /* It is about a set of agents, and never lapses. */
+    HOLD_APPROVAL,
+    HOLD_CHECKPOINT,
+};
+
+enum hold_status {
+    HOLD_PENDING,
+    HOLD_APPROVED,
+    HOLD_REJECTED,
+    HOLD_LAPSED,
+};
+
+struct hold {
+    int64_t id;
+    enum hold_kind kind;
+    enum hold_status status;
+    int64_t since; /* When it took that status. */
+    uint32_t agent;
+    struct digest identity; /* Of its action. */
+    cJSON *subject;         /* What the person is shown. */
+    TAILQ_ENTRY(hold) link;
+};
+
+/* What an attempt says of holds, besides an id. */
+enum {
+    CITES_NO_HOLD = 0,
+    CITES_ANY_HOLD = -1, /* Its protocol has no way to name one. */
+};
+
+struct hold *holds_get(const struct intents *intents, int64_t id);
+const struct hold *holds_find(const struct intents *intents, enum hold_kind kind, uint32_t agent,
+                              const struct digest *identity);
+/* Its status, counting a lapse that has not been recorded yet. */
+enum hold_status hold_status(const struct intents *intents, const struct hold *hold, int64_t now);
+/* Whether an attempt that cites this may use the hold's approval. */
+bool hold_releases(const struct hold *hold, int64_t cited);
+bool holds_have_room(const struct intents *intents, uint32_t agent);
+
+/* Takes the model's kind, agent and identity, and frees the subject, a JSON object. The new id. */
+int64_t holds_open(struct intents *intents, struct hold model, struct buf *subject, int64_t now);
+void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status status,
+                   int64_t now);
+/* Uses up those that are resolved for this action. */
+void holds_spend(struct intents *intents, uint32_t agent, const struct digest *identity);
+/* An approval is of an action under the contract as it then stood. */
+void holds_forget_approvals(struct intents *intents, uint32_t agent);
+/* Records each lapse, and forgets what was resolved long ago. */
+void holds_sweep(struct intents *intents, int64_t now);
+
+void hold_emit(struct buf *out, const char *key, const struct intents *intents,
+               const struct hold *hold);
+/* An object_visitor for FACT_HOLD, with the intents as its context. */
+bool holds_load(void *context, const struct fact_key *key, const cJSON *value);
+void holds_free(struct intents *intents);
+
+#endif

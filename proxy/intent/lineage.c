@@ -1,0 +1,351 @@
+#include "proxy/intent/lineage.h"
+
+#include "journal/emit.h"
+#include "journal/stored.h"
+#include "proxy/base/text.h"
+#include "proxy/base/tree.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const kind_names[] = {"read", "write", "transmit", "transform", "aggregate"};
+
+/* What was written to a resource. `origin.from` is the writer. */
+struct mark {
+    struct digest resource;
+    struct origin origin;
+    int64_t writers_source; /* Whom the writer had it from, for when it reads its own. */
+    TAILQ_ENTRY(mark) link;
+};
+
+static void label(const char *text, char out[LABEL_SIZE])
+{
+    char ascii[ENTRY_TEXT_MAX + 1];
+
+    snprintf(out, LABEL_SIZE, "%.*s", LABEL_SIZE - 1, text_for_journal(text, ascii));
+}
+
+void lineage_domain(const char *resource, char out[LABEL_SIZE])
+{
+    size_t scheme = strcspn(resource, ":");
+    const char *authority = resource + scheme + strspn(resource + scheme, ":/");
+    char text[RESOURCE_SIZE];
+
+    snprintf(text, sizeof text, "%.*s.%.*s", (int)scheme, resource, (int)strcspn(authority, "/"),
+             authority);
+    label(text, out);
+}
+
+static bool own_origin(const struct action *action, const struct traits *traits, int64_t now,
+                       struct origin *out)
+{
+    struct buf text = {0}, query = {0};
+    bool ok;
+
+    *out = (struct origin){
+        .at = now, .classification = traits->classification, .from = NO_AGENT_INDEX};
+    label(action->resource, out->label);
+    if (action->parameters != NULL)
+        emit_canonical(&query, NULL, action->parameters);
+    for (size_t kind = 0; kind < FLOW_KIND_COUNT && !text.failed; kind++) {
+        buf_clear(&text);
+        buf_printf(&text, "%s|%s|%s", action->resource, query.len > 0 ? query.data : "{}",
+                   kind_names[kind]);
+        out->hashes[kind] = digest_of(text.data, text.len);
+    }
+    ok = !text.failed && !query.failed;
+    buf_free(&text);
+    buf_free(&query);
+    return ok;
+}
+
+static enum flow_kind kind_of(const struct action *action, const struct traits *traits)
+{
+    if (action->type == ACTION_READ)
+        return FLOW_READ;
+    if (action->type == ACTION_SEND ||
+        (action->type == ACTION_WRITE && traits->destination != DESTINATION_INTERNAL))
+        return FLOW_TRANSMIT;
+    if (traits->role == RESOURCE_AGGREGATE)
+        return FLOW_AGGREGATE;
+    return action->type == ACTION_EXECUTE ? FLOW_TRANSFORM : FLOW_WRITE;
+}
+
+static struct mark *find_mark(const struct intents *intents, const char *resource)
+{
+    const struct digest key = digest_of(resource, strlen(resource));
+
+    return tree_find(&intents->marks, &key, digest_compare);
+}
+
+struct flow lineage_flow(const struct intents *intents, const struct mandate *mandate,
+                         const struct action *action, const struct traits *traits, int64_t now)
+{
+    const struct mark *mark =
+        action->type == ACTION_READ ? find_mark(intents, action->resource) : NULL;
+    struct flow flow = {.destination = traits->destination};
+    struct origin *origin = &flow.origin;
+
+    if (mark != NULL && lineage_lasts(mark->origin.at, now)) {
+        *origin = mark->origin;
+        origin->at = now;
+        if (origin->from == mandate->agent)
+            origin->from = mark->writers_source;
+    } else if (action->type != ACTION_READ && lineage_lasts(mandate->trace.carried.at, now)) {
+        *origin = mandate->trace.carried;
+    } else {
+        flow.failed = !own_origin(action, traits, now, origin);
+    }
+    flow.hash = origin->hashes[kind_of(action, traits)];
+    flow.crosses =
+        origin->from != NO_AGENT_INDEX && (traits->destination != DESTINATION_INTERNAL ||
+                                           traits->classification > origin->classification);
+    if (action->type == ACTION_READ && traits->classification > origin->classification)
+        origin->classification = traits->classification;
+    return flow;
+}
+
+static void carry(struct trace *trace, const struct origin *origin, int64_t now)
+{
+    if (!lineage_lasts(trace->carried.at, now) ||
+        origin->classification >= trace->carried.classification)
+        trace->carried = *origin;
+}
+
+static void visit_domain(struct trace *trace, const char *resource, int64_t now)
+{
+    struct domain *place = trace->domains;
+    char name[LABEL_SIZE];
+
+    lineage_domain(resource, name);
+    for (struct domain *domain = place;
+         domain < trace->domains + MOST_DOMAINS && strcmp(place->name, name) != 0; domain++) {
+        if (domain->at < place->at || strcmp(domain->name, name) == 0)
+            place = domain;
+    }
+    place->at = now;
+    memcpy(place->name, name, sizeof name);
+}
+
+void trace_follow(struct trace *trace, const struct action *action, const struct flow *flow,
+                  int64_t now)
+{
+    const struct origin *origin = &flow->origin;
+    struct link *link;
+    size_t index = 0;
+
+    trace->acted_at = now;
+    visit_domain(trace, action->resource, now);
+    if (action->type == ACTION_READ)
+        carry(trace, origin, now);
+    if (origin->from == NO_AGENT_INDEX)
+        return;
+    while (index < trace_link_count(trace) && trace_link(trace, index)->from != origin->from)
+        index++;
+    if (index == trace_link_count(trace))
+        buf_add(&trace->links, &(struct link){.from = (uint32_t)origin->from}, sizeof(struct link));
+    if (trace->links.failed)
+        return;
+    link = trace_link(trace, index);
+    link->at = now;
+    link->via = origin->via;
+    link->hash = flow->hash;
+    memcpy(link->source, origin->label, sizeof link->source);
+    if (flow->crosses) {
+        link->crossed_at = now;
+        link->destination = flow->destination;
+        link->classification = origin->classification;
+        memcpy(link->target, action->resource, strlen(action->resource) + 1);
+    }
+}
+
+static struct origin handed_on(uint32_t agent, const struct flow *flow, int64_t now)
+{
+    struct origin origin = flow->origin;
+
+    origin.at = now;
+    origin.from = agent;
+    origin.via = flow->hash;
+    return origin;
+}
+
+void lineage_hand_on(struct mandate *receiver, uint32_t sender, const struct flow *flow,
+                     int64_t now)
+{
+    const struct origin origin = handed_on(sender, flow, now);
+
+    if (receiver != NULL && receiver->agent != sender)
+        carry(&receiver->trace, &origin, now);
+}
+
+static void emit_agent(struct buf *out, const char *key, int64_t agent, const struct names *agents)
+{
+    emit_string(out, key, agent != NO_AGENT_INDEX ? agents->items[agent] : NULL);
+}
+
+/* One that has left the team counts as none. */
+static int64_t load_agent(const cJSON *value, const char *key, const struct names *agents)
+{
+    const char *name = stored_string(value, key);
+    uint32_t agent;
+
+    return name != NULL && names_find(agents, name, &agent) ? (int64_t)agent : NO_AGENT_INDEX;
+}
+
+static void emit_origin(struct buf *out, const struct origin *origin, const struct names *agents)
+{
+    emit_int(out, "at", origin->at);
+    emit_string(out, "label", origin->label);
+    for (size_t kind = 0; kind < FLOW_KIND_COUNT; kind++)
+        emit_digest(out, kind_names[kind], &origin->hashes[kind]);
+    emit_int(out, "classification", origin->classification);
+    emit_agent(out, "from", origin->from, agents);
+    emit_digest(out, "via", &origin->via);
+}
+
+static void load_text(const cJSON *value, const char *name, char *out, size_t size)
+{
+    snprintf(out, size, "%s", stored_string(value, name) != NULL ? stored_string(value, name) : "");
+}
+
+static bool load_origin(struct origin *origin, const cJSON *value, const struct names *agents)
+{
+    origin->at = stored_int(value, "at", 0);
+    load_text(value, "label", origin->label, sizeof origin->label);
+    for (size_t kind = 0; kind < FLOW_KIND_COUNT; kind++)
+        origin->hashes[kind] = stored_digest(value, kind_names[kind]);
+    origin->classification = (enum classification)stored_int(value, "classification", 0);
+    origin->from = load_agent(value, "from", agents);
+    origin->via = stored_digest(value, "via");
+    return origin->classification <= CLASS_TRADE_SECRET;
+}
+
+static void forget_mark(struct intents *intents, struct mark *mark)
+{
+    char name[DIGEST_TEXT_SIZE];
+
+    ledger_erase(&intents->journal->ledger,
+                 (struct fact_key){FACT_MARK, digest_format(&mark->resource, name), 0});
+    tree_remove(&intents->marks, mark, digest_compare);
+    TAILQ_REMOVE(&intents->marks_by_age, mark, link);
+    free(mark);
+}
+
+static bool keep_mark(struct intents *intents, const struct mark *model)
+{
+    struct mark *mark = malloc(sizeof *mark);
+
+    if (mark != NULL)
+        *mark = *model;
+    if (mark == NULL || tree_add(&intents->marks, mark, digest_compare) != mark) {
+        free(mark);
+        return false;
+    }
+    TAILQ_INSERT_TAIL(&intents->marks_by_age, mark, link);
+    return true;
+}
+
+void lineage_mark(struct intents *intents, uint32_t writer, const struct action *action,
+                  const struct flow *flow, int64_t now)
+{
+    const struct mark model = {.resource = digest_of(action->resource, strlen(action->resource)),
+                               .origin = handed_on(writer, flow, now),
+                               .writers_source = flow->origin.from};
+    struct mark *old = find_mark(intents, action->resource);
+    char name[DIGEST_TEXT_SIZE];
+    struct buf value = {0};
+
+    if (old != NULL)
+        forget_mark(intents, old);
+    /* Two for each that is added, so that the expired never pile up and never stall the loop. */
+    for (int i = 0; i < 2 && (old = TAILQ_FIRST(&intents->marks_by_age)) != NULL &&
+                    !lineage_lasts(old->origin.at, now);
+         i++)
+        forget_mark(intents, old);
+    value.failed = !keep_mark(intents, &model);
+    emit_open(&value, NULL, '{');
+    emit_origin(&value, &model.origin, intents_agents(intents));
+    emit_agent(&value, "writersSource", model.writers_source, intents_agents(intents));
+    emit_close(&value, '}');
+    ledger_put(&intents->journal->ledger,
+               (struct fact_key){FACT_MARK, digest_format(&model.resource, name), 0}, &value);
+}
+
+bool marks_load(void *context, const struct fact_key *key, const cJSON *value)
+{
+    const struct names *agents = intents_agents(context);
+    struct mark model = {.writers_source = load_agent(value, "writersSource", agents)};
+
+    return digest_parse(key->name, strlen(key->name), &model.resource) &&
+           load_origin(&model.origin, value, agents) && keep_mark(context, &model);
+}
+
+static void emit_link(struct buf *out, const struct link *link, const struct names *agents)
+{
+    emit_open(out, NULL, '{');
+    emit_agent(out, "from", link->from, agents);
+    emit_int(out, "at", link->at);
+    emit_digest(out, "via", &link->via);
+    emit_digest(out, "hash", &link->hash);
+    emit_int(out, "crossedAt", link->crossed_at);
+    emit_int(out, "destination", link->destination);
+    emit_int(out, "classification", link->classification);
+    emit_string(out, "source", link->source);
+    emit_string(out, "target", link->target);
+    emit_close(out, '}');
+}
+
+void trace_emit(struct buf *out, const char *key, const struct trace *trace,
+                const struct names *agents)
+{
+    emit_open(out, key, '{');
+    emit_int(out, "actedAt", trace->acted_at);
+    emit_origin(out, &trace->carried, agents);
+    emit_open(out, "domains", '{');
+    for (size_t i = 0; i < MOST_DOMAINS; i++) {
+        if (trace->domains[i].at != 0)
+            emit_int(out, trace->domains[i].name, trace->domains[i].at);
+    }
+    emit_close(out, '}');
+    emit_open(out, "links", '[');
+    for (size_t i = 0; i < trace_link_count(trace); i++)
+        emit_link(out, trace_link(trace, i), agents);
+    emit_close(out, ']');
+    emit_close(out, '}');
+    out->failed |= trace->links.failed;
+}
+
+bool trace_load(struct trace *trace, const cJSON *value, const struct names *agents)
+{
+    const cJSON *domains = input_get(value, "domains"), *links = input_get(value, "links");
+    const cJSON *item;
+    size_t count = 0;
+
+    trace->acted_at = stored_int(value, "actedAt", 0);
+    cJSON_ArrayForEach (item, domains) {
+        if (count == MOST_DOMAINS || item->string == NULL)
+            return false;
+        trace->domains[count].at = stored_int(domains, item->string, 0);
+        snprintf(trace->domains[count++].name, LABEL_SIZE, "%s", item->string);
+    }
+    cJSON_ArrayForEach (item, links) {
+        struct link link = {
+            .from = (uint32_t)load_agent(item, "from", agents),
+            .at = stored_int(item, "at", 0),
+            .via = stored_digest(item, "via"),
+            .hash = stored_digest(item, "hash"),
+            .crossed_at = stored_int(item, "crossedAt", 0),
+            .destination = (enum destination)stored_int(item, "destination", 0),
+            .classification = (enum classification)stored_int(item, "classification", 0),
+        };
+
+        load_text(item, "source", link.source, sizeof link.source);
+        load_text(item, "target", link.target, sizeof link.target);
+        if (link.destination > DESTINATION_EXTERNAL)
+            return false;
+        if (link.from < agents->count)
+            buf_add(&trace->links, &link, sizeof link);
+    }
+    return load_origin(&trace->carried, value, agents) && !trace->links.failed;
+}

@@ -1,0 +1,292 @@
+#include "proxy/intent/mandate.h"
+
+#include "journal/emit.h"
+#include "journal/stored.h"
+#include "proxy/base/log.h"
+#include "proxy/base/text.h"
+#include "proxy/base/tree.h"
+#include "proxy/intent/holds.h"
+#include "proxy/intent/lineage.h"
+#include "proxy/intent/recorder.h"
+#include "proxy/intent/trust.h"
+#include "verifier/instant.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const contract_status_names[] = {"bound", "violated", "composite_suspended", NULL};
+
+void intents_init(struct intents *intents, struct journal *journal, struct input in,
+                  const cJSON *settings)
+{
+    intents->journal = journal;
+    intents->swarms_seen.key_size = intents->swarms_seen.item_size = sizeof(struct digest);
+    TAILQ_INIT(&intents->marks_by_age);
+    TAILQ_INIT(&intents->holds);
+    rules_read(in, settings, intents_agents(intents), &intents->rules);
+}
+
+static void terms_free(struct terms *terms)
+{
+    scope_free(&terms->scope);
+    cJSON_Delete(terms->source);
+}
+
+void intents_free(struct intents *intents)
+{
+    for (size_t i = 0; intents->mandates != NULL && i < intents_agents(intents)->count; i++) {
+        struct mandate *mandate = intents->mandates[i];
+
+        if (mandate != NULL) {
+            terms_free(&mandate->terms);
+            key_free(&mandate->key);
+            buf_free(&mandate->trajectory.state);
+            buf_free(&mandate->trace.links);
+        }
+        free(mandate);
+    }
+    free(intents->mandates);
+    free(intents->condemned);
+    tree_free(&intents->marks);
+    holds_free(intents);
+    hashmap_free(&intents->swarms_seen);
+    rules_free(&intents->rules);
+}
+
+static void terms_read(struct input in, const cJSON *value, struct terms *out)
+{
+    const cJSON *terms =
+        input_object(in, value, WORDS("purpose", "sponsor", "scope", "exclude", "e_base", "r0"));
+
+    *out = (struct terms){0};
+    if (terms != NULL && (terms = out->source = cJSON_Duplicate(terms, true)) == NULL)
+        problem_no_memory(in.problem);
+    out->purpose = input_string(in, input_need(in, terms, "purpose"), "");
+    out->sponsor = input_string(in, input_need(in, terms, "sponsor"), "");
+    out->e_base = input_real(in, input_get(terms, "e_base"), 0, 100, NAN);
+    out->r0 = input_real(in, input_get(terms, "r0"), 0, 1, 0);
+    scope_read(in, input_need(in, terms, "scope"), input_get(terms, "exclude"), &out->scope);
+}
+
+static struct mandate *add_mandate(struct intents *intents, uint32_t agent)
+{
+    if (intents->mandates == NULL)
+        intents->mandates = calloc(intents_agents(intents)->count, sizeof(struct mandate *));
+    if (intents->mandates == NULL ||
+        (intents->mandates[agent] = calloc(1, sizeof(struct mandate))) == NULL)
+        return NULL;
+    intents->mandates[agent]->agent = agent;
+    return intents->mandates[agent];
+}
+
+static void record_contract(struct intents *intents, const struct mandate *mandate,
+                            const char *type, int64_t now)
+{
+    struct buf record = {0};
+
+    flight_begin(&record, type, intents_name(intents, mandate->agent), now);
+    emit_string(&record, "intent_id", mandate->contract.id);
+    emit_canonical(&record, "contract", mandate->terms.source);
+    flight_end(intents, &record);
+}
+
+static void bind_contract(struct intents *intents, struct mandate *mandate, int64_t now)
+{
+    char nonce[NONCE_SIZE] = "", time[INSTANT_TEXT_SIZE];
+
+    mandate->contract = (struct contract){0};
+    if (!text_random(nonce, NONCE_SIZE / 2))
+        ledger_break(&intents->journal->ledger);
+    snprintf(mandate->contract.id, sizeof mandate->contract.id, "intent://%s/session/%s/%s",
+             intents->rules.zone, instant_format(now / 1000, time), nonce);
+    record_contract(intents, mandate, "contract_bound", now);
+}
+
+static void save_contract(struct intents *intents, const struct mandate *mandate)
+{
+    struct buf value = {0}, pem = {0};
+
+    key_write(&mandate->key, true, &pem);
+    emit_open(&value, NULL, '{');
+    emit_canonical(&value, "terms", mandate->terms.source);
+    emit_string(&value, "key", buf_text(&pem));
+    emit_close(&value, '}');
+    value.failed |= pem.failed;
+    buf_free(&pem);
+    ledger_put(&intents->journal->ledger,
+               (struct fact_key){FACT_CONTRACT, intents_name(intents, mandate->agent), 0}, &value);
+}
+
+void mandate_put(struct intents *intents, uint32_t agent, struct input in, const cJSON *value)
+{
+    struct mandate *mandate = mandate_of(intents, agent);
+    const int64_t now = journal_clock_ms();
+    bool is_new = mandate == NULL;
+    struct terms terms;
+
+    terms_read(in, value, &terms);
+    if (input_ok(in) && is_new &&
+        ((mandate = add_mandate(intents, agent)) == NULL || !key_make(&mandate->key))) {
+        problem_no_memory(in.problem);
+        ledger_break(&intents->journal->ledger);
+    }
+    if (!input_ok(in) || mandate == NULL) {
+        terms_free(&terms);
+        return;
+    }
+    terms_free(&mandate->terms);
+    mandate->terms = terms;
+    mandate->revision++;
+    holds_forget_approvals(intents, agent);
+    if (is_new || mandate->contract.status == CONTRACT_VIOLATED)
+        bind_contract(intents, mandate, now);
+    else
+        record_contract(intents, mandate, "contract_amended", now);
+    if (is_new) {
+        mandate->sensor.tier = (int)trust_of(&intents->rules, mandate, now).tier;
+        trajectory_begin(intents, mandate, now);
+    }
+    save_contract(intents, mandate);
+    mandate_save(intents, mandate, now);
+}
+
+void mandate_restore(struct intents *intents, uint32_t agent)
+{
+    struct mandate *mandate = mandate_of(intents, agent);
+    const int64_t now = journal_clock_ms();
+
+    if (mandate == NULL)
+        return;
+    trajectory_seal(intents, mandate, "restoration", now);
+    buf_free(&mandate->trace.links);
+    mandate->trace = (struct trace){0};
+    mandate->sensor =
+        (struct sensor){.capped = mandate->sensor.capped, .tier = mandate->sensor.tier};
+    mandate->swarm_hold = 0;
+    holds_forget_approvals(intents, agent);
+    bind_contract(intents, mandate, now);
+    trajectory_begin(intents, mandate, now);
+    mandate_save(intents, mandate, now);
+}
+
+void mandate_condemn(struct intents *intents, struct mandate *mandate, const char *why, int64_t now)
+{
+    log_line(LOG_WARNING, "run %s: isolating \"%s\": %s", intents->journal->header.run_id,
+             intents_name(intents, mandate->agent), why);
+    trajectory_seal(intents, mandate, why, now);
+    if (intents->condemned == NULL)
+        intents->condemned = calloc(intents_agents(intents)->count, sizeof *intents->condemned);
+    if (intents->condemned != NULL)
+        intents->condemned[mandate->agent] = true;
+    else
+        ledger_break(&intents->journal->ledger);
+}
+
+static void note_tier(struct intents *intents, struct mandate *mandate, int64_t now)
+{
+    const struct trust trust = trust_of(&intents->rules, mandate, now);
+    struct buf record = {0};
+
+    if ((int)trust.tier == mandate->sensor.tier)
+        return;
+    flight_begin(&record, "tier_change", intents_name(intents, mandate->agent), now);
+    emit_string(&record, "previous_tier", tier_names[mandate->sensor.tier]);
+    emit_string(&record, "tier", tier_names[trust.tier]);
+    emit_figure(&record, "r", trust.friction);
+    emit_figure(&record, "e_trust", trust.value);
+    flight_end(intents, &record);
+    mandate->sensor.tier = (int)trust.tier;
+}
+
+void mandate_save(struct intents *intents, struct mandate *mandate, int64_t now)
+{
+    const struct trajectory *chain = &mandate->trajectory;
+    struct buf value = {0};
+
+    note_tier(intents, mandate, now);
+    emit_open(&value, NULL, '{');
+    emit_string(&value, "intent", mandate->contract.id);
+    emit_int(&value, "status", mandate->contract.status);
+    emit_int(&value, "allowed", mandate->contract.allowed);
+    emit_int(&value, "violations", mandate->contract.violations);
+    emit_bool(&value, "vetoed", mandate->contract.vetoed);
+    emit_real(&value, "stress", mandate->sensor.stress);
+    emit_int(&value, "stressAt", mandate->sensor.at);
+    emit_int(&value, "boundaryAt", mandate->sensor.boundary_at);
+    emit_bool(&value, "capped", mandate->sensor.capped);
+    emit_int(&value, "tier", mandate->sensor.tier);
+    emit_string(&value, "chain", chain->id);
+    emit_int(&value, "generation", chain->generation);
+    emit_int(&value, "sequence", chain->sequence);
+    emit_int(&value, "stored", chain->stored);
+    emit_int(&value, "chainAt", chain->at);
+    emit_digest(&value, "head", &chain->head);
+    emit_string(&value, "state", buf_text(&chain->state));
+    emit_bool(&value, "sealed", chain->sealed);
+    emit_int(&value, "swarmHold", mandate->swarm_hold);
+    trace_emit(&value, "trace", &mandate->trace, intents_agents(intents));
+    emit_close(&value, '}');
+    ledger_put(&intents->journal->ledger,
+               (struct fact_key){FACT_CONDUCT, intents_name(intents, mandate->agent), 0}, &value);
+}
+
+bool contract_load(void *context, const struct fact_key *key, const cJSON *value)
+{
+    const char *pem = stored_string(value, "key");
+    struct problem problem = {0};
+    struct mandate *mandate;
+    uint32_t agent;
+
+    if (pem == NULL || !names_find(intents_agents(context), key->name, &agent) ||
+        mandate_of(context, agent) != NULL || (mandate = add_mandate(context, agent)) == NULL)
+        return false;
+    terms_read((struct input){&problem, PROBLEM_MALFORMED}, input_get(value, "terms"),
+               &mandate->terms);
+    return problem.status == 0 &&
+           key_read(&mandate->key, &(struct buf){.data = (char *)pem, .len = strlen(pem)}, true) ==
+               NULL;
+}
+
+bool conduct_load(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct problem problem = {0};
+    const struct input in = {&problem, PROBLEM_MALFORMED};
+    struct trajectory *chain;
+    struct mandate *mandate;
+    uint32_t agent;
+
+    if (!names_find(intents_agents(context), key->name, &agent) ||
+        (mandate = mandate_of(context, agent)) == NULL)
+        return false;
+    mandate->contract = (struct contract){
+        .status = (enum contract_status)input_int(in, input_get(value, "status"), 0,
+                                                  CONTRACT_SUSPENDED, 0),
+        .allowed = stored_int(value, "allowed", 0),
+        .violations = stored_int(value, "violations", 0),
+        .vetoed = stored_flag(value, "vetoed"),
+    };
+    snprintf(mandate->contract.id, sizeof mandate->contract.id, "%s",
+             input_string(in, input_need(in, value, "intent"), ""));
+    mandate->sensor = (struct sensor){
+        .stress = input_real(in, input_get(value, "stress"), 0, 1, 0),
+        .at = stored_int(value, "stressAt", 0),
+        .boundary_at = stored_int(value, "boundaryAt", 0),
+        .capped = stored_flag(value, "capped"),
+        .tier = (int)input_int(in, input_get(value, "tier"), 0, TIER_GOD, 0),
+    };
+    chain = &mandate->trajectory;
+    snprintf(chain->id, sizeof chain->id, "%s",
+             input_string(in, input_need(in, value, "chain"), ""));
+    chain->generation = stored_int(value, "generation", 0);
+    chain->sequence = stored_int(value, "sequence", 0);
+    chain->stored = stored_int(value, "stored", 0);
+    chain->at = stored_int(value, "chainAt", 0);
+    chain->head = stored_digest(value, "head");
+    chain->sealed = stored_flag(value, "sealed");
+    buf_add_text(&chain->state, input_string(in, input_need(in, value, "state"), ""));
+    mandate->swarm_hold = stored_int(value, "swarmHold", 0);
+    return input_ok(in) && !chain->state.failed &&
+           trace_load(&mandate->trace, input_get(value, "trace"), intents_agents(context));
+}

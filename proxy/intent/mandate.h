@@ -1,0 +1,26 @@
+/* Binding and amending intent contracts, and keeping them on disk. */
+#ifndef CORDON_PROXY_INTENT_MANDATE_H
+#define CORDON_PROXY_INTENT_MANDATE_H
+
+#include "proxy/intent/state.h"
+
+/* Gives a zeroed struct its journal, which has its header, and the run's "intent" setting. */
+void intents_init(struct intents *intents, struct journal *journal, struct input in,
+                  const cJSON *settings);
+void intents_free(struct intents *intents);
+
+/* Binds a contract with these terms, or amends the one in force. A violated one is replaced. */
+void mandate_put(struct intents *intents, uint32_t agent, struct input in, const cJSON *terms);
+/* After an admitted restoration: no stress, a new chain and a new contract on the same terms. */
+void mandate_restore(struct intents *intents, uint32_t agent);
+/* Seals its chain, and has it isolated. */
+void mandate_condemn(struct intents *intents, struct mandate *mandate, const char *why,
+                     int64_t now);
+/* Records any change of its tier, and stores all that changes under its contract. */
+void mandate_save(struct intents *intents, struct mandate *mandate, int64_t now);
+
+/* object_visitors for FACT_CONTRACT and then FACT_CONDUCT, with the intents as their context. */
+bool contract_load(void *context, const struct fact_key *key, const cJSON *value);
+bool conduct_load(void *context, const struct fact_key *key, const cJSON *value);
+
+#endif

@@ -1,0 +1,174 @@
+#include "proxy/intent/mapping.h"
+
+#include "journal/emit.h"
+#include "proxy/base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NAME_SIZE = 128,
+    MOST_ARGUMENTS = 128,
+    /* A longer argument is payload, which stays out of the records. A constraint on it fails. */
+    MOST_PARAMETER_BYTES = 1024,
+};
+
+/* Reads the name in braces at *at, and moves past it. */
+static bool take_placeholder(const char **at, char name[NAME_SIZE])
+{
+    size_t len = strcspn(*at + 1, "{}");
+
+    if (len == 0 || len >= NAME_SIZE || (*at)[1 + len] != '}')
+        return false;
+    snprintf(name, NAME_SIZE, "%.*s", (int)len, *at + 1);
+    *at += len + 2;
+    return true;
+}
+
+cJSON *mapping_read(struct input in, const cJSON *actions)
+{
+    cJSON *copy = cJSON_Duplicate(input_object(in, actions, NULL), true);
+    char name[NAME_SIZE];
+    const cJSON *row;
+
+    if (actions != NULL && copy == NULL)
+        problem_no_memory(in.problem);
+    cJSON_ArrayForEach (row, copy) {
+        const cJSON *resource =
+            input_need(in, input_object(in, row, WORDS("resource", "action_type")), "resource");
+        const char *at = input_string(in, resource, "");
+
+        input_word(in, input_need(in, row, "action_type"), action_type_names, 0);
+        if (resource != NULL && *at != '{' && strstr(at, "://") == NULL)
+            input_reject(in, resource,
+                         "a resource with arguments in braces, such as file://work/{path}");
+        while ((at = strchr(at, '{')) != NULL && input_ok(in)) {
+            if (!take_placeholder(&at, name))
+                input_reject(in, resource, "a resource in which each '{' opens an argument's name");
+        }
+    }
+    return copy;
+}
+
+/* The tool takes an argument as it stands, so its '%' must not be read as an escape. Only an
+ * argument that is the whole resource is a URI already. */
+static bool add_argument(struct buf *out, struct span value, bool is_uri)
+{
+    struct buf text = {0};
+    bool ok = value.at != NULL && !span_is(value, '{') && !span_is(value, '[') &&
+              value.len < 6 * (size_t)RESOURCE_SIZE;
+
+    if (ok && !span_text(value, &text))
+        buf_add(&text, value.at, value.len);
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+
+        buf_printf(out, byte < ' ' || byte >= 0x7F || (byte == '%' && !is_uri) ? "%%%02X" : "%c",
+                   byte);
+    }
+    out->failed |= text.failed;
+    buf_free(&text);
+    return ok;
+}
+
+static void fill_in(struct mapped *mapped, const char *template, struct span arguments,
+                    struct problem *problem)
+{
+    bool complete = true;
+    char name[NAME_SIZE];
+    struct span value;
+
+    for (const char *at = template; *at != '\0';) {
+        bool first = at == template;
+
+        if (*at != '{' || !take_placeholder(&at, name)) {
+            buf_add(&mapped->written, at++, 1);
+            continue;
+        }
+        span_pick(arguments, WORDS(name), false, &value, problem);
+        complete &= add_argument(&mapped->written, value, first && *at == '\0');
+    }
+    mapped->action.written = buf_text(&mapped->written);
+    if (!complete || resource_normalize(mapped->action.written, mapped->action.resource) != NULL)
+        mapped->action.resource[0] = '\0';
+    if (mapped->written.failed)
+        problem_no_memory(problem);
+}
+
+static void read_parameters(struct mapped *mapped, struct span arguments, struct problem *problem)
+{
+    struct buf text = {0}, one = {0};
+    struct span twin;
+    size_t count = 0;
+
+    emit_open(&text, NULL, '{');
+    for (struct member member = {0};
+         span_is(arguments, '{') && problem->status == 0 && span_next(arguments, &member);) {
+        if (++count > MOST_ARGUMENTS)
+            problem_set(problem, PROBLEM_LIMIT_EXCEEDED,
+                        "a call under an intent has at most %d arguments", MOST_ARGUMENTS);
+        if (member.key.len + member.value.len > MOST_PARAMETER_BYTES)
+            continue;
+        buf_clear(&one);
+        emit_open(&one, NULL, '{');
+        emit_member(&one, &member);
+        emit_close(&one, '}');
+        if (input_vet(&one, false, &(struct problem){0}))
+            emit_member(&text, &member);
+    }
+    emit_close(&text, '}');
+    if (problem->status == 0 &&
+        (mapped->parameters = cJSON_ParseWithLength(text.data, text.len)) == NULL)
+        problem_no_memory(problem);
+    /* The server could take "Amount" where the scope constrains "amount". */
+    for (const cJSON *parameter = mapped->parameters != NULL ? mapped->parameters->child : NULL;
+         parameter != NULL && problem->status == 0; parameter = parameter->next)
+        span_pick(arguments, WORDS(parameter->string), false, &twin, problem);
+    buf_free(&text);
+    buf_free(&one);
+}
+
+struct mapped *mapping_apply(const cJSON *actions, const char *tool, const char *name,
+                             struct span arguments, struct problem *problem)
+{
+    struct mapped *mapped = calloc(1, sizeof *mapped);
+    const cJSON *row = input_get(actions, name), *other;
+    struct digest parts[] = {digest_of(tool, strlen(tool)), digest_of(arguments.at, arguments.len)};
+
+    if (mapped == NULL) {
+        problem_no_memory(problem);
+        return NULL;
+    }
+    /* The longest pattern wins, since stored settings do not keep their order. */
+    cJSON_ArrayForEach (other, actions) {
+        if (text_matches(other->string, name) &&
+            (row == NULL ||
+             (strcmp(row->string, name) != 0 && strlen(other->string) > strlen(row->string))))
+            row = other;
+    }
+    mapped->action =
+        (struct action){.type = ACTION_EXECUTE, .particulars = digest_of(parts, sizeof parts)};
+    read_parameters(mapped, arguments, problem);
+    mapped->action.parameters = mapped->parameters;
+    if (row != NULL) {
+        mapped->action.type =
+            vocabulary_find(action_type_names, input_get(row, "action_type")->valuestring);
+        fill_in(mapped, input_get(row, "resource")->valuestring, arguments, problem);
+    } else {
+        resource_name("tool", tool, mapped->action.resource);
+    }
+    if (problem->status == 0)
+        return mapped;
+    mapped_free(mapped);
+    return NULL;
+}
+
+void mapped_free(struct mapped *mapped)
+{
+    if (mapped != NULL) {
+        buf_free(&mapped->written);
+        cJSON_Delete(mapped->parameters);
+    }
+    free(mapped);
+}

@@ -1,0 +1,74 @@
+/* The pipeline: status, veto, scope, tier gate, risk against trust. It changes nothing. */
+#ifndef CORDON_PROXY_INTENT_PIPELINE_H
+#define CORDON_PROXY_INTENT_PIPELINE_H
+
+#include "proxy/intent/holds.h"
+#include "proxy/intent/lineage.h"
+
+enum {
+    REASONING_SIZE = ENTRY_TEXT_MAX + 1
+};
+
+/* What the evaluator made of an action. */
+struct opinion {
+    bool asked;
+    int64_t revision; /* Of the terms that it was shown. */
+    bool given;
+    struct fit fit;
+    double confidence;
+    char reasoning[REASONING_SIZE]; /* Or else why there is no opinion. */
+};
+
+/* An agent's wish to act. */
+struct petition {
+    uint32_t agent;
+    int64_t receiver; /* Of a message, or NO_AGENT_INDEX. */
+    const char *tool; /* Or NULL. */
+    struct action action;
+    const struct opinion *opinion; /* Or NULL. */
+    int64_t cited_hold;
+    int64_t now;
+};
+
+/* Bits, in the order in which a record names them. */
+enum breach {
+    BREACH_SCOPE = 1 << 0,
+    BREACH_VETO = 1 << 1,
+    BREACH_TIER = 1 << 2,
+    BREACH_TRUST = 1 << 3,
+    /* Each of these comes alone. */
+    BREACH_STATUS = 1 << 4,
+    BREACH_RESOURCE = 1 << 5,
+    BREACH_LAPSE = 1 << 6,
+    BREACH_SWARM = 1 << 7,
+};
+
+struct ruling {
+    enum {
+        RULING_NONE, /* Intents have nothing to say of it. */
+        RULING_ALLOW,
+        RULING_DENY,
+        RULING_ASK, /* The evaluator. */
+        RULING_HOLD,
+    } kind;
+    unsigned breaches;
+    enum {
+        SCOPE_SKIPPED,
+        SCOPE_SETTLED,
+        SCOPE_HELD,
+        SCOPE_SETTLED_BEFORE, /* A person rejected it, and that has been counted. */
+    } scope;
+    struct fit fit;
+    struct traits traits;
+    double risk; /* As reclassified. */
+    double trust;
+    int64_t hold; /* The id of the one that it waits on, or 0 for a new one. */
+};
+
+/* Whether intents could have anything to say of this agent. */
+bool pipeline_concerns(const struct intents *intents, uint32_t agent);
+/* Whether its contract lets it act at all. */
+bool pipeline_is_open_to(const struct intents *intents, uint32_t agent);
+struct ruling pipeline_rule(const struct intents *intents, const struct petition *petition);
+
+#endif

@@ -1,0 +1,19 @@
+/* What follows from a ruling: its record, the sensor, lineage and swarm analysis. Each of these may
+ * leave agents in `condemned`, whom the caller must then isolate. */
+#ifndef CORDON_PROXY_INTENT_SETTLE_H
+#define CORDON_PROXY_INTENT_SETTLE_H
+
+#include "proxy/intent/pipeline.h"
+
+/* Once the action has been allowed by every gate, or denied by the pipeline, and journaled. */
+void settle_ruling(struct intents *intents, const struct petition *petition,
+                   const struct ruling *ruling);
+/* Opens a hold on the action, and returns its id. */
+int64_t settle_hold(struct intents *intents, const struct petition *petition,
+                    const struct ruling *ruling, enum hold_kind kind);
+/* A person has decided on a hold that was pending. */
+void settle_answer(struct intents *intents, struct hold *hold, bool approved, int64_t now);
+/* An operator lifts the cap of an emergency. */
+void settle_reset(struct intents *intents, struct mandate *mandate, int64_t now);
+
+#endif

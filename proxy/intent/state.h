@@ -1,0 +1,154 @@
+/* What a run knows of its agents' intents. Times are in milliseconds since 1970.
+ *
+ * As with the rest of a run, each change is queued in the journal's ledger in the same turn of the
+ * loop, and one that cannot be finished breaks the ledger. */
+#ifndef CORDON_PROXY_INTENT_STATE_H
+#define CORDON_PROXY_INTENT_STATE_H
+
+#include "journal/journal.h"
+#include "proxy/intent/rules.h"
+#include "proxy/intent/scope.h"
+#include "verifier/hashmap.h"
+#include "verifier/key.h"
+
+enum {
+    NO_AGENT_INDEX = -1,
+    NONCE_SIZE = 17,
+    LABEL_SIZE = 200,
+    LINEAGE_MS = 24 * 60 * 60 * 1000,
+    MOST_DOMAINS = 16,
+};
+
+enum flow_kind {
+    FLOW_READ,
+    FLOW_WRITE,
+    FLOW_TRANSMIT,
+    FLOW_TRANSFORM,
+    FLOW_AGGREGATE,
+    FLOW_KIND_COUNT
+};
+
+/* Where data came from. Its query may be large, so only the hashes that it can give are kept. */
+struct origin {
+    int64_t at; /* 0 for none. */
+    char label[LABEL_SIZE];
+    struct digest hashes[FLOW_KIND_COUNT];
+    enum classification classification;
+    int64_t from;      /* The agent that it was taken from, or NO_AGENT_INDEX. */
+    struct digest via; /* The hash of that agent's record. */
+};
+
+/* An agent's use of another's data. */
+struct link {
+    uint32_t from;
+    int64_t at;
+    struct digest via;
+    struct digest hash;
+    /* The last such use that left the zone or raised the classification. */
+    int64_t crossed_at;
+    enum destination destination;
+    enum classification classification;
+    char source[LABEL_SIZE];
+    char target[RESOURCE_SIZE];
+};
+
+struct domain {
+    int64_t at;
+    char name[LABEL_SIZE];
+};
+
+/* What swarm analysis may know of an agent: no payload. */
+struct trace {
+    int64_t acted_at;
+    struct origin carried;
+    struct domain domains[MOST_DOMAINS];
+    struct buf links; /* Of struct link. */
+};
+
+struct terms {
+    cJSON *source;
+    const char *purpose;
+    const char *sponsor;
+    struct scope scope;
+    double e_base; /* NaN when no trust gate applies. */
+    double r0;
+};
+
+enum contract_status {
+    CONTRACT_BOUND,
+    CONTRACT_VIOLATED,
+    CONTRACT_SUSPENDED,
+};
+extern const char *const contract_status_names[];
+
+struct contract {
+    char id[LABEL_SIZE + RUN_NAME_MAX];
+    enum contract_status status;
+    int64_t allowed;
+    int64_t violations;
+    bool vetoed;
+};
+
+struct sensor {
+    double stress; /* As of `at`. */
+    int64_t at;
+    int64_t boundary_at;
+    bool capped; /* By an emergency of level 2. */
+    int tier;    /* As last recorded. */
+};
+
+struct trajectory {
+    char id[NONCE_SIZE];
+    int64_t generation;
+    int64_t sequence; /* Of the next record. */
+    int64_t stored;   /* Records of all the agent's chains. */
+    int64_t at;
+    struct digest head;
+    struct buf state;
+    bool sealed;
+};
+
+/* An agent that has an intent. */
+struct mandate {
+    uint32_t agent;
+    struct terms terms;
+    int64_t revision; /* Rises with each amendment, while the run is in memory. */
+    struct key key;
+    struct contract contract;
+    struct sensor sensor;
+    struct trajectory trajectory;
+    struct trace trace;
+    int64_t swarm_hold; /* The id of an open question about a swarm that it is in, or 0. */
+};
+
+struct intents {
+    struct journal *journal;
+    struct rules rules;
+    struct mandate **mandates; /* By agent. NULL until one has an intent. */
+    void *marks;               /* A search tree of struct mark. */
+    TAILQ_HEAD(, mark) marks_by_age;
+    TAILQ_HEAD(, hold) holds;
+    struct hashmap swarms_seen;
+    int64_t flight_records;
+    struct digest flight_head;
+    int64_t swarm_events;
+    int64_t last_hold;
+    bool *condemned; /* By agent: those that the journal has yet to isolate. NULL for none. */
+};
+
+static inline struct mandate *mandate_of(const struct intents *intents, uint32_t agent)
+{
+    return intents->mandates != NULL ? intents->mandates[agent] : NULL;
+}
+
+static inline const struct names *intents_agents(const struct intents *intents)
+{
+    return &intents->journal->header.agents;
+}
+
+static inline const char *intents_name(const struct intents *intents, uint32_t agent)
+{
+    return intents_agents(intents)->items[agent];
+}
+
+#endif

@@ -1,0 +1,206 @@
+#include "proxy/intent/swarm.h"
+
+#include "proxy/base/text.h"
+#include "proxy/intent/lineage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    HOUR_MS = 60 * 60 * 1000
+};
+
+enum candidate {
+    BY_LINKS,
+    BY_SPONSOR,
+    BY_HOUR,
+    CANDIDATE_COUNT
+};
+
+struct survey {
+    const struct intents *intents;
+    const struct mandate *actor;
+    int64_t now;
+    uint32_t *groups; /* By agent: a forest of linked groups. */
+};
+
+/* NULL for an agent that takes no part. */
+static const struct mandate *seen(const struct survey *survey, uint32_t agent)
+{
+    const struct mandate *mandate =
+        agent == survey->actor->agent ? survey->actor : mandate_of(survey->intents, agent);
+
+    return mandate != NULL && mandate->contract.status != CONTRACT_SUSPENDED &&
+                   lineage_lasts(mandate->trace.acted_at, survey->now)
+               ? mandate
+               : NULL;
+}
+
+static uint32_t group_of(const struct survey *survey, uint32_t agent)
+{
+    while (survey->groups[agent] != agent)
+        agent = survey->groups[agent] = survey->groups[survey->groups[agent]];
+    return agent;
+}
+
+static void find_groups(const struct survey *survey, uint32_t agents)
+{
+    for (uint32_t agent = 0; agent < agents; agent++)
+        survey->groups[agent] = agent;
+    for (uint32_t agent = 0; agent < agents; agent++) {
+        const struct mandate *mandate = seen(survey, agent);
+
+        for (size_t i = 0; mandate != NULL && i < trace_link_count(&mandate->trace); i++) {
+            const struct link *link = trace_link(&mandate->trace, i);
+
+            if (lineage_lasts(link->at, survey->now) && seen(survey, link->from) != NULL) {
+                uint32_t group = group_of(survey, link->from);
+
+                survey->groups[group_of(survey, agent)] = group;
+            }
+        }
+    }
+}
+
+static bool goes_with_actor(const struct survey *survey, const struct mandate *mandate,
+                            enum candidate by)
+{
+    const struct mandate *actor = survey->actor;
+
+    if (by == BY_LINKS)
+        return group_of(survey, mandate->agent) == group_of(survey, actor->agent);
+    if (by == BY_SPONSOR)
+        return strcmp(mandate->terms.sponsor, actor->terms.sponsor) == 0;
+    return mandate->trace.acted_at / HOUR_MS == actor->trace.acted_at / HOUR_MS;
+}
+
+static const char *shared_domain(const struct swarm *swarm, int64_t now)
+{
+    const char **names = calloc(swarm->count * MOST_DOMAINS, sizeof *names);
+    const char *shared = NULL;
+    size_t count = 0;
+
+    if (names == NULL)
+        return NULL;
+    for (size_t i = 0; i < swarm->count * MOST_DOMAINS; i++) {
+        const struct domain *domain =
+            &swarm->members[i / MOST_DOMAINS]->trace.domains[i % MOST_DOMAINS];
+
+        if (lineage_lasts(domain->at, now))
+            names[count++] = domain->name;
+    }
+    qsort(names, count, sizeof *names, text_compare);
+    for (size_t i = 1; i < count && shared == NULL; i++)
+        shared = strcmp(names[i], names[i - 1]) == 0 ? names[i] : NULL;
+    free(names);
+    return shared;
+}
+
+static bool is_declared(const struct rules *rules, const struct swarm *swarm,
+                        const struct link *link)
+{
+    for (const struct workflow *workflow = rules->workflows;
+         workflow < rules->workflows + rules->workflow_count; workflow++) {
+        bool covers = resource_matches(workflow->destination, link->target, false);
+
+        for (size_t i = 0; i < swarm->count; i++)
+            covers = covers && workflow->agents[swarm->members[i]->agent];
+        if (covers)
+            return true;
+    }
+    return false;
+}
+
+static enum outcome outcome_of(const struct rules *rules, const struct swarm *swarm,
+                               const struct link *link)
+{
+    if (rules->workflow_count > 0 && is_declared(rules, swarm, link))
+        return OUTCOME_AUTHORIZED;
+    return (swarm->criteria & CRITERION_LINEAGE) != 0 &&
+                   link->destination == DESTINATION_EXTERNAL &&
+                   link->classification >= CLASS_CONFIDENTIAL
+               ? OUTCOME_DENIED
+               : OUTCOME_UNCERTAIN;
+}
+
+static void govern(const struct survey *survey, struct swarm *swarm)
+{
+    swarm->outcome = OUTCOME_AUTHORIZED;
+    for (size_t i = 0; i < swarm->count; i++) {
+        const struct trace *trace = &swarm->members[i]->trace;
+
+        for (size_t j = 0; j < trace_link_count(trace); j++) {
+            const struct link *link = trace_link(trace, j);
+            enum outcome outcome;
+
+            if (!lineage_lasts(link->crossed_at, survey->now))
+                continue;
+            swarm->criteria |= CRITERION_DESTINATION;
+            if ((outcome = outcome_of(&survey->intents->rules, swarm, link)) >= swarm->outcome) {
+                swarm->outcome = outcome;
+                swarm->crossing = link;
+            }
+        }
+    }
+    if (__builtin_popcount(swarm->criteria) < survey->intents->rules.swarm_criteria)
+        swarm->outcome = OUTCOME_PARTIAL;
+}
+
+static int compare_last_actions(const void *left, const void *right)
+{
+    const struct mandate *a = *(const struct mandate *const *)left,
+                         *b = *(const struct mandate *const *)right;
+
+    if (a->trace.acted_at != b->trace.acted_at)
+        return a->trace.acted_at < b->trace.acted_at ? -1 : 1;
+    return a->agent < b->agent ? -1 : 1;
+}
+
+static struct swarm weigh_candidate(const struct survey *survey, uint32_t agents, enum candidate by)
+{
+    struct swarm swarm = {.members = calloc(agents, sizeof(struct mandate *)),
+                          .criteria = CRITERION_SPONSOR | CRITERION_LINEAGE | CRITERION_TIME};
+
+    for (uint32_t agent = 0; swarm.members != NULL && agent < agents; agent++) {
+        const struct mandate *mandate = seen(survey, agent);
+
+        if (mandate == NULL || !goes_with_actor(survey, mandate, by))
+            continue;
+        swarm.members[swarm.count++] = mandate;
+        if (!goes_with_actor(survey, mandate, BY_SPONSOR))
+            swarm.criteria &= ~(unsigned)CRITERION_SPONSOR;
+        if (!goes_with_actor(survey, mandate, BY_LINKS))
+            swarm.criteria &= ~(unsigned)CRITERION_LINEAGE;
+        if (survey->now - mandate->trace.acted_at > survey->intents->rules.swarm_window_ms)
+            swarm.criteria &= ~(unsigned)CRITERION_TIME;
+    }
+    if (swarm.count < 2)
+        return (struct swarm){.members = swarm.members};
+    qsort(swarm.members, swarm.count, sizeof(struct mandate *), compare_last_actions);
+    if ((swarm.domain = shared_domain(&swarm, survey->now)) != NULL)
+        swarm.criteria |= CRITERION_DOMAIN;
+    govern(survey, &swarm);
+    return swarm;
+}
+
+/* The first candidate that binds, or else the first that there is. */
+struct swarm swarm_weigh(const struct intents *intents, const struct mandate *actor, int64_t now)
+{
+    const uint32_t agents = (uint32_t)intents_agents(intents)->count;
+    const struct survey survey = {intents, actor, now, calloc(agents, sizeof(uint32_t))};
+    struct swarm best = {0};
+
+    if (survey.groups == NULL)
+        return best;
+    find_groups(&survey, agents);
+    for (int by = 0; by < CANDIDATE_COUNT && best.outcome == OUTCOME_PARTIAL; by++) {
+        struct swarm next = weigh_candidate(&survey, agents, by);
+        bool better = best.count == 0 || next.outcome != OUTCOME_PARTIAL;
+
+        free(better ? best.members : next.members);
+        if (better)
+            best = next;
+    }
+    free(survey.groups);
+    return best;
+}

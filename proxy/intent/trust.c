@@ -1,0 +1,55 @@
+#include "proxy/intent/trust.h"
+
+#include <math.h>
+
+const char *const tier_names[] = {NULL, "hibernation", "observer", "analyst", "operator", "god"};
+
+struct trust trust_of(const struct rules *rules, const struct mandate *mandate, int64_t now)
+{
+    static const double floors[] = {
+        [TIER_OBSERVER] = 50, [TIER_ANALYST] = 70, [TIER_OPERATOR] = 85, [TIER_GOD] = 95};
+    const struct sensor *sensor = &mandate->sensor;
+    struct trust trust = {.stress = sensor->stress *
+                                    exp(-fmax(0, (double)(now - sensor->at)) / rules->decay_ms)};
+
+    trust.friction = fmin(1, mandate->terms.r0 + trust.stress);
+    trust.value = mandate->terms.e_base * (1 - trust.friction);
+    while (trust.tier < (sensor->capped ? TIER_OBSERVER : TIER_GOD) &&
+           trust.value >= floors[trust.tier + 1])
+        trust.tier++;
+    return trust;
+}
+
+void trust_feed(const struct rules *rules, struct mandate *mandate, struct fit fit, int64_t now)
+{
+    struct sensor *sensor = &mandate->sensor;
+    double stress = trust_of(rules, mandate, now).stress;
+
+    if (fit.match == MATCH_OUTSIDE)
+        stress += 0.325 * fit.distance;
+    if (fit.match == MATCH_BOUNDARY) {
+        stress += fit.distance * fit.distance / 16 *
+                  fmin(1, fmax(0, (double)(now - sensor->boundary_at)) / 60000);
+        sensor->boundary_at = now;
+    }
+    sensor->stress = fmin(1, stress);
+    sensor->at = now > sensor->at ? now : sensor->at;
+}
+
+bool tier_allows(enum tier tier, enum action_type type, const struct traits *traits, double risk)
+{
+    if (traits->role == RESOURCE_HEARTBEAT || tier == TIER_NONE || tier == TIER_GOD)
+        return true;
+    if (tier == TIER_OBSERVER)
+        return type == ACTION_READ ? traits->classification == CLASS_PUBLIC
+                                   : type == ACTION_WRITE && traits->role == RESOURCE_LOG;
+    return tier != TIER_HIBERNATION &&
+           (type == ACTION_READ || risk <= (tier == TIER_OPERATOR ? 85 : 60));
+}
+
+double compliance_rate(const struct contract *contract)
+{
+    int64_t counted = contract->allowed + contract->violations;
+
+    return counted > 0 ? (double)contract->allowed / (double)counted : 1;
+}

@@ -1,0 +1,29 @@
+/* An agent's trust, and the goal-stability sensor that wears it down. */
+#ifndef CORDON_PROXY_INTENT_TRUST_H
+#define CORDON_PROXY_INTENT_TRUST_H
+
+#include "proxy/intent/state.h"
+
+enum tier {
+    TIER_NONE, /* No trust gate applies. */
+    TIER_HIBERNATION,
+    TIER_OBSERVER,
+    TIER_ANALYST,
+    TIER_OPERATOR,
+    TIER_GOD,
+};
+extern const char *const tier_names[];
+
+struct trust {
+    double stress;
+    double friction;
+    double value; /* NaN with TIER_NONE. */
+    enum tier tier;
+};
+
+struct trust trust_of(const struct rules *rules, const struct mandate *mandate, int64_t now);
+void trust_feed(const struct rules *rules, struct mandate *mandate, struct fit fit, int64_t now);
+bool tier_allows(enum tier tier, enum action_type type, const struct traits *traits, double risk);
+double compliance_rate(const struct contract *contract);
+
+#endif
