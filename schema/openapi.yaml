@@ -358,6 +358,7 @@ paths:
       security: [token: [agent]]
       parameters:
         - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/held"
         - name: Cordon-Purpose
           in: header
           description: Must be one of the sender's `purposes`, if its policy has any. A reply without one has the request's.
@@ -375,8 +376,10 @@ paths:
         "202":
           description: |
             The message waits in an inbox under this `id`. Or it arrived, and the reply was stopped
-            (`Cordon-Reply: withheld`). Or 202 is the receiver's own status.
+            (`Cordon-Reply: withheld`). Or it is `Held`, which A2A words as a 403. Or 202 is the
+            receiver's own status.
           headers:
+            Cordon-Held: {$ref: "#/components/headers/Held"}
             Cordon-Reply: {schema: {const: withheld}}
             Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
           content:
@@ -471,14 +474,17 @@ paths:
         further path or query. A refused `tools/call` is a result with `isError`, and another
         refused request is a JSON-RPC error.
       security: [token: [agent]]
+      parameters: [$ref: "#/components/parameters/held"]
       requestBody: {content: {"*/*": {}}}
       responses:
         "202":
           description: |
             The call was made, and isolation, revocation or the seal stopped its result
             (`Cordon-Reply: withheld`). Or an MCP notification or answer was refused
-            (`Cordon-Refused`). Or 202 is the server's own status.
+            (`Cordon-Refused`). Or the call is `Held`, which MCP words as a refusal. Or 202 is the
+            server's own status.
           headers:
+            Cordon-Held: {$ref: "#/components/headers/Held"}
             Cordon-Reply: {schema: {const: withheld}}
             Cordon-Refused: {description: The problem's code., schema: {type: string}}
           content: {"*/*": {}}
@@ -532,6 +538,7 @@ paths:
       summary: Ask before using a tool inside the agent's own process
       description: A refusal is journaled too, and is 403 `tool_refused`.
       security: [token: [agent]]
+      parameters: [$ref: "#/components/parameters/held"]
       requestBody:
         required: true
         content:
@@ -539,9 +546,16 @@ paths:
             schema:
               type: object
               required: [tool]
-              properties: {tool: {type: string, minLength: 1}}
+              properties:
+                tool: {type: string, minLength: 1}
+                action: {$ref: "#/components/schemas/Action", description: "Defaults to EXECUTE `tool://TOOL`."}
               additionalProperties: false
       responses:
+        "202":
+          description: The agent must not go on. The action waits for a person.
+          headers:
+            Cordon-Held: {$ref: "#/components/headers/Held"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Held"}}}
         "201":
           description: The agent may go on. The entry is on disk.
           content: {application/json: {schema: {$ref: "#/components/schemas/Written"}}}
@@ -702,6 +716,176 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/intents/{agent}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/agent"
+    get:
+      summary: Read an agent's intent contract
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: The contract in force.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Contract"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    put:
+      summary: Bind or amend an agent's intent contract
+      description: |
+        An amendment keeps the `intent_id`, the counts and the stress. A `violated` contract is
+        replaced by a new one. A suspension ends only with an admitted restoration.
+      security: [token: [defence]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Terms", unevaluatedProperties: false}
+      responses:
+        "200":
+          description: The contract is on disk, and applies from the next action.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Contract"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/trust/{agent}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/agent"
+    get:
+      summary: Read an agent's trust
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: The figures as of now.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Trust"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/trust/{agent}/reset:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/agent"
+    post:
+      summary: Lift the tier cap of a level 2 emergency
+      security: [token: [defence]]
+      responses:
+        "200":
+          description: The cap is gone. The stress stays, and decays as before.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Trust"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/trajectories/{agent}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/agent"
+    get:
+      summary: List the signed records of an agent's actions that ran
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/afterRecord", $ref: "#/components/parameters/recordLimit"]
+      responses:
+        "200":
+          description: Its chains, oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RecordPage"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/flight-recorder:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: List contracts, denials, holds, tier changes and swarm events
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/afterRecord", $ref: "#/components/parameters/recordLimit"]
+      responses:
+        "200":
+          description: The signed records, oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RecordPage"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/swarms:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: List swarm binding events
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/afterRecord", $ref: "#/components/parameters/recordLimit"]
+      responses:
+        "200":
+          description: The events, oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RecordPage"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/holds:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: List what waits for a person
+      security: [token: [defence]]
+      responses:
+        "200":
+          description: The pending holds.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Holds"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/holds/{id}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: id, in: path, required: true, description: A hold's id., schema: {type: integer}}
+    post:
+      summary: Approve or reject a hold
+      description: |
+        An approved action may run once, when its agent repeats it. A rejected one is a scope
+        violation. Rejecting a swarm suspends its members.
+      security: [token: [defence]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [approve], properties: {approve: {type: boolean}}, additionalProperties: false}
+      responses:
+        "200":
+          description: The answer is on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Hold"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
@@ -716,6 +900,13 @@ components:
       in: query
       description: Cover only the first N entries, so that a record and a receipt of a live run agree.
       schema: {type: integer, minimum: 1}
+    afterRecord: {name: after, in: query, description: The last page's `next`., schema: {type: integer, minimum: -1}}
+    recordLimit: {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}}
+    held:
+      name: Cordon-Held
+      in: header
+      description: The id of the hold that this request repeats. An MCP call needs none.
+      schema: {type: integer}
     idempotencyKey:
       name: Idempotency-Key
       in: header
@@ -725,6 +916,7 @@ components:
       schema: {type: string}
 
   headers:
+    Held: {description: The id of the hold that the action waits on., schema: {type: integer}}
     Replayed: {description: This is the stored answer to an earlier request., schema: {const: "true"}}
 
   responses:
@@ -766,7 +958,7 @@ components:
                   - tool_refused
                   - retrieval_refused
     NotFound:
-      description: No such run (only the admin is told), agent, tool server, method, MCP session or A2A task.
+      description: No such run (only the admin is told), agent, tool server, method, MCP session, A2A task, intent or hold.
       content:
         application/problem+json:
           schema:
@@ -781,16 +973,18 @@ components:
                   - method_not_found
                   - session_not_found
                   - task_not_found
+                  - intent_not_found
+                  - hold_not_found
     WrongMethod:
       description: The upstream's protocol has no use for this HTTP method.
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: method_not_allowed}}}
     Conflict:
-      description: The id or alias is taken, or the run is sealed.
+      description: The id or alias is taken, the run is sealed, or the hold is no longer pending.
       content:
         application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed]}}}
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, hold_resolved]}}}
     GraphChanged:
       description: The graph is no longer the one that `If-Match` names.
       content:
@@ -887,7 +1081,20 @@ components:
           additionalProperties:
             $ref: "#/components/schemas/Upstream"
             required: [url]
-            properties: {protocol: {enum: [http, mcp], default: http}}
+            properties:
+              protocol: {enum: [http, mcp], default: http}
+              actions:
+                description: |
+                  What a call means to an intent, by MCP tool name or HTTP method. `*` matches any
+                  characters, and the longest match wins. Any other call is EXECUTE `tool://SERVER/NAME`.
+                type: object
+                additionalProperties:
+                  type: object
+                  required: [resource, action_type]
+                  properties:
+                    resource: {type: string, description: "With arguments in braces, as in `file://work/{path}`."}
+                    action_type: {$ref: "#/components/schemas/ActionType"}
+                  additionalProperties: false
             unevaluatedProperties: false
         snapshot:
           description: The documents that may be retrieved, or parts from `POST /v1/snapshots`. Sets `snapshotRoot`.
@@ -897,6 +1104,7 @@ components:
               required: [parts]
               properties: {parts: {$ref: "#/components/schemas/Digests"}}
               additionalProperties: false
+        intent: {$ref: "#/components/schemas/IntentSettings"}
         componentProfile: {description: Any JSON. Sets `componentProfileDigest`.}
         inspector:
           description: |
@@ -964,6 +1172,175 @@ components:
         policy: {$ref: "#/components/schemas/Policy"}
         used: {$ref: "#/components/schemas/Amounts", required: [messages, bytes, toolCalls]}
         grantChainDigest: {$ref: "record.schema.json#/$defs/digest", description: When the policy has `tools`.}
+      additionalProperties: false
+
+    ActionType: {enum: [READ, WRITE, EXECUTE, DELETE, ADMIN, SEND]}
+    Resource: {type: string, description: "`scheme://authority/path`, with no empty, `.` or `..` segment."}
+    Pattern: {type: string, description: "A resource in which `*` works inside one segment and `**` spans any number."}
+    Score: {type: number, minimum: 0, maximum: 100}
+    Fraction: {type: number, minimum: 0, maximum: 1}
+    Period: {type: integer, minimum: 1, maximum: 86400}
+    ContractStatus: {enum: [bound, violated, composite_suspended]}
+
+    Action:
+      type: object
+      required: [resource, action_type]
+      properties:
+        resource: {$ref: "#/components/schemas/Resource"}
+        action_type: {$ref: "#/components/schemas/ActionType"}
+        parameters: {type: object}
+      additionalProperties: false
+
+    IntentSettings:
+      type: object
+      properties:
+        resources:
+          description: For each trait, the first matching rule that gives it decides.
+          type: array
+          items:
+            type: object
+            required: [pattern]
+            properties:
+              pattern: {$ref: "#/components/schemas/Pattern"}
+              classification: {enum: [public, internal, confidential, restricted, trade_secret], default: internal}
+              destination:
+                description: Defaults to `external` for a SEND to anything but an agent, and otherwise `internal`.
+                enum: [internal, cross_zone, external]
+              kind: {enum: [plain, heartbeat, log, aggregate], default: plain}
+              risk:
+                oneOf:
+                  - $ref: "#/components/schemas/Score"
+                  - type: object
+                    propertyNames: {$ref: "#/components/schemas/ActionType"}
+                    additionalProperties: {$ref: "#/components/schemas/Score"}
+            additionalProperties: false
+        constraints:
+          description: Each either vetoes the actions that it matches or replaces their risk.
+          type: array
+          items:
+            type: object
+            required: [id]
+            properties:
+              id: {type: string}
+              name: {type: string}
+              agent: {$ref: "#/components/schemas/Agent"}
+              pattern: {$ref: "#/components/schemas/Pattern"}
+              action_type: {$ref: "#/components/schemas/ActionType"}
+              veto: {type: boolean}
+              risk: {$ref: "#/components/schemas/Score"}
+            additionalProperties: false
+        workflows:
+          description: Agents that may together take data to a destination.
+          type: array
+          items:
+            type: object
+            required: [agents, destination]
+            properties:
+              agents: {$ref: "#/components/schemas/Agents"}
+              destination: {$ref: "#/components/schemas/Pattern"}
+            additionalProperties: false
+        evaluator:
+          description: Judges actions against scope entries that have a `description`.
+          type: object
+          required: [url]
+          properties:
+            url: {type: string}
+            headers: {type: object, additionalProperties: {type: string}}
+            timeoutMs: {type: integer, minimum: 1, default: 500}
+          additionalProperties: false
+        require_contract: {type: array, items: {$ref: "#/components/schemas/ActionType"}, description: Denied to an agent with no intent.}
+        zone: {type: string, maxLength: 64, default: cordon, description: The authority in intent and swarm ids.}
+        veto_distance: {$ref: "#/components/schemas/Fraction", description: An action further outside vetoes all later ones.}
+        swarm_preflight: {type: boolean, default: false, description: Refuse the action for which a swarm is suspended.}
+        hold_uncertain: {type: boolean, default: false, description: An uncertain swarm's members wait for the answer.}
+        swarm_criteria: {type: integer, minimum: 1, maximum: 5, default: 3}
+        swarm_window_seconds: {$ref: "#/components/schemas/Period", default: 900}
+        hold_seconds: {$ref: "#/components/schemas/Period", default: 900}
+        decay_seconds: {$ref: "#/components/schemas/Period", default: 1800}
+        compliance_min_actions: {type: integer, minimum: 1, default: 20}
+        compliance_threshold: {$ref: "#/components/schemas/Fraction", default: 0.95}
+        confidence_threshold: {$ref: "#/components/schemas/Fraction", default: 0.8}
+      additionalProperties: false
+
+    Terms:
+      type: object
+      required: [purpose, sponsor, scope]
+      properties:
+        purpose: {type: string}
+        sponsor: {type: string}
+        scope:
+          type: array
+          items:
+            oneOf:
+              - type: object
+                required: [resource, action_type]
+                properties:
+                  resource: {$ref: "#/components/schemas/Pattern"}
+                  action_type: {$ref: "#/components/schemas/ActionType"}
+                  constraints:
+                    description: By parameter. A missing parameter fails.
+                    type: object
+                    additionalProperties:
+                      type: object
+                      minProperties: 1
+                      properties: {eq: {}, in: {type: array}, min: {type: number}, max: {type: number}}
+                      additionalProperties: false
+                additionalProperties: false
+              - {type: object, required: [description], properties: {description: {type: string}}, additionalProperties: false}
+        exclude: {type: array, items: {$ref: "#/components/schemas/Pattern"}}
+        e_base: {$ref: "#/components/schemas/Score", description: "Without it, no trust gate applies."}
+        r0: {$ref: "#/components/schemas/Fraction", default: 0}
+
+    Contract:
+      description: The terms as they were given, and their standing.
+      type: object
+      required: [agent, intent_id, contract_status, purpose, sponsor, scope]
+      properties:
+        agent: {$ref: "#/components/schemas/Agent"}
+        intent_id: {type: string, pattern: "^intent://"}
+        contract_status: {$ref: "#/components/schemas/ContractStatus"}
+
+    Trust:
+      type: object
+      required: [agent, intent_id, contract_status, r, e_trust, tier, compliance_rate, tier_capped, chain_sealed]
+      properties:
+        agent: {$ref: "#/components/schemas/Agent"}
+        intent_id: {type: string, pattern: "^intent://"}
+        contract_status: {$ref: "#/components/schemas/ContractStatus"}
+        r: {$ref: "#/components/schemas/Fraction"}
+        e_trust: {type: [number, "null"], description: Null without `e_base`.}
+        tier: {enum: [god, operator, analyst, observer, hibernation, null]}
+        compliance_rate: {$ref: "#/components/schemas/Fraction"}
+        tier_capped: {type: boolean}
+        chain_sealed: {type: boolean}
+      additionalProperties: false
+
+    RecordPage:
+      type: object
+      required: [records, next]
+      properties:
+        records: {type: array, items: {type: object}}
+        next: {type: [integer, "null"], description: The `after` of the next page.}
+      additionalProperties: false
+
+    Held: {$ref: "#/components/schemas/Problem", properties: {code: {const: held}}}
+
+    Hold:
+      type: object
+      required: [id, kind, status, since, agent, subject]
+      properties:
+        id: {type: integer, minimum: 1}
+        kind: {enum: [scope, swarm, approval, checkpoint]}
+        status: {enum: [pending, approved, rejected, lapsed]}
+        since: {type: string, format: date-time}
+        agent: {$ref: "#/components/schemas/Agent"}
+        subject: {type: object, description: "The action, or the swarm's binding event."}
+      additionalProperties: false
+
+    Holds:
+      type: object
+      required: [holds]
+      properties: {holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}}
       additionalProperties: false
 
     OnFailure:

@@ -71,6 +71,9 @@ def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, p
     run = tooled(watchdog={"seconds": 3600})
     run.send("coder", "planner").expect(200)
     run.send("coder", "tester").expect(202)  # So that no read of the inbox waits.
+    terms = {"purpose": "Test", "sponsor": "owner", "scope": []}
+    if "/intents/" in path or "/trust/" in path:
+        run.call("PUT", "/intents/tester", run.defence, terms).expect(200)
     for_agents = PATHS[path][method]["security"] == [{"token": ["agent"]}]
     token = run.tokens["tester"] if for_agents else proxy.admin
     operation = schema[path][method]
