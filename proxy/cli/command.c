@@ -1,5 +1,7 @@
 #include "proxy/cli/command.h"
 
+#include "verifier/record.h"
+
 #include <curl/curl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -36,6 +38,23 @@ int command_failed(const char *format, ...)
     return EXIT_FAILURE;
 }
 
+int command_read_record(const char *path, const struct record_observer *observer,
+                        struct record_outcome *out)
+{
+    struct source source;
+
+    source_open(&source, path);
+    bool read = record_judge(&source, observer, out);
+
+    source_close(&source);
+    if (!read)
+        return command_failed("%s: %s", path, source.error);
+    if (out->finding.rule != RULE_NONE)
+        return command_failed("%s does not verify: %s: %s", path, rule_name(out->finding.rule),
+                              out->finding.detail);
+    return EXIT_SUCCESS;
+}
+
 static int print_help(const struct command *command)
 {
     printf("Usage: cordon %s", command->name);
@@ -64,7 +83,10 @@ static int run_with_curl(const struct command *command)
 int command_run(const struct command *command, char *const *arguments)
 {
     struct buf error = {0};
-    enum flags_result result = flags_read(command->flags, arguments, command->operand, &error);
+    enum flags_result result =
+        command->operands != NULL
+            ? flags_read_many(command->flags, arguments, command->operands, &error)
+            : flags_read(command->flags, arguments, command->operand, &error);
     int status;
 
     if (result == FLAGS_WRONG)
@@ -73,6 +95,8 @@ int command_run(const struct command *command, char *const *arguments)
         status = print_help(command);
     else
         status = command->uses_curl ? run_with_curl(command) : command->run();
+    if (command->operands != NULL)
+        buf_free(command->operands);
     buf_free(&error);
     return status;
 }

@@ -21,6 +21,7 @@ struct command {
     const char *summary;
     const struct flag *flags;
     const char **operand; /* Where its one argument that is no flag goes. NULL when it has none. */
+    struct buf *operands; /* In place of that, for any number: an array of const char *. */
     bool uses_curl;
     int (*run)(void); /* Called once the flags are read. Returns the exit code. */
 };
@@ -32,10 +33,17 @@ extern const struct command export_command;
 extern const struct command key_command;
 extern const struct command snapshot_command;
 extern const struct command layer_contract_command;
+extern const struct command assure_command;
 
 /* Each reports on standard error, and returns the exit code. `command` may be NULL. */
 int command_misused(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 int command_failed(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Judges a record file, and fails unless it passes. Either way the caller frees out->header. */
+struct record_observer;
+struct record_outcome;
+int command_read_record(const char *path, const struct record_observer *observer,
+                        struct record_outcome *out);
 
 /* Reads the arguments, up to a NULL, and runs the command or prints its help. The exit code. */
 int command_run(const struct command *command, char *const *arguments);

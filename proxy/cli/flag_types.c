@@ -2,6 +2,7 @@
 #include "proxy/cli/flags.h"
 
 #include "proxy/base/text.h"
+#include "verifier/utf8.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -115,6 +116,17 @@ static bool read_position(const struct flag *flag, const char *text, struct buf 
     return text_to_count(text, flag->target);
 }
 
+static bool read_label(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_add_text(expected, "UTF-8 text");
+    for (size_t left = strlen(text), at = 0, len; left > 0; at += len, left -= len) {
+        if ((len = utf8_char_len(text + at, left)) == 0)
+            return false;
+    }
+    return flag_text.read(flag, text, expected);
+}
+
+const struct flag_type flag_label = {read_label, NULL};
 const struct flag_type flag_switch = {read_switch, NULL};
 const struct flag_type flag_text = {read_text, show_text};
 const struct flag_type flag_address = {read_address, show_text};

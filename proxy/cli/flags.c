@@ -58,8 +58,15 @@ static size_t read_flag(const struct flag *flags, char *const *arguments, struct
     return read_value(flag, value, error) ? used : 0;
 }
 
-static bool read_operand(const char *argument, const char **operand, struct buf *error)
+static bool read_operand(const char *argument, const char **operand, struct buf *many,
+                         struct buf *error)
 {
+    if (many != NULL) {
+        buf_add(many, &argument, sizeof argument);
+        if (many->failed)
+            buf_add_text(error, "out of memory");
+        return !many->failed;
+    }
     if (operand == NULL || *operand != NULL) {
         buf_printf(error, "unexpected argument \"%s\"", quote_text(argument).text);
         return false;
@@ -78,8 +85,8 @@ static bool asks_for_help(char *const *arguments)
     return false;
 }
 
-enum flags_result flags_read(const struct flag *flags, char *const *arguments, const char **operand,
-                             struct buf *error)
+static enum flags_result read_all(const struct flag *flags, char *const *arguments,
+                                  const char **operand, struct buf *many, struct buf *error)
 {
     bool flags_ended = false;
 
@@ -89,7 +96,7 @@ enum flags_result flags_read(const struct flag *flags, char *const *arguments, c
         size_t used = 1;
 
         if (flags_ended || !is_flag(*arguments))
-            used = read_operand(*arguments, operand, error) ? 1 : 0;
+            used = read_operand(*arguments, operand, many, error) ? 1 : 0;
         else if (strcmp(*arguments, "--") == 0)
             flags_ended = true;
         else
@@ -99,6 +106,18 @@ enum flags_result flags_read(const struct flag *flags, char *const *arguments, c
         arguments += used;
     }
     return FLAGS_READ;
+}
+
+enum flags_result flags_read(const struct flag *flags, char *const *arguments, const char **operand,
+                             struct buf *error)
+{
+    return read_all(flags, arguments, operand, NULL, error);
+}
+
+enum flags_result flags_read_many(const struct flag *flags, char *const *arguments,
+                                  struct buf *operands, struct buf *error)
+{
+    return read_all(flags, arguments, NULL, operands, error);
 }
 
 static const char *placeholder_of(const struct flag *flag)

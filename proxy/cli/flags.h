@@ -28,6 +28,7 @@ struct flag {
 /* Each type, with what its target points to. */
 extern const struct flag_type flag_switch;   /* bool */
 extern const struct flag_type flag_text;     /* const char *, never empty */
+extern const struct flag_type flag_label;    /* const char *: the same, and UTF-8 */
 extern const struct flag_type flag_address;  /* const char *: HOST:PORT */
 extern const struct flag_type flag_url;      /* const char *: http or https */
 extern const struct flag_type flag_count;    /* size_t */
@@ -44,6 +45,9 @@ enum flags_result {
  * or that follows `--`, goes to *operand; pass NULL for a command that takes none. */
 MUST_USE enum flags_result flags_read(const struct flag *flags, char *const *arguments,
                                       const char **operand, struct buf *error);
+/* The same for any number of such arguments, which it adds to an array of const char *. */
+MUST_USE enum flags_result flags_read_many(const struct flag *flags, char *const *arguments,
+                                           struct buf *operands, struct buf *error);
 /* Lists the flags, with their defaults, on standard output. */
 void flags_print(const struct flag *flags);
 

@@ -3,7 +3,6 @@
 #include "verifier/instant.h"
 #include "verifier/layer_contract.h"
 #include "verifier/record.h"
-#include "verifier/utf8.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,16 +13,6 @@
 static const char *record_path, *key_path, *keyid, *assumes, *policy_path, *issued;
 static const char *model_id = "unspecified";
 
-static bool read_label(const struct flag *flag, const char *text, struct buf *expected)
-{
-    buf_add_text(expected, "UTF-8 text");
-    for (size_t left = strlen(text), at = 0, len; left > 0; at += len, left -= len) {
-        if ((len = utf8_char_len(text + at, left)) == 0)
-            return false;
-    }
-    return flag_text.read(flag, text, expected);
-}
-
 static bool read_time(const struct flag *flag, const char *text, struct buf *expected)
 {
     int64_t at;
@@ -32,15 +21,14 @@ static bool read_time(const struct flag *flag, const char *text, struct buf *exp
     return instant_parse(text, strlen(text), &at) && flag_text.read(flag, text, expected);
 }
 
-static const struct flag_type label_type = {read_label, NULL};
 static const struct flag_type time_type = {read_time, NULL};
 
 static const struct flag flags[] = {
     {"--key-file", "F", &flag_text, &key_path, .help = "the shared key: every byte of this file"},
-    {"--keyid", "ID", &label_type, &keyid, .help = "the key's name"},
-    {"--assumes", "A,B", &label_type, &assumes, .help = "what the layers upstream promise"},
+    {"--keyid", "ID", &flag_label, &keyid, .help = "the key's name"},
+    {"--assumes", "A,B", &flag_label, &assumes, .help = "what the layers upstream promise"},
     {"--policy", "F", &flag_text, &policy_path, .help = "the policy file, to record its SHA-256"},
-    {"--model-id", "ID", &label_type, &model_id, .help = "the model, if not \"unspecified\""},
+    {"--model-id", "ID", &flag_label, &model_id, .help = "the model, if not \"unspecified\""},
     {"--time", "TIME", &time_type, &issued, .help = "the receipt's time, if not now"},
     {0},
 };
@@ -154,20 +142,11 @@ static int read_record(struct draft *draft)
 {
     const struct record_observer observer = {
         .begin = begin_pass, .entry = take_entry, .context = draft};
-    const struct finding *finding = &draft->record.finding;
-    struct source source;
 
     if ((draft->verdicts = tmpfile()) == NULL)
         return cannot_spool();
-    source_open(&source, record_path);
-    bool read = record_judge(&source, &observer, &draft->record);
-
-    source_close(&source);
-    if (!read)
-        return command_failed("%s: %s", record_path, source.error);
-    if (finding->rule != RULE_NONE)
-        return command_failed("%s does not verify: %s: %s", record_path, rule_name(finding->rule),
-                              finding->detail);
+    if (command_read_record(record_path, &observer, &draft->record) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
     if (ferror(draft->verdicts) || fseek(draft->verdicts, 0, SEEK_SET) != 0)
         return cannot_spool();
     return EXIT_SUCCESS;

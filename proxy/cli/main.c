@@ -9,7 +9,7 @@
 
 static const struct command *const commands[] = {
     &serve_command, &demo_command,     &runs_command,           &export_command,
-    &key_command,   &snapshot_command, &layer_contract_command,
+    &key_command,   &snapshot_command, &layer_contract_command, &assure_command,
 };
 
 static void print_overview(FILE *out)
