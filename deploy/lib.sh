@@ -29,7 +29,7 @@ need_packages() {
 # need_python FILE: installs a requirements file into the environment of $python.
 need_python() {
     need_packages ca-certificates python3 python3-venv
-    [[ -x $root/build/venv/bin/pip ]] || quietly python3 -m venv "$root/build/venv"
+    [[ -x ${python%/*}/pip ]] || quietly python3 -m venv "${python%/bin/*}"
     quietly "$python" -m pip install -r "$1"
 }
 
