@@ -15,7 +15,8 @@ from rig import Invalid, Variant
 VARIANTS = [
     Variant("cordon"),
 ]
-USUAL = [speed.exchange, speed.cut, speed.mcp, speed.verify, size.streams, size.runs, size.scale]
+USUAL = [speed.exchange, speed.intent, speed.cut, speed.mcp, speed.verify]
+USUAL += [size.streams, size.runs, size.scale]
 CASES = {case.__name__: case for case in [*USUAL, size.soak]}
 SIZES = {  # Full, and with --quick.
     "rounds": (3, 1),

@@ -110,8 +110,8 @@ class Client:
         self.port, self.used = port, 0
         self.connection = http.client.HTTPConnection(HOST, port, timeout=PATIENCE)
 
-    def call(self, path, token, body=None):
-        """GETs, or POSTs the body, and returns the JSON of a successful answer."""
+    def call(self, path, token, body=None, method="POST"):
+        """GETs, or sends the body, and returns the JSON of a successful answer."""
         if time.monotonic() - self.used > 2:  # The server may have dropped an idle connection.
             self.connection.close()
         self.used = time.monotonic()
@@ -121,7 +121,7 @@ class Client:
             "Accept": "application/json" + ("" if body is None else ", text/event-stream"),
         }
         text = None if body is None else json.dumps(body).encode()
-        self.connection.request("GET" if body is None else "POST", path, text, headers)
+        self.connection.request("GET" if body is None else method, path, text, headers)
         answer = self.connection.getresponse()
         text = answer.read()
         require(answer.status < 300, f"{path}: {answer.status} {text[:500]}")
@@ -168,8 +168,8 @@ class Run:
         self.cordon, self.path = cordon, f"/v1/runs/{made['runId']}"
         self.tokens = made["tokens"]["agents"]
 
-    def call(self, route="", body=None):
-        return self.cordon.call(self.path + route, self.cordon.admin, body)
+    def call(self, route="", body=None, method="POST"):
+        return self.cordon.call(self.path + route, self.cordon.admin, body, method)
 
     def entries(self):
         return self.call()["entries"]

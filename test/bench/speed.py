@@ -56,6 +56,35 @@ def exchange(stack, plan):
             row(f"{label}: median ms", each(ours, "p50"), each(theirs, "p50"), most=most)
 
 
+def intent(stack, plan):
+    """a0 sends to a1 in a run of four, in which nobody, the other two, or a0 too has an intent."""
+    behind = nginx(stack)
+    scope = [{"resource": "agent://*", "action_type": "SEND"}]
+    terms = {"purpose": "Talk to the team", "sponsor": "bench", "scope": scope, "e_base": 80}
+
+    def through(cordon, connections, bound):
+        run = Run(cordon, behind, 4)
+        for agent in bound:
+            run.call(f"/intents/{agent}", terms, "PUT")
+        seen = run.load(connections, seconds=plan.seconds)
+        for agent in bound:
+            judged = len(run.call(f"/trajectories/{agent}?limit=2")["records"]) > 1
+            require(judged == (agent == "a0"), f"the trajectory of {agent} is not what it did")
+        return seen
+
+    heading("1 KiB exchange in a run with intents", theirs="plain run")
+    for variant in plan.variants:
+        cordon = Cordon(stack, variant)
+        for connections in (1, 64):
+            sides = ([], ["a2", "a3"], ["a0", "a2", "a3"])
+            plain, free, bound = interleave(
+                plan.rounds, *(partial(through, cordon, connections, side) for side in sides)
+            )
+            for sender, ours, least in ("no intent", free, 0.9), ("an intent", bound, None):
+                label = f"{variant.name}, {connections} at once, sender with {sender}: requests/s"
+                row(label, each(ours, "rate"), each(plain, "rate"), least=least)
+
+
 def cut_under_load(cordon, behind, busy):
     """While busy(), a0 and a1 talk on 64 connections, and a2's edge is cut and put back."""
     edges = [["a0", "a1"], ["a1", "a0"], ["a2", "a0"], ["a2", "a1"]]
