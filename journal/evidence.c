@@ -1,5 +1,6 @@
 #include "journal/evidence.h"
 
+#include "journal/lines.h"
 #include "journal/manifest.h"
 #include "verifier/base64.h"
 #include "verifier/checkpoint.h"
@@ -29,6 +30,7 @@ struct signing {
     const struct key *key;
     struct export_outline outline;
     struct subjects subjects;
+    struct buf digests; /* For the manifest. */
     struct fault *fault;
 };
 
@@ -125,15 +127,36 @@ static bool write_envelope(struct signing *signing, struct spool *spool, const c
     return write_out(out, &text, signing->fault);
 }
 
+/* The flight recorder is read first, so that a chain which it says is sealed is there whole. */
+static bool write_lines(struct signing *signing, struct store *store, const struct run_row *row,
+                        FILE *const files[FILE_COUNT])
+{
+    for (enum export_file file = FILE_FLIGHT; file < FILE_COUNT; file++) {
+        struct lines lines = {.out = files[file]};
+        char text[DIGEST_TEXT_SIZE];
+
+        if (lines.out == NULL && files[FILE_MANIFEST] == NULL)
+            continue;
+        if (!lines_write(&lines, file, store, row->key, &signing->outline, signing->fault) ||
+            (lines.out != NULL && !write_out(lines.out, &(struct buf){0}, signing->fault)))
+            return false;
+        if (lines.count > 0)
+            buf_printf(&signing->digests, "%s\"%s\":\"%s\"", signing->digests.len > 0 ? "," : "",
+                       export_file_names[file], digest_format(&lines.digest, text));
+    }
+    return !signing->digests.failed || FAULT_NO_MEMORY(signing->fault);
+}
+
 static bool write_manifest(struct signing *signing, struct store *store, const struct run_row *row,
                            FILE *out)
 {
     struct spool spool = {0};
     struct buf text = {0};
-    bool ok = out == NULL ||
-              (manifest_write(store, row, &signing->outline, &text, signing->fault) &&
-               spool_open(&spool, signing->fault) && write_out(spool.file, &text, signing->fault) &&
-               write_envelope(signing, &spool, MANIFEST_TYPE, out));
+    bool ok =
+        out == NULL ||
+        (manifest_write(store, row, &signing->outline, &signing->digests, &text, signing->fault) &&
+         spool_open(&spool, signing->fault) && write_out(spool.file, &text, signing->fault) &&
+         write_envelope(signing, &spool, MANIFEST_TYPE, out));
 
     buf_free(&text);
     spool_close(&spool);
@@ -177,16 +200,21 @@ bool evidence_write(struct store *store, const struct export_request *request,
 
     bare.record = record.file != NULL ? record.file : files[FILE_RECORD];
     bare.receipt = receipt.file != NULL ? receipt.file : files[FILE_RECEIPT];
-    bare.outline = envelopes || files[FILE_CHECKPOINT] != NULL ? &signing.outline : NULL;
+    bare.outline = envelopes || files[FILE_CHECKPOINT] != NULL || files[FILE_FLIGHT] != NULL ||
+                           files[FILE_TRAJECTORIES] != NULL
+                       ? &signing.outline
+                       : NULL;
     ok = ok && export_run(store, &bare, fault) && find_subjects(&signing, &record) &&
          write_bare(&record, files[FILE_RECORD], fault) &&
          write_bare(&receipt, files[FILE_RECEIPT], fault) &&
          write_envelope(&signing, &record, JOURNAL_CONTRACT_ID, files[FILE_SIGNED_RECORD]) &&
          write_envelope(&signing, &receipt, RECEIPT_CONTRACT_ID, files[FILE_SIGNED_RECEIPT]) &&
+         write_lines(&signing, store, request->row, files) &&
          write_manifest(&signing, store, request->row, files[FILE_MANIFEST]) &&
          write_checkpoint(&signing, files[FILE_CHECKPOINT]);
     spool_close(&record);
     spool_close(&receipt);
+    buf_free(&signing.digests);
     header_free(&signing.outline.header);
     return ok;
 }

@@ -108,7 +108,8 @@ static bool write_members(struct manifest *manifest, struct store *store, const 
 }
 
 bool manifest_write(struct store *store, const struct run_row *row,
-                    const struct export_outline *outline, struct buf *out, struct fault *fault)
+                    const struct export_outline *outline, const struct buf *files, struct buf *out,
+                    struct fault *fault)
 {
     struct manifest manifest = {.entries = (int64_t)outline->log.size};
     cJSON *value = NULL;
@@ -116,6 +117,8 @@ bool manifest_write(struct store *store, const struct run_row *row,
 
     emit_open(&manifest.text, NULL, '{');
     ok = write_members(&manifest, store, row, outline, fault);
+    if (files->len > 0)
+        buf_printf(&manifest.text, ",\"files\":{%s}", files->data);
     emit_close(&manifest.text, '}');
     ok = ok && ((value = cJSON_ParseWithLength(manifest.text.data, manifest.text.len)) != NULL ||
                 FAULT_NO_MEMORY(fault));

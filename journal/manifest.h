@@ -4,9 +4,10 @@
 
 #include "journal/export.h"
 
-/* Adds its canonical bytes, as of the last entry that the outline counts. */
+/* Adds its canonical bytes, as of the last entry that the outline counts. `files` holds the
+ * members of "files", if any: the digest of each file of records. */
 MUST_USE bool manifest_write(struct store *store, const struct run_row *row,
-                             const struct export_outline *outline, struct buf *out,
-                             struct fault *fault);
+                             const struct export_outline *outline, const struct buf *files,
+                             struct buf *out, struct fault *fault);
 
 #endif

@@ -70,7 +70,7 @@ static bool find_export(struct audit *audit)
     if (any_signed && audit->keys.count == 0)
         return no_verdict(audit, audit->path,
                           "a signed export needs the signer's public key: give it with --key");
-    for (int file = 0; any_signed && file < FILE_COUNT; file++) {
+    for (int file = 0; any_signed && file <= FILE_CHECKPOINT; file++) {
         if (!has(audit, file))
             return deny(audit, file, RULE_EXPORT_INCOMPLETE,
                         "this file of a signed export is missing");
@@ -233,7 +233,10 @@ static bool judge(struct audit *audit, struct source *sources)
     enum export_file record = has(audit, FILE_SIGNED_RECORD) ? FILE_SIGNED_RECORD : FILE_RECORD;
     enum export_file receipt = has(audit, FILE_SIGNED_RECEIPT) ? FILE_SIGNED_RECEIPT : FILE_RECEIPT;
     struct collation collation = {.statement = &audit->statements[record]};
-    const struct record_observer demands = demands_observer(&audit->demands, audit->observer);
+    const struct record_observer noter = trails_observer(&audit->trails, audit->observer);
+    const struct record_observer demands = demands_observer(
+        &audit->demands,
+        has(audit, FILE_FLIGHT) || has(audit, FILE_TRAJECTORIES) ? &noter : audit->observer);
     const struct record_observer collator = {begin_collation, collate_entry, &collation, &demands};
     struct verdict *verdict = &audit->verdict;
     const struct source *unread = verdict_find_as(
@@ -360,6 +363,31 @@ static bool files_agree(struct audit *audit, struct source *sources)
                  "it is of an earlier state of the run than the record"));
 }
 
+static bool check_trail(struct audit *audit, enum export_file file)
+{
+    const char *path = audit->paths[file].data;
+    FILE *lines = has(audit, file) ? fopen(path, "rbe") : NULL;
+    const struct node *listed = node_member(audit->manifest.nodes, "files");
+    bool read = (lines != NULL || !has(audit, file)) &&
+                trails_read(&audit->trails, file, lines,
+                            listed != NULL ? node_member(listed, names[file]) : NULL);
+
+    if (!read)
+        no_verdict(audit, path, strerror(errno));
+    if (lines != NULL)
+        (void)fclose(lines);
+    return read && stands(audit, path, audit->verdict.finding.rule);
+}
+
+static bool check_trails(struct audit *audit)
+{
+    audit->trails.keys = audit->keys;
+    audit->trails.header = &audit->verdict.record.header;
+    audit->trails.finding = &audit->verdict.finding;
+    return !has(audit, FILE_MANIFEST) ||
+           (check_trail(audit, FILE_FLIGHT) && check_trail(audit, FILE_TRAJECTORIES));
+}
+
 bool audit_run(struct audit *audit)
 {
     struct source sources[FILE_COUNT] = {0}, named = {0};
@@ -380,7 +408,7 @@ bool audit_run(struct audit *audit)
         }
     }
     if (ok && open_envelopes(audit, sources) && read_checkpoints(audit) && judge(audit, sources) &&
-        check_statements(audit) && files_agree(audit, sources))
+        check_statements(audit) && files_agree(audit, sources) && check_trails(audit))
         (void)!demands_check(&audit->demands, &audit->verdict.record, &audit->culprit,
                              &audit->verdict.finding);
     for (int file = 0; file < FILE_COUNT; file++)
@@ -398,6 +426,7 @@ void audit_free(struct audit *audit)
         buf_free(&audit->paths[file]);
     }
     scanner_free(&audit->manifest);
+    trails_free(&audit->trails);
     demands_free(&audit->demands);
     verdict_free(&audit->verdict);
 }

@@ -7,6 +7,7 @@
 #include "verifier/envelope.h"
 #include "verifier/files.h"
 #include "verifier/statement.h"
+#include "verifier/trails.h"
 #include "verifier/verdict.h"
 
 /* The caller fills in the first part and zeroes the rest. */
@@ -24,6 +25,7 @@ struct audit {
     char error[240];     /* Why there is no verdict. */
     struct envelope envelopes[FILE_COUNT]; /* A file has a signer if it was found well signed. */
     struct scanner manifest;               /* Its predicate, if it has a signer. */
+    struct trails trails;
 
     /* The rest is private. */
     bool whole;

@@ -20,6 +20,26 @@ struct digest digest_of(const void *bytes, size_t len)
     return digest;
 }
 
+_Static_assert(sizeof(SHA256_CTX) <= sizeof(struct hasher), "a hasher holds OpenSSL's state");
+
+void hasher_start(struct hasher *hasher)
+{
+    SHA256_Init((SHA256_CTX *)hasher);
+}
+
+void hasher_add(struct hasher *hasher, const void *bytes, size_t len)
+{
+    SHA256_Update((SHA256_CTX *)hasher, bytes, len);
+}
+
+struct digest hasher_end(struct hasher *hasher)
+{
+    struct digest digest;
+
+    SHA256_Final(digest.bytes, (SHA256_CTX *)hasher);
+    return digest;
+}
+
 bool digest_equal(const struct digest *a, const struct digest *b)
 {
     return digest_compare(a, b) == 0;

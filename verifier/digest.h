@@ -16,6 +16,16 @@ struct digest {
 
 /* Safe on any thread. Allocates nothing and cannot fail. */
 struct digest digest_of(const void *bytes, size_t len);
+
+/* The same for bytes that come in pieces. */
+struct hasher {
+    uint64_t state[16];
+};
+
+void hasher_start(struct hasher *hasher);
+void hasher_add(struct hasher *hasher, const void *bytes, size_t len);
+struct digest hasher_end(struct hasher *hasher);
+
 bool digest_equal(const struct digest *a, const struct digest *b);
 /* Byte order, with the signature that qsort and bsearch take. */
 int digest_compare(const void *a, const void *b);

@@ -10,11 +10,14 @@ enum export_file {
     FILE_SIGNED_RECEIPT,
     FILE_MANIFEST,
     FILE_CHECKPOINT,
+    /* From here on they are lines of records, which only a run with intents has. */
+    FILE_FLIGHT,
+    FILE_TRAJECTORIES,
     FILE_COUNT
 };
 
 #define EXPORT_FILE_NAMES                                                                          \
     "record.json", "receipt.json", "record.dsse.json", "receipt.dsse.json", "manifest.dsse.json",  \
-        "checkpoint.txt"
+        "checkpoint.txt", "flight-recorder.jsonl", "trajectories.jsonl"
 
 #endif

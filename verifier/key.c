@@ -43,6 +43,11 @@ const char *key_read(struct key *key, const struct buf *pem, bool private)
                : "is not a public key in PEM (\"-----BEGIN PUBLIC KEY-----\")";
 }
 
+bool key_of_public(struct key *key, const uint8_t public[KEY_BYTES])
+{
+    return adopt(key, EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL, public, KEY_BYTES));
+}
+
 bool key_make(struct key *key)
 {
     return adopt(key, EVP_PKEY_Q_keygen(NULL, NULL, "ED25519"));

@@ -26,6 +26,7 @@ struct keys {
 
 /* From PEM. NULL, or else what is wrong with the text. */
 MUST_USE const char *key_read(struct key *key, const struct buf *pem, bool private);
+MUST_USE bool key_of_public(struct key *key, const uint8_t public[KEY_BYTES]);
 MUST_USE bool key_make(struct key *key);
 void key_write(const struct key *key, bool private, struct buf *pem);
 void key_free(struct key *key);

@@ -43,7 +43,8 @@ static void write_file(struct job *job, struct store *store)
     request.subject = download->subject.data;
     if ((files[download->which] = download->file = tmpfile()) == NULL)
         fault_set(&job->fault, FAULT_UNAVAILABLE, "cannot spool the export: %s", strerror(errno));
-    else if (download->which < FILE_SIGNED_RECORD || load_key(&key, &job->fault))
+    else if (download->which < FILE_SIGNED_RECORD || download->which > FILE_CHECKPOINT ||
+             load_key(&key, &job->fault))
         (void)!evidence_write(store, &request, &key, files, &job->fault);
     key_free(&key);
 }
@@ -54,8 +55,9 @@ static void send_file(struct job *job)
 
     if (job->fault.kind == FAULT_NONE) {
         request_reply_file(download->call->request,
-                           download->which == FILE_CHECKPOINT ? "text/plain; charset=utf-8"
-                                                              : JSON_MEDIA_TYPE,
+                           download->which == FILE_CHECKPOINT  ? "text/plain; charset=utf-8"
+                           : download->which > FILE_CHECKPOINT ? "application/jsonl"
+                                                               : JSON_MEDIA_TYPE,
                            download->file);
         return;
     }

@@ -59,7 +59,8 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
     for (size_t i = FILE_RECORD + 1; i < FILE_COUNT; i++)
         ok = ok && staged_clear_way(&staged[i], fault);
     for (size_t i = 0; i < FILE_COUNT; i++) {
-        ok = ok && (i >= count || staged_publish(&staged[i], fault));
+        /* Only a file of records can be empty, and then it is left out. */
+        ok = ok && (i >= count || ftello(files[i]) == 0 || staged_publish(&staged[i], fault));
         staged_close(&staged[i]);
     }
     return ok;

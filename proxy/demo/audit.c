@@ -51,7 +51,7 @@ static bool save_export(const struct demo_story *story, const char *dir)
 {
     bool ok = true;
 
-    for (int file = 0; ok && file < FILE_COUNT; file++)
+    for (int file = 0; ok && file <= FILE_CHECKPOINT; file++)
         ok = save(dir, file_names[file], &story->files[file]);
     return ok;
 }
@@ -62,7 +62,7 @@ static bool fetch_export(struct demo_story *story, struct buf *key)
     struct demo_peer anyone = {0};
     bool ok = true;
 
-    for (int file = 0; ok && file < FILE_COUNT; file++) {
+    for (int file = 0; ok && file <= FILE_CHECKPOINT; file++) {
         char path[32];
 
         snprintf(path, sizeof path, "/%s", file_names[file]);

@@ -80,6 +80,25 @@ static void print_claims(const struct header *header, bool made)
     puts(shown > 0 ? "" : "nothing");
 }
 
+static void print_trails(const struct trails *trails)
+{
+    if (trails->flight_records + trails->chains == 0)
+        return;
+    print_line("intents",
+               "trajectory records: %" PRId64 " (chains: %" PRId64 ", sealed: %zu); flight "
+               "records: %" PRId64,
+               trails->trajectory_records, trails->chains, trails->seals.count,
+               trails->flight_records);
+    if (trails->in_custody > 0)
+        print_line("",
+                   "THE TWO SIGNATURES ARE NOT INDEPENDENT in %" PRId64
+                   " of the trajectory records: the proxy held the agent's key",
+                   trails->in_custody);
+    if (trails->skipped > 0)
+        print_line("", "ta_attestation blocks skipped, as their version is not 0.1: %" PRId64,
+                   trails->skipped);
+}
+
 void explain(const struct audit *audit, const struct history *history)
 {
     const struct verdict *verdict = &audit->verdict;
@@ -104,5 +123,6 @@ void explain(const struct audit *audit, const struct history *history)
         news_print(audit->manifest.nodes);
     else if (audit->envelopes[FILE_SIGNED_RECORD].signer != NULL)
         print_line("manifest", "not read: name the export's folder to see it");
+    print_trails(&audit->trails);
     history_print_warnings(history);
 }

@@ -1,0 +1,79 @@
+/* The flight recorder, then the trajectories. They are read as they are, and then with a true
+ * record_hash added to each line. Every signature passes, so that the code behind one is reached.
+ */
+#include "test/fuzz/fuzz.h"
+#include "verifier/trails.h"
+
+#include <string.h>
+
+bool __wrap_key_verifies(const struct key *key, const void *bytes, size_t len,
+                         const uint8_t signature[SIGNATURE_BYTES])
+{
+    (void)key;
+    (void)bytes;
+    (void)len;
+    (void)signature;
+    return true;
+}
+
+static struct buf with_hashes(const struct buf *text)
+{
+    struct buf out = {0};
+    char hash[DIGEST_TEXT_SIZE];
+
+    for (const char *line = text->data; *line != '\0'; line += strspn(line, "\n")) {
+        size_t len = strcspn(line, "\n");
+        const struct digest digest = digest_of(line, len);
+
+        buf_printf(&out, "{\"record_hash\":\"%s\",%.*s\n", digest_format(&digest, hash),
+                   (int)len - 1, line + 1);
+        line += len;
+    }
+    return out;
+}
+
+static void read_file(struct trails *trails, enum export_file file, const struct buf *text)
+{
+    const struct digest digest = digest_of(buf_text(text), text->len);
+    FILE *lines = fopen(as_file(text), "rbe");
+    char hash[DIGEST_TEXT_SIZE];
+    const struct node listed = {NODE_STRING, sizeof hash - 1, .text = digest_format(&digest, hash)};
+
+    CHECK(lines != NULL && trails_read(trails, file, lines, &listed));
+    CHECK(trails->finding->rule != RULE_ATTESTATION_FILE_MISMATCH);
+    (void)fclose(lines);
+}
+
+static void check(const struct buf *flight, const struct buf *trajectories)
+{
+    static const char opening[] =
+        "{\"agents\":[\"a\",\"b\"],\"claims\":{},\"contractId\":\"" JOURNAL_CONTRACT_ID
+        "\",\"enforcement\":\"enforced\",\"messageFields\":[\"body\"],\"runId\":\"r\"}";
+    static const struct key oracle = {.id = "k"};
+    struct finding finding = {0};
+    struct header header;
+    struct trails trails = {.keys = {&oracle, 1}, .header = &header, .finding = &finding};
+    const struct record_observer observer = trails_observer(&trails, NULL);
+
+    CHECK(header_read(opening, sizeof opening - 1, &header, &finding) == RULE_NONE);
+    CHECK(observer.begin(&trails, &header) &&
+          observer.entry(&trails, &(struct shaped_entry){0}, NULL));
+    read_file(&trails, FILE_FLIGHT, flight);
+    if (finding.rule == RULE_NONE)
+        read_file(&trails, FILE_TRAJECTORIES, trajectories);
+    CHECK(finding.rule != RULE_NONE || (trails.seals.count <= (size_t)trails.chains &&
+                                        trails.chains <= trails.trajectory_records));
+    trails_free(&trails);
+    header_free(&header);
+}
+
+void fuzz(struct buf parts[MOST_PARTS], size_t count)
+{
+    struct buf flight = with_hashes(&parts[0]), trajectories = with_hashes(&parts[1]);
+
+    (void)count;
+    check(&parts[0], &parts[1]);
+    check(&flight, &trajectories);
+    buf_free(&flight);
+    buf_free(&trajectories);
+}
