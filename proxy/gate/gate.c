@@ -218,6 +218,10 @@ static bool intent_allows_it(const struct run *run, const struct attempt *attemp
                refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
     attempt_petition(run, attempt, out->at = journal_clock_ms(), &petition);
     out->ruling = pipeline_rule(&run->intents, &petition);
+    if (ruling->kind == RULING_HOLD && attempt->kind == ATTEMPT_REPLY) {
+        out->ruling.kind = RULING_DENY;
+        out->ruling.breaches = BREACH_LAPSE; /* It cannot wait, so its hold lapses at once. */
+    }
     if (ruling->kind == RULING_DENY)
         return refuse(attempt,
                       (ruling->breaches & BREACH_SCOPE) != 0 ? REASON_PURPOSE_OUT_OF_SCOPE

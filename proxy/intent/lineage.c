@@ -98,11 +98,12 @@ struct flow lineage_flow(const struct intents *intents, const struct mandate *ma
         flow.failed = !own_origin(action, traits, now, origin);
     }
     flow.hash = origin->hashes[kind_of(action, traits)];
-    flow.crosses =
-        origin->from != NO_AGENT_INDEX && (traits->destination != DESTINATION_INTERNAL ||
-                                           traits->classification > origin->classification);
-    if (action->type == ACTION_READ && traits->classification > origin->classification)
+    flow.crosses = traits->destination != DESTINATION_INTERNAL;
+    if (action->type == ACTION_READ && traits->classification > origin->classification) {
         origin->classification = traits->classification;
+        flow.crosses = true;
+    }
+    flow.crosses = flow.crosses && origin->from != NO_AGENT_INDEX;
     return flow;
 }
 

@@ -147,6 +147,23 @@ void settle_ruling(struct intents *intents, const struct petition *petition,
     mandate_save(intents, mandate, now);
 }
 
+void settle_stream(struct intents *intents, uint32_t sender, uint32_t receiver, int64_t now)
+{
+    const struct mandate *from = mandate_of(intents, sender);
+    struct mandate *to = mandate_of(intents, receiver);
+    struct flow flow = {0};
+
+    if (from == NULL || to == NULL || !lineage_lasts(from->trace.carried.at, now))
+        return;
+    flow.origin = from->trace.carried;
+    flow.hash = flow.origin.hashes[FLOW_TRANSMIT];
+    if (flow.origin.classification < to->trace.carried.classification ||
+        (to->trace.carried.from == sender && digest_equal(&to->trace.carried.via, &flow.hash)))
+        return;
+    lineage_hand_on(to, sender, &flow, now);
+    mandate_save(intents, to, now);
+}
+
 int64_t settle_hold(struct intents *intents, const struct petition *petition,
                     const struct ruling *ruling, enum hold_kind kind)
 {

@@ -8,6 +8,8 @@
 /* Once the action has been allowed by every gate, or denied by the pipeline, and journaled. */
 void settle_ruling(struct intents *intents, const struct petition *petition,
                    const struct ruling *ruling);
+/* A stream's later event is no action, but it can hold what its sender has read since the first. */
+void settle_stream(struct intents *intents, uint32_t sender, uint32_t receiver, int64_t now);
 /* Opens a hold on the action, and returns its id. */
 int64_t settle_hold(struct intents *intents, const struct petition *petition,
                     const struct ruling *ruling, enum hold_kind kind);

@@ -153,6 +153,9 @@ void passage_charge(const struct passage *passage)
     usage_charge(passage->run, passage->attempt.agent, cost);
     if (passage->verdict.ruling.kind == RULING_ALLOW)
         settle(passage);
+    else if (passage->attempt.kind == ATTEMPT_REPLY && passage->run->intents.mandates != NULL)
+        settle_stream(&passage->run->intents, passage->attempt.agent, passage->attempt.receiver,
+                      journal_clock_ms());
 }
 
 void passage_record(struct passage *passage)

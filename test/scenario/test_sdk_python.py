@@ -6,7 +6,7 @@ import functools
 import sys
 
 import pytest
-from harness import PATIENCE, digest
+from harness import PATIENCE, digest, intents
 
 if sys.version_info < (3, 11):  # noqa: UP036 - the other tests run on 3.10
     pytest.skip("the SDKs need Python 3.11", allow_module_level=True)
@@ -296,3 +296,31 @@ async def test_resources_are_held_to_the_snapshot(proxy, kit_url, mode):
         (text, True),
         (blob, True),
     ]
+
+
+@awaited
+async def test_an_intent_judges_calls_through_a_mapping(proxy, kit_url, mode, heard):
+    actions = {
+        "add": intents.entry("WRITE sums://kit/{a}"),
+        "resources/read": intents.entry("READ {uri}"),
+    }
+    tools = {"kit": {"url": kit_url, "protocol": "mcp", "actions": actions}}
+    run = proxy.create_run(tools=tools)
+    scope = [intents.entry("WRITE sums://kit/2", b={"max": 5}), "READ doc://text"]
+    intents.bind(run, "coder", *scope)
+    async with use_kit(run, mode) as client:
+        assert (await client.call_tool("add", {"a": 2, "b": 3})).structured_content == {"result": 5}
+        for arguments in {"a": 3, "b": 3}, {"a": 2, "b": 6}, {"b": 3}, {"a": "2/../3", "b": 3}:
+            assert_refused(await client.call_tool("add", arguments))
+        assert_refused(await client.call_tool("erase"))
+        assert intents.last_denial(run)["action_requested"]["resource"] == "tool://kit/erase"
+        assert (await client.read_resource("doc://text")).contents[0].text == DOCUMENTS["text"]
+        with pytest.raises(mcp.MCPError):
+            await client.read_resource("doc://planted")
+
+        intents.bind(run, "coder", {"description": "Tidy up"})
+        assert "held" in (await client.call_tool("erase")).content[0].text
+        assert heard == ["add"]
+        intents.resolve(run, intents.holds(run)[0]["id"], True).expect(200)
+        assert [(await client.call_tool("erase")).is_error for _ in range(2)] == [False, True]
+    assert heard == ["add", "erase"]
