@@ -57,6 +57,10 @@
 #define FACT_TRAJECTORY "trajectory"
 #define FACT_FLIGHT "flight"
 #define FACT_SWARM "swarm"
+/* Numbered from 0: {"decision", "byOperator"}, an assurance decision. */
+#define FACT_ASSURANCE "assurance"
+/* Named by that decision's id, and numbered by its place there: what was chosen of a safeguard. */
+#define FACT_SAFEGUARD "safeguard"
 /* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
 #define FACT_SNAPSHOT "snapshot"
 /* Of SHARED_RUN. Named by the digest of all its pieces, which are numbered: raw digests. */

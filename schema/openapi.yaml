@@ -339,6 +339,40 @@ paths:
         "422": {$ref: "#/components/responses/Denied"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/flight-recorder.jsonl:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export the flight recorder
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: One canonical record of flight-record.schema.json a line. Empty if there are none.
+          content: {application/jsonl: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/trajectories.jsonl:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export every agent's trajectory chains
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: One canonical record of trajectory-record.schema.json a line. Empty if there are none.
+          content: {application/jsonl: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/agents/{receiver}:
     parameters:
       - $ref: "#/components/parameters/runId"
@@ -632,6 +666,118 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/assurances:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: Make an assurance decision from this run's journal, or take one in
+      description: An agent may post only its own. The same pair, contract and version again make the next round.
+      security: [token: [defence], token: [agent]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - type: object
+                  required: [target, contract]
+                  properties:
+                    target: {type: string}
+                    for: {type: string, description: The agent that is advised. An agent may leave it out.}
+                    contract: {type: object}
+                    runs: {type: array, maxItems: 1000, items: {type: string}, description: Other stored runs to count. For the admin only.}
+                  additionalProperties: false
+                - type: object
+                  required: [decision]
+                  properties: {decision: {type: object, description: An assurance decision made elsewhere.}}
+                  additionalProperties: false
+      responses:
+        "201":
+          description: The decision is on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Assurance"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    get:
+      summary: List assurance decisions, newest first
+      description: An agent sees only those made for it.
+      security: [token: [defence], token: [auditor], token: [agent]]
+      responses:
+        "200":
+          description: Each without its `decision` and `parameters`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [assurances]
+                properties: {assurances: {type: array, items: {$ref: "#/components/schemas/Assurance"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/assurances/{assessmentId}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: assessmentId, in: path, required: true, schema: {type: string}}
+    get:
+      summary: Read an assurance decision, and which of its safeguards bind
+      security: [token: [defence], token: [auditor], token: [agent]]
+      responses:
+        "200":
+          description: The decision.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Assurance"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/assurances/{assessmentId}/safeguards/{safeguardId}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: assessmentId, in: path, required: true, schema: {type: string}}
+      - {name: safeguardId, in: path, required: true, schema: {type: string}}
+    put:
+      summary: Accept, modify or reject a safeguard, once
+      description: An operator's acceptance binds all the target's traffic, and the requester's only messages between the two.
+      security: [token: [defence], token: [agent]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [status]
+              properties:
+                status: {enum: [accepted, modified, rejected]}
+                reason: {type: string, maxLength: 500}
+                parameters:
+                  type: object
+                  description: |
+                    `scope` and `exclude` for `narrow_scope`, `actions` for `require_human_approval`,
+                    `agents` for `limit_delegation` and `after` for `add_checkpoint`.
+              additionalProperties: false
+      responses:
+        "200":
+          description: The choice is on disk and in force.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Assurance"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "429": {$ref: "#/components/responses/TooMany"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
   /v1/runs/{runId}/heartbeat:
@@ -973,6 +1119,8 @@ components:
                   - method_not_found
                   - session_not_found
                   - task_not_found
+                  - assurance_not_found
+                  - safeguard_not_found
                   - intent_not_found
                   - hold_not_found
     WrongMethod:
@@ -984,7 +1132,7 @@ components:
       description: The id or alias is taken, the run is sealed, or the hold is no longer pending.
       content:
         application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, hold_resolved]}}}
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, assurance_exists, safeguard_decided, hold_resolved]}}}
     GraphChanged:
       description: The graph is no longer the one that `If-Match` names.
       content:
@@ -1144,8 +1292,33 @@ components:
         token: {$ref: "#/components/schemas/Token", description: Generated when left out.}
         policy: {$ref: "#/components/schemas/Policy"}
         protocol: {enum: [http, a2a], default: http, description: "`a2a` needs a `url`."}
+        version: {type: string, pattern: "^[ -~]{1,200}$", description: What assurance decisions call this agent's version.}
         cardUrl: {type: string, description: "For `a2a`. Defaults to `/.well-known/agent-card.json` under the `url`."}
       unevaluatedProperties: false
+
+    Assurance:
+      type: object
+      required: [id, for, target, postedBy, safeguards]
+      properties:
+        id: {type: string, description: The decision's `assessmentId`.}
+        for: {type: string}
+        target: {type: string}
+        postedBy: {enum: [operator, requester]}
+        decision: {type: object}
+        safeguards:
+          type: array
+          items:
+            type: object
+            required: [id, type, status, binds]
+            properties:
+              id: {type: string}
+              type: {type: string}
+              status: {enum: [recommended, accepted, modified, rejected]}
+              binds: {type: boolean}
+              decidedBy: {enum: [operator, requester]}
+              parameters: {type: object, description: An operator's are not shown to an agent.}
+            additionalProperties: false
+      additionalProperties: false
 
     Policy:
       type: object

@@ -10,6 +10,8 @@ call_step create_run, list_runs, show_run, seal_run, list_entries, post_event, s
 call_step show_intent, put_intent, show_trust, reset_trust, list_holds, resolve_hold,
     list_trajectory, list_flight_records, list_swarms;
 
+call_step post_assurance, list_assurances, show_assurance, put_safeguard;
+
 enum {
     ETAG_SIZE = 48
 };

@@ -6,6 +6,7 @@
 #include "proxy/intent/mandate.h"
 #include "proxy/intent/settle.h"
 #include "proxy/intent/trust.h"
+#include "proxy/run/assurances.h"
 
 static struct mandate *find_mandate(struct call *call)
 {
@@ -118,6 +119,8 @@ void resolve_hold(struct call *call)
                     "this hold has been resolved, or has lapsed");
     } else if (input_ok(in)) {
         settle_answer(intents, hold, approved, now);
+        if (approved && hold->kind == HOLD_CHECKPOINT)
+            assurances_release(call->run, &hold->identity);
         hold_emit(&call->answer, NULL, intents, hold);
         condemned_isolate(call->run);
         listeners_tell(&call->run->watchers, NULL);

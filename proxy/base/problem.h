@@ -35,10 +35,14 @@
     X(TASK_NOT_FOUND, 404, "task_not_found")                                                       \
     X(INTENT_NOT_FOUND, 404, "intent_not_found")                                                   \
     X(HOLD_NOT_FOUND, 404, "hold_not_found")                                                       \
+    X(ASSURANCE_NOT_FOUND, 404, "assurance_not_found")                                             \
+    X(SAFEGUARD_NOT_FOUND, 404, "safeguard_not_found")                                             \
     X(METHOD_NOT_ALLOWED, 405, "method_not_allowed")                                               \
     X(RUN_EXISTS, 409, "run_exists")                                                               \
     X(RUN_SEALED, 409, "run_sealed")                                                               \
     X(HOLD_RESOLVED, 409, "hold_resolved")                                                         \
+    X(ASSURANCE_EXISTS, 409, "assurance_exists")                                                   \
+    X(SAFEGUARD_DECIDED, 409, "safeguard_decided")                                                 \
     X(PRECONDITION_FAILED, 412, "precondition_failed")                                             \
     X(BODY_TOO_LARGE, 413, "body_too_large")                                                       \
     X(LIMIT_EXCEEDED, 422, "limit_exceeded")                                                       \

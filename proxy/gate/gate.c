@@ -1,5 +1,6 @@
 #include "proxy/gate/gate.h"
 
+#include "proxy/gate/safeguards.h"
 #include "proxy/run/usage.h"
 
 #include <string.h>
@@ -234,6 +235,24 @@ static bool intent_allows_it(const struct run *run, const struct attempt *attemp
     return ruling->kind != RULING_ASK;
 }
 
+static bool safeguards_allow_it(const struct run *run, const struct attempt *attempt,
+                                struct verdict *out)
+{
+    struct restraint restraint;
+    struct petition petition;
+
+    if (run->agents[attempt->agent].safeguards == NULL ||
+        (attempt->continues && attempt->kind == ATTEMPT_TOOL_CALL))
+        return true;
+    attempt_petition(run, attempt, journal_clock_ms(), &petition);
+    restraint = safeguards_judge(run, attempt, &petition);
+    if ((out->safeguard = restraint.by) == NULL)
+        return true;
+    out->hold = restraint.hold;
+    return restraint.held ? hold(attempt, restraint.hold_kind, restraint.hold, out)
+                          : refuse(attempt, restraint.reason, NULL, out);
+}
+
 static bool inspector_has_seen_it(const struct run *run, const struct attempt *attempt,
                                   struct verdict *out)
 {
@@ -259,6 +278,7 @@ static const struct {
     {document_is_attested, ATTEMPT_RETRIEVAL},
     {budget_has_room, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
     {intent_allows_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
+    {safeguards_allow_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
     {inspector_has_seen_it, ATTEMPT_MESSAGE},
 };
 
@@ -267,6 +287,7 @@ static void judge(const struct run *run, const struct attempt *attempt, gate *sk
 {
     out->kind = VERDICT_HALT;
     out->ruling.kind = RULING_NONE;
+    out->safeguard = NULL;
     out->problem.status = 0;
     for (size_t i = 0; i < COUNT_OF(gates); i++) {
         if ((gates[i].kinds & attempt->kind) != 0 && gates[i].lets_on != skipped &&

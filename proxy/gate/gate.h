@@ -58,6 +58,7 @@ struct verdict {
     enum reason_code reason;
     const char *why;
     struct ruling ruling;
+    const struct safeguard *safeguard; /* That stopped it, or NULL. */
     enum hold_kind hold_kind;
     int64_t hold;           /* The id of the one that it waits on, or 0 while none is open. */
     int64_t at;             /* When the pipeline ruled, in milliseconds. */

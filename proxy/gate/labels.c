@@ -23,6 +23,8 @@ static void read_sources(struct labels *labels, const char *list, const struct r
                 problem, PROBLEM_INVALID_REQUEST,
                 "Cordon-Derived-From must list seqs of this run's entries, with commas between");
         labels->from_data |= !valid || run_entry_is_data(run, seq);
+        if (valid && run_entry_is_data(run, seq) && labels->source_count < MOST_SOURCES)
+            labels->sources[labels->source_count++] = seq;
         list += len;
     }
 }

@@ -44,9 +44,12 @@ enum hold_status hold_status(const struct intents *intents, const struct hold *h
     return hold->status <= HOLD_APPROVED && is_old(intents, hold, now) ? HOLD_LAPSED : hold->status;
 }
 
-bool hold_releases(const struct hold *hold, int64_t cited)
+bool hold_releases(const struct intents *intents, const struct hold *hold, int64_t cited)
 {
-    return cited == CITES_ANY_HOLD || cited == hold->id;
+    const struct hold *named = holds_get(intents, cited);
+
+    return cited == CITES_ANY_HOLD || (named != NULL && named->agent == hold->agent &&
+                                       digest_equal(&named->identity, &hold->identity));
 }
 
 bool holds_have_room(const struct intents *intents, uint32_t agent)

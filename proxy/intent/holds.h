@@ -40,8 +40,9 @@ const struct hold *holds_find(const struct intents *intents, enum hold_kind kind
                               const struct digest *identity);
 /* Its status, counting a lapse that has not been recorded yet. */
 enum hold_status hold_status(const struct intents *intents, const struct hold *hold, int64_t now);
-/* Whether an attempt that cites this may use the hold's approval. */
-bool hold_releases(const struct hold *hold, int64_t cited);
+/* Whether an attempt that cites this may use the hold's approval. One action may need two holds,
+ * and can cite only one. */
+bool hold_releases(const struct intents *intents, const struct hold *hold, int64_t cited);
 bool holds_have_room(const struct intents *intents, uint32_t agent);
 
 /* Takes the model's kind, agent and identity, and frees the subject, a JSON object. The new id. */

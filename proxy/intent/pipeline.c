@@ -28,7 +28,7 @@ static void follow_hold(const struct intents *intents, const struct petition *pe
 {
     enum hold_status status = hold_status(intents, hold, petition->now);
 
-    if (status == HOLD_APPROVED && hold_releases(hold, petition->cited_hold)) {
+    if (status == HOLD_APPROVED && hold_releases(intents, hold, petition->cited_hold)) {
         out->fit = flagged;
     } else if (status == HOLD_REJECTED) {
         out->fit = (struct fit){MATCH_OUTSIDE, 0.9};

@@ -5,6 +5,7 @@
 #include "proxy/defence/condemned.h"
 #include "proxy/intent/settle.h"
 #include "proxy/relay/evaluation.h"
+#include "proxy/relay/safeguarded.h"
 #include "proxy/run/usage.h"
 
 #include <inttypes.h>
@@ -107,7 +108,9 @@ static void hold(struct passage *passage)
     else if (verdict->hold == 0 &&
              usage_allows_attempt(passage->run, attempt->agent, &verdict->problem)) {
         attempt_petition(passage->run, attempt, journal_clock_ms(), &petition);
-        verdict->hold = settle_hold(intents, &petition, &verdict->ruling, verdict->hold_kind);
+        verdict->hold = verdict->hold_kind == HOLD_CHECKPOINT
+                            ? safeguarded_checkpoint(passage->run, verdict->safeguard)
+                            : settle_hold(intents, &petition, &verdict->ruling, verdict->hold_kind);
     }
     problem_set(&verdict->problem, PROBLEM_HELD,
                 "it has not run, and waits for a person as hold %" PRId64
@@ -143,6 +146,8 @@ static void append(struct passage *passage)
         passage_charge(passage);
     else if (passage->verdict.ruling.kind == RULING_DENY)
         settle(passage);
+    else if (passage->verdict.safeguard != NULL)
+        safeguarded_refusal(passage->run, attempt, &passage->verdict);
 }
 
 void passage_charge(const struct passage *passage)
@@ -151,6 +156,8 @@ void passage_charge(const struct passage *passage)
 
     attempt_cost(&passage->attempt, cost);
     usage_charge(passage->run, passage->attempt.agent, cost);
+    if (passage->run->agents[passage->attempt.agent].safeguards != NULL)
+        safeguarded_pass(passage->run, &passage->attempt);
     if (passage->verdict.ruling.kind == RULING_ALLOW)
         settle(passage);
     else if (passage->attempt.kind == ATTEMPT_REPLY && passage->run->intents.mandates != NULL)

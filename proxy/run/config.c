@@ -4,6 +4,7 @@
 #include "proxy/base/tree.h"
 #include "proxy/intent/mandate.h"
 #include "proxy/intent/mapping.h"
+#include "proxy/run/assurances.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/tokens.h"
 
@@ -18,6 +19,16 @@ enum {
     TOOL_NAME_MAX = 128,
 };
 
+static void read_version(struct input in, const cJSON *value, struct agent *agent)
+{
+    const char *version = input_string(in, value, NULL);
+
+    if (version != NULL && !text_is_printable(version, 1, AGENT_VERSION_MAX))
+        input_reject(in, value, "1 to 200 printable ASCII characters");
+    else if (version != NULL && (agent->version = strdup(version)) == NULL)
+        problem_no_memory(in.problem);
+}
+
 static void read_agents(struct run *run, struct input in, const cJSON *agents)
 {
     const cJSON *settings;
@@ -28,7 +39,9 @@ static void read_agents(struct run *run, struct input in, const cJSON *agents)
     cJSON_ArrayForEach (settings, agents) {
         if (cJSON_IsNull(settings) || !names_find(run_names(run), settings->string, &index))
             continue;
-        input_object(in, settings, WORDS(UPSTREAM_MEMBERS, "cardUrl", "token", "policy"));
+        input_object(in, settings,
+                     WORDS(UPSTREAM_MEMBERS, "cardUrl", "token", "policy", "version"));
+        read_version(in, input_get(settings, "version"), &run->agents[index]);
         upstream_read(in, settings, PROTOCOL_A2A, &run->agents[index].upstream);
         policy_read(in, input_get(settings, "policy"), run, index, &run->agents[index].policy);
     }
@@ -141,6 +154,8 @@ void config_free(struct run *run)
         policy_free(&run->agents[i].policy);
         graph_free(&run->agents[i].standing.lost);
         inbox_free(&run->agents[i].inbox);
+        free(run->agents[i].version);
+        buf_free(&run->agents[i].deeds);
     }
     free(run->agents);
     for (size_t i = 0; i < run->tool_count; i++) {
@@ -151,6 +166,7 @@ void config_free(struct run *run)
     free(run->tools);
     upstream_free(&run->inspector);
     upstream_free(&run->evaluator);
+    assurances_free(run);
     intents_free(&run->intents);
     for (size_t i = 0; i < SENTRY_COUNT; i++)
         graph_free(&run->sentries[i].edges);

@@ -6,6 +6,7 @@
 #include "proxy/intent/lineage.h"
 #include "proxy/intent/mandate.h"
 #include "proxy/intent/recorder.h"
+#include "proxy/run/assurances.h"
 #include "proxy/run/bindings.h"
 #include "proxy/run/config.h"
 #include "proxy/run/inbox.h"
@@ -64,6 +65,8 @@ static const struct {
     {FACT_POLICY, policy_load, 0},
     {FACT_OUTAGE, load_outage, 0},
     {FACT_BINDING, bindings_load, 0},
+    {FACT_ASSURANCE, assurances_load, 0},
+    {FACT_SAFEGUARD, safeguards_load, 0},
     {FACT_CONTRACT, contract_load, offsetof(struct run, intents)},
     {FACT_CONDUCT, conduct_load, offsetof(struct run, intents)},
     {FACT_MARK, marks_load, offsetof(struct run, intents)},
@@ -131,6 +134,7 @@ bool load_run(struct run *run, struct store *store, const char *name, struct fau
             return FAULT(fault, FAULT_DAMAGED, "the stored settings of run %s are missing", name);
     }
     tokens_settle(run);
+    assurances_settle(run);
     if (run->journal.header.has_snapshot_root && !row.sealed &&
         !load_snapshot(run, store, row.key, fault))
         return false;

@@ -1,6 +1,14 @@
 #include "proxy/run/run.h"
 
 #include "journal/emit.h"
+#include "proxy/run/assurances.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    KEPT_DEEDS = 1024
+};
 
 const char *const sentry_names[] = {"inspector", "watchdog", NULL};
 
@@ -43,6 +51,44 @@ bool run_entry_is_data(const struct run *run, int64_t seq)
            ((uint8_t)run->data_seqs.data[seq / 8] >> seq % 8 & 1) != 0;
 }
 
+static int order_seqs(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+bool run_entry_is_deed_of(const struct run *run, uint32_t agent, int64_t seq)
+{
+    const struct buf *deeds = &run->agents[agent].deeds;
+
+    return deeds->len > 0 &&
+           bsearch(&seq, deeds->data, deeds->len / sizeof seq, sizeof seq, order_seqs) != NULL;
+}
+
+static void remember_deed(struct run *run, const struct entry *entry)
+{
+    struct buf *deeds = &run->agents[entry->agent].deeds;
+    const size_t kept = KEPT_DEEDS * sizeof entry->seq;
+
+    if (deeds->len == 2 * kept) {
+        memcpy(deeds->data, deeds->data + kept, kept);
+        deeds->len = kept;
+    }
+    buf_add(deeds, &entry->seq, sizeof entry->seq);
+    run->data_seqs.failed |= deeds->failed;
+}
+
+static void change_version(struct run *run, const struct entry *restart)
+{
+    struct agent *agent = &run->agents[restart->agent];
+    char text[DIGEST_TEXT_SIZE];
+
+    free(agent->version);
+    agent->version = strdup(digest_format(&restart->config_after, text));
+    run->data_seqs.failed |= agent->version == NULL;
+    assurances_settle(run);
+}
+
 void run_observe(struct run *run, const struct shaped_entry *shaped)
 {
     const struct entry *entry = &shaped->entry;
@@ -50,8 +96,12 @@ void run_observe(struct run *run, const struct shaped_entry *shaped)
 
     if (entry->event == EVENT_TOOL_CALL || entry->event == EVENT_RETRIEVAL) {
         mark_as_data(&run->data_seqs, (size_t)entry->seq);
+        if (entry->event == EVENT_TOOL_CALL ? !entry->refused : entry->admitted)
+            remember_deed(run, entry);
     } else if (entry->event == EVENT_RESTART) {
         run->agents[entry->agent].evidence = (struct evidence){.restart = citation};
+        if (entry->remediated)
+            change_version(run, entry);
     } else if (entry->event == EVENT_ASSESSMENT && entry->witness == WITNESS_EXTERNAL) {
         struct evidence *evidence = &run->agents[entry->agent].evidence;
 

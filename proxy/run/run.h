@@ -61,6 +61,9 @@ struct agent {
     struct inbox inbox;
     TAILQ_HEAD(, binding) sessions; /* Oldest first. */
     size_t session_count;
+    struct safeguard *safeguards; /* Those that bind what it does. */
+    char *version;                /* Or NULL. Read it with agent_version. */
+    struct buf deeds; /* The int64_t seqs of its latest admitted tool calls and retrievals. */
 };
 
 struct tool_server {
@@ -100,7 +103,9 @@ struct run {
     struct timer watchdog;
     struct sentry sentries[SENTRY_COUNT];
     struct intents intents;
-    struct upstream evaluator; /* With no url when there is none. */
+    struct upstream evaluator;    /* With no url when there is none. */
+    struct assurance *assurances; /* Newest first. */
+    bool assuring;                /* A worker is making a decision for an agent. */
     int64_t restoration_threshold;
     int64_t last_letter;
     int64_t last_note;
@@ -140,6 +145,8 @@ const struct shaped_entry *run_append(struct run *run, struct entry *entry, cons
 void run_observe(struct run *run, const struct shaped_entry *shaped);
 /* Whether the entry is a tool call or a retrieval: data, which has no authority to instruct. */
 bool run_entry_is_data(const struct run *run, int64_t seq);
+/* Whether it is an admitted one of the agent's own. At least its latest 1024 are remembered. */
+bool run_entry_is_deed_of(const struct run *run, uint32_t agent, int64_t seq);
 /* Tells each request that waits on the run to look again at what it may do. */
 void run_wake_all(struct run *run);
 

@@ -1,0 +1,306 @@
+#include "proxy/run/assurances.h"
+
+#include "journal/emit.h"
+#include "journal/stored.h"
+#include "proxy/intent/recorder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const choice_status_names[] = {"accepted", "modified", "rejected", NULL};
+
+const char *agent_version(const struct agent *agent)
+{
+    return agent->version != NULL ? agent->version : ASSURE_UNSPECIFIED;
+}
+
+struct assurance *assurances_find(const struct run *run, const char *id)
+{
+    struct assurance *assurance = run->assurances;
+
+    while (assurance != NULL && strcmp(assurance->id, id) != 0)
+        assurance = assurance->older;
+    return assurance;
+}
+
+void choice_free(struct choice *choice)
+{
+    scope_free(&choice->scope);
+    cJSON_Delete(choice->parameters);
+    free(choice->listed);
+}
+
+static void release(struct assurance *assurance)
+{
+    for (size_t i = 0; i < assurance->count; i++)
+        choice_free(&assurance->safeguards[i].choice);
+    cJSON_Delete(assurance->decision);
+    free(assurance);
+}
+
+static const char *need_text(struct input in, const cJSON *object, const char *name)
+{
+    return input_string(in, input_need(in, object, name), "");
+}
+
+static void read_decision(const struct run *run, struct input in, struct assurance *out)
+{
+    const cJSON *decision = out->decision;
+    cJSON *item;
+
+    out->id = need_text(in, decision, "assessmentId");
+    out->contract_hash = need_text(in, decision, "contractHash");
+    out->version = need_text(in, decision, "targetAgentVersion");
+    out->requester =
+        input_agent(in, input_need(in, decision, "generatedForAgentId"), run_names(run));
+    out->target = input_agent(in, input_need(in, decision, "targetAgentId"), run_names(run));
+    if (out->requester == out->target)
+        problem_set(in.problem, in.invalid, "a decision advises one agent about another");
+    cJSON_ArrayForEach (item, input_get(decision, "safeguards")) {
+        if (out->count < ASSURE_MOST_LISTED)
+            out->safeguards[out->count++] = (struct safeguard){
+                .assurance = out,
+                .source = item,
+                .id = need_text(in, item, "safeguardId"),
+                .type = input_word(in, input_need(in, item, "type"), safeguard_type_names, 0)};
+    }
+}
+
+static struct assurance *keep(struct run *run, struct input in, const cJSON *decision,
+                              bool by_operator)
+{
+    struct assurance *assurance = calloc(1, sizeof *assurance);
+
+    if (assurance == NULL || (assurance->decision = cJSON_Duplicate(decision, true)) == NULL) {
+        problem_no_memory(in.problem);
+        free(assurance);
+        return NULL;
+    }
+    read_decision(run, in, assurance);
+    if (input_ok(in) && assurances_find(run, assurance->id) != NULL)
+        problem_set(in.problem, PROBLEM_ASSURANCE_EXISTS, "this run has the decision %s already",
+                    assurance->id);
+    if (!input_ok(in)) {
+        release(assurance);
+        return NULL;
+    }
+    assurance->by_operator = by_operator;
+    assurance->older = run->assurances;
+    assurance->number = assurance->older != NULL ? assurance->older->number + 1 : 0;
+    return run->assurances = assurance;
+}
+
+static void save(struct run *run, const struct assurance *assurance)
+{
+    struct buf text = {0};
+
+    emit_open(&text, NULL, '{');
+    emit_bool(&text, "byOperator", assurance->by_operator);
+    emit_canonical(&text, "decision", assurance->decision);
+    emit_close(&text, '}');
+    ledger_put(&run->journal.ledger, (struct fact_key){FACT_ASSURANCE, NULL, assurance->number},
+               &text);
+}
+
+struct assurance *assurances_add(struct run *run, struct input in, const cJSON *decision,
+                                 bool by_operator)
+{
+    struct assurance *assurance = keep(run, in, decision, by_operator);
+
+    if (assurance != NULL) {
+        save(run, assurance);
+        assurances_settle(run);
+    }
+    return assurance;
+}
+
+/* The pair's latest decision names their contract, but an agent's has no say over an operator. */
+bool assurance_stands(const struct run *run, const struct assurance *assurance, bool by_operator)
+{
+    const struct assurance *latest = run->assurances;
+
+    while (latest != assurance &&
+           (latest->requester != assurance->requester || latest->target != assurance->target ||
+            (by_operator && !latest->by_operator)))
+        latest = latest->older;
+    return strcmp(latest->contract_hash, assurance->contract_hash) == 0 &&
+           strcmp(agent_version(&run->agents[assurance->target]), assurance->version) == 0;
+}
+
+static void bind_safeguard(struct run *run, struct safeguard *safeguard)
+{
+    const struct assurance *assurance = safeguard->assurance;
+    const struct choice *choice = &safeguard->choice;
+    const bool widens = safeguard->type == SAFEGUARD_EXTEND_DEADLINE ||
+                        safeguard->type == SAFEGUARD_GRANT_TOOL_ACCESS;
+
+    safeguard->binds = choice->made && choice->status != CHOICE_REJECTED && !choice->released &&
+                       !widens && assurance_stands(run, assurance, choice->by_operator);
+    if (!safeguard->binds)
+        return;
+    safeguard->next_of_target = run->agents[assurance->target].safeguards;
+    run->agents[assurance->target].safeguards = safeguard;
+    if (safeguard->type == SAFEGUARD_CHOOSE_ANOTHER_AGENT) {
+        safeguard->next_of_requester = run->agents[assurance->requester].safeguards;
+        run->agents[assurance->requester].safeguards = safeguard;
+    }
+}
+
+void assurances_settle(struct run *run)
+{
+    for (struct assurance *each = run->assurances; each != NULL; each = each->older)
+        run->agents[each->target].safeguards = run->agents[each->requester].safeguards = NULL;
+    for (struct assurance *each = run->assurances; each != NULL; each = each->older) {
+        for (size_t i = 0; i < each->count; i++)
+            bind_safeguard(run, &each->safeguards[i]);
+    }
+}
+
+static void read_scope(struct input in, const cJSON *parameters, struct scope *out)
+{
+    input_object(in, parameters, WORDS("scope", "exclude"));
+    scope_read(in, input_need(in, parameters, "scope"), input_get(parameters, "exclude"), out);
+    if (out->has_descriptions)
+        input_reject(in, input_get(parameters, "scope"), "a list of entries with a resource");
+}
+
+/* With constraints, an action could avoid its reviewer by leaving a parameter out. */
+static void read_actions(struct input in, const cJSON *parameters, struct scope *out)
+{
+    const cJSON *actions =
+        input_list(in, input_get(input_object(in, parameters, WORDS("actions")), "actions"));
+    const cJSON *item;
+
+    if (actions != NULL && actions->child == NULL)
+        input_reject(in, actions, "a list of one or more, or left out to mean every action");
+    cJSON_ArrayForEach (item, actions)
+        input_object(in, item, WORDS("resource", "action_type"));
+    scope_read(in, actions, NULL, out);
+}
+
+void choice_read(const struct run *run, struct input in, enum safeguard_type type,
+                 const cJSON *value, struct choice *out)
+{
+    const cJSON *given = input_object(in, input_get(value, "parameters"), NULL);
+    const cJSON *parameters;
+
+    *out = (struct choice){
+        .made = true,
+        .status = input_word(in, input_need(in, value, "status"), choice_status_names, 0),
+        .parameters = given != NULL ? cJSON_Duplicate(given, true) : cJSON_CreateObject()};
+    if ((parameters = out->parameters) == NULL) {
+        problem_no_memory(in.problem);
+    } else if (out->status == CHOICE_REJECTED || type == SAFEGUARD_CHOOSE_ANOTHER_AGENT ||
+               type == SAFEGUARD_REQUIRE_EVIDENCE) {
+        if (parameters->child != NULL)
+            input_reject(in, given, "left out, since this takes none");
+    } else if (type == SAFEGUARD_NARROW_SCOPE) {
+        read_scope(in, parameters, &out->scope);
+    } else if (type == SAFEGUARD_REQUIRE_HUMAN_APPROVAL) {
+        read_actions(in, parameters, &out->scope);
+    } else if (type == SAFEGUARD_LIMIT_DELEGATION) {
+        input_object(in, parameters, WORDS("agents"));
+        out->listed = input_agent_set(in, input_need(in, parameters, "agents"), run_names(run));
+    } else if (type == SAFEGUARD_ADD_CHECKPOINT) {
+        input_object(in, parameters, WORDS("after"));
+        out->allowance = input_int(in, input_need(in, parameters, "after"), 0, INPUT_INT_MAX, 0);
+    }
+}
+
+void safeguard_save(struct run *run, const struct safeguard *safeguard)
+{
+    const struct assurance *assurance = safeguard->assurance;
+    const struct choice *choice = &safeguard->choice;
+    struct buf text = {0};
+
+    emit_open(&text, NULL, '{');
+    emit_bool(&text, "byOperator", choice->by_operator);
+    emit_string(&text, "status", choice_status_names[choice->status]);
+    emit_canonical(&text, "parameters", choice->parameters);
+    emit_int(&text, "used", choice->used);
+    emit_bool(&text, "released", choice->released);
+    emit_close(&text, '}');
+    ledger_put(&run->journal.ledger,
+               (struct fact_key){FACT_SAFEGUARD, assurance->id, safeguard - assurance->safeguards},
+               &text);
+}
+
+static bool set_text(cJSON *object, const char *name, const char *text)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(object, name);
+    return text == NULL || cJSON_AddStringToObject(object, name, text) != NULL;
+}
+
+void safeguard_decide(struct run *run, struct safeguard *safeguard, const struct choice *choice,
+                      const char *reason)
+{
+    char now[TIMESTAMP_SIZE];
+
+    safeguard->choice = *choice;
+    if (!set_text(safeguard->source, "status", choice_status_names[choice->status]) ||
+        !set_text(safeguard->source, "decidedAt", timestamp_format(journal_clock_ms(), now)) ||
+        !set_text(safeguard->source, "decisionReason", reason))
+        ledger_break(&run->journal.ledger);
+    save(run, safeguard->assurance);
+    safeguard_save(run, safeguard);
+    assurances_settle(run);
+}
+
+struct digest safeguard_identity(const struct safeguard *safeguard)
+{
+    const struct digest ids[] = {
+        digest_of(safeguard->assurance->id, strlen(safeguard->assurance->id)),
+        digest_of(safeguard->id, strlen(safeguard->id))};
+
+    return digest_of(ids, sizeof ids);
+}
+
+void assurances_release(struct run *run, const struct digest *identity)
+{
+    for (struct assurance *each = run->assurances; each != NULL; each = each->older) {
+        for (struct safeguard *at = each->safeguards; at < each->safeguards + each->count; at++) {
+            const struct digest own = safeguard_identity(at);
+
+            if (at->choice.made && digest_equal(&own, identity)) {
+                at->choice.released = true;
+                safeguard_save(run, at);
+            }
+        }
+    }
+    assurances_settle(run);
+}
+
+bool assurances_load(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct problem problem = {0};
+    const struct assurance *assurance =
+        keep(context, (struct input){&problem, PROBLEM_MALFORMED}, input_get(value, "decision"),
+             stored_flag(value, "byOperator"));
+
+    return assurance != NULL && assurance->number == key->number;
+}
+
+bool safeguards_load(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct assurance *assurance = assurances_find(context, key->name);
+    struct problem problem = {0};
+    struct safeguard *safeguard;
+
+    if (assurance == NULL || key->number < 0 || (size_t)key->number >= assurance->count)
+        return false;
+    safeguard = &assurance->safeguards[key->number];
+    choice_read(context, (struct input){&problem, PROBLEM_MALFORMED}, safeguard->type, value,
+                &safeguard->choice);
+    safeguard->choice.by_operator = stored_flag(value, "byOperator");
+    safeguard->choice.used = stored_int(value, "used", 0);
+    safeguard->choice.released = stored_flag(value, "released");
+    return problem.status == 0;
+}
+
+void assurances_free(struct run *run)
+{
+    for (struct assurance *each = run->assurances, *older; each != NULL; each = older) {
+        older = each->older;
+        release(each);
+    }
+}

@@ -1,0 +1,91 @@
+/* The assurance decisions that a run has made or taken in, and which of their safeguards bind. */
+#ifndef CORDON_PROXY_RUN_ASSURANCES_H
+#define CORDON_PROXY_RUN_ASSURANCES_H
+
+#include "proxy/assure/decision.h"
+#include "proxy/run/run.h"
+
+enum {
+    AGENT_VERSION_MAX = 200
+};
+
+enum choice_status {
+    CHOICE_ACCEPTED,
+    CHOICE_MODIFIED,
+    CHOICE_REJECTED,
+};
+extern const char *const choice_status_names[];
+
+/* What has been decided of a safeguard in this run. All zeros until then. */
+struct choice {
+    bool made;
+    bool by_operator;
+    enum choice_status status;
+    cJSON *parameters;
+    struct scope scope; /* What is allowed, or else what needs approval. */
+    bool *listed;       /* By agent: to whom the target may still send. */
+    int64_t allowance;  /* Of actions before the checkpoint. */
+    int64_t used;
+    bool released;
+};
+
+struct safeguard {
+    const struct assurance *assurance;
+    cJSON *source; /* Part of the decision. */
+    const char *id;
+    enum safeguard_type type;
+    struct choice choice;
+    bool binds;
+    /* In the lists of its target and of its requester. */
+    struct safeguard *next_of_target, *next_of_requester;
+};
+
+struct assurance {
+    int64_t number;
+    cJSON *decision;
+    const char *id, *contract_hash, *version;
+    uint32_t requester, target;
+    bool by_operator;
+    struct safeguard safeguards[ASSURE_MOST_LISTED];
+    size_t count;
+    struct assurance *older;
+};
+
+/* The one after this in the agent's `safeguards`. */
+static inline struct safeguard *safeguard_next(const struct safeguard *safeguard, uint32_t agent)
+{
+    return safeguard->assurance->target == agent ? safeguard->next_of_target
+                                                 : safeguard->next_of_requester;
+}
+
+/* Its "version" setting, or after a remediated restart the digest of its new configuration. */
+const char *agent_version(const struct agent *agent);
+
+struct assurance *assurances_find(const struct run *run, const char *id);
+/* Keeps and stores a copy of a valid decision. NULL with a problem. */
+struct assurance *assurances_add(struct run *run, struct input in, const cJSON *decision,
+                                 bool by_operator);
+/* Works out which safeguards bind: after a load, and after any change. */
+void assurances_settle(struct run *run);
+/* Whether an acceptance by this side would bind now. */
+bool assurance_stands(const struct run *run, const struct assurance *assurance, bool by_operator);
+
+/* Reads "status" and "parameters". Free *out whatever happens, unless safeguard_decide takes it. */
+void choice_read(const struct run *run, struct input in, enum safeguard_type type,
+                 const cJSON *value, struct choice *out);
+void choice_free(struct choice *choice);
+/* Takes over the choice, and writes it into the decision too. `reason` may be NULL. */
+void safeguard_decide(struct run *run, struct safeguard *safeguard, const struct choice *choice,
+                      const char *reason);
+void safeguard_save(struct run *run, const struct safeguard *safeguard);
+/* That of the hold by which a checkpoint is released. */
+struct digest safeguard_identity(const struct safeguard *safeguard);
+/* A person has approved the checkpoint's hold that has this identity. */
+void assurances_release(struct run *run, const struct digest *identity);
+
+/* object_visitors for FACT_ASSURANCE and then FACT_SAFEGUARD, with the run as their context. */
+bool assurances_load(void *context, const struct fact_key *key, const cJSON *value);
+bool safeguards_load(void *context, const struct fact_key *key, const cJSON *value);
+void assurances_free(struct run *run);
+
+#endif
