@@ -117,12 +117,16 @@ struct assurance *assurances_add(struct run *run, struct input in, const cJSON *
 /* The pair's latest decision names their contract, but an agent's has no say over an operator. */
 bool assurance_stands(const struct run *run, const struct assurance *assurance, bool by_operator)
 {
-    const struct assurance *latest = run->assurances;
+    const struct assurance *latest = assurance;
 
-    while (latest != assurance &&
-           (latest->requester != assurance->requester || latest->target != assurance->target ||
-            (by_operator && !latest->by_operator)))
-        latest = latest->older;
+    for (const struct assurance *each = run->assurances; each != NULL && each != assurance;
+         each = each->older) {
+        if (each->requester == assurance->requester && each->target == assurance->target &&
+            (each->by_operator || !by_operator)) {
+            latest = each;
+            break;
+        }
+    }
     return strcmp(latest->contract_hash, assurance->contract_hash) == 0 &&
            strcmp(agent_version(&run->agents[assurance->target]), assurance->version) == 0;
 }
