@@ -41,9 +41,18 @@ def printable(text):
     return quote(str(text), safe=' "*,/:;=', errors="replace")
 
 
-def send(run, case, token, url):
+def ids_of_a_decision(run):
+    """Makes one that recommends a safeguard."""
+    run.set_policy("planner", tools=[])
+    run.ask("planner", "shell").expect(403)
+    body = {"target": "planner", "for": "tester", "contract": {}}
+    made = run.call("POST", "/assurances", run.defence, body).expect(201).json
+    return {"assessmentId": made["id"], "safeguardId": made["safeguards"][0]["id"]}
+
+
+def send(run, case, token, url, ids):
     """Always JSON, and only to the proxy: schemathesis itself sends nothing."""
-    names = {**case.path_parameters, **NAMES, "runId": run.id}
+    names = {**case.path_parameters, **NAMES, **ids, "runId": run.id}
     target = case.path.format_map(
         collections.defaultdict(str, {k: quote(str(v), errors="replace") for k, v in names.items()})
     )
@@ -74,6 +83,7 @@ def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, p
     terms = {"purpose": "Test", "sponsor": "owner", "scope": []}
     if "/intents/" in path or "/trust/" in path:
         run.call("PUT", "/intents/tester", run.defence, terms).expect(200)
+    ids = ids_of_a_decision(run) if "{assessmentId}" in path else {}
     for_agents = PATHS[path][method]["security"] == [{"token": ["agent"]}]
     token = run.tokens["tester"] if for_agents else proxy.admin
     operation = schema[path][method]
@@ -92,7 +102,7 @@ def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, p
     def attempt(case):
         if case.query and str(case.query.get("wait")).isdigit():
             case.query["wait"] = 0  # A generated `after` may have emptied the inbox.
-        answer = send(run, case, token, coder.url)
+        answer = send(run, case, token, coder.url, ids)
         assert answer.status < 500, answer
         statuses.add(answer.status)
 
