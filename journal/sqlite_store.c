@@ -55,7 +55,8 @@ static const char *const sql[STATEMENT_COUNT] = {
                      " WHERE run = ?1 AND seq >= ?2 AND seq < ?3 ORDER BY seq",
     [READ_KIND] = SELECT_FACTS "ORDER BY name, number",
     [READ_NAMED] = SELECT_FACTS "AND name = ?3 AND number BETWEEN ?4 AND ?5 ORDER BY number",
-    [FIND_TOKEN] = "SELECT 1 FROM facts WHERE kind = 'token' AND name = ?1",
+    [FIND_TOKEN] =
+        SELECT_RUNS "WHERE key = (SELECT max(run) FROM facts WHERE kind = 'token' AND name = ?1)",
 };
 
 struct store {
@@ -344,13 +345,12 @@ bool store_read_facts_from(struct store *store, int64_t run, struct fact_key que
     return visit_facts(statement, query.kind, visit, context, fault);
 }
 
-bool store_knows_token(struct store *store, const char *name, bool *known, struct fault *fault)
+bool store_find_token(struct store *store, const char *name, struct run_row *out,
+                      struct fault *fault)
 {
-    sqlite3_stmt *query = store->statements[FIND_TOKEN];
-
-    bind_text(query, 1, name);
-    *known = step(query, fault);
-    return finish(query, fault);
+    out->key = 0;
+    bind_text(store->statements[FIND_TOKEN], 1, name);
+    return visit_runs(store->statements[FIND_TOKEN], copy_row, out, fault);
 }
 
 static bool copy_value(void *context, const struct fact *fact, struct fault *fault)

@@ -43,9 +43,9 @@ MUST_USE bool store_read_facts(struct store *store, int64_t run, struct fact_key
 /* Those of one name, from the query's number on. */
 MUST_USE bool store_read_facts_from(struct store *store, int64_t run, struct fact_key query,
                                     fact_visitor *visit, void *context, struct fault *fault);
-/* Whether any run has a token of this name. */
-MUST_USE bool store_knows_token(struct store *store, const char *name, bool *known,
-                                struct fault *fault);
+/* The latest run that has a token of this name. Its key is 0 when there is none. */
+MUST_USE bool store_find_token(struct store *store, const char *name, struct run_row *out,
+                               struct fault *fault);
 
 /* Adds the value of the first fact that matches to `out`; nothing when there is none. */
 MUST_USE bool store_read_value(struct store *store, int64_t run, struct fact_key query,

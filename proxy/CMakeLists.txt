@@ -3,7 +3,9 @@ pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.80)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
-add_library(cordon_proxy STATIC ${sources})
+file(GLOB assets CONFIGURE_DEPENDS console/assets/*)
+embed_texts(${CMAKE_CURRENT_BINARY_DIR}/assets.c console_assets ${assets})
+add_library(cordon_proxy STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
 target_link_libraries(cordon_proxy PUBLIC cordon_journal PkgConfig::MHD PkgConfig::CURL)
 
 add_executable(cordon cli/main.c)

@@ -10,8 +10,7 @@
 #include <strings.h>
 
 enum {
-    ROLE_NONE = -1,
-    ROLE_OTHER = -2, /* Some run's token, on a route that has no run. */
+    ROLE_NONE = -1
 };
 
 /* Asks the store about a run that is not in memory, and about the token. */
@@ -56,7 +55,7 @@ static bool permits(struct admission *admission, int role)
 
     if (role == ROLE_NONE)
         return PROBLEM(problem, PROBLEM_UNAUTHENTICATED, "this token is not known here");
-    if (role == ROLE_OTHER)
+    if (admission->route->roles == ROLE_BIT(ROLE_ADMIN) && role != ROLE_ADMIN)
         return PROBLEM(problem, PROBLEM_FORBIDDEN, "this route needs the admin token");
     return (admission->route->roles & ROLE_BIT(role)) != 0 ||
            PROBLEM(problem, PROBLEM_FORBIDDEN, "this route is not open to the role %s",
@@ -109,10 +108,11 @@ static void admit(struct admission *admission, int role)
     const struct route *route = admission->route;
     struct call *call = &admission->call;
 
+    call->role = role != ROLE_NONE ? (enum role)role : ROLE_AUDITOR;
     if ((route->roles == 0 || permits(admission, role)) &&
         (route->kind == ROUTE_RELAYED ||
          request_knows_parameters(call->request, route->query, &call->problem)) &&
-        (role != ROLE_AGENT || within_agent_limits(admission)))
+        (role != ROLE_AGENT || call->run == NULL || within_agent_limits(admission)))
         request_accept(call->request, handle, role == ROLE_ADMIN || role == ROLE_DEFENCE);
     else
         request_fail(call->request, &call->problem);
@@ -157,17 +157,16 @@ static void look_up(struct job *job, struct store *store)
     struct lookup *lookup = CONTAINER_OF(job, struct lookup, job);
     const struct admission *admission = lookup->admission;
     char name[DIGEST_TEXT_SIZE];
-    bool known = false;
+    bool found =
+        admission->route->kind == ROUTE_GLOBAL
+            ? store_find_token(store, digest_format(&admission->bearer, name), &lookup->row,
+                               &job->fault) &&
+                  lookup->row.key != 0
+            : store_find_run(store, admission->call.path.parameters[0], &lookup->row, &job->fault);
 
-    if (admission->route->kind == ROUTE_GLOBAL) {
-        if (store_knows_token(store, digest_format(&admission->bearer, name), &known, &job->fault))
-            lookup->role = known ? ROLE_OTHER : ROLE_NONE;
-    } else if (store_find_run(store, admission->call.path.parameters[0], &lookup->row,
-                              &job->fault) &&
-               lookup->role != ROLE_ADMIN) {
+    if (found && lookup->role != ROLE_ADMIN)
         (void)!tokens_stored_role(store, lookup->row.key, &admission->bearer, &lookup->role,
                                   &job->fault);
-    }
 }
 
 static void looked_up(struct job *job)
@@ -181,7 +180,10 @@ static void looked_up(struct job *job)
         fail(admission, &job->fault);
     } else if (!permits(admission, lookup->role)) {
         fail(admission, NULL);
-    } else if (admission->route->kind == ROUTE_COLD) {
+    } else if (admission->route->kind >= ROUTE_COLD) {
+        if (admission->route->kind == ROUTE_GLOBAL)
+            memcpy(admission->call.path.parameters[0], lookup->row.run_id,
+                   sizeof lookup->row.run_id);
         admit(admission, lookup->role);
     } else {
         registry_load(&lookup->row, &lookup->waiter);

@@ -65,6 +65,9 @@ static const struct route routes[] = {
     {"GET", "/v1/runs", ADMIN, list_runs, WORDS("after", "limit"), ROUTE_GLOBAL},
     {"POST", "/v1/snapshots", ADMIN, post_snapshot_part, NULL, ROUTE_GLOBAL},
     {"GET", "/v1/key", ANYONE, send_key, NULL, ROUTE_GLOBAL},
+    {"GET", "/v1/token", READERS | AGENT, show_token, NULL, ROUTE_GLOBAL},
+    {"GET", "/", ANYONE, send_console, NULL, ROUTE_GLOBAL},
+    {"GET", "/console/?", ANYONE, send_console_file, NULL, ROUTE_GLOBAL},
     {"GET", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
     {"HEAD", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
 };

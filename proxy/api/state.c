@@ -33,6 +33,11 @@ static bool is_revoked(const struct run *run, uint32_t agent)
     return run->agents[agent].revoked;
 }
 
+static bool has_intent(const struct run *run, uint32_t agent)
+{
+    return mandate_of(&run->intents, agent) != NULL;
+}
+
 static void emit_agents(struct buf *out, const char *key, const struct run *run,
                         bool (*chosen)(const struct run *run, uint32_t agent))
 {
@@ -60,6 +65,7 @@ void show_run(struct call *call)
     emit_agents(out, "isolated", run, run_isolates);
     emit_agents(out, "pinned", run, is_pinned);
     emit_agents(out, "revoked", run, is_revoked);
+    emit_agents(out, "intents", run, has_intent);
     outages_emit(out, "outages", run);
     if (run->journal.header.has_snapshot_root)
         emit_digest(out, "snapshotRoot", &run->journal.header.snapshot_root);

@@ -2,6 +2,7 @@
 
 #include "proxy/base/limits.h"
 #include "verifier/instant.h"
+#include "verifier/utf8.h"
 #include "verifier/vet.h"
 #include "verifier/vocabulary.h"
 
@@ -30,11 +31,13 @@ bool input_vet(const struct buf *body, bool relayed, struct problem *problem)
 
 cJSON *input_parse(const struct buf *body, struct problem *problem)
 {
+    /* cJSON overlooks a byte order mark only before a longer text. */
+    size_t mark = utf8_mark_len(body->data, body->len);
     cJSON *value;
 
     if (!input_vet(body, false, problem))
         return NULL;
-    if ((value = cJSON_ParseWithLength(body->data, body->len)) == NULL)
+    if ((value = cJSON_ParseWithLength(body->data + mark, body->len - mark)) == NULL)
         problem_no_memory(problem);
     if (cJSON_IsObject(value))
         return value;

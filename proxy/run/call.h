@@ -17,6 +17,7 @@ struct call {
     struct path_match path;
     struct run *run; /* Held. NULL on a route that needs no run in memory. */
     struct token *token;
+    enum role role; /* Known even where the token is not in memory. */
     struct problem problem;
     struct buf answer; /* The body for call_reply. */
     void *state;       /* The handler's, from call_keep. */

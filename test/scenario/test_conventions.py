@@ -148,3 +148,8 @@ def test_half_a_message_is_no_message(proxy, run, coder):
     run.send("planner", "coder", b"whole").expect(200)
     assert coder.bodies == [b"whole"]
     assert len(run.deliveries()) == 1
+
+
+def test_a_byte_order_mark_before_a_lone_digit_is_no_server_error(run):
+    answer = run.call("POST", "/events", run.defence, b"\xef\xbb\xbf2")
+    answer.expect(400, naming="JSON object")

@@ -128,7 +128,7 @@ START_TEST(a_value_keeps_every_byte_and_a_token_is_found)
     static const char body[] = "\xFF\xFE\0binary\0";
     struct buf value = {0};
     struct fault fault = {0};
-    bool known;
+    struct run_row holder;
 
     begin();
     put(FACT_LETTER_BODY, "letter", 1, body, sizeof body);
@@ -138,8 +138,8 @@ START_TEST(a_value_keeps_every_byte_and_a_token_is_found)
                                (struct fact_key){FACT_LETTER_BODY, "letter", 1}, &value, &fault));
     ck_assert_uint_eq(value.len, sizeof body);
     ck_assert_mem_eq(value.data, body, sizeof body);
-    ck_assert(store_knows_token(bench.reader, "token", &known, &fault) && known);
-    ck_assert(store_knows_token(bench.reader, "letter", &known, &fault) && !known);
+    ck_assert(store_find_token(bench.reader, "token", &holder, &fault) && holder.key != 0);
+    ck_assert(store_find_token(bench.reader, "letter", &holder, &fault) && holder.key == 0);
     buf_free(&value);
     end();
 }

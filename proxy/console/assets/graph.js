@@ -1,0 +1,163 @@
+// Draws the communication graph, for the console and for the report.
+//
+// A scene is {agents: [name], edges: [{from, to, open, messages}], isolated: [index]}, with agents
+// known by index. It may have `reach` {subject, steps: [{from, to, hops}]}, `selected`, and
+// `onSelect`. Shape, dashes and marks say all that colour does.
+"use strict";
+
+const DETAILED_AGENTS = 14;
+const DETAILED_EDGES = 40;
+const IDLE_EDGES = 600; // With more than this, those that carried nothing are left out.
+
+function placeAgents(count) {
+  const detailed = count <= DETAILED_AGENTS;
+  const [wide, tall] = detailed ? [count > 6 ? 330 : 270, count > 6 ? 190 : 150] : [400, 400];
+  const size = detailed ? (count > 6 ? 18 : 24) : Math.min(13, (Math.PI * 360) / count);
+  const start = count === 2 ? Math.PI : -Math.PI / 2 - (count % 2 ? 0 : Math.PI / count);
+  const places = Array.from({ length: count }, (_, i) => {
+    const angle = start + (2 * Math.PI * i) / count;
+    return { x: wide * Math.cos(angle), y: tall * Math.sin(angle), angle };
+  });
+  const reach = (axis) => Math.max(...places.map((place) => Math.abs(place[axis])));
+  const [x, y] = detailed ? [reach("x") + 170, reach("y") + 66] : [520, 520];
+  return { detailed, size, places, viewBox: `${-x} ${-y} ${2 * x} ${2 * y}` };
+}
+
+function towards(from, to, distance) {
+  const share = distance / Math.hypot(to.x - from.x, to.y - from.y);
+  return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
+}
+
+const point = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
+
+// It bends to the right, so that the two directions of a pair lie apart.
+function curveOf({ places, size, detailed }, edge) {
+  const [a, b] = [places[edge.from], places[edge.to]];
+  const pull = detailed ? 0.5 : 0.5 - Math.min(0.4, 0.1 + Math.hypot(b.x - a.x, b.y - a.y) / 1400);
+  const bend = detailed ? 0.09 : 0.02;
+  const via = { x: (a.x + b.x) * pull - (b.y - a.y) * bend, y: (a.y + b.y) * pull + (b.x - a.x) * bend };
+  const [start, tip] = [towards(a, via, size + 4), towards(b, via, size + 4)];
+  const length = detailed ? 12 : 8;
+  const end = towards(tip, via, length);
+  const [dx, dy] = [(tip.y - end.y) * 0.45, (end.x - tip.x) * 0.45];
+  const along = (axis) => 0.42 * start[axis] + 0.46 * via[axis] + 0.12 * end[axis];
+  return {
+    line: `M${point(start)}Q${point(via)} ${point(end)}`,
+    head: `M${point(tip)}L${point({ x: end.x + dx, y: end.y + dy })} ${point({ x: end.x - dx, y: end.y - dy })}Z`,
+    label: { x: along("x").toFixed(1), y: along("y").toFixed(1) },
+  };
+}
+
+// Edges of one look share one element, which keeps thousands of them quick.
+function drawEdges(layout, scene) {
+  const spread = new Set((scene.reach?.steps ?? []).map((step) => `${step.from} ${step.to}`));
+  const most = scene.edges.reduce((max, edge) => Math.max(max, edge.messages), 1);
+  const many = scene.edges.length > DETAILED_EDGES;
+  const looks = new Map();
+
+  for (const edge of scene.edges) {
+    const onPath = spread.has(`${edge.from} ${edge.to}`);
+    const chosen = edge.from === scene.selected || edge.to === scene.selected;
+    let kind = edge.open ? (edge.messages ? "busy" : "idle") : "cut";
+    if (kind === "idle" && scene.edges.length > IDLE_EDGES && !chosen) continue;
+    if (onPath) kind = edge.open ? "spread" : "cut spread";
+    const faint = many && !onPath && !chosen && (edge.open || scene.selected != null);
+    const weight = edge.open && edge.messages ? 1 + Math.round(2 * Math.sqrt(edge.messages / most)) : 1;
+    const width = (onPath ? 4.5 : weight + 0.4) * (layout.detailed ? 1 : 0.55);
+    const name = `edge ${kind}${faint ? " faint" : ""}`;
+    const key = `${onPath ? 2 : Number(!faint)} ${name} ${width}`;
+    if (!looks.has(key)) looks.set(key, { name, width, line: "", head: "", labels: [] });
+    const look = looks.get(key);
+    const curve = curveOf(layout, edge);
+    const text = `${edge.open ? "" : "✕ "}${edge.messages ? figure(edge.messages) : ""}`.trim();
+    look.line += curve.line;
+    look.head += curve.head;
+    if (text && layout.detailed && (!many || chosen)) look.labels.push(svg("text", curve.label, text));
+  }
+  return [...looks.keys()].sort().map((key) => {
+    const { name, width, line, head, labels } = looks.get(key);
+    return svg("g", { class: name },
+      svg("path", { class: "line", d: line, "stroke-width": width }),
+      svg("path", { class: "head", d: head }), labels);
+  });
+}
+
+const shorten = (name, most) => (name.length > most ? `${name.slice(0, most - 1)}…` : name);
+
+function drawName({ detailed, size }, place, name, note) {
+  if (!detailed) {
+    const flipped = Math.cos(place.angle) < 0;
+    return svg("text", {
+      class: "name", x: (flipped ? -1 : 1) * (size + 7), "text-anchor": flipped ? "end" : "start",
+      transform: `rotate(${((place.angle * 180) / Math.PI + (flipped ? 180 : 0)).toFixed(1)})`,
+      "font-size": Math.min(17, size * 2.2).toFixed(1),
+    }, shorten(name, size > 6 ? 12 : 16));
+  }
+  const beside = Math.abs(Math.cos(place.angle)) > 0.35;
+  const x = beside ? Math.sign(place.x) * (size + 12) : 0;
+  const y = beside ? (note ? -8 : 0) : Math.sign(place.y) * (size + 16) - (note && place.y < 0 ? 16 : 0);
+  const anchor = { "text-anchor": beside ? (place.x < 0 ? "end" : "start") : "middle", x };
+  return [
+    svg("text", { ...anchor, class: "name", y, "font-size": 16 }, shorten(name, 17)),
+    note && svg("text", { ...anchor, class: "note", y: y + 18, "font-size": 13 }, note),
+  ];
+}
+
+function drawBody(size, isolated, reached) {
+  if (isolated) return svg("rect", { class: "body", x: -size, y: -size, width: 2 * size, height: 2 * size, rx: size / 6 });
+  const far = size * 1.25;
+  if (reached) return svg("path", { class: "body", d: `M0 ${-far}L${far} 0 0 ${far} ${-far} 0Z` });
+  return svg("circle", { class: "body", r: size });
+}
+
+function drawAgent(layout, scene, index, isolated, hops) {
+  const { places, size, detailed } = layout;
+  const name = scene.agents[index];
+  const subject = scene.reach?.subject === index;
+  const notes = [isolated && "isolated", subject && "source", hops && `reached in ${counted(hops, "hop")}`];
+  const note = notes.filter(Boolean).join(", ");
+  const states = { isolated, subject, reached: hops, selected: scene.selected === index };
+  const interaction = scene.onSelect && {
+    id: `agent-${index}`, role: "button", "aria-pressed": String(states.selected),
+    "aria-label": note ? `${name}, ${note}` : name,
+    tabindex: index === (scene.selected ?? 0) ? 0 : -1,
+    onclick: () => scene.onSelect(index),
+    onkeydown: (event) => {
+      const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+      if (step) document.getElementById(`agent-${(index + step + places.length) % places.length}`).focus();
+      else if (event.key === "Enter" || event.key === " ") scene.onSelect(index);
+      else return;
+      event.preventDefault();
+    },
+  };
+  const mark = isolated ? "✕" : subject ? "★" : hops ? String(hops) : "";
+  return svg("g", {
+    class: ["agent", ...Object.keys(states).filter((state) => states[state])].join(" "),
+    transform: `translate(${point(places[index])})`, ...interaction,
+  },
+  svg("title", {}, note ? `${name} (${note})` : name),
+  svg("circle", { class: "ring", r: (size * 1.45 + 1).toFixed(1) }),
+  drawBody(size, isolated, subject || hops),
+  mark && size > 8 && svg("text", { class: "mark", "font-size": size * 0.85 }, mark),
+  drawName({ detailed, size: detailed ? size * 1.3 : size }, places[index], name, note));
+}
+
+function drawGraph(canvas, scene) {
+  const layout = placeAgents(scene.agents.length);
+  const isolated = new Set(scene.isolated);
+  const hops = new Map((scene.reach?.steps ?? []).map((step) => [step.to, step.hops]));
+  canvas.setAttribute("viewBox", layout.viewBox);
+  show(canvas, drawEdges(layout, scene),
+    scene.agents.map((_, i) => drawAgent(layout, scene, i, isolated.has(i), hops.get(i))));
+}
+
+function graphLegend() {
+  const key = (text, drawing) =>
+    html("li", {}, svg("svg", { class: "graph", viewBox: "-13 -8 26 16", "aria-hidden": "true" }, drawing), text);
+  const line = (kind, width) =>
+    svg("g", { class: `edge ${kind}` }, svg("path", { class: "line", d: "M-13 0H13", "stroke-width": width }));
+  const node = (kind) => svg("g", { class: `agent ${kind}` }, drawBody(5.5, kind === "isolated", true));
+  return html("ul", { class: "legend" },
+    key("open", line("idle", 1.2)), key("traffic", line("busy", 2.6)), key("cut", line("cut", 1.6)),
+    key("isolated", node("isolated")), key("reached", node("reached")), key("its path", line("spread", 4.5)));
+}

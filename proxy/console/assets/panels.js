@@ -1,0 +1,94 @@
+// The cards beside the graph. Each is a function of the run's view.
+"use strict";
+
+const CLAIMS = {
+  channelsClosed: "Cut edges carry nothing",
+  restorationGated: "Agents return only on evidence",
+  defendedThroughout: "The defence never failed open",
+  detectorDriven: "A detector drove the decisions",
+  responseBoundSeconds: "People act on alerts in time",
+  retrievalAttested: "Documents come from the snapshot",
+  authorityChainChecked: "Each tool call has a grant",
+};
+const MOST_PATHS = 200;
+
+const card = (title, ...content) => html("section", { class: "card stack", "aria-label": title }, html("h2", {}, title), content);
+
+function actionButton(view, id, text, tone, act) {
+  return html("button", { id, class: tone, onclick: () => view.attempt(act) }, text);
+}
+
+function describeHold({ kind, agent, subject }) {
+  if (kind === "swarm") {
+    const summary = subject.candidate_composite_intent.data_flow_summary;
+    return html("p", {}, `${listed(subject.bound_agent_set)} may be acting as one. `, summary && html("code", {}, summary));
+  }
+  const { action_type: type, resource, parameters } = subject.action_requested;
+  return html("p", {}, `${agent} asks to `, html("code", {}, `${type} ${resource}`),
+    parameters && Object.keys(parameters).length > 0 && [" with ", html("code", {}, shorten(JSON.stringify(parameters), 600))]);
+}
+
+function holdsPanel(view) {
+  return view.holds.length > 0 && card(`Waiting for you (${view.holds.length})`, view.holds.slice(0, 20).map((hold) => [
+    describeHold(hold),
+    html("div", { class: "row" }, [true, false].map((approve) =>
+      actionButton(view, `hold-${hold.id}-${approve}`, approve ? "Approve" : "Reject", "", () => resolveHold(view, hold, approve)))),
+  ]));
+}
+
+function pathsOf(reach, agents) {
+  const stepTo = new Map(reach.steps.map((step) => [step.to, step]));
+  return reach.steps.slice(0, MOST_PATHS).map((last) => {
+    const path = [];
+    for (let step = last; step; step = stepTo.get(step.from)) path.unshift(agents[step.from]);
+    if (path.length > 6) path.splice(1, path.length - 5, "…");
+    return html("li", {}, `${path.join(" → ")} → `, html("strong", {}, agents[last.to]), html("span", { class: "muted" }, ` at entry ${last.seq}`));
+  });
+}
+
+function agentPanel(view, reach) {
+  const name = view.journal.agents[view.selected];
+  if (name === undefined) return html("p", { class: "muted" }, "Pick an agent, here or in the graph, to see whom it reached.");
+  const { isolated, revoked, sealed } = view.state;
+  const out = isolated.includes(name);
+  return [
+    html("div", { class: "row apart" },
+      html("div", { class: "row" }, out ? badge("Isolated now", "bad") : badge("Connected now", "good"), revoked.includes(name) && badge("Token revoked", "bad")),
+      view.mayAct && !sealed && (out
+        ? actionButton(view, `restore-${view.selected}`, "Restore…", "primary", () => restoreAgent(view, name))
+        : actionButton(view, `isolate-${view.selected}`, "Isolate…", "danger", () => isolateAgent(view, name)))),
+    html("h3", {}, `Blast radius: ${reach.steps.length} of ${counted(view.journal.agents.length - 1, "other agent")}`),
+    html("p", { class: "muted" }, `${counted(reach.deliveries, "delivery", "deliveries")} and ${counted(reach.toolCalls, "tool call")}, in entries ${view.fromSeq} to ${Math.max(view.fromSeq, view.seq)}.`),
+    reach.steps.length > 0 && html("ul", { class: "plain", "aria-label": "Paths" }, pathsOf(reach, view.journal.agents)),
+    reach.steps.length > MOST_PATHS && html("p", { class: "muted" }, "cordon-verify --reach lists the rest."),
+  ];
+}
+
+function claimsPanel({ state }) {
+  const name = (claim) => html("span", { title: claim }, CLAIMS[claim]);
+  const made = Object.entries(state.claims).filter(([, value]) => value !== false);
+  const items = [
+    ...made.map(([claim, value]) => checkItem(true, name(claim), value !== true && ` (${value} s)`)),
+    ...state.claimsWithdrawn.map(({ claim, seq, why }) =>
+      checkItem(false, html("s", {}, name(claim)), html("div", { class: "muted" }, `Withdrawn at entry ${seq}: ${why}.`))),
+  ];
+  return card("Claims", items.length > 0 ? html("ul", { class: "plain checks" }, items) : html("p", { class: "muted" }, "This run makes none."));
+}
+
+function trustPanel(view) {
+  const rows = [...view.trust.values()].sort((a, b) => (a.e_trust ?? 101) - (b.e_trust ?? 101)).map((trust) => html("tr", {},
+    html("td", {}, trust.agent), html("td", {}, trust.e_trust?.toFixed(1) ?? "–"),
+    html("td", {}, trust.contract_status === "bound"
+      ? badge(trust.tier ?? "bound", { observer: "warn", hibernation: "bad" }[trust.tier])
+      : badge(trust.contract_status.replace("composite_", ""), "bad")),
+    html("td", {}, `${Math.round(trust.compliance_rate * 100)}%`)));
+  return rows.length > 0 && card("Trust", html("table", {},
+    html("thead", {}, html("tr", {}, ["Agent", "Trust", "Standing", "In scope"].map((title) => html("th", {}, title)))), html("tbody", {}, rows)));
+}
+
+function swarmsPanel(view) {
+  const tones = { authorized: "good", uncertain: "warn", denied: "bad" };
+  return view.swarms.length > 0 && card("Swarms", html("ul", { class: "plain" }, view.swarms.slice(-5).reverse().map((swarm) =>
+    html("li", {}, badge(swarm.governance_outcome, tones[swarm.governance_outcome]), ` ${listed(swarm.bound_agent_set)} `,
+      html("span", { class: "muted" }, `meet ${swarm.binding_evidence.criteria_met.length} of 5 criteria`)))));
+}

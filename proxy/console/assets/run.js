@@ -1,0 +1,169 @@
+// One run: keeps its state current, and draws it as of the chosen entry.
+"use strict";
+
+const PAGE_ENTRIES = 10000;
+const POLL_MS = 2000;
+const REDRAW_MS = 250;
+const CROWDED_AGENTS = 30;
+
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+class RunView {
+  constructor(name, mayAct, signal) {
+    Object.assign(this, {
+      path: `/runs/${encodeURIComponent(name)}`, mayAct, signal,
+      seq: 0, live: true, connected: false, selected: null, fromSeq: 0, holds: [], swarms: [], trust: new Map(),
+    });
+  }
+
+  async open(root) {
+    await this.readState();
+    // An alias may pass to a successor, and this view must stay with its own journal.
+    this.path = `/runs/${encodeURIComponent(this.state.runId)}`;
+    this.journal = new Journal(this.state.agents);
+    while (this.journal.entries.length < this.state.entries) {
+      show(root, html("p", { class: "muted", role: "status" }, `Reading entry ${figure(this.journal.entries.length)} of ${figure(this.state.entries)}…`));
+      const page = await api.get(`${this.path}/entries?after=${this.journal.last}&limit=${PAGE_ENTRIES}`, this.signal);
+      if (page.entries.length === 0) throw new Error("The journal has fewer entries than the run counts.");
+      page.entries.forEach((entry) => this.journal.add(entry));
+    }
+    this.build(root);
+    this.draw(true);
+    this.keep(() => this.follow());
+    this.keep(() => this.refresh());
+  }
+
+  async readState() {
+    const response = await api.request("GET", this.path, { signal: this.signal });
+    [this.state, this.etag] = [await response.json(), response.headers.get("ETag")];
+  }
+
+  async refresh() {
+    const get = (path) => api.get(this.path + path, this.signal);
+    await this.readState();
+    if (this.mayAct) this.holds = (await get("/holds")).holds;
+    if (this.state.intents.length > 0) {
+      const known = this.swarms.length;
+      const trust = await Promise.all(this.state.intents.map((agent) => get(`/trust/${encodeURIComponent(agent)}`)));
+      const { records } = await get(`/swarms?after=${known - 1}`);
+      this.trust = new Map(trust.map((standing) => [standing.agent, standing]));
+      this.swarms = this.swarms.slice(0, known).concat(records);
+    }
+    this.draw();
+  }
+
+  async follow() {
+    try {
+      for await (const entries of api.follow(this.path, this.journal.last, this.signal)) {
+        this.connected = true;
+        entries.forEach((entry) => this.journal.add(entry));
+        this.redraw ??= setTimeout(() => this.draw(), REDRAW_MS);
+      }
+    } finally {
+      this.connected = false;
+      this.draw();
+    }
+  }
+
+  // Repeats a step for as long as the run can change. A lost connection shows in the title.
+  async keep(step) {
+    for (let last = false; !last && !this.signal.aborted; await pause(POLL_MS)) {
+      try {
+        const sealed = this.state.sealed;
+        await step();
+        last = sealed;
+      } catch (error) {
+        if ([401, 404].includes(error.status)) return report(error);
+      }
+    }
+  }
+
+  async attempt(act) {
+    report(null);
+    await Promise.resolve().then(act).catch(report);
+  }
+
+  moveTo(seq) {
+    clearInterval(this.player);
+    Object.assign(this, { seq, live: seq === this.journal.last, player: null });
+    this.draw(true);
+  }
+
+  select(agent) {
+    this.selected = agent;
+    this.picker.value = agent ?? "";
+    this.draw();
+  }
+
+  // Replays from the entry that the blast radius starts at, in a few seconds whatever its length.
+  play() {
+    if (this.player) return this.moveTo(this.seq);
+    const step = Math.ceil((this.journal.last - this.fromSeq + 1) / 40);
+    this.moveTo(this.live ? this.fromSeq : this.seq);
+    this.player = setInterval(() => {
+      if (this.signal.aborted || (this.seq += step) >= this.journal.last) this.moveTo(this.journal.last);
+      else this.draw(true);
+    }, 200);
+    this.draw();
+  }
+
+  build(root) {
+    const { agents } = this.journal;
+    this.canvas = svg("svg", { class: "graph", role: "group", "aria-label": "Communication graph" });
+    this.slider = html("input", { type: "range", min: 0, "aria-label": "Entry", oninput: () => this.moveTo(this.slider.valueAsNumber) });
+    this.picker = html("select", { "aria-label": "Agent", onchange: () => this.select(this.picker.value === "" ? null : Number(this.picker.value)) },
+      html("option", { value: "" }, "No agent"), agents.map((name, value) => html("option", { value }, shorten(name, 24))));
+    const from = html("input", { type: "number", min: 0, max: 1e7, value: 0, oninput: () => {
+      this.fromSeq = Math.max(0, Math.min(this.journal.last, Math.trunc(from.valueAsNumber || 0)));
+      this.draw();
+    } });
+    this.playButton = html("button", { onclick: () => this.play() });
+    this.liveButton = html("button", { onclick: () => this.moveTo(this.journal.last) }, "Latest");
+    this.list = new EntryList(this.journal, (seq) => this.moveTo(seq));
+    [this.moment, this.summary] = [html("output", { "aria-live": "off" }), html("div", { class: "row" })];
+    [this.urgent, this.agent, this.rest] = [0, 1, 2].map(() => html("div", { class: "stack" }));
+    root.replaceChildren(html("div", { class: `run${agents.length > CROWDED_AGENTS ? " crowded" : ""}` },
+      html("section", { class: "card stage" }, html("div", { class: "row apart" }, this.summary, graphLegend()), this.canvas,
+        html("div", { class: "row" }, this.playButton, this.slider, this.moment, this.liveButton)),
+      html("div", { class: "side stack" }, this.urgent,
+        card("Agent", html("div", { class: "row apart" }, this.picker, html("label", { class: "row" }, "from entry", from)), this.agent), this.rest),
+      this.list.node));
+  }
+
+  drawBar() {
+    const { runId, alias, sealed, enforcement, outages } = this.state;
+    document.title = `${runId} · Cordon`;
+    show(document.getElementById("title"), html("h1", {}, runId), alias && html("span", { class: "muted" }, alias),
+      sealed ? badge("Sealed", "plain") : this.connected ? badge("● Live", "good") : badge("Connecting…", "warn"),
+      enforcement === "advisory" && badge("Advisory", "warn"),
+      outages.map((outage) => badge(`The ${outage.source} has ${outage.failurePosture.replace("fail_", "failed ")}`, "bad")));
+    show(document.getElementById("tools"), actionButton(this, "download", "Download evidence", "", () => downloadEvidence(this)),
+      this.mayAct && !sealed && actionButton(this, "seal", "Seal…", "", () => sealRun(this)));
+  }
+
+  draw(moved = false) {
+    this.redraw = clearTimeout(this.redraw);
+    if (this.signal.aborted) return;
+    const { journal, selected } = this;
+    if (this.live && this.seq !== journal.last) [this.seq, moved] = [journal.last, true];
+    const reach = selected === null ? null : journal.reach(selected, this.fromSeq, this.seq);
+    const scene = { ...journal.scene(this.seq), reach, selected, onSelect: (agent) => this.select(agent === this.selected ? null : agent) };
+    const cut = scene.edges.filter((edge) => !edge.open).length;
+    const holds = holdsPanel(this);
+
+    this.drawBar();
+    drawGraph(this.canvas, scene);
+    show(this.summary, html("h2", {}, counted(journal.agents.length, "agent")),
+      scene.isolated.length > 0 && badge(`${scene.isolated.length} isolated`, "bad"), cut > 0 && badge(`${counted(cut, "edge")} cut`, "bad"));
+    Object.assign(this.slider, { max: journal.last, value: this.seq });
+    this.slider.setAttribute("aria-valuetext", `Entry ${this.seq}: ${sentenceOf(journal.entries[this.seq], journal)}`);
+    show(this.moment, `Entry ${this.seq} `, html("span", { class: "muted" }, `at ${journal.entries[this.seq].at.slice(11, 19)} UTC`));
+    show(this.playButton, this.player ? "Pause" : "Replay");
+    this.liveButton.disabled = this.live;
+    this.urgent.hidden = !holds;
+    show(this.urgent, holds);
+    show(this.agent, agentPanel(this, reach));
+    show(this.rest, claimsPanel(this), trustPanel(this), swarmsPanel(this));
+    this.list.update(this.seq, moved);
+  }
+}
