@@ -33,6 +33,52 @@ paths:
           description: The proxy is up.
           content: {application/json: {}}
 
+  /:
+    get:
+      summary: Give the console's page
+      security: []
+      responses:
+        "200":
+          description: The page. It asks for a token and calls the operations listed here.
+          content: {text/html: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /console/{file}:
+    parameters:
+      - {name: file, in: path, required: true, schema: {type: string, examples: [main.js]}}
+    get:
+      summary: Give one of the console's files
+      security: []
+      responses:
+        "200":
+          description: A file that is built into the program.
+          content: {text/html: {}, text/css: {}, text/javascript: {}, image/svg+xml: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/token:
+    get:
+      summary: Tell what the caller's token opens
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: Its role and, for all but the admin, its run.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [role]
+                properties:
+                  role: {enum: [admin, defence, auditor]}
+                  runId: {type: string}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/key:
     get:
       summary: Give the public key that checks what is signed now
@@ -1596,7 +1642,7 @@ components:
 
     Run:
       $ref: "#/components/schemas/Head"
-      required: [alias, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, outages, throttled]
+      required: [alias, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, intents, outages, throttled]
       properties:
         alias: {$ref: "#/components/schemas/Alias"}
         enforcement: {$ref: "record.schema.json#/$defs/enforcement"}
@@ -1616,6 +1662,7 @@ components:
               why: {type: string, minLength: 1}
             additionalProperties: false
         revoked: {$ref: "#/components/schemas/Agents", description: Agents whose token was revoked and not replaced.}
+        intents: {$ref: "#/components/schemas/Agents", description: Agents that have an intent contract.}
         outages: {$ref: "#/components/schemas/Outages"}
         snapshotRoot: {$ref: "record.schema.json#/$defs/digest"}
         componentProfileDigest: {$ref: "record.schema.json#/$defs/digest"}

@@ -17,10 +17,11 @@ suite() {
     ctest --test-dir "$dir" --parallel 2 --output-on-failure --no-tests=error |
         sed -E '/^$|^ +Start +[0-9]+:| Passed +[0-9.]+ sec$/d'
     CORDON_BUILD=$dir "$python" -m pytest test/scenario -q -ra -n 2 \
-        --junitxml="$dir/scenario.xml" "$@"
+        --junitxml="$dir/scenario.xml" "$@" ||
+        [[ $? == 5 && -n $sanitizers ]] # 5: the arguments chose only tests marked `plain`.
 }
 
-need_packages binutils check curl jq openssl
+need_packages binutils check chromium curl jq openssl
 need_python test/requirements.txt
 need_node 20
 need_npm test/scenario/js
@@ -30,7 +31,8 @@ if [[ ${CORDON_TSAN:-} == 1 ]]; then
     # Its shadow memory does not fit the widest address randomisation of recent kernels.
     fixed=(setarch --addr-no-randomize)
     "${fixed[@]}" true 2>/dev/null || fixed=()
-    CORDON_BUILD=$root/build/tsan exec "${fixed[@]}" "$python" -m pytest test/scenario -q -ra -n 2 "$@"
+    CORDON_BUILD=$root/build/tsan exec "${fixed[@]}" "$python" -m pytest test/scenario -q -ra -n 2 \
+        -m "not plain" "$@"
 fi
 suite "Tests" "$root/build" "" "$@"
-suite "Tests under ASan and UBSan" "$root/build/sanitize" address,undefined "$@"
+suite "Tests under ASan and UBSan" "$root/build/sanitize" address,undefined -m "not plain" "$@"

@@ -8,12 +8,28 @@ import pytest
 pytest.register_assert_rewrite("harness", "random_runs")
 
 from harness import Proxy, Receiver  # noqa: E402 - must follow the line above
+from harness.browser import chromium, watched_page  # noqa: E402
 from harness.faults import FaultyProxy  # noqa: E402
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "flags(*args): flags for the proxy fixture")
     config.addinivalue_line("markers", "faulty: the proxy fixture is a FaultyProxy")
+    config.addinivalue_line("markers", "plain: not run again under the sanitizers")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: Playwright's event loop would stand in the way of asyncio.run()."""
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A script's error, a breach of the page's policy or an outside request fails the test."""
+    with watched_page(browser) as page:
+        yield page
 
 
 @pytest.fixture
