@@ -115,8 +115,9 @@ static void check_checkpoint(const struct buf *text)
     struct buf note;
 
     CHECK(rule != RULE_NONE);
-    /* The reader drops a CR and a byte order mark before it checks the signature. */
-    if (rule == RULE_CHECKPOINT_MALFORMED || gap == NULL || strpbrk(text->data, "\r\xEF") != NULL)
+    /* The reader drops a CR, a byte order mark and blanks that end a line before it checks. */
+    if (rule == RULE_CHECKPOINT_MALFORMED || gap == NULL || strpbrk(text->data, "\r\xEF") != NULL ||
+        strstr(text->data, " \n") != NULL || strstr(text->data, "\t\n") != NULL)
         return;
     memcpy(named + 3, key.public, KEY_BYTES);
     hint = digest_of(named, sizeof named);
