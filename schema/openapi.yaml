@@ -61,7 +61,7 @@ paths:
   /v1/token:
     get:
       summary: Tell what the caller's token opens
-      security: [token: [defence], token: [auditor]]
+      security: [token: [defence], token: [auditor], token: [agent]]
       responses:
         "200":
           description: Its role and, for all but the admin, its run.
@@ -71,7 +71,7 @@ paths:
                 type: object
                 required: [role]
                 properties:
-                  role: {enum: [admin, defence, auditor]}
+                  role: {enum: [admin, defence, auditor, agent]}
                   runId: {type: string}
                 additionalProperties: false
         "400": {$ref: "#/components/responses/BadRequest"}
