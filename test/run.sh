@@ -21,7 +21,7 @@ suite() {
         [[ $? == 5 && -n $sanitizers ]] # 5: the arguments chose only tests marked `plain`.
 }
 
-need_packages binutils check chromium curl jq openssl
+need_packages binutils check chromium curl git jq openssl
 need_python test/requirements.txt
 need_node 20
 need_npm test/scenario/js

@@ -11,7 +11,7 @@ import pytest
 from harness import PATIENCE
 from harness.programs import BUILD, ROOT, assert_no_sanitizer_report, free_port
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "clients/python/README.md"]
 
 
 def blocks(page):

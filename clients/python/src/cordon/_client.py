@@ -1,0 +1,113 @@
+"""A connection to a server, with one token."""
+
+import ssl
+from collections.abc import Iterable, Mapping
+from typing import Generic, Literal, TypeVar
+
+import httpx
+
+from ._agent import Agent, AsyncAgent
+from ._errors import check
+from ._run import AsyncRun, Edges, Run, run_path
+from ._wire import Awaiting, Blocking, Json, Wire, clean_token, finish, operation
+
+H = TypeVar("H", httpx.Client, httpx.AsyncClient)
+C = TypeVar("C", bound="Client")
+Agents = Iterable[str] | Mapping[str, Json]
+Graph = Edges | Literal["complete"]
+
+
+class BaseClient(Generic[H]):
+    _connect: type[H]
+
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        *,
+        timeout: float = 60,
+        verify: ssl.SSLContext | bool = True,
+        trust_env: bool = True,
+    ) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise ValueError("the url must start with http:// or https://")
+        self.url, self.token = url.rstrip("/"), clean_token(token)
+        # Tails and inbox waits each hold a connection, and must not make a decision wait for one.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+        self._http: H = self._connect(
+            base_url=self.url, timeout=timeout, verify=verify, trust_env=trust_env, limits=limits
+        )
+        self._wire = Wire(self._http, self.token)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._http.base_url.netloc.decode()}>"
+
+    @operation
+    async def key(self) -> str:
+        """The server's public signing key, in PEM."""
+        async with self._wire.open("GET", "/v1/key") as answer:
+            check(await self._wire.read(answer))
+        return answer.text
+
+    async def _create(self, agents: Agents, edges: Graph, members: Json) -> tuple[Wire, str, Json]:
+        if isinstance(agents, str):
+            raise TypeError("agents must be a list of names, or names with their settings")
+        body = {
+            "agents": dict(agents) if isinstance(agents, Mapping) else list(agents),
+            "edges": edges if isinstance(edges, str) else list(edges),
+        }
+        made = await self._wire.call("POST", "/v1/runs", json=body | members)
+        return self._wire, made["runId"], made
+
+
+class Client(BaseClient[httpx.Client], Blocking):
+    """Calls the server at `url`. `trust_env=False` ignores the environment's proxies."""
+
+    _connect = httpx.Client
+
+    def create_run(self, agents: Agents, edges: Graph = "complete", **members: object) -> Run:
+        """Makes a run, with the admin token. Other members go by their names in the API."""
+        return Run(*finish(self._create(agents, edges, members)))
+
+    def run(self, run_id: str) -> Run:
+        """An existing run, with this client's admin, defence or auditor token."""
+        return Run(self._wire, run_id)
+
+    def agent(self, run_id: str) -> Agent:
+        """The agent whose token this client has."""
+        return Agent(Wire(self._http, self.token, run_path(run_id)))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self: C) -> C:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(BaseClient[httpx.AsyncClient], Awaiting):
+    """A Client for asyncio."""
+
+    _connect = httpx.AsyncClient
+
+    async def create_run(
+        self, agents: Agents, edges: Graph = "complete", **members: object
+    ) -> AsyncRun:
+        return AsyncRun(*await self._create(agents, edges, members))
+
+    def run(self, run_id: str) -> AsyncRun:
+        return AsyncRun(self._wire, run_id)
+
+    def agent(self, run_id: str) -> AsyncAgent:
+        return AsyncAgent(Wire(self._http, self.token, run_path(run_id)))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> "AsyncClient":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
