@@ -317,6 +317,23 @@ paths:
         "422": {$ref: "#/components/responses/Denied"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/report.html:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export the report, a page for people
+      security: [token: [defence], token: [auditor]]
+      parameters: *receiptQuery
+      responses:
+        "200":
+          description: One self-contained page. It is not signed, and is no evidence.
+          content: {text/html: {schema: {type: string}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/record.dsse.json:
     parameters: [$ref: "#/components/parameters/runId"]
     get:

@@ -69,6 +69,11 @@ void source_open(struct source *source, const char *path)
     }
 }
 
+void source_of_file(struct source *source, FILE *file)
+{
+    *source = (struct source){.file = file, .bytes = ""};
+}
+
 void source_of_memory(struct source *source, const char *bytes, size_t len)
 {
     *source = (struct source){.bytes = len > 0 ? bytes : "", .len = len, .ended = true};

@@ -29,6 +29,8 @@ struct source {
 /* A pipe is copied to a temporary file, since a text may be read twice. Whether or not this fails,
  * the source must be closed. */
 void source_open(struct source *source, const char *path);
+/* Takes over a file that can be read from its start. */
+void source_of_file(struct source *source, FILE *file);
 /* Borrows the bytes until the source is closed. */
 void source_of_memory(struct source *source, const char *bytes, size_t len);
 void source_close(struct source *source);

@@ -3,15 +3,20 @@
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
 #include "proxy/base/signer.h"
+#include "proxy/console/report.h"
 #include "proxy/run/pools.h"
 
 #include <errno.h>
 #include <string.h>
 
+enum {
+    FILE_REPORT = FILE_COUNT /* It is no evidence, so the verifier does not know of it. */
+};
+
 struct download {
     struct call *call;
     struct job job;
-    enum export_file which;
+    int which; /* An export_file, or FILE_REPORT. */
     struct export_request request;
     struct buf subject;
     FILE *file;
@@ -33,7 +38,7 @@ static void write_file(struct job *job, struct store *store)
 {
     struct download *download = CONTAINER_OF(job, struct download, job);
     struct export_request request = download->request;
-    FILE *files[FILE_COUNT] = {0};
+    FILE *files[FILE_REPORT + 1] = {0};
     struct key key = {0};
     struct run_row row;
 
@@ -43,6 +48,8 @@ static void write_file(struct job *job, struct store *store)
     request.subject = download->subject.data;
     if ((files[download->which] = download->file = tmpfile()) == NULL)
         fault_set(&job->fault, FAULT_UNAVAILABLE, "cannot spool the export: %s", strerror(errno));
+    else if (download->which == FILE_REPORT)
+        (void)!report_export(store, &request, download->file, &job->fault);
     else if (download->which < FILE_SIGNED_RECORD || download->which > FILE_CHECKPOINT ||
              load_key(&key, &job->fault))
         (void)!evidence_write(store, &request, &key, files, &job->fault);
@@ -55,9 +62,10 @@ static void send_file(struct job *job)
 
     if (job->fault.kind == FAULT_NONE) {
         request_reply_file(download->call->request,
-                           download->which == FILE_CHECKPOINT  ? "text/plain; charset=utf-8"
-                           : download->which > FILE_CHECKPOINT ? "application/jsonl"
-                                                               : JSON_MEDIA_TYPE,
+                           download->which == FILE_REPORT       ? "text/html; charset=utf-8"
+                           : download->which == FILE_CHECKPOINT ? "text/plain; charset=utf-8"
+                           : download->which > FILE_CHECKPOINT  ? "application/jsonl"
+                                                                : JSON_MEDIA_TYPE,
                            download->file);
         return;
     }
@@ -85,11 +93,11 @@ static void clean_up(struct call *call)
 }
 
 /* The route's last segment names the file. */
-static enum export_file file_of(const struct call *call)
+static int file_of(const struct call *call)
 {
-    enum export_file file = 0;
+    int file = 0;
 
-    while (file + 1 < FILE_COUNT &&
+    while (file < FILE_REPORT &&
            memcmp(call->path.rest - strlen(export_file_names[file]), export_file_names[file],
                   strlen(export_file_names[file])) != 0)
         file++;

@@ -44,6 +44,7 @@ static const struct route routes[] = {
     {"GET", R "/trust/?", READERS, show_trust, NULL, ROUTE_HOT},
     {"POST", R "/trust/?/reset", DEFENCE, reset_trust, NULL, ROUTE_HOT},
     {"GET", R "/trajectories/?", READERS, list_trajectory, WORDS("after", "limit"), ROUTE_HOT},
+    {"GET", R "/report.html", READERS, send_evidence, RECEIPT_QUERY, ROUTE_COLD},
     {"GET", R "/flight-recorder", READERS, list_flight_records, WORDS("after", "limit"), ROUTE_HOT},
     {"GET", R "/swarms", READERS, list_swarms, WORDS("after", "limit"), ROUTE_HOT},
     {"GET", R "/holds", DEFENCE, list_holds, NULL, ROUTE_HOT},

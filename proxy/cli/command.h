@@ -30,6 +30,7 @@ extern const struct command serve_command;
 extern const struct command demo_command;
 extern const struct command runs_command;
 extern const struct command export_command;
+extern const struct command report_command;
 extern const struct command key_command;
 extern const struct command snapshot_command;
 extern const struct command layer_contract_command;

@@ -4,6 +4,7 @@
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/staged.h"
+#include "proxy/console/report.h"
 #include "verifier/quote.h"
 
 #include <inttypes.h>
@@ -28,7 +29,7 @@ static const struct flag flags[] = {
     DATA_FLAG(&options.data),
     SIGNING_KEY_FLAG(&options.signing_key),
     {"--unsigned", NULL, &flag_switch, &options.is_unsigned,
-     .help = "only record.json and receipt.json, which need no key"},
+     .help = "only the record, receipt and report, which need no key"},
     {"--subject", "AGENT", &flag_text, &options.subject, .help = "whose reach the receipt gives"},
     {"--from-seq", "N", &flag_position, &options.from_seq,
      .help = "the entry from which that reach is counted"},
@@ -36,6 +37,21 @@ static const struct flag flags[] = {
 };
 
 static struct key key;
+
+static bool write_report(struct store *store, const struct run_row *row,
+                         const struct staged *evidence, struct staged *page, struct fault *fault)
+{
+    struct source record, receipt;
+    const struct report_request request = {&record, &receipt, .is_signed = !options.is_unsigned};
+
+    source_open(&record, evidence[FILE_RECORD].temporary.data);
+    source_open(&receipt, evidence[FILE_RECEIPT].temporary.data);
+    bool ok = report_write_run(store, row, row->entries, request, page->file, fault);
+
+    source_close(&record);
+    source_close(&receipt);
+    return ok && staged_sync(page, fault) && staged_clear_way(page, fault);
+}
 
 /* All files are of the length in `row`, however the run grows meanwhile. The old ones go first, so
  * that a crash between the renames cannot leave one beside a record that it belies. */
@@ -45,7 +61,7 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
     const struct export_request request = {row, row->entries, options.subject,
                                            .from_seq = options.from_seq};
     const size_t count = options.is_unsigned ? FILE_SIGNED_RECORD : FILE_COUNT;
-    struct staged staged[FILE_COUNT] = {0};
+    struct staged staged[FILE_COUNT] = {0}, page = {0};
     FILE *files[FILE_COUNT] = {0};
     bool ok = true;
 
@@ -56,6 +72,8 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
     ok = ok && evidence_write(store, &request, &key, files, fault);
     for (size_t i = 0; i < count; i++)
         ok = ok && staged_sync(&staged[i], fault);
+    ok = ok && staged_open(&page, folder, REPORT_FILE_NAME, fault) &&
+         write_report(store, row, staged, &page, fault);
     for (size_t i = FILE_RECORD + 1; i < FILE_COUNT; i++)
         ok = ok && staged_clear_way(&staged[i], fault);
     for (size_t i = 0; i < FILE_COUNT; i++) {
@@ -63,6 +81,8 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
         ok = ok && (i >= count || ftello(files[i]) == 0 || staged_publish(&staged[i], fault));
         staged_close(&staged[i]);
     }
+    ok = ok && staged_publish(&page, fault);
+    staged_close(&page);
     return ok;
 }
 

@@ -1,4 +1,5 @@
 /* The steps in which an auditor exports the run and checks it offline. */
+#include "proxy/console/report.h"
 #include "proxy/demo/say.h"
 #include "proxy/demo/story.h"
 
@@ -76,17 +77,22 @@ bool demo_export(struct demo_story *story)
 {
     struct buf key = {0};
     struct buf reached = {0};
+    struct buf page = {0};
     bool ok = fetch_export(story, &key) && save_export(story, story->out_dir) &&
               save(story->out_dir, KEY_NAME, &key) &&
+              demo_fetch(&story->stage.auditor, "/" REPORT_FILE_NAME, NULL, 200, &page) &&
+              save(story->out_dir, REPORT_FILE_NAME, &page) &&
               reach_is_true(story, &story->files[FILE_RECEIPT], &reached);
 
     if (ok) {
         demo_say("export", "The signed export and the public key are in %s.", story->out_dir);
         demo_say("", "The receipt says that %s reached %s, and no one else.",
                  story->stage.team[story->finding.source].name, buf_text(&reached));
+        demo_say("", "Open " REPORT_FILE_NAME " there to read it as a page.");
     }
     buf_free(&key);
     buf_free(&reached);
+    buf_free(&page);
     return ok;
 }
 

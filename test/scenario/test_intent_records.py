@@ -169,13 +169,13 @@ def test_a_run_without_intents_has_no_such_files_and_removes_stale_ones(
 ):
     folder, plain, key = export(story, tmp_path / "out"), team(), served_key(proxy)
     foreign = (folder / FLIGHT).read_bytes()
-    assert {path.name for path in export(plain, folder).iterdir()} == set(FILES)
+    assert {path.name for path in export(plain, folder).iterdir()} == {*FILES, "report.html"}
     (folder / FLIGHT).write_bytes(plain.get(f"/{FLIGHT}").expect(200).body)
     assert reason(folder, "--key", key) == "allow"
     (folder / FLIGHT).write_bytes(foreign)
     assert reason(folder, "--key", key) == "attestation_file_mismatch"
     proxy.offline("export", story.id, "--out", export(story, folder), "--unsigned")
-    assert {path.name for path in folder.iterdir()} == {"record.json", "receipt.json"}
+    assert {path.name for path in folder.iterdir()} == {"record.json", "receipt.json", "report.html"}
 
 
 def test_a_missing_cut_or_changed_file_is_denied(proxy, story, tmp_path):

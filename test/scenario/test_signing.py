@@ -185,7 +185,7 @@ def test_a_supplied_key(start_proxy, tmp_path):
     assert "--signing-key" in cordon(*export, status=1).stderr
     cordon(*export, "--signing-key", path)
     cordon(*export, "--unsigned")
-    assert {file.name for file in (tmp_path / "out").iterdir()} == set(FILES[:2])
+    assert {file.name for file in (tmp_path / "out").iterdir()} == {*FILES[:2], "report.html"}
     assert reason(tmp_path / "out") == "allow"
 
     path.unlink()

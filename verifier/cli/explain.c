@@ -1,7 +1,7 @@
 #include "verifier/cli/explain.h"
 
-#include "verifier/cli/news.h"
 #include "verifier/cli/trace.h"
+#include "verifier/news.h"
 #include "verifier/quote.h"
 
 #include <inttypes.h>
@@ -99,10 +99,27 @@ static void print_trails(const struct trails *trails)
                    trails->skipped);
 }
 
+static void print_news(const struct node *manifest)
+{
+    static const char *const labels[NEWS_COUNT] = {"withdrawn", "outages", "policies", "tokens",
+                                                   "throttled"};
+
+    print_line("manifest", "%s",
+               news_sealed(manifest) ? "sealed"
+                                     : "NOT SEALED: the run may have gone on after this export");
+    for (int topic = 0; topic < NEWS_COUNT; topic++) {
+        struct list list = {0};
+        bool told = news_list(manifest, topic, &list);
+
+        list_print(&list, told ? labels[topic] : "");
+    }
+}
+
 void explain(const struct audit *audit, const struct history *history)
 {
     const struct verdict *verdict = &audit->verdict;
     const struct header *header = &verdict->record.header;
+    struct list isolations = {0}, receivers = {0};
     char head[DIGEST_TEXT_SIZE];
 
     print_line("run", "%s (%s, %zu agents)", quote_text(header->run_id).text,
@@ -114,15 +131,19 @@ void explain(const struct audit *audit, const struct history *history)
     print_demands(audit);
     print_claims(header, true);
     print_claims(header, false);
-    history_print_isolations(history);
+    history_list_isolations(history, &isolations);
+    list_print(&isolations, "isolated");
     if (verdict->receipt_judged)
         print_reach("receipt", &verdict->receipt, header);
     else
         print_line("receipt", "none beside the record");
     if (audit->envelopes[FILE_MANIFEST].signer != NULL)
-        news_print(audit->manifest.nodes);
+        print_news(audit->manifest.nodes);
     else if (audit->envelopes[FILE_SIGNED_RECORD].signer != NULL)
         print_line("manifest", "not read: name the export's folder to see it");
     print_trails(&audit->trails);
-    history_print_warnings(history);
+    history_list_isolated_receivers(history, &receivers);
+    list_print(&history->reopenings, "warning");
+    list_print(&history->stale_restorations, "warning");
+    list_print(&receivers, "warning");
 }

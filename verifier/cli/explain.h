@@ -3,7 +3,7 @@
 #define CORDON_VERIFIER_CLI_EXPLAIN_H
 
 #include "verifier/audit.h"
-#include "verifier/cli/history.h"
+#include "verifier/history.h"
 
 void explain(const struct audit *audit, const struct history *history);
 

@@ -1,6 +1,6 @@
 #include "verifier/cli/trace.h"
 
-#include "verifier/cli/list.h"
+#include "verifier/list.h"
 #include "verifier/quote.h"
 
 #include <inttypes.h>

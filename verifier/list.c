@@ -1,4 +1,4 @@
-#include "verifier/cli/list.h"
+#include "verifier/list.h"
 
 #include <stdarg.h>
 #include <stdio.h>

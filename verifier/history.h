@@ -1,10 +1,10 @@
 /* What a person should know of a journal's entries: who was isolated, and what the rules let
  * through. Its memory grows with agents, restarts and assessments only. */
-#ifndef CORDON_VERIFIER_CLI_HISTORY_H
-#define CORDON_VERIFIER_CLI_HISTORY_H
+#ifndef CORDON_VERIFIER_HISTORY_H
+#define CORDON_VERIFIER_HISTORY_H
 
-#include "verifier/cli/list.h"
 #include "verifier/hashmap.h"
+#include "verifier/list.h"
 #include "verifier/record.h"
 
 struct moment {
@@ -32,9 +32,9 @@ struct history {
 
 struct record_observer history_observer(struct history *history,
                                         const struct record_observer *next);
-/* Both need a record that passed. */
-void history_print_isolations(const struct history *history);
-void history_print_warnings(const struct history *history);
+/* Each fills an empty list, and needs a record that passed. */
+void history_list_isolations(const struct history *history, struct list *list);
+void history_list_isolated_receivers(const struct history *history, struct list *list);
 void history_free(struct history *history);
 
 #endif

@@ -1,6 +1,6 @@
 /* Lines of output under one label. Past a few, they are only counted. */
-#ifndef CORDON_VERIFIER_CLI_LIST_H
-#define CORDON_VERIFIER_CLI_LIST_H
+#ifndef CORDON_VERIFIER_LIST_H
+#define CORDON_VERIFIER_LIST_H
 
 #include "verifier/base.h"
 

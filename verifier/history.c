@@ -1,4 +1,4 @@
-#include "verifier/cli/history.h"
+#include "verifier/history.h"
 
 #include "verifier/instant.h"
 #include "verifier/quote.h"
@@ -175,38 +175,30 @@ static struct quoted when(struct moment moment)
     return out;
 }
 
-void history_print_isolations(const struct history *history)
+void history_list_isolations(const struct history *history, struct list *list)
 {
-    struct list list = {0};
-
     for (size_t i = 0; i < history->isolation_count && i < LIST_MOST; i++) {
         const struct isolation *isolation = &history->isolations[i];
 
-        list_add(&list, "%s from %s to %s", name_of(history, isolation->agent).text,
+        list_add(list, "%s from %s to %s", name_of(history, isolation->agent).text,
                  when(isolation->from).text,
                  isolation->until.seq > 0 ? when(isolation->until).text : "the end");
     }
-    list.count = history->isolation_count;
-    if (list.count == 0)
-        list_add(&list, "no one");
-    list_print(&list, "isolated");
+    list->count = history->isolation_count;
+    if (list->count == 0)
+        list_add(list, "no one");
 }
 
-void history_print_warnings(const struct history *history)
+void history_list_isolated_receivers(const struct history *history, struct list *list)
 {
-    struct list receivers = {0};
-
     for (uint32_t agent = 0; agent < history->header->agents.count; agent++) {
         const struct career *career = &history->careers[agent];
 
         if (career->received > 0)
-            list_add(&receivers,
+            list_add(list,
                      "entry %" PRId64 ": %s received while isolated (deliveries: %" PRId64 ")",
                      career->first_received, name_of(history, agent).text, career->received);
     }
-    list_print(&history->reopenings, "warning");
-    list_print(&history->stale_restorations, "warning");
-    list_print(&receivers, "warning");
 }
 
 void history_free(struct history *history)

@@ -1,0 +1,19 @@
+/* Writes HTML in which a stranger's text stays text, in an element or a quoted attribute. */
+#ifndef CORDON_PROXY_CONSOLE_MARKUP_H
+#define CORDON_PROXY_CONSOLE_MARKUP_H
+
+#include "verifier/buf.h"
+
+/* Escapes the bytes. Those that are not UTF-8, and characters that control or reorder the text
+ * around them, become U+FFFD. */
+void markup_escape(struct buf *out, const char *bytes, size_t len);
+/* The same, but a long text is cut and ends in an ellipsis. */
+void markup_bytes(struct buf *out, const char *bytes, size_t len);
+/* Adds the program's own HTML. Each placeholder takes an argument:
+ *   $s  text    $a  an agent's name    $f  the journal's percent-encoded free text
+ *   $n  an int64_t count, in groups of three digits    $e  an int64_t position    $t  an instant */
+void markup(struct buf *out, const char *html, ...);
+/* "1 entry" or "2 entries". */
+void markup_count(struct buf *out, int64_t count, const char *one, const char *many);
+
+#endif

@@ -1,0 +1,25 @@
+/* The report's HTML, from a verdict and an account. */
+#ifndef CORDON_PROXY_CONSOLE_PAGE_H
+#define CORDON_PROXY_CONSOLE_PAGE_H
+
+#include "proxy/console/account.h"
+#include "proxy/console/markup.h"
+#include "verifier/verdict.h"
+
+struct page {
+    struct verdict verdict;
+    struct account account;
+    const struct node *manifest; /* Optional. */
+    bool is_signed;
+    struct buf failed_entry; /* These two are HTML, and empty when there is no such entry. */
+    struct buf entry_before;
+    struct buf html;
+};
+
+void page_write(struct page *page);
+
+/* The sections that have a file of their own. The second needs a record that passed. */
+void page_write_claims(struct page *page);
+void page_write_spread(struct page *page);
+
+#endif

@@ -1,0 +1,147 @@
+/* The report's graph and blast radius. */
+#include "journal/emit.h"
+#include "proxy/console/page.h"
+
+enum {
+    DRAWN_AGENTS_MOST = 1000,
+    DRAWN_EDGES_MOST = 50000,
+    PATHS_MOST = 200,
+};
+
+struct blast {
+    const struct reach *reach;
+    struct blast_receipt receipt;
+    const struct names *agents;
+};
+
+static int64_t hops_to(const struct blast *blast, uint32_t agent)
+{
+    int64_t hops = 0;
+
+    for (; agent != blast->receipt.subject; agent = reach_hop(blast->reach, agent).from)
+        hops++;
+    return hops;
+}
+
+static void open_edge(struct buf *json, struct edge edge)
+{
+    emit_open(json, NULL, '{');
+    emit_int(json, "from", edge.from);
+    emit_int(json, "to", edge.to);
+}
+
+/* As graph.js describes it. */
+static void emit_scene(struct buf *json, const struct account *account, const struct blast *blast)
+{
+    const struct graph *last = &account->history.graph;
+
+    emit_open(json, NULL, '{');
+    emit_open(json, "agents", '[');
+    for (size_t i = 0; i < blast->agents->count; i++)
+        emit_string(json, NULL, blast->agents->items[i]);
+    emit_close(json, ']');
+    emit_open(json, "isolated", '[');
+    for (uint32_t agent = 0; agent < blast->agents->count; agent++) {
+        if (graph_isolates(last, agent))
+            emit_int(json, NULL, agent);
+    }
+    emit_close(json, ']');
+    emit_open(json, "edges", '[');
+    for (size_t i = 0; i < account->edges.count; i++) {
+        open_edge(json, account->edges.edges[i]);
+        emit_bool(json, "open", graph_has(last, account->edges.edges[i]));
+        emit_int(json, "messages", account_messages(account, account->edges.edges[i]));
+        emit_close(json, '}');
+    }
+    emit_close(json, ']');
+    emit_open(json, "reach", '{');
+    emit_int(json, "subject", blast->receipt.subject);
+    emit_open(json, "steps", '[');
+    for (size_t i = 0; i < blast->receipt.agent_count; i++) {
+        uint32_t agent = blast->receipt.agents[i];
+
+        open_edge(json, (struct edge){reach_hop(blast->reach, agent).from, agent});
+        emit_int(json, "hops", hops_to(blast, agent));
+        emit_close(json, '}');
+    }
+    buf_add_text(json, "]}}");
+}
+
+static void write_graph(struct buf *out, const struct account *account, const struct blast *blast)
+{
+    const size_t open = account->history.graph.count;
+    struct buf scene = {0};
+
+    markup(out, "<section id=graph><h2>The graph at the last entry</h2><p>");
+    markup_count(out, (int64_t)open, "edge is", "edges are");
+    markup(out, " open and $n cut.", (int64_t)(account->edges.count - open));
+    if (blast->agents->count > DRAWN_AGENTS_MOST || account->edges.count > DRAWN_EDGES_MOST) {
+        markup(out, " The graph is too large to draw.</p></section>\n");
+        return;
+    }
+    emit_scene(&scene, account, blast);
+    markup(out, "<noscript> The drawing needs JavaScript.</noscript></p>"
+                "<figure hidden data-scene='");
+    markup_escape(out, scene.data, scene.len);
+    markup(out, "'></figure></section>\n");
+    out->failed |= scene.failed;
+    buf_free(&scene);
+}
+
+/* A long path shows its end. Its start is in the row of the agent at which it was cut. */
+static void write_path(struct buf *out, const struct blast *blast, uint32_t agent)
+{
+    char *const *names = blast->agents->items;
+    uint32_t path[LIST_MOST];
+    size_t count = 0;
+
+    markup(out, "<tr><td>$a<td>", names[agent]);
+    for (; agent != blast->receipt.subject && count < LIST_MOST;
+         agent = reach_hop(blast->reach, agent).from)
+        path[count++] = agent;
+    markup(out, "$s$s", agent != blast->receipt.subject ? "… " : "", names[agent]);
+    while (count-- > 0)
+        markup(out, " → $s <small>(entry&nbsp;$e)</small>", names[path[count]],
+               reach_hop(blast->reach, path[count]).seq);
+}
+
+static void write_blast(struct buf *out, const struct blast *blast)
+{
+    const struct blast_receipt *receipt = &blast->receipt;
+
+    markup(out, "<section id=blast><h2>Blast radius</h2><p>From entry $e on, $a reached $n of the ",
+           receipt->from_seq, blast->agents->items[receipt->subject],
+           (int64_t)receipt->agent_count);
+    markup_count(out, (int64_t)blast->agents->count - 1, "other agent", "other agents");
+    markup(out, ". It and those it reached account for ");
+    markup_count(out, receipt->deliveries, "delivery and ", "deliveries and ");
+    markup_count(out, receipt->tool_calls, "attempted tool call.", "attempted tool calls.");
+    markup(out, " <span class=muted>Reached means that a chain of messages led there, not that "
+                "harm was done.</span></p>");
+    if (receipt->agent_count > 0) {
+        markup(out, "<table class=pairs><thead><tr><th>Reached<th>First path<tbody>");
+        for (size_t i = 0; i < receipt->agent_count && i < PATHS_MOST; i++)
+            write_path(out, blast, receipt->agents[i]);
+        markup(out, "</table>");
+    }
+    if (receipt->agent_count > PATHS_MOST)
+        markup(out, "<p class=muted>And $n more: <code>cordon-verify --reach</code> lists all.</p>",
+               (int64_t)receipt->agent_count - PATHS_MOST);
+    markup(out, "</section>\n");
+}
+
+void page_write_spread(struct page *page)
+{
+    const struct record_outcome *record = &page->verdict.record;
+    const struct reach *reach =
+        page->verdict.receipt_judged ? page->verdict.reach : page->account.reach;
+
+    if (reach == NULL)
+        return;
+    const struct blast blast = {reach,
+                                reach_receipt(reach, &record->chain.head, record->chain.count),
+                                &record->header.agents};
+
+    write_graph(&page->html, &page->account, &blast);
+    write_blast(&page->html, &blast);
+}

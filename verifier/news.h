@@ -1,0 +1,22 @@
+/* The bad news in a manifest. It is signed, but may be of any shape. */
+#ifndef CORDON_VERIFIER_NEWS_H
+#define CORDON_VERIFIER_NEWS_H
+
+#include "verifier/list.h"
+#include "verifier/scan.h"
+
+enum news_topic {
+    NEWS_WITHDRAWN,
+    NEWS_OUTAGES,
+    NEWS_POLICIES,
+    NEWS_TOKENS,
+    NEWS_THROTTLED,
+    NEWS_COUNT
+};
+
+bool news_sealed(const struct node *manifest);
+/* Fills an empty list. False, with a line that says so, when the manifest is silent on the topic:
+ * that must not pass for good news. */
+bool news_list(const struct node *manifest, enum news_topic topic, struct list *list);
+
+#endif
