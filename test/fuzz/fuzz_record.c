@@ -2,7 +2,7 @@
  * under every revision with the chain linked anew, since no mutation would keep a chain whole. */
 #include "journal/emit.h"
 #include "test/fuzz/fuzz.h"
-#include "verifier/cli/history.h"
+#include "verifier/history.h"
 #include "verifier/verdict.h"
 
 #include <string.h>

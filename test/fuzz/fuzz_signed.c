@@ -2,9 +2,9 @@
  * code behind a signature reads it too. Any further parts are cordon-verify's command line. */
 #include "test/fuzz/fuzz.h"
 #include "verifier/base64.h"
-#include "verifier/cli/news.h"
 #include "verifier/cli/options.h"
 #include "verifier/layer_check.h"
+#include "verifier/news.h"
 
 #include <getopt.h>
 #include <string.h>
