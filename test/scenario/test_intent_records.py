@@ -175,7 +175,11 @@ def test_a_run_without_intents_has_no_such_files_and_removes_stale_ones(
     (folder / FLIGHT).write_bytes(foreign)
     assert reason(folder, "--key", key) == "attestation_file_mismatch"
     proxy.offline("export", story.id, "--out", export(story, folder), "--unsigned")
-    assert {path.name for path in folder.iterdir()} == {"record.json", "receipt.json", "report.html"}
+    assert {path.name for path in folder.iterdir()} == {
+        "record.json",
+        "receipt.json",
+        "report.html",
+    }
 
 
 def test_a_missing_cut_or_changed_file_is_denied(proxy, story, tmp_path):
