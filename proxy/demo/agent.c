@@ -64,7 +64,7 @@ static int attempt(const struct demo_agent *agent, const char *path, const char 
         allowed = 1;
     else if (status == MHD_HTTP_FORBIDDEN && strcmp(demo_text(problem, "code"), code) == 0)
         allowed = 0;
-    else
+    else if (status != MHD_HTTP_CONFLICT) /* Someone at the console has sealed the run. */
         demo_complain("%s's request to %s was answered %ld %s", agent->name, path, status,
                       buf_text(&answer));
     cJSON_Delete(problem);

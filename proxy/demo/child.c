@@ -40,7 +40,8 @@ static _Noreturn void become(const char *path, const char *const argv[], pid_t p
     sigset_t none;
 
     sigemptyset(&none);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+    /* In a group of its own, Ctrl-C reaches only the demo, which then stops things in order. */
+    if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         dup2(errors, STDERR_FILENO) >= 0)
         execv(path, (char *const *)argv);

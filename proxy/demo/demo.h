@@ -2,11 +2,13 @@
 #ifndef CORDON_PROXY_DEMO_DEMO_H
 #define CORDON_PROXY_DEMO_DEMO_H
 
+#include <stdbool.h>
+
 /*
  * Tells the story on standard output and leaves record.json and receipt.json in `out_dir`,
- * which must exist.
+ * which must exist. With `keep_running` it then serves a live run until a signal stops it.
  * Returns the exit code. Call it after curl_global_init and before any thread is started.
  */
-int demo_run(const char *out_dir);
+int demo_run(const char *out_dir, bool keep_running);
 
 #endif

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define RUN_ID "demo"
-
 static const struct {
     const char *name;
     const char *config;
@@ -103,7 +101,7 @@ static bool start_team(struct demo_stage *stage)
     return true;
 }
 
-static cJSON *post_run(const struct demo_stage *stage)
+static cJSON *post_run(const struct demo_stage *stage, const char *run_id, bool detected)
 {
     struct buf agents = {0};
     struct buf edges = {0};
@@ -123,37 +121,41 @@ static cJSON *post_run(const struct demo_stage *stage)
         buf_printf(&edges, ",[\"%s\",\"%s\"]", cast[i].name, cast[demo_colleague(i)].name);
     }
     cJSON *run = demo_post(&stage->admin, "", 201,
-                           "{\"runId\":\"" RUN_ID "\",\"agents\":{%s},\"edges\":[%s],"
+                           "{\"runId\":\"%s\",\"agents\":{%s},\"edges\":[%s],"
                            "\"snapshot\":[%s],\"claims\":{"
                            "\"channelsClosed\":true,\"restorationGated\":true,"
-                           "\"detectorDriven\":true,\"retrievalAttested\":true}}",
-                           buf_text(&agents), buf_text(&edges), buf_text(&snapshot));
+                           "%s\"retrievalAttested\":true}}",
+                           run_id, buf_text(&agents), buf_text(&edges), buf_text(&snapshot),
+                           detected ? "\"detectorDriven\":true," : "");
     buf_free(&snapshot);
     buf_free(&agents);
     buf_free(&edges);
     return run;
 }
 
-static void point_at_run(struct demo_peer *peer, const struct demo_stage *stage, const char *token)
+static void point_at_run(struct demo_peer *peer, const struct demo_stage *stage, const char *run_id,
+                         const char *token)
 {
-    snprintf(peer->url, sizeof peer->url, "%.200s/" RUN_ID, stage->admin.url);
+    snprintf(peer->url, sizeof peer->url, "%.200s/%.50s", stage->admin.url, run_id);
     snprintf(peer->token, sizeof peer->token, "%s", token);
 }
 
-static bool open_run(struct demo_stage *stage)
+bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id, bool detected)
 {
-    cJSON *run = post_run(stage);
+    cJSON *run = post_run(stage, run_id, detected);
     const cJSON *tokens = demo_member(run, "tokens");
     bool ok = run != NULL;
 
-    point_at_run(&stage->defence, stage, demo_text(tokens, "defence"));
-    point_at_run(&stage->auditor, stage, demo_text(tokens, "auditor"));
+    point_at_run(&stage->defence, stage, run_id, demo_text(tokens, "defence"));
+    point_at_run(&stage->auditor, stage, run_id, demo_text(tokens, "auditor"));
     for (size_t i = 0; ok && i < DEMO_TEAM_SIZE; i++) {
+        cJSON *fresh = demo_post(&stage->team[i].harness, "/restart", 200, "%s", cast[i].config);
         cJSON *joined = demo_post(&stage->team[i].harness, "/join", 200,
                                   "{\"url\":\"%s\",\"colleague\":\"%s\",\"token\":\"%s\"}",
                                   stage->defence.url, cast[demo_colleague(i)].name,
                                   demo_text(demo_member(tokens, "agents"), cast[i].name));
-        ok = joined != NULL;
+        ok = fresh != NULL && joined != NULL;
+        cJSON_Delete(fresh);
         cJSON_Delete(joined);
     }
     cJSON_Delete(run);
@@ -163,7 +165,7 @@ static bool open_run(struct demo_stage *stage)
 bool demo_stage_open(struct demo_stage *stage)
 {
     return make_scratch(&stage->scratch) && start_proxy(stage) && start_team(stage) &&
-           open_run(stage);
+           demo_stage_begin_run(stage, "demo", true);
 }
 
 static bool stop_proxy(struct demo_child *proxy)

@@ -41,6 +41,9 @@ struct demo_stage {
 
 /* Takes a zeroed stage, which must be closed even after a failure. Complains before it fails. */
 MUST_USE bool demo_stage_open(struct demo_stage *stage);
+/* Makes a run, which claims a detector if `detected`, and moves the team to it as they first were.
+ */
+MUST_USE bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id, bool detected);
 /* False when the proxy did not stop cleanly. */
 MUST_USE bool demo_stage_close(struct demo_stage *stage);
 

@@ -8,6 +8,8 @@
 #include "proxy/demo/detector.h"
 #include "verifier/files.h"
 
+#include <signal.h>
+
 struct demo_story {
     const char *out_dir;
     struct demo_stage stage;
@@ -36,5 +38,8 @@ bool demo_seal(struct demo_story *story);
 bool demo_export(struct demo_story *story);
 bool demo_verify(struct demo_story *story);
 bool demo_tamper(struct demo_story *story);
+
+/* live.c: keeps a new run going until one of `stoppers`, which must be blocked, arrives. */
+bool demo_go_live(struct demo_stage *stage, const sigset_t *stoppers);
 
 #endif

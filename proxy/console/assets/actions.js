@@ -17,7 +17,7 @@ function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
     try {
       await act(Object.fromEntries(new FormData(event.target)));
       dialog.close();
-      await view.refresh();
+      view.attempt(() => view.refresh());
     } catch (error) {
       failure.hidden = submit.disabled = false;
       show(failure, error.status === 412 ? "The graph has changed since this was shown. Cancel, and look again." : error.message);
@@ -83,16 +83,17 @@ async function restoreAgent(view, agent) {
     checkItem(verdict.admitted, `${verdict.admitted ? "Its" : "Missing: a"} risk score ${verdict.admitted ? "is " : ""}below ${verdict.threshold}.`));
   const title = `Restore ${agent}?`;
 
-  if (!verdict.admitted && (gated || view.trust.get(agent)?.chain_sealed)) {
+  if (!verdict.admitted && (gated || view.isSuspended(agent))) {
     const { act, fields, verb } = recordEvidence(view, agent, restarted);
     confirmAct(view, { title, verb, act }, html("p", {}, "It can come back only on evidence."), checks, fields);
     return;
   }
   const act = async (form) => {
     if (verdict.admitted) await api.post(`${view.path}/events`, { event: "restoration", agent }, { "If-Match": etag });
-    await decide(view, { restore: [agent] }, form, { "If-Match": etag });
+    if (state.isolated.includes(agent) || state.pinned.includes(agent)) await decide(view, { restore: [agent] }, form, { "If-Match": etag });
   };
-  confirmAct(view, { title, verb: "Restore", act }, html("p", {}, "It gets back the edges that it lost."), checks,
+  confirmAct(view, { title, verb: "Restore", act },
+    html("p", {}, state.isolated.includes(agent) ? "It gets back the edges that it lost." : "Its suspension ends."), checks,
     !verdict.admitted && html("p", { class: "notice" }, "This run does not require evidence, and none will be cited."), signature());
 }
 
@@ -100,7 +101,9 @@ function resolveHold(view, hold, approve) {
   const verb = approve ? "Approve" : "Reject";
   const effect = hold.kind === "swarm"
     ? (approve ? "These agents carry on." : "Each of these agents is suspended and isolated.")
-    : (approve ? "The agent may then do exactly this, once." : "The action is denied.");
+    : hold.kind === "checkpoint"
+      ? (approve ? "The checkpoint ends, and the agent carries on." : "The agent stays stopped.")
+      : (approve ? "The agent may then do exactly this, once." : "The action is denied.");
   const act = () => api.post(`${view.path}/holds/${hold.id}`, { approve });
   confirmAct(view, { title: `${verb} hold ${hold.id}?`, verb, tone: approve ? "primary" : "danger", act },
     describeHold(hold), html("p", { class: "muted" }, effect));

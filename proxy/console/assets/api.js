@@ -8,6 +8,11 @@ class Problem extends Error {
   }
 }
 
+// Tells a lost connection apart from a fault in the console itself.
+function unreachable(error) {
+  throw error instanceof TypeError ? new Problem(0, { detail: `Cordon cannot be reached (${error.message}).` }) : error;
+}
+
 const api = {
   token: sessionStorage.getItem("token"),
 
@@ -15,13 +20,13 @@ const api = {
     const response = await fetch(`v1${path}`, {
       method, signal, body: body && JSON.stringify(body),
       headers: { Authorization: `Bearer ${this.token}`, ...(body && { "Content-Type": "application/json" }), ...headers },
-    });
+    }).catch(unreachable);
     if (!response.ok) throw new Problem(response.status, await response.json().catch(() => ({})));
     return response;
   },
 
   async get(path, signal) {
-    return (await this.request("GET", path, { signal })).json();
+    return (await this.request("GET", path, { signal })).json().catch(unreachable);
   },
 
   async post(path, body, headers) {
@@ -35,7 +40,7 @@ const api = {
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
     yield [];
-    for (let piece; !(piece = await reader.read()).done;) {
+    for (let piece; !(piece = await reader.read().catch(unreachable)).done;) {
       const events = (rest + piece.value).split("\n\n");
       rest = events.pop();
       yield events.filter((event) => event.startsWith("id:")).map((event) => JSON.parse(event.slice(event.indexOf("{"))));

@@ -18,12 +18,23 @@ function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-// Leaves a node alone if it would not change, and keeps the focus on a child with the same id.
+function patch(node, next) {
+  const [olds, news] = [[...node.childNodes], [...next.childNodes]];
+  news.forEach((child, i) => {
+    if (!olds[i]) node.append(child);
+    else if (olds[i].isEqualNode(child)) return;
+    else if (olds[i].cloneNode(false).isEqualNode(child.cloneNode(false))) patch(olds[i], child);
+    else olds[i].replaceWith(child);
+  });
+  olds.slice(news.length).forEach((old) => old.remove());
+}
+
+// Replaces only what differs, so that a click or a selection outlives a redraw. An element that
+// stays keeps its listeners, so its id must tell what they do. The focus follows the id.
 function show(node, ...children) {
   const next = fill(node.cloneNode(false), {}, children);
-  if (next.isEqualNode(node)) return;
   const focused = node.contains(document.activeElement) && document.activeElement.id;
-  node.replaceChildren(...next.childNodes);
+  patch(node, next);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 

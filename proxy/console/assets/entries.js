@@ -25,7 +25,7 @@ class EntryList {
       onscroll: () => this.draw(), onkeydown: (event) => this.onKey(event),
     }, this.sheet);
     this.node = html("section", { class: "card log" },
-      html("div", { class: "row" }, this.heading, this.kind, this.agent, this.search), this.box);
+      html("div", { class: "row" }, this.heading, html("div", { class: "filters" }, this.kind, this.agent, this.search)), this.box);
     new ResizeObserver(() => this.draw()).observe(this.box);
   }
 

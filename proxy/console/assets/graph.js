@@ -19,7 +19,7 @@ function placeAgents(count) {
     return { x: wide * Math.cos(angle), y: tall * Math.sin(angle), angle };
   });
   const reach = (axis) => Math.max(...places.map((place) => Math.abs(place[axis])));
-  const [x, y] = detailed ? [reach("x") + 170, reach("y") + 66] : [520, 520];
+  const [x, y] = detailed ? [reach("x") + 215, reach("y") + 78] : [520, 520];
   return { detailed, size, places, viewBox: `${-x} ${-y} ${2 * x} ${2 * y}` };
 }
 
@@ -61,9 +61,9 @@ function drawEdges(layout, scene) {
     let kind = edge.open ? (edge.messages ? "busy" : "idle") : "cut";
     if (kind === "idle" && scene.edges.length > IDLE_EDGES && !chosen) continue;
     if (onPath) kind = edge.open ? "spread" : "cut spread";
-    const faint = many && !onPath && !chosen && (edge.open || scene.selected != null);
+    const faint = many && !onPath && !chosen && edge.open;
     const weight = edge.open && edge.messages ? 1 + Math.round(2 * Math.sqrt(edge.messages / most)) : 1;
-    const width = (onPath ? 4.5 : weight + 0.4) * (layout.detailed ? 1 : 0.55);
+    const width = (onPath ? 4.5 : weight + 0.4) * (layout.detailed || kind === "cut" ? 1 : 0.55);
     const name = `edge ${kind}${faint ? " faint" : ""}`;
     const key = `${onPath ? 2 : Number(!faint)} ${name} ${width}`;
     if (!looks.has(key)) looks.set(key, { name, width, line: "", head: "", labels: [] });
@@ -147,7 +147,7 @@ function drawGraph(canvas, scene) {
   const isolated = new Set(scene.isolated);
   const hops = new Map((scene.reach?.steps ?? []).map((step) => [step.to, step.hops]));
   canvas.setAttribute("viewBox", layout.viewBox);
-  show(canvas, drawEdges(layout, scene),
+  show(canvas, svg("g", {}, drawEdges(layout, scene)),
     scene.agents.map((_, i) => drawAgent(layout, scene, i, isolated.has(i), hops.get(i))));
 }
 

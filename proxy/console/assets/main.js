@@ -8,7 +8,7 @@ function report(error) {
   if (error?.status === 401) signOut();
   const banner = document.getElementById("problem");
   banner.hidden = !error;
-  show(banner, error instanceof TypeError ? `Cordon cannot be reached (${error.message}).` : error?.message);
+  show(banner, error?.message);
 }
 
 function signIn(token) {
@@ -88,6 +88,9 @@ async function navigate() {
   }
 }
 
-document.getElementById("sign-out").addEventListener("click", signOut);
+document.getElementById("sign-out").addEventListener("click", () => {
+  history.replaceState(null, "", "#"); // The next token may be for another run.
+  signOut();
+});
 window.addEventListener("hashchange", navigate);
 navigate();

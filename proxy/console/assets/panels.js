@@ -23,8 +23,9 @@ function describeHold({ kind, agent, subject }) {
     const summary = subject.candidate_composite_intent.data_flow_summary;
     return html("p", {}, `${listed(subject.bound_agent_set)} may be acting as one. `, summary && html("code", {}, summary));
   }
+  if (kind === "checkpoint") return html("p", {}, `${agent} has reached its checkpoint, after ${counted(subject.after, "message or tool call", "messages and tool calls")}.`);
   const { action_type: type, resource, parameters } = subject.action_requested;
-  return html("p", {}, `${agent} asks to `, html("code", {}, `${type} ${resource}`),
+  return html("p", {}, `${agent} asks to `, resource ? html("code", {}, `${type} ${resource}`) : "take an action that it did not name",
     parameters && Object.keys(parameters).length > 0 && [" with ", html("code", {}, shorten(JSON.stringify(parameters), 600))]);
 }
 
@@ -50,13 +51,14 @@ function agentPanel(view, reach) {
   const name = view.journal.agents[view.selected];
   if (name === undefined) return html("p", { class: "muted" }, "Pick an agent, here or in the graph, to see whom it reached.");
   const { isolated, revoked, sealed } = view.state;
-  const out = isolated.includes(name);
+  const [out, suspended, tokenless] = [isolated.includes(name), view.isSuspended(name), revoked.includes(name)];
+  const states = [out && "Isolated now", suspended && "Suspended", tokenless && "Token revoked"].filter(Boolean);
   return [
     html("div", { class: "row apart" },
-      html("div", { class: "row" }, out ? badge("Isolated now", "bad") : badge("Connected now", "good"), revoked.includes(name) && badge("Token revoked", "bad")),
-      view.mayAct && !sealed && (out
-        ? actionButton(view, `restore-${view.selected}`, "Restore…", "primary", () => restoreAgent(view, name))
-        : actionButton(view, `isolate-${view.selected}`, "Isolate…", "danger", () => isolateAgent(view, name)))),
+      html("div", { class: "row" }, states.length > 0 ? states.map((state) => badge(state, "bad")) : badge("Connected now", "good")),
+      view.mayAct && !sealed && (out || suspended
+        ? actionButton(view, `act-${view.selected}`, "Restore…", "primary", () => restoreAgent(view, name))
+        : actionButton(view, `act-${view.selected}`, "Isolate…", "danger", () => isolateAgent(view, name)))),
     html("h3", {}, `Blast radius: ${reach.steps.length} of ${counted(view.journal.agents.length - 1, "other agent")}`),
     html("p", { class: "muted" }, `${counted(reach.deliveries, "delivery", "deliveries")} and ${counted(reach.toolCalls, "tool call")}, in entries ${view.fromSeq} to ${Math.max(view.fromSeq, view.seq)}.`),
     reach.steps.length > 0 && html("ul", { class: "plain", "aria-label": "Paths" }, pathsOf(reach, view.journal.agents)),

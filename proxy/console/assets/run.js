@@ -44,7 +44,8 @@ class RunView {
     if (this.mayAct) this.holds = (await get("/holds")).holds;
     if (this.state.intents.length > 0) {
       const known = this.swarms.length;
-      const trust = await Promise.all(this.state.intents.map((agent) => get(`/trust/${encodeURIComponent(agent)}`)));
+      // A browser cannot put "." or ".." in a path.
+      const trust = await Promise.all(this.state.intents.filter((agent) => !/^\.\.?$/.test(agent)).map((agent) => get(`/trust/${encodeURIComponent(agent)}`)));
       const { records } = await get(`/swarms?after=${known - 1}`);
       this.trust = new Map(trust.map((standing) => [standing.agent, standing]));
       this.swarms = this.swarms.slice(0, known).concat(records);
@@ -74,8 +75,15 @@ class RunView {
         last = sealed;
       } catch (error) {
         if ([401, 404].includes(error.status)) return report(error);
+        if (!(error instanceof Problem || this.signal.aborted)) reportError(error);
       }
     }
+  }
+
+  // A sealed chain or a suspended contract stops an agent even if it has edges.
+  isSuspended(agent) {
+    const trust = this.trust.get(agent);
+    return Boolean(trust?.chain_sealed) || trust?.contract_status === "composite_suspended";
   }
 
   async attempt(act) {
@@ -113,7 +121,7 @@ class RunView {
     this.slider = html("input", { type: "range", min: 0, "aria-label": "Entry", oninput: () => this.moveTo(this.slider.valueAsNumber) });
     this.picker = html("select", { "aria-label": "Agent", onchange: () => this.select(this.picker.value === "" ? null : Number(this.picker.value)) },
       html("option", { value: "" }, "No agent"), agents.map((name, value) => html("option", { value }, shorten(name, 24))));
-    const from = html("input", { type: "number", min: 0, max: 1e7, value: 0, oninput: () => {
+    const from = html("input", { id: "from", type: "number", min: 0, max: 1e7, value: 0, oninput: () => {
       this.fromSeq = Math.max(0, Math.min(this.journal.last, Math.trunc(from.valueAsNumber || 0)));
       this.draw();
     } });
@@ -126,7 +134,7 @@ class RunView {
       html("section", { class: "card stage" }, html("div", { class: "row apart" }, this.summary, graphLegend()), this.canvas,
         html("div", { class: "row" }, this.playButton, this.slider, this.moment, this.liveButton)),
       html("div", { class: "side stack" }, this.urgent,
-        card("Agent", html("div", { class: "row apart" }, this.picker, html("label", { class: "row" }, "from entry", from)), this.agent), this.rest),
+        card("Agent", html("div", { class: "picker" }, this.picker, html("label", { for: "from" }, "from entry"), from), this.agent), this.rest),
       this.list.node));
   }
 
