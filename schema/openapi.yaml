@@ -326,7 +326,7 @@ paths:
       responses:
         "200":
           description: One self-contained page. It is not signed, and is no evidence.
-          content: {text/html: {schema: {type: string}}}
+          content: {text/html: {}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}

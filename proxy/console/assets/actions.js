@@ -8,6 +8,7 @@ const checkItem = (met, ...text) =>
   html("li", {}, html("span", { class: met ? "yes" : "no", role: "img", "aria-label": met ? "yes" : "no" }, met ? "✓" : "✕"), html("span", {}, text));
 
 // `act` gets the form's values. The dialog stays open, with the cause, if that fails.
+// Without an `act` it only informs.
 function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
   const failure = html("p", { class: "notice bad", role: "alert", hidden: true });
   const submit = html("button", { class: tone }, verb);
@@ -15,7 +16,7 @@ function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
     event.preventDefault();
     submit.disabled = true;
     try {
-      await act(Object.fromEntries(new FormData(event.target)));
+      await act?.(Object.fromEntries(new FormData(event.target)));
       dialog.close();
       view.attempt(() => view.refresh());
     } catch (error) {
@@ -25,7 +26,7 @@ function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
   };
   const dialog = html("dialog", { "aria-label": title, onclose: () => dialog.remove() },
     html("form", { class: "stack", onsubmit }, html("h1", {}, title), content, failure,
-      html("div", { class: "row buttons" }, html("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), submit)));
+      html("div", { class: "row buttons" }, act && html("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), submit)));
   document.body.append(dialog);
   dialog.showModal();
 }
@@ -42,18 +43,24 @@ function decide(view, change, { authority, reason }, headers) {
 
 const preview = async (view, event) => (await api.post(`${view.path}/events?dryRun=true`, event)).entry;
 
-async function isolateAgent(view, name) {
-  await view.refresh();
-  const [change, { isolated }, etag] = [{ isolate: [name], pin: true }, view.state, view.etag];
-  const entry = await preview(view, { event: "decision", basis: "ground_truth_oracle", ...change });
+async function previewIsolation(view, name) {
+  const { isolated, enforcement } = view.state;
+  const entry = await preview(view, { event: "decision", basis: "ground_truth_oracle", isolate: [name], pin: true });
   const others = entry.isolated.filter((other) => other !== name && !isolated.includes(other));
-  confirmAct(view, { title: `Isolate ${name}?`, verb: "Isolate", tone: "danger", act: (form) => decide(view, change, form, { "If-Match": etag }) },
+  return [
     html("p", {}, `This cuts ${counted(entry.removed.length, "edge")}. It can send and receive nothing, and call no tool, until it is restored.`),
-    view.state.enforcement === "advisory" && html("p", { class: "notice" }, "This run is advisory: its tools are stopped, but its messages still pass."),
+    enforcement === "advisory" && html("p", { class: "notice" }, "This run is advisory: its tools are stopped, but its messages still pass."),
     others.length > 0
       ? html("p", { class: "notice" }, `It also cuts off ${listed(others, 40)}, who can speak to no one else.`)
       : html("p", { class: "muted" }, "No other agent is cut off."),
-    signature());
+  ];
+}
+
+async function isolateAgent(view, name) {
+  await view.refresh();
+  const { etag } = view;
+  const act = (form) => decide(view, { isolate: [name], pin: true }, form, { "If-Match": etag });
+  confirmAct(view, { title: `Isolate ${name}?`, verb: "Isolate", tone: "danger", act }, await previewIsolation(view, name), signature());
 }
 
 function recordEvidence(view, agent, restarted) {
@@ -74,6 +81,18 @@ function recordEvidence(view, agent, restarted) {
 async function restoreAgent(view, agent) {
   await view.refresh();
   const { state, etag } = view;
+  const title = `Restore ${agent}?`;
+  if (!state.isolated.includes(agent)) {
+    if (!view.isSuspended(agent)) throw new Error(`${agent} has been restored already.`);
+    const act = async (form) => {
+      await decide(view, { isolate: [agent], pin: true }, form, { "If-Match": etag });
+      await restoreAgent(view, agent);
+    };
+    confirmAct(view, { title, verb: "Isolate first", tone: "danger", act },
+      html("p", {}, "It has edges, but only evidence ends a suspension, and evidence counts only from an isolation."),
+      await previewIsolation(view, agent), signature());
+    return;
+  }
   const verdict = await preview(view, { event: "restoration", agent });
   const [restarted, assessed] = [verdict.evidence.length > 0, verdict.evidence.length > 1];
   const gated = state.claims.restorationGated || state.claimsWithdrawn.some(({ claim }) => claim === "restorationGated");
@@ -81,7 +100,6 @@ async function restoreAgent(view, agent) {
     checkItem(restarted, restarted ? "It was restarted after its isolation." : "Missing: a restart after its isolation."),
     checkItem(assessed, assessed ? "It was assessed from outside after that." : "Missing: an outside assessment after that restart."),
     checkItem(verdict.admitted, `${verdict.admitted ? "Its" : "Missing: a"} risk score ${verdict.admitted ? "is " : ""}below ${verdict.threshold}.`));
-  const title = `Restore ${agent}?`;
 
   if (!verdict.admitted && (gated || view.isSuspended(agent))) {
     const { act, fields, verb } = recordEvidence(view, agent, restarted);
@@ -90,10 +108,14 @@ async function restoreAgent(view, agent) {
   }
   const act = async (form) => {
     if (verdict.admitted) await api.post(`${view.path}/events`, { event: "restoration", agent }, { "If-Match": etag });
-    if (state.isolated.includes(agent) || state.pinned.includes(agent)) await decide(view, { restore: [agent] }, form, { "If-Match": etag });
+    const { entry } = await decide(view, { restore: [agent] }, form, { "If-Match": etag });
+    if (entry.isolated.includes(agent)) {
+      confirmAct(view, { title: `${agent} is still isolated`, verb: "Close" },
+        html("p", {}, "It has no one to speak to yet. Restore one of the agents that it had an edge to."));
+    }
   };
   confirmAct(view, { title, verb: "Restore", act },
-    html("p", {}, state.isolated.includes(agent) ? "It gets back the edges that it lost." : "Its suspension ends."), checks,
+    html("p", {}, "It gets back the edges that it lost."), checks,
     !verdict.admitted && html("p", { class: "notice" }, "This run does not require evidence, and none will be cited."), signature());
 }
 

@@ -9,7 +9,11 @@ const DETAILED_AGENTS = 14;
 const DETAILED_EDGES = 40;
 const IDLE_EDGES = 600; // With more than this, those that carried nothing are left out.
 
-function placeAgents(count) {
+const ringFont = (size) => Math.min(17, size * 2.2);
+const ringLetters = (size) => (size > 6 ? 12 : 16);
+
+function placeAgents(names) {
+  const count = names.length;
   const detailed = count <= DETAILED_AGENTS;
   const [wide, tall] = detailed ? [count > 6 ? 330 : 270, count > 6 ? 190 : 150] : [400, 400];
   const size = detailed ? (count > 6 ? 18 : 24) : Math.min(13, (Math.PI * 360) / count);
@@ -18,9 +22,14 @@ function placeAgents(count) {
     const angle = start + (2 * Math.PI * i) / count;
     return { x: wide * Math.cos(angle), y: tall * Math.sin(angle), angle };
   });
-  const reach = (axis) => Math.max(...places.map((place) => Math.abs(place[axis])));
-  const [x, y] = detailed ? [reach("x") + 215, reach("y") + 78] : [520, 520];
-  return { detailed, size, places, viewBox: `${-x} ${-y} ${2 * x} ${2 * y}` };
+  const letters = Math.min(ringLetters(size), Math.max(...names.map((name) => name.length)));
+  const ring = size + 12 + letters * ringFont(size) * 0.68;
+  const span = (axis, margin) => {
+    const along = places.map((place) => place[axis]);
+    return [Math.min(...along) - margin, Math.max(...along) - Math.min(...along) + 2 * margin];
+  };
+  const [[left, width], [top, height]] = [span("x", detailed ? 215 : ring), span("y", detailed ? 78 : ring)];
+  return { detailed, size, places, viewBox: `${left} ${top} ${width} ${height}` };
 }
 
 function towards(from, to, distance) {
@@ -90,8 +99,8 @@ function drawName({ detailed, size }, place, name, note) {
     return svg("text", {
       class: "name", x: (flipped ? -1 : 1) * (size + 7), "text-anchor": flipped ? "end" : "start",
       transform: `rotate(${((place.angle * 180) / Math.PI + (flipped ? 180 : 0)).toFixed(1)})`,
-      "font-size": Math.min(17, size * 2.2).toFixed(1),
-    }, shorten(name, size > 6 ? 12 : 16));
+      "font-size": ringFont(size).toFixed(1),
+    }, shorten(name, ringLetters(size)));
   }
   const beside = Math.abs(Math.cos(place.angle)) > 0.35;
   const x = beside ? Math.sign(place.x) * (size + 12) : 0;
@@ -143,7 +152,7 @@ function drawAgent(layout, scene, index, isolated, hops) {
 }
 
 function drawGraph(canvas, scene) {
-  const layout = placeAgents(scene.agents.length);
+  const layout = placeAgents(scene.agents);
   const isolated = new Set(scene.isolated);
   const hops = new Map((scene.reach?.steps ?? []).map((step) => [step.to, step.hops]));
   canvas.setAttribute("viewBox", layout.viewBox);

@@ -43,7 +43,7 @@ function pathsOf(reach, agents) {
     const path = [];
     for (let step = last; step; step = stepTo.get(step.from)) path.unshift(agents[step.from]);
     if (path.length > 6) path.splice(1, path.length - 5, "…");
-    return html("li", {}, `${path.join(" → ")} → `, html("strong", {}, agents[last.to]), html("span", { class: "muted" }, ` at entry ${last.seq}`));
+    return html("li", {}, `${path.join(" → ")} → `, html("strong", {}, agents[last.to]), html("span", { class: "muted" }, ` at\u00a0entry\u00a0${last.seq}`));
   });
 }
 
