@@ -6,7 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 usage() {
     cat <<EOF
-usage: $0 demo [--out DIR]   play a whole run and verify its export
+usage: $0 demo [FLAG...]     play a whole run and verify its export (flags: demo --help)
        $0 serve [FLAG...]    start the server (flags: serve --help)
        $0 build              only build
 EOF

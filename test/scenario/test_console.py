@@ -10,10 +10,11 @@ import time
 import pytest
 from harness import PATIENCE, in_background, verify
 from harness.demo import live_demo
-from harness.intents import act, holds, trust
+from harness.intents import act, bind, held, holds, trust
 from harness.witness import LONG
 from playwright.sync_api import expect
 from test_intent_acceptance import THEFT, trio
+from test_safeguards import accept
 
 pytestmark = pytest.mark.plain
 
@@ -247,6 +248,38 @@ def test_a_swarm_is_judged_and_its_members_brought_back(page, proxy):
     assert {trust(run, agent)["contract_status"] for agent in "ABC"} == {"bound"}
 
 
+def test_an_agent_whose_trust_ran_out_is_brought_back(page, release):
+    bind(release, "coder", "READ git://app/**", e_base=90, r0=0.7)
+    act(release, "coder", "DELETE db://customers/all").expect(403)
+    assert trust(release, "coder")["chain_sealed"]
+    visit(page, release)
+    expect(card(page, "Trust")).to_contain_text("hibernation")
+    pick(page, "coder")
+    button(page, "Restore…").click()
+    restore_on_evidence(page)
+    expect(card(page, "Agent")).to_contain_text("Connected now")
+    assert not trust(release, "coder")["chain_sealed"]
+
+
+@pytest.mark.parametrize(
+    ("safeguard", "terms", "told"),
+    [
+        ("require_human_approval", {}, "coder asks to READ git://app/<b>"),
+        ("add_checkpoint", {"after": 0}, "coder has reached its checkpoint"),
+    ],
+)
+def test_an_approved_hold_lets_the_action_run(page, proxy, safeguard, terms, told):
+    run = proxy.create_run(agents={"coder": {"version": "1.0"}, "planner": {}})
+    accept(run, safeguard, **terms)
+    hold = held(act(run, "coder", "READ git://app/<b>"))
+    visit(page, run)
+    expect(card(page, "Waiting for you")).to_contain_text(told)
+    button(page, "Approve").click()
+    confirm(page, "Approve")
+    expect(card(page, "Waiting for you")).to_have_count(0)
+    act(run, "coder", "READ git://app/<b>", held=hold).expect(201)
+
+
 def swarm(proxy):
     run = trio(proxy, "internal")
     for _, agent, text in THEFT:
@@ -294,6 +327,27 @@ def test_a_click_outlives_a_redraw(page, release):
     expect(rows(page)).to_have_count(2)
     page.mouse.up()
     expect(card(page, "Agent")).to_contain_text("coder → planner")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_has_contrast(page, proxy, scheme):
+    page.emulate_media(color_scheme=scheme)
+    run = swarm(proxy)
+    run.isolate("A")
+    visit(page, run)
+    pick(page, "B")
+    expect(card(page, "Swarms")).to_be_visible()
+    ground, faint = page.evaluate("""() => {
+        const light = (colour) => colour.match(/\\d+/g).slice(0, 3).reduce((sum, value, i) =>
+            sum + [0.2126, 0.7152, 0.0722][i] * ((value / 255 + 0.055) / 1.055) ** 2.4, 0.05);
+        const ground = (node, colour = getComputedStyle(node).backgroundColor) =>
+            colour.startsWith("rgba") ? ground(node.parentElement) : light(colour);
+        const faint = [...document.querySelectorAll("body *")].filter((node) => {
+            const ratio = light(getComputedStyle(node).color) / ground(node);
+            return node.innerText && Math.max(ratio, 1 / ratio) < 4.5;
+        });
+        return [ground(document.body), faint.map((node) => node.innerText)]}""")
+    assert (ground < 0.5, faint) == (scheme == "dark", [])
 
 
 def test_hostile_names_and_text_stay_text(page, proxy):
@@ -351,7 +405,7 @@ def test_100000_entries_stay_usable(page, proxy, release):
         with proxy.connect() as client:
             for _ in range(count):
                 token = release.tokens["coder"]
-                client.start("POST", release.path + "/tool-calls", token, {"tool": "shell"})
+                client.start("POST", release.path + "/tool-calls", token, body=b'{"tool":"sh"}')
                 client.answer().expect(201)
 
     deliver(release, "researcher", "coder")

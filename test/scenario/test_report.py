@@ -70,6 +70,16 @@ def test_the_page_tells_of_an_incident(browser, incident, tmp_path, scripts):
         assert page.locator("figure > svg .agent.reached").count() == (2 if scripts else 0)
 
 
+@pytest.mark.plain
+def test_the_page_prints_dark_on_white_within_the_sheet(page, report):
+    page.set_viewport_size({"width": 673, "height": 1000})  # A4, less the margins.
+    page.emulate_media(media="print", color_scheme="dark")
+    page.goto(report(GOOD).as_uri())
+    expect(page.locator("main")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(page.locator("figure > svg")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
 def test_the_command_on_the_page_checks_the_export(incident):
     folder = download(incident)
     served_key(incident.proxy).rename(folder / "operator.pem")
