@@ -7,6 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The environment describes a server, so only the server's flags are read from it, by whichever
+ * command has them. A stray CORDON_OUT or CORDON_ROTATE thus changes nothing. */
+#define SETTINGS (serve_command.flags)
+
 static PRINTF_LIKE(1, 0) void complain(const char *format, va_list args)
 {
     fputs("cordon: ", stderr);
@@ -64,7 +68,7 @@ static int print_help(const struct command *command)
         printf("\n\n%s.\n", command->summary);
     else
         printf(" [FLAGS]\n\n%s.\n\nFlags:\n", command->summary);
-    flags_print(command->flags);
+    flags_print(command->flags, SETTINGS);
     return EXIT_SUCCESS;
 }
 
@@ -89,6 +93,9 @@ int command_run(const struct command *command, char *const *arguments)
             : flags_read(command->flags, arguments, command->operand, &error);
     int status;
 
+    if (result == FLAGS_READ &&
+        !flags_read_environment(command->flags, SETTINGS, arguments, &error))
+        result = FLAGS_WRONG;
     if (result == FLAGS_WRONG)
         status = command_misused(command, "%s", buf_text(&error));
     else if (result == FLAGS_HELP)

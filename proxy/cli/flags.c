@@ -2,8 +2,14 @@
 
 #include "verifier/quote.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+struct variable {
+    char name[64];
+};
 
 static bool is_flag(const char *argument)
 {
@@ -19,13 +25,15 @@ static const struct flag *find(const struct flag *flags, const char *name, size_
     return NULL;
 }
 
-static bool read_value(const struct flag *flag, const char *value, struct buf *error)
+/* `source` is the flag's name or its variable's. */
+static bool read_value(const struct flag *flag, const char *source, const char *value,
+                       struct buf *error)
 {
     struct buf expected = {0};
     bool ok = flag->type->read(flag, value, &expected);
 
     if (!ok)
-        buf_printf(error, "%s takes %s, not \"%s\"", flag->name, buf_text(&expected),
+        buf_printf(error, "%s takes %s, not \"%s\"", source, buf_text(&expected),
                    quote_text(value).text);
     buf_free(&expected);
     return ok;
@@ -55,7 +63,7 @@ static size_t read_flag(const struct flag *flags, char *const *arguments, struct
         buf_printf(error, "%s needs a value: %s %s", flag->name, flag->name, flag->placeholder);
         return 0;
     }
-    return read_value(flag, value, error) ? used : 0;
+    return read_value(flag, flag->name, value, error) ? used : 0;
 }
 
 static bool read_operand(const char *argument, const char **operand, struct buf *many,
@@ -120,13 +128,66 @@ enum flags_result flags_read_many(const struct flag *flags, char *const *argumen
     return read_all(flags, arguments, NULL, operands, error);
 }
 
+static bool is_setting(const struct flag *flag, const struct flag *settings)
+{
+    return find(settings, flag->name, strlen(flag->name)) != NULL;
+}
+
+static struct variable variable_of(const struct flag *flag)
+{
+    struct variable variable;
+
+    snprintf(variable.name, sizeof variable.name, "CORDON_%s", flag->name + strlen("--"));
+    for (char *at = variable.name; *at != '\0'; at++)
+        *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
+    return variable;
+}
+
+static bool is_given(const struct flag *flags, const struct flag *flag, char *const *arguments)
+{
+    for (; *arguments != NULL && strcmp(*arguments, "--") != 0; arguments++) {
+        if (find(flags, *arguments, strcspn(*arguments, "=")) == flag)
+            return true;
+    }
+    return false;
+}
+
+static bool read_variable(const struct flag *flag, struct buf *error)
+{
+    const struct variable variable = variable_of(flag);
+    const char *value = getenv(variable.name);
+
+    if (value == NULL || value[0] == '\0')
+        return true;
+    if (flag->placeholder != NULL)
+        return read_value(flag, variable.name, value, error);
+    if (strcmp(value, "true") == 0)
+        return read_value(flag, variable.name, NULL, error);
+    if (strcmp(value, "false") == 0)
+        return true;
+    buf_printf(error, "%s takes true or false, not \"%s\"", variable.name, quote_text(value).text);
+    return false;
+}
+
+bool flags_read_environment(const struct flag *flags, const struct flag *settings,
+                            char *const *arguments, struct buf *error)
+{
+    for (const struct flag *flag = flags; flag->name != NULL; flag++) {
+        if (is_setting(flag, settings) && !is_given(flags, flag, arguments) &&
+            !read_variable(flag, error))
+            return false;
+    }
+    return true;
+}
+
 static const char *placeholder_of(const struct flag *flag)
 {
     return flag->placeholder != NULL ? flag->placeholder : "";
 }
 
-void flags_print(const struct flag *flags)
+void flags_print(const struct flag *flags, const struct flag *settings)
 {
+    bool has_variables = false;
     size_t width = 0;
 
     for (const struct flag *flag = flags; flag->name != NULL; flag++) {
@@ -143,7 +204,13 @@ void flags_print(const struct flag *flags)
             flag->type->show(flag, &value);
         if (value.len > 0)
             printf(" (default %s)", value.data);
+        if (is_setting(flag, settings)) {
+            printf(" [$%s]", variable_of(flag).name);
+            has_variables = true;
+        }
         putchar('\n');
         buf_free(&value);
     }
+    if (has_variables)
+        puts("\nA flag that is not given is read from the environment variable in brackets.");
 }

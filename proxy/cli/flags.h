@@ -1,4 +1,4 @@
-/* Flags, each described by one row that both the parser and the help read. */
+/* Flags, each described by one row that the parser, the environment and the help all go by. */
 #ifndef CORDON_PROXY_CLI_FLAGS_H
 #define CORDON_PROXY_CLI_FLAGS_H
 
@@ -48,7 +48,11 @@ MUST_USE enum flags_result flags_read(const struct flag *flags, char *const *arg
 /* The same for any number of such arguments, which it adds to an array of const char *. */
 MUST_USE enum flags_result flags_read_many(const struct flag *flags, char *const *arguments,
                                            struct buf *operands, struct buf *error);
-/* Lists the flags, with their defaults, on standard output. */
-void flags_print(const struct flag *flags);
+/* Reads each flag that `settings` also has, and that the arguments do not give, from its variable:
+ * CORDON_MAX_BODY for --max-body. An empty variable counts as unset. */
+MUST_USE bool flags_read_environment(const struct flag *flags, const struct flag *settings,
+                                     char *const *arguments, struct buf *error);
+/* Lists the flags, with their defaults and variables, on standard output. */
+void flags_print(const struct flag *flags, const struct flag *settings);
 
 #endif

@@ -33,9 +33,23 @@ static bool locate(const char *program, struct buf *path)
     return true;
 }
 
+/* The settings of the user's own server, such as its store and token, are not the demo's. */
+static bool choose_environment(struct buf *out)
+{
+    static const char prefix[] = "CORDON_";
+    const char *const end = NULL;
+
+    for (char **variable = environ; *variable != NULL; variable++) {
+        if (strncmp(*variable, prefix, strlen(prefix)) != 0)
+            buf_add(out, variable, sizeof *variable);
+    }
+    buf_add(out, &end, sizeof end);
+    return !out->failed;
+}
+
 /* Runs between fork and exec in a process that had threads: async-signal-safe calls only. */
-static _Noreturn void become(const char *path, const char *const argv[], pid_t parent, int output,
-                             int errors)
+static _Noreturn void become(const char *path, const char *const argv[], char *const *environment,
+                             pid_t parent, int output, int errors)
 {
     sigset_t none;
 
@@ -44,11 +58,12 @@ static _Noreturn void become(const char *path, const char *const argv[], pid_t p
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         dup2(errors, STDERR_FILENO) >= 0)
-        execv(path, (char *const *)argv);
+        execve(path, (char *const *)argv, environment);
     _exit(EXIT_CANNOT_RUN);
 }
 
-static bool spawn(struct demo_child *child, const char *path, const char *const argv[])
+static bool spawn(struct demo_child *child, const char *path, const char *const argv[],
+                  char *const *environment)
 {
     int ends[2];
     pid_t parent = getpid();
@@ -63,7 +78,7 @@ static bool spawn(struct demo_child *child, const char *path, const char *const 
     int errors_fd = fileno(errors);
     pid_t pid = fork();
     if (pid == 0)
-        become(path, argv, parent, ends[1], errors_fd);
+        become(path, argv, environment, parent, ends[1], errors_fd);
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);
@@ -76,12 +91,14 @@ static bool spawn(struct demo_child *child, const char *path, const char *const 
 
 bool demo_child_start(struct demo_child *child, const char *program, const char *const argv[])
 {
-    struct buf path = {0};
+    struct buf path = {0}, environment = {0};
     bool ok = locate(program, &path) &&
-              (spawn(child, buf_text(&path), argv) ||
+              ((choose_environment(&environment) &&
+                spawn(child, buf_text(&path), argv, (char *const *)environment.data)) ||
                DEMO_FAIL("cannot start %s: %s", buf_text(&path), strerror(errno)));
 
     buf_free(&path);
+    buf_free(&environment);
     return ok;
 }
 

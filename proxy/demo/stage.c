@@ -76,7 +76,6 @@ static bool start_proxy(struct demo_stage *stage)
         "cordon", "serve", "--listen", "127.0.0.1:0", "--data", buf_text(&stage->scratch), NULL};
     struct buf line = {0};
 
-    unsetenv("CORDON_ADMIN_TOKEN"); /* The user's own token is none of the demo's business. */
     if (!demo_child_start(&stage->proxy, NULL, argv))
         return false;
     bool listening = demo_child_read_line(&stage->proxy, &line) &&

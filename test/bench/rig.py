@@ -143,7 +143,8 @@ class Cordon(Client):
         self.data = data or folder(stack) / "data"
         command = [BUILD / "cordon", "serve", "--listen", f"{HOST}:0", "--data", self.data]
         log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
-        env = {**os.environ, "CORDON_ADMIN_TOKEN": self.admin}
+        env = {k: v for k, v in os.environ.items() if not k.startswith("CORDON_")}
+        env["CORDON_ADMIN_TOKEN"] = self.admin
         self.process = spawn(
             stack, *command, *variant.flags, env=env, stdout=subprocess.PIPE, stderr=log, text=True
         )

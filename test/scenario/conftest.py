@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 
 import pytest
 
@@ -10,9 +11,12 @@ pytest.register_assert_rewrite("harness", "random_runs")
 from harness import Proxy, Receiver  # noqa: E402 - must follow the line above
 from harness.browser import chromium, watched_page  # noqa: E402
 from harness.faults import FaultyProxy  # noqa: E402
+from harness.programs import settings  # noqa: E402
 
 
 def pytest_configure(config):
+    for name in settings():  # No test may reach the store of a developer's own server.
+        os.environ.pop(name, None)
     config.addinivalue_line("markers", "flags(*args): flags for the proxy fixture")
     config.addinivalue_line("markers", "faulty: the proxy fixture is a FaultyProxy")
     config.addinivalue_line("markers", "plain: not run again under the sanitizers")

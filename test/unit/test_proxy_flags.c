@@ -2,6 +2,7 @@
 #include "proxy/cli/flags.h"
 #include "test/unit/run_tests.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static size_t number;
@@ -102,8 +103,27 @@ START_TEST(help_outranks_mistakes_and_leaves_the_defaults)
 }
 END_TEST
 
+START_TEST(a_switch_is_true_or_false_in_the_environment)
+{
+    char *none[] = {NULL};
+    struct buf error = {0};
+
+    on = false;
+    setenv("CORDON_ON", "false", 1);
+    ck_assert(flags_read_environment(flags, flags, none, &error) && !on);
+    setenv("CORDON_ON", "true", 1);
+    ck_assert(flags_read_environment(flags, flags, none, &error) && on);
+    setenv("CORDON_ON", "no", 1);
+    ck_assert(!flags_read_environment(flags, flags, none, &error));
+    ck_assert_str_eq(buf_text(&error), "CORDON_ON takes true or false, not \"no\"");
+    unsetenv("CORDON_ON");
+    buf_free(&error);
+}
+END_TEST
+
 int main(void)
 {
     return RUN_TESTS(EACH(a_value_reaches_its_target, accepted), EACH(a_mistake_is_named, refused),
-                     ONCE(help_outranks_mistakes_and_leaves_the_defaults));
+                     ONCE(help_outranks_mistakes_and_leaves_the_defaults),
+                     ONCE(a_switch_is_true_or_false_in_the_environment));
 }

@@ -36,6 +36,11 @@ def cordon(*args, status=0, **options):
     return done
 
 
+def settings():
+    """The variables that stand for flags."""
+    return re.findall(r"\[\$(\w+)\]", cordon("serve", "--help").stdout)
+
+
 def free_port():
     """For a server whose address must be known before it starts."""
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -70,15 +70,19 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 def serve(
     *flags: str, binary: PathLike | None = None, data: PathLike | None = None
 ) -> Iterator[Server]:
-    """Runs `cordon serve FLAGS` on a free loopback port. Without `data`, its runs go with it."""
+    """Runs `cordon serve FLAGS` on a free loopback port. Without `data`, its runs go with it.
+
+    It inherits no CORDON_* variable: those describe another server, with another store.
+    """
     program, token = find(binary), secrets.token_hex(32)
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("CORDON_")}
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cordon-")))
         place: list[PathLike] = ["--listen", "127.0.0.1:0", "--data", data or folder / "data"]
         try:
             process = subprocess.Popen(
                 [program, "serve", *place, *flags],
-                env={**os.environ, "CORDON_ADMIN_TOKEN": token},
+                env={**inherited, "CORDON_ADMIN_TOKEN": token},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=stack.enter_context((folder / "log").open("wb")),
