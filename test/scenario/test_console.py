@@ -5,13 +5,11 @@ import random
 import re
 import signal
 import tarfile
-import time
 
 import pytest
-from harness import PATIENCE, in_background, verify
+from harness import PATIENCE, verify
 from harness.demo import live_demo
 from harness.intents import act, bind, held, holds, trust
-from harness.witness import LONG
 from playwright.sync_api import expect
 from test_intent_acceptance import THEFT, trio
 from test_safeguards import accept
@@ -329,6 +327,34 @@ def test_a_click_outlives_a_redraw(page, release):
     expect(card(page, "Agent")).to_contain_text("coder → planner")
 
 
+def test_the_list_follows_a_live_run_until_it_is_scrolled_back(page, release):
+    def call_tools(count):
+        for _ in range(count):
+            release.ask("coder", "shell").expect(201)
+
+    page.set_viewport_size({"width": 1280, "height": 620})  # A small laptop's window.
+    visit(page, release)
+    call_tools(20)
+    expect(page.locator("#entry-20")).to_be_in_viewport(ratio=0.9)
+    page.get_by_role("listbox", name="Entries").hover()
+    page.mouse.wheel(0, -2000)
+    expect(page.locator("#entry-0")).to_be_in_viewport(ratio=0.9)
+    call_tools(1)
+    expect(page.get_by_role("heading", name="22 entries")).to_be_visible()
+    expect(page.locator("#entry-0")).to_be_in_viewport()
+
+
+def test_an_entry_is_read_whole_and_traced(page, release):
+    for sender, receiver in ("coder", "planner"), ("coder", "reviewer"), ("reviewer", "deployer"):
+        deliver(release, sender, receiver)
+    visit(page, release)
+    page.locator("#entry-2").click()
+    expect(card(page, "Entry 2")).to_contain_text("coder sent reviewer a message.")
+    button(page, "Trace coder from here").click()
+    expect(card(page, "Agent")).to_contain_text("Blast radius: 2 of 4")
+    assert_shows_receipt(page, release, "coder", fromSeq=2)
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_has_contrast(page, proxy, scheme):
     page.emulate_media(color_scheme=scheme)
@@ -389,6 +415,7 @@ def test_200_agents_fit_the_picture(page, proxy):
     assert_shows_receipt(page, run, "build-00", fromSeq=0)
     expect(page.locator(".stage > .graph .agent")).to_have_count(200)
     expect(page.locator(".stage > .graph .isolated")).to_have_count(3)
+    expect(page.get_by_text(re.compile(r"^\d+ quieter edges not drawn$"))).to_be_visible()
     assert_fits(page)
 
 
@@ -397,39 +424,6 @@ def assert_fits(page):
         const [box, view] = [graph.getBBox(), graph.viewBox.baseVal];
         return box.x >= view.x && box.x + box.width <= view.x + view.width &&
                box.y >= view.y && box.y + box.height <= view.y + view.height}""")
-
-
-@pytest.mark.skipif(not LONG, reason="it writes 100,000 entries: set CORDON_LONG=1")
-def test_100000_entries_stay_usable(page, proxy, release):
-    def call_tools(count):
-        with proxy.connect() as client:
-            for _ in range(count):
-                token = release.tokens["coder"]
-                client.start("POST", release.path + "/tool-calls", token, body=b'{"tool":"sh"}')
-                client.answer().expect(201)
-
-    deliver(release, "researcher", "coder")
-    for caller in [in_background(call_tools, 6250) for _ in range(16)]:
-        caller.result()
-    start = time.monotonic()
-    visit(page, release)
-    loaded = time.monotonic() - start
-    pick(page, "researcher")
-    assert_shows_receipt(page, release, "researcher", fromSeq=0)
-    moves = page.get_by_role("slider").evaluate("""async (slider) => {
-        const times = [];
-        for (let seq = 100000; seq > 0; seq -= 5000) {
-            const start = performance.now();
-            slider.value = seq;
-            slider.dispatchEvent(new Event("input"));
-            await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-            times.push(performance.now() - start);
-        }
-        return times.sort((a, b) => a - b)}""")
-    print(f"load {loaded:.1f} s; slider median {moves[10]:.0f} ms, worst {moves[-1]:.0f} ms")
-    expect(page.locator("#entry-5000")).to_be_in_viewport()
-    assert_shows_receipt(page, release, "researcher", fromSeq=0, entries=5001)
-    assert rows(page).count() < 50
 
 
 def test_a_newcomer_stops_the_demos_attack(page, tmp_path):

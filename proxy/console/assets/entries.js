@@ -26,7 +26,7 @@ class EntryList {
     }, this.sheet);
     this.node = html("section", { class: "card log" },
       html("div", { class: "row" }, this.heading, html("div", { class: "filters" }, this.kind, this.agent, this.search)), this.box);
-    new ResizeObserver(() => this.draw()).observe(this.box);
+    new ResizeObserver(() => this.update(this.seq, true)).observe(this.box);
   }
 
   filter() {
@@ -50,7 +50,10 @@ class EntryList {
     return full > MOST_PIXELS ? (full - view) / (MOST_PIXELS - view) : 1;
   }
 
+  // A list that was scrolled back stays there, however many entries arrive.
   update(seq, reveal) {
+    const { scrollTop, scrollHeight, clientHeight } = this.box;
+    reveal ||= seq !== this.seq && scrollHeight - scrollTop - clientHeight < ROW_PIXELS;
     this.seq = seq;
     this.filter();
     const all = this.journal.entries.length;

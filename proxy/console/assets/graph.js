@@ -7,7 +7,7 @@
 
 const DETAILED_AGENTS = 14;
 const DETAILED_EDGES = 40;
-const IDLE_EDGES = 600; // With more than this, those that carried nothing are left out.
+const MOST_EDGES = 600;
 
 const ringFont = (size) => Math.min(17, size * 2.2);
 const ringLetters = (size) => (size > 6 ? 12 : 16);
@@ -29,7 +29,7 @@ function placeAgents(names) {
     return [Math.min(...along) - margin, Math.max(...along) - Math.min(...along) + 2 * margin];
   };
   const [[left, width], [top, height]] = [span("x", detailed ? 215 : ring), span("y", detailed ? 78 : ring)];
-  return { detailed, size, places, viewBox: `${left} ${top} ${width} ${height}` };
+  return { detailed, size, places, viewBox: `${left} ${top} ${width} ${height}`, corner: { x: left + 4, y: top + height - 14 } };
 }
 
 function towards(from, to, distance) {
@@ -57,18 +57,27 @@ function curveOf({ places, size, detailed }, edge) {
   };
 }
 
-// Edges of one look share one element, which keeps thousands of them quick.
+// Thousands of lines would be a blot. The busiest are kept, and all that `matter`.
+function thinned(edges, matter) {
+  if (edges.length <= MOST_EDGES) return edges;
+  const busy = edges.filter((edge) => edge.messages > 0 && !matter(edge)).sort((a, b) => b.messages - a.messages);
+  return [...busy.slice(0, MOST_EDGES), ...edges.filter(matter)];
+}
+
+// Edges of one look share one element, which keeps them quick.
 function drawEdges(layout, scene) {
-  const spread = new Set((scene.reach?.steps ?? []).map((step) => `${step.from} ${step.to}`));
+  const senderTo = new Map((scene.reach?.steps ?? []).map((step) => [step.to, step.from]));
+  const isOnPath = (edge) => senderTo.get(edge.to) === edge.from;
+  const isChosen = (edge) => edge.from === scene.selected || edge.to === scene.selected;
+  const edges = thinned(scene.edges, (edge) => !edge.open || isOnPath(edge) || isChosen(edge));
+  const omitted = scene.edges.length - edges.length;
   const most = scene.edges.reduce((max, edge) => Math.max(max, edge.messages), 1);
   const many = scene.edges.length > DETAILED_EDGES;
   const looks = new Map();
 
-  for (const edge of scene.edges) {
-    const onPath = spread.has(`${edge.from} ${edge.to}`);
-    const chosen = edge.from === scene.selected || edge.to === scene.selected;
+  for (const edge of edges) {
+    const [onPath, chosen] = [isOnPath(edge), isChosen(edge)];
     let kind = edge.open ? (edge.messages ? "busy" : "idle") : "cut";
-    if (kind === "idle" && scene.edges.length > IDLE_EDGES && !chosen) continue;
     if (onPath) kind = edge.open ? "spread" : "cut spread";
     const faint = many && !onPath && !chosen && edge.open;
     const weight = edge.open && edge.messages ? 1 + Math.round(2 * Math.sqrt(edge.messages / most)) : 1;
@@ -83,12 +92,13 @@ function drawEdges(layout, scene) {
     look.head += curve.head;
     if (text && layout.detailed && (!many || chosen)) look.labels.push(svg("text", curve.label, text));
   }
-  return [...looks.keys()].sort().map((key) => {
+  const groups = [...looks.keys()].sort().map((key) => {
     const { name, width, line, head, labels } = looks.get(key);
     return svg("g", { class: name },
       svg("path", { class: "line", d: line, "stroke-width": width }),
       svg("path", { class: "head", d: head }), labels);
   });
+  return [groups, omitted > 0 && svg("text", { class: "note", "font-size": 15, ...layout.corner }, `${counted(omitted, "quieter edge")} not drawn`)];
 }
 
 const shorten = (name, most) => (name.length > most ? `${name.slice(0, most - 1)}…` : name);
@@ -123,7 +133,7 @@ function drawAgent(layout, scene, index, isolated, hops) {
   const { places, size, detailed } = layout;
   const name = scene.agents[index];
   const subject = scene.reach?.subject === index;
-  const notes = [isolated && "isolated", subject && "source", hops && `reached in ${counted(hops, "hop")}`];
+  const notes = [isolated && "isolated", subject && "source", hops && `${isolated ? "" : "reached in "}${counted(hops, "hop")}`];
   const note = notes.filter(Boolean).join(", ");
   const states = { isolated, subject, reached: hops, selected: scene.selected === index };
   const interaction = scene.onSelect && {

@@ -23,7 +23,7 @@ class Journal {
     delete entry.prev;
     this.entries.push(entry);
     const edges = entry.edges?.map(([from, to]) => this.edge(from, to));
-    if (edges) this.graphs.push({ seq: entry.seq, edges: Uint32Array.from(edges) });
+    if (edges) entry.graph = this.graphs.push({ seq: entry.seq, edges: Uint32Array.from(edges) }) - 1;
     if (entry.event === "delivery" && !entry.dropped) entry.edge = this.edge(entry.sender, entry.receiver);
     for (const edge of edges ?? (entry.edge === undefined ? [] : [entry.edge])) {
       if (!this.firstSeen.has(edge)) this.firstSeen.set(edge, entry.seq);
@@ -42,7 +42,7 @@ class Journal {
 
   // Those whom a decision or a fallback left with no outgoing edge, and those it gave one back.
   changeAt(seq) {
-    const at = this.graphs.findIndex((graph) => graph.seq === seq);
+    const at = this.entries[seq].graph;
     const [before, after] = [at - 1, at].map((i) => new Set(this.isolatedIn(this.graphs[i])));
     const names = (set, other) => [...set].filter((i) => !other.has(i)).map((i) => this.agents[i]);
     return { isolated: names(after, before), freed: names(before, after) };
@@ -56,8 +56,12 @@ class Journal {
       const { edge } = this.entries[i];
       if (edge !== undefined) messages.set(edge, (messages.get(edge) ?? 0) + 1);
     }
-    const edges = [...this.firstSeen].filter(([, since]) => since <= seq)
-      .map(([edge]) => ({ ...this.ends(edge), open: open.has(edge), messages: messages.get(edge) ?? 0 }));
+    const edges = [];
+    for (const [edge, since] of this.firstSeen) {
+      if (since > seq) break;
+      const { from, to } = this.ends(edge);
+      edges.push({ from, to, open: open.has(edge), messages: messages.get(edge) ?? 0 });
+    }
     return { agents: this.agents, edges, isolated: this.isolatedIn(graph) };
   }
 

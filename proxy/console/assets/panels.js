@@ -66,6 +66,15 @@ function agentPanel(view, reach) {
   ];
 }
 
+// The list cuts a long sentence short, and this gives it whole.
+function entryPanel(view) {
+  const entry = view.journal.entries[view.seq];
+  const actor = entry.sender ?? entry.agent;
+  return card(`Entry ${entry.seq}`, html("p", { class: "sentence" }, sentenceOf(entry, view.journal)),
+    actor !== undefined && !view.live && !view.player && html("div", {},
+      actionButton(view, `trace-${entry.seq}`, `Trace ${shorten(actor, 24)} from here`, "", () => view.traceFrom(actor, entry.seq))));
+}
+
 function claimsPanel({ state }) {
   const name = (claim) => html("span", { title: claim }, CLAIMS[claim]);
   const made = Object.entries(state.claims).filter(([, value]) => value !== false);

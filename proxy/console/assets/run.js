@@ -103,6 +103,23 @@ class RunView {
     this.draw();
   }
 
+  traceFrom(agent, seq) {
+    this.from.value = this.fromSeq = seq;
+    this.moveTo(this.journal.last);
+    this.select(this.journal.index.get(agent));
+    this.picker.focus();
+  }
+
+  async download() {
+    if (this.downloading) return;
+    this.downloading = true;
+    this.drawBar();
+    await downloadEvidence(this).finally(() => {
+      this.downloading = false;
+      this.draw();
+    });
+  }
+
   // Replays from the entry that the blast radius starts at, in a few seconds whatever its length.
   play() {
     if (this.player) return this.moveTo(this.seq);
@@ -121,8 +138,8 @@ class RunView {
     this.slider = html("input", { type: "range", min: 0, "aria-label": "Entry", oninput: () => this.moveTo(this.slider.valueAsNumber) });
     this.picker = html("select", { "aria-label": "Agent", onchange: () => this.select(this.picker.value === "" ? null : Number(this.picker.value)) },
       html("option", { value: "" }, "No agent"), agents.map((name, value) => html("option", { value }, shorten(name, 24))));
-    const from = html("input", { id: "from", type: "number", min: 0, max: 1e7, value: 0, oninput: () => {
-      this.fromSeq = Math.max(0, Math.min(this.journal.last, Math.trunc(from.valueAsNumber || 0)));
+    this.from = html("input", { id: "from", type: "number", min: 0, max: 1e7, value: 0, oninput: () => {
+      this.fromSeq = Math.max(0, Math.min(this.journal.last, Math.trunc(this.from.valueAsNumber || 0)));
       this.draw();
     } });
     this.playButton = html("button", { onclick: () => this.play() });
@@ -134,7 +151,7 @@ class RunView {
       html("section", { class: "card stage" }, html("div", { class: "row apart" }, this.summary, graphLegend()), this.canvas,
         html("div", { class: "row" }, this.playButton, this.slider, this.moment, this.liveButton)),
       html("div", { class: "side stack" }, this.urgent,
-        card("Agent", html("div", { class: "picker" }, this.picker, html("label", { for: "from" }, "from entry"), from), this.agent), this.rest),
+        card("Agent", html("div", { class: "picker" }, this.picker, html("label", { for: "from" }, "from entry"), this.from), this.agent), this.rest),
       this.list.node));
   }
 
@@ -145,7 +162,8 @@ class RunView {
       sealed ? badge("Sealed", "plain") : this.connected ? badge("● Live", "good") : badge("Connecting…", "warn"),
       enforcement === "advisory" && badge("Advisory", "warn"),
       outages.map((outage) => badge(`The ${outage.source} has ${outage.failurePosture.replace("fail_", "failed ")}`, "bad")));
-    show(document.getElementById("tools"), actionButton(this, "download", "Download evidence", "", () => downloadEvidence(this)),
+    show(document.getElementById("tools"),
+      actionButton(this, "download", this.downloading ? "Downloading…" : "Download evidence", "", () => this.download()),
       this.mayAct && !sealed && actionButton(this, "seal", "Seal…", "", () => sealRun(this)));
   }
 
@@ -153,7 +171,7 @@ class RunView {
     this.redraw = clearTimeout(this.redraw);
     if (this.signal.aborted) return;
     const { journal, selected } = this;
-    if (this.live && this.seq !== journal.last) [this.seq, moved] = [journal.last, true];
+    if (this.live) this.seq = journal.last;
     const reach = selected === null ? null : journal.reach(selected, this.fromSeq, this.seq);
     const scene = { ...journal.scene(this.seq), reach, selected, onSelect: (agent) => this.select(agent === this.selected ? null : agent) };
     const cut = scene.edges.filter((edge) => !edge.open).length;
@@ -171,7 +189,7 @@ class RunView {
     this.urgent.hidden = !holds;
     show(this.urgent, holds);
     show(this.agent, agentPanel(this, reach));
-    show(this.rest, claimsPanel(this), trustPanel(this), swarmsPanel(this));
+    show(this.rest, entryPanel(this), claimsPanel(this), trustPanel(this), swarmsPanel(this));
     this.list.update(this.seq, moved);
   }
 }

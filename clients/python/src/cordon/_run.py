@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ._agent import Agent, AsyncAgent, BaseAgent
-from ._errors import ApiError
 from ._tail import follow
 from ._wire import Awaiting, Blocking, Json, Wire, finish, given, operation, segment
 
@@ -143,12 +142,7 @@ class BaseRun(Generic[A]):
     async def _fetch(self, file: Path, entries: int) -> bool:
         """Whether the server has anything for this file."""
         async with self._wire.open("GET", f"/{file.name}", params={"entries": entries}) as answer:
-            try:
-                await self._wire.expect_stream(answer)
-            except ApiError as error:
-                if (file.name, error.code) == ("report.html", "not_found"):
-                    return False
-                raise
+            await self._wire.expect_stream(answer)
             with file.open("wb") as out:
                 async for chunk in self._wire.chunks(answer):
                     out.write(chunk)
