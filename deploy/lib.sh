@@ -59,7 +59,7 @@ build() {
     local dir=$1
     shift
     need_packages gcc libc6-dev cmake ninja-build pkg-config \
-        libcjson-dev libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libssl-dev
+        libcjson-dev libcurl4-openssl-dev libmicrohttpd-dev libpq-dev libsqlite3-dev libssl-dev
     [[ -d $dir/CMakeFiles ]] || echo "Building in $dir" >&2
     CMAKE_GENERATOR=Ninja quietly cmake -S "$root" -B "$dir" "$@"
     quietly cmake --build "$dir"

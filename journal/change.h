@@ -20,14 +20,22 @@ struct run_row {
     int64_t entries;
     struct digest head;
     bool sealed;
+    int64_t owner; /* The node of a shared store that owns it, or 0. */
+    /* Of a new run, and not stored: the key of the run that it takes its alias and facts from, or
+     * 0. It is a conflict unless a change to that run comes before it in the same commit. */
+    int64_t predecessor;
 };
 
 struct write {
     enum {
         WRITE_ENTRY, /* The key's number is the seq. */
         WRITE_FACT,
+        WRITE_FIRST, /* A fact, unless there is one under its key. */
         WRITE_ERASE,
         WRITE_ERASE_KIND,
+        WRITE_COPY_KIND,  /* From the predecessor, less those that the run has. */
+        WRITE_MOVE_KIND,  /* From the predecessor, to a run that has none. */
+        WRITE_DELETE_RUN, /* It is found no more, and its names are free. store_purge follows. */
     } what;
     struct fact fact;
     const void *attachment; /* Travels with an entry to whoever watches commits. Not stored. */

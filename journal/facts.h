@@ -65,14 +65,16 @@
 #define FACT_SNAPSHOT "snapshot"
 /* Of SHARED_RUN. Named by the digest of all its pieces, which are numbered: raw digests. */
 #define FACT_SNAPSHOT_PART "snapshot-part"
+/* Of SHARED_RUN, in a shared store: the private key that signs exports, as PEM. */
+#define FACT_SIGNING_KEY "signing-key"
 
 enum {
     FACT_ANY_NUMBER = -1,
     SHARED_RUN = -1, /* The key under which facts that belong to no one run are kept. */
 };
 
-/* In a query, a NULL name matches every fact of the kind, and FACT_ANY_NUMBER every fact of the
- * name. In a write, a NULL name is "". */
+/* In a query, a NULL kind matches every fact of the run, a NULL name every fact of the kind, and
+ * FACT_ANY_NUMBER every fact of the name. In a write, a NULL name is "". */
 struct fact_key {
     const char *kind; /* One of the constants above. */
     const char *name;

@@ -11,6 +11,7 @@ enum fault_kind {
     FAULT_BAD_RANGE,   /* More entries than the journal has. */
     FAULT_DAMAGED,     /* What is stored is not what was written. */
     FAULT_UNAVAILABLE, /* The disk, the database or memory failed: worth another try. */
+    FAULT_ELSEWHERE,   /* The run is not this node's. */
 };
 
 /* Starts zeroed, and keeps the first fault that it is given. */

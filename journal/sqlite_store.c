@@ -1,5 +1,6 @@
 /* The store on SQLite. migrations/ describes the tables. */
 #include "journal/sqlite_open.h"
+#include "journal/store_backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,15 +13,26 @@ enum statement {
     NAME_TAKEN,
     INSERT_RUN,
     INSERT_NAME,
+    PASS_NAME,
     ADVANCE_RUN,
     INSERT_ENTRY,
     PUT_FACT,
+    PUT_FIRST,
     ERASE_FACT,
     ERASE_KIND,
+    COPY_KIND,
+    MOVE_KIND,
+    DELETE_RUN,
+    DELETE_NAMES,
+    FIND_DELETED,
+    PURGE_JOURNAL,
+    PURGE_OTHERS,
+    PURGE_RUN,
     FIND_RUN,
     LIST_RUNS,
     LIST_WATCHED,
     READ_ENTRIES,
+    READ_RUN,
     READ_KIND,
     READ_NAMED,
     FIND_TOKEN,
@@ -29,10 +41,11 @@ enum statement {
 
 #define SELECT_RUNS                                                                                \
     "SELECT key, run_id, (SELECT name FROM names WHERE run = key AND name <> run_id),"             \
-    " created_at, epoch, entries, head, sealed FROM runs "
-#define SELECT_FACTS "SELECT name, number, value FROM facts WHERE run = ?1 AND kind = ?2 "
+    " created_at, epoch, entries, head, sealed FROM runs WHERE NOT deleted AND "
+#define SELECT_FACTS "SELECT kind, name, number, value FROM facts WHERE run = ?1 "
 
-/* A statement about a fact or an entry takes: 1 run, 2 kind, 3 name, 4 number, 5 value. */
+/* A statement about a fact or an entry takes: 1 run, 2 kind, 3 name, 4 number, and then 5, which
+ * is the value, the last number to read, or the run to take facts from. */
 static const char *const sql[STATEMENT_COUNT] = {
     [BEGIN] = "BEGIN IMMEDIATE",
     [COMMIT] = "COMMIT",
@@ -41,62 +54,50 @@ static const char *const sql[STATEMENT_COUNT] = {
     [INSERT_RUN] = "INSERT INTO runs (entries, head, sealed, epoch, run_id, created_at)"
                    " VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
     [INSERT_NAME] = "INSERT INTO names VALUES (?1, ?2)",
+    [PASS_NAME] = "UPDATE names SET run = ?2 WHERE name = ?1",
     [ADVANCE_RUN] = "UPDATE runs SET entries = ?1, head = ?2, sealed = ?3"
-                    " WHERE epoch = ?4 AND key = ?5 AND entries = ?6 AND head = ?7",
+                    " WHERE epoch = ?4 AND key = ?5 AND entries = ?6 AND head = ?7 AND NOT deleted",
     [INSERT_ENTRY] = "INSERT INTO entries VALUES (?1, ?4, CAST(?5 AS TEXT))",
     [PUT_FACT] = "INSERT INTO facts VALUES (?1, ?2, ?3, ?4, ?5)"
                  " ON CONFLICT (run, kind, name, number) DO UPDATE SET value = ?5",
+    [PUT_FIRST] = "INSERT OR IGNORE INTO facts VALUES (?1, ?2, ?3, ?4, ?5)",
     [ERASE_FACT] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2 AND name = ?3 AND number = ?4",
     [ERASE_KIND] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2",
-    [FIND_RUN] = SELECT_RUNS "WHERE key = (SELECT run FROM names WHERE name = ?1)",
-    [LIST_RUNS] = SELECT_RUNS "WHERE key > ?1 ORDER BY key LIMIT ?2",
-    [LIST_WATCHED] = SELECT_RUNS "WHERE key IN (SELECT run FROM facts WHERE kind = 'watchdog')",
-    [READ_ENTRIES] = "SELECT '', seq, body FROM entries"
-                     " WHERE run = ?1 AND seq >= ?2 AND seq < ?3 ORDER BY seq",
-    [READ_KIND] = SELECT_FACTS "ORDER BY name, number",
-    [READ_NAMED] = SELECT_FACTS "AND name = ?3 AND number BETWEEN ?4 AND ?5 ORDER BY number",
-    [FIND_TOKEN] =
-        SELECT_RUNS "WHERE key = (SELECT max(run) FROM facts WHERE kind = 'token' AND name = ?1)",
+    [COPY_KIND] = "INSERT OR IGNORE INTO facts SELECT ?1, kind, name, number, value FROM facts"
+                  " WHERE run = ?5 AND kind = ?2",
+    [MOVE_KIND] = "UPDATE facts SET run = ?1 WHERE run = ?5 AND kind = ?2",
+    [DELETE_RUN] = "UPDATE runs SET deleted = 1 WHERE key = ?1",
+    [DELETE_NAMES] = "DELETE FROM names WHERE run = ?1",
+    [FIND_DELETED] = "SELECT key FROM runs WHERE deleted",
+    [PURGE_JOURNAL] =
+        "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE run = ?1 LIMIT ?2)",
+    [PURGE_OTHERS] =
+        "DELETE FROM facts WHERE rowid IN (SELECT rowid FROM facts WHERE run = ?1 LIMIT ?2)",
+    [PURGE_RUN] = "DELETE FROM runs WHERE key = ?1"
+                  " AND NOT EXISTS (SELECT 1 FROM entries WHERE run = ?1)"
+                  " AND NOT EXISTS (SELECT 1 FROM facts WHERE run = ?1)",
+    [FIND_RUN] = SELECT_RUNS "key = (SELECT run FROM names WHERE name = ?1)",
+    [LIST_RUNS] = SELECT_RUNS "key > ?1 ORDER BY key LIMIT ?2",
+    [LIST_WATCHED] = SELECT_RUNS "key IN (SELECT run FROM facts WHERE kind = 'watchdog')",
+    [READ_ENTRIES] = "SELECT '', '', seq, body FROM entries"
+                     " WHERE run = ?1 AND seq BETWEEN ?4 AND ?5 ORDER BY seq",
+    [READ_RUN] = SELECT_FACTS "ORDER BY kind, name, number",
+    [READ_KIND] = SELECT_FACTS "AND kind = ?2 ORDER BY name, number",
+    [READ_NAMED] =
+        SELECT_FACTS "AND kind = ?2 AND name = ?3 AND number BETWEEN ?4 AND ?5 ORDER BY number",
+    [FIND_TOKEN] = SELECT_RUNS "key IN (SELECT run FROM facts WHERE kind = 'token' AND name = ?1)"
+                               " ORDER BY key DESC LIMIT 1",
 };
 
-struct store {
+struct sqlite_store {
+    struct store base;
     struct database database;
     sqlite3_stmt *statements[STATEMENT_COUNT];
 };
 
-struct store *store_open(const char *folder, enum store_mode mode, struct fault *fault)
+static struct sqlite_store *own(struct store *store)
 {
-    struct store *store = calloc(1, sizeof *store);
-
-    if (store == NULL) {
-        (void)FAULT_NO_MEMORY(fault);
-        return NULL;
-    }
-    if (!database_open(&store->database, folder, mode, fault))
-        goto failed;
-    /* The stability guarantee keeps a bound value from causing a new plan on every call. */
-    sqlite3_db_config(store->database.db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
-    for (int i = 0; i < STATEMENT_COUNT; i++) {
-        if (sqlite3_prepare_v3(store->database.db, sql[i], -1, SQLITE_PREPARE_PERSISTENT,
-                               &store->statements[i], NULL) != SQLITE_OK) {
-            database_fault(store->database.db, fault);
-            goto failed;
-        }
-    }
-    return store;
-failed:
-    store_close(store);
-    return NULL;
-}
-
-void store_close(struct store *store)
-{
-    if (store == NULL)
-        return;
-    for (int i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize(store->statements[i]);
-    database_close(&store->database);
-    free(store);
+    return CONTAINER_OF(store, struct sqlite_store, base);
 }
 
 /* True while there is a row. */
@@ -121,6 +122,12 @@ static bool execute(sqlite3_stmt *statement, struct fault *fault)
     return finish(statement, fault);
 }
 
+static bool execute_on(sqlite3_stmt *statement, int64_t run, struct fault *fault)
+{
+    sqlite3_bind_int64(statement, 1, run);
+    return execute(statement, fault);
+}
+
 static void bind_text(sqlite3_stmt *statement, int index, const char *text)
 {
     sqlite3_bind_text(statement, index, text, -1, SQLITE_STATIC);
@@ -141,31 +148,32 @@ static void bind_end(sqlite3_stmt *statement, const struct run_row *row)
 
 static void bind_key(sqlite3_stmt *statement, int64_t run, const struct fact_key *key)
 {
+    const int count = sqlite3_bind_parameter_count(statement);
+
     sqlite3_bind_int64(statement, 1, run);
-    bind_text(statement, 2, key->kind);
-    if (sqlite3_bind_parameter_count(statement) > 2) {
+    if (count > 1)
+        bind_text(statement, 2, key->kind);
+    if (count > 2) {
         bind_text(statement, 3, key->name);
         sqlite3_bind_int64(statement, 4, key->number);
     }
 }
 
-static bool insert_name(struct store *store, const char *name, int64_t run, struct fault *fault)
+static bool give_name(sqlite3_stmt *statement, const char *name, int64_t run, struct fault *fault)
 {
-    sqlite3_stmt *insert = store->statements[INSERT_NAME];
-
-    bind_text(insert, 1, name);
-    sqlite3_bind_int64(insert, 2, run);
-    return execute(insert, fault);
+    bind_text(statement, 1, name);
+    sqlite3_bind_int64(statement, 2, run);
+    return execute(statement, fault);
 }
 
-static bool insert_run(struct store *store, struct change *change, struct fault *fault)
+static bool insert_run(struct sqlite_store *store, struct change *change, struct fault *fault)
 {
     sqlite3_stmt *taken = store->statements[NAME_TAKEN];
     sqlite3_stmt *insert = store->statements[INSERT_RUN];
     struct run_row *row = &change->row;
 
     bind_text(taken, 1, row->run_id);
-    bind_text(taken, 2, row->alias);
+    bind_text(taken, 2, row->predecessor == 0 ? row->alias : "");
     change->conflict = step(taken, fault);
     if (!finish(taken, fault) || change->conflict)
         return fault->kind == FAULT_NONE;
@@ -176,12 +184,13 @@ static bool insert_run(struct store *store, struct change *change, struct fault 
     if (!execute(insert, fault))
         return false;
     row->key = sqlite3_last_insert_rowid(store->database.db);
-    return insert_name(store, row->run_id, row->key, fault) &&
-           (row->alias[0] == '\0' || strcmp(row->alias, row->run_id) == 0 ||
-            insert_name(store, row->alias, row->key, fault));
+    return give_name(store->statements[INSERT_NAME], row->run_id, row->key, fault) &&
+           (row->alias[0] == '\0' ||
+            give_name(store->statements[row->predecessor == 0 ? INSERT_NAME : PASS_NAME],
+                      row->alias, row->key, fault));
 }
 
-static bool advance_run(struct store *store, struct change *change, struct fault *fault)
+static bool advance_run(struct sqlite_store *store, struct change *change, struct fault *fault)
 {
     sqlite3_stmt *update = store->statements[ADVANCE_RUN];
 
@@ -195,13 +204,13 @@ static bool advance_run(struct store *store, struct change *change, struct fault
     return true;
 }
 
-static bool apply(struct store *store, struct change *change, struct fault *fault)
+static bool apply(struct sqlite_store *store, struct change *change, struct fault *fault)
 {
     static const enum statement statement_of[] = {
-        [WRITE_ENTRY] = INSERT_ENTRY,
-        [WRITE_FACT] = PUT_FACT,
-        [WRITE_ERASE] = ERASE_FACT,
-        [WRITE_ERASE_KIND] = ERASE_KIND,
+        [WRITE_ENTRY] = INSERT_ENTRY,    [WRITE_FACT] = PUT_FACT,
+        [WRITE_FIRST] = PUT_FIRST,       [WRITE_ERASE] = ERASE_FACT,
+        [WRITE_ERASE_KIND] = ERASE_KIND, [WRITE_COPY_KIND] = COPY_KIND,
+        [WRITE_MOVE_KIND] = MOVE_KIND,   [WRITE_DELETE_RUN] = DELETE_RUN,
     };
     bool ok = change->row.key == SHARED_RUN ||
               (change->row.key == 0 ? insert_run : advance_run)(store, change, fault);
@@ -211,24 +220,62 @@ static bool apply(struct store *store, struct change *change, struct fault *faul
         sqlite3_stmt *statement = store->statements[statement_of[write.what]];
 
         bind_key(statement, change->row.key, &write.fact.key);
-        if (write.what == WRITE_ENTRY || write.what == WRITE_FACT)
+        if (write.what <= WRITE_FIRST)
             sqlite3_bind_blob64(statement, 5, write.fact.value, write.fact.len, SQLITE_STATIC);
-        ok = execute(statement, fault);
+        else if (write.what == WRITE_COPY_KIND || write.what == WRITE_MOVE_KIND)
+            sqlite3_bind_int64(statement, 5, change->row.predecessor);
+        ok = execute(statement, fault) &&
+             (write.what != WRITE_DELETE_RUN ||
+              execute_on(store->statements[DELETE_NAMES], change->row.key, fault));
     }
     return ok;
 }
 
-bool store_commit(struct store *store, struct change *changes, struct fault *fault)
+static bool follows_its_predecessor(const struct change *change, const struct change *first)
 {
-    bool ok = execute(store->statements[BEGIN], fault);
+    while (first != change && (first->row.key != change->row.predecessor || first->conflict))
+        first = first->next;
+    return first != change;
+}
 
-    for (struct change *change = changes; ok && change != NULL; change = change->next)
-        ok = apply(store, change, fault);
+static bool end_transaction(struct sqlite_store *store, bool ok, struct fault *fault)
+{
     if (ok && execute(store->statements[COMMIT], fault))
         return true;
     if (!sqlite3_get_autocommit(store->database.db))
         execute(store->statements[ROLLBACK], fault);
     return false;
+}
+
+static bool commit(struct store *store, struct change *changes, struct fault *fault)
+{
+    bool ok = execute(own(store)->statements[BEGIN], fault);
+
+    for (struct change *change = changes; ok && change != NULL; change = change->next) {
+        change->conflict = change->row.key == 0 && change->row.predecessor != 0 &&
+                           !follows_its_predecessor(change, changes);
+        ok = change->conflict || apply(own(store), change, fault);
+    }
+    return end_transaction(own(store), ok, fault);
+}
+
+static bool purge(struct store *store, bool *more, struct fault *fault)
+{
+    sqlite3_stmt **statements = own(store)->statements;
+    int64_t run;
+
+    *more = step(statements[FIND_DELETED], fault);
+    run = *more ? sqlite3_column_int64(statements[FIND_DELETED], 0) : 0;
+    if (!finish(statements[FIND_DELETED], fault) || !*more)
+        return fault->kind == FAULT_NONE;
+    sqlite3_bind_int(statements[PURGE_JOURNAL], 2, PURGE_ENTRIES);
+    sqlite3_bind_int(statements[PURGE_OTHERS], 2, PURGE_FACTS);
+    return end_transaction(own(store),
+                           execute(statements[BEGIN], fault) &&
+                               execute_on(statements[PURGE_JOURNAL], run, fault) &&
+                               execute_on(statements[PURGE_OTHERS], run, fault) &&
+                               execute_on(statements[PURGE_RUN], run, fault),
+                           fault);
 }
 
 static bool visit_runs(sqlite3_stmt *query, run_visitor *visit, void *context, struct fault *fault)
@@ -258,51 +305,39 @@ static bool visit_runs(sqlite3_stmt *query, run_visitor *visit, void *context, s
     return finish(query, fault);
 }
 
-static bool copy_row(void *out, const struct run_row *row, struct fault *fault)
+static bool read_runs(struct store *store, const struct runs_query *runs, run_visitor *visit,
+                      void *context, struct fault *fault)
 {
-    (void)fault;
-    *(struct run_row *)out = *row;
-    return false;
-}
+    static const enum statement statement_of[] = {
+        [RUNS_NAMED] = FIND_RUN,
+        [RUNS_WITH_TOKEN] = FIND_TOKEN,
+        [RUNS_AFTER] = LIST_RUNS,
+        [RUNS_WATCHED] = LIST_WATCHED,
+    };
+    sqlite3_stmt *query = own(store)->statements[statement_of[runs->which]];
 
-bool store_find_run(struct store *store, const char *name, struct run_row *out, struct fault *fault)
-{
-    out->key = 0;
-    bind_text(store->statements[FIND_RUN], 1, name);
-    if (!visit_runs(store->statements[FIND_RUN], copy_row, out, fault))
-        return false;
-    return out->key != 0 || FAULT(fault, FAULT_NOT_FOUND, "there is no run named \"%s\"", name);
-}
-
-bool store_list_runs(struct store *store, int64_t after_key, int64_t limit, run_visitor *visit,
-                     void *context, struct fault *fault)
-{
-    sqlite3_stmt *query = store->statements[LIST_RUNS];
-
-    sqlite3_bind_int64(query, 1, after_key);
-    sqlite3_bind_int64(query, 2, limit);
+    if (runs->name != NULL)
+        bind_text(query, 1, runs->name);
+    if (runs->which == RUNS_AFTER) {
+        sqlite3_bind_int64(query, 1, runs->after);
+        sqlite3_bind_int64(query, 2, runs->limit);
+    }
     return visit_runs(query, visit, context, fault);
 }
 
-bool store_list_watched_runs(struct store *store, run_visitor *visit, void *context,
-                             struct fault *fault)
-{
-    return visit_runs(store->statements[LIST_WATCHED], visit, context, fault);
-}
-
-static bool visit_facts(sqlite3_stmt *query, const char *kind, fact_visitor *visit, void *context,
+static bool visit_facts(sqlite3_stmt *query, fact_visitor *visit, void *context,
                         struct fault *fault)
 {
     while (step(query, fault)) {
         /* Read as text, even a blob ends in a NUL, and an empty one is not NULL. */
         struct fact fact = {
-            .key = {kind, (const char *)sqlite3_column_text(query, 0),
-                    sqlite3_column_int64(query, 1)},
-            .value = (const char *)sqlite3_column_text(query, 2),
+            .key = {(const char *)sqlite3_column_text(query, 0),
+                    (const char *)sqlite3_column_text(query, 1), sqlite3_column_int64(query, 2)},
+            .value = (const char *)sqlite3_column_text(query, 3),
         };
 
-        fact.len = (size_t)sqlite3_column_bytes(query, 2);
-        if (fact.key.name == NULL || fact.value == NULL) {
+        fact.len = (size_t)sqlite3_column_bytes(query, 3);
+        if (fact.key.kind == NULL || fact.key.name == NULL || fact.value == NULL) {
             (void)FAULT_NO_MEMORY(fault);
             break;
         }
@@ -312,59 +347,55 @@ static bool visit_facts(sqlite3_stmt *query, const char *kind, fact_visitor *vis
     return finish(query, fault);
 }
 
-bool store_read_entries(struct store *store, int64_t run, int64_t from, int64_t to,
-                        fact_visitor *visit, void *context, struct fault *fault)
-{
-    sqlite3_stmt *query = store->statements[READ_ENTRIES];
-
-    sqlite3_bind_int64(query, 1, run);
-    sqlite3_bind_int64(query, 2, from);
-    sqlite3_bind_int64(query, 3, to);
-    return visit_facts(query, NULL, visit, context, fault);
-}
-
-bool store_read_facts(struct store *store, int64_t run, struct fact_key query, fact_visitor *visit,
+static bool read_rows(struct store *store, const struct rows_query *rows, fact_visitor *visit,
                       void *context, struct fault *fault)
 {
-    sqlite3_stmt *statement = store->statements[query.name != NULL ? READ_NAMED : READ_KIND];
+    static const enum statement statement_of[] = {
+        [ROWS_OF_RUN] = READ_RUN,
+        [ROWS_OF_KIND] = READ_KIND,
+        [ROWS_OF_NAME] = READ_NAMED,
+        [ROWS_OF_JOURNAL] = READ_ENTRIES,
+    };
+    sqlite3_stmt *query = own(store)->statements[statement_of[rows->which]];
 
-    bind_key(statement, run, &query);
-    if (query.name != NULL)
-        sqlite3_bind_int64(statement, 5,
-                           query.number == FACT_ANY_NUMBER ? INT64_MAX : query.number);
-    return visit_facts(statement, query.kind, visit, context, fault);
+    bind_key(query, rows->run, &rows->first);
+    if (rows->which >= ROWS_OF_NAME)
+        sqlite3_bind_int64(query, 5, rows->last);
+    return visit_facts(query, visit, context, fault);
 }
 
-bool store_read_facts_from(struct store *store, int64_t run, struct fact_key query,
-                           fact_visitor *visit, void *context, struct fault *fault)
+static void close_store(struct store *store)
 {
-    sqlite3_stmt *statement = store->statements[READ_NAMED];
-
-    bind_key(statement, run, &query);
-    sqlite3_bind_int64(statement, 5, INT64_MAX);
-    return visit_facts(statement, query.kind, visit, context, fault);
+    for (int i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(own(store)->statements[i]);
+    database_close(&own(store)->database);
+    free(store);
 }
 
-bool store_find_token(struct store *store, const char *name, struct run_row *out,
-                      struct fault *fault)
+struct store *sqlite_store_open(const char *folder, enum store_mode mode, struct fault *fault)
 {
-    out->key = 0;
-    bind_text(store->statements[FIND_TOKEN], 1, name);
-    return visit_runs(store->statements[FIND_TOKEN], copy_row, out, fault);
-}
+    static const struct store_backend backend = {close_store, commit, purge, read_runs,
+                                                 .read_rows = read_rows};
+    struct sqlite_store *store = calloc(1, sizeof *store);
 
-static bool copy_value(void *context, const struct fact *fact, struct fault *fault)
-{
-    struct buf *out = context;
-
-    buf_add(out, fact->value, fact->len);
-    if (out->failed)
+    if (store == NULL) {
         (void)FAULT_NO_MEMORY(fault);
-    return false;
-}
-
-bool store_read_value(struct store *store, int64_t run, struct fact_key query, struct buf *out,
-                      struct fault *fault)
-{
-    return store_read_facts(store, run, query, copy_value, out, fault);
+        return NULL;
+    }
+    store->base.backend = &backend;
+    if (!database_open(&store->database, folder, mode, fault))
+        goto failed;
+    /* The stability guarantee keeps a bound value from causing a new plan on every call. */
+    sqlite3_db_config(store->database.db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
+    for (int i = 0; i < STATEMENT_COUNT; i++) {
+        if (sqlite3_prepare_v3(store->database.db, sql[i], -1, SQLITE_PREPARE_PERSISTENT,
+                               &store->statements[i], NULL) != SQLITE_OK) {
+            database_fault(store->database.db, fault);
+            goto failed;
+        }
+    }
+    return &store->base;
+failed:
+    close_store(&store->base);
+    return NULL;
 }

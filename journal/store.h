@@ -10,7 +10,7 @@ struct store;
 
 enum store_mode {
     STORE_READ,
-    STORE_WRITE, /* Creates and migrates the database, and shuts out any other writer. */
+    STORE_WRITE, /* Creates and migrates it. In a folder, it shuts out any other writer. */
 };
 
 /* A visitor borrows its row for the call, and must not use the store. It returns false to stop,
@@ -18,12 +18,16 @@ enum store_mode {
 typedef bool run_visitor(void *context, const struct run_row *row, struct fault *fault);
 typedef bool fact_visitor(void *context, const struct fact *fact, struct fault *fault);
 
+/* A place is a data folder, or the URL of a PostgreSQL database, which several nodes may share. */
+bool store_is_shared(const char *place);
 /* NULL on failure. A database from a newer version is refused untouched. */
-MUST_USE struct store *store_open(const char *folder, enum store_mode mode, struct fault *fault);
+MUST_USE struct store *store_open(const char *place, enum store_mode mode, struct fault *fault);
 void store_close(struct store *store); /* Accepts NULL. */
 
 /* Commits a list of changes as one durable transaction, less those that it marks as conflicts. */
 MUST_USE bool store_commit(struct store *store, struct change *changes, struct fault *fault);
+/* Removes a little of what deleted runs have left, and says whether to call again. */
+MUST_USE bool store_purge(struct store *store, bool *more, struct fault *fault);
 
 /* By run id or alias. */
 MUST_USE bool store_find_run(struct store *store, const char *name, struct run_row *out,
@@ -50,5 +54,28 @@ MUST_USE bool store_find_token(struct store *store, const char *name, struct run
 /* Adds the value of the first fact that matches to `out`; nothing when there is none. */
 MUST_USE bool store_read_value(struct store *store, int64_t run, struct fact_key query,
                                struct buf *out, struct fault *fault);
+
+/* The rest is only for a shared store. */
+
+enum {
+    NODE_URL_MAX = 255
+};
+
+struct peer {
+    int64_t id; /* It owns its runs until it loses this id, which is never used again. */
+    char url[NODE_URL_MAX + 1];
+};
+
+/* All between these two is one transaction. Closing the store before its end undoes it. */
+MUST_USE bool store_begin(struct store *store, struct fault *fault);
+MUST_USE bool store_end(struct store *store, struct fault *fault);
+/* Renews the node's lease, under a new id if it has lost its own or has 0, and ends the leases that
+ * have run out. Fills an empty buffer with an array of all the nodes that remain. */
+MUST_USE bool store_renew(struct store *store, struct peer *self, int64_t lease_ms,
+                          struct buf *nodes, struct fault *fault);
+MUST_USE bool store_resign(struct store *store, int64_t node, struct fault *fault);
+/* Makes the node the run's owner under a new epoch, and updates the row; or is FAULT_ELSEWHERE. */
+MUST_USE bool store_claim(struct store *store, struct run_row *row, int64_t node,
+                          struct fault *fault);
 
 #endif

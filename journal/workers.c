@@ -78,7 +78,7 @@ struct workers *workers_start(struct workers_plan plan, struct fault *fault)
         struct worker *worker = &pool->threads[pool->count];
 
         worker->pool = pool;
-        if ((worker->store = store_open(plan.folder, plan.mode, fault)) == NULL)
+        if ((worker->store = store_open(plan.place, plan.mode, fault)) == NULL)
             break;
         if ((errno = pthread_create(&worker->thread, NULL, serve_jobs, worker)) != 0) {
             store_close(worker->store);

@@ -17,7 +17,7 @@ struct job {
 struct workers;
 
 struct workers_plan {
-    const char *folder;
+    const char *place; /* As store_open takes it. */
     enum store_mode mode;
     unsigned threads;
     int niceness; /* Above 0 for long jobs, which should yield the processor to messages. */

@@ -6,8 +6,10 @@ CREATE TABLE runs (
     epoch      INTEGER NOT NULL,  -- of its owner: a commit under another epoch is refused
     entries    INTEGER NOT NULL,
     head       BLOB    NOT NULL,
-    sealed     INTEGER NOT NULL
+    sealed     INTEGER NOT NULL,
+    deleted    INTEGER NOT NULL DEFAULT 0  -- it stays until its entries and facts are purged
 );
+CREATE INDEX deleted_runs ON runs (key) WHERE deleted;
 
 -- Run ids and aliases share one name space.
 CREATE TABLE names (

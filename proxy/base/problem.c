@@ -71,6 +71,7 @@ void problem_of_fault(struct problem *problem, const struct fault *fault)
         [FAULT_BAD_RANGE] = PROBLEM_BAD_RANGE,
         [FAULT_DAMAGED] = PROBLEM_JOURNAL_DAMAGED,
         [FAULT_UNAVAILABLE] = PROBLEM_JOURNAL_UNAVAILABLE,
+        [FAULT_ELSEWHERE] = PROBLEM_OWNER_UNAVAILABLE,
     };
 
     problem_set(problem, kind_of[fault->kind], "%s", fault->detail);

@@ -40,6 +40,7 @@
     X(METHOD_NOT_ALLOWED, 405, "method_not_allowed")                                               \
     X(RUN_EXISTS, 409, "run_exists")                                                               \
     X(RUN_SEALED, 409, "run_sealed")                                                               \
+    X(RUN_NOT_SEALED, 409, "run_not_sealed")                                                       \
     X(HOLD_RESOLVED, 409, "hold_resolved")                                                         \
     X(ASSURANCE_EXISTS, 409, "assurance_exists")                                                   \
     X(SAFEGUARD_DECIDED, 409, "safeguard_decided")                                                 \
@@ -60,6 +61,7 @@
     X(UPSTREAM_REDIRECT, 502, "upstream_redirect")                                                 \
     X(REPLY_TOO_LARGE, 502, "reply_too_large")                                                     \
     X(JOURNAL_UNAVAILABLE, 503, "journal_unavailable")                                             \
+    X(OWNER_UNAVAILABLE, 503, "owner_unavailable")                                                 \
     X(DEFENCE_UNAVAILABLE, 503, "defence_unavailable")                                             \
     X(BUFFERS_FULL, 503, "buffers_full")                                                           \
     X(SHUTTING_DOWN, 503, "shutting_down")                                                         \
