@@ -397,6 +397,15 @@ def test_hostile_names_and_text_stay_text(page, proxy):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_long_names_can_be_told_apart(page, proxy):
+    run = proxy.create_run(agents=[f"customer-support-triage-agent-{i:02}" for i in range(12)])
+    visit(page, run)
+    assert len(set(page.locator(".agent .name").all_text_contents())) == 12
+    isolate(page, "customer-support-triage-agent-07")
+    assert run.state()["isolated"] == ["customer-support-triage-agent-07"]
+    assert_fits(page)
+
+
 def crowd(proxy):
     chance = random.Random(1)  # noqa: S311 - a repeatable graph
     agents = [f"{job}-{i:02}" for job in ("build", "crawl", "test", "write") for i in range(50)]

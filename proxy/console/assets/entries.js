@@ -16,7 +16,7 @@ class EntryList {
     const choice = (label, options) => html("select", { "aria-label": label, onchange: refilter },
       options.map(([value, text]) => html("option", { value }, text)));
     this.kind = choice("Kind of entry", Object.entries(KINDS));
-    this.agent = choice("Entries about", [["", "Any agent"], ...journal.agents.map((name) => [name, shorten(name, 24)])]);
+    this.agent = choice("Entries about", [["", "Any agent"], ...journal.agents.map((name) => [name, name])]);
     this.search = html("input", { type: "search", size: 12, placeholder: "Search", "aria-label": "Search the entries", oninput: refilter });
     this.heading = html("h2");
     this.sheet = html("div", { role: "presentation" });

@@ -101,7 +101,8 @@ function drawEdges(layout, scene) {
   return [groups, omitted > 0 && svg("text", { class: "note", "font-size": 15, ...layout.corner }, `${counted(omitted, "quieter edge")} not drawn`)];
 }
 
-const shorten = (name, most) => (name.length > most ? `${name.slice(0, most - 1)}…` : name);
+// The end is kept, since that is often all that tells two agents apart.
+const shorten = (name, most) => (name.length > most ? `${name.slice(0, most - 6)}…${name.slice(-5)}` : name);
 
 function drawName({ detailed, size }, place, name, note) {
   if (!detailed) {
@@ -113,9 +114,10 @@ function drawName({ detailed, size }, place, name, note) {
     }, shorten(name, ringLetters(size)));
   }
   const beside = Math.abs(Math.cos(place.angle)) > 0.35;
-  const x = beside ? Math.sign(place.x) * (size + 12) : 0;
+  const side = Math.sign(Math.round(place.x));
+  const x = side * (beside ? size + 12 : -size);
   const y = beside ? (note ? -8 : 0) : Math.sign(place.y) * (size + 16) - (note && place.y < 0 ? 16 : 0);
-  const anchor = { "text-anchor": beside ? (place.x < 0 ? "end" : "start") : "middle", x };
+  const anchor = { "text-anchor": ["end", "middle", "start"][side + 1], x };
   return [
     svg("text", { ...anchor, class: "name", y, "font-size": 16 }, shorten(name, 17)),
     note && svg("text", { ...anchor, class: "note", y: y + 18, "font-size": 13 }, note),

@@ -4,7 +4,7 @@
 const PAGE_ENTRIES = 10000;
 const POLL_MS = 2000;
 const REDRAW_MS = 250;
-const CROWDED_AGENTS = 30;
+const CROWDED_AGENTS = 6;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -137,7 +137,7 @@ class RunView {
     this.canvas = svg("svg", { class: "graph", role: "group", "aria-label": "Communication graph" });
     this.slider = html("input", { type: "range", min: 0, "aria-label": "Entry", oninput: () => this.moveTo(this.slider.valueAsNumber) });
     this.picker = html("select", { "aria-label": "Agent", onchange: () => this.select(this.picker.value === "" ? null : Number(this.picker.value)) },
-      html("option", { value: "" }, "No agent"), agents.map((name, value) => html("option", { value }, shorten(name, 24))));
+      html("option", { value: "" }, "No agent"), agents.map((name, value) => html("option", { value }, name)));
     this.from = html("input", { id: "from", type: "number", min: 0, max: 1e7, value: 0, oninput: () => {
       this.fromSeq = Math.max(0, Math.min(this.journal.last, Math.trunc(this.from.valueAsNumber || 0)));
       this.draw();

@@ -30,8 +30,9 @@ const shortDigest = (digest) => digest.slice(7, 19);
 
 function effectsOf(entry, journal) {
   const { isolated, freed } = journal.changeAt(entry.seq);
+  const mostNamed = isolated.length + freed.length > 0 ? 0 : 2;
   const edges = (verb, list) => list?.length > 0 &&
-    `${verb} ${list.length > 2 ? counted(list.length, "edge") : listed(list.map((edge) => edge.join(" → ")))}`;
+    `${verb} ${list.length > mostNamed ? counted(list.length, "edge") : listed(list.map((edge) => edge.join(" → ")))}`;
   return [
     isolated.length > 0 && `isolated ${listed(isolated)}`, freed.length > 0 && `let ${listed(freed)} back`,
     edges("cut", entry.removed), edges("opened", entry.added),
