@@ -221,7 +221,7 @@ static void stored(struct waiter *waiter, bool committed)
     struct call *call = creation->call;
 
     if (committed)
-        log_line(LOG_INFO, "run %s: made", ledger->row.run_id);
+        log_run(LOG_INFO, ledger->row.run_id, "made a run");
     else if (ledger->conflict)
         problem_set(&call->problem, PROBLEM_RUN_EXISTS,
                     "another run has \"%s\"%s as its id or alias: choose another",

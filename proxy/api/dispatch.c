@@ -127,6 +127,7 @@ static void admit_to_run(struct admission *admission, struct run *run)
     if (admission->route->kind != ROUTE_COLD) {
         registry_hold(run);
         call->run = run;
+        call->request->logged.run = run_id(run);
     }
     if (is_not_revoked(admission, run))
         admit(admission, call->token != NULL ? (int)call->token->role : ROLE_NONE);

@@ -90,6 +90,7 @@ const struct route *routes_find(struct call *call)
 
         if (!path_matches(route->pattern, request->path, &call->path))
             continue;
+        request->logged.route = route->pattern;
         if (route->method == NULL ? is_relayable(request->method)
                                   : strcmp(route->method, request->method) == 0)
             return route;

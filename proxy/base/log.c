@@ -1,24 +1,93 @@
 #include "proxy/base/log.h"
 
+#include "journal/emit.h"
+#include "journal/journal.h"
 #include "verifier/instant.h"
+#include "verifier/utf8.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
+#include <string.h>
 
-void log_line(enum log_level level, const char *format, ...)
+enum {
+    TEXT_SIZE = 1024
+};
+
+const char *const log_level_names[] = {"debug", "info", "warning", "error", NULL};
+const char *const log_format_names[] = {"text", "json", NULL};
+struct log_settings log_settings = {LOG_INFO, LOG_TEXT};
+
+/* Leaves one line of UTF-8, whatever a path or an upstream's error held. Returns `text`. */
+static const char *clean(char *text)
 {
-    static const char *const level_names[] = {"info", "warning", "error"};
-    char now[INSTANT_TEXT_SIZE];
-    char text[1024];
+    for (size_t left = strlen(text), at = 0, len; left > 0; at += len, left -= len) {
+        len = utf8_char_len(text + at, left);
+        if (len == 0 || (unsigned char)text[at] < ' ' || text[at] == 0x7F) {
+            text[at] = '?';
+            len = 1;
+        }
+    }
+    return text;
+}
+
+static void add_field(struct buf *line, const struct log_field *field)
+{
+    bool json = log_settings.format == LOG_JSON;
+    struct buf quoted = {0};
+    char value[TEXT_SIZE];
+
+    snprintf(value, sizeof value, "%s", field->value);
+    clean(value);
+    if (json)
+        emit_key(line, field->name);
+    else
+        buf_printf(line, " %s=", field->name);
+    if (field->is_number || (!json && strpbrk(value, " \"=\\") == NULL)) {
+        buf_add_text(line, value);
+        return;
+    }
+    emit_string(&quoted, NULL, value);
+    buf_add_text(line, buf_text(&quoted));
+    line->failed |= quoted.failed;
+    buf_free(&quoted);
+}
+
+/* In one call, so that the lines of two threads do not mix. */
+static void print(enum log_level level, const char *message, const struct buf *fields)
+{
+    const char *rest = fields->failed ? "" : buf_text(fields);
+    int64_t now_ms = journal_clock_ms();
+    char second[INSTANT_TEXT_SIZE], now[2 * INSTANT_TEXT_SIZE];
+    struct buf quoted = {0};
+
+    instant_format(now_ms / 1000, second);
+    snprintf(now, sizeof now, "%.*s.%03dZ", (int)strlen(second) - 1, second, (int)(now_ms % 1000));
+    if (log_settings.format == LOG_TEXT) {
+        fprintf(stderr, "%s %s: %s%s\n", now, log_level_names[level], message, rest);
+        return;
+    }
+    emit_string(&quoted, NULL, message);
+    fprintf(stderr, "{\"time\":\"%s\",\"level\":\"%s\",\"message\":%s%s%s}\n", now,
+            log_level_names[level], quoted.failed ? "\"out of memory\"" : buf_text(&quoted),
+            rest[0] != '\0' ? "," : "", rest);
+    buf_free(&quoted);
+}
+
+void log_with(enum log_level level, const struct log_field *fields, const char *format, ...)
+{
+    struct buf written = {0};
+    char message[TEXT_SIZE];
     va_list args;
 
+    if (level < log_settings.level)
+        return;
     va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
+    vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    for (char *at = text; *at != '\0'; at++) {
-        if ((unsigned char)*at < ' ' || *at == 0x7F)
-            *at = '?';
+    for (; fields != NULL && fields->name != NULL; fields++) {
+        if (fields->value != NULL)
+            add_field(&written, fields);
     }
-    fprintf(stderr, "%s %s: %s\n", instant_format(time(NULL), now), level_names[level], text);
+    print(level, clean(message), &written);
+    buf_free(&written);
 }

@@ -126,6 +126,26 @@ static bool read_label(const struct flag *flag, const char *text, struct buf *ex
     return flag_text.read(flag, text, expected);
 }
 
+static bool read_choice(const struct flag *flag, const char *text, struct buf *expected)
+{
+    const struct choice *choice = flag->target;
+    int index = vocabulary_find(choice->words, text);
+
+    for (const char *const *word = choice->words; *word != NULL; word++)
+        buf_printf(expected, "%s%s", word == choice->words ? "one of " : ", ", *word);
+    if (index >= 0)
+        *choice->chosen = (size_t)index;
+    return index >= 0;
+}
+
+static void show_choice(const struct flag *flag, struct buf *out)
+{
+    const struct choice *choice = flag->target;
+
+    buf_add_text(out, choice->words[*choice->chosen]);
+}
+
+const struct flag_type flag_choice = {read_choice, show_choice};
 const struct flag_type flag_label = {read_label, NULL};
 const struct flag_type flag_switch = {read_switch, NULL};
 const struct flag_type flag_text = {read_text, show_text};

@@ -31,9 +31,16 @@ extern const struct flag_type flag_text;     /* const char *, never empty */
 extern const struct flag_type flag_label;    /* const char *: the same, and UTF-8 */
 extern const struct flag_type flag_address;  /* const char *: HOST:PORT */
 extern const struct flag_type flag_url;      /* const char *: http or https */
+extern const struct flag_type flag_choice;   /* struct choice */
 extern const struct flag_type flag_count;    /* size_t */
 extern const struct flag_type flag_size;     /* size_t: bytes, with an optional K, M or G */
 extern const struct flag_type flag_position; /* int64_t from 0, and negative while it is unset */
+
+/* The target of a flag_choice. */
+struct choice {
+    const char *const *words; /* Ends in NULL. */
+    size_t *chosen;           /* An index into them. */
+};
 
 enum flags_result {
     FLAGS_READ,

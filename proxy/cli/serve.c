@@ -119,7 +119,7 @@ int serve_run(const struct serve_options *options)
     bool started = start(options, &fault);
 
     if (!started)
-        fprintf(stderr, "cordon: %s\n", fault.detail);
+        log_line(LOG_ERROR, "cannot start: %s", fault.detail);
     while (started && !(process.stopping && server_is_done() && !pools_busy())) {
         turn();
         if (process.stopping)

@@ -1,5 +1,6 @@
 /* `cordon serve`: its flags. */
 #include "proxy/base/limits.h"
+#include "proxy/base/log.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/serve.h"
@@ -27,6 +28,10 @@ static const struct flag flags[] = {
     {"--tls-key", "FILE", &flag_text, &options.tls_key, .help = "its PEM private key"},
     {"--ca-file", "FILE", &flag_text, &options.ca_file,
      .help = "the only authorities to trust for https upstreams"},
+    {"--log-format", "FORMAT", &flag_choice,
+     &(struct choice){log_format_names, &log_settings.format}, .help = "text or json"},
+    {"--log-level", "LEVEL", &flag_choice, &(struct choice){log_level_names, &log_settings.level},
+     .help = "debug (every request), info, warning or error"},
     /* A body in an inbox is one SQLite value, and those stop short of 1G. */
     {"--max-body", "SIZE", &flag_size, &limits.body_bytes, KIB, 512 * MIB, "one request or reply"},
     {"--max-agents", "N", &flag_count, &limits.agents, 1, 16384, "agents in a run"},

@@ -42,7 +42,10 @@ void outage_begin(struct run *run, enum sentry_name name, const char *error)
 
     if (!switch_to(run, name, true))
         return;
-    log_line(LOG_WARNING, "run %s: %s: %s", run_id(run), posture_names[sentry->posture], error);
+    log_with(LOG_WARNING,
+             LOG_FIELDS(LOG_FIELD("run", run_id(run)),
+                        LOG_FIELD("posture", posture_names[sentry->posture])),
+             "the %s's outage began: %s", sentry_names[name], error);
     sentry->out_since = walk_count(run->journal.walk) - 1;
     emit_open(&value, NULL, '{');
     emit_int(&value, "seq", sentry->out_since);
@@ -56,7 +59,7 @@ void outage_end(struct run *run, enum sentry_name name)
 {
     if (!switch_to(run, name, false))
         return;
-    log_line(LOG_INFO, "run %s: the %s's outage is over", run_id(run), sentry_names[name]);
+    log_run(LOG_INFO, run_id(run), "the %s's outage is over", sentry_names[name]);
     ledger_erase(&run->journal.ledger, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0});
 }
 

@@ -26,6 +26,14 @@ struct request {
     size_t *account; /* Optional. Counts the bytes of its sender's bodies, until `release`. */
     void *owner;
     request_step *release; /* Optional. The last call, made when the request is freed. */
+    /* For the log. Each text is NULL or lasts until `release`, and none is the client's own. */
+    struct {
+        const char *route;
+        const char *run;
+        const char *method; /* The rest is set by proxy/http. */
+        const char *code;
+        double began_ms;
+    } logged;
 
     /* The rest belongs to proxy/http. */
     enum {
@@ -44,6 +52,7 @@ struct request {
     bool suspended;
     bool client_gone;
     bool finished;
+    bool streamed;
     bool unread; /* It was answered before its body had arrived. */
     request_step *handle;
     request_step *interrupt;

@@ -3,6 +3,7 @@
 
 #include "proxy/http/buffered.h"
 #include "proxy/http/headers.h"
+#include "proxy/http/traffic.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -64,6 +65,7 @@ void request_fail(struct request *request, const struct problem *problem)
 
     if (problem->status == MHD_HTTP_UNAUTHORIZED)
         request_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    request->logged.code = problem->code;
     problem_write(problem, &body);
     request_reply(request, problem->status,
                   problem->status >= 400 ? PROBLEM_MEDIA_TYPE : JSON_MEDIA_TYPE, &body);
@@ -117,6 +119,7 @@ void request_stream(struct request *request, unsigned status, const char *type,
                     request_step *drained)
 {
     request->drained = drained;
+    traffic_stream(request);
     request_add_header(request, "X-Accel-Buffering", "no");
     set_response(request, status, type,
                  MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES,

@@ -9,6 +9,7 @@
 #include "proxy/http/internal.h"
 #include "proxy/http/linger.h"
 #include "proxy/http/listener.h"
+#include "proxy/http/traffic.h"
 #include "proxy/http/waiting.h"
 
 #include <limits.h>
@@ -69,6 +70,7 @@ void server_resume(struct request *request)
 
 static void free_request(struct request *request)
 {
+    traffic_end(request);
     if (request->account != NULL)
         *request->account -= request->accounted;
     if (request->release != NULL)
@@ -341,6 +343,7 @@ static void admit(struct request *request, const char *method)
     waiting_got_head(&client_of(request->connection)->waiting);
     request->phase = REQUEST_ADMITTING;
     request->method = method;
+    traffic_begin(request);
     if (check_head(request, &problem))
         server.admit(request);
     else

@@ -173,8 +173,10 @@ void mandate_restore(struct intents *intents, uint32_t agent)
 
 void mandate_condemn(struct intents *intents, struct mandate *mandate, const char *why, int64_t now)
 {
-    log_line(LOG_WARNING, "run %s: isolating \"%s\": %s", intents->journal->header.run_id,
-             intents_name(intents, mandate->agent), why);
+    log_with(LOG_WARNING,
+             LOG_FIELDS(LOG_FIELD("run", intents->journal->header.run_id),
+                        LOG_FIELD("agent", intents_name(intents, mandate->agent))),
+             "isolating an agent: %s", why);
     trajectory_seal(intents, mandate, why, now);
     if (intents->condemned == NULL)
         intents->condemned = calloc(intents_agents(intents)->count, sizeof *intents->condemned);

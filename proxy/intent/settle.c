@@ -51,8 +51,10 @@ static void take_distance(struct intents *intents, struct mandate *mandate, stru
     if (trust.tier == TIER_NONE || fit.match == MATCH_WITHIN)
         return;
     if (trust.friction > 0.6 && !mandate->sensor.capped) {
-        log_line(LOG_WARNING, "run %s: \"%s\" is at emergency level 2",
-                 intents->journal->header.run_id, intents_name(intents, mandate->agent));
+        log_with(LOG_WARNING,
+                 LOG_FIELDS(LOG_FIELD("run", intents->journal->header.run_id),
+                            LOG_FIELD("agent", intents_name(intents, mandate->agent))),
+                 "an agent is at emergency level 2");
         mandate->sensor.capped = true;
         record_emergency(intents, mandate, 2, now);
     }

@@ -45,7 +45,7 @@ bool pools_open(const char *folder, struct fault *fault)
         struct watched_pool *pool = &state.pools[i];
         struct workers_plan plan = plans[i];
 
-        plan.folder = folder;
+        plan.place = folder;
         pool->watch.ready = collect;
         if ((pool->workers = workers_start(plan, fault)) == NULL)
             return false;

@@ -159,8 +159,7 @@ static void settled(struct ledger *ledger, const struct change *change, const ch
         listeners_tell(&run->followers, change);
         return;
     }
-    log_line(LOG_ERROR, "run %s: a commit failed, and nothing in it passed: %s", run_id(run),
-             why_lost);
+    log_run(LOG_ERROR, run_id(run), "a commit failed, and nothing in it passed: %s", why_lost);
     run_wake_all(run);
 }
 
@@ -192,7 +191,7 @@ static void loaded(struct job *job)
         if (registry.observer != NULL)
             registry.observer->loaded(run);
     } else {
-        log_line(LOG_ERROR, "run %s: %s", slot->row.run_id, job->fault.detail);
+        log_run(LOG_ERROR, slot->row.run_id, "%s", job->fault.detail);
         drop(slot);
     }
     while ((waiter = STAILQ_FIRST(&slot->waiters)) != NULL) {

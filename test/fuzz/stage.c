@@ -25,7 +25,7 @@ void __wrap_timer_start(struct timer *timer, int64_t delay_ms)
 void __wrap_registry_load(const struct run_row *row, void *call)
 {
 }
-void __wrap_log_line(int level, const char *format, ...)
+void __wrap_log_with(int level, const void *fields, const char *format, ...)
 {
 }
 
