@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 3.19)
 project(cordon VERSION 0.1.0 LANGUAGES C)
 
 option(CORDON_PROXY "Build the proxy as well as the verifier" ON)
@@ -36,6 +36,9 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
 endif()
 
+include(GNUInstallDirs)
+include(cmake/manual.cmake)
+
 find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
 add_subdirectory(verifier)
 
@@ -44,7 +47,16 @@ if(CORDON_PROXY)
   find_package(Threads REQUIRED)
   add_subdirectory(journal)
   add_subdirectory(proxy)
+
+  install(TARGETS cordon)
+  install_manual(cordon)
+  install(FILES deploy/systemd/cordon.service DESTINATION lib/systemd/system)
+  install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME cordon.conf)
+  install(FILES deploy/agents.nft DESTINATION ${CMAKE_INSTALL_DATADIR}/cordon)
+  install(FILES README.md TYPE DOC)
+  install(DIRECTORY docs schema TYPE DOC PATTERN *.py EXCLUDE PATTERN __pycache__ EXCLUDE)
 endif()
+include(cmake/package.cmake)
 
 if(CORDON_TESTS)
   enable_testing()

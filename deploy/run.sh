@@ -9,6 +9,7 @@ usage() {
 usage: $0 demo [FLAG...]     play a whole run and verify its export (flags: demo --help)
        $0 serve [FLAG...]    start the server (flags: serve --help)
        $0 build              only build
+       $0 package            build a Debian package in build/package/
 EOF
 }
 
@@ -19,6 +20,14 @@ demo | serve)
     ;;
 build)
     build "$root/build"
+    ;;
+package)
+    need_packages dpkg-dev file libpq-dev
+    build "$root/build/package" -DCMAKE_INSTALL_PREFIX=/usr -DCORDON_POSTGRES=ON
+    cd "$root/build/package"
+    rm -f ./*.deb
+    quietly cpack
+    echo "$PWD"/*.deb
     ;;
 -h | --help)
     usage
