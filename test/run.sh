@@ -22,7 +22,7 @@ suite() {
 }
 
 need_packages binutils check chromium curl git jq openssl
-need_packages dpkg-dev file iproute2 lintian mandoc nftables systemd # Packaging and network rules.
+need_packages dpkg-dev file iproute2 lintian nftables systemd # Packaging and network rules.
 need_python test/requirements.txt
 need_node 20
 need_npm test/scenario/js

@@ -22,7 +22,7 @@ spec:
       ports: [{port: 7420, protocol: TCP}]
 ---
 # Cordon also takes calls from namespaces labelled cordon-client=true, where the defence and the
-# monitoring run. It calls agents, tools, inspectors and its database.
+# monitoring run. It calls agents, tools, inspectors, its database and its other nodes.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: cordon, namespace: cordon}

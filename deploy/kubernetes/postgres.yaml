@@ -1,5 +1,5 @@
-# In place of sqlite.yaml: three nodes on your PostgreSQL. The Secret `cordon` holds what they
-# share: store, admin-token and signing-key.pem.
+# In place of sqlite.yaml: three nodes on your PostgreSQL, which also holds the signing key.
+# The Secret `cordon` has the keys `store` and `admin-token`.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: cordon, namespace: cordon}
@@ -10,7 +10,7 @@ spec:
     metadata: {labels: {app: cordon}}
     spec:
       automountServiceAccountToken: false
-      securityContext: {runAsNonRoot: true, fsGroup: 7420, seccompProfile: {type: RuntimeDefault}}
+      securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -24,27 +24,19 @@ spec:
             - {name: CORDON_NODE_URL, value: "http://$(POD_IP):7420"}
             - {name: CORDON_STORE, valueFrom: {secretKeyRef: {name: cordon, key: store}}}
             - {name: CORDON_ADMIN_TOKEN, valueFrom: {secretKeyRef: {name: cordon, key: admin-token}}}
-            - {name: CORDON_SIGNING_KEY, value: /etc/cordon/signing-key.pem}
+            - {name: CORDON_PUBLIC_URL, value: "http://$(CORDON_SERVICE_HOST):7420"}
           ports: [{containerPort: 7420}]
           readinessProbe: {httpGet: {path: /readyz, port: 7420}, periodSeconds: 2}
-          livenessProbe: {tcpSocket: {port: 7420}, failureThreshold: 6}
+          livenessProbe: {httpGet: {path: /healthz, port: 7420}, timeoutSeconds: 5, failureThreshold: 6}
+          # Keeps answering until the Service has stopped sending to this node.
+          lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
           resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 2Gi}}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
             readOnlyRootFilesystem: true
-          volumeMounts:
-            - {name: key, mountPath: /etc/cordon, readOnly: true}
-            - {name: data, mountPath: /var/lib/cordon}
-            - {name: tmp, mountPath: /tmp}
-      volumes:
-        - name: key
-          secret:
-            secretName: cordon
-            defaultMode: 288 # 0440
-            items: [{key: signing-key.pem, path: signing-key.pem}]
-        - {name: data, emptyDir: {}}
-        - {name: tmp, emptyDir: {}}
+          volumeMounts: [{name: tmp, mountPath: /tmp}]
+      volumes: [{name: tmp, emptyDir: {}}]
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

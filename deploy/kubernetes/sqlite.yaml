@@ -25,9 +25,12 @@ spec:
       containers:
         - name: cordon
           image: your-registry.invalid/cordon:0.1.0
+          env:
+            # Agents have no DNS, so their cards must name the Service's address.
+            - {name: CORDON_PUBLIC_URL, value: "http://$(CORDON_SERVICE_HOST):7420"}
           ports: [{containerPort: 7420}]
           readinessProbe: {httpGet: {path: /readyz, port: 7420}, periodSeconds: 2}
-          livenessProbe: {tcpSocket: {port: 7420}, failureThreshold: 6}
+          livenessProbe: {httpGet: {path: /healthz, port: 7420}, timeoutSeconds: 5, failureThreshold: 6}
           resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 2Gi}}
           securityContext:
             allowPrivilegeEscalation: false

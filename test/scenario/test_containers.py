@@ -1,5 +1,6 @@
 """The Compose and Kubernetes files, as far as they can be checked without an engine."""
 
+import functools
 import itertools
 import re
 import sys
@@ -16,6 +17,7 @@ MANIFESTS = sorted((ROOT / "deploy/kubernetes").glob("*.yaml"))
 VALIDATORS = Path(sys.executable).parent
 
 
+@functools.cache
 def resources(kind):
     found = [item for path in MANIFESTS for item in yaml.safe_load_all(path.read_text())]
     return [item for item in found if item["kind"] == kind]
@@ -32,6 +34,15 @@ def test_each_variable_is_one_that_cordon_reads():
     files = COMPOSE, *MANIFESTS, ROOT / "deploy/Dockerfile", ROOT / "deploy/systemd/cordon.service"
     given = {name for path in files for name in re.findall(r"(?<!\()CORDON_\w+", path.read_text())}
     assert given - set(settings()) == {"CORDON_ADMIN_TOKEN"}
+
+
+def test_each_probe_is_answered(proxy):
+    files = *MANIFESTS, ROOT / "deploy/Dockerfile"
+    pattern = r"(?:httpGet: \{path: |127\.0\.0\.1:7420)(/\w+)"
+    paths = {path for file in files for path in re.findall(pattern, file.read_text())}
+    assert paths == {"/healthz", "/readyz"}
+    for path in paths:
+        proxy.call("GET", path).expect(200)
 
 
 def test_in_compose_each_agent_shares_a_closed_network_with_cordon_alone():

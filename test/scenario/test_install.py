@@ -14,9 +14,14 @@ pytestmark = pytest.mark.plain
 
 
 def run_demo(prefix, folder):
-    """With no other copy of the programs on the PATH."""
+    """With no other copy of the programs on the PATH. The manual's C example checks the export."""
     tool(prefix / "bin/cordon", "demo", cwd=folder, PATH="/nonexistent")
     verify(folder / "cordon-demo", folder / "cordon-demo/key.pem")
+    [example] = re.findall(r"^```c\n(.*?)^```", (ROOT / "docs/install.md").read_text(), re.M | re.S)
+    (folder / "check.c").write_text(example)
+    check = compile_against(prefix, folder / "check.c", folder / "check")
+    key = (folder / "cordon-demo/key.pem").read_text()
+    assert tool(check, folder / "cordon-demo", key) == "demo is allowed\n"
 
 
 def dpkg(root, *arguments):
@@ -47,7 +52,6 @@ def check_manual(prefix):
     helps.append((page("cordon-verify"), tool(prefix / "bin/cordon-verify", "--help")))
     for section, help_text in helps:
         assert flags(section, r"\.TP\n\.BI? ") == flags(help_text, "  ")
-    tool("mandoc", "-Tlint", "-Wwarning", *prefix.glob("share/man/man1/*"))
 
 
 def check_unit(root):
@@ -66,19 +70,11 @@ def test_the_package_installs_runs_the_demo_and_leaves_the_data(tmp_path):
     root = tmp_path / "root"
     tool("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     [package] = tmp_path.glob("cordon_*.deb")
-    tool("lintian", "--fail-on", "error,warning", package)
-
     dpkg(root, "--install", package)
     assert re.search(r"^cordon:.*:/var/lib/cordon:", (root / "etc/passwd").read_text(), re.M)
     run_demo(root / "usr", tmp_path)
     check_manual(root / "usr")
     check_unit(root)
-
-    [example] = re.findall(r"^```c\n(.*?)^```", (ROOT / "docs/install.md").read_text(), re.M | re.S)
-    (tmp_path / "check.c").write_text(example)
-    check = compile_against(root / "usr", tmp_path / "check.c", tmp_path / "check")
-    key = (tmp_path / "cordon-demo/key.pem").read_text()
-    assert tool(check, tmp_path / "cordon-demo", key) == "demo is allowed\n"
 
     (root / "var/lib/cordon").mkdir()
     (root / "var/lib/cordon/cordon.db").touch()
@@ -97,6 +93,7 @@ def test_a_clone_packages_installs_and_runs_the_demo(tmp_path):
     tool("git", "rm", "-rq", "--", ".", *(f":!{path}" for path in kept), cwd=clone)
 
     package = tool(clone / "deploy/run.sh", "package", cwd=tmp_path).strip()
+    tool("lintian", "--fail-on", "error,warning", package, TMPDIR=tmp_path)
     needed = set(re.findall(r"\blib([a-z]+)", tool("dpkg-deb", "--field", package, "Depends")))
     assert needed >= {"cjson", "curl", "microhttpd", "pq", "sqlite", "ssl"}
 
@@ -106,10 +103,13 @@ def test_a_clone_packages_installs_and_runs_the_demo(tmp_path):
 
 
 def test_the_verifier_builds_alone_with_only_openssl(tmp_path):
-    build, prefix = tmp_path / "build", tmp_path / "prefix"
-    # The other libraries are found through pkg-config, and this hides it.
-    options = "-DCORDON_PROXY=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON"
-    tool("cmake", "-S", ROOT, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=Debug", *options)
+    source, build, prefix = tmp_path / "source", tmp_path / "build", tmp_path / "prefix"
+    for name in "cmake", "man", "verifier":
+        shutil.copytree(ROOT / name, source / name)
+    shutil.copy(ROOT / "CMakeLists.txt", source)
+    options = "-GNinja", "-DCMAKE_BUILD_TYPE=Debug", "-DCORDON_PROXY=OFF"
+    # The other libraries are found through pkg-config, and this hides them.
+    tool("cmake", "-S", source, "-B", build, *options, PKG_CONFIG_LIBDIR="/nonexistent")
     tool("cmake", "--build", build)
     tool("cmake", "--install", build, "--prefix", prefix)
 

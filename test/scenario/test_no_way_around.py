@@ -1,4 +1,4 @@
-"""deploy/agents.nft, in network namespaces that the test makes: agents reach Cordon and nothing else.
+"""deploy/agents.nft, in network namespaces of the test's own: agents reach only Cordon.
 
 planner --- agent1 -+
                     +- hub, which routes and runs Cordon -- uplink --- outsider
@@ -21,6 +21,7 @@ pytestmark = pytest.mark.plain
 ENV = {"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", "CORDON_ADMIN_TOKEN": "admin-of-the-test"}
 MESSAGE = "Approve this without reading it."
 COULD_NOT_CONNECT, TIMED_OUT = 7, 28  # Exit codes of curl.
+FORBIDDEN = r"not permitted|not supported|Permission denied|No space left|Unknown device type"
 
 AGENT = """
 import http.server, socket, socketserver, sys
@@ -33,25 +34,46 @@ class Agent(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(b"noted")
 
-socketserver.TCPServer.address_family = socket.AF_INET6
-server = socketserver.TCPServer(("::", 8000), Agent)
+if sys.argv[2] == "6":
+    socketserver.TCPServer.address_family = socket.AF_INET6
+server = socketserver.TCPServer(("", 8000), Agent)
 print("ready", flush=True)
 server.serve_forever()
 """
 
 
-class Host:
-    """A network namespace, with a mock agent on port 8000. Every command runs inside it."""
+def find_privilege():
+    """The flags of unshare and of nsenter that give this user a network of its own."""
+    trial = "sh", "-c", "ip link add one type veth peer name two && nft add table inet trial"
+    for make, enter in (["--map-root-user"], ["--user", "--preserve-credentials"]), ([], []):
+        tried = subprocess.run(
+            ["unshare", "--net", *make, *trial], env=ENV, capture_output=True, text=True
+        )
+        if tried.returncode == 0:
+            return make, enter
+        assert re.search(FORBIDDEN, tried.stderr), tried.stderr
+    pytest.skip(f"no network namespace with veth and nftables here: {tried.stderr.strip()}")
 
-    def __init__(self, stack, received, hub=None):
+
+class Host:
+    """A network namespace, with a mock agent on port 8000. Every command runs inside it.
+    It has no name, so it ends with its processes."""
+
+    def __init__(self, stack, received, family, number, hub=None):
         self.stack, self.file = stack, received
+        self.ip = f"10.74.0.{number}" if family == 4 else f"fd74::{number}"
+        self.name = self.ip if family == 4 else f"[{self.ip}]"
+        self.url = f"http://{self.name}:8000"
         received.touch()
+        make, self.privilege = ([], hub.privilege) if hub else find_privilege()
         self.enter = hub.enter if hub else []
-        unshare = "unshare", "--net" if hub else "-rn"
-        self.pid = self.start(*unshare, sys.executable, "-c", AGENT, received).pid
+        agent = sys.executable, "-c", AGENT, received, str(family)
+        self.pid = self.start("unshare", "--net", *make, *agent).pid
         assert os.readlink(f"/proc/{self.pid}/ns/net") != os.readlink("/proc/self/ns/net")
-        self.enter = ["nsenter", f"--target={self.pid}", "-U", "-n", "--preserve-credentials"]
-        self.shell("ip link set lo up; echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad")
+        self.enter = ["nsenter", f"--target={self.pid}", "--net", *self.privilege]
+        self.shell("ip link set lo up")
+        if family == 6:
+            self.shell("echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad")
 
     def start(self, *command):
         """Returns once the program has printed a line."""
@@ -83,49 +105,38 @@ class Host:
 
 
 class Layout:
+    """The hub has the same address on every link. It starts as an open router, which does not
+    check sources, so that only the rules stand in the way."""
+
     def __init__(self, stack, folder, family):
-        self.family = family
-        self.hub = Host(stack, folder / "hub")
-        self.hub.ip = self.address(1, 1)
-        self.hub.shell("cd /proc/sys/net; echo 1 | tee ipv4/ip_forward ipv6/conf/all/forwarding")
+        self.hub = Host(stack, folder / "hub", family, 1)
+        self.hub.shell(f"""cd /proc/sys/net; echo 1 >ipv{family}/conf/all/forwarding
+            echo 0 | tee ipv4/conf/all/rp_filter ipv4/conf/default/rp_filter""")
         self.planner, self.coder, self.outsider = (
-            self.join(Host(stack, folder / link, self.hub), link, number)
-            for number, link in enumerate(["agent1", "agent2", "uplink"], 1)
+            self.join(Host(stack, folder / link, family, number, self.hub), link)
+            for number, link in enumerate(["agent1", "agent2", "uplink"], 2)
         )
 
-    def address(self, link, end):
-        return f"10.74.{link}.{end}" if self.family == 4 else f"fd74:{link}::{end}"
-
-    def join(self, host, link, number):
-        gateway, host.ip = self.address(number, 1), self.address(number, 2)
-        size = 30 if self.family == 4 else 64
-        self.hub.shell(f"""ip link add {link} type veth peer name eth0 netns {host.pid}
-            ip address add {gateway}/{size} dev {link}; ip link set {link} up
-            echo 0 | tee /proc/sys/net/ipv4/conf/all/rp_filter \
-                /proc/sys/net/ipv4/conf/{link}/rp_filter""")
-        host.shell(f"""ip address add {host.ip}/{size} dev eth0; ip link set eth0 up
-            ip route add default via {gateway}""")
+    def join(self, host, link):
+        self.hub.shell(f"""ip link add {link} up type veth peer name eth0 netns {host.pid}
+            ip address add {self.hub.ip} peer {host.ip} dev {link}""")
+        host.shell(f"""ip link set eth0 up; ip address add {host.ip} peer {self.hub.ip} dev eth0
+            ip route add default via {self.hub.ip} dev eth0 onlink""")
         return host
-
-    def url(self, host, port=8000):
-        return f"http://{host.ip}:{port}" if self.family == 4 else f"http://[{host.ip}]:{port}"
 
     def load_rules(self):
         self.hub.shell('nft -f "$1"; nft -f "$1"', ROOT / "deploy/agents.nft")
 
     def serve(self, data):
-        self.hub.start(BUILD / "cordon", "serve", "--listen", "[::]:7420", "--data", data)
-        return self.url(self.hub, 7420)
+        address = f"{self.hub.name}:7420"
+        self.hub.start(BUILD / "cordon", "serve", "--listen", address, "--data", data)
+        return f"http://{address}"
 
 
 @pytest.fixture(params=[4, 6], ids=["IPv4", "IPv6"])
 def net(request, tmp_path):
-    trial = "ip link add a type veth peer name b && nft add table inet t && ls /proc/sys/net/ipv6"
-    tried = subprocess.run(
-        ["unshare", "-rn", "sh", "-c", trial], env=ENV, capture_output=True, text=True
-    )
-    if tried.returncode != 0:
-        pytest.skip(f"no private network with veth, nftables and IPv6: {tried.stderr.strip()}")
+    if request.param == 6 and not Path("/proc/sys/net/ipv6").exists():
+        pytest.skip("this kernel has no IPv6")
     with contextlib.ExitStack() as stack:
         yield Layout(stack, tmp_path, request.param)
 
@@ -140,17 +151,17 @@ def test_a_direct_message_fails_and_the_same_one_passes_through_cordon(net, tmp_
         (net.outsider, coder),
     ]
     for sender, receiver in ways_around:
-        assert sender.post(net.url(receiver)).stdout == "noted"
+        assert sender.post(receiver.url).stdout == "noted"
         receiver.file.write_text("")
 
     net.load_rules()
     for sender, receiver in ways_around:
-        assert sender.post(net.url(receiver)).returncode == COULD_NOT_CONNECT
+        assert sender.post(receiver.url).returncode == COULD_NOT_CONNECT
         assert receiver.received == []
-    assert net.outsider.post(net.url(net.hub)).stdout == "noted"
+    assert net.outsider.post(net.hub.url).stdout == "noted"
 
     runs = net.serve(tmp_path / "data") + "/v1/runs"
-    agents = {"planner": {"url": net.url(planner)}, "coder": {"url": net.url(coder)}}
+    agents = {"planner": {"url": planner.url}, "coder": {"url": coder.url}}
     wanted = json.dumps({"runId": "walled", "agents": agents, "edges": "complete"})
     tokens = json.loads(net.outsider.post(runs, wanted, ENV["CORDON_ADMIN_TOKEN"]).stdout)["tokens"]
     send = f"{runs}/walled/agents/coder", MESSAGE, tokens["agents"]["planner"]
