@@ -33,6 +33,8 @@
 #define FACT_ANSWER "answer"
 /* Named by agent: the policy that has replaced the one in the run's settings. */
 #define FACT_POLICY "policy"
+/* Named "agents/NAME" or "tools/NAME": the upstream that has replaced the one in the settings. */
+#define FACT_UPSTREAM "upstream"
 /* Named by its digest: a restoration rule, a grant chain or a component profile. */
 #define FACT_DOCUMENT "document"
 /* Named by "inspector" or "watchdog", while its outage lasts: {"seq"}. */

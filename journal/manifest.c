@@ -70,6 +70,7 @@ static const struct section {
     {"policies", "{}", FACT_CONFIG, add_policies, NULL},
     {"policyChanges", "[]", FACT_NOTE, add_note, TYPES("policy")},
     {"tokenChanges", "[]", FACT_NOTE, add_note, TYPES("token-replaced", "token-revoked")},
+    {"upstreamChanges", "[]", FACT_NOTE, add_note, TYPES("upstream")},
     {"throttled", "{}", FACT_USAGE, add_throttled, NULL},
 };
 

@@ -176,8 +176,8 @@ static void read_operation(struct exchange *exchange, struct span params)
                         a2a->operation->action == TASK && a2a->dialect == JSON_RPC);
     /* A client reads a card as JSON, whatever its type. */
     exchange->whole = a2a->operation->action >= CARD;
-    if (a2a->operation->action == PUBLIC_CARD && exchange->upstream->card_url != NULL) {
-        exchange->url = exchange->upstream->card_url;
+    if (a2a->operation->action == PUBLIC_CARD && exchange->upstream.card_url != NULL) {
+        exchange->url = exchange->upstream.card_url;
         exchange->path = "";
     }
 }

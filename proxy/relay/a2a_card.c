@@ -70,7 +70,7 @@ static void point_at_proxy(struct rewriting *card, const char *below, size_t len
  * agent seldom knows the host by which the proxy reaches it. */
 static bool take_interface(struct rewriting *card, struct span url, struct span transport)
 {
-    const char *root = url_path(card->exchange->upstream->url);
+    const char *root = url_path(card->exchange->upstream.url);
     size_t len = strcspn(root, "?");
     struct buf text = {0};
     const char *path;
@@ -179,7 +179,7 @@ void a2a_rewrite_card(const struct exchange *exchange, struct span original, str
     struct rewriting card = {.exchange = exchange, .problem = problem, .out = out};
     struct span found[REPLACED_COUNT];
 
-    note_host(&card, exchange->upstream->url);
+    note_host(&card, exchange->upstream.url);
     note_host(&card, exchange->url);
     span_pick(original, replaced, true, found, problem);
     emit_open(out, key, '{');

@@ -1,10 +1,8 @@
 #include "proxy/relay/actions.h"
 
 #include "journal/emit.h"
-#include "proxy/base/text.h"
 #include "proxy/relay/exchange.h"
-
-#include <stdlib.h>
+#include "proxy/run/config.h"
 
 struct asking {
     struct call *call;
@@ -14,17 +12,14 @@ struct asking {
 
 void relay_tool_call(struct call *call)
 {
-    const char *name = call->path.parameters[1];
     const struct tool_server *server =
-        bsearch(&name, call->run->tools, call->run->tool_count, sizeof *server, text_compare);
+        config_tool(call->run, call->path.parameters[1], &call->problem);
 
-    if (server != NULL) {
+    if (server != NULL)
         exchange_start(call, &server->upstream, server->actions,
                        &(struct attempt){.kind = ATTEMPT_TOOL_CALL, .tool = server->name});
-        return;
-    }
-    problem_set(&call->problem, PROBLEM_TOOL_NOT_FOUND, "this run has no tool server \"%s\"", name);
-    call_fail(call);
+    else
+        call_fail(call);
 }
 
 static void answer(struct passage *passage)

@@ -165,15 +165,15 @@ static void add_headers(struct exchange *exchange)
 
     for (struct header_field field = {0}; headers_next(&exchange->headers, &field);) {
         if (!headers_listed(WORDS(LABEL_HEADERS), field.name) &&
-            headers_find(&exchange->upstream->headers, field.name) == NULL &&
+            headers_find(&exchange->upstream.headers, field.name) == NULL &&
             headers_find(&exchange->headers, field.name) == field.value &&
             (exchange->content_type == NULL || strcasecmp(field.name, "Content-Type") != 0))
             fetch_add_header(fetch, field.name, field.value);
     }
     if (exchange->content_type != NULL &&
-        headers_find(&exchange->upstream->headers, "Content-Type") == NULL)
+        headers_find(&exchange->upstream.headers, "Content-Type") == NULL)
         fetch_add_header(fetch, "Content-Type", exchange->content_type);
-    upstream_authorize(exchange->upstream, fetch);
+    upstream_authorize(&exchange->upstream, fetch);
     fetch_add_header(fetch, "Cordon-Run", run_id(run));
     fetch_add_header(fetch, "Cordon-Sender", run->agents[exchange->asked.agent].name);
     if (exchange->passage.seq != 0) {
@@ -199,7 +199,7 @@ static void request_judged(struct passage *passage)
     add_headers(exchange);
     path_join(&url, exchange->url, exchange->path, request->query);
     fetch_start(&exchange->fetch, &(struct fetch_plan){request->method, &url, &request->body,
-                                                       exchange->upstream->timeout_ms, fetched,
+                                                       exchange->upstream.timeout_ms, fetched,
                                                        exchange->whole ? NULL : streamed});
     buf_free(&url);
     request_wait(request, abandon, true);
@@ -253,6 +253,7 @@ static void clean_up(struct call *call)
     stream_free(exchange->stream);
     fetch_end(&exchange->fetch);
     buf_free(&exchange->headers);
+    upstream_free(&exchange->upstream);
 }
 
 void exchange_start(struct call *call, const struct upstream *upstream, const cJSON *actions,
@@ -264,10 +265,11 @@ void exchange_start(struct call *call, const struct upstream *upstream, const cJ
     if (exchange == NULL)
         return;
     exchange->call = call;
-    exchange->upstream = upstream;
     exchange->protocol = protocol;
     exchange->peer = call->path.parameters[1];
-    exchange->url = upstream->url;
+    if (!upstream_copy(upstream, &exchange->upstream))
+        problem_no_memory(&call->problem);
+    exchange->url = exchange->upstream.url;
     exchange->path = call->path.rest;
     exchange->watcher.hear = look_again;
     exchange->second_look.fire = take_second_look;

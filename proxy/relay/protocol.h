@@ -7,7 +7,7 @@
 
 struct exchange {
     struct call *call;
-    const struct upstream *upstream;
+    struct upstream upstream; /* A copy, since the run's may be replaced meanwhile. */
     const struct protocol *protocol;
     const char *peer;       /* The name of the receiver, or of the tool server. */
     struct attempt asked;   /* The request's. */

@@ -147,6 +147,38 @@ bool config_apply(struct run *run, const cJSON *config, struct problem *problem)
     return input_ok(in);
 }
 
+struct tool_server *config_tool(const struct run *run, const char *name, struct problem *problem)
+{
+    struct tool_server *tool =
+        bsearch(&name, run->tools, run->tool_count, sizeof *run->tools, text_compare);
+
+    if (tool == NULL)
+        problem_set(problem, PROBLEM_TOOL_NOT_FOUND, "this run has no tool server \"%s\"", name);
+    return tool;
+}
+
+bool config_load_upstream(void *context, const struct fact_key *key, const cJSON *value)
+{
+    const char *name = strchr(key->name, '/');
+    const bool of_tool = text_matches("tools/*", key->name);
+    struct run *run = context;
+    struct problem problem = {0};
+    struct tool_server *tool;
+    struct upstream *upstream;
+    uint32_t agent;
+
+    if (of_tool && name != NULL && (tool = config_tool(run, name + 1, &problem)) != NULL)
+        upstream = &tool->upstream;
+    else if (!of_tool && name != NULL && names_find(run_names(run), name + 1, &agent))
+        upstream = &run->agents[agent].upstream;
+    else
+        return false;
+    upstream_free(upstream);
+    upstream_read((struct input){&problem, PROBLEM_MALFORMED}, value,
+                  of_tool ? PROTOCOL_MCP : PROTOCOL_A2A, upstream);
+    return problem.status == 0;
+}
+
 void config_free(struct run *run)
 {
     for (size_t i = 0; run->agents != NULL && i < run_names(run)->count; i++) {

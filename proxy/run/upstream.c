@@ -1,5 +1,7 @@
 #include "proxy/run/upstream.h"
 
+#include "journal/emit.h"
+#include "journal/stored.h"
 #include "proxy/base/text.h"
 #include "proxy/http/headers.h"
 
@@ -12,7 +14,7 @@ enum {
     TEXT_MAX = 16384,
 };
 
-static const char *const protocol_names[] = {"http", "a2a", "mcp"};
+const char *const protocol_names[] = {"http", "a2a", "mcp"};
 
 static bool is_reserved(const char *name)
 {
@@ -79,6 +81,58 @@ void upstream_read(struct input in, const cJSON *settings, enum protocol_name ot
         input_need(in, settings, "url");
     if (out->card_url != NULL && plain)
         problem_set(in.problem, in.invalid, "\"cardUrl\" goes with the protocol a2a only");
+}
+
+/* Adds the member if it is among the changes. */
+static bool emit_change(struct buf *out, const cJSON *changes, const char *name)
+{
+    const cJSON *value = input_get(changes, name);
+
+    if (value != NULL)
+        emit_canonical(out, name, value);
+    return value != NULL;
+}
+
+cJSON *upstream_settings(const struct upstream *upstream, const cJSON *changes)
+{
+    const char *url = stored_string(changes, "url");
+    const char *protocol = stored_string(changes, "protocol");
+    const bool stays = url == NULL || (upstream->url != NULL && strcmp(url, upstream->url) == 0);
+    struct buf text = {0};
+    cJSON *settings;
+
+    emit_open(&text, NULL, '{');
+    if (!emit_change(&text, changes, "url"))
+        emit_string(&text, "url", upstream->url);
+    if (!emit_change(&text, changes, "protocol"))
+        emit_string(&text, "protocol", protocol_names[upstream->protocol]);
+    if (!emit_change(&text, changes, "timeoutMs") && upstream->timeout_ms > 0)
+        emit_int(&text, "timeoutMs", upstream->timeout_ms);
+    if (!emit_change(&text, changes, "cardUrl") && stays && upstream->card_url != NULL &&
+        (protocol == NULL || strcmp(protocol, protocol_names[upstream->protocol]) == 0))
+        emit_string(&text, "cardUrl", upstream->card_url);
+    if (!emit_change(&text, changes, "headers") && stays) {
+        emit_open(&text, "headers", '{');
+        for (struct header_field field = {0}; headers_next(&upstream->headers, &field);)
+            emit_string(&text, field.name, field.value);
+        emit_close(&text, '}');
+    }
+    emit_close(&text, '}');
+    settings = text.failed ? NULL : cJSON_ParseWithLength(text.data, text.len);
+    buf_free(&text);
+    return settings;
+}
+
+bool upstream_copy(const struct upstream *upstream, struct upstream *out)
+{
+    *out = *upstream;
+    out->url = strdup(upstream->url);
+    out->card_url = upstream->card_url != NULL ? strdup(upstream->card_url) : NULL;
+    out->headers = (struct buf){0};
+    if (upstream->headers.len > 0)
+        buf_add(&out->headers, upstream->headers.data, upstream->headers.len);
+    return out->url != NULL && (out->card_url != NULL) == (upstream->card_url != NULL) &&
+           !out->headers.failed;
 }
 
 void upstream_free(struct upstream *upstream)

@@ -12,6 +12,7 @@ enum protocol_name {
     PROTOCOL_A2A,
     PROTOCOL_MCP,
 };
+extern const char *const protocol_names[];
 
 struct upstream {
     char *url;          /* NULL for an agent with an inbox. */
@@ -25,6 +26,11 @@ struct upstream {
  * HTTP or `other`. Free *out whatever happens. */
 void upstream_read(struct input in, const cJSON *settings, enum protocol_name other,
                    struct upstream *out);
+/* The settings of an upstream, with those members of `changes` that upstream_read takes. Another
+ * url does not get the old one's headers or card. The caller deletes them. NULL without memory. */
+cJSON *upstream_settings(const struct upstream *upstream, const cJSON *changes);
+/* False when memory runs out. Free *out whatever happens. */
+MUST_USE bool upstream_copy(const struct upstream *upstream, struct upstream *out);
 void upstream_free(struct upstream *upstream);
 /* Gives a request for the upstream its credentials. */
 void upstream_authorize(const struct upstream *upstream, struct fetch *fetch);
