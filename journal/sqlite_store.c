@@ -185,7 +185,7 @@ static bool insert_run(struct sqlite_store *store, struct change *change, struct
         return false;
     row->key = sqlite3_last_insert_rowid(store->database.db);
     return give_name(store->statements[INSERT_NAME], row->run_id, row->key, fault) &&
-           (row->alias[0] == '\0' ||
+           (row->alias[0] == '\0' || strcmp(row->alias, row->run_id) == 0 ||
             give_name(store->statements[row->predecessor == 0 ? INSERT_NAME : PASS_NAME],
                       row->alias, row->key, fault));
 }

@@ -172,6 +172,17 @@ void ledger_break(struct ledger *ledger)
     ledger->broken = true;
 }
 
+void ledger_abandon(struct ledger *ledger)
+{
+    struct waiter *waiter;
+
+    ledger_break(ledger);
+    if (ledger->committing == NULL)
+        return;
+    STAILQ_FOREACH(waiter, &ledger->committing->waiters, link)
+    waiter->after_break = true;
+}
+
 void ledger_sync(struct ledger *ledger, struct waiter *waiter)
 {
     struct pending *last = ledger->queued != NULL ? ledger->queued : ledger->committing;

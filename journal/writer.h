@@ -44,6 +44,9 @@ void ledger_put(struct ledger *ledger, struct fact_key key, struct buf *value);
 void ledger_erase(struct ledger *ledger, struct fact_key key);
 /* Gives up whatever is queued: for an owner that cannot finish a change that it began. */
 void ledger_break(struct ledger *ledger);
+/* Breaks it, and has the waiters of a commit under way hear of a failure, however that ends: for
+ * an owner that may no longer act on the run. */
+void ledger_abandon(struct ledger *ledger);
 /* Calls the waiter when all that is queued so far has settled: at once, if nothing is queued.
  * Waiters are called in order. */
 void ledger_sync(struct ledger *ledger, struct waiter *waiter);

@@ -23,11 +23,11 @@ struct download {
 };
 
 /* Why the key cannot be read is for the operator, and not for whoever asks. */
-static bool load_key(struct key *key, struct fault *fault)
+static bool load_key(struct key *key, struct store *store, struct fault *fault)
 {
     struct fault cause = {0};
 
-    if (signer_load(key, &cause))
+    if (signer_load(key, store, &cause))
         return true;
     log_line(LOG_ERROR, "%s", cause.detail);
     return FAULT(fault, FAULT_UNAVAILABLE, "the signing key cannot be read: see the proxy's log");
@@ -51,7 +51,7 @@ static void write_file(struct job *job, struct store *store)
     else if (download->which == FILE_REPORT)
         (void)!report_export(store, &request, download->file, &job->fault);
     else if (download->which < FILE_SIGNED_RECORD || download->which > FILE_CHECKPOINT ||
-             load_key(&key, &job->fault))
+             load_key(&key, store, &job->fault))
         (void)!evidence_write(store, &request, &key, files, &job->fault);
     key_free(&key);
 }
@@ -132,8 +132,7 @@ static void read_key(struct job *job, struct store *store)
 {
     struct key key = {0};
 
-    (void)store;
-    if (load_key(&key, &job->fault))
+    if (load_key(&key, store, &job->fault))
         key_write(&key, false, &CONTAINER_OF(job, struct download, job)->call->answer);
     key_free(&key);
 }

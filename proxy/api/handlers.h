@@ -4,6 +4,8 @@
 
 #include "proxy/run/call.h"
 
+call_step delete_run;
+
 call_step create_run, list_runs, show_run, seal_run, list_entries, post_event, send_evidence,
     send_key, post_heartbeat, show_policy, put_policy, post_token, delete_token, post_snapshot_part;
 
@@ -11,6 +13,8 @@ call_step show_intent, put_intent, show_trust, reset_trust, list_holds, resolve_
     list_trajectory, list_flight_records, list_swarms;
 
 call_step post_assurance, list_assurances, show_assurance, put_safeguard;
+
+call_step put_agent_upstream, put_tool_upstream;
 
 call_step send_console, send_console_file, show_token;
 

@@ -16,6 +16,7 @@ struct route {
         ROUTE_HOT,     /* It needs its run in memory. */
         ROUTE_GATED,   /* The same, and a revoked token is left to the gates, which journal it. */
         ROUTE_RELAYED, /* The same, and its query is the upstream's. */
+        ROUTE_OWNED,   /* It is for the run's owner, who need not load the run. */
         ROUTE_COLD,    /* It reads its run from the store. */
         ROUTE_GLOBAL,  /* It names no run. A run's token makes that run its first parameter. */
     } kind;

@@ -40,7 +40,7 @@ static bool make_file(const char *folder, struct fault *fault)
     char text[TOKEN_TEXT_SIZE];
     struct staged staged = {0};
     bool ok = (text_random(text, TOKEN_TEXT_SIZE / 2) || FAULT_NO_MEMORY(fault)) &&
-              staged_open(&staged, folder, FILE_NAME, fault);
+              folder_make(folder, fault) && staged_open(&staged, folder, FILE_NAME, fault);
 
     if (ok)
         fprintf(staged.file, "%s\n", text);

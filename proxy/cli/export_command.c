@@ -1,4 +1,4 @@
-/* `cordon export`: writes runs' evidence from a data folder. */
+/* `cordon export`: writes runs' evidence from a store. */
 #include "journal/evidence.h"
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
@@ -17,6 +17,7 @@ static struct {
     bool all;
     const char *out;
     const char *data;
+    const char *store;
     const char *signing_key;
     bool is_unsigned;
     const char *subject;
@@ -27,6 +28,7 @@ static const struct flag flags[] = {
     {"--out", "DIR", &flag_text, &options.out, .help = "where to write the files"},
     {"--all", NULL, &flag_switch, &options.all, .help = "every run, each in DIR/RUNID/"},
     DATA_FLAG(&options.data),
+    STORE_FLAG(&options.store),
     SIGNING_KEY_FLAG(&options.signing_key),
     {"--unsigned", NULL, &flag_switch, &options.is_unsigned,
      .help = "only the record, receipt and report, which need no key"},
@@ -158,6 +160,7 @@ static bool export_all(struct store *store, struct fault *fault)
 
 static int run(void)
 {
+    const char *place = options.store != NULL ? options.store : options.data;
     struct fault fault = {0};
     struct store *store;
     bool ok;
@@ -166,9 +169,9 @@ static int run(void)
         return command_misused(&export_command, "give either a run's id or alias, or --all");
     if (options.out == NULL)
         return command_misused(&export_command, "say where to write the export with --out DIR");
-    store = store_open(options.data, STORE_READ, &fault);
-    signer_choose(options.data, options.signing_key);
-    ok = store != NULL && (options.is_unsigned || signer_load(&key, &fault)) &&
+    store = store_open(place, STORE_READ, &fault);
+    signer_choose(place, options.signing_key);
+    ok = store != NULL && (options.is_unsigned || signer_load(&key, store, &fault)) &&
          (options.all ? export_all : export_named)(store, &fault);
     store_close(store);
     key_free(&key);

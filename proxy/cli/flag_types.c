@@ -1,6 +1,7 @@
 /* The kinds of value that a flag can take. */
 #include "proxy/cli/flags.h"
 
+#include "journal/store.h"
 #include "proxy/base/text.h"
 #include "verifier/utf8.h"
 
@@ -51,6 +52,18 @@ static bool read_url(const struct flag *flag, const char *text, struct buf *expe
     return known && strcspn(strchr(text, '/') + 2, "/") > 0 &&
            text_is_printable(text, 1, SIZE_MAX) && strpbrk(text, " ?#") == NULL &&
            read_text(flag, text, expected);
+}
+
+static bool read_store(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_add_text(expected, "a URL that starts with postgresql:// (SQLite's folder is --data)");
+    return store_is_shared(text) && read_text(flag, text, expected);
+}
+
+static bool read_folder(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_add_text(expected, "a folder (a database's URL is --store)");
+    return !store_is_shared(text) && read_text(flag, text, expected);
 }
 
 static bool store_number(const struct flag *flag, const char *digits, size_t unit)
@@ -145,12 +158,14 @@ static void show_choice(const struct flag *flag, struct buf *out)
     buf_add_text(out, choice->words[*choice->chosen]);
 }
 
-const struct flag_type flag_choice = {read_choice, show_choice};
-const struct flag_type flag_label = {read_label, NULL};
-const struct flag_type flag_switch = {read_switch, NULL};
-const struct flag_type flag_text = {read_text, show_text};
-const struct flag_type flag_address = {read_address, show_text};
-const struct flag_type flag_url = {read_url, show_text};
-const struct flag_type flag_count = {read_count, show_count};
-const struct flag_type flag_size = {read_size, show_size};
-const struct flag_type flag_position = {read_position, NULL};
+const struct flag_type flag_choice = {read_choice, show_choice, false};
+const struct flag_type flag_label = {read_label, NULL, false};
+const struct flag_type flag_switch = {read_switch, NULL, false};
+const struct flag_type flag_text = {read_text, show_text, false};
+const struct flag_type flag_address = {read_address, show_text, false};
+const struct flag_type flag_url = {read_url, show_text, false};
+const struct flag_type flag_count = {read_count, show_count, false};
+const struct flag_type flag_size = {read_size, show_size, false};
+const struct flag_type flag_position = {read_position, NULL, false};
+const struct flag_type flag_store = {read_store, NULL, true};
+const struct flag_type flag_folder = {read_folder, show_text, true};

@@ -33,8 +33,9 @@ static bool read_value(const struct flag *flag, const char *source, const char *
     bool ok = flag->type->read(flag, value, &expected);
 
     if (!ok)
-        buf_printf(error, "%s takes %s, not \"%s\"", source, buf_text(&expected),
-                   quote_text(value).text);
+        buf_printf(error, "%s takes %s", source, buf_text(&expected));
+    if (!ok && !flag->type->secret)
+        buf_printf(error, ", not \"%s\"", quote_text(value).text);
     buf_free(&expected);
     return ok;
 }

@@ -12,6 +12,7 @@ struct flag_type {
     bool (*read)(const struct flag *flag, const char *text, struct buf *expected);
     /* Writes the target's value as a user would, or nothing when it has none. Optional. */
     void (*show)(const struct flag *flag, struct buf *out);
+    bool secret; /* A value may hold a password, so no error quotes it. */
 };
 
 /* A table of flags ends in a row of zeros. */
@@ -31,6 +32,8 @@ extern const struct flag_type flag_text;     /* const char *, never empty */
 extern const struct flag_type flag_label;    /* const char *: the same, and UTF-8 */
 extern const struct flag_type flag_address;  /* const char *: HOST:PORT */
 extern const struct flag_type flag_url;      /* const char *: http or https */
+extern const struct flag_type flag_store;    /* const char *: postgresql://... */
+extern const struct flag_type flag_folder;   /* const char *: any text but that */
 extern const struct flag_type flag_choice;   /* struct choice */
 extern const struct flag_type flag_count;    /* size_t */
 extern const struct flag_type flag_size;     /* size_t: bytes, with an optional K, M or G */

@@ -21,7 +21,7 @@ static bool read_time(const struct flag *flag, const char *text, struct buf *exp
     return instant_parse(text, strlen(text), &at) && flag_text.read(flag, text, expected);
 }
 
-static const struct flag_type time_type = {read_time, NULL};
+static const struct flag_type time_type = {read_time, NULL, false};
 
 static const struct flag flags[] = {
     {"--key-file", "F", &flag_text, &key_path, .help = "the shared key: every byte of this file"},

@@ -1,4 +1,4 @@
-/* `cordon runs`: lists the runs in a data folder. */
+/* `cordon runs`: lists the runs in a store. */
 #include "journal/export.h"
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
@@ -8,10 +8,12 @@
 #include <stdlib.h>
 
 static const char *data = DEFAULT_DATA;
+static const char *url;
 static bool as_json;
 
 static const struct flag flags[] = {
     DATA_FLAG(&data),
+    STORE_FLAG(&url),
     {"--json", NULL, &flag_switch, &as_json, .help = "print {\"runs\": [...]}, as the API does"},
     {0},
 };
@@ -66,7 +68,7 @@ static bool print_json(struct store *store, struct fault *fault)
 static int run(void)
 {
     struct fault fault = {0};
-    struct store *store = store_open(data, STORE_READ, &fault);
+    struct store *store = store_open(url != NULL ? url : data, STORE_READ, &fault);
     bool ok = store != NULL && (as_json ? print_json : print_table)(store, &fault);
 
     store_close(store);
@@ -75,7 +77,7 @@ static int run(void)
 
 const struct command runs_command = {
     .name = "runs",
-    .summary = "List the runs in a data folder",
+    .summary = "List the runs",
     .flags = flags,
     .run = run,
 };

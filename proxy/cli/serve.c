@@ -10,11 +10,14 @@
 #include "proxy/http/address.h"
 #include "proxy/http/listener.h"
 #include "proxy/http/server.h"
+#include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/purge.h"
 #include "proxy/run/registry.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -75,13 +78,36 @@ static bool read_tls_files(const struct serve_options *options, struct fault *fa
            pem_read_identity(options->tls_cert, options->tls_key, &process.identity, fault);
 }
 
+static void stop_owning(void)
+{
+    fetch_stop_all(PROBLEM_OWNER_UNAVAILABLE, "this node has lost its hold on the run: try again");
+    registry_forget_all();
+}
+
+static bool join_nodes(const struct serve_options *options, struct fault *fault)
+{
+    const char *own = buf_text(&process.url);
+
+    if (options->store == NULL)
+        return true;
+    if (options->node_url == NULL && (strstr(own, "//0.0.0.0:") || strstr(own, "//[::]:")))
+        return FAULT(fault, FAULT_UNAVAILABLE,
+                     "other nodes cannot reach this one at %s: give its address with --node-url",
+                     own);
+    if (getenv("CORDON_ADMIN_TOKEN") == NULL)
+        log_line(LOG_WARNING, "every node needs the same admin token: set CORDON_ADMIN_TOKEN");
+    return lease_open(options->store, options->node_url != NULL ? options->node_url : own,
+                      stop_owning, fault);
+}
+
 static bool start(const struct serve_options *options, struct fault *fault)
 {
+    const char *place = options->store != NULL ? options->store : options->data;
     struct buf text = {0};
     int listener = -1;
     bool ok = read_tls_files(options, fault) && prepare_process(options->ca_file, fault) &&
-              folder_make(options->data, fault) && pools_open(options->data, fault) &&
-              key_file_prepare(options->data, options->signing_key, fault) &&
+              (options->store != NULL || folder_make(place, fault)) && pools_open(place, fault) &&
+              key_file_prepare(place, options->signing_key, fault) &&
               admin_token_read(options->data, &text, fault);
 
     if (ok) {
@@ -89,15 +115,17 @@ static bool start(const struct serve_options *options, struct fault *fault)
         buf_clear(&text);
         listener = listener_open(options->listen, &text, fault);
     }
-    ok = listener >= 0 && (server_start(listener, &process.identity, dispatch) ||
-                           FAULT(fault, FAULT_UNAVAILABLE, "cannot start the HTTP server"));
+    buf_printf(&process.url, "%s://%s", options->tls_cert != NULL ? "https" : "http",
+               buf_text(&text));
+    ok = listener >= 0 && join_nodes(options, fault) &&
+         (server_start(listener, &process.identity, dispatch) ||
+          FAULT(fault, FAULT_UNAVAILABLE, "cannot start the HTTP server"));
     if (ok) {
-        buf_printf(&process.url, "%s://%s", options->tls_cert != NULL ? "https" : "http",
-                   buf_text(&text));
         address_set(options->public_url != NULL ? options->public_url : buf_text(&process.url));
         printf("listening on %s\n", buf_text(&process.url));
         fflush(stdout);
         watchdog_start();
+        purge_start();
     }
     buf_free(&text);
     return ok;
@@ -125,10 +153,11 @@ int serve_run(const struct serve_options *options)
         if (process.stopping)
             registry_save();
         if (process.stopping && server_grace_is_over())
-            fetch_stop_all();
+            fetch_stop_all(PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
     }
     server_close();
     registry_close();
+    lease_close();
     pools_close();
     fetch_close();
     loop_close();

@@ -7,6 +7,8 @@ struct serve_options {
     const char *data;
     const char *signing_key; /* Or NULL. */
     /* Each of the rest may be NULL. */
+    const char *store;
+    const char *node_url;
     const char *public_url;
     const char *tls_cert;
     const char *tls_key;

@@ -20,6 +20,9 @@ static const struct flag flags[] = {
     {"--listen", "HOST:PORT", &flag_address, &options.listen,
      .help = "where to listen; port 0 picks one"},
     DATA_FLAG(&options.data),
+    STORE_FLAG(&options.store),
+    {"--node-url", "URL", &flag_url, &options.node_url,
+     .help = "where the other nodes of that database reach this one"},
     SIGNING_KEY_FLAG(&options.signing_key),
     {"--public-url", "URL", &flag_url, &options.public_url,
      .help = "the address at which agents reach this server"},
@@ -67,6 +70,8 @@ static int run(void)
     if ((options.tls_cert == NULL) != (options.tls_key == NULL))
         return command_misused(&serve_command, "--tls-cert and --tls-key go together: add %s",
                                options.tls_key == NULL ? "--tls-key" : "--tls-cert");
+    if (options.node_url != NULL && options.store == NULL)
+        return command_misused(&serve_command, "--node-url is for nodes that share a --store");
     return serve_run(&options);
 }
 

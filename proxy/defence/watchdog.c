@@ -1,6 +1,7 @@
 #include "proxy/defence/watchdog.h"
 
 #include "proxy/defence/outage.h"
+#include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 
@@ -12,6 +13,7 @@ static struct {
     struct job job;
     struct buf rows;
     struct timer timer;
+    struct listener nodes;
     bool scanning;
     bool stopped;
 } state;
@@ -37,8 +39,10 @@ static void load_runs(struct job *job)
 {
     const struct run_row *rows = (const void *)state.rows.data;
 
-    for (size_t i = 0; !state.stopped && i < state.rows.len / sizeof *rows; i++)
-        registry_load(&rows[i], NULL);
+    for (size_t i = 0; !state.stopped && i < state.rows.len / sizeof *rows; i++) {
+        if (lease_holds() && !lease_is_foreign(rows[i].owner))
+            registry_load(&rows[i], NULL);
+    }
     buf_free(&state.rows);
     state.scanning = false;
     if (job->fault.kind != FAULT_NONE)
@@ -55,6 +59,15 @@ static void scan(struct timer *timer)
     state.scanning = true;
     state.job = (struct job){.work = list_runs, .done = load_runs};
     pools_submit(POOL_QUICK, &state.job);
+}
+
+/* A node that has gone may have left runs that no one else would ask for. */
+static void nodes_changed(struct listener *listener, const struct change *change)
+{
+    (void)listener;
+    (void)change;
+    if (!state.stopped)
+        scan(&state.timer);
 }
 
 static void bark(struct timer *timer)
@@ -84,6 +97,8 @@ void watchdog_start(void)
 
     registry_observe(&observer);
     state.timer.fire = scan;
+    state.nodes.hear = nodes_changed;
+    lease_listen(&state.nodes);
     scan(&state.timer);
 }
 

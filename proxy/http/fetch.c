@@ -137,13 +137,12 @@ void fetch_close(void)
     timer_stop(&client.timer);
 }
 
-void fetch_stop_all(void)
+void fetch_stop_all(enum problem_kind kind, const char *why)
 {
     struct fetch *fetch;
 
     LIST_FOREACH (fetch, &client.fetches, link) {
-        problem_set(&fetch->problem, PROBLEM_SHUTTING_DOWN,
-                    "the proxy is stopping: try again shortly");
+        problem_set(&fetch->problem, kind, "%s", why);
         timer_start(&fetch->timer, 0);
     }
 }
@@ -169,7 +168,7 @@ static int before_sending(void *context, char *ip, char *local_ip, int port, int
     (void)local_ip;
     (void)port;
     (void)local_port;
-    if (!fetch->sent) {
+    if (!fetch->sent && fetch->problem.status == 0) {
         fetch->sent = true;
         return CURL_PREREQFUNC_OK;
     }
@@ -193,6 +192,11 @@ static void announce(struct fetch *fetch)
     timer_start(&fetch->timer, 0);
 }
 
+static bool is_short(size_t length)
+{
+    return length <= STREAM_WINDOW_BYTES && length <= limits.body_bytes;
+}
+
 static void take_status(struct fetch *fetch, unsigned status)
 {
     static const char stream[] = "text/event-stream";
@@ -207,8 +211,11 @@ static void take_status(struct fetch *fetch, unsigned status)
         return;
     }
     fetch->status = status;
-    fetch->streams = fetch->progress != NULL && status / 100 == 2 && status != 204 &&
-                     type != NULL && strncasecmp(type, stream, sizeof stream - 1) == 0;
+    fetch->is_events = status / 100 == 2 && status != 204 && type != NULL &&
+                       strncasecmp(type, stream, sizeof stream - 1) == 0;
+    fetch->streams = fetch->progress != NULL &&
+                     (fetch->is_events || (fetch->streams_any &&
+                                           (framing.chunked || !is_short((size_t)framing.length))));
     if (fetch->streams)
         announce(fetch);
 }

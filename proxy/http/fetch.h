@@ -8,8 +8,12 @@
 
 /* Starts zeroed, embedded in its owner. */
 struct fetch {
+    /* Set before the start: not only events stream, but any answer not known to be short. */
+    bool streams_any;
     unsigned status;
-    bool streams; /* The answer is an event stream, whose owner takes `body` as it comes. */
+    bool sent;    /* The upstream may have seen the request. */
+    bool streams; /* Its owner takes `body` as it comes. */
+    bool is_events;
     struct buf body;
     struct buf reply_headers; /* As in proxy/http/headers.h. */
     struct problem problem; /* Why there is no answer, or no whole one. 503 is the proxy's fault. */
@@ -24,7 +28,6 @@ struct fetch {
     size_t line_count;
     struct curl_slist *headers;
     bool has_type;
-    bool sent;
     int64_t timeout_ms;
     int64_t active_at;
     int64_t uploaded;
@@ -48,8 +51,8 @@ struct fetch_plan {
 /* Borrows the name of a file of authorities to trust in place of the system's, or takes NULL. */
 MUST_USE bool fetch_open(const char *ca_file);
 void fetch_close(void);
-/* Fails each fetch that is under way, because the proxy is stopping. */
-void fetch_stop_all(void);
+/* Fails each fetch that is under way. One that has not been sent never will be. */
+void fetch_stop_all(enum problem_kind kind, const char *why);
 /* Whether it is an http or https URL that a path can be joined to. */
 bool fetch_accepts_url(const char *url);
 

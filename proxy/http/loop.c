@@ -10,6 +10,7 @@ TAILQ_HEAD(timers, timer);
 static struct {
     int epoll;
     int64_t now;
+    void (*guard)(void);
     struct timers timers; /* Soonest first. */
     struct epoll_event ready[256];
     int ready_count;
@@ -36,6 +37,17 @@ void loop_close(void)
         close(loop.epoll);
 }
 
+void loop_guard(void (*guard)(void))
+{
+    loop.guard = guard;
+}
+
+static void call_guard(void)
+{
+    if (loop.guard != NULL)
+        loop.guard();
+}
+
 int64_t loop_now(void)
 {
     return loop.now;
@@ -59,14 +71,16 @@ void loop_turn(int timeout_ms)
         epoll_wait(loop.epoll, loop.ready, COUNT_OF(loop.ready), until_next_timer(timeout_ms));
     read_clock();
     for (int i = 0; i < loop.ready_count; i++) {
-        struct watch *watch = loop.ready[i].data.ptr;
+        struct watch *watch;
 
-        if (watch != NULL)
+        call_guard();
+        if ((watch = loop.ready[i].data.ptr) != NULL)
             watch->ready(watch, loop.ready[i].events);
     }
     loop.ready_count = 0;
     /* Bounded, so that timers which restart themselves at once cannot starve the descriptors. */
     for (int fired = 0; fired < 4096; fired++) {
+        call_guard();
         if ((timer = TAILQ_FIRST(&loop.timers)) == NULL || timer->due > loop.now)
             break;
         timer_stop(timer);

@@ -23,6 +23,8 @@ MUST_USE bool loop_open(void);
 void loop_close(void);
 /* Waits at most `timeout_ms` (-1 for no bound), then calls each ready watch and each due timer. */
 void loop_turn(int timeout_ms);
+/* From now on, `guard` is called before each watch and each timer. */
+void loop_guard(void (*guard)(void));
 /* Milliseconds on a clock that never jumps, as of this turn. */
 int64_t loop_now(void);
 

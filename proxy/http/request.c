@@ -109,7 +109,20 @@ void request_accept(struct request *request, request_step *handle, bool privileg
 {
     request->handle = handle;
     request->privileged = privileged;
-    server_resume(request);
+    if (request->phase == REQUEST_HANDLING)
+        handle(request);
+    else
+        server_resume(request);
+}
+
+void request_charge(struct request *request, size_t *account)
+{
+    if (request->account != NULL)
+        *request->account -= request->accounted;
+    request->account = account;
+    request->accounted = account != NULL ? request->body.len : 0;
+    if (account != NULL)
+        *account += request->accounted;
 }
 
 void request_wait(struct request *request, request_step *interrupt, bool patient)

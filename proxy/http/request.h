@@ -15,6 +15,9 @@
 #define JSON_MEDIA_TYPE "application/json"
 #define EVENT_STREAM_MEDIA_TYPE "text/event-stream"
 
+/* Marks a 503 to a request of which nothing was done, so that any node may be asked again. */
+#define UNTOUCHED_HEADER "Cordon-Untouched"
+
 struct request;
 typedef void request_step(struct request *request);
 
@@ -23,7 +26,7 @@ struct request {
     const char *path;  /* As it was sent: still percent-encoded. */
     const char *query; /* The same, without the '?'. NULL for none. */
     struct buf body;
-    size_t *account; /* Optional. Counts the bytes of its sender's bodies, until `release`. */
+    size_t *account; /* From request_charge. Counts its sender's bodies, until `release`. */
     void *owner;
     request_step *release; /* Optional. The last call, made when the request is freed. */
     /* For the log. Each text is NULL or lasts until `release`, and none is the client's own. */
@@ -83,8 +86,11 @@ bool request_knows_parameters(const struct request *request, const char *const *
                               struct problem *problem);
 
 /* Reads the body, then calls `handle`. If the body never arrives or is past a limit, the request is
- * released without that call. A privileged body is read even when the proxy's buffers are full. */
+ * released without that call. A privileged body is read even when the proxy's buffers are full.
+ * One that has been read already is handled at once. */
 void request_accept(struct request *request, request_step *handle, bool privileged);
+/* Moves the body's bytes to another count of its sender's, or with NULL to none. */
+void request_charge(struct request *request, size_t *account);
 /* While the owner waits on something slow: `interrupt` is called, from the loop, when the client
  * has left or the server is stopping. A patient wait gets some time to end by itself first. NULL
  * ends the wait. */

@@ -71,8 +71,7 @@ void server_resume(struct request *request)
 static void free_request(struct request *request)
 {
     traffic_end(request);
-    if (request->account != NULL)
-        *request->account -= request->accounted;
+    request_charge(request, NULL);
     if (request->release != NULL)
         request->release(request);
     if (request->response != NULL)
@@ -265,9 +264,10 @@ static bool check_head(struct request *request, struct problem *problem)
                        "with each header on one line and no space in its name");
     if (!framing.chunked)
         request->declared_bytes = (size_t)framing.length;
-    if (server.stopping)
-        return PROBLEM(problem, PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
-    return body_fits((size_t)framing.length, problem);
+    if (!server.stopping)
+        return body_fits((size_t)framing.length, problem);
+    request_add_header(request, UNTOUCHED_HEADER, "true");
+    return PROBLEM(problem, PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
 }
 
 static enum MHD_Result send_response(struct request *request)

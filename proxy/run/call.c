@@ -96,6 +96,12 @@ void call_fail(struct call *call)
         send_answer(&call->waiter, true);
 }
 
+void call_repeat(struct call *call)
+{
+    unclaim(call);
+    call->repeat(call);
+}
+
 void call_reply(struct call *call, unsigned status)
 {
     call->status = status;

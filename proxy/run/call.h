@@ -21,6 +21,7 @@ struct call {
     struct problem problem;
     struct buf answer; /* The body for call_reply. */
     void *state;       /* The handler's, from call_keep. */
+    call_step *repeat; /* Its maker's, for call_repeat. */
 
     /* The rest belongs to proxy/run. */
     cJSON *input;
@@ -45,6 +46,10 @@ MUST_USE bool call_agent(struct call *call, size_t parameter, uint32_t *agent);
  * call_reply sends the answer as JSON, or the problem if there is one. */
 void call_reply(struct call *call, unsigned status);
 void call_fail(struct call *call);
+
+/* Ends a call that has had no effect, and has its request dispatched afresh in a moment: for one
+ * whose run has moved. The same rules hold as for any other end. */
+void call_repeat(struct call *call);
 
 /* For a call whose writes and call_reply come in one turn of the loop. Runs `proceed`, unless the
  * request has an Idempotency-Key and was answered before: it then gets that answer again. */

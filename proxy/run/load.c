@@ -57,6 +57,7 @@ static const struct {
     size_t part; /* Of the run, which is its context. */
 } loaders[] = {
     {FACT_CONFIG, load_config, 0},
+    {FACT_UPSTREAM, config_load_upstream, 0},
     {FACT_TOKEN, tokens_load, 0},
     {FACT_STANDING, standing_load, 0},
     {FACT_USAGE, usage_load, 0},
@@ -119,24 +120,22 @@ bool load_is_heavy(struct store *store, const struct run_row *row, struct fault 
            items > LIGHT_ITEMS;
 }
 
-bool load_run(struct run *run, struct store *store, const char *name, struct fault *fault)
+bool load_run(struct run *run, struct store *store, const struct run_row *row, struct fault *fault)
 {
-    struct run_row row;
-
-    if (!store_find_run(store, name, &row, fault) ||
-        !replay_begin(&run->journal, store, &row, row.entries, fault))
+    if (!replay_begin(&run->journal, store, row, row->entries, fault))
         return false;
     for (size_t i = 0; i < COUNT_OF(loaders); i++) {
-        if (!stored_objects(store, row.key, (struct fact_key){.kind = loaders[i].kind},
+        if (!stored_objects(store, row->key, (struct fact_key){.kind = loaders[i].kind},
                             loaders[i].load, (char *)run + loaders[i].part, fault))
             return false;
         if (run->agents == NULL)
-            return FAULT(fault, FAULT_DAMAGED, "the stored settings of run %s are missing", name);
+            return FAULT(fault, FAULT_DAMAGED, "the stored settings of run %s are missing",
+                         row->run_id);
     }
     tokens_settle(run);
     assurances_settle(run);
-    if (run->journal.header.has_snapshot_root && !row.sealed &&
-        !load_snapshot(run, store, row.key, fault))
+    if (run->journal.header.has_snapshot_root && !row->sealed &&
+        !load_snapshot(run, store, row->key, fault))
         return false;
-    return replay_entries(&run->journal, store, row.entries, observe, run, fault);
+    return replay_entries(&run->journal, store, row->entries, observe, run, fault);
 }

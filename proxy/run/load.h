@@ -7,6 +7,7 @@
 /* Whether loading the run would keep a worker for long. */
 bool load_is_heavy(struct store *store, const struct run_row *row, struct fault *fault);
 /* Fills a zeroed run. Release it with config_free, whether this succeeds or not. */
-MUST_USE bool load_run(struct run *run, struct store *store, const char *name, struct fault *fault);
+MUST_USE bool load_run(struct run *run, struct store *store, const struct run_row *row,
+                       struct fault *fault);
 
 #endif

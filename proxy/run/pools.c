@@ -6,8 +6,7 @@
 #include <sys/statvfs.h>
 
 enum {
-    POOL_WRITER = POOL_EXPORTS + 1,
-    POOL_COUNT,
+    POOL_COUNT = POOL_WRITER + 1,
     DISK_CHECK_MS = 20,
 };
 
@@ -24,7 +23,7 @@ struct watched_pool {
 };
 
 static struct {
-    const char *folder;
+    const char *place;
     struct watched_pool pools[POOL_COUNT];
     struct writer *writer;
     int64_t disk_check_due;
@@ -37,15 +36,15 @@ static void collect(struct watch *watch, uint32_t events)
     workers_collect(CONTAINER_OF(watch, struct watched_pool, watch)->workers);
 }
 
-bool pools_open(const char *folder, struct fault *fault)
+bool pools_open(const char *place, struct fault *fault)
 {
-    state.folder = folder;
+    state.place = place;
     /* The writer comes first: it makes the database that the others read. */
     for (int i = POOL_WRITER; i >= 0; i--) {
         struct watched_pool *pool = &state.pools[i];
         struct workers_plan plan = plans[i];
 
-        plan.place = folder;
+        plan.place = place;
         pool->watch.ready = collect;
         if ((pool->workers = workers_start(plan, fault)) == NULL)
             return false;
@@ -88,7 +87,7 @@ bool pools_disk_has_room(void)
 
     if (loop_now() >= state.disk_check_due) {
         state.disk_check_due = loop_now() + DISK_CHECK_MS;
-        state.disk_has_room = statvfs(state.folder, &disk) != 0 ||
+        state.disk_has_room = store_is_shared(state.place) || statvfs(state.place, &disk) != 0 ||
                               disk.f_bavail * disk.f_frsize >= limits.free_disk_bytes;
     }
     return state.disk_has_room;

@@ -9,16 +9,18 @@ enum pool {
     POOL_QUICK,
     POOL_LOADS,
     POOL_EXPORTS,
+    POOL_WRITER, /* The one that may write. Each of its jobs holds up the commits. */
 };
 
-/* Needs the loop. Borrows the folder's name. Call pools_close whether this succeeds or not. */
-MUST_USE bool pools_open(const char *folder, struct fault *fault);
+/* Needs the loop. Borrows the store's place. Call pools_close whether this succeeds or not. */
+MUST_USE bool pools_open(const char *place, struct fault *fault);
 void pools_close(void);
 
 void pools_submit(enum pool pool, struct job *job);
 struct writer *pools_writer(void);
 bool pools_busy(void);
-/* False while free space is below the reserve that is kept for the defence. */
+/* False while free space is below the reserve that is kept for the defence. A database
+ * server minds its own. */
 bool pools_disk_has_room(void);
 
 #endif

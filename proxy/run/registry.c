@@ -5,12 +5,14 @@
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
 #include "proxy/run/config.h"
+#include "proxy/run/lease.h"
 #include "proxy/run/load.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/tokens.h"
 #include "proxy/run/usage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SWEEP_MS = 1000,
@@ -23,9 +25,12 @@ struct slot_name {
 };
 
 struct slot {
-    struct run run; /* The worker's, while it loads. */
-    struct run_row row;
-    struct slot_name names[2];
+    struct run run; /* This and `stored` are the worker's, while it loads. */
+    struct run_row stored;
+    int64_t node;       /* Under whose lease it is loaded. */
+    struct run_row row; /* Holds the names. The alias is not known for sure until it is loaded. */
+    struct slot_name id, alias;
+    bool forgotten;
     enum {
         SLOT_SIZING, /* In the quick pool, which loads it unless it is heavy. */
         SLOT_LOADING,
@@ -77,15 +82,19 @@ void registry_release(struct run *run)
     free(slot);
 }
 
+static void unname(struct slot_name *name)
+{
+    if (slot_named(name->text) == name->slot)
+        tree_remove(&registry.names, name, text_compare);
+}
+
 /* Nothing of it may be on its way to the disk, or the next load would miss that. */
 static void drop(struct slot *slot)
 {
     bool was_ready = slot->state == SLOT_READY;
 
-    for (size_t i = 0; i < COUNT_OF(slot->names); i++) {
-        if (slot_named(slot->names[i].text) == slot)
-            tree_remove(&registry.names, &slot->names[i], text_compare);
-    }
+    unname(&slot->id);
+    unname(&slot->alias);
     LIST_REMOVE(slot, link);
     slot->state = SLOT_DROPPED;
     registry_hold(&slot->run);
@@ -94,6 +103,43 @@ static void drop(struct slot *slot)
     if (was_ready)
         run_wake_all(&slot->run);
     registry_release(&slot->run);
+}
+
+void registry_forget_alias(struct run *run)
+{
+    unname(&CONTAINER_OF(run, struct slot, run)->alias);
+    run->journal.ledger.row.alias[0] = '\0';
+}
+
+/* Its names are free even while it commits, since the store refuses what comes too late. */
+static void forget(struct slot *slot)
+{
+    unname(&slot->id);
+    unname(&slot->alias);
+    slot->forgotten = true;
+    if (slot->state != SLOT_READY)
+        return;
+    ledger_abandon(&slot->run.journal.ledger);
+    if (ledger_busy(&slot->run.journal.ledger))
+        run_wake_all(&slot->run);
+    else
+        drop(slot);
+}
+
+void registry_forget(const char *run_id)
+{
+    struct slot *slot = slot_named(run_id);
+
+    if (slot != NULL)
+        forget(slot);
+}
+
+void registry_forget_all(void)
+{
+    for (struct slot *slot = LIST_FIRST(&registry.slots), *next; slot != NULL; slot = next) {
+        next = LIST_NEXT(slot, link);
+        forget(slot);
+    }
 }
 
 static struct slot *usable_slot(const char *name)
@@ -167,8 +213,12 @@ static void load(struct job *job, struct store *store)
 {
     struct slot *slot = CONTAINER_OF(job, struct slot, job);
 
-    slot->heavy = slot->state == SLOT_SIZING && load_is_heavy(store, &slot->row, &job->fault);
-    if (!slot->heavy && !load_run(&slot->run, store, slot->row.run_id, &job->fault))
+    if (slot->state == SLOT_SIZING &&
+        !(lease_is_needed() ? store_claim(store, &slot->stored, slot->node, &job->fault)
+                            : store_find_run(store, slot->row.run_id, &slot->stored, &job->fault)))
+        return;
+    slot->heavy = slot->state == SLOT_SIZING && load_is_heavy(store, &slot->stored, &job->fault);
+    if (!slot->heavy && !load_run(&slot->run, store, &slot->stored, &job->fault))
         fault_set(&job->fault, FAULT_UNAVAILABLE, "the run could not be loaded");
 }
 
@@ -178,7 +228,9 @@ static void loaded(struct job *job)
     struct run *run = &slot->run;
     struct run_waiter *waiter;
 
-    if (slot->heavy) {
+    if (slot->forgotten) {
+        job->fault = (struct fault){FAULT_ELSEWHERE, "the run is changing hands: try again"};
+    } else if (slot->heavy) {
         slot->state = SLOT_LOADING;
         pools_submit(POOL_LOADS, job);
         return;
@@ -188,10 +240,15 @@ static void loaded(struct job *job)
         run->journal.ledger.writer = pools_writer();
         run->journal.ledger.settled = settled;
         slot->state = SLOT_READY;
+        memcpy(slot->row.alias, slot->stored.alias, sizeof slot->row.alias);
+        /* If memory fails here, the alias is merely looked up in the store each time. */
+        if (slot->row.alias[0] != '\0')
+            tree_add(&registry.names, &slot->alias, text_compare);
         if (registry.observer != NULL)
             registry.observer->loaded(run);
     } else {
-        log_run(LOG_ERROR, slot->row.run_id, "%s", job->fault.detail);
+        if (job->fault.kind != FAULT_ELSEWHERE && job->fault.kind != FAULT_NOT_FOUND)
+            log_run(LOG_ERROR, slot->row.run_id, "%s", job->fault.detail);
         drop(slot);
     }
     while ((waiter = STAILQ_FIRST(&slot->waiters)) != NULL) {
@@ -207,18 +264,16 @@ static struct slot *start_loading(const struct run_row *row)
 
     if (slot == NULL)
         return NULL;
-    slot->row = *row;
-    slot->names[0] = (struct slot_name){slot->row.run_id, slot};
-    slot->names[1] = (struct slot_name){slot->row.alias, slot};
+    slot->row = slot->stored = *row;
+    slot->node = lease_node();
+    slot->id = (struct slot_name){slot->row.run_id, slot};
+    slot->alias = (struct slot_name){slot->row.alias, slot};
     slot->job = (struct job){.work = load, .done = loaded};
     STAILQ_INIT(&slot->waiters);
-    if (tree_add(&registry.names, &slot->names[0], text_compare) == NULL) {
+    if (tree_add(&registry.names, &slot->id, text_compare) == NULL) {
         free(slot);
         return NULL;
     }
-    /* If memory fails here, the alias is merely looked up in the store each time. */
-    if (row->alias[0] != '\0')
-        tree_add(&registry.names, &slot->names[1], text_compare);
     LIST_INSERT_HEAD(&registry.slots, slot, link);
     if (!registry.timer.running)
         timer_start(&registry.timer, SWEEP_MS);

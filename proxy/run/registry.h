@@ -22,8 +22,15 @@ void registry_observe(const struct registry_observer *observer);
 /* By id or alias. NULL unless the run is in memory. It may be broken, if it cannot yet be dropped.
  */
 struct run *registry_find(const char *name);
-/* Calls the waiter, which may be NULL, with the run: at once if that is in memory. */
+/* Calls the waiter, which may be NULL, with the run: at once if that is in memory. On a shared
+ * store this makes the node its owner, or is FAULT_ELSEWHERE. */
 void registry_load(const struct run_row *row, struct run_waiter *waiter);
+
+/* The run's alias is no longer its own, and is looked up in the store again. */
+void registry_forget_alias(struct run *run);
+/* A run that is forgotten is found no more and lets nothing more pass. */
+void registry_forget(const char *run_id);
+void registry_forget_all(void);
 
 /* A run stays valid past the present turn of the loop only while it is held. */
 void registry_hold(struct run *run);

@@ -1,0 +1,97 @@
+/* `cordon move`: takes a data folder's runs and signing key into a PostgreSQL store. */
+#include "journal/transfer.h"
+#include "proxy/cli/catalogue.h"
+#include "proxy/cli/command.h"
+#include "proxy/cli/key_files.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *data = DEFAULT_DATA;
+static const char *url;
+
+static const struct flag flags[] = {
+    DATA_FLAG(&data),
+    STORE_FLAG(&url),
+    {0},
+};
+
+struct move {
+    struct store *from;
+    struct store *to;
+    int64_t runs;
+    int64_t entries;
+};
+
+static bool move_run(void *context, const struct run_row *row, struct fault *fault)
+{
+    struct move *move = context;
+
+    move->runs++;
+    move->entries += row->entries;
+    return transfer_run(move->from, move->to, row, fault);
+}
+
+/* A folder whose server was always given --signing-key has none. */
+static bool move_key(struct store *to, struct fault *fault)
+{
+    struct key own = {0}, stored = {0};
+    struct fault missing = {0};
+    bool ok;
+
+    signer_choose(data, NULL);
+    if (!signer_load(&own, NULL, &missing)) {
+        fprintf(stderr, "No key is moved: %s\n", missing.detail);
+        return true;
+    }
+    signer_choose(url, NULL);
+    ok = key_store(to, &own, false, fault) && signer_load(&stored, to, fault);
+    if (ok && strcmp(own.id, stored.id) != 0)
+        fprintf(stderr,
+                "The database keeps its own signing key, %s. To sign as before, give "
+                "--signing-key %s/" SIGNER_FILE "\n",
+                stored.id, data);
+    key_free(&own);
+    key_free(&stored);
+    return ok;
+}
+
+/* Reading shows that the folder exists, and writing shuts its server out. */
+static struct store *open_folder(struct fault *fault)
+{
+    store_close(store_open(data, STORE_READ, fault));
+    return fault->kind == FAULT_NONE ? store_open(data, STORE_WRITE, fault) : NULL;
+}
+
+static int run(void)
+{
+    struct fault fault = {0};
+    struct move move = {0};
+    bool ok;
+
+    if (url == NULL)
+        return command_misused(&move_command, "name the database with --store postgresql://...");
+    ok = (move.from = open_folder(&fault)) != NULL &&
+         (move.to = store_open(url, STORE_WRITE, &fault)) != NULL && store_begin(move.to, &fault) &&
+         transfer_shared_facts(move.from, move.to, &fault) &&
+         catalogue_visit(move.from, move_run, &move, &fault) && move_key(move.to, &fault) &&
+         store_end(move.to, &fault);
+    store_close(move.to);
+    store_close(move.from);
+    if (!ok)
+        return command_failed("%s", fault.detail);
+    printf("Runs moved: %" PRId64 ". Entries: %" PRId64 ".\n"
+           "%s is as it was. Do not serve it again: its journals would fork.\n",
+           move.runs, move.entries, data);
+    return EXIT_SUCCESS;
+}
+
+const struct command move_command = {
+    .name = "move",
+    .synopsis = "--store URL",
+    .summary = "Move a data folder into PostgreSQL",
+    .flags = flags,
+    .run = run,
+};
