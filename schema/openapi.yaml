@@ -172,6 +172,18 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         5XX: {$ref: "#/components/responses/Unavailable"}
+    delete:
+      summary: Remove a sealed run
+      description: Its id and alias are free at once. Its rows are purged in the background.
+      security: [token: [admin]]
+      responses:
+        "204": {description: The run is gone.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
 
   /v1/runs/{runId}/entries:
     parameters: [$ref: "#/components/parameters/runId"]
@@ -1192,10 +1204,10 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: method_not_allowed}}}
     Conflict:
-      description: The id or alias is taken, the run is sealed, or the hold is no longer pending.
+      description: The id or alias is taken, the run is sealed or has to be, or the hold is no longer pending.
       content:
         application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, assurance_exists, safeguard_decided, hold_resolved]}}}
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, run_not_sealed, assurance_exists, safeguard_decided, hold_resolved]}}}
     GraphChanged:
       description: The graph is no longer the one that `If-Match` names.
       content:
@@ -1238,6 +1250,7 @@ components:
                 enum:
                   - journal_damaged
                   - journal_unavailable
+                  - owner_unavailable
                   - defence_unavailable
                   - buffers_full
                   - shutting_down

@@ -1,0 +1,69 @@
+"""A real PostgreSQL server in a temporary folder, on a free loopback port."""
+
+import itertools
+import os
+import pathlib
+import shutil
+import subprocess
+import tempfile
+
+from .programs import free_port
+
+
+class Postgres:
+    def __init__(self, **settings):
+        found = subprocess.run(["pg_config", "--bindir"], capture_output=True, text=True)
+        self.programs = pathlib.Path(found.stdout.strip())
+        self.user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="cordon-postgres-"))
+        self.port = free_port()
+        self.numbers = itertools.count()
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.run("initdb", "--no-sync", "-A", "trust", "-U", "cordon", "-E", "UTF8", "--no-locale")
+        settings = {
+            "port": self.port,
+            "listen_addresses": "127.0.0.1",
+            "unix_socket_directories": "",
+            **settings,
+        }
+        with (self.folder / "postgresql.conf").open("a") as file:
+            file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+
+    def run(self, program, *args):
+        done = subprocess.run(
+            [self.programs / program, *args],
+            env={"PGDATA": self.folder},
+            cwd=self.folder,
+            user=self.user,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def start(self):
+        self.run("pg_ctl", "start", "--log", self.folder / "server.log")
+        return self
+
+    def stop(self, mode="fast"):
+        """The mode "immediate" is a crash: the next start recovers from the log."""
+        self.run("pg_ctl", "stop", "--mode", mode)
+
+    def close(self):
+        if (self.folder / "postmaster.pid").exists():
+            self.stop("immediate")
+        shutil.rmtree(self.folder)
+
+    def url(self, database):
+        return f"postgresql://cordon@127.0.0.1:{self.port}/{database}"
+
+    def sql(self, url, statement):
+        """The rows, each as a list of texts."""
+        out = self.run("psql", "-XAtq", "-c", "SET search_path = cordon", "-c", statement, url)
+        return [line.split("|") for line in out.splitlines()]
+
+    def create_database(self):
+        name = f"store_{os.getpid()}_{next(self.numbers)}"
+        self.sql(self.url("postgres"), f"CREATE DATABASE {name}")
+        return self.url(name)
