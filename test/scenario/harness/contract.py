@@ -79,6 +79,9 @@ def check_answer(method, target, answer):
     place, response = find_response(operation, answer)
     for name, header in response.get("headers", {}).items():
         assert name in answer.headers or not header.get("required"), f"no {name}"
+    if "content" not in response:
+        assert not answer.body, answer
+        return
     content = response["content"]
     assert answer.media_type in content or "*/*" in content, answer.media_type
     if has_body and "schema" in content.get(answer.media_type, {}):
