@@ -6,7 +6,6 @@ RUN deploy/run.sh package
 
 FROM debian:12-slim
 # Versions are left open, so that a rebuild takes Debian's security fixes.
-# hadolint ignore=DL3008
 RUN --mount=from=build,source=/src/build/package,target=/package \
     apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl /package/*.deb \
