@@ -12,6 +12,12 @@
 #define FACT_WITHDRAWN "withdrawn"
 /* {"subject", "fromSeq"}, each optional. */
 #define FACT_SEAL "seal"
+/* Of the two runs of a rollover: {"runId", "entries", "head"} and {"runId"}. */
+#define FACT_PREDECESSOR "predecessor"
+#define FACT_SUCCESSOR "successor"
+/* A bit for each of the predecessor's last entries, set for a tool call or a retrieval. It is
+ * numbered by the seq of the first. */
+#define FACT_PAST_DATA "past-data"
 /* Numbered by the seq of a decision: the name of the agent that it set out to isolate. */
 #define FACT_SUBJECT "subject"
 /* Numbered in order: {"type", "seq", "at", ...}, an event for which the format has no entry. */

@@ -57,6 +57,24 @@ static bool add_document(void *text, const struct fact *document, struct fault *
            FAULT(fault, FAULT_DAMAGED, "a stored document does not have its digest");
 }
 
+static bool add_predecessor(void *text, const struct fact_key *key, const cJSON *predecessor)
+{
+    (void)key;
+    emit_canonical(text, "predecessor", predecessor);
+    return true;
+}
+
+static bool emit_predecessor(struct buf *out, struct store *store, int64_t run, struct fault *fault)
+{
+    const size_t before = out->len;
+    bool ok = stored_objects(store, run, (struct fact_key){FACT_PREDECESSOR, "", 0},
+                             add_predecessor, out, fault);
+
+    if (out->len == before)
+        emit_string(out, "predecessor", NULL);
+    return ok;
+}
+
 #define TYPES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const struct section {
@@ -85,7 +103,8 @@ static bool write_members(struct manifest *manifest, struct store *store, const 
     emit_string(out, "runId", row->run_id);
     emit_int(out, "entries", manifest->entries);
     emit_bool(out, "sealed", row->sealed && manifest->entries == row->entries);
-    emit_string(out, "predecessor", NULL);
+    if (!emit_predecessor(out, store, row->key, fault))
+        return false;
     emit_key(out, "claimsDeclared");
     claims_write(&outline->declared, out);
     if (!withdrawals_read(&withdrawals, store, row->key, fault))

@@ -192,7 +192,7 @@ paths:
       description: |
         With `Accept: text/event-stream`, each entry is one event: its `id` is the seq and its
         `data` the canonical bytes. After a sealed run's last entry comes `event: sealed`, and the
-        stream closes.
+        stream closes. After a rollover, that event's data names the `successor`.
 
         With `bodies=true`, the data of a live delivery or refusal also has `body`, or `bodyBase64`
         for a body that is not UTF-8 text. Bodies are not kept: a reader that fell behind gets
@@ -937,6 +937,108 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/upstreams/agents/{name}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: name, in: path, required: true, schema: {type: string}}
+    put:
+      summary: Change where an agent is reached
+      description: What is left out stays, but another `url` does not get the old `headers` or `cardUrl`.
+      security: [token: [admin]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Upstream"
+              properties: {protocol: {enum: [http, a2a]}, cardUrl: {type: string}}
+              unevaluatedProperties: false
+      responses:
+        "200":
+          description: The change is on disk, and holds for each request from now on.
+          content: {application/json: {schema: {$ref: "#/components/schemas/UpstreamOutline"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/upstreams/tools/{name}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: name, in: path, required: true, schema: {type: string}}
+    put:
+      summary: Change where a tool server is reached
+      description: What is left out stays, but another `url` does not get the old `headers`.
+      security: [token: [admin]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Upstream"
+              properties: {protocol: {enum: [http, mcp]}}
+              unevaluatedProperties: false
+      responses:
+        "200":
+          description: The change is on disk, and holds for each request from now on.
+          content: {application/json: {schema: {$ref: "#/components/schemas/UpstreamOutline"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/rollover:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: Seal the run and open its successor, in one commit
+      description: |
+        The successor has the run's alias, tokens, graph, isolations, policies, intents and inboxes.
+        An agent that waiting messages or a restriction depend on cannot leave: 409 `agent_needed`.
+      security: [token: [admin]]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                agents: {$ref: "#/components/schemas/NewRun/properties/agents", description: The whole next team.}
+                edges: {$ref: "#/components/schemas/Graph", description: The next graph. An isolated agent gains no edge by it.}
+              additionalProperties: false
+      responses:
+        "201":
+          description: Both runs are on disk.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runId, tokens, warnings]
+                properties:
+                  runId: {$ref: "#/components/schemas/RunId"}
+                  tokens:
+                    description: Those of the agents that have joined. They are not shown again.
+                    type: object
+                    required: [agents]
+                    properties: {agents: {type: object, additionalProperties: {$ref: "#/components/schemas/Token"}}}
+                    additionalProperties: false
+                  warnings: {type: array, items: {type: string}}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/intents/{agent}:
     parameters:
       - $ref: "#/components/parameters/runId"
@@ -1362,6 +1464,17 @@ components:
           additionalProperties: {type: string}
         timeoutMs: {type: integer, minimum: 1, default: 300000, description: "The longest wait for a byte, in a stream too."}
 
+    UpstreamOutline:
+      description: It has no URL and no header's value.
+      type: object
+      required: [upstream, protocol, timeoutMs, headerNames]
+      properties:
+        upstream: {type: string, pattern: "^(agents|tools)/"}
+        protocol: {enum: [http, a2a, mcp]}
+        timeoutMs: {type: integer, minimum: 1}
+        headerNames: {type: array, items: {type: string}}
+      additionalProperties: false
+
     AgentSettings:
       $ref: "#/components/schemas/Upstream"
       properties:
@@ -1672,9 +1785,11 @@ components:
 
     Run:
       $ref: "#/components/schemas/Head"
-      required: [alias, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, intents, outages, throttled]
+      required: [alias, predecessor, successor, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, intents, outages, throttled]
       properties:
         alias: {$ref: "#/components/schemas/Alias"}
+        predecessor: {$ref: "manifest.schema.json#/properties/predecessor"}
+        successor: {description: The run that this one was rolled over into., type: [string, "null"]}
         enforcement: {$ref: "record.schema.json#/$defs/enforcement"}
         agents: {$ref: "#/components/schemas/Agents"}
         edges: {$ref: "#/components/schemas/Edges"}

@@ -1,11 +1,10 @@
 /* POST /v1/runs. A worker builds the run and the loop stores it. It is then loaded like any other,
  * on its first use. */
 #include "journal/emit.h"
+#include "proxy/api/founding.h"
 #include "proxy/api/handlers.h"
-#include "proxy/api/opening.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
-#include "proxy/defence/draft.h"
 #include "proxy/run/config.h"
 #include "proxy/run/part.h"
 #include "proxy/run/pools.h"
@@ -16,9 +15,7 @@
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 enum {
-    QUICK_BODY_BYTES = 64 * 1024,
-    TOKEN_MIN = 32,
-    TOKEN_MAX = 1024,
+    QUICK_BODY_BYTES = 64 * 1024
 };
 
 static const char *const *const members =
@@ -28,12 +25,8 @@ static const char *const *const members =
 struct creation {
     struct call *call;
     struct input in;
-    struct run run;
-    struct entry topology;
-    struct buf header;
-    struct buf config;
+    struct founding founding;
     struct buf snapshot; /* The value of its FACT_SNAPSHOT. */
-    struct buf profile;
     struct part part;
     bool promoted; /* To the pool for long jobs, for a large body or a snapshot in parts. */
     struct job job;
@@ -54,8 +47,7 @@ static void read_name(struct input in, const cJSON *value, char out[RUN_NAME_MAX
 
 static void read_row(struct input in, const cJSON *body, struct run_row *row)
 {
-    if (!text_random(stpcpy(row->run_id, "run-"), 12))
-        problem_no_memory(in.problem);
+    founding_name(row, in.problem);
     read_name(in, input_get(body, "runId"), row->run_id);
     read_name(in, input_get(body, "alias"), row->alias);
     if (strcmp(row->alias, row->run_id) == 0)
@@ -65,7 +57,7 @@ static void read_row(struct input in, const cJSON *body, struct run_row *row)
 /* A list in the request becomes a part like any other. */
 static void read_snapshot(struct creation *creation, const cJSON *value, struct store *store)
 {
-    struct snapshot *snapshot = &creation->run.snapshot;
+    struct snapshot *snapshot = &creation->founding.run.snapshot;
     const struct input in = creation->in;
     struct buf *out = &creation->snapshot;
     const cJSON *parts = NULL;
@@ -97,86 +89,26 @@ static void read_snapshot(struct creation *creation, const cJSON *value, struct 
         problem_no_memory(in.problem);
 }
 
-static void begin_journal(struct creation *creation, const cJSON *body)
-{
-    const struct input in = {creation->in.problem, PROBLEM_MALFORMED};
-    struct journal *journal = &creation->run.journal;
-    struct buf *out = &creation->header;
-    struct finding finding;
-
-    opening_write(out, body, journal->ledger.row.run_id,
-                  creation->snapshot.len > 0 ? &creation->run.snapshot.root : NULL, in.problem);
-    if (input_ok(in) && journal_init(journal, out->data, out->len, &finding) != RULE_NONE)
-        problem_of_finding(in.problem, &finding);
-    if (input_ok(in))
-        input_edges(in, input_need(creation->in, body, "edges"), &journal->header.agents,
-                    &creation->topology.edges);
-}
-
-/* Takes a token that the settings give out of them, so that it is not stored. */
-static void issue_token(struct creation *creation, struct token token, const char *key,
-                        cJSON *settings)
-{
-    const cJSON *given = input_get(settings, "token");
-    char made[TOKEN_TEXT_SIZE];
-    const char *text = input_string(creation->in, given, token_make(made, creation->in.problem));
-
-    if (given != NULL && (!text_is_printable(text, TOKEN_MIN, TOKEN_MAX) || strchr(text, ' ')))
-        input_reject(creation->in, given, "32 to 1024 printable ASCII characters, with no spaces");
-    token.digest = token_digest(text);
-    tokens_add(&creation->run, &token, creation->in.problem);
-    emit_string(&creation->call->answer, key, text);
-    cJSON_DeleteItemFromObjectCaseSensitive(settings, "token");
-}
-
 static void issue_tokens(struct creation *creation, cJSON *agents)
 {
+    const struct input in = creation->in;
+    struct founding *founding = &creation->founding;
     struct buf *out = &creation->call->answer;
     cJSON *settings;
 
     emit_open(out, "tokens", '{');
-    issue_token(creation, (struct token){.role = ROLE_DEFENCE}, "defence", NULL);
-    issue_token(creation, (struct token){.role = ROLE_AUDITOR}, "auditor", NULL);
+    founding_issue(founding, in, (struct token){.role = ROLE_DEFENCE}, NULL, out);
+    founding_issue(founding, in, (struct token){.role = ROLE_AUDITOR}, NULL, out);
     emit_open(out, "agents", '{');
     cJSON_ArrayForEach (settings, agents) {
         const char *name = cJSON_IsObject(agents) ? settings->string : settings->valuestring;
         struct token token = {.role = ROLE_AGENT};
 
-        names_find(run_names(&creation->run), name, &token.agent);
-        issue_token(creation, token, name, settings);
+        names_find(run_names(&creation->founding.run), name, &token.agent);
+        founding_issue(founding, in, token, settings, out);
     }
     emit_close(out, '}');
     emit_close(out, '}');
-}
-
-static void warn_of(struct buf *out, const char *agent, const char *warning)
-{
-    char text[2 * AGENT_NAME_MAX];
-
-    snprintf(text, sizeof text, "\"%s\" %s", agent, warning);
-    emit_string(out, NULL, text);
-}
-
-static void emit_warnings(const struct creation *creation, struct buf *out)
-{
-    const struct run *run = &creation->run;
-    const bool *claimed = run->journal.declared.made;
-
-    emit_open(out, "warnings", '[');
-    for (uint32_t i = 0; i < run_names(run)->count; i++) {
-        if (graph_isolates(&creation->topology.edges, i))
-            warn_of(out, run->agents[i].name,
-                    "has no outgoing edge, so it starts isolated and can call no tool");
-        else if (claimed[CLAIM_AUTHORITY_CHAIN_CHECKED] && run->tool_count > 0 &&
-                 run->agents[i].policy.tools == NULL)
-            warn_of(out, run->agents[i].name,
-                    "has no policy.tools, so under authorityChainChecked it can call no tool");
-    }
-    if (claimed[CLAIM_RETRIEVAL_ATTESTED] && !run->journal.header.has_snapshot_root)
-        emit_string(
-            out, NULL,
-            "retrievalAttested is claimed with no snapshot, so every retrieval will be refused");
-    emit_close(out, ']');
 }
 
 static void read_run(struct creation *creation, const cJSON *body, struct store *store)
@@ -185,20 +117,24 @@ static void read_run(struct creation *creation, const cJSON *body, struct store 
 
     if (input_get(body, "snapshot") != NULL)
         read_snapshot(creation, input_get(body, "snapshot"), store);
-    read_row(creation->in, body, &creation->run.journal.ledger.row);
-    begin_journal(creation, body);
-    if (!input_ok(creation->in) || !config_apply(&creation->run, body, &call->problem))
+    read_row(creation->in, body, &creation->founding.run.journal.ledger.row);
+    founding_begin(&creation->founding, body,
+                   creation->snapshot.len > 0 ? &creation->founding.run.snapshot.root : NULL,
+                   &call->problem);
+    if (input_ok(creation->in))
+        input_edges((struct input){&call->problem, PROBLEM_MALFORMED},
+                    input_need(creation->in, body, "edges"), run_names(&creation->founding.run),
+                    &creation->founding.topology.edges);
+    if (!input_ok(creation->in) || !config_apply(&creation->founding.run, body, &call->problem))
         return;
     emit_open(&call->answer, NULL, '{');
-    emit_string(&call->answer, "runId", run_id(&creation->run));
+    emit_string(&call->answer, "runId", run_id(&creation->founding.run));
     issue_tokens(creation, cJSON_GetObjectItemCaseSensitive(body, "agents"));
-    emit_warnings(creation, &call->answer);
+    founding_warn(&creation->founding, &call->answer);
     emit_close(&call->answer, '}');
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "edges");
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "snapshot");
-    emit_canonical(&creation->config, NULL, body);
-    if (input_get(body, "componentProfile") != NULL)
-        emit_canonical(&creation->profile, NULL, input_get(body, "componentProfile"));
+    founding_keep(&creation->founding, body);
     if (call->answer.failed)
         problem_no_memory(&call->problem);
 }
@@ -210,14 +146,14 @@ static void build(struct job *job, struct store *store)
 
     if (creation->promoted || !cJSON_IsObject(input_get(body, "snapshot")))
         read_run(creation, body, store);
-    snapshot_free(&creation->run.snapshot);
+    snapshot_free(&creation->founding.run.snapshot);
     call_drop_input(creation->call);
 }
 
 static void stored(struct waiter *waiter, bool committed)
 {
     struct creation *creation = CONTAINER_OF(waiter, struct creation, waiter);
-    const struct ledger *ledger = &creation->run.journal.ledger;
+    const struct ledger *ledger = &creation->founding.run.journal.ledger;
     struct call *call = creation->call;
 
     if (committed)
@@ -227,51 +163,27 @@ static void stored(struct waiter *waiter, bool committed)
                     "another run has \"%s\"%s as its id or alias: choose another",
                     ledger->row.run_id, ledger->row.alias[0] != '\0' ? " or this alias" : "");
     else
-        (void)!run_is_open(&creation->run, &call->problem);
-    if (committed &&
-        (creation->run.watchdog_ms > 0 || creation->run.journal.header.has_snapshot_root))
+        (void)!run_is_open(&creation->founding.run, &call->problem);
+    if (committed && (creation->founding.run.watchdog_ms > 0 ||
+                      creation->founding.run.journal.header.has_snapshot_root))
         registry_load(&ledger->row, NULL);
     call_reply(call, 201);
-}
-
-static void save_documents(struct creation *creation)
-{
-    struct run *run = &creation->run;
-    struct buf rule = {0};
-
-    draft_write_rule(run, &rule);
-    run_save_document(run, &rule);
-    if (run->journal.header.has_component_profile)
-        run_save_document(run, &creation->profile);
-    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
-        policy_save_grant(run, agent);
 }
 
 static void store_run(struct part *part, bool part_is_stored)
 {
     struct creation *creation = CONTAINER_OF(part, struct creation, part);
-    struct run *run = &creation->run;
+    struct run *run = &creation->founding.run;
     struct ledger *ledger = &run->journal.ledger;
-    struct digest header = digest_of(creation->header.data, creation->header.len);
-    char name[DIGEST_TEXT_SIZE];
 
-    ledger->writer = pools_writer();
     if (!part_is_stored)
         ledger_break(ledger);
-    if (run_append(run, &creation->topology, NULL, creation->in.problem) == NULL) {
+    if (!founding_queue(&creation->founding, creation->in.problem)) {
         call_fail(creation->call);
         return;
     }
-    ledger->row.created_at = creation->topology.at;
-    ledger_put(ledger, (struct fact_key){FACT_HEADER, digest_format(&header, name), 0},
-               &creation->header);
-    ledger_put(ledger, (struct fact_key){.kind = FACT_CONFIG}, &creation->config);
     if (run->journal.header.has_snapshot_root)
         ledger_put(ledger, (struct fact_key){.kind = FACT_SNAPSHOT}, &creation->snapshot);
-    if (run->watchdog_ms > 0)
-        ledger_put(ledger, (struct fact_key){.kind = FACT_WATCHDOG}, &(struct buf){0});
-    save_documents(creation);
-    tokens_save_all(run);
     creation->waiter.done = stored;
     ledger_sync(ledger, &creation->waiter);
 }
@@ -282,7 +194,7 @@ static void built(struct job *job)
 
     if (!input_ok(creation->in)) {
         call_fail(creation->call);
-    } else if (creation->header.len == 0) {
+    } else if (creation->founding.header.len == 0) {
         creation->promoted = true;
         pools_submit(POOL_LOADS, job);
     } else {
@@ -294,12 +206,8 @@ static void clean_up(struct call *call)
 {
     struct creation *creation = call->state;
 
-    config_free(&creation->run);
-    graph_free(&creation->topology.edges);
-    buf_free(&creation->header);
-    buf_free(&creation->config);
     buf_free(&creation->snapshot);
-    buf_free(&creation->profile);
+    founding_free(&creation->founding);
     buf_free(&creation->part.documents);
 }
 
@@ -311,7 +219,6 @@ void create_run(struct call *call)
         return;
     creation->call = call;
     creation->in = (struct input){&call->problem, PROBLEM_INVALID_REQUEST};
-    creation->topology.event = EVENT_TOPOLOGY;
     creation->job = (struct job){.work = build, .done = built};
     creation->promoted = call->request->body.len > QUICK_BODY_BYTES;
     pools_submit(creation->promoted ? POOL_LOADS : POOL_QUICK, &creation->job);

@@ -216,6 +216,8 @@ static void admit_to_run(struct admission *admission, struct run *run)
         registry_hold(run);
         call->run = run;
         call->request->logged.run = run_id(run);
+        if ((call->by_alias = strcmp(call->path.parameters[0], run_id(run)) != 0))
+            request_add_header(call->request, "Cordon-Run", run_id(run));
     }
     if (is_not_revoked(admission, run))
         admit(admission, call->token != NULL ? (int)call->token->role : ROLE_NONE);

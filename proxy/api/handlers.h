@@ -14,7 +14,7 @@ call_step show_intent, put_intent, show_trust, reset_trust, list_holds, resolve_
 
 call_step post_assurance, list_assurances, show_assurance, put_safeguard;
 
-call_step put_agent_upstream, put_tool_upstream;
+call_step put_agent_upstream, put_tool_upstream, roll_over;
 
 call_step send_console, send_console_file, show_token;
 

@@ -55,6 +55,7 @@ static const struct route routes[] = {
     {"GET", R "/assurances", READERS | AGENT, list_assurances, NULL, ROUTE_HOT},
     {"GET", R "/assurances/?", READERS | AGENT, show_assurance, NULL, ROUTE_HOT},
     {"PUT", R "/assurances/?/safeguards/?", DEFENCE | AGENT, put_safeguard, NULL, ROUTE_HOT},
+    {"POST", R "/rollover", ADMIN, roll_over, NULL, ROUTE_HOT},
     {"POST", R "/seal", DEFENCE, seal_run, NULL, ROUTE_HOT},
     {"DELETE", R, ADMIN, delete_run, NULL, ROUTE_OWNED},
     {"GET", R "/record.json", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},

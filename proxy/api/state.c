@@ -4,7 +4,7 @@
 #include "proxy/defence/outage.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/run/inbox.h"
-#include "proxy/run/usage.h"
+#include "proxy/run/succession.h"
 
 #include <inttypes.h>
 
@@ -59,6 +59,7 @@ void show_run(struct call *call)
     emit_open(out, NULL, '{');
     emit_end(out, row);
     emit_string(out, "alias", row->alias[0] != '\0' ? row->alias : NULL);
+    succession_emit(out, run);
     emit_string(out, "enforcement", run->journal.header.enforced ? "enforced" : "advisory");
     emit_agents(out, "agents", run, NULL);
     emit_edges(out, "edges", run_graph(run), run_names(run));
@@ -112,10 +113,8 @@ void seal_run(struct call *call)
     int64_t from_seq = input_int(in, input_get(body, "fromSeq"), 0, row->entries - 1, -1);
 
     if (input_ok(in) && !row->sealed) {
-        usage_save_pending(run);
         inbox_erase_all(run);
-        ledger_erase(&run->journal.ledger, (struct fact_key){.kind = FACT_WATCHDOG});
-        journal_seal(&run->journal, subject != NULL ? run->agents[agent].name : NULL, from_seq);
+        run_seal(run, subject != NULL ? run->agents[agent].name : NULL, from_seq);
         run_wake_all(run);
     }
     emit_open(&call->answer, NULL, '{');

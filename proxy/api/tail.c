@@ -6,6 +6,7 @@
 #include "proxy/base/limits.h"
 #include "proxy/http/buffered.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/succession.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -89,6 +90,17 @@ static void send_page(struct tail *tail)
     buf_free(&tail->page);
 }
 
+static void tell_of_seal(struct tail *tail)
+{
+    const struct run *run = tail->call->run;
+
+    buf_add_text(&tail->page, "event: sealed\ndata: {");
+    if (run_is_superseded(run))
+        emit_string(&tail->page, "successor", run->succession.successor);
+    buf_add_text(&tail->page, "}\n\n");
+    send_page(tail);
+}
+
 static void advance(struct tail *tail)
 {
     const struct ledger *ledger = &tail->call->run->journal.ledger;
@@ -107,7 +119,7 @@ static void advance(struct tail *tail)
                              : ledger->committed.entries;
         pools_submit(POOL_QUICK, &tail->job);
     } else if (ledger->committed.sealed) {
-        write_text(tail, "event: sealed\ndata: {}\n\n");
+        tell_of_seal(tail);
         end(tail);
     }
 }

@@ -41,6 +41,7 @@
     X(RUN_EXISTS, 409, "run_exists")                                                               \
     X(RUN_SEALED, 409, "run_sealed")                                                               \
     X(RUN_NOT_SEALED, 409, "run_not_sealed")                                                       \
+    X(AGENT_NEEDED, 409, "agent_needed")                                                           \
     X(HOLD_RESOLVED, 409, "hold_resolved")                                                         \
     X(ASSURANCE_EXISTS, 409, "assurance_exists")                                                   \
     X(SAFEGUARD_DECIDED, 409, "safeguard_decided")                                                 \

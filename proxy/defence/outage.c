@@ -35,10 +35,21 @@ static void fall_back(struct run *run, const struct sentry *sentry, const char *
     buf_free(&answer);
 }
 
-void outage_begin(struct run *run, enum sentry_name name, const char *error)
+static void save(struct run *run, enum sentry_name name)
 {
     struct sentry *sentry = &run->sentries[name];
     struct buf value = {0};
+
+    sentry->out_since = walk_count(run->journal.walk) - 1;
+    emit_open(&value, NULL, '{');
+    emit_int(&value, "seq", sentry->out_since);
+    emit_close(&value, '}');
+    ledger_put(&run->journal.ledger, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0}, &value);
+}
+
+void outage_begin(struct run *run, enum sentry_name name, const char *error)
+{
+    const struct sentry *sentry = &run->sentries[name];
 
     if (!switch_to(run, name, true))
         return;
@@ -46,13 +57,21 @@ void outage_begin(struct run *run, enum sentry_name name, const char *error)
              LOG_FIELDS(LOG_FIELD("run", run_id(run)),
                         LOG_FIELD("posture", posture_names[sentry->posture])),
              "the %s's outage began: %s", sentry_names[name], error);
-    sentry->out_since = walk_count(run->journal.walk) - 1;
-    emit_open(&value, NULL, '{');
-    emit_int(&value, "seq", sentry->out_since);
-    emit_close(&value, '}');
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0}, &value);
+    save(run, name);
     fall_back(run, sentry, error);
     run_wake_all(run);
+}
+
+void outages_inherit(struct run *next, const struct run *old)
+{
+    for (enum sentry_name name = 0; name < SENTRY_COUNT; name++) {
+        if (!old->sentries[name].out || !switch_to(next, name, true))
+            continue;
+        save(next, name);
+        if (next->sentries[name].posture == POSTURE_FAIL_OPEN)
+            journal_withdraw(&next->journal, CLAIM_DEFENDED_THROUGHOUT,
+                             "the run began while the defence had failed open");
+    }
 }
 
 void outage_end(struct run *run, enum sentry_name name)

@@ -8,6 +8,8 @@
  * sentry's fallback. Its end gives no edge back. */
 void outage_begin(struct run *run, enum sentry_name name, const char *error);
 void outage_end(struct run *run, enum sentry_name name);
+/* Has the outages of a run go on in its successor, whose graph has had their fallbacks. */
+void outages_inherit(struct run *next, const struct run *old);
 /* The list of those that are going on. */
 void outages_emit(struct buf *out, const char *key, const struct run *run);
 

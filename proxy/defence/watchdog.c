@@ -113,3 +113,10 @@ void watchdog_beat(struct run *run)
     outage_end(run, SENTRY_WATCHDOG);
     wind(run);
 }
+
+void watchdog_inherit(struct run *next, const struct run *old)
+{
+    if (next->watchdog.running)
+        timer_start(&next->watchdog,
+                    old->watchdog.due > loop_now() ? old->watchdog.due - loop_now() : 0);
+}

@@ -10,5 +10,7 @@ void watchdog_start(void);
 /* No outage begins after this: a defence cannot reach a proxy that is stopping. */
 void watchdog_stop(void);
 void watchdog_beat(struct run *run);
+/* A rollover is no heartbeat: the successor gets what was left of the period. */
+void watchdog_inherit(struct run *next, const struct run *old);
 
 #endif

@@ -171,6 +171,34 @@ void mandate_restore(struct intents *intents, uint32_t agent)
     mandate_save(intents, mandate, now);
 }
 
+void mandate_inherit(struct intents *intents, uint32_t agent, const struct intents *old,
+                     const struct mandate *mandate)
+{
+    const int64_t now = journal_clock_ms();
+    struct mandate heir = *mandate;
+    struct buf text = {0};
+    cJSON *trace;
+
+    heir.agent = agent;
+    heir.trajectory = (struct trajectory){.generation = mandate->trajectory.generation + 1};
+    heir.trace = (struct trace){0};
+    /* By way of names, since the team may have changed. */
+    trace_emit(&text, NULL, &mandate->trace, intents_agents(old));
+    trace = text.failed ? NULL : cJSON_ParseWithLength(text.data, text.len);
+    if (trace == NULL || !trace_load(&heir.trace, trace, intents_agents(intents)))
+        ledger_break(&intents->journal->ledger);
+    record_contract(intents, &heir, "contract_bound", now);
+    trajectory_begin(intents, &heir, now);
+    if (mandate->trajectory.sealed)
+        trajectory_seal(intents, &heir, "it was sealed before the rollover", now);
+    save_contract(intents, &heir);
+    mandate_save(intents, &heir, now);
+    cJSON_Delete(trace);
+    buf_free(&text);
+    buf_free(&heir.trajectory.state);
+    buf_free(&heir.trace.links);
+}
+
 void mandate_condemn(struct intents *intents, struct mandate *mandate, const char *why, int64_t now)
 {
     log_with(LOG_WARNING,

@@ -13,6 +13,10 @@ void intents_free(struct intents *intents);
 void mandate_put(struct intents *intents, uint32_t agent, struct input in, const cJSON *terms);
 /* After an admitted restoration: no stress, a new chain and a new contract on the same terms. */
 void mandate_restore(struct intents *intents, uint32_t agent);
+/* Stores a mandate of the run's predecessor as that of this agent. Its contract, stress and lineage
+ * go on, in a new chain that is sealed if the old one was. It is not kept in memory. */
+void mandate_inherit(struct intents *intents, uint32_t agent, const struct intents *old,
+                     const struct mandate *mandate);
 /* Seals its chain, and has it isolated. */
 void mandate_condemn(struct intents *intents, struct mandate *mandate, const char *why,
                      int64_t now);

@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/http/headers.h"
 #include "proxy/intent/mapping.h"
+#include "proxy/relay/follow.h"
 #include "proxy/relay/reply.h"
 #include "proxy/relay/stream.h"
 
@@ -48,13 +49,37 @@ static void stop_waiting(struct exchange *exchange)
     timer_stop(&exchange->second_look);
 }
 
+/* False when the step has to wait for a rollover, and will be taken again. */
+static bool may_take(struct exchange *exchange, void (*step)(struct fetch *fetch))
+{
+    exchange->postponed = exchange->stream != NULL || follow_run(exchange) ? NULL : step;
+    return exchange->postponed == NULL;
+}
+
+static void pass_reply(struct fetch *fetch)
+{
+    struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
+
+    if (!may_take(exchange, pass_reply))
+        return;
+    stop_waiting(exchange);
+    exchange->passage.attempt = reply_attempt(exchange, &fetch->body);
+    passage_start(&exchange->passage);
+}
+
 static void reply_judged(struct passage *passage)
 {
     struct exchange *exchange = CONTAINER_OF(passage, struct exchange, passage);
     struct request *request = exchange->call->request;
     struct fetch *fetch = &exchange->fetch;
 
+    if (follow_is_due(exchange)) {
+        pass_reply(fetch);
+        return;
+    }
     passage_announce(passage, request, true);
+    if (exchange->moved && passage->seq != 0)
+        request_add_header(request, "Cordon-Reply-Run", run_id(passage->run));
     if (!passage_passed(passage)) {
         stop_reply(exchange, &passage->verdict.problem);
         return;
@@ -81,9 +106,8 @@ static void judge_reply(struct exchange *exchange)
         buf_free(body);
         *body = replacement;
     }
-    exchange->passage.attempt = reply_attempt(exchange, body);
     exchange->passage.done = reply_judged;
-    passage_start(&exchange->passage);
+    pass_reply(&exchange->fetch);
 }
 
 /* A stream, and a tool's pending result, are given up as soon as the agent may not have them. */
@@ -95,7 +119,9 @@ static void look_again(struct listener *watcher, const struct change *change)
     (void)change;
     if (exchange->stream != NULL) {
         stream_advance(exchange->stream);
-    } else if (!reply_is_welcome(exchange, &problem)) {
+    } else if (exchange->postponed != NULL) {
+        exchange->postponed(&exchange->fetch);
+    } else if (follow_run(exchange) && !reply_is_welcome(exchange, &problem)) {
         stop_waiting(exchange);
         stop_reply(exchange, &problem);
     }
@@ -117,6 +143,8 @@ static void fetched(struct fetch *fetch)
 {
     struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
 
+    if (!may_take(exchange, fetched))
+        return;
     if (fetch->streams && has_stream(exchange)) {
         stream_exhausted(exchange->stream);
         return;
@@ -138,6 +166,8 @@ static void streamed(struct fetch *fetch)
 {
     struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
 
+    if (!may_take(exchange, streamed))
+        return;
     if (has_stream(exchange)) {
         stream_advance(exchange->stream);
     } else {
@@ -190,10 +220,15 @@ static void request_judged(struct passage *passage)
     struct buf url = {0};
 
     passage_announce(passage, request, false);
+    if (follow_is_due(exchange) && call_is_outdated(call)) {
+        call_repeat(call);
+        return;
+    }
     if (!passage_passed(passage)) {
         stop(exchange, STOP_REQUEST, passage->verdict.problem);
         return;
     }
+    call->forwarded = true;
     if (exchange->protocol->forwarding != NULL)
         exchange->protocol->forwarding(exchange);
     add_headers(exchange);

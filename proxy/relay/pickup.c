@@ -203,6 +203,12 @@ static void interrupted(struct request *request)
     answer(((struct call *)request->owner)->state);
 }
 
+static void listen_to_inbox(struct pickup *pickup)
+{
+    listener_add(&pickup->inbox->readers, &pickup->listener);
+    request_wait(pickup->call->request, interrupted, false);
+}
+
 static void looked(struct passage *passage)
 {
     struct pickup *pickup = CONTAINER_OF(passage, struct pickup, passage);
@@ -224,19 +230,40 @@ static void looked(struct passage *passage)
         else
             call_fail(call);
     } else if (loop_now() < pickup->deadline) {
-        listener_add(&pickup->inbox->readers, &pickup->listener);
+        listen_to_inbox(pickup);
         timer_start(&pickup->timer, pickup->deadline - loop_now());
-        request_wait(call->request, interrupted, false);
     } else {
         answer(pickup);
     }
 }
 
+static void aim(struct pickup *pickup)
+{
+    const struct call *call = pickup->call;
+
+    pickup->inbox = &call->run->agents[call->token->agent].inbox;
+    pickup->run = call->run->journal.ledger.row.key;
+    pickup->passage.run = call->run;
+    pickup->passage.attempt.agent = call->token->agent;
+    pickup->passage.attempt.token = call->token;
+}
+
+/* It follows its alias and is not repeated, which would acknowledge and wait all over again. */
 static void look(struct pickup *pickup)
 {
+    struct call *call = pickup->call;
+
     stop_waiting(pickup);
     drop_parcels(pickup);
-    passage_start(&pickup->passage);
+    while (call_is_outdated(call) && call_follow(call)) {
+        request_clear_headers(call->request);
+        request_add_header(call->request, "Cordon-Run", run_id(call->run));
+    }
+    aim(pickup);
+    if (call_is_outdated(call) && call->run->succession.under_way)
+        listen_to_inbox(pickup);
+    else
+        passage_start(&pickup->passage);
 }
 
 static void heard(struct listener *listener, const struct change *change)
@@ -260,7 +287,6 @@ void pickup_collect(struct call *call)
     int64_t after = request_count(call->request, "after", 0, &call->problem);
     int64_t limit = request_count(call->request, "limit", DEFAULT_LIMIT, &call->problem);
     int64_t wait = request_count(call->request, "wait", 0, &call->problem);
-    struct inbox *inbox = &call->run->agents[call->token->agent].inbox;
     struct pickup *pickup;
 
     if (limit == 0)
@@ -273,14 +299,8 @@ void pickup_collect(struct call *call)
         return;
     *pickup = (struct pickup){
         .call = call,
-        .inbox = inbox,
-        .passage = {.run = call->run,
-                    .attempt = {.kind = ATTEMPT_COLLECT,
-                                .agent = call->token->agent,
-                                .token = call->token},
-                    .done = looked},
+        .passage = {.attempt.kind = ATTEMPT_COLLECT, .done = looked},
         .after = after,
-        .run = call->run->journal.ledger.row.key,
         .limit = (size_t)(limit < MOST_LETTERS ? limit : MOST_LETTERS),
         .deadline = loop_now() + (wait < MOST_WAIT_SECONDS ? wait : MOST_WAIT_SECONDS) * 1000,
         .timer.fire = waited,

@@ -17,8 +17,11 @@ struct exchange {
     struct listener watcher;
     struct timer second_look;
     struct stream *stream;
-    const cJSON *actions;  /* Its tool server's. */
-    struct mapped *mapped; /* Only for an agent that intents concern. */
+    void (*postponed)(struct fetch *fetch); /* The step that waits for a rollover to end. */
+    bool moved;                             /* To a successor of the run that took its request. */
+    bool stranded;                          /* It could not. */
+    const cJSON *actions;                   /* Its tool server's. */
+    struct mapped *mapped;                  /* Only for an agent that intents concern. */
 
     /* A protocol may change these, as it reads the request. */
     const char *url;

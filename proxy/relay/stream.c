@@ -3,6 +3,7 @@
 #include "proxy/base/limits.h"
 #include "proxy/http/buffered.h"
 #include "proxy/http/events.h"
+#include "proxy/relay/follow.h"
 #include "proxy/relay/reply.h"
 
 #include <stdlib.h>
@@ -18,7 +19,8 @@ struct stream {
     size_t buffered;
     bool charged; /* An event has passed, and counted as the message. */
     bool exhausted;
-    bool judging; /* The passage has the event. */
+    bool judging;  /* The passage has the event. */
+    bool unjudged; /* A rollover came between the event and its verdict. */
     bool advancing;
     bool ended;
     struct problem problem; /* Why it ends early. */
@@ -77,12 +79,24 @@ static void event_judged(struct passage *passage)
     struct stream *stream = CONTAINER_OF(passage, struct exchange, passage)->stream;
 
     stream->judging = false;
-    stream->charged = true;
+    stream->unjudged = follow_is_due(stream->exchange);
+    stream->charged |= !stream->unjudged;
     if (passage_passed(passage))
         send_event(stream);
-    else
+    else if (!stream->unjudged)
         stream->problem = passage->verdict.problem;
     stream_advance(stream);
+}
+
+static void pass_event(struct stream *stream)
+{
+    struct exchange *exchange = stream->exchange;
+
+    stream->judging = true;
+    exchange->passage.attempt = reply_attempt(exchange, &stream->reader.event);
+    exchange->passage.attempt.continues = stream->charged;
+    exchange->passage.done = event_judged;
+    passage_start(&exchange->passage);
 }
 
 static void judge_event(struct stream *stream)
@@ -100,11 +114,7 @@ static void judge_event(struct stream *stream)
     if (event->failed)
         problem_no_memory(&stream->problem);
     if (stream->problem.status == 0) {
-        stream->judging = true;
-        exchange->passage.attempt = reply_attempt(exchange, event);
-        exchange->passage.attempt.continues = stream->charged;
-        exchange->passage.done = event_judged;
-        passage_start(&exchange->passage);
+        pass_event(stream);
     } else if (exchange->standing && stream->problem.status == 403) {
         stream->problem.status = 0;
         exchange->passage.follows_entries = true; /* The next event waits for the refusal's. */
@@ -119,6 +129,10 @@ static bool read_on(struct stream *stream)
     const struct buf *event = &stream->reader.event;
     enum event_step step;
 
+    if (stream->unjudged) {
+        pass_event(stream);
+        return true;
+    }
     if (stream->read == fetch->body.len) {
         stream->read = 0;
         fetch_take(fetch);
@@ -145,7 +159,8 @@ void stream_advance(struct stream *stream)
     struct exchange *exchange = stream->exchange;
     bool dry = false;
 
-    if (stream->advancing || stream->ended)
+    if (stream->advancing || stream->ended ||
+        (!stream->judging && stream->problem.status == 0 && !follow_run(exchange)))
         return;
     stream->advancing = true;
     while (!stream->judging && stream->problem.status == 0 && !dry &&

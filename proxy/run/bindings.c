@@ -43,7 +43,6 @@ enum ownership bindings_owner(const struct run *run, struct handle handle)
 static bool insert(struct run *run, const struct binding *model)
 {
     struct binding *binding = malloc(sizeof *binding);
-    struct agent *agent = &run->agents[model->agent];
 
     if (binding != NULL)
         *binding = *model;
@@ -52,8 +51,8 @@ static bool insert(struct run *run, const struct binding *model)
         return false;
     }
     if (binding->session) {
-        TAILQ_INSERT_TAIL(&agent->sessions, binding, link);
-        agent->session_count++;
+        TAILQ_INSERT_TAIL(&run->agents[model->agent].sessions, binding, link);
+        run->agents[model->agent].session_count++;
     }
     return true;
 }
@@ -109,6 +108,9 @@ bool bindings_load(void *context, const struct fact_key *key, const cJSON *value
     struct binding model = {.session = stored_flag(value, "session")};
     const char *agent = stored_string(value, "agent");
 
-    return agent != NULL && names_find(run_names(context), agent, &model.agent) &&
-           digest_parse(key->name, strlen(key->name), &model.key) && insert(context, &model);
+    /* What belonged to an agent that has left the team is not for another to claim. */
+    if (agent != NULL && !names_find(run_names(context), agent, &model.agent))
+        model = (struct binding){.agent = UINT32_MAX};
+    return agent != NULL && digest_parse(key->name, strlen(key->name), &model.key) &&
+           insert(context, &model);
 }

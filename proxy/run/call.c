@@ -1,6 +1,8 @@
 #include "proxy/run/call.h"
 
 #include "proxy/run/pools.h"
+#include "proxy/run/registry.h"
+#include "proxy/run/succession.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +18,7 @@ struct keyed {
     struct call *call;
     call_step *proceed;
     char name[DIGEST_TEXT_SIZE];
-    int64_t run;
+    int64_t runs[1 + MOST_FOREBEARS]; /* Where its answer may be. 0 past the last. */
     bool claimed; /* It is among the run's keyed_calls, and a twin has to wait. */
     struct timer retry;
     struct job job;
@@ -70,6 +72,32 @@ static void unclaim(struct call *call)
     LIST_REMOVE(call, keyed_link);
 }
 
+bool call_is_outdated(const struct call *call)
+{
+    const struct run *run = call->run;
+
+    return run != NULL && run_is_superseded(run) && call->by_alias;
+}
+
+bool call_follow(struct call *call)
+{
+    struct run *old = call->run, *next = old->succession.next;
+    struct token *token = next != NULL ? tokens_find(next, &call->token->digest) : NULL;
+
+    if (token == NULL || token->role != ROLE_AGENT ||
+        strcmp(next->agents[token->agent].name, old->agents[call->token->agent].name) != 0)
+        return false;
+    call->token->open_requests--;
+    token->open_requests++;
+    request_charge(call->request, &token->open_bytes);
+    call->token = token;
+    call->run = next;
+    call->request->logged.run = run_id(next);
+    registry_hold(next);
+    registry_release(old);
+    return true;
+}
+
 static void send_answer(struct waiter *waiter, bool committed)
 {
     struct call *call = CONTAINER_OF(waiter, struct call, waiter);
@@ -80,7 +108,10 @@ static void send_answer(struct waiter *waiter, bool committed)
         call->problem = (struct problem){0};
         (void)!run_is_open(call->run, &call->problem);
     }
-    if (call->problem.status != 0)
+    if (problem_is(&call->problem, PROBLEM_RUN_SEALED) && call_is_outdated(call) &&
+        !call->forwarded)
+        call_repeat(call);
+    else if (call->problem.status != 0)
         request_fail(call->request, &call->problem);
     else
         request_reply(call->request, call->status, call->answer.len > 0 ? JSON_MEDIA_TYPE : NULL,
@@ -121,9 +152,13 @@ static void find_answer(struct job *job, struct store *store)
 {
     struct keyed *keyed = CONTAINER_OF(job, struct keyed, job);
 
-    if (store_read_value(store, keyed->run, (struct fact_key){FACT_ANSWER, keyed->name, 0},
-                         &keyed->stored, &job->fault) &&
-        keyed->stored.failed)
+    for (size_t i = 0; i < COUNT_OF(keyed->runs) && keyed->runs[i] != 0; i++) {
+        if (!store_read_value(store, keyed->runs[i], (struct fact_key){FACT_ANSWER, keyed->name, 0},
+                              &keyed->stored, &job->fault) ||
+            keyed->stored.len > 0)
+            break;
+    }
+    if (keyed->stored.failed)
         (void)FAULT_NO_MEMORY(&job->fault);
 }
 
@@ -197,7 +232,9 @@ void call_once(struct call *call, call_step *proceed)
     }
     keyed->call = call;
     keyed->proceed = proceed;
-    keyed->run = call->run->journal.ledger.row.key;
+    keyed->runs[0] = call->run->journal.ledger.row.key;
+    memcpy(keyed->runs + 1, call->run->succession.forebears,
+           sizeof call->run->succession.forebears);
     keyed->retry.fire = claim;
     keyed->job = (struct job){.work = find_answer, .done = answer_found};
     claim(&keyed->retry);

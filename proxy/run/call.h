@@ -21,6 +21,8 @@ struct call {
     struct problem problem;
     struct buf answer; /* The body for call_reply. */
     void *state;       /* The handler's, from call_keep. */
+    bool by_alias;
+    bool forwarded;    /* Its request has left the proxy, so it is never repeated. */
     call_step *repeat; /* Its maker's, for call_repeat. */
 
     /* The rest belongs to proxy/run. */
@@ -50,6 +52,12 @@ void call_fail(struct call *call);
 /* Ends a call that has had no effect, and has its request dispatched afresh in a moment: for one
  * whose run has moved. The same rules hold as for any other end. */
 void call_repeat(struct call *call);
+
+/* Whether it came by an alias, which a rollover has since passed on. */
+bool call_is_outdated(const struct call *call);
+/* Makes a call of an agent one of its run's successor, if that is in memory and has the agent.
+ * Nothing that it has borrowed from the run may be used afterwards. */
+MUST_USE bool call_follow(struct call *call);
 
 /* For a call whose writes and call_reply come in one turn of the loop. Runs `proceed`, unless the
  * request has an Idempotency-Key and was answered before: it then gets that answer again. */

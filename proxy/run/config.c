@@ -39,8 +39,7 @@ static void read_agents(struct run *run, struct input in, const cJSON *agents)
     cJSON_ArrayForEach (settings, agents) {
         if (cJSON_IsNull(settings) || !names_find(run_names(run), settings->string, &index))
             continue;
-        input_object(in, settings,
-                     WORDS(UPSTREAM_MEMBERS, "cardUrl", "token", "policy", "version"));
+        input_object(in, settings, AGENT_MEMBERS);
         read_version(in, input_get(settings, "version"), &run->agents[index]);
         upstream_read(in, settings, PROTOCOL_A2A, &run->agents[index].upstream);
         policy_read(in, input_get(settings, "policy"), run, index, &run->agents[index].policy);
@@ -204,6 +203,7 @@ void config_free(struct run *run)
         graph_free(&run->sentries[i].edges);
     snapshot_free(&run->snapshot);
     buf_free(&run->data_seqs);
+    buf_free(&run->succession.past_data);
     tokens_free(run);
     tree_free(&run->bindings);
     journal_free(&run->journal);

@@ -5,6 +5,8 @@
 
 #include "proxy/run/run.h"
 
+#define AGENT_MEMBERS WORDS(UPSTREAM_MEMBERS, "cardUrl", "token", "policy", "version")
+
 /* Gives its agents and settings to a run whose journal has its header. */
 MUST_USE bool config_apply(struct run *run, const cJSON *config, struct problem *problem);
 /* Frees all that a run holds, however little of it was built, but not the struct. */

@@ -12,6 +12,7 @@
 #include "proxy/run/inbox.h"
 #include "proxy/run/part.h"
 #include "proxy/run/standing.h"
+#include "proxy/run/succession.h"
 #include "proxy/run/tokens.h"
 #include "proxy/run/usage.h"
 
@@ -137,5 +138,6 @@ bool load_run(struct run *run, struct store *store, const struct run_row *row, s
     if (run->journal.header.has_snapshot_root && !row->sealed &&
         !load_snapshot(run, store, row->key, fault))
         return false;
-    return replay_entries(&run->journal, store, row->entries, observe, run, fault);
+    return succession_load(run, store, fault) &&
+           replay_entries(&run->journal, store, row->entries, observe, run, fault);
 }

@@ -73,13 +73,20 @@ void registry_hold(struct run *run)
 
 void registry_release(struct run *run)
 {
-    struct slot *slot = CONTAINER_OF(run, struct slot, run);
+    /* With its last holder goes the last request that could follow it to its successor. */
+    for (struct run *next; run != NULL; run = next) {
+        struct slot *slot = CONTAINER_OF(run, struct slot, run);
 
-    slot->idle_since = loop_now();
-    if (--slot->holders > 0 || slot->state != SLOT_DROPPED)
-        return;
-    config_free(run);
-    free(slot);
+        slot->idle_since = loop_now();
+        if (--slot->holders > 0)
+            return;
+        next = run->succession.next;
+        run->succession.next = NULL;
+        if (slot->state == SLOT_DROPPED) {
+            config_free(run);
+            free(slot);
+        }
+    }
 }
 
 static void unname(struct slot_name *name)

@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/run/assurances.h"
+#include "proxy/run/usage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,9 @@ bool run_is_open(const struct run *run, struct problem *problem)
     if (run->journal.ledger.broken)
         return PROBLEM(problem, PROBLEM_JOURNAL_UNAVAILABLE,
                        "the journal could not be written, so nothing passed: try again");
+    if (run->succession.successor[0] != '\0')
+        return PROBLEM(problem, PROBLEM_RUN_SEALED, "run %s is sealed, and %s is its successor",
+                       run_id(run), run->succession.successor);
     return !run->journal.ledger.row.sealed ||
            PROBLEM(problem, PROBLEM_RUN_SEALED, "run %s is sealed: make a new run", run_id(run));
 }
@@ -45,10 +49,14 @@ static void mark_as_data(struct buf *bits, size_t seq)
         ((uint8_t *)bits->data)[seq / 8] |= (uint8_t)(1U << seq % 8);
 }
 
+bool seq_is_marked(const struct buf *bits, int64_t seq)
+{
+    return (size_t)seq / 8 < bits->len && ((uint8_t)bits->data[seq / 8] >> seq % 8 & 1) != 0;
+}
+
 bool run_entry_is_data(const struct run *run, int64_t seq)
 {
-    return (size_t)seq / 8 < run->data_seqs.len &&
-           ((uint8_t)run->data_seqs.data[seq / 8] >> seq % 8 & 1) != 0;
+    return seq_is_marked(&run->data_seqs, seq);
 }
 
 static int order_seqs(const void *a, const void *b)
@@ -109,6 +117,13 @@ void run_observe(struct run *run, const struct shaped_entry *shaped)
     } else if (entry->event == EVENT_RESTORATION && entry->admitted) {
         run->agents[entry->agent].evidence.admitted_at = entry->seq;
     }
+}
+
+void run_seal(struct run *run, const char *subject, int64_t from_seq)
+{
+    usage_save_pending(run);
+    ledger_erase(&run->journal.ledger, (struct fact_key){.kind = FACT_WATCHDOG});
+    journal_seal(&run->journal, subject, from_seq);
 }
 
 void run_wake_all(struct run *run)

@@ -88,6 +88,22 @@ struct sentry {
     int64_t out_since;
 };
 
+enum {
+    MOST_FOREBEARS = 8
+};
+
+/* A run's place in a line of rollovers. A name is empty for none. */
+struct succession {
+    struct run_row predecessor; /* Only its id and its end. */
+    /* The keys of the runs whose answers it still gives, latest first. 0 past the last. */
+    int64_t forebears[MOST_FOREBEARS];
+    struct buf past_data; /* As `data_seqs`, of the predecessor, from this seq on. */
+    int64_t past_data_from;
+    char successor[RUN_NAME_MAX + 1];
+    bool under_way;   /* It is sealed, and its successor is not yet in memory. */
+    struct run *next; /* That successor, held for as long as this run is. Or NULL. */
+};
+
 struct run {
     struct journal journal;
     struct agent *agents;      /* In the header's order. */
@@ -106,6 +122,7 @@ struct run {
     struct upstream evaluator;    /* With no url when there is none. */
     struct assurance *assurances; /* Newest first. */
     bool assuring;                /* A worker is making a decision for an agent. */
+    struct succession succession;
     int64_t restoration_threshold;
     int64_t last_letter;
     int64_t last_note;
@@ -143,10 +160,14 @@ const struct shaped_entry *run_append(struct run *run, struct entry *entry, cons
                                       struct problem *problem);
 /* Has the run's state follow an entry that the walk has taken. */
 void run_observe(struct run *run, const struct shaped_entry *shaped);
+/* Reads one bit of a list such as `data_seqs`. */
+bool seq_is_marked(const struct buf *bits, int64_t seq);
 /* Whether the entry is a tool call or a retrieval: data, which has no authority to instruct. */
 bool run_entry_is_data(const struct run *run, int64_t seq);
 /* Whether it is an admitted one of the agent's own. At least its latest 1024 are remembered. */
 bool run_entry_is_deed_of(const struct run *run, uint32_t agent, int64_t seq);
+/* Ends the run. Its letters are the caller's to erase or pass on, and its requests to wake. */
+void run_seal(struct run *run, const char *subject, int64_t from_seq);
 /* Tells each request that waits on the run to look again at what it may do. */
 void run_wake_all(struct run *run);
 

@@ -1,0 +1,133 @@
+#include "proxy/api/founding.h"
+
+#include "journal/emit.h"
+#include "proxy/api/opening.h"
+#include "proxy/base/text.h"
+#include "proxy/defence/draft.h"
+#include "proxy/run/config.h"
+#include "proxy/run/pools.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    TOKEN_MIN = 32,
+    TOKEN_MAX = 1024,
+};
+
+void founding_name(struct run_row *row, struct problem *problem)
+{
+    if (!text_random(stpcpy(row->run_id, "run-"), 12))
+        problem_no_memory(problem);
+}
+
+void founding_begin(struct founding *founding, const cJSON *settings,
+                    const struct digest *snapshot_root, struct problem *problem)
+{
+    struct buf *out = &founding->header;
+    struct finding finding;
+
+    founding->topology.event = EVENT_TOPOLOGY;
+    opening_write(out, settings, run_id(&founding->run), snapshot_root, problem);
+    if (problem->status == 0 &&
+        journal_init(&founding->run.journal, out->data, out->len, &finding) != RULE_NONE)
+        problem_of_finding(problem, &finding);
+}
+
+void founding_issue(struct founding *founding, struct input in, struct token model, cJSON *settings,
+                    struct buf *out)
+{
+    const cJSON *given = input_get(settings, "token");
+    struct run *run = &founding->run;
+    char made[TOKEN_TEXT_SIZE];
+    const char *text = input_string(in, given, token_make(made, in.problem));
+
+    if (given != NULL && (!text_is_printable(text, TOKEN_MIN, TOKEN_MAX) || strchr(text, ' ')))
+        input_reject(in, given, "32 to 1024 printable ASCII characters, with no spaces");
+    model.digest = token_digest(text);
+    tokens_add(run, &model, in.problem);
+    emit_string(out,
+                model.role == ROLE_AGENT ? run->agents[model.agent].name : role_names[model.role],
+                text);
+    cJSON_DeleteItemFromObjectCaseSensitive(settings, "token");
+}
+
+static void warn_of(struct buf *out, const char *agent, const char *warning)
+{
+    char text[2 * AGENT_NAME_MAX];
+
+    snprintf(text, sizeof text, "\"%s\" %s", agent, warning);
+    emit_string(out, NULL, text);
+}
+
+void founding_warn(const struct founding *founding, struct buf *out)
+{
+    const struct run *run = &founding->run;
+    const bool *claimed = run->journal.declared.made;
+
+    emit_open(out, "warnings", '[');
+    for (uint32_t i = 0; i < run_names(run)->count; i++) {
+        if (graph_isolates(&founding->topology.edges, i))
+            warn_of(out, run->agents[i].name,
+                    "has no outgoing edge, so it starts isolated and can call no tool");
+        else if (claimed[CLAIM_AUTHORITY_CHAIN_CHECKED] && run->tool_count > 0 &&
+                 run->agents[i].policy.tools == NULL)
+            warn_of(out, run->agents[i].name,
+                    "has no policy.tools, so under authorityChainChecked it can call no tool");
+    }
+    if (claimed[CLAIM_RETRIEVAL_ATTESTED] && !run->journal.header.has_snapshot_root)
+        emit_string(
+            out, NULL,
+            "retrievalAttested is claimed with no snapshot, so every retrieval will be refused");
+    emit_close(out, ']');
+}
+
+void founding_keep(struct founding *founding, const cJSON *settings)
+{
+    emit_canonical(&founding->config, NULL, settings);
+    if (input_get(settings, "componentProfile") != NULL)
+        emit_canonical(&founding->profile, NULL, input_get(settings, "componentProfile"));
+}
+
+static void save_documents(struct founding *founding)
+{
+    struct run *run = &founding->run;
+    struct buf rule = {0};
+
+    draft_write_rule(run, &rule);
+    run_save_document(run, &rule);
+    if (run->journal.header.has_component_profile)
+        run_save_document(run, &founding->profile);
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
+        policy_save_grant(run, agent);
+}
+
+bool founding_queue(struct founding *founding, struct problem *problem)
+{
+    const struct digest header = digest_of(founding->header.data, founding->header.len);
+    struct run *run = &founding->run;
+    struct ledger *ledger = &run->journal.ledger;
+    char name[DIGEST_TEXT_SIZE];
+
+    ledger->writer = pools_writer();
+    if (run_append(run, &founding->topology, NULL, problem) == NULL)
+        return false;
+    ledger->row.created_at = founding->topology.at;
+    ledger_put(ledger, (struct fact_key){FACT_HEADER, digest_format(&header, name), 0},
+               &founding->header);
+    ledger_put(ledger, (struct fact_key){.kind = FACT_CONFIG}, &founding->config);
+    if (run->watchdog_ms > 0)
+        ledger_put(ledger, (struct fact_key){.kind = FACT_WATCHDOG}, &(struct buf){0});
+    save_documents(founding);
+    tokens_save_all(run);
+    return true;
+}
+
+void founding_free(struct founding *founding)
+{
+    config_free(&founding->run);
+    graph_free(&founding->topology.edges);
+    buf_free(&founding->header);
+    buf_free(&founding->config);
+    buf_free(&founding->profile);
+}

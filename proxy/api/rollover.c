@@ -1,0 +1,197 @@
+/* POST R/rollover. In one turn of the loop the run is sealed and its successor is queued from what
+ * the run then holds, so both are in one commit. Requests that are under way wait until the
+ * successor has been loaded, and then follow. */
+#include "journal/emit.h"
+#include "journal/stored.h"
+#include "proxy/api/founding.h"
+#include "proxy/api/handlers.h"
+#include "proxy/api/roster.h"
+#include "proxy/base/log.h"
+#include "proxy/defence/confinement.h"
+#include "proxy/defence/outage.h"
+#include "proxy/defence/watchdog.h"
+#include "proxy/run/config.h"
+#include "proxy/run/heritage.h"
+#include "proxy/run/pools.h"
+#include "proxy/run/registry.h"
+#include "proxy/run/succession.h"
+
+#include <string.h>
+
+struct rollover {
+    struct call *call;
+    int64_t run;
+    const cJSON *body;
+    cJSON *settings;
+    struct founding founding;
+    struct job job;
+    struct waiter waiter;
+    struct run_waiter load;
+};
+
+/* `next` is NULL when the rollover failed, or its successor could not be loaded. */
+static void finish(struct rollover *rollover, struct run *next)
+{
+    struct run *old = rollover->call->run;
+
+    old->succession.under_way = false;
+    if ((old->succession.next = next) != NULL) {
+        registry_hold(next);
+        watchdog_inherit(next, old);
+    }
+    run_wake_all(old);
+    call_reply(rollover->call, 201);
+}
+
+static void loaded(struct run_waiter *waiter, struct run *next, const struct fault *fault)
+{
+    (void)fault;
+    finish(CONTAINER_OF(waiter, struct rollover, load), next);
+}
+
+static void stored(struct waiter *waiter, bool committed)
+{
+    struct rollover *rollover = CONTAINER_OF(waiter, struct rollover, waiter);
+    const struct run *next = &rollover->founding.run;
+
+    if (committed) {
+        log_run(LOG_INFO, run_id(rollover->call->run), "rolled over into %s", run_id(next));
+        rollover->load.done = loaded;
+        registry_load(&next->journal.ledger.row, &rollover->load);
+    } else {
+        (void)!run_is_open(next, &rollover->call->problem);
+        finish(rollover, NULL);
+    }
+}
+
+static void welcome_newcomers(struct rollover *rollover, struct input in, struct buf *out)
+{
+    const cJSON *agents = input_get(rollover->settings, "agents");
+    struct token token = {.role = ROLE_AGENT};
+    cJSON *settings;
+
+    emit_open(out, "tokens", '{');
+    emit_open(out, "agents", '{');
+    cJSON_ArrayForEach (settings, agents) {
+        if (!names_find(run_names(rollover->call->run), settings->string, &token.agent) &&
+            names_find(run_names(&rollover->founding.run), settings->string, &token.agent))
+            founding_issue(&rollover->founding, in, token, settings, out);
+    }
+    emit_close(out, '}');
+    emit_close(out, '}');
+}
+
+/* Everything that can be refused. It changes nothing. */
+static bool plan(struct rollover *rollover)
+{
+    struct call *call = rollover->call;
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    const struct run *old = call->run;
+    const struct header *header = &old->journal.header;
+    struct founding *founding = &rollover->founding;
+    struct run *next = &founding->run;
+    const struct shaped_entry *shaped;
+    struct finding finding;
+
+    founding_name(&next->journal.ledger.row, in.problem);
+    roster_name(rollover->settings, old, input_get(rollover->body, "agents"), in.problem);
+    founding_begin(founding, rollover->settings,
+                   header->has_snapshot_root ? &header->snapshot_root : NULL, in.problem);
+    if (input_ok(in))
+        roster_fill(rollover->settings, old, run_names(next), in);
+    if (!input_ok(in) || !config_apply(next, rollover->settings, in.problem))
+        return false;
+    confinement_carry(next, old, (struct input){in.problem, PROBLEM_MALFORMED},
+                      input_get(rollover->body, "edges"), &founding->topology.edges);
+    heritage_plan(next, old, in.problem);
+    emit_open(&call->answer, NULL, '{');
+    emit_string(&call->answer, "runId", run_id(next));
+    welcome_newcomers(rollover, in, &call->answer);
+    founding_warn(founding, &call->answer);
+    emit_close(&call->answer, '}');
+    founding_keep(founding, rollover->settings);
+    if (call->answer.failed)
+        problem_no_memory(in.problem);
+    if (input_ok(in) &&
+        journal_check(&next->journal, &founding->topology, &shaped, &finding) != RULE_NONE)
+        problem_of_finding(in.problem, &finding);
+    return input_ok(in);
+}
+
+static void queue(struct rollover *rollover)
+{
+    struct run *old = rollover->call->run, *next = &rollover->founding.run;
+    struct ledger *ending = &old->journal.ledger, *beginning = &next->journal.ledger;
+
+    beginning->row.predecessor = ending->row.key;
+    beginning->row.owner = ending->row.owner;
+    memcpy(beginning->row.alias, ending->row.alias, sizeof ending->row.alias);
+    registry_forget_alias(old);
+    old->succession.under_way = true;
+    run_seal(old, NULL, -1);
+    if (founding_queue(&rollover->founding, &rollover->call->problem)) {
+        succession_link(old, next);
+        outages_inherit(next, old);
+        heritage_queue(next, old);
+    }
+    if (ending->broken || beginning->broken || rollover->call->problem.status != 0) {
+        ledger_break(ending);
+        ledger_break(beginning);
+    }
+    rollover->waiter.done = stored;
+    ledger_sync(beginning, &rollover->waiter);
+}
+
+static bool copy_settings(void *settings, const struct fact_key *key, const cJSON *value)
+{
+    (void)key;
+    return (*(cJSON **)settings = cJSON_Duplicate(value, true)) != NULL;
+}
+
+static void read_settings(struct job *job, struct store *store)
+{
+    struct rollover *rollover = CONTAINER_OF(job, struct rollover, job);
+
+    if (stored_objects(store, rollover->run, (struct fact_key){FACT_CONFIG, "", 0}, copy_settings,
+                       &rollover->settings, &job->fault) &&
+        rollover->settings == NULL)
+        fault_set(&job->fault, FAULT_DAMAGED, "the run's stored settings are missing");
+}
+
+static void roll(struct job *job)
+{
+    struct rollover *rollover = CONTAINER_OF(job, struct rollover, job);
+    struct call *call = rollover->call;
+
+    if (run_is_open(call->run, &call->problem) && job->fault.kind != FAULT_NONE)
+        problem_of_fault(&call->problem, &job->fault);
+    if (call->problem.status == 0 && plan(rollover))
+        queue(rollover);
+    else
+        call_fail(call);
+}
+
+static void clean_up(struct call *call)
+{
+    struct rollover *rollover = call->state;
+
+    founding_free(&rollover->founding);
+    cJSON_Delete(rollover->settings);
+}
+
+void roll_over(struct call *call)
+{
+    struct rollover *rollover = call_keep(call, sizeof *rollover, clean_up);
+
+    if (rollover == NULL)
+        return;
+    rollover->call = call;
+    rollover->run = call->run->journal.ledger.row.key;
+    if (call->request->body.len > 0)
+        rollover->body = call_input(call, WORDS("agents", "edges"));
+    rollover->job = (struct job){.work = read_settings, .done = roll};
+    if (call->problem.status == 0)
+        pools_submit(POOL_QUICK, &rollover->job);
+    else
+        call_fail(call);
+}

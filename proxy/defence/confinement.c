@@ -1,0 +1,84 @@
+#include "proxy/defence/confinement.h"
+
+#include "proxy/run/heritage.h"
+
+/* Adds the edges between those that stay. Names are sorted, so the order holds. */
+static void translate(struct graph *out, const struct run *next, const struct run *old,
+                      const struct graph *graph)
+{
+    struct edge edge;
+
+    for (size_t i = 0; i < graph->count; i++) {
+        if (heritage_agent(next, old, graph->edges[i].from, &edge.from) &&
+            heritage_agent(next, old, graph->edges[i].to, &edge.to))
+            graph_add(out, edge);
+    }
+}
+
+static bool was_isolated(const struct run *next, const struct run *old, uint32_t heir)
+{
+    uint32_t agent;
+
+    return heritage_agent(old, next, heir, &agent) && run_isolates(old, agent);
+}
+
+/* Not one that only never had an outgoing edge, or lost it to another's isolation. */
+static bool was_cut_off(const struct run *next, const struct run *old, uint32_t heir)
+{
+    uint32_t agent;
+    const struct standing *standing =
+        heritage_agent(old, next, heir, &agent) ? &old->agents[agent].standing : NULL;
+
+    return standing != NULL &&
+           (standing->pinned_inbound || (standing->lost.count > 0 && !standing->collateral));
+}
+
+static void admit(struct run *next, const struct run *old, struct edge edge, struct graph *out)
+{
+    const bool from = was_isolated(next, old, edge.from), to = was_cut_off(next, old, edge.to);
+
+    if (from)
+        graph_add(&next->agents[edge.from].standing.lost, edge);
+    if (to)
+        graph_add(&next->agents[edge.to].standing.lost, edge);
+    if (!from && !to)
+        graph_add(out, edge);
+    else if (!from) /* It counts only if the sender is left with no edge. */
+        next->agents[edge.from].standing.collateral = true;
+}
+
+void confinement_carry(struct run *next, const struct run *old, struct input in, const cJSON *edges,
+                       struct graph *out)
+{
+    struct graph in_force = {0}, asked = {0};
+    uint32_t heir;
+
+    for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
+        const struct standing *standing = &old->agents[agent].standing;
+
+        if (!heritage_agent(next, old, agent, &heir))
+            continue;
+        next->agents[heir].standing = *standing;
+        next->agents[heir].standing.lost = (struct graph){0};
+        translate(&next->agents[heir].standing.lost, next, old, &standing->lost);
+    }
+    translate(&in_force, next, old, run_graph(old));
+    if (edges != NULL)
+        input_edges(in, edges, run_names(next), &asked);
+    else
+        graph_add_all(&asked, &in_force);
+    for (size_t i = 0; input_ok(in) && i < asked.count; i++) {
+        if (graph_has(&in_force, asked.edges[i]))
+            graph_add(out, asked.edges[i]);
+        else
+            admit(next, old, asked.edges[i], out);
+    }
+    for (heir = 0; heir < run_names(next)->count; heir++) {
+        graph_sort(&next->agents[heir].standing.lost);
+        out->failed |= next->agents[heir].standing.lost.failed;
+    }
+    if (in_force.failed || asked.failed || out->failed)
+        problem_no_memory(in.problem);
+    graph_free(&in_force);
+    graph_free(&asked);
+}

@@ -1,0 +1,47 @@
+#include "proxy/relay/follow.h"
+
+#include "proxy/run/heritage.h"
+#include "proxy/run/succession.h"
+
+static bool move(struct exchange *exchange)
+{
+    struct call *call = exchange->call;
+    const struct run *next = call->run->succession.next;
+    struct attempt *asked = &exchange->asked;
+    uint32_t receiver = 0;
+
+    if (next == NULL ||
+        (asked->kind == ATTEMPT_SEND &&
+         !heritage_agent(next, call->run, asked->receiver, &receiver)) ||
+        !call_follow(call))
+        return false;
+    asked->agent = call->token->agent;
+    asked->receiver = receiver;
+    asked->token = call->token;
+    exchange->passage.run = call->run;
+    exchange->moved = true;
+    return true;
+}
+
+bool follow_run(struct exchange *exchange)
+{
+    const bool listening = exchange->watcher.listening;
+    const struct call *call = exchange->call;
+
+    if (!run_is_superseded(call->run) || exchange->stranded)
+        return true;
+    listener_remove(&exchange->watcher);
+    while (run_is_superseded(call->run) && !call->run->succession.under_way && !exchange->stranded)
+        exchange->stranded = !move(exchange);
+    if (listening || call->run->succession.under_way)
+        listener_add(&call->run->watchers, &exchange->watcher);
+    return !call->run->succession.under_way;
+}
+
+bool follow_is_due(const struct exchange *exchange)
+{
+    const struct passage *passage = &exchange->passage;
+
+    return !passage_passed(passage) && problem_is(&passage->verdict.problem, PROBLEM_RUN_SEALED) &&
+           run_is_superseded(passage->run) && !exchange->stranded;
+}

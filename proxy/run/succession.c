@@ -1,0 +1,133 @@
+#include "proxy/run/succession.h"
+
+#include "journal/emit.h"
+#include "journal/stored.h"
+
+#include <stdio.h>
+
+enum {
+    RECALL_SECONDS = 60 * 60,
+    PAST_DATA_BYTES = 128 * 1024,
+    ANSWER_SECONDS = 24 * 60 * 60,
+};
+
+static void emit_end(struct buf *out, const char *key, const struct run_row *row)
+{
+    emit_open(out, key, '{');
+    emit_string(out, "runId", row->run_id);
+    emit_int(out, "entries", row->entries);
+    emit_digest(out, "head", &row->head);
+    emit_close(out, '}');
+}
+
+void succession_link(struct run *old, struct run *next)
+{
+    const struct buf *bits = &old->data_seqs;
+    const size_t skipped = bits->len > PAST_DATA_BYTES ? bits->len - PAST_DATA_BYTES : 0;
+    struct buf value = {0};
+
+    snprintf(old->succession.successor, sizeof old->succession.successor, "%s", run_id(next));
+    emit_open(&value, NULL, '{');
+    emit_string(&value, "runId", run_id(next));
+    emit_close(&value, '}');
+    ledger_put(&old->journal.ledger, (struct fact_key){.kind = FACT_SUCCESSOR}, &value);
+    emit_end(&value, NULL, &old->journal.ledger.row);
+    ledger_put(&next->journal.ledger, (struct fact_key){.kind = FACT_PREDECESSOR}, &value);
+    if (bits->len == 0)
+        return;
+    buf_add(&value, bits->data + skipped, bits->len - skipped);
+    ledger_put(&next->journal.ledger, (struct fact_key){FACT_PAST_DATA, NULL, (int64_t)skipped * 8},
+               &value);
+}
+
+static bool read_end(void *context, const struct fact_key *key, const cJSON *value)
+{
+    const char *name = stored_string(value, "runId");
+    struct run_row *row = context;
+
+    (void)key;
+    snprintf(row->run_id, sizeof row->run_id, "%s", name != NULL ? name : "");
+    row->entries = stored_int(value, "entries", 0);
+    row->head = stored_digest(value, "head");
+    return name != NULL;
+}
+
+static bool load_end(struct store *store, int64_t run, const char *kind, struct run_row *out,
+                     struct fault *fault)
+{
+    *out = (struct run_row){0};
+    return stored_objects(store, run, (struct fact_key){kind, "", 0}, read_end, out, fault);
+}
+
+static bool read_past_data(void *context, const struct fact *fact, struct fault *fault)
+{
+    struct succession *succession = context;
+
+    succession->past_data_from = fact->key.number;
+    buf_add(&succession->past_data, fact->value, fact->len);
+    return !succession->past_data.failed || FAULT_NO_MEMORY(fault);
+}
+
+/* The predecessor, and those before it that ended lately. A deleted one ends the line. */
+static bool find_forebears(struct succession *succession, struct store *store, struct fault *fault)
+{
+    struct run_row end = succession->predecessor, row;
+
+    for (size_t i = 0; i < MOST_FOREBEARS && end.run_id[0] != '\0'; i++) {
+        struct fault missing = {0};
+
+        if (!store_find_run(store, end.run_id, &row, &missing) && missing.kind != FAULT_NOT_FOUND) {
+            *fault = missing;
+            return false;
+        }
+        if (row.key == 0 || !digest_equal(&row.head, &end.head))
+            break;
+        succession->forebears[i] = row.key;
+        if (journal_clock_ms() / 1000 - row.created_at > ANSWER_SECONDS)
+            break;
+        if (!load_end(store, row.key, FACT_PREDECESSOR, &end, fault))
+            return false;
+    }
+    return true;
+}
+
+bool succession_load(struct run *run, struct store *store, struct fault *fault)
+{
+    const struct run_row *row = &run->journal.ledger.row;
+    struct succession *succession = &run->succession;
+    struct run_row successor = {0};
+
+    if (!load_end(store, row->key, FACT_PREDECESSOR, &succession->predecessor, fault) ||
+        (row->sealed && !load_end(store, row->key, FACT_SUCCESSOR, &successor, fault)))
+        return false;
+    snprintf(succession->successor, sizeof succession->successor, "%s", successor.run_id);
+    return succession->predecessor.run_id[0] == '\0' ||
+           (find_forebears(succession, store, fault) &&
+            store_read_facts(store, row->key, (struct fact_key){.kind = FACT_PAST_DATA},
+                             read_past_data, succession, fault));
+}
+
+void succession_emit(struct buf *out, const struct run *run)
+{
+    const struct succession *succession = &run->succession;
+
+    if (succession->predecessor.run_id[0] != '\0')
+        emit_end(out, "predecessor", &succession->predecessor);
+    else
+        emit_string(out, "predecessor", NULL);
+    emit_string(out, "successor", run_is_superseded(run) ? succession->successor : NULL);
+}
+
+bool succession_recalls(const struct run *run, int64_t seq)
+{
+    return seq >= 0 && seq < run->succession.predecessor.entries &&
+           journal_now(&run->journal) - run->journal.ledger.row.created_at < RECALL_SECONDS;
+}
+
+bool succession_recalls_data(const struct run *run, int64_t seq)
+{
+    const struct succession *succession = &run->succession;
+
+    return succession_recalls(run, seq) && seq >= succession->past_data_from &&
+           seq_is_marked(&succession->past_data, seq - succession->past_data_from);
+}

@@ -1,0 +1,23 @@
+/* What ties the two runs of a rollover together. */
+#ifndef CORDON_PROXY_RUN_SUCCESSION_H
+#define CORDON_PROXY_RUN_SUCCESSION_H
+
+#include "proxy/run/run.h"
+
+static inline bool run_is_superseded(const struct run *run)
+{
+    return run->succession.successor[0] != '\0';
+}
+
+/* Has each run name the other. `old` is sealed. */
+void succession_link(struct run *old, struct run *next);
+MUST_USE bool succession_load(struct run *run, struct store *store, struct fault *fault);
+/* The members "predecessor" and "successor". */
+void succession_emit(struct buf *out, const struct run *run);
+
+/* For a while after a rollover, an agent may mean an entry of the predecessor by a seq. These say
+ * whether it could, and whether that entry was a tool call or a retrieval. */
+bool succession_recalls(const struct run *run, int64_t seq);
+bool succession_recalls_data(const struct run *run, int64_t seq);
+
+#endif
