@@ -1,4 +1,5 @@
-"""Fixtures for the scenario tests. CORDON_BUILD names the folder of the programs."""
+"""Fixtures for the scenario tests. CORDON_BUILD names the folder of the programs.
+CORDON_TEST_STORE=postgresql runs them on PostgreSQL, through a node that does not own the runs."""
 
 import contextlib
 import itertools
@@ -11,7 +12,11 @@ pytest.register_assert_rewrite("harness", "random_runs")
 from harness import Proxy, Receiver  # noqa: E402 - must follow the line above
 from harness.browser import chromium, watched_page  # noqa: E402
 from harness.faults import FaultyProxy  # noqa: E402
+from harness.nodes import Alone, Fronted  # noqa: E402
+from harness.postgres import Postgres  # noqa: E402
 from harness.programs import settings  # noqa: E402
+
+ON_POSTGRES = {"sqlite": False, "postgresql": True}[os.environ.get("CORDON_TEST_STORE", "sqlite")]
 
 
 def pytest_configure(config):
@@ -20,6 +25,38 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "flags(*args): flags for the proxy fixture")
     config.addinivalue_line("markers", "faulty: the proxy fixture is a FaultyProxy")
     config.addinivalue_line("markers", "plain: not run again under the sanitizers")
+    config.addinivalue_line("markers", "sqlite: about SQLite's files, so not run on PostgreSQL")
+    config.addinivalue_line("markers", "one_node: about one process, so run with no front node")
+
+
+def pytest_collection_modifyitems(config, items):
+    """PostgreSQL changes nothing for a test with no proxy or with a store of its own choice, and
+    nothing that a browser can see."""
+
+    def is_wanted(item):
+        fixtures = set(item.fixturenames)
+        return (
+            "start_proxy" in fixtures
+            and not fixtures & {"browser", "postgres"}
+            and not item.get_closest_marker("sqlite")
+        )
+
+    if ON_POSTGRES:
+        config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+        items[:] = filter(is_wanted, items)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with contextlib.closing(Postgres(fsync="off", full_page_writes="off")) as server:
+        yield server.start()
+
+
+@pytest.fixture
+def store(postgres):
+    """The URL of an empty database. Ask for it before start_proxy, so that it outlasts them."""
+    with postgres.lend_database() as url:
+        yield url
 
 
 @pytest.fixture(scope="module")
@@ -37,12 +74,16 @@ def page(browser):
 
 
 @pytest.fixture
-def start_proxy(tmp_path):
+def start_proxy(tmp_path, request):
     """Starts proxies. At the end, each must stop cleanly on SIGTERM."""
     numbers = itertools.count()
     with contextlib.ExitStack() as stack:
 
         def start(*flags, env=None, kind=Proxy):
+            if ON_POSTGRES:
+                url = stack.enter_context(request.getfixturevalue("postgres").lend_database())
+                layout = Alone if request.node.get_closest_marker("one_node") else Fronted
+                flags, kind = (*flags, "--store", url), type(kind.__name__, (layout, kind), {})
             proxy = kind(tmp_path / f"data-{next(numbers)}", *flags, env=env)
             stack.callback(proxy.stop)
             return proxy.start()

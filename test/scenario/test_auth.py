@@ -116,7 +116,7 @@ def test_tokens_are_distinct_shown_once_and_stored_hashed(proxy, team):
     runs[0].send("planner", "tester", headers={"Idempotency-Key": "k"}).expect(202)
     shown = [runs[0].get(path).body for path in ("", "/entries", "/record.json")]
     shown.append(proxy.call("GET", "/v1/runs", proxy.admin).body)
-    stored = [path.read_bytes() for path in proxy.data.iterdir()]
+    stored = [proxy.stored_bytes()]
     for token in [proxy.admin, *tokens]:
         assert not any(token.encode() in text for text in shown + stored)
 

@@ -77,14 +77,14 @@ def test_runs_and_export_work_with_the_server_up_or_down(proxy, team, tmp_path):
     served = {name: run.get(f"/{name}").body for name in ("record.json", "receipt.json")}
 
     for state in "up", "killed":
-        table = cordon("runs", "--data", proxy.data).stdout
+        table = cordon("runs", *proxy.place).stdout
         assert re.search(r"(?s)first.*second", table)
-        as_json = json.loads(cordon("runs", "--json", "--data", proxy.data).stdout)
+        as_json = json.loads(cordon("runs", "--json", *proxy.place).stdout)
         assert as_json["runs"] == listed
 
         for name in "first", "team":
             out = tmp_path / f"{state}-{name}"
-            cordon("export", name, "--out", out, "--data", proxy.data)
+            cordon("export", name, "--out", out, *proxy.place)
             assert {file: (out / file).read_bytes() for file in served} == served
         assert proxy.verify_all().keys() == {"first", "second"}
         if state == "up":
@@ -94,7 +94,7 @@ def test_runs_and_export_work_with_the_server_up_or_down(proxy, team, tmp_path):
 def test_export_takes_a_subject_and_a_start(proxy, run, tmp_path):
     run.send("tester", "planner")
     run.send("tester", "coder")
-    export = ("export", run.id, "--out", tmp_path / "out", "--data", proxy.data)
+    export = ("export", run.id, "--out", tmp_path / "out", *proxy.place)
     cordon(*export, "--subject", "tester", "--from-seq", 2)
     assert verify(tmp_path / "out").receipt["reached"]["agents"] == ["coder"]
 
@@ -120,7 +120,7 @@ def test_export_pins_one_length_under_traffic(proxy, run, coder):
 
 def test_missing_data_or_runs_are_reported(proxy, tmp_path):
     export = ("export", "nothing", "--out", tmp_path / "out")
-    assert "nothing" in cordon(*export, "--data", proxy.data, status=1).stderr
+    assert "nothing" in cordon(*export, *proxy.place, status=1).stderr
     assert "cordon-data" in cordon("runs", status=1, cwd=tmp_path).stderr
     assert not (tmp_path / "cordon-data").exists()
 

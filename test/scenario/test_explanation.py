@@ -145,7 +145,7 @@ def test_a_signed_folder_shows_its_checks_and_its_bad_news(proxy, run, tmp_path)
     run.revoke("coder")
     run.set_policy("planner")
     entries = run.entries()
-    cordon("export", run.state()["runId"], "--data", proxy.data, "--out", out)
+    cordon("export", run.state()["runId"], *proxy.place, "--out", out)
     first = digest(canonical(json.loads((out / "record.json").read_text())["entries"][0]))
     told = sections(verifier(out, "--key", key, "--checkpoint", early, "--expect-entry", first))
 

@@ -55,24 +55,28 @@ def sweep(proxy, receiver, action, kind, stride, lasting=False):
 
 @each_action
 @pytest.mark.parametrize("kind", ["io_error", "disk_full"])
+@pytest.mark.sqlite
 def test_each_write_and_sync_fails(proxy, coder, action, kind):
     sweep(proxy, coder, action, kind, stride=5, lasting=kind == "disk_full")
 
 
 @each_action
 @pytest.mark.parametrize("kind", FATAL if LONG else ["power_cut"])
+@pytest.mark.sqlite
 def test_death_at_each_write_and_sync(proxy, coder, action, kind):
     sweep(proxy, coder, action, kind, stride=6)
 
 
 @each_action
 @pytest.mark.parametrize("lasting", [False, True], ids=["once", "lasting"])
+@pytest.mark.sqlite
 def test_each_allocation_fails(proxy, coder, action, lasting):
     stride = 23 if lasting else 1 if action == "exchange" else 11
     sweep(proxy, coder, action, "no_memory", stride, lasting)
 
 
 @pytest.mark.parametrize("lasting", [False, True], ids=["once", "lasting"])
+@pytest.mark.sqlite
 def test_want_of_memory_while_loading_is_not_taken_for_damage(proxy, coder, lasting):
     witness = Witness(proxy, coder)
     assert witness.cut() and witness.inbox()
@@ -90,6 +94,7 @@ def test_want_of_memory_while_loading_is_not_taken_for_damage(proxy, coder, last
 
 
 @pytest.mark.parametrize("kind", ["io_error", *FATAL])
+@pytest.mark.sqlite
 def test_each_step_of_a_checkpoint(proxy, coder, kind):
     """A server that stops moves its write-ahead log into the database."""
     witnesses = []
@@ -109,6 +114,7 @@ def test_each_step_of_a_checkpoint(proxy, coder, kind):
     audit_all(proxy, witnesses)
 
 
+@pytest.mark.sqlite
 def test_a_disk_that_lies_about_syncs_is_noticed_by_these_tests(proxy, coder):
     witness = Witness(proxy, coder)
     with proxy.fault("false_sync", lasting=True):

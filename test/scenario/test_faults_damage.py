@@ -8,6 +8,7 @@ from harness import verify
 from harness.programs import run_program
 from harness.witness import LONG, Witness
 
+pytestmark = pytest.mark.sqlite
 PAGE = 4096
 
 

@@ -163,9 +163,14 @@ def test_securesystemslib_and_cordon_check_each_other(proxy, busy, judge):
     assert statement_in(busy.get("/receipt.dsse.json").body)["predicate"] == busy.receipt()
 
 
+def key_is_private(proxy):
+    file = proxy.data / "signing-key.pem"
+    return not file.exists() if proxy.flag("--store") else file.stat().st_mode & 0o777 == 0o600
+
+
 def test_the_key_is_made_once_and_kept_private(proxy):
     public = served_key(proxy).read_bytes()
-    assert (proxy.data / "signing-key.pem").stat().st_mode & 0o777 == 0o600
+    assert key_is_private(proxy)
     proxy.secrets.add(private_pem(own_key(proxy)).decode().split("\n")[1])
     proxy.crash()
     assert public == served_key(proxy).read_bytes() == public_pem(own_key(proxy))
@@ -181,7 +186,7 @@ def test_a_supplied_key(start_proxy, tmp_path):
     assert run.get("/record.dsse.json").json["signatures"][0]["keyid"] == KEY_ID
     assert run.id in proxy.verify_all()
 
-    export = ("export", run.id, "--data", proxy.data, "--out", tmp_path / "out")
+    export = ("export", run.id, *proxy.place, "--out", tmp_path / "out")
     assert "--signing-key" in cordon(*export, status=1).stderr
     cordon(*export, "--signing-key", path)
     cordon(*export, "--unsigned")
@@ -213,7 +218,7 @@ def test_rotation_leaves_old_exports_verifiable(proxy, busy):
     [retired] = proxy.data.glob("retired-*.pem")
     assert retired.read_bytes() == old_key.read_bytes()
     assert printed == new_key.read_text()
-    assert (proxy.data / "signing-key.pem").stat().st_mode & 0o777 == 0o600
+    assert key_is_private(proxy)
 
     verify(old, retired)
     assert reason(old, "--key", new_key) == reason(new, "--key", retired) == "signature_invalid"

@@ -16,7 +16,16 @@ def serve(data, **options):
 
 @contextlib.contextmanager
 def unwritable_disk(proxy):
-    """Fails every write to a file. Unlike permissions, this also binds root."""
+    """Fails every commit. Unlike permissions, this also binds root."""
+    if proxy.flag("--store"):
+        proxy.sql(
+            "CREATE OR REPLACE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql"
+            " AS 'BEGIN RAISE disk_full; END';"
+            "CREATE TRIGGER fail BEFORE INSERT ON entries EXECUTE FUNCTION fail()"
+        )
+        yield
+        proxy.sql("DROP TRIGGER fail ON entries")
+        return
     pid = proxy.process.pid
     before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, before[1]))
@@ -35,8 +44,9 @@ def test_the_chain_does_not_fork(proxy, run, coder):
 
     clients = [in_background(send, client) for client in range(32)]
     coder.wait_for(100)
-    second = serve(proxy.data, status=1)
-    assert (second.stdout, str(proxy.data) in second.stderr) == ("", True)
+    if not proxy.flag("--store"):
+        second = serve(proxy.data, status=1)
+        assert (second.stdout, str(proxy.data) in second.stderr) == ("", True)
     for client in clients:
         client.result()
 
@@ -128,12 +138,14 @@ def test_an_idle_run_comes_back_as_it_was(run):
     assert len(run.restore("coder")["edges"]) == 6
 
 
+@pytest.mark.sqlite
 def test_the_data_is_private_to_its_owner(proxy, run):
     folder_is_closed = proxy.data.stat().st_mode & 0o077 == 0
     files_are_closed = all(f.stat().st_mode & 0o077 == 0 for f in proxy.data.iterdir())
     assert folder_is_closed or files_are_closed
 
 
+@pytest.mark.sqlite
 def test_a_database_from_a_newer_version_is_refused_untouched(start_proxy, tmp_path):
     proxy = start_proxy()
     proxy.create_run(runId="old")
@@ -184,7 +196,7 @@ def test_a_changed_entry_is_reported_and_not_served(
     tamper(proxy, seq)
 
     out = tmp_path / "out"
-    done = cordon("export", run.id, "--out", out, "--data", proxy.data, status=1)
+    done = cordon("export", run.id, "--out", out, *proxy.place, status=1)
     assert run.id in done.stderr
     assert not (out / "record.json").exists()
 

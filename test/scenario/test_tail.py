@@ -121,7 +121,7 @@ def test_bodies_are_for_the_live_tail_of_the_defence_only(proxy, run):
     with run.watch(after=0) as watch:
         run.send("planner", "coder", "not to be kept").expect(200)
         assert next(watch).json["body"] == "not to be kept"
-    assert not any(b"not to be kept" in path.read_bytes() for path in proxy.data.iterdir())
+    assert b"not to be kept" not in proxy.stored_bytes()
     run.seal()
     with run.watch() as late:
         assert [event.json for event in late if event.event is None] == run.entries()

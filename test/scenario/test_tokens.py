@@ -24,7 +24,7 @@ def test_a_new_token_replaces_the_old_one_for_good(proxy, run, planner):
     assert reasons(run) == [("coder", "permit_revoked")] * 4
     assert [got.headers["Cordon-Sender"] for got in planner.received] == ["coder"] * 2
     assert run.state()["revoked"] == []
-    stored = b"".join(path.read_bytes() for path in proxy.data.iterdir())
+    stored = proxy.stored_bytes()
     assert not any(token.encode() in stored for token in [*old, run.tokens["coder"]])
 
 

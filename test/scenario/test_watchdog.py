@@ -102,7 +102,7 @@ def test_the_watchdog_starts_with_the_proxy_and_needs_no_request(proxy, team, tm
     proxy.crash()
 
     def last_entry():
-        cordon("export", run.id, "--out", tmp_path / "out", "--data", proxy.data)
+        cordon("export", run.id, "--out", tmp_path / "out", *proxy.place)
         [record] = (tmp_path / "out").rglob("record.json")
         return json.loads(record.read_bytes())["entries"][-1]
 

@@ -1,5 +1,6 @@
 """A real PostgreSQL server in a temporary folder, on a free loopback port."""
 
+import contextlib
 import itertools
 import os
 import pathlib
@@ -7,7 +8,25 @@ import shutil
 import subprocess
 import tempfile
 
+import psycopg
+
 from .programs import free_port
+
+
+def query(url, statement, *parameters):
+    """Runs one statement on a store's tables, and returns its rows."""
+    with psycopg.connect(url, autocommit=True, options="-c search_path=cordon") as connection:
+        cursor = connection.execute(statement, parameters or None)
+        return cursor.fetchall() if cursor.description else []
+
+
+def contents(url):
+    """Every value in a store's tables, as bytes."""
+    tables = query(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'cordon' ORDER BY 1")
+    rows = [
+        row for (name,) in tables for row in query(url, f"SELECT * FROM {name} ORDER BY {name}")
+    ]
+    return b"\n".join(v if isinstance(v, bytes) else str(v).encode() for row in rows for v in row)
 
 
 class Postgres:
@@ -18,6 +37,7 @@ class Postgres:
         self.folder = pathlib.Path(tempfile.mkdtemp(prefix="cordon-postgres-"))
         self.port = free_port()
         self.numbers = itertools.count()
+        self.spare = []
         if self.user:
             shutil.chown(self.folder, self.user)
         self.run("initdb", "--no-sync", "-A", "trust", "-U", "cordon", "-E", "UTF8", "--no-locale")
@@ -67,3 +87,11 @@ class Postgres:
         name = f"store_{os.getpid()}_{next(self.numbers)}"
         self.sql(self.url("postgres"), f"CREATE DATABASE {name}")
         return self.url(name)
+
+    @contextlib.contextmanager
+    def lend_database(self):
+        """An empty one. Emptying a database is much quicker than making another."""
+        url = self.spare.pop() if self.spare else self.create_database()
+        yield url
+        query(url, "DROP SCHEMA IF EXISTS cordon CASCADE")
+        self.spare.append(url)

@@ -1,4 +1,4 @@
-"""A `cordon serve` process on a free port and a data folder of its own."""
+"""A `cordon serve` process on a free port, with a data folder of its own or a --store."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ import sqlite3
 import ssl
 import subprocess
 
+from . import postgres
 from .client import RawClient, TlsAddress, request
 from .evidence import verify
 from .programs import BUILD, assert_no_sanitizer_report, cordon
@@ -29,6 +30,15 @@ class Proxy:
         self.log = ""
         self.secrets = set()  # Nothing in here may appear in the log.
 
+    def flag(self, name):
+        return self.flags[self.flags.index(name) + 1] if name in self.flags else None
+
+    @property
+    def place(self):
+        """The flags that lead a command to the proxy's runs."""
+        store = self.flag("--store")
+        return ("--data", self.data, *(("--store", store) if store else ()))
+
     def start(self):
         command = [BUILD / self.program, "serve", "--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
@@ -47,8 +57,7 @@ class Proxy:
         self.address = (match[1], int(match[2]))
         if scheme == "https":
             self.address = TlsAddress(self.address)
-            authority = self.flags[self.flags.index("--ca-file") + 1]
-            self.address.context = ssl.create_default_context(cafile=authority)
+            self.address.context = ssl.create_default_context(cafile=self.flag("--ca-file"))
         self.admin = self.env.get("CORDON_ADMIN_TOKEN")
         if self.admin is None:
             self.admin = (self.data / "admin-token").read_text().strip()
@@ -107,15 +116,23 @@ class Proxy:
 
     def sql(self, statement, *parameters):
         """Runs one statement on the proxy's database, behind its back."""
+        if store := self.flag("--store"):
+            return postgres.query(store, statement.replace("?", "%s"), *parameters)
         database = sqlite3.connect(self.data / "cordon.db")
         with contextlib.closing(database), database:
             return database.execute(statement, parameters).fetchall()
 
-    def offline(self, *args):
-        """Runs a command on the proxy's data folder, with its signing key."""
-        if "--signing-key" in self.flags:
-            args += ("--signing-key", self.flags[self.flags.index("--signing-key") + 1])
-        return cordon(*args, "--data", self.data)
+    def stored_bytes(self):
+        """All that the proxy keeps, for a search."""
+        if store := self.flag("--store"):
+            return postgres.contents(store)
+        return b"".join(path.read_bytes() for path in self.data.iterdir())
+
+    def offline(self, *args, **options):
+        """Runs a command on the proxy's store, with its signing key."""
+        if key := self.flag("--signing-key"):
+            args += ("--signing-key", key)
+        return cordon(*args, *self.place, **options)
 
     def verify_all(self):
         """Exports every run with the command line, and verifies each signed folder."""

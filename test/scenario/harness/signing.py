@@ -35,6 +35,9 @@ def private_pem(key):
 
 
 def own_key(proxy):
+    if proxy.flag("--store"):
+        [(text,)] = proxy.sql("SELECT value FROM facts WHERE kind = 'signing-key'")
+        return pem.load_pem_private_key(text, None)
     return pem.load_pem_private_key((proxy.data / "signing-key.pem").read_bytes(), None)
 
 
