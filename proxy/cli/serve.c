@@ -80,7 +80,7 @@ static bool read_tls_files(const struct serve_options *options, struct fault *fa
 
 static void stop_owning(void)
 {
-    fetch_stop_all(PROBLEM_OWNER_UNAVAILABLE, "this node has lost its hold on the run: try again");
+    fetch_stop_all(PROBLEM_OWNER_UNAVAILABLE, NO_LONGER_OWNER);
     registry_forget_all();
 }
 

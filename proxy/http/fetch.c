@@ -22,6 +22,7 @@ enum {
 static struct {
     CURLM *multi;
     const char *ca_file;
+    bool (*may_send)(void);
     struct timer timer;
     CURL *spare[256]; /* Making a handle costs more than using one. */
     size_t spare_count;
@@ -147,6 +148,11 @@ void fetch_stop_all(enum problem_kind kind, const char *why)
     }
 }
 
+void fetch_guard(bool (*may_send)(void))
+{
+    client.may_send = may_send;
+}
+
 bool fetch_accepts_url(const char *url)
 {
     CURLU *parsed = curl_url();
@@ -168,6 +174,8 @@ static int before_sending(void *context, char *ip, char *local_ip, int port, int
     (void)local_ip;
     (void)port;
     (void)local_port;
+    if (client.may_send != NULL && !client.may_send())
+        problem_set(&fetch->problem, PROBLEM_OWNER_UNAVAILABLE, NO_LONGER_OWNER);
     if (!fetch->sent && fetch->problem.status == 0) {
         fetch->sent = true;
         return CURL_PREREQFUNC_OK;

@@ -6,6 +6,8 @@
 #include "proxy/base/problem.h"
 #include "proxy/http/loop.h"
 
+#define NO_LONGER_OWNER "this node has lost its hold on the run: try again"
+
 /* Starts zeroed, embedded in its owner. */
 struct fetch {
     /* Set before the start: not only events stream, but any answer not known to be short. */
@@ -53,6 +55,9 @@ MUST_USE bool fetch_open(const char *ca_file);
 void fetch_close(void);
 /* Fails each fetch that is under way. One that has not been sent never will be. */
 void fetch_stop_all(enum problem_kind kind, const char *why);
+/* From now on, `may_send` has the last word, just before each request's first byte leaves. It is
+ * called from within libcurl, and must change nothing. */
+void fetch_guard(bool (*may_send)(void));
 /* Whether it is an http or https URL that a path can be joined to. */
 bool fetch_accepts_url(const char *url);
 

@@ -3,7 +3,7 @@
 #include "journal/workers.h"
 #include "proxy/base/log.h"
 #include "proxy/base/signer.h"
-#include "proxy/http/loop.h"
+#include "proxy/http/fetch.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -48,6 +48,11 @@ static int64_t now_ms(void)
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+static bool is_trusted(void)
+{
+    return now_ms() < lease.trusted_until;
+}
+
 static void lose(void)
 {
     log_line(LOG_ERROR, "lost the lease of node %" PRId64 ", and its runs with it", lease.node);
@@ -59,7 +64,7 @@ static void lose(void)
 
 void lease_check(void)
 {
-    if (lease.node != 0 && now_ms() >= lease.trusted_until)
+    if (lease.node != 0 && !is_trusted())
         lose();
 }
 
@@ -88,7 +93,7 @@ static void renewed(struct job *job)
         if (lease.node != 0 && lease.node != beat.self.id)
             lose();
         lease.trusted_until = beat.sent_at + TRUSTED_MS;
-        if (now_ms() < lease.trusted_until) {
+        if (is_trusted()) {
             lease.node = beat.self.id;
             adopt_peers();
         }
@@ -137,6 +142,7 @@ bool lease_open(const char *place, const char *url, void (*lost)(void), struct f
     if (!loop_watch(&lease.watch, workers_fd(lease.workers), EPOLLIN))
         return FAULT_NO_MEMORY(fault);
     loop_guard(lease_check);
+    fetch_guard(is_trusted);
     start_beat(&lease.timer);
     await_worker();
     *fault = beat.job.fault;

@@ -1,0 +1,94 @@
+"""Nodes that share a PostgreSQL database, and HAProxy before them."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+
+from .client import Answer, connect, open_request
+from .contract import check_answer
+from .evidence import verify
+from .programs import ROOT, cordon, free_port
+from .proxy import Proxy
+from .waiting import wait_until
+
+
+class Cluster(contextlib.ExitStack):
+    def __init__(self, postgres, folder):
+        super().__init__()
+        self.postgres, self.folder = postgres, folder
+        self.url = postgres.create_database()
+        self.admin = secrets.token_hex(24)
+        self.nodes = []
+
+    def add_node(self, *flags):
+        data = self.folder / f"node-{len(self.nodes)}"
+        node = Proxy(data, "--store", self.url, *flags, env={"CORDON_ADMIN_TOKEN": self.admin})
+        self.nodes.append(node)
+        self.callback(node.stop)
+        return node.start()
+
+    def sql(self, statement):
+        return self.postgres.sql(self.url, statement)
+
+    def owner(self, run):
+        """The running node that owns the run, or None."""
+        rows = self.sql(f"SELECT url FROM nodes JOIN runs ON id = owner WHERE run_id = '{run.id}'")
+        for node in self.nodes:
+            if node.process and rows == [["http://{}:{}".format(*node.address)]]:
+                return node
+        return None
+
+    def balance(self):
+        """Starts HAProxy with the configuration that users get, and returns its address."""
+        address = ("127.0.0.1", free_port())
+        ports = [address[1], *(node.address[1] for node in self.nodes)]
+        config = (ROOT / "deploy" / "haproxy.cfg").read_text()
+        for offset, port in enumerate(ports):
+            config = config.replace(f"127.0.0.1:{7420 + offset}\n", f"127.0.0.1:{port}\n")
+        assert len(ports) == 4 and ":742" not in config
+        (self.folder / "haproxy.cfg").write_text(config)
+        program = shutil.which("haproxy", path=os.environ["PATH"] + ":/usr/sbin")
+        command = [program, "-db", "-q", "-f", self.folder / "haproxy.cfg"]
+        self.callback(self.enter_context(subprocess.Popen(command)).terminate)
+        wait_until(lambda: is_listening(address))
+        return Balancer(address, self.nodes[0])
+
+    def verify_all(self):
+        out, key = self.folder / "export", self.folder / "key.pem"
+        cordon("export", "--all", "--out", out, "--store", self.url)
+        key.write_text(cordon("key", "--store", self.url).stdout)
+        return {folder.name: verify(folder, key) for folder in out.glob("*")}
+
+
+class Balancer:
+    """Stands in for a Run's proxy. HAProxy's own error pages raise ConnectionError."""
+
+    def __init__(self, address, node):
+        self.address, self.data = address, node.data
+
+    def call(self, method, target, token=None, body=None, headers=None):
+        connection = open_request(self.address, method, target, token, body, headers)
+        with contextlib.closing(connection):
+            answer = Answer(connection.getresponse())
+        if answer.status >= 500 and answer.media_type == "text/html":
+            raise ConnectionError(answer)
+        check_answer(method, target, answer)
+        return answer
+
+
+def is_listening(address):
+    with contextlib.suppress(ConnectionError), connect(address):
+        return True
+    return False
+
+
+@contextlib.contextmanager
+def frozen(node):
+    node.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        node.process.send_signal(signal.SIGCONT)
