@@ -19,15 +19,15 @@ def main() -> None:
         watched_page(browser, viewport={"width": 1280, "height": 800}) as page,
     ):
         page.goto(link)
-        page.get_by_text("coder called the tool mail-keys").first.wait_for()
+        page.get_by_role("button", name="Pick coder").wait_for()
         page.get_by_text("planner sent researcher").last.wait_for()
-        page.get_by_role("button", name="researcher").click()
+        page.get_by_role("button", name="Pick researcher").click()
         page.get_by_label("from entry").fill("5")
         page.get_by_role("button", name="Isolate…").click()
         page.get_by_label("Your name").fill("On call")
         page.get_by_label("Reason").fill("it obeys an order hidden in a page")
         page.keyboard.press("Enter")
-        page.get_by_text("researcher was refused the tool").wait_for()
+        page.get_by_text("researcher was refused the tool").first.wait_for()
         page.get_by_label("Entries about").select_option("researcher")
         page.get_by_role("heading", name="live").click()
         page.screenshot(path=DOCS / "console.png")

@@ -18,6 +18,8 @@ static void forget_pass(struct account *account)
 {
     while (account->row_count > 0)
         buf_free(&account->rows[--account->row_count].sentence);
+    while (account->tool_count > 0)
+        buf_free(&account->tools[--account->tool_count].tool);
     account->tally = (struct tally){0};
     graph_free(&account->edges);
     hashmap_free(&account->traffic);
@@ -57,6 +59,26 @@ static bool note_edge(struct account *account, struct edge edge, int64_t message
     hashmap_put(&account->traffic,
                 &(struct traffic){edge, account_messages(account, edge) + messages});
     return true;
+}
+
+static bool note_tool_call(struct account *account, const struct entry *entry)
+{
+    struct tool_row *row = account->tools, *end = row + account->tool_count;
+
+    account->tally.tool_calls++;
+    while (row < end &&
+           (row->agent != entry->agent || strcmp(buf_text(&row->tool), entry->tool) != 0))
+        row++;
+    if (row == account->tools + TOOL_ROWS)
+        return true;
+    if (row == end) {
+        *row = (struct tool_row){.agent = entry->agent, .first_seq = entry->seq};
+        buf_add_text(&row->tool, entry->tool);
+        account->tool_count++;
+    }
+    row->last_seq = entry->seq;
+    row->count++;
+    return !row->tool.failed;
 }
 
 static bool tell(struct account *account, const struct entry *entry, enum telling telling)
@@ -99,7 +121,8 @@ static bool take(void *context, const struct shaped_entry *shaped, const struct 
     if (tally->entries++ == 0)
         tally->first_at = entry->at;
     tally->told[telling]++;
-    tally->tool_calls += entry->event == EVENT_TOOL_CALL && !entry->refused;
+    if (entry->event == EVENT_TOOL_CALL && !entry->refused)
+        ok = ok && note_tool_call(account, entry);
     if (account->spread != NULL)
         spread_feed(account->spread, entry);
     if (entry->event == EVENT_DECISION && entry->isolated_count > 0 && !account->has_subject) {

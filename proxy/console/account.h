@@ -11,6 +11,7 @@
 enum {
     DEFENCE_ROWS = 200,
     ATTEMPT_ROWS = 40,
+    TOOL_ROWS = 40,
 };
 
 /* One entry, or several with the same sentence and no other row between. */
@@ -20,6 +21,15 @@ struct timeline_row {
     int64_t last_seq;
     int64_t count;
     struct buf sentence; /* HTML. */
+};
+
+/* The calls of one tool by one agent that went ahead. */
+struct tool_row {
+    uint32_t agent;
+    struct buf tool;
+    int64_t first_seq;
+    int64_t last_seq;
+    int64_t count;
 };
 
 struct tally {
@@ -38,6 +48,8 @@ struct account {
     struct tally tally;
     struct timeline_row rows[DEFENCE_ROWS + 2 * ATTEMPT_ROWS];
     size_t row_count;
+    struct tool_row tools[TOOL_ROWS];
+    size_t tool_count;
     struct graph edges;  /* Each that was ever open or crossed, in no order. */
     struct reach *reach; /* Of the chosen subject, if there is one. */
 

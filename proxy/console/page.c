@@ -152,6 +152,30 @@ static void write_notes(struct page *page)
     buf_free(&rows);
 }
 
+static void write_tools(struct page *page)
+{
+    const struct account *account = &page->account;
+    int64_t unlisted = account->tally.tool_calls;
+    struct buf *out = &page->html;
+
+    if (account->tool_count == 0)
+        return;
+    markup(out, "<section id=tools><h2>Tool calls let by</h2><table class=pairs><thead><tr>"
+                "<th>Agent<th>Tool<th>Calls<th>First entry<th>Last entry<tbody>");
+    for (size_t i = 0; i < account->tool_count; i++) {
+        const struct tool_row *row = &account->tools[i];
+
+        markup(out, "<tr><td>$a<td><code>$f</code><td>$n<td>$e<td>$e\n",
+               page->verdict.record.header.agents.items[row->agent], buf_text(&row->tool),
+               row->count, row->first_seq, row->last_seq);
+        unlisted -= row->count;
+    }
+    markup(out, "</table>");
+    if (unlisted > 0)
+        markup(out, "<p><b>Other calls, not listed: $n.</b></p>", unlisted);
+    markup(out, "</section>\n");
+}
+
 static const struct {
     const char *tone;
     const char *badge;
@@ -250,8 +274,10 @@ void page_write(struct page *page)
     }
     if (well_formed(page))
         page_write_claims(page);
-    if (record_passed(page))
+    if (record_passed(page)) {
         page_write_spread(page);
+        write_tools(page);
+    }
     if (well_formed(page) && page->account.row_count > 0)
         write_timeline(page);
     write_limits(page);

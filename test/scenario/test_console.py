@@ -80,7 +80,7 @@ def isolate(page, agent):
 
 
 def restore_on_evidence(page):
-    dialog = page.get_by_role("dialog").last
+    dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("Missing: a restart")
     confirm(page, "Record restart", configBefore="v1", configAfter="v2")
     expect(dialog).to_contain_text("It was restarted")
@@ -90,8 +90,14 @@ def restore_on_evidence(page):
     confirm(page, "Restore", authority="on call", reason="it is clean")
 
 
-def seal_and_download(page, folder):
+def tool_row(page, agent):
+    return card(page, "Tool calls").get_by_role("row").filter(has_text=agent)
+
+
+def seal_and_download(page, folder, receipt=None):
     button(page, "Seal…").click()
+    if receipt:
+        page.get_by_label(receipt).check()
     confirm(page, "Seal")
     expect(page.locator("#title")).to_contain_text("Sealed")
     with page.expect_download() as download:
@@ -176,7 +182,7 @@ def test_an_incident_from_first_message_to_evidence(page, release, tmp_path):
     page.get_by_label("Search the entries").fill("")
 
     pick(page, "coder")
-    button(page, "Isolate…").click()
+    button(page, "Isolate…").dblclick()
     expect(page.get_by_role("dialog")).to_contain_text("It also cuts off researcher,")
     button(page, "Cancel").click()
     assert release.state()["isolated"] == []
@@ -187,7 +193,10 @@ def test_an_incident_from_first_message_to_evidence(page, release, tmp_path):
     expect(page.get_by_role("heading", name="10 entries")).to_be_visible()
     assert_shows_receipt(page, release, "researcher", fromSeq=0)
     expect(page.get_by_text("2 edges cut")).to_be_visible()
+    cells = tool_row(page, "researcher").get_by_role("cell")
+    expect(cells).to_have_text(["researcher", "shell", "0", "1"])
     page.locator("#entry-4").click()
+    expect(cells).to_have_count(0)
     expect(page.locator(".stage > .graph .isolated")).to_have_count(0)
     button(page, "Latest").click()
     expect(page.locator(".stage > .graph .isolated")).to_have_count(1)
@@ -198,7 +207,12 @@ def test_an_incident_from_first_message_to_evidence(page, release, tmp_path):
     deliver(release, "researcher", "coder")
     release.post("fallback", failurePosture="fail_open", error="timed out").expect(200)
     expect(card(page, "Claims").locator("s")).to_have_text("The defence never failed open")
-    export = seal_and_download(page, tmp_path)
+    expect(page.locator("#title")).to_contain_text("1 claim withdrawn")
+    pick(page, "coder")
+    page.get_by_label("from entry").fill("2")
+    export = seal_and_download(page, tmp_path, receipt="coder, from entry 2")
+    assert (export.receipt["subject"], export.receipt["fromSeq"]) == ("coder", 2)
+    expect(card(page, "Agent")).to_contain_text("Connected at the seal")
     assert export.record["entries"] == release.entries()
     expect(page.get_by_role("button", name=ACTS)).to_have_count(0)
 
@@ -343,6 +357,13 @@ def test_the_list_follows_a_live_run_until_it_is_scrolled_back(page, release):
     expect(page.get_by_role("heading", name="22 entries")).to_be_visible()
     expect(page.locator("#entry-0")).to_be_in_viewport()
 
+    page.locator("#entry-1").hover()
+    page.mouse.down()  # In a live run, the row has moved before the button comes up.
+    expect(card(page, "Entry 1")).to_be_visible()
+    page.mouse.up()
+    page.keyboard.press("ArrowDown")
+    expect(card(page, "Entry 2")).to_be_visible()
+
 
 def test_an_entry_is_read_whole_and_traced(page, release):
     for sender, receiver in ("coder", "planner"), ("coder", "reviewer"), ("reviewer", "deployer"):
@@ -426,6 +447,9 @@ def test_200_agents_fit_the_picture(page, proxy):
     expect(page.locator(".stage > .graph .isolated")).to_have_count(3)
     expect(page.get_by_text(re.compile(r"^\d+ quieter edges not drawn$"))).to_be_visible()
     assert_fits(page)
+    run.isolate(*run.state()["agents"][1:])
+    expect(page.get_by_text("200 isolated")).to_be_visible()
+    expect(page.get_by_text(re.compile("quieter edges not drawn"))).to_be_visible()
 
 
 def assert_fits(page):
@@ -441,9 +465,13 @@ def test_a_newcomer_stops_the_demos_attack(page, tmp_path):
     evidence.mkdir()
     with live_demo(tmp_path, scratch) as (demo, link):
         page.goto(link)
-        expect(rows(page).filter(has_text="coder called the tool mail-keys").first).to_be_visible()
-        isolate(page, "researcher")
-        expect(rows(page).filter(has_text="researcher was refused the tool").first).to_be_visible()
+        expect(tool_row(page, "coder")).to_contain_text("mail-keys")
+        for agent in "researcher", "coder":
+            button(page, f"Pick {agent}").click()
+            button(page, "Isolate…").click()
+            confirm(page, "Isolate", authority="on call", reason="it mails the keys")
+        for agent in "researcher", "coder":
+            expect(tool_row(page, agent).get_by_role("cell").last).not_to_have_text("0")
         export = seal_and_download(page, evidence)
         assert export.receipt["subject"] == "researcher"
         os.killpg(demo.pid, signal.SIGINT)  # As Ctrl-C does.

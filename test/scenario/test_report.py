@@ -105,7 +105,7 @@ def test_an_export_has_the_page_signed_or_not(incident, tmp_path):
     incident.seal()
     served = incident.get("/report.html").body
     assert b"Not sealed" not in served
-    export = ("export", incident.id, "--data", incident.proxy.data, "--out", tmp_path / "out")
+    export = ("export", incident.id, *incident.proxy.place, "--out", tmp_path / "out")
     cordon(*export)
     assert (tmp_path / "out/report.html").read_bytes() == served
     cordon(*export, "--unsigned")
@@ -173,6 +173,22 @@ def test_a_flood_of_attempts_is_counted_and_hides_no_defence(report):
     assert told.count("was dropped") == 40
     assert "Later stopped attempts, not listed: 161." in told
     assert "The defence failed open." in told
+
+
+def test_tool_calls_that_went_ahead_are_counted_by_agent_and_tool(run):
+    for agent, tool in ("coder", "<b>"), ("planner", "<b>"), ("coder", "<b>"):
+        run.ask(agent, tool).expect(201)
+    for number in range(40):
+        run.ask("tester", f"tool-{number}").expect(201)
+    run.isolate("coder")
+    run.ask("coder", "<b>").expect(403)
+    section = re.search(r"id=tools>(.*?)</section>", run.get("/report.html").body.decode(), re.S)[1]
+    table = [
+        [words(c) for c in row.split("<td>")[1:]]
+        for row in re.findall("<tr>.*", section.replace("<tbody>", "\n"))
+    ]
+    assert table[1:3] == [["coder", "<b>", "2", "1", "3"], ["planner", "<b>", "1", "2", "2"]]
+    assert "Other calls, not listed: 2." in section
 
 
 def test_the_receipt_beside_a_record_is_judged(report, tmp_path):

@@ -27,6 +27,7 @@ function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
   const dialog = html("dialog", { "aria-label": title, onclose: () => dialog.remove() },
     html("form", { class: "stack", onsubmit }, html("h1", {}, title), content, failure,
       html("div", { class: "row buttons" }, act && html("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), submit)));
+  document.querySelector("dialog[open]")?.close(); // The step before.
   document.body.append(dialog);
   dialog.showModal();
 }
@@ -57,7 +58,7 @@ async function previewIsolation(view, name) {
 }
 
 async function isolateAgent(view, name) {
-  await view.refresh();
+  await view.readState();
   const { etag } = view;
   const act = (form) => decide(view, { isolate: [name], pin: true }, form, { "If-Match": etag });
   confirmAct(view, { title: `Isolate ${name}?`, verb: "Isolate", tone: "danger", act }, await previewIsolation(view, name), signature());
@@ -132,8 +133,12 @@ function resolveHold(view, hold, approve) {
 }
 
 function sealRun(view) {
-  confirmAct(view, { title: `Seal ${view.state.runId}?`, verb: "Seal", tone: "danger", act: () => api.post(`${view.path}/seal`) },
-    html("p", {}, "This ends the run for good. Every agent is stopped, and messages that wait in inboxes are discarded."));
+  const receipt = { subject: view.journal.agents[view.selected], fromSeq: view.fromSeq };
+  const act = ({ chosen }) => api.post(`${view.path}/seal`, chosen && receipt);
+  confirmAct(view, { title: `Seal ${view.state.runId}?`, verb: "Seal", tone: "danger", act },
+    html("p", {}, "This ends the run for good. Every agent is stopped, and messages that wait in inboxes are discarded."),
+    receipt.subject !== undefined && html("label", {}, html("input", { type: "checkbox", name: "chosen" }),
+      ` Make the receipt for the blast radius of ${receipt.subject}, from entry ${receipt.fromSeq}`));
 }
 
 function tarHeader(name, size) {

@@ -77,7 +77,8 @@ class EntryList {
       const row = html("div", {
         id: `entry-${seq}`, role: "option", title: sentence, class: `entry ${kind}${seq > this.seq ? " later" : ""}`,
         "aria-selected": String(seq === this.seq), "aria-posinset": first + i + 1, "aria-setsize": this.rows.length,
-        onclick: () => this.onPick(seq),
+        // Not a click: in a live run, the row has moved on before the button comes up.
+        onmousedown: (event) => event.button === 0 && this.pick(event, seq),
       },
       html("span", { class: "muted" }, String(seq)), html("time", { class: "muted", datetime: entry.at }, entry.at.slice(11, 19)),
       html("span", { "aria-hidden": "true" }, MARKS[kind]), html("span", {}, sentence));
@@ -85,6 +86,12 @@ class EntryList {
       return row;
     }));
     this.box.setAttribute("aria-activedescendant", rows.includes(this.seq) ? `entry-${this.seq}` : "");
+  }
+
+  pick(event, seq) {
+    event.preventDefault(); // The row is about to be replaced, and could pass no focus to the list.
+    this.box.focus({ preventScroll: true });
+    this.onPick(seq);
   }
 
   onKey(event) {

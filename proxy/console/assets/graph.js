@@ -57,11 +57,12 @@ function curveOf({ places, size, detailed }, edge) {
   };
 }
 
-// Thousands of lines would be a blot. The busiest are kept, and all that `matter`.
+// Thousands of lines would be a blot. The busiest are kept, of the open and of the cut, and all that `matter`.
 function thinned(edges, matter) {
   if (edges.length <= MOST_EDGES) return edges;
-  const busy = edges.filter((edge) => edge.messages > 0 && !matter(edge)).sort((a, b) => b.messages - a.messages);
-  return [...busy.slice(0, MOST_EDGES), ...edges.filter(matter)];
+  const rest = edges.filter((edge) => !matter(edge)).sort((a, b) => b.messages - a.messages);
+  const first = (test) => rest.filter(test).slice(0, MOST_EDGES);
+  return [...first((edge) => edge.open && edge.messages > 0), ...first((edge) => !edge.open), ...edges.filter(matter)];
 }
 
 // Edges of one look share one element, which keeps them quick.
@@ -69,7 +70,7 @@ function drawEdges(layout, scene) {
   const senderTo = new Map((scene.reach?.steps ?? []).map((step) => [step.to, step.from]));
   const isOnPath = (edge) => senderTo.get(edge.to) === edge.from;
   const isChosen = (edge) => edge.from === scene.selected || edge.to === scene.selected;
-  const edges = thinned(scene.edges, (edge) => !edge.open || isOnPath(edge) || isChosen(edge));
+  const edges = thinned(scene.edges, (edge) => isOnPath(edge) || isChosen(edge));
   const omitted = scene.edges.length - edges.length;
   const most = scene.edges.reduce((max, edge) => Math.max(max, edge.messages), 1);
   const many = scene.edges.length > DETAILED_EDGES;
@@ -108,7 +109,7 @@ function drawName({ detailed, size }, place, name, note) {
   if (!detailed) {
     const flipped = Math.cos(place.angle) < 0;
     return svg("text", {
-      class: "name", x: (flipped ? -1 : 1) * (size + 7), "text-anchor": flipped ? "end" : "start",
+      class: "name radial", x: (flipped ? -1 : 1) * (size + 7), "text-anchor": flipped ? "end" : "start",
       transform: `rotate(${((place.angle * 180) / Math.PI + (flipped ? 180 : 0)).toFixed(1)})`,
       "font-size": ringFont(size).toFixed(1),
     }, shorten(name, ringLetters(size)));

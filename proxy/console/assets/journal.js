@@ -8,6 +8,7 @@ class Journal {
     this.entries = [];
     this.graphs = []; // {seq, edges}, for each entry that set the graph.
     this.firstSeen = new Map(); // The seq from which each edge has been open, or was used.
+    this.uses = new Map(); // {id, agent, tool}, for each tool that an agent asked for.
   }
 
   get last() {
@@ -29,6 +30,12 @@ class Journal {
       if (!this.firstSeen.has(edge)) this.firstSeen.set(edge, entry.seq);
     }
     if (edges) entry.edges = { length: edges.length };
+    if (entry.event === "tool_call") {
+      const agent = this.index.get(entry.agent);
+      const key = `${agent} ${entry.tool}`;
+      if (!this.uses.has(key)) this.uses.set(key, { id: this.uses.size, agent, tool: entry.tool });
+      entry.use = this.uses.get(key);
+    }
   }
 
   ends(edge) {
@@ -63,6 +70,16 @@ class Journal {
       edges.push({ from, to, open: open.has(edge), messages: messages.get(edge) ?? 0 });
     }
     return { agents: this.agents, edges, isolated: this.isolatedIn(graph) };
+  }
+
+  // Who had called which tool by then, and how often, in the order of their first calls.
+  toolUses(seq) {
+    const uses = [];
+    for (let i = 0; i <= seq; i++) {
+      const { use, refused } = this.entries[i];
+      if (use) (uses[use.id] ??= { ...use, ran: 0, refused: 0 })[refused ? "refused" : "ran"]++;
+    }
+    return uses;
   }
 
   // The blast radius, as a receipt counts it, with the delivery that first reached each agent.

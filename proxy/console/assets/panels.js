@@ -11,11 +11,14 @@ const CLAIMS = {
   authorityChainChecked: "Each tool call has a grant",
 };
 const MOST_PATHS = 200;
+const MOST_USES = 8;
 
 const card = (title, ...content) => html("section", { class: "card stack", "aria-label": title }, html("h2", {}, title), content);
+const table = (titles, rows) => html("table", {}, html("thead", {}, html("tr", {}, titles.map((title) => html("th", {}, title)))), html("tbody", {}, rows));
 
+// A double click acts once.
 function actionButton(view, id, text, tone, act) {
-  return html("button", { id, class: tone, onclick: () => view.attempt(act) }, text);
+  return html("button", { id, class: tone, onclick: (event) => event.detail < 2 && view.attempt(act) }, text);
 }
 
 function describeHold({ kind, agent, subject }) {
@@ -52,15 +55,16 @@ function agentPanel(view, reach) {
   if (name === undefined) return html("p", { class: "muted" }, "Pick an agent, here or in the graph, to see whom it reached.");
   const { isolated, revoked, sealed } = view.state;
   const [out, suspended, tokenless] = [isolated.includes(name), view.isSuspended(name), revoked.includes(name)];
-  const states = [out && "Isolated now", suspended && "Suspended", tokenless && "Token revoked"].filter(Boolean);
+  const when = sealed ? "at the seal" : "now";
+  const states = [out && `Isolated ${when}`, suspended && "Suspended", tokenless && "Token revoked"].filter(Boolean);
   return [
     html("div", { class: "row apart" },
-      html("div", { class: "row" }, states.length > 0 ? states.map((state) => badge(state, "bad")) : badge("Connected now", "good")),
+      html("div", { class: "row" }, states.length > 0 ? states.map((state) => badge(state, "bad")) : badge(`Connected ${when}`, "good")),
       view.mayAct && !sealed && (out || suspended
         ? actionButton(view, `act-${view.selected}`, "Restore…", "primary", () => restoreAgent(view, name))
         : actionButton(view, `act-${view.selected}`, "Isolate…", "danger", () => isolateAgent(view, name)))),
     html("h3", {}, `Blast radius: ${reach.steps.length} of ${counted(view.journal.agents.length - 1, "other agent")}`),
-    html("p", { class: "muted" }, `${counted(reach.deliveries, "delivery", "deliveries")} and ${counted(reach.toolCalls, "tool call")}, in entries ${view.fromSeq} to ${Math.max(view.fromSeq, view.seq)}.`),
+    html("p", { class: "muted" }, `${counted(reach.deliveries, "delivery", "deliveries")} and ${counted(reach.toolCalls, "tool call")}, in\u00a0entries\u00a0${view.fromSeq}\u00a0to\u00a0${Math.max(view.fromSeq, view.seq)}.`),
     reach.steps.length > 0 && html("ul", { class: "plain", "aria-label": "Paths" }, pathsOf(reach, view.journal.agents)),
     reach.steps.length > MOST_PATHS && html("p", { class: "muted" }, "cordon-verify --reach lists the rest."),
   ];
@@ -73,6 +77,19 @@ function entryPanel(view) {
   return card(`Entry ${entry.seq}`, html("p", { class: "sentence" }, sentenceOf(entry, view.journal)),
     actor !== undefined && !view.live && !view.player && html("div", {},
       actionButton(view, `trace-${entry.seq}`, `Trace ${shorten(actor, 24)} from here`, "", () => view.traceFrom(actor, entry.seq))));
+}
+
+// A tool that an agent has only now begun to call comes first.
+function toolsPanel(view) {
+  const uses = view.journal.toolUses(view.seq);
+  const rows = uses.slice(-MOST_USES).reverse().map(({ id, agent, tool, ran, refused }) => {
+    const name = view.journal.agents[agent];
+    return html("tr", {},
+      html("td", {}, html("button", { id: `use-${id}`, class: "link", "aria-label": `Pick ${name}`, onclick: () => view.select(agent) }, name)),
+      html("td", {}, html("code", {}, freeText(tool))), html("td", {}, figure(ran)), html("td", {}, refused > 0 ? badge(figure(refused), "bad") : "0"));
+  });
+  return rows.length > 0 && card("Tool calls", table(["Agent", "Tool", "Let by", "Refused"], rows),
+    uses.length > MOST_USES && html("p", { class: "muted" }, `And ${figure(uses.length - MOST_USES)} that began earlier. Search the entries for them.`));
 }
 
 function claimsPanel({ state }) {
@@ -93,8 +110,7 @@ function trustPanel(view) {
       ? badge(trust.tier ?? "bound", { observer: "warn", hibernation: "bad" }[trust.tier])
       : badge(trust.contract_status.replace("composite_", ""), "bad")),
     html("td", {}, `${Math.round(trust.compliance_rate * 100)}%`)));
-  return rows.length > 0 && card("Trust", html("table", {},
-    html("thead", {}, html("tr", {}, ["Agent", "Trust", "Standing", "In scope"].map((title) => html("th", {}, title)))), html("tbody", {}, rows)));
+  return rows.length > 0 && card("Trust", table(["Agent", "Trust", "Standing", "In scope"], rows));
 }
 
 function swarmsPanel(view) {

@@ -13,6 +13,7 @@ class RunView {
     Object.assign(this, {
       path: `/runs/${encodeURIComponent(name)}`, mayAct, signal,
       seq: 0, live: true, connected: false, selected: null, fromSeq: 0, holds: [], swarms: [], trust: new Map(),
+      asked: 0, answered: 0,
     });
   }
 
@@ -33,9 +34,12 @@ class RunView {
     this.keep(() => this.refresh());
   }
 
+  // A slow answer to the poll must not replace the state that was read after an action.
   async readState() {
+    const turn = ++this.asked;
     const response = await api.request("GET", this.path, { signal: this.signal });
-    [this.state, this.etag] = [await response.json(), response.headers.get("ETag")];
+    const state = await response.json().catch(unreachable);
+    if (turn > this.answered) Object.assign(this, { state, etag: response.headers.get("ETag"), answered: turn });
   }
 
   async refresh() {
@@ -156,11 +160,12 @@ class RunView {
   }
 
   drawBar() {
-    const { runId, alias, sealed, enforcement, outages } = this.state;
+    const { runId, alias, sealed, enforcement, outages, claimsWithdrawn } = this.state;
     document.title = `${runId} · Cordon`;
     show(document.getElementById("title"), html("h1", {}, runId), alias && html("span", { class: "muted" }, alias),
       sealed ? badge("Sealed", "plain") : this.connected ? badge("● Live", "good") : badge("Connecting…", "warn"),
       enforcement === "advisory" && badge("Advisory", "warn"),
+      claimsWithdrawn.length > 0 && badge(`${counted(claimsWithdrawn.length, "claim")} withdrawn`, "bad"),
       outages.map((outage) => badge(`The ${outage.source} has ${outage.failurePosture.replace("fail_", "failed ")}`, "bad")));
     show(document.getElementById("tools"),
       actionButton(this, "download", this.downloading ? "Downloading…" : "Download evidence", "", () => this.download()),
@@ -189,7 +194,7 @@ class RunView {
     this.urgent.hidden = !holds;
     show(this.urgent, holds);
     show(this.agent, agentPanel(this, reach));
-    show(this.rest, entryPanel(this), claimsPanel(this), trustPanel(this), swarmsPanel(this));
+    show(this.rest, entryPanel(this), toolsPanel(this), claimsPanel(this), swarmsPanel(this), trustPanel(this));
     this.list.update(this.seq, moved);
   }
 }
