@@ -6,6 +6,7 @@ import resource
 import signal
 import sys
 
+import nodes
 import size
 import speed
 from rig import Invalid, Variant
@@ -16,7 +17,7 @@ VARIANTS = [
     Variant("cordon"),
 ]
 USUAL = [speed.exchange, speed.intent, speed.cut, speed.mcp, speed.verify]
-USUAL += [size.streams, size.runs, size.scale]
+USUAL += [size.streams, size.runs, size.scale, nodes.postgresql]
 CASES = {case.__name__: case for case in [*USUAL, size.soak]}
 SIZES = {  # Full, and with --quick.
     "rounds": (3, 1),

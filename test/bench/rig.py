@@ -21,6 +21,7 @@ BUILD = Path(os.environ["CORDON_BUILD"])
 CACHE = HERE.parents[1] / "build" / "bench"
 HOST = "127.0.0.1"
 PATIENCE = 300
+ADMIN = secrets.token_hex(24)
 MESSAGE = json.dumps({"text": "x" * 1012})  # 1 KiB
 NGINX = """daemon off; master_process off; pid nginx.pid; events { worker_connections 4096; }
 http {
@@ -139,7 +140,7 @@ class Variant:
 
 class Cordon(Client):
     def __init__(self, stack, variant, data=None):
-        self.variant, self.admin = variant, secrets.token_hex(24)
+        self.variant, self.admin = variant, ADMIN
         self.data = data or folder(stack) / "data"
         command = [BUILD / "cordon", "serve", "--listen", f"{HOST}:0", "--data", self.data]
         log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
@@ -181,10 +182,12 @@ class Run:
     def routes(self, edges=(("a0", "a1"),)):
         return [(f"{self.path}/agents/{to}", self.tokens[sender]) for sender, to in edges]
 
-    def load(self, connections, routes=None, entries_each=2, **options):
-        """Runs a Load to its end, and checks that every answer has its entries in the journal."""
+    def load(self, connections, routes=None, entries_each=2, door=None, **options):
+        """Runs a Load to its end, and checks that every answer has its entries in the journal.
+        `door` is another node to send it to."""
         before = self.entries()
-        seen = Load(self.cordon.port, routes or self.routes(), connections, **options).result()
+        port = (door or self.cordon).port
+        seen = Load(port, routes or self.routes(), connections, **options).result()
         made = self.entries() - before
         require(
             seen.answers <= made / entries_each <= seen.answers + connections,

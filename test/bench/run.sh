@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=deploy/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../deploy/lib.sh"
 
-need_packages ca-certificates curl nginx-light python3 python3-venv time wrk
+need_packages ca-certificates curl nginx-light postgresql python3 python3-venv time wrk
 mkdir -p "$root/build/bench"
 if [[ -z ${CORDON_BUILD:-} ]]; then
     export CORDON_BUILD=$root/build/bench/release

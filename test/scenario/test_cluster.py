@@ -1,27 +1,20 @@
 """Nodes that share a database: one owner for each run, and any node for any request."""
 
-import contextlib
 import http.client
 
+import psycopg
 import pytest
 from harness import HANG_UP, Reply, cordon, in_background, wait_until
 from harness.cluster import Cluster, frozen
-from harness.postgres import Postgres
 from harness.programs import free_port
 from harness.streams import Source, Stream, event
 
 
-@pytest.fixture(scope="module")
-def postgres():
-    with contextlib.closing(Postgres(fsync="off")) as server:
-        yield server.start()
-
-
 @pytest.fixture
-def cluster(postgres, tmp_path):
-    with Cluster(postgres, tmp_path) as cluster:
+def cluster(store, tmp_path):
+    with Cluster(store, tmp_path) as cluster:
         yield cluster
-        cluster.verify_all()
+        cluster.nodes[0].verify_all()
 
 
 @pytest.fixture
@@ -69,7 +62,11 @@ def test_a_cut_through_one_node_binds_every_node_at_once(pair):
 def test_streams_tails_and_waits_pass_through(pair, coder):
     run, _, _ = pair
     source = Source(coder)
-    with run.tail() as tail, run.poll("tester") as poll, Stream(run, "planner", "/agents/coder") as stream:
+    with (
+        run.tail() as tail,
+        run.poll("tester") as poll,
+        Stream(run, "planner", "/agents/coder") as stream,
+    ):
         source.send(event("one"))
         stream.expect(event("one"))
         run.send("planner", "tester", "news").expect(202)
@@ -100,7 +97,7 @@ def test_a_node_that_stops_hands_its_runs_over_and_no_request_fails(cluster, pai
     run, owner, other = pair
     run.isolate("coder")
     owner.stop()
-    assert cluster.sql("SELECT count(*) FROM nodes") == [["1"]]
+    assert cluster.sql("SELECT count(*) FROM nodes") == [(1,)]
     run.send("coder", "tester").expect(403, "edge_absent")
     assert cluster.owner(run) is other
 
@@ -133,22 +130,16 @@ def test_a_commit_under_an_old_epoch_is_refused(cluster, pair, coder):
 def test_a_node_that_wakes_does_not_forward_what_it_committed_before(cluster, pair, coder):
     """The node is frozen while its commit waits for a lock, and the commit then succeeds."""
     run, owner, other = pair
-
-    def backends(condition):
-        here = "datname = current_database()"
-        return cluster.sql(f"SELECT pid FROM pg_stat_activity WHERE {here} AND {condition}")
-
-    locking = in_background(cluster.sql, "SELECT FROM runs FOR UPDATE; SELECT pg_sleep(30)")
-    [[locker]] = wait_until(lambda: backends("wait_event = 'PgSleep'"))
-    path = run.path + "/agents/coder"
-    sending = in_background(owner.call, "POST", path, run.tokens["planner"], "late")
-    wait_until(lambda: backends("wait_event_type = 'Lock'"))
-    with frozen(owner):
-        cluster.sql(f"SELECT pg_terminate_backend({locker})")
-        assert locking.exception() is not None
-        assert run.deliveries() == [("planner", "coder", "delivered")]
-        assert cluster.owner(run) is other
-        run.isolate("planner")
+    path, waiting = run.path + "/agents/coder", "SELECT FROM pg_locks WHERE NOT granted"
+    with psycopg.connect(cluster.url) as locker:
+        locker.execute("SELECT FROM cordon.runs FOR UPDATE")
+        sending = in_background(owner.call, "POST", path, run.tokens["planner"], "late")
+        wait_until(lambda: cluster.sql(waiting))
+        with frozen(owner):
+            locker.rollback()
+            assert run.deliveries() == [("planner", "coder", "delivered")]
+            assert cluster.owner(run) is other
+            run.isolate("planner")
     sending.result().expect(503)
     owner.stop()
     assert not coder.received
@@ -160,20 +151,20 @@ def test_a_watchdog_barks_on_the_node_that_takes_over_unasked(cluster):
     run = owner.create_run(watchdog={"seconds": 2})
     run.heartbeat().expect(200)
     owner.stop()
-    wait_until(lambda: cluster.sql("SELECT count(*) FROM facts WHERE kind = 'outage'") == [["1"]])
+    wait_until(lambda: cluster.sql("SELECT count(*) FROM facts WHERE kind = 'outage'") == [(1,)])
     assert cluster.owner(run) is other
 
 
-def test_a_node_without_its_database_is_not_ready_and_lets_nothing_pass(cluster, pair, coder):
+def test_a_node_without_its_database_is_not_ready_and_lets_nothing_pass(postgres, pair, coder):
     run, owner, other = pair
-    cluster.postgres.stop()
+    postgres.stop()
     try:
         wait_until(lambda: other.call("GET", "/readyz").status == 503)
         wait_until(lambda: owner.call("GET", "/readyz").status == 503)
         run.send("planner", "coder").expect(503, "journal_unavailable")
         other.call("GET", "/healthz").expect(200)
     finally:
-        cluster.postgres.start()
+        postgres.start()
     assert not coder.received
     wait_until(lambda: other.call("GET", "/readyz").status == 200)
     run.send("planner", "coder").expect(200)

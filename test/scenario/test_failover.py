@@ -17,7 +17,7 @@ PROMISED_SECONDS = 10
 
 @pytest.fixture(scope="module")
 def postgres():
-    """Its own, since one test restarts it."""
+    """With its default settings, which sync each commit."""
     with contextlib.closing(Postgres()) as server:
         yield server.start()
 
@@ -84,7 +84,7 @@ def inbox_of(run, agent):
 def incident(postgres, tmp_path, coder):
     """Gives a cluster under load, its run, and `resumes`, to call when the trouble has begun.
     At the end all that anyone was told must be in the one journal."""
-    with Cluster(postgres, tmp_path) as cluster:
+    with Cluster(postgres.create_database(), tmp_path) as cluster:
         nodes = [cluster.add_node() for _ in range(3)]
         agents = {name: {} for name in [*SENDERS, "reader", "suspect", "accomplice"]}
         run = nodes[0].create_run(agents=agents | {"coder": {"url": coder.url}})
@@ -108,7 +108,7 @@ def incident(postgres, tmp_path, coder):
 
         run.send("suspect", "coder").expect(403, "edge_absent")
         inbox = inbox_of(run, "reader")
-        entries = cluster.verify_all()[run.id].record["entries"]
+        entries = nodes[0].verify_all()[run.id].record["entries"]
 
     assert len(set(inbox)) == len(inbox)
     assert set(traffic.queued) <= set(inbox) <= traffic.attempted

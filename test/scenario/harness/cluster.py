@@ -9,17 +9,16 @@ import subprocess
 
 from .client import Answer, connect, open_request
 from .contract import check_answer
-from .evidence import verify
-from .programs import ROOT, cordon, free_port
+from .postgres import query
+from .programs import ROOT, free_port
 from .proxy import Proxy
 from .waiting import wait_until
 
 
 class Cluster(contextlib.ExitStack):
-    def __init__(self, postgres, folder):
+    def __init__(self, url, folder):
         super().__init__()
-        self.postgres, self.folder = postgres, folder
-        self.url = postgres.create_database()
+        self.url, self.folder = url, folder
         self.admin = secrets.token_hex(24)
         self.nodes = []
 
@@ -31,13 +30,13 @@ class Cluster(contextlib.ExitStack):
         return node.start()
 
     def sql(self, statement):
-        return self.postgres.sql(self.url, statement)
+        return query(self.url, statement)
 
     def owner(self, run):
         """The running node that owns the run, or None."""
         rows = self.sql(f"SELECT url FROM nodes JOIN runs ON id = owner WHERE run_id = '{run.id}'")
         for node in self.nodes:
-            if node.process and rows == [["http://{}:{}".format(*node.address)]]:
+            if node.process and rows == [("http://{}:{}".format(*node.address),)]:
                 return node
         return None
 
@@ -55,12 +54,6 @@ class Cluster(contextlib.ExitStack):
         self.callback(self.enter_context(subprocess.Popen(command)).terminate)
         wait_until(lambda: is_listening(address))
         return Balancer(address, self.nodes[0])
-
-    def verify_all(self):
-        out, key = self.folder / "export", self.folder / "key.pem"
-        cordon("export", "--all", "--out", out, "--store", self.url)
-        key.write_text(cordon("key", "--store", self.url).stdout)
-        return {folder.name: verify(folder, key) for folder in out.glob("*")}
 
 
 class Balancer:
