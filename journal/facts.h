@@ -75,6 +75,8 @@
 #define FACT_SNAPSHOT_PART "snapshot-part"
 /* Of SHARED_RUN, in a shared store: the private key that signs exports, as PEM. */
 #define FACT_SIGNING_KEY "signing-key"
+/* Of SHARED_RUN, and never read: written to learn whether the store takes commits again. */
+#define FACT_PROBE "probe"
 
 enum {
     FACT_ANY_NUMBER = -1,

@@ -90,7 +90,7 @@ bool database_open(struct database *database, const char *folder, enum store_mod
     int version = 0;
 
     *database = (struct database){.lock = -1};
-    if (snprintf(path, sizeof path, "%s/cordon.db", folder) >= (int)sizeof path)
+    if (snprintf(path, sizeof path, "%s/" DATABASE_FILE, folder) >= (int)sizeof path)
         return FAULT(fault, FAULT_UNAVAILABLE, "the path of the data folder is too long");
     if (mode == STORE_WRITE && !take_lock(database, folder, fault))
         return false;

@@ -5,6 +5,8 @@
 #include "journal/change.h"
 #include "journal/fault.h"
 
+#define DATABASE_FILE "cordon.db" /* In a data folder. */
+
 /* One connection, used by one thread at a time. Each call is one short transaction. */
 struct store;
 

@@ -1,5 +1,7 @@
 #include "journal/writer.h"
 
+#include "journal/commits.h"
+
 #include <stdlib.h>
 
 struct pending {
@@ -50,6 +52,7 @@ static void committed(struct job *job)
     const char *failure = job->fault.kind != FAULT_NONE ? job->fault.detail : NULL;
     struct pending *pending;
 
+    commits_end(writer->changes, failure != NULL);
     while ((pending = STAILQ_FIRST(&writer->committing)) != NULL) {
         struct ledger *ledger = pending->ledger;
         const char *why_lost = failure;
@@ -126,8 +129,10 @@ void writer_flush(struct writer *writer)
         last = &pending->change.next;
     }
     writer->under_way = !STAILQ_EMPTY(&writer->committing);
-    if (writer->under_way)
+    if (writer->under_way) {
+        commits_begin();
         workers_submit(writer->workers, &writer->job);
+    }
 }
 
 bool writer_busy(const struct writer *writer)

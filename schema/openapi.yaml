@@ -33,6 +33,42 @@ paths:
           description: The proxy is up.
           content: {application/json: {}}
 
+  /readyz:
+    get:
+      summary: Tell whether this node can take work
+      security: []
+      responses:
+        "200":
+          description: It can.
+          content:
+            application/json:
+              schema: {type: object, required: [status], properties: {status: {const: ok}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+    head:
+      summary: The same, without a body
+      security: []
+      responses:
+        "200":
+          description: The node can take work.
+          content: {application/json: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /metrics:
+    get:
+      summary: Give this node's metrics
+      description: The token in the server's `CORDON_METRICS_TOKEN` opens this operation too, and no other.
+      security: [token: [admin]]
+      responses:
+        "200":
+          description: The text format 0.0.4 of Prometheus.
+          content: {text/plain: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /:
     get:
       summary: Give the console's page

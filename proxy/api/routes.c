@@ -1,6 +1,7 @@
 #include "proxy/api/routes.h"
 
 #include "proxy/api/handlers.h"
+#include "proxy/api/metrics.h"
 #include "proxy/relay/actions.h"
 #include "proxy/relay/pickup.h"
 #include "proxy/relay/send.h"
@@ -18,12 +19,6 @@ enum {
     DEFENCE = ADMIN | ROLE_BIT(ROLE_DEFENCE),
     READERS = DEFENCE | ROLE_BIT(ROLE_AUDITOR),
 };
-
-static void show_health(struct call *call)
-{
-    buf_add_text(&call->answer, "{\"status\":\"ok\"}");
-    call_reply(call, 200);
-}
 
 static const struct route routes[] = {
     {NULL, R "/agents/?*", AGENT, send_message, NULL, ROUTE_RELAYED},
@@ -75,6 +70,9 @@ static const struct route routes[] = {
     {"GET", "/console/?", ANYONE, send_console_file, NULL, ROUTE_GLOBAL},
     {"GET", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
     {"HEAD", "/healthz", ANYONE, show_health, NULL, ROUTE_GLOBAL},
+    {"GET", "/readyz", ANYONE, show_readiness, NULL, ROUTE_GLOBAL},
+    {"HEAD", "/readyz", ANYONE, show_readiness, NULL, ROUTE_GLOBAL},
+    {"GET", "/metrics", ADMIN, show_metrics, NULL, ROUTE_GLOBAL},
 };
 
 /* These would echo the proxy's credentials for an upstream, or open a tunnel to it. */

@@ -74,6 +74,7 @@ enum problem_kind {
 #define AS_ENUM(name, status, code) PROBLEM_##name,
     PROBLEM_KINDS(AS_ENUM)
 #undef AS_ENUM
+    PROBLEM_KIND_COUNT
 };
 
 /* Starts zeroed, and keeps the first problem that it is given. */

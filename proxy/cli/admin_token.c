@@ -11,8 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FILE_NAME "admin-token"
 #define VARIABLE "CORDON_ADMIN_TOKEN"
+#define METRICS_VARIABLE "CORDON_METRICS_TOKEN"
 #define SPACE " \t\r\n"
 
 enum {
@@ -40,7 +40,7 @@ static bool make_file(const char *folder, struct fault *fault)
     char text[TOKEN_TEXT_SIZE];
     struct staged staged = {0};
     bool ok = (text_random(text, TOKEN_TEXT_SIZE / 2) || FAULT_NO_MEMORY(fault)) &&
-              folder_make(folder, fault) && staged_open(&staged, folder, FILE_NAME, fault);
+              folder_make(folder, fault) && staged_open(&staged, folder, ADMIN_TOKEN_FILE, fault);
 
     if (ok)
         fprintf(staged.file, "%s\n", text);
@@ -73,10 +73,22 @@ bool admin_token_read(const char *folder, struct buf *out, struct fault *fault)
 
     if (given != NULL && *given != '\0')
         return take(given, VARIABLE, out, fault);
-    buf_printf(&path, "%s/" FILE_NAME, folder);
+    buf_printf(&path, "%s/" ADMIN_TOKEN_FILE, folder);
     ok = (!path.failed || FAULT_NO_MEMORY(fault)) &&
          (access(path.data, F_OK) == 0 || make_file(folder, fault)) &&
          read_file(path.data, out, fault);
     buf_free(&path);
     return ok;
+}
+
+bool metrics_token_read(const char *admin, struct buf *out, struct fault *fault)
+{
+    const char *given = getenv(METRICS_VARIABLE);
+
+    if (given == NULL || *given == '\0')
+        return true;
+    return take(given, METRICS_VARIABLE, out, fault) &&
+           (strcmp(out->data, admin) != 0 ||
+            FAULT(fault, FAULT_UNAVAILABLE,
+                  METRICS_VARIABLE " is the admin token, and so would not be read-only"));
 }

@@ -1,10 +1,15 @@
-/* The admin token: from the environment, or else from the data folder, where it is made once. */
+/* The admin token: from the environment, or else from the data folder, where it is made once. And
+ * its lesser twin, which opens only the metrics. */
 #ifndef CORDON_PROXY_CLI_ADMIN_TOKEN_H
 #define CORDON_PROXY_CLI_ADMIN_TOKEN_H
 
 #include "journal/fault.h"
 #include "verifier/buf.h"
 
+#define ADMIN_TOKEN_FILE "admin-token"
+
 MUST_USE bool admin_token_read(const char *folder, struct buf *out, struct fault *fault);
+/* From the environment. Adds nothing when it is not set. */
+MUST_USE bool metrics_token_read(const char *admin, struct buf *out, struct fault *fault);
 
 #endif

@@ -12,7 +12,7 @@ enum {
 /* The row of --data, for every command that has it. */
 #define DATA_FLAG(folder)                                                                          \
     {                                                                                              \
-        "--data", "DIR", &flag_folder, (folder), .help = "the data folder"                         \
+        "--data", "DIR", &flag_text, (folder), .help = "the data folder"                           \
     }
 /* The row of --store, which takes the place of the data folder's database. */
 #define STORE_FLAG(url)                                                                            \
@@ -36,6 +36,7 @@ extern const struct command demo_command;
 extern const struct command runs_command;
 extern const struct command export_command;
 extern const struct command report_command;
+extern const struct command backup_command;
 extern const struct command move_command;
 extern const struct command key_command;
 extern const struct command snapshot_command;

@@ -8,8 +8,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &serve_command, &demo_command, &runs_command,     &export_command,         &report_command,
-    &move_command,  &key_command,  &snapshot_command, &layer_contract_command, &assure_command,
+    &serve_command,    &demo_command,           &runs_command,   &export_command,
+    &report_command,   &backup_command,         &move_command,   &key_command,
+    &snapshot_command, &layer_contract_command, &assure_command,
 };
 
 static void print_overview(FILE *out)
@@ -39,6 +40,8 @@ static int dispatch(const char *word, char *const *arguments)
         if (strcmp(word, commands[i]->name) == 0)
             return command_run(commands[i], arguments);
     }
+    if (flags_is_secret(word))
+        return command_misused(NULL, "the command comes first, and then --store URL");
     return command_misused(NULL, "there is no command \"%s\"%s", quote_text(word).text,
                            word[0] == '-' ? ": flags go after the command" : "");
 }

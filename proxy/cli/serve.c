@@ -1,6 +1,7 @@
 #include "proxy/cli/serve.h"
 
 #include "proxy/api/dispatch.h"
+#include "proxy/api/metrics.h"
 #include "proxy/base/log.h"
 #include "proxy/cli/admin_token.h"
 #include "proxy/cli/key_files.h"
@@ -78,6 +79,21 @@ static bool read_tls_files(const struct serve_options *options, struct fault *fa
            pem_read_identity(options->tls_cert, options->tls_key, &process.identity, fault);
 }
 
+static bool read_tokens(const char *folder, struct fault *fault)
+{
+    struct buf admin = {0}, metrics = {0};
+    bool ok =
+        admin_token_read(folder, &admin, fault) && metrics_token_read(admin.data, &metrics, fault);
+
+    if (ok) {
+        dispatch_set_admin_token(admin.data);
+        metrics_start(buf_text(&metrics));
+    }
+    buf_free(&admin);
+    buf_free(&metrics);
+    return ok;
+}
+
 static void stop_owning(void)
 {
     fetch_stop_all(PROBLEM_OWNER_UNAVAILABLE, NO_LONGER_OWNER);
@@ -108,13 +124,10 @@ static bool start(const struct serve_options *options, struct fault *fault)
     bool ok = read_tls_files(options, fault) && prepare_process(options->ca_file, fault) &&
               (options->store != NULL || folder_make(place, fault)) && pools_open(place, fault) &&
               key_file_prepare(place, options->signing_key, fault) &&
-              admin_token_read(options->data, &text, fault);
+              read_tokens(options->data, fault);
 
-    if (ok) {
-        dispatch_set_admin_token(text.data);
-        buf_clear(&text);
+    if (ok)
         listener = listener_open(options->listen, &text, fault);
-    }
     buf_printf(&process.url, "%s://%s", options->tls_cert != NULL ? "https" : "http",
                buf_text(&text));
     ok = listener >= 0 && join_nodes(options, fault) &&

@@ -28,3 +28,8 @@ void buffered_hold(size_t *share, size_t bytes)
     total = total - *share + bytes;
     *share = bytes;
 }
+
+size_t buffered_total(void)
+{
+    return total;
+}

@@ -10,5 +10,6 @@ MUST_USE bool buffered_fits(size_t more, struct problem *problem);
 MUST_USE bool buffered_fits_sender(size_t held, size_t more, struct problem *problem);
 /* Makes *share, one holder's part of the count, `bytes`. A holder ends by making it 0. */
 void buffered_hold(size_t *share, size_t bytes);
+size_t buffered_total(void);
 
 #endif

@@ -29,13 +29,14 @@ struct request {
     size_t *account; /* From request_charge. Counts its sender's bodies, until `release`. */
     void *owner;
     request_step *release; /* Optional. The last call, made when the request is freed. */
-    /* For the log. Each text is NULL or lasts until `release`, and none is the client's own. */
+    /* For the log and the metrics. Each text is NULL or a constant, but `run`, which lasts until
+     * `release`. None is the client's own. */
     struct {
         const char *route;
         const char *run;
-        const char *method; /* The rest is set by proxy/http. */
         const char *code;
-        double began_ms;
+        const char *method; /* The rest is set by proxy/http. */
+        double began;
     } logged;
 
     /* The rest belongs to proxy/http. */

@@ -380,10 +380,14 @@ static void on_activity(struct watch *watch, uint32_t events)
     server.due = true;
 }
 
+size_t server_connections(void)
+{
+    return MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+}
+
 static bool takes_clients(void)
 {
-    return MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
-               ->num_connections < limits.connections;
+    return server_connections() < limits.connections;
 }
 
 static void take_client(int fd, const struct sockaddr *address, socklen_t len)
@@ -402,6 +406,7 @@ bool server_start(int listener, const struct server_identity *identity, request_
         {MHD_OPTION_END, 0, NULL},
     };
 
+    traffic_open();
     server.secure = secure;
     server.admit = admit_request;
     server.watch.ready = on_activity;

@@ -17,6 +17,7 @@ MUST_USE bool server_start(int listener, const struct server_identity *identity,
 /* The longest that the loop may wait before server_run is due, or -1. */
 int server_timeout_ms(void);
 void server_run(void);
+size_t server_connections(void);
 
 /* Takes no new request, and interrupts each open one as request_wait says. */
 void server_begin_stop(void);

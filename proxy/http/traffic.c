@@ -4,7 +4,7 @@
 #include "verifier/vocabulary.h"
 
 #include <microhttpd.h>
-#include <time.h>
+#include <string.h>
 
 static struct traffic traffic;
 
@@ -17,22 +17,37 @@ const struct traffic *traffic_so_far(void)
     return &traffic;
 }
 
-static double clock_ms(void)
+/* Adds the name, which is one of the program's constants, if it is new. */
+static size_t place_of(const char *name, const char **names, size_t room)
 {
-    struct timespec now;
+    size_t at = 0;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+    while (at < room - 1 && names[at] != NULL && strcmp(names[at], name) != 0)
+        at++;
+    if (names[at] == NULL)
+        names[at] = name;
+    return at;
+}
+
+/* A count has to be seen at 0, or its first rise goes unnoticed. */
+void traffic_open(void)
+{
+#define AS_CODE(name, status, code) code,
+    static const char *const codes[] = {PROBLEM_KINDS(AS_CODE)};
+#undef AS_CODE
+
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        place_of(codes[i], traffic.codes, TRAFFIC_CODES);
 }
 
 void traffic_begin(struct request *request)
 {
     traffic.open++;
+    request->logged.began = histogram_clock();
     if (log_settings.level == LOG_DEBUG) {
         int method = vocabulary_find(methods, request->method);
 
         request->logged.method = method >= 0 ? methods[method] : "other";
-        request->logged.began_ms = clock_ms();
     }
 }
 
@@ -42,12 +57,12 @@ void traffic_stream(struct request *request)
     traffic.streams++;
 }
 
-static void log_request(const struct request *request)
+static void log_request(const struct request *request, double seconds)
 {
     char status[16], duration[32];
 
     snprintf(status, sizeof status, "%u", request->status);
-    snprintf(duration, sizeof duration, "%.3f", clock_ms() - request->logged.began_ms);
+    snprintf(duration, sizeof duration, "%.3f", seconds * 1e3);
     log_with(LOG_DEBUG,
              LOG_FIELDS(LOG_FIELD("method", request->logged.method),
                         LOG_FIELD("route", request->logged.route),
@@ -56,21 +71,33 @@ static void log_request(const struct request *request)
              "request");
 }
 
+static void count_request(const struct request *request, double seconds)
+{
+    const char *name = request->logged.route != NULL ? request->logged.route : "none";
+    struct route_traffic *route = &traffic.by_route[place_of(name, traffic.routes, TRAFFIC_ROUTES)];
+    unsigned status = request->status;
+
+    if (status != TRAFFIC_UNANSWERED &&
+        (status >= TRAFFIC_STATUSES || MHD_get_reason_phrase_len_for(status) == 0))
+        status = TRAFFIC_UNREGISTERED;
+    route->by_status[status]++;
+    if (request->streamed)
+        traffic.streams--;
+    else
+        histogram_add(&route->durations, seconds);
+    if (request->logged.code != NULL)
+        traffic.by_code[place_of(request->logged.code, traffic.codes, TRAFFIC_CODES)]++;
+    traffic.open--;
+}
+
 void traffic_end(const struct request *request)
 {
-    unsigned status = request->status;
+    double seconds;
 
     if (request->phase == REQUEST_NEW)
         return;
-    traffic.open--;
-    if (request->streamed)
-        traffic.streams--;
-    if (status == 0)
-        traffic.unanswered++;
-    else if (status < TRAFFIC_STATUSES && MHD_get_reason_phrase_len_for(status) > 0)
-        traffic.by_status[status]++;
-    else
-        traffic.unregistered++;
+    seconds = histogram_clock() - request->logged.began;
+    count_request(request, seconds);
     if (log_settings.level == LOG_DEBUG)
-        log_request(request);
+        log_request(request, seconds);
 }

@@ -88,6 +88,7 @@ struct wording reply_word(struct exchange *exchange, enum stop stop, const struc
 {
     struct wording wording = {.status = stop == STOP_REPLY ? 202 : 0};
 
+    exchange->call->request->logged.code = problem->code;
     if (exchange->protocol->word != NULL)
         exchange->protocol->word(exchange, stop, problem, &wording);
     if (stop == STOP_STREAM && wording.body.len == 0)

@@ -81,14 +81,23 @@ bool pools_busy(void)
     return busy;
 }
 
-bool pools_disk_has_room(void)
+bool pools_disk_free(uint64_t *bytes)
 {
     struct statvfs disk;
 
+    if (store_is_shared(state.place) || statvfs(state.place, &disk) != 0)
+        return false;
+    *bytes = (uint64_t)disk.f_bavail * disk.f_frsize;
+    return true;
+}
+
+bool pools_disk_has_room(void)
+{
+    uint64_t bytes;
+
     if (loop_now() >= state.disk_check_due) {
         state.disk_check_due = loop_now() + DISK_CHECK_MS;
-        state.disk_has_room = store_is_shared(state.place) || statvfs(state.place, &disk) != 0 ||
-                              disk.f_bavail * disk.f_frsize >= limits.free_disk_bytes;
+        state.disk_has_room = !pools_disk_free(&bytes) || bytes >= limits.free_disk_bytes;
     }
     return state.disk_has_room;
 }

@@ -22,5 +22,7 @@ bool pools_busy(void);
 /* False while free space is below the reserve that is kept for the defence. A database
  * server minds its own. */
 bool pools_disk_has_room(void);
+/* False when that is not known, as on a shared store. */
+MUST_USE bool pools_disk_free(uint64_t *bytes);
 
 #endif

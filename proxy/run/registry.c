@@ -180,6 +180,16 @@ static bool is_spent(const struct slot *slot)
            (ledger->broken || (slot->holders == 0 && loop_now() - slot->idle_since >= idle_ms));
 }
 
+void registry_each(void (*visit)(const struct run *run, void *context), void *context)
+{
+    const struct slot *slot;
+
+    LIST_FOREACH (slot, &registry.slots, link) {
+        if (slot->state == SLOT_READY)
+            visit(&slot->run, context);
+    }
+}
+
 void registry_save(void)
 {
     struct slot *slot;

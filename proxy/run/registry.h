@@ -36,6 +36,7 @@ void registry_forget_all(void);
 void registry_hold(struct run *run);
 void registry_release(struct run *run);
 
+void registry_each(void (*visit)(const struct run *run, void *context), void *context);
 /* Queues what runs have left unsaved. */
 void registry_save(void);
 /* When nothing is held, and the pools are idle. */

@@ -1,0 +1,24 @@
+/* How the writer's commits have gone. Used on the thread that owns the runs. */
+#ifndef CORDON_JOURNAL_COMMITS_H
+#define CORDON_JOURNAL_COMMITS_H
+
+#include "journal/change.h"
+#include "journal/histogram.h"
+
+struct commits {
+    uint64_t made;
+    uint64_t failed;
+    uint64_t entries;
+    struct histogram durations; /* Of both sorts, as their waiters felt them. */
+    bool last_failed;
+};
+
+const struct commits *commits_so_far(void);
+/* The age of the commit under way, or 0. */
+double commits_waited_seconds(void);
+
+/* For the writer. */
+void commits_begin(void);
+void commits_end(const struct change *changes, bool failed);
+
+#endif

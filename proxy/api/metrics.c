@@ -1,0 +1,189 @@
+/* Every label's value is a constant of the program, never a client's text. So the number of series
+ * is bounded, and nothing needs escaping. */
+#include "proxy/api/metrics.h"
+
+#include "journal/commits.h"
+#include "proxy/base/limits.h"
+#include "proxy/http/buffered.h"
+#include "proxy/http/server.h"
+#include "proxy/http/traffic.h"
+#include "proxy/run/lease.h"
+#include "proxy/run/pools.h"
+#include "proxy/run/registry.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#define MEDIA_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+static struct {
+    bool has_token;
+    struct digest token;
+    time_t started;
+} metrics;
+
+/* The text so far, and the name of the metric that it has come to. */
+struct page {
+    struct buf text;
+    const char *name;
+};
+
+struct census {
+    uint64_t runs;
+    uint64_t outages[SENTRY_COUNT];
+};
+
+void metrics_start(const char *token)
+{
+    metrics.has_token = *token != '\0';
+    metrics.token = token_digest(token);
+    metrics.started = time(NULL);
+}
+
+bool metrics_token_opens(const struct route *route, const struct digest *bearer)
+{
+    return route->handle == show_metrics && metrics.has_token &&
+           digest_equal(bearer, &metrics.token);
+}
+
+static void begin(struct page *page, const char *name, const char *type, const char *help)
+{
+    page->name = name;
+    buf_printf(&page->text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void add_labelled(struct page *page, const char *label, const char *text, uint64_t value)
+{
+    buf_printf(&page->text, "%s{%s=\"%s\"} %" PRIu64 "\n", page->name, label, text, value);
+}
+
+static void add_single(struct page *page, const char *name, const char *type, uint64_t value,
+                       const char *help)
+{
+    begin(page, name, type, help);
+    buf_printf(&page->text, "%s %" PRIu64 "\n", name, value);
+}
+
+/* `route` may be NULL. */
+static void add_histogram(struct page *page, const char *route, const struct histogram *histogram)
+{
+    char first[160] = "", only[160] = "";
+    uint64_t count = 0;
+
+    if (route != NULL) {
+        snprintf(first, sizeof first, "route=\"%s\",", route);
+        snprintf(only, sizeof only, "{route=\"%s\"}", route);
+    }
+    for (size_t i = 0; i <= HISTOGRAM_BOUNDS; i++) {
+        char bound[16] = "+Inf";
+
+        if (i < HISTOGRAM_BOUNDS)
+            snprintf(bound, sizeof bound, "%g", histogram_bounds[i]);
+        count += histogram->counts[i];
+        buf_printf(&page->text, "%s_bucket{%sle=\"%s\"} %" PRIu64 "\n", page->name, first, bound,
+                   count);
+    }
+    buf_printf(&page->text, "%s_sum%s %f\n%s_count%s %" PRIu64 "\n", page->name, only,
+               histogram->seconds, page->name, only, count);
+}
+
+static void add_statuses(struct page *page, const char *route, const uint64_t *by_status)
+{
+    for (unsigned status = 0; status < TRAFFIC_STATUSES; status++) {
+        char text[16] = "other";
+
+        if (by_status[status] == 0)
+            continue;
+        if (status != TRAFFIC_UNREGISTERED)
+            snprintf(text, sizeof text, "%u", status);
+        buf_printf(&page->text, "%s{route=\"%s\",status=\"%s\"} %" PRIu64 "\n", page->name, route,
+                   text, by_status[status]);
+    }
+}
+
+static void add_requests(struct page *page, const struct traffic *traffic)
+{
+    begin(page, "cordon_requests_total", "counter", "Requests that have ended.");
+    for (size_t i = 0; traffic->routes[i] != NULL; i++)
+        add_statuses(page, traffic->routes[i], traffic->by_route[i].by_status);
+    begin(page, "cordon_request_duration_seconds", "histogram",
+          "From a request's head to the end of its answer, for all but streams.");
+    for (size_t i = 0; traffic->routes[i] != NULL; i++)
+        add_histogram(page, traffic->routes[i], &traffic->by_route[i].durations);
+    begin(page, "cordon_refusals_total", "counter",
+          "Requests that ended in a problem, however their protocol worded it.");
+    for (size_t i = 0; traffic->codes[i] != NULL; i++)
+        add_labelled(page, "code", traffic->codes[i], traffic->by_code[i]);
+    add_single(page, "cordon_open_requests", "gauge", traffic->open, "Requests under way.");
+    add_single(page, "cordon_open_streams", "gauge", traffic->streams,
+               "Those of them that are streams or live tails.");
+}
+
+static void add_commits(struct page *page, const struct commits *commits)
+{
+    add_single(page, "cordon_entries_total", "counter", commits->entries,
+               "Journal entries that were committed.");
+    add_single(page, "cordon_commits_total", "counter", commits->made, "Commits that were made.");
+    add_single(page, "cordon_failed_commits_total", "counter", commits->failed,
+               "Commits that failed. Nothing in them passed.");
+    begin(page, "cordon_commit_duration_seconds", "histogram",
+          "From the start of a commit until it was known to be made or to have failed.");
+    add_histogram(page, NULL, &commits->durations);
+    begin(page, "cordon_commit_wait_seconds", "gauge", "The age of the commit under way, or 0.");
+    buf_printf(&page->text, "%s %f\n", page->name, commits_waited_seconds());
+}
+
+static void count_run(const struct run *run, void *context)
+{
+    struct census *census = context;
+
+    census->runs++;
+    for (size_t i = 0; i < SENTRY_COUNT; i++)
+        census->outages[i] += run->sentries[i].out && !run->journal.ledger.row.sealed;
+}
+
+static void add_runs(struct page *page)
+{
+    struct census census = {0};
+
+    registry_each(count_run, &census);
+    add_single(page, "cordon_runs_in_memory", "gauge", census.runs, "Runs that are loaded.");
+    begin(page, "cordon_outages", "gauge", "Open runs in memory whose defence is out.");
+    for (size_t i = 0; i < SENTRY_COUNT; i++)
+        add_labelled(page, "source", sentry_names[i], census.outages[i]);
+}
+
+static void add_resources(struct page *page)
+{
+    uint64_t free_bytes;
+
+    add_single(page, "cordon_connections", "gauge", server_connections(), "Open connections.");
+    add_single(page, "cordon_max_connections", "gauge", limits.connections, "--max-connections.");
+    add_single(page, "cordon_buffered_bytes", "gauge", buffered_total(), "Bodies in memory.");
+    add_single(page, "cordon_max_buffered_bytes", "gauge", limits.buffered_bytes,
+               "--max-buffered-bytes.");
+    if (pools_disk_free(&free_bytes)) {
+        add_single(page, "cordon_free_disk_bytes", "gauge", free_bytes,
+                   "Free space on the data folder's disk.");
+        add_single(page, "cordon_min_free_disk_bytes", "gauge", limits.free_disk_bytes,
+                   "--min-free-disk.");
+    }
+    if (lease_is_needed())
+        add_single(page, "cordon_lease_held", "gauge", lease_holds(),
+                   "1 while this node may own runs of the shared store.");
+}
+
+void show_metrics(struct call *call)
+{
+    struct page page = {0};
+
+    begin(&page, "cordon_build_info", "gauge", "Always 1.");
+    add_labelled(&page, "version", CORDON_VERSION, 1);
+    add_single(&page, "process_start_time_seconds", "gauge", (uint64_t)metrics.started,
+               "When the server started, in seconds since 1970.");
+    add_requests(&page, traffic_so_far());
+    add_commits(&page, commits_so_far());
+    add_runs(&page);
+    add_resources(&page);
+    request_reply(call->request, 200, MEDIA_TYPE, &page.text);
+}
