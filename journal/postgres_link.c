@@ -184,17 +184,23 @@ static bool migrate(struct link *link, enum store_mode mode, struct fault *fault
     return finish(PQexec(link->connection, "COMMIT"), fault);
 }
 
-/* libpq's complaints about a URL quote it, and a stray '@' or '/' in a password would make the
- * rest of that a host name, which they quote too. */
+/* libpq's complaints quote a URL that it cannot parse, and the host, port and database of one that
+ * it can. A missing or stray '@', '/' or '?' would put a password, or a part of it, in those. */
 static bool url_is_clear(const char *url)
 {
-    const char *authority = strstr(url, "://") + 3;
-    const char *last = memrchr(authority, '@', strcspn(authority, "?"));
     PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool parsed = options != NULL;
+    bool clear = options != NULL;
 
+    for (const PQconninfoOption *option = options; clear && option->keyword != NULL; option++) {
+        const char *value = option->val != NULL ? option->val : "";
+
+        if (strcmp(option->keyword, "port") == 0)
+            clear = value[strspn(value, "0123456789,")] == '\0';
+        else if (strcmp(option->keyword, "host") == 0 || strcmp(option->keyword, "dbname") == 0)
+            clear = strpbrk(value, "@=") == NULL;
+    }
     PQconninfoFree(options);
-    return parsed && (last == NULL || last == authority + strcspn(authority, "@/"));
+    return clear;
 }
 
 static void ignore_notice(void *context, const char *message)

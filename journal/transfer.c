@@ -21,11 +21,9 @@ static bool flush(struct transfer *transfer, struct fault *fault)
         change->writes.failed ? FAULT_NO_MEMORY(fault) : store_commit(transfer->to, change, fault);
 
     buf_free(&change->writes);
-    return ok && (!change->conflict ||
-                  FAULT(fault, FAULT_UNAVAILABLE,
-                        "the database already has a run with the id or alias of %s, so nothing "
-                        "was moved",
-                        change->row.run_id));
+    return ok &&
+           (!change->conflict ||
+            FAULT(fault, FAULT_UNAVAILABLE, "the database already has a run with its id or alias"));
 }
 
 static bool add(struct transfer *transfer, const struct write *write, struct fault *fault)

@@ -1,5 +1,11 @@
 -- The tables of ../0001_runs.sql, and the nodes that share them.
-CREATE SCHEMA IF NOT EXISTS cordon;
+
+-- IF NOT EXISTS would need the right to make a schema even where one has been made for this role.
+DO $$ BEGIN
+    IF to_regnamespace('cordon') IS NULL THEN
+        CREATE SCHEMA cordon;
+    END IF;
+END $$;
 
 CREATE TABLE version (applied bigint NOT NULL);
 INSERT INTO version VALUES (0);
@@ -178,10 +184,13 @@ BEGIN
         RETURN 0;
     END IF;
     -- From the end, by range: a scan from the start would pass all the dead rows again each time.
+    -- The count of a damaged run may be too high or too low.
+    SELECT max(seq) + 1 INTO left_over FROM entries WHERE run = k AND seq < left_over;
     DELETE FROM entries WHERE run = k AND seq >= left_over - most_entries AND seq < left_over;
-    UPDATE runs SET entries = greatest(left_over - most_entries, 0) WHERE key = k;
+    UPDATE runs SET entries = coalesce(left_over - most_entries, 0) WHERE key = k;
     DELETE FROM facts WHERE ctid = ANY (ARRAY(SELECT ctid FROM facts WHERE run = k LIMIT most_facts));
-    IF NOT FOUND AND left_over <= most_entries THEN
+    IF NOT FOUND AND left_over IS NULL THEN
+        DELETE FROM entries WHERE run = k;
         DELETE FROM runs WHERE key = k;
     END IF;
     RETURN 1;

@@ -1,4 +1,5 @@
-/* DELETE R. The run is not loaded, so that a long or a damaged one goes as quickly as any. */
+/* DELETE R. A sealed run is not loaded, so that a long one goes as quickly as any. An open run
+ * goes only if it is damaged, since then it can never be sealed. */
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
 #include "proxy/run/lease.h"
@@ -11,6 +12,8 @@ struct deletion {
     struct job job;
     struct ledger ledger;
     struct waiter waiter;
+    struct run_waiter loading;
+    int64_t damaged; /* The key of a run that would not load, or 0. */
 };
 
 static void deleted(struct waiter *waiter, bool committed)
@@ -41,22 +44,40 @@ static void find(struct job *job, struct store *store)
                           &job->fault);
 }
 
+static void loaded(struct run_waiter *waiter, struct run *run, const struct fault *fault)
+{
+    struct deletion *deletion = CONTAINER_OF(waiter, struct deletion, loading);
+    struct call *call = deletion->call;
+
+    if (run != NULL) {
+        problem_set(&call->problem, PROBLEM_RUN_NOT_SEALED,
+                    "run %s is open: seal it, and export it, before you delete it", run_id(run));
+        call_fail(call);
+    } else if (fault->kind == FAULT_DAMAGED) {
+        deletion->damaged = deletion->ledger.row.key;
+        pools_submit(POOL_QUICK, &deletion->job); /* The attempt may have changed its epoch. */
+    } else if (fault->kind == FAULT_ELSEWHERE) {
+        call_repeat(call);
+    } else {
+        problem_of_fault(&call->problem, fault);
+        call_fail(call);
+    }
+}
+
 static void found(struct job *job)
 {
     struct deletion *deletion = CONTAINER_OF(job, struct deletion, job);
     struct ledger *ledger = &deletion->ledger;
     struct call *call = deletion->call;
 
-    if (job->fault.kind != FAULT_NONE)
+    if (job->fault.kind != FAULT_NONE) {
         problem_of_fault(&call->problem, &job->fault);
-    else if (!ledger->row.sealed)
-        problem_set(&call->problem, PROBLEM_RUN_NOT_SEALED,
-                    "run %s is open: seal it, and export it, before you delete it",
-                    ledger->row.run_id);
-    if (call->problem.status != 0) {
         call_fail(call);
     } else if (lease_is_foreign(ledger->row.owner)) {
         call_repeat(call);
+    } else if (!ledger->row.sealed && ledger->row.key != deletion->damaged) {
+        deletion->loading.done = loaded;
+        registry_load(&ledger->row, &deletion->loading);
     } else {
         ledger->writer = pools_writer();
         ledger->committed = ledger->row;

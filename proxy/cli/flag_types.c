@@ -60,12 +60,6 @@ static bool read_store(const struct flag *flag, const char *text, struct buf *ex
     return store_is_shared(text) && read_text(flag, text, expected);
 }
 
-static bool read_folder(const struct flag *flag, const char *text, struct buf *expected)
-{
-    buf_add_text(expected, "a folder (a database's URL is --store)");
-    return !store_is_shared(text) && read_text(flag, text, expected);
-}
-
 static bool store_number(const struct flag *flag, const char *digits, size_t unit)
 {
     int64_t count;
@@ -168,4 +162,3 @@ const struct flag_type flag_count = {read_count, show_count, false};
 const struct flag_type flag_size = {read_size, show_size, false};
 const struct flag_type flag_position = {read_position, NULL, false};
 const struct flag_type flag_store = {read_store, NULL, true};
-const struct flag_type flag_folder = {read_folder, show_text, true};

@@ -16,6 +16,25 @@ static bool is_flag(const char *argument)
     return strncmp(argument, "--", 2) == 0;
 }
 
+bool flags_is_secret(const char *text)
+{
+    const char *scheme_end = strstr(text, "://");
+    const char *colon = scheme_end != NULL ? strchr(scheme_end + 1, ':') : NULL;
+
+    return strcasestr(text, "postgresql:/") != NULL || strcasestr(text, "postgres:/") != NULL ||
+           strstr(text, "password=") != NULL || (colon != NULL && strchr(colon, '@') != NULL);
+}
+
+/* `source` says where the text was given. */
+static bool is_quotable(const char *source, const char *text, struct buf *error)
+{
+    if (text == NULL || !flags_is_secret(text))
+        return true;
+    buf_printf(error, "%s cannot be a database's URL or hold a password: only --store takes those",
+               source);
+    return false;
+}
+
 static const struct flag *find(const struct flag *flags, const char *name, size_t len)
 {
     for (; flags->name != NULL; flags++) {
@@ -30,8 +49,11 @@ static bool read_value(const struct flag *flag, const char *source, const char *
                        struct buf *error)
 {
     struct buf expected = {0};
-    bool ok = flag->type->read(flag, value, &expected);
+    bool ok;
 
+    if (!flag->type->secret && !is_quotable(source, value, error))
+        return false;
+    ok = flag->type->read(flag, value, &expected);
     if (!ok)
         buf_printf(error, "%s takes %s", source, buf_text(&expected));
     if (!ok && !flag->type->secret)
@@ -50,7 +72,8 @@ static size_t read_flag(const struct flag *flags, char *const *arguments, struct
     size_t used = 1;
 
     if (flag == NULL) {
-        buf_printf(error, "there is no flag %s", quote_bytes(argument, len).text);
+        buf_printf(error, "there is no flag %s",
+                   quote_bytes(argument, strcspn(argument, "=:")).text);
         return 0;
     }
     if (flag->placeholder == NULL && value != NULL) {
@@ -70,6 +93,8 @@ static size_t read_flag(const struct flag *flags, char *const *arguments, struct
 static bool read_operand(const char *argument, const char **operand, struct buf *many,
                          struct buf *error)
 {
+    if (!is_quotable("an argument", argument, error))
+        return false;
     if (many != NULL) {
         buf_add(many, &argument, sizeof argument);
         if (many->failed)
@@ -166,7 +191,9 @@ static bool read_variable(const struct flag *flag, struct buf *error)
         return read_value(flag, variable.name, NULL, error);
     if (strcmp(value, "false") == 0)
         return true;
-    buf_printf(error, "%s takes true or false, not \"%s\"", variable.name, quote_text(value).text);
+    if (is_quotable(variable.name, value, error))
+        buf_printf(error, "%s takes true or false, not \"%s\"", variable.name,
+                   quote_text(value).text);
     return false;
 }
 

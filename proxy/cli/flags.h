@@ -12,7 +12,7 @@ struct flag_type {
     bool (*read)(const struct flag *flag, const char *text, struct buf *expected);
     /* Writes the target's value as a user would, or nothing when it has none. Optional. */
     void (*show)(const struct flag *flag, struct buf *out);
-    bool secret; /* A value may hold a password, so no error quotes it. */
+    bool secret; /* It alone takes what flags_is_secret names, and no error quotes its value. */
 };
 
 /* A table of flags ends in a row of zeros. */
@@ -33,7 +33,6 @@ extern const struct flag_type flag_label;    /* const char *: the same, and UTF-
 extern const struct flag_type flag_address;  /* const char *: HOST:PORT */
 extern const struct flag_type flag_url;      /* const char *: http or https */
 extern const struct flag_type flag_store;    /* const char *: postgresql://... */
-extern const struct flag_type flag_folder;   /* const char *: any text but that */
 extern const struct flag_type flag_choice;   /* struct choice */
 extern const struct flag_type flag_count;    /* size_t */
 extern const struct flag_type flag_size;     /* size_t: bytes, with an optional K, M or G */
@@ -50,6 +49,10 @@ enum flags_result {
     FLAGS_HELP,
     FLAGS_WRONG, /* `error` says why. */
 };
+
+/* A PostgreSQL URL, any URL with a password, or a "password=". In the wrong place it is refused at
+ * once and unquoted, before it can become a file's name or a part of some error. */
+bool flags_is_secret(const char *text);
 
 /* Reads arguments, up to a NULL, as `--flag value` or `--flag=value`. One argument that is no flag,
  * or that follows `--`, goes to *operand; pass NULL for a command that takes none. */

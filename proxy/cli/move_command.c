@@ -3,18 +3,22 @@
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
+#include "verifier/quote.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *data = DEFAULT_DATA;
 static const char *url;
 
 static const struct flag flags[] = {
     DATA_FLAG(&data),
-    STORE_FLAG(&url),
+    {"--store", "URL", &flag_store, &url, .help = "the PostgreSQL database to move it into"},
     {0},
 };
 
@@ -28,31 +32,35 @@ struct move {
 static bool move_run(void *context, const struct run_row *row, struct fault *fault)
 {
     struct move *move = context;
+    struct fault own = {0};
 
     move->runs++;
     move->entries += row->entries;
-    return transfer_run(move->from, move->to, row, fault);
+    return transfer_run(move->from, move->to, row, &own) ||
+           FAULT(fault, own.kind, "run %s: %s", quote_text(row->run_id).text, own.detail);
 }
 
 /* A folder whose server was always given --signing-key has none. */
 static bool move_key(struct store *to, struct fault *fault)
 {
     struct key own = {0}, stored = {0};
-    struct fault missing = {0};
+    char path[PATH_MAX];
     bool ok;
 
-    signer_choose(data, NULL);
-    if (!signer_load(&own, NULL, &missing)) {
-        fprintf(stderr, "No key is moved: %s\n", missing.detail);
+    snprintf(path, sizeof path, "%s/" SIGNER_FILE, data);
+    if (access(path, F_OK) != 0 && errno == ENOENT) {
+        fprintf(stderr, "%s has no signing key. To sign as before, give --signing-key\n", data);
         return true;
     }
+    signer_choose(data, NULL);
+    ok = signer_load(&own, NULL, fault);
     signer_choose(url, NULL);
-    ok = key_store(to, &own, false, fault) && signer_load(&stored, to, fault);
+    ok = ok && key_store(to, &own, false, fault) && signer_load(&stored, to, fault);
     if (ok && strcmp(own.id, stored.id) != 0)
         fprintf(stderr,
                 "The database keeps its own signing key, %s. To sign as before, give "
-                "--signing-key %s/" SIGNER_FILE "\n",
-                stored.id, data);
+                "--signing-key %s\n",
+                stored.id, path);
     key_free(&own);
     key_free(&stored);
     return ok;
@@ -69,6 +77,7 @@ static int run(void)
 {
     struct fault fault = {0};
     struct move move = {0};
+    const char *outcome;
     bool ok;
 
     if (url == NULL)
@@ -76,12 +85,15 @@ static int run(void)
     ok = (move.from = open_folder(&fault)) != NULL &&
          (move.to = store_open(url, STORE_WRITE, &fault)) != NULL && store_begin(move.to, &fault) &&
          transfer_shared_facts(move.from, move.to, &fault) &&
-         catalogue_visit(move.from, move_run, &move, &fault) && move_key(move.to, &fault) &&
-         store_end(move.to, &fault);
+         catalogue_visit(move.from, move_run, &move, &fault) && move_key(move.to, &fault);
+    /* If the connection is lost during the commit, only the database knows how that ended. */
+    outcome =
+        ok ? "See `cordon runs --store`: either all was moved or nothing" : "Nothing was moved";
+    ok = ok && store_end(move.to, &fault);
     store_close(move.to);
     store_close(move.from);
     if (!ok)
-        return command_failed("%s", fault.detail);
+        return command_failed("%s\n%s.", fault.detail, outcome);
     printf("Runs moved: %" PRId64 ". Entries: %" PRId64 ".\n"
            "%s is as it was. Do not serve it again: its journals would fork.\n",
            move.runs, move.entries, data);

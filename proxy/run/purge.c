@@ -2,6 +2,7 @@
 
 #include "proxy/base/log.h"
 #include "proxy/http/loop.h"
+#include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 static struct {
     struct job job;
     struct timer timer;
+    struct listener nodes;
     bool running;
     bool wanted; /* Since the job was submitted. */
     bool more;   /* The worker's. */
@@ -42,8 +44,18 @@ static void submit(struct timer *timer)
     pools_submit(POOL_WRITER, &purge.job);
 }
 
+/* A node that has gone may have left a purge half done. */
+static void nodes_changed(struct listener *listener, const struct change *change)
+{
+    (void)listener;
+    (void)change;
+    purge_start();
+}
+
 void purge_start(void)
 {
+    purge.nodes.hear = nodes_changed;
+    lease_listen(&purge.nodes);
     purge.wanted = true;
     purge.timer.fire = submit;
     if (!purge.running)
