@@ -19,6 +19,7 @@ enum mishap {
     MISHAP_TORN_CUT,   /* It dies, and every second one of those does. */
     MISHAP_FALSE_SYNC, /* A sync succeeds and saves nothing. */
     MISHAP_NO_MEMORY,
+    MISHAP_STALL, /* The disk does not answer until the plan changes. */
 };
 
 /* Each counts one step of its sort, and says what befalls that step. */

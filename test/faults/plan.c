@@ -44,8 +44,10 @@ static bool is_due(void)
 
 enum mishap plan_disk_step(void)
 {
-    enum mishap mishap = (enum mishap)plan->mishap;
+    enum mishap mishap;
 
+    while ((mishap = (enum mishap)plan->mishap) == MISHAP_STALL)
+        usleep(1000);
     return mishap != MISHAP_NONE && mishap != MISHAP_NO_MEMORY && is_due() ? mishap : MISHAP_NONE;
 }
 

@@ -6,7 +6,7 @@ import os
 import re
 
 import pytest
-from harness import cordon
+from harness import cordon, wait_until
 
 
 def lines_of(proxy):
@@ -48,8 +48,7 @@ def test_by_default_it_is_text_without_requests(proxy, run):
 @pytest.mark.flags("--log-format=json", "--log-level=warning")
 def test_a_level_hides_those_below_it(proxy, team):
     run = team(watchdog={"seconds": 1})
-    with run.tail() as tail:
-        next(event for event in tail if "fallback" in event.data)
+    wait_until(lambda: run.state()["outages"])
     (line,) = lines_of(proxy)
     assert (line["level"], line["run"], line["posture"]) == ("warning", run.id, "fail_closed")
 

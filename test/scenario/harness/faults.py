@@ -6,7 +6,8 @@ import mmap
 
 from .proxy import Proxy
 
-KINDS = [None, "io_error", "disk_full", "kill", "power_cut", "torn_cut", "false_sync", "no_memory"]
+KINDS = [None, "io_error", "disk_full", "kill", "power_cut", "torn_cut", "false_sync"]
+KINDS += ["no_memory", "stall"]
 FATAL = ["kill", "power_cut", "torn_cut"]
 
 
