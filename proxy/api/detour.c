@@ -54,7 +54,7 @@ static void give_up(struct detour *detour)
     } else {
         problem_set(&call->problem, PROBLEM_OWNER_UNAVAILABLE,
                     "the node that owns this run gave no answer, and the request may have taken "
-                    "effect: see the journal, or send it again with the same Idempotency-Key");
+                    "effect: the journal will show");
         call_fail(call);
     }
 }

@@ -130,7 +130,7 @@ def test_a_commit_under_an_old_epoch_is_refused(cluster, pair, coder):
 def test_a_node_that_wakes_does_not_forward_what_it_committed_before(cluster, pair, coder):
     """The node is frozen while its commit waits for a lock, and the commit then succeeds."""
     run, owner, other = pair
-    path, waiting = run.path + "/agents/coder", "SELECT FROM pg_locks WHERE NOT granted"
+    path, waiting = run.path + "/agents/coder", "SELECT pid FROM pg_locks WHERE NOT granted"
     with psycopg.connect(cluster.url) as locker:
         locker.execute("SELECT FROM cordon.runs FOR UPDATE")
         sending = in_background(owner.call, "POST", path, run.tokens["planner"], "late")
