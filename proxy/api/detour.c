@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    BACKLOG_BYTES = 64 * 1024
+    BACKLOG_BYTES = 64 * 1024,
+    CONNECT_MS = 2000,
 };
 
 /* Those of one connection, and those that each side's HTTP library writes for itself. */
@@ -21,6 +22,7 @@ struct detour {
     bool streaming;
     bool exhausted;
     struct fetch fetch;
+    struct timer connecting;
     struct listener listener;
 };
 
@@ -34,6 +36,7 @@ static void clean_up(struct call *call)
     struct detour *detour = call->state;
 
     listener_remove(&detour->listener);
+    timer_stop(&detour->connecting);
     fetch_end(&detour->fetch);
 }
 
@@ -78,6 +81,14 @@ static void nodes_changed(struct listener *listener, const struct change *change
 
     (void)change;
     if (lease_url_of(detour->owner) == NULL)
+        give_up(detour);
+}
+
+static void connect_overdue(struct timer *timer)
+{
+    struct detour *detour = CONTAINER_OF(timer, struct detour, connecting);
+
+    if (!detour->fetch.sent)
         give_up(detour);
 }
 
@@ -178,6 +189,8 @@ void detour_start(struct call *call, int64_t owner, bool harmless)
     fetch_start(&detour->fetch, &(struct fetch_plan){request->method, &url, &request->body,
                                                      INT32_MAX, answered, progressed});
     buf_free(&url);
+    detour->connecting.fire = connect_overdue;
+    timer_start(&detour->connecting, CONNECT_MS);
     lease_listen(&detour->listener);
     request_wait(request, interrupted, true);
 }

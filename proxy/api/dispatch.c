@@ -176,6 +176,8 @@ static void handle(struct request *request)
 
     /* All again, since a body can take as long as its sender likes. */
     lease_check();
+    if (call->run != NULL)
+        admission->first_repeat = 0; /* It has found its run. A wait may see many rollovers. */
     if (admission->guest != NULL)
         detour_start(call, admission->guest->owner,
                      admission->route->kind == ROUTE_HOT && strcmp(request->method, "GET") == 0);
