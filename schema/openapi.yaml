@@ -1345,7 +1345,7 @@ components:
       description: The id or alias is taken, the run is sealed or has to be, or the hold is no longer pending.
       content:
         application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, run_not_sealed, assurance_exists, safeguard_decided, hold_resolved]}}}
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, run_not_sealed, agent_needed, assurance_exists, safeguard_decided, hold_resolved]}}}
     GraphChanged:
       description: The graph is no longer the one that `If-Match` names.
       content:

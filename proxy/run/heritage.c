@@ -116,8 +116,6 @@ static void take_agent(struct run *next, uint32_t heir, const struct run *old, u
     *usage = old->agents[agent].usage;
     usage->throttled = 0; /* It counts what one journal lacks. */
     usage->unsaved = true;
-    if (run_isolates(next, heir))
-        standing_save(next, heir);
     if (mandate != NULL)
         mandate_inherit(&next->intents, heir, &old->intents, mandate);
 }
@@ -202,6 +200,10 @@ void heritage_queue(struct run *next, struct run *old)
         if (heritage_agent(next, old, agent, &heir))
             take_agent(next, heir, old, agent);
         inbox_free(&old->agents[agent].inbox);
+    }
+    for (heir = 0; heir < run_names(next)->count; heir++) {
+        if (run_isolates(next, heir))
+            standing_save(next, heir);
     }
     usage_save_pending(next);
 }

@@ -5,6 +5,7 @@
 #include "proxy/base/text.h"
 #include "proxy/http/headers.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -54,12 +55,15 @@ static char *read_url(struct input in, const cJSON *value)
     const char *url = input_string(in, value, NULL);
     char *copy = NULL;
 
-    if (url == NULL)
+    if (url == NULL || !input_ok(in))
         return NULL;
-    if (!text_is_printable(url, 1, TEXT_MAX) || !fetch_accepts_url(url))
-        input_reject(in, value, "an http:// or https:// URL with no spaces and no fragment");
-    else if ((copy = strdup(url)) == NULL)
+    errno = 0; /* Only that tells a failed allocation from a bad URL. */
+    if (text_is_printable(url, 1, TEXT_MAX) && fetch_accepts_url(url))
+        copy = strdup(url);
+    if (copy == NULL && errno == ENOMEM)
         problem_no_memory(in.problem);
+    else if (copy == NULL)
+        input_reject(in, value, "an http:// or https:// URL with no spaces and no fragment");
     return copy;
 }
 

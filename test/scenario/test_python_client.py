@@ -197,3 +197,41 @@ def test_a_server_that_cannot_start_says_why(tmp_path):
     misspelt = cordon.serve("--colour", binary=BUILD / "cordon")
     with pytest.raises(cordon.CordonError, match="--colour"), misspelt:
         pass
+
+
+def test_a_long_lived_team(client, do, coder, tmp_path):
+    first = do(client.create_run(["a", ODD, "gone"], alias="team"))
+    sender, reader, tail = first.agents["a"], first.agents[ODD], client.run("team").tail()
+    assert step(do, tail)["event"] == "topology"
+    do(sender.send(ODD, "one"))
+    assert [message.text for message in do(reader.receive())] == ["one"]
+    do(client.run("team").rollover())
+    do(sender.send(ODD, "two"))
+    assert [message.text for message in do(reader.receive())] == ["two"]
+
+    third = do(client.run("team").rollover(["a", ODD, "new"], "complete"))
+    assert list(third.agents) == ["new"]
+    changed = do(third.set_upstream("agents", ODD, url=coder.url, headers={"X-Key": "k"}))
+    assert changed["headerNames"] == ["X-Key"]
+    do(third.agents["new"].send(ODD, "three"))
+    assert coder.bodies == [b"three"]
+    do(third.seal())
+    events = [entry["event"] for entry in iter(lambda: step(do, tail), None)]
+    assert events == ["delivery", "topology", "delivery", "topology", "delivery"]
+    assert verify(do(client.run("team").export(tmp_path / "out"))).record["runId"] == third.id
+
+    do(first.delete())
+    with pytest.raises(cordon.ApiError, match="run_not_found"):
+        do(client.run(first.id).state())
+
+
+def test_a_rollover_takes_the_agents_of_a_run_with_no_alias_along(client, do):
+    first = do(client.create_run(["a", "b", "gone"]))
+    do(first.agents["a"].send("b", "one"))
+    assert len(do(first.agents["b"].receive())) == 1
+    second = do(first.rollover(["a", "b"]))
+    assert list(second.agents) == ["a", "b"] and second.tokens.auditor == first.tokens.auditor
+    do(second.agents["a"].send("b", "two"))
+    assert [message.text for message in do(second.agents["b"].receive())] == ["two"]
+    with pytest.raises(cordon.ApiError, match="run_not_sealed"):
+        do(second.delete())

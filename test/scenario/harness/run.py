@@ -1,5 +1,8 @@
 """One run, as its agents, its defence and its auditor use it."""
 
+import base64
+import copy
+import json
 import tempfile
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -14,8 +17,8 @@ def with_query(path, query):
 
 class Run:
     """send, inbox, use_tool, ask, retrieve, get, post, decide, put_policy,
-    post_token, heartbeat and seal return the Answer, whatever it is. The other
-    methods assert success and return what was read or written."""
+    post_token, post_rollover, put_upstream, heartbeat and seal return the Answer, whatever
+    it is. The other methods assert success and return what was read or written."""
 
     def __init__(self, proxy, created):
         self.proxy = proxy
@@ -28,6 +31,32 @@ class Run:
 
     def call(self, method, path, token, body=None, headers=None):
         return self.proxy.call(method, self.path + path, token, body, headers)
+
+    def named(self, name):
+        """The same tokens, on an alias or another run of the line."""
+        other = copy.copy(self)
+        other.id, other.path = name, f"/v1/runs/{name}"
+        return other
+
+    # The admin
+
+    def post_rollover(self, **members):
+        return self.call("POST", "/rollover", self.proxy.admin, members or None)
+
+    def roll_over(self, **members):
+        """Returns the successor, by its id."""
+        made = self.post_rollover(**members).expect(201).json
+        self.tokens.update(made["tokens"]["agents"])
+        self.proxy.secrets.update(self.tokens.values())
+        return self.named(made["runId"])
+
+    def put_upstream(self, kind, name, **members):
+        path = f"/upstreams/{kind}/{quote(name, safe='')}"
+        return self.call("PUT", path, self.proxy.admin, members)
+
+    def manifest(self):
+        envelope = self.get("/manifest.dsse.json").expect(200).json
+        return json.loads(base64.b64decode(envelope["payload"]))["predicate"]
 
     # Agents
 

@@ -1,20 +1,17 @@
 """A connection to a server, with one token."""
 
 import ssl
-from collections.abc import Iterable, Mapping
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 import httpx
 
 from ._agent import Agent, AsyncAgent
 from ._errors import check
-from ._run import AsyncRun, Edges, Run, run_path
-from ._wire import Awaiting, Blocking, Json, Wire, clean_token, finish, operation
+from ._run import Agents, AsyncRun, Graph, Run, team
+from ._wire import Awaiting, Blocking, Json, Wire, clean_token, finish, operation, run_path
 
 H = TypeVar("H", httpx.Client, httpx.AsyncClient)
 C = TypeVar("C", bound="Client")
-Agents = Iterable[str] | Mapping[str, Json]
-Graph = Edges | Literal["complete"]
 
 
 class BaseClient(Generic[H]):
@@ -50,14 +47,8 @@ class BaseClient(Generic[H]):
         return answer.text
 
     async def _create(self, agents: Agents, edges: Graph, members: Json) -> tuple[Wire, str, Json]:
-        if isinstance(agents, str):
-            raise TypeError("agents must be a list of names, or names with their settings")
-        body = {
-            "agents": dict(agents) if isinstance(agents, Mapping) else list(agents),
-            "edges": edges if isinstance(edges, str) else list(edges),
-        }
-        made = await self._wire.call("POST", "/v1/runs", json=body | members)
-        return self._wire, made["runId"], made
+        made = await self._wire.call("POST", "/v1/runs", json=team(agents, edges) | members)
+        return self._wire, made["runId"], made | {"alias": members.get("alias")}
 
 
 class Client(BaseClient[httpx.Client], Blocking):

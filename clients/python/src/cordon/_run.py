@@ -3,16 +3,19 @@
 import os
 import tempfile
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from ._agent import Agent, AsyncAgent, BaseAgent
 from ._tail import follow
-from ._wire import Awaiting, Blocking, Json, Wire, finish, given, operation, segment
+from ._wire import Awaiting, Blocking, Json, Wire, finish, given, operation, run_path, segment
 
 A = TypeVar("A", bound=BaseAgent)
+R = TypeVar("R", bound="BaseRun[Any]")
 Edges = Iterable[tuple[str, str]]
+Agents = Iterable[str] | Mapping[str, Json]
+Graph = Edges | Literal["complete"]
 
 FILES = (
     "record.json",
@@ -29,15 +32,11 @@ FILES = (
 
 @dataclass(frozen=True, repr=False)
 class Tokens:
-    """A new run's tokens. Cordon keeps only their hashes."""
+    """A new run's tokens. Cordon keeps only their hashes. One that is not known here is empty."""
 
     defence: str
     auditor: str
     agents: dict[str, str]
-
-
-def run_path(run_id: str) -> str:
-    return "/v1/runs" + segment(run_id)
 
 
 def names(agents: str | Iterable[str] | None) -> list[str] | None:
@@ -48,6 +47,16 @@ def pairs(edges: Edges | None) -> list[tuple[str, str]] | None:
     return None if edges is None else list(edges)
 
 
+def team(agents: Agents | None, edges: Graph | None) -> Json:
+    if isinstance(agents, str):
+        raise TypeError("agents must be a list of names, or names with their settings")
+    members = {
+        "agents": dict(agents) if isinstance(agents, Mapping) else names(agents),
+        "edges": edges if isinstance(edges, str) else pairs(edges),
+    }
+    return given(members)
+
+
 class BaseRun(Generic[A]):
     _agent: type[A]
 
@@ -55,10 +64,12 @@ class BaseRun(Generic[A]):
         self.id = run_id
         self.tokens = Tokens(**made["tokens"]) if made else None
         self.warnings: list[Any] = made["warnings"] if made else []
-        token = self.tokens.defence if self.tokens else wire.token
+        token = (self.tokens and self.tokens.defence) or wire.token
         self._wire = Wire(wire.http, token, run_path(run_id))
+        self._admin = replace(self._wire, token=wire.token)
+        self._alias: str | None = made.get("alias") if made else None
         self.agents: dict[str, A] = {
-            name: self._agent(replace(self._wire, token=own))
+            name: self._agent(Wire(wire.http, own, run_path(self._alias or run_id)))
             for name, own in (self.tokens.agents if self.tokens else {}).items()
         }
 
@@ -124,14 +135,43 @@ class BaseRun(Generic[A]):
         return await self._wire.call("POST", "/seal", json=body)
 
     @operation
+    async def set_upstream(
+        self, kind: Literal["agents", "tools"], name: str, /, **members: object
+    ) -> Json:
+        """Changes a `url`, its `headers` and so on, with the admin token."""
+        path = "/upstreams" + segment(kind) + segment(name)
+        return await self._admin.call("PUT", path, json=members)
+
+    @operation
+    async def delete(self) -> None:
+        """Removes a sealed run for good, with the admin token."""
+        await self._admin.call("DELETE", "")
+
+    async def _rollover(self: R, agents: Agents | None, edges: Graph | None) -> R:
+        body = team(agents, edges)
+        alias = self._alias or (await self._admin.call("GET", ""))["alias"]
+        made = await self._admin.call("POST", "/rollover", json=body)
+        known = self.tokens or Tokens("", "", {})
+        kept = {
+            name: own for name, own in known.agents.items() if name in body.get("agents", [name])
+        }
+        made["tokens"] = asdict(replace(known, agents=kept | made["tokens"]["agents"]))
+        successor = type(self)(self._admin, made["runId"], made | {"alias": alias})
+        for name in kept:  # The same objects, which know what they have yet to acknowledge.
+            self.agents[name]._wire = successor.agents[name]._wire
+            successor.agents[name] = self.agents[name]
+        return successor
+
+    @operation
     async def export(self, folder: str | os.PathLike[str], *, entries: int | None = None) -> Path:
         """Writes the evidence of the first `entries` entries, by default of all so far."""
-        if entries is None:
-            entries = (await self._wire.call("GET", ""))["entries"]
+        state = await self._wire.call("GET", "")
+        entries = state["entries"] if entries is None else entries
+        wire = replace(self._wire, path=run_path(state["runId"]))  # An alias may move meanwhile.
         target = Path(folder)
         target.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target, prefix=".export-") as staging:
-            fetched = [name for name in FILES if await self._fetch(Path(staging, name), entries)]
+            fetched = [name for name in FILES if await fetch(wire, Path(staging, name), entries)]
             # The old files go first, so that none is left beside a record that it belies.
             for name in FILES:
                 (target / name).unlink(missing_ok=True)
@@ -139,20 +179,25 @@ class BaseRun(Generic[A]):
                 Path(staging, name).replace(target / name)
         return target
 
-    async def _fetch(self, file: Path, entries: int) -> bool:
-        """Whether the server has anything for this file."""
-        async with self._wire.open("GET", f"/{file.name}", params={"entries": entries}) as answer:
-            await self._wire.expect_stream(answer)
-            with file.open("wb") as out:
-                async for chunk in self._wire.chunks(answer):
-                    out.write(chunk)
-        return file.stat().st_size > 0
+
+async def fetch(wire: Wire, file: Path, entries: int) -> bool:
+    """Whether the server has anything for this file."""
+    async with wire.open("GET", f"/{file.name}", params={"entries": entries}) as answer:
+        await wire.expect_stream(answer)
+        with file.open("wb") as out:
+            async for chunk in wire.chunks(answer):
+                out.write(chunk)
+    return file.stat().st_size > 0
 
 
 class Run(BaseRun[Agent], Blocking):
     """A run. `agents` and `tokens` are known only to the client that made it."""
 
     _agent = Agent
+
+    def rollover(self, agents: Agents | None = None, edges: Graph | None = None) -> "Run":
+        """Seals the run and gives its successor, with the admin token."""
+        return finish(self._rollover(agents, edges))
 
     def tail(
         self, *, after: int | None = None, bodies: bool = False, patience: float = 30
@@ -172,6 +217,11 @@ class AsyncRun(BaseRun[AsyncAgent], Awaiting):
     """A run, for asyncio."""
 
     _agent = AsyncAgent
+
+    async def rollover(
+        self, agents: Agents | None = None, edges: Graph | None = None
+    ) -> "AsyncRun":
+        return await self._rollover(agents, edges)
 
     def tail(
         self, *, after: int | None = None, bodies: bool = False, patience: float = 30

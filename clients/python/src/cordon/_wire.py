@@ -30,6 +30,10 @@ def segment(name: str) -> str:
     return "/" + quote(name, safe="").replace(".", "%2E")
 
 
+def run_path(run_id: str) -> str:
+    return "/v1/runs" + segment(run_id)
+
+
 def given(members: Mapping[str, Any]) -> Json:
     return {name: value for name, value in members.items() if value is not None}
 
