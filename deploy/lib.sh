@@ -12,12 +12,15 @@ quietly() {
     return 1
 }
 
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
+}
+
 # need_packages NAME...: installs the Debian packages that are missing.
 need_packages() {
     local name missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
     for name; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]] ||
-            missing+=("$name")
+        is_installed "$name" || missing+=("$name")
     done
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || apt=(sudo "${apt[@]}")

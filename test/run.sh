@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, then builds and runs every test twice: plain, and under ASan and UBSan.
+# Then it runs the scenarios on PostgreSQL, in servers that they start.
 # Arguments go to pytest, as in `test/run.sh -k inbox`. CORDON_WERROR=ON makes warnings errors.
 # CORDON_TSAN=1 runs the scenarios once under ThreadSanitizer instead.
 set -euo pipefail
@@ -21,8 +22,21 @@ suite() {
         [[ $? == 5 && -n $sanitizers ]] # 5: the arguments chose only tests marked `plain`.
 }
 
-need_packages binutils check chromium curl git jq openssl
+# The tests start their own servers, so the package is kept from making one for the system.
+need_postgres() {
+    local setting=/etc/postgresql-common/createcluster.d/cordon-tests.conf sudo=(sudo) status=0
+    is_installed postgresql && return
+    ((EUID != 0)) || sudo=()
+    need_packages postgresql-common
+    echo 'create_main_cluster = false' | "${sudo[@]}" install -D -m 644 /dev/stdin "$setting"
+    need_packages postgresql || status=$?
+    "${sudo[@]}" rm "$setting"
+    return "$status"
+}
+
+need_packages binutils check chromium curl git haproxy jq openssl
 need_packages dpkg-dev file iproute2 lintian nftables systemd # Packaging and network rules.
+need_postgres
 need_python test/requirements.txt
 need_node 20
 need_npm test/scenario/js
@@ -37,3 +51,7 @@ if [[ ${CORDON_TSAN:-} == 1 ]]; then
 fi
 suite "Tests" "$root/build" "" "$@"
 suite "Tests under ASan and UBSan" "$root/build/sanitize" address,undefined -m "not plain" "$@"
+echo "== Scenarios on PostgreSQL"
+CORDON_TEST_STORE=postgresql CORDON_BUILD=$root/build "$python" -m pytest test/scenario -q -ra -n 2 \
+    --junitxml="$root/build/scenario-postgresql.xml" "$@" ||
+    [[ $? == 5 && $# != 0 ]] # 5: the arguments chose none of them.

@@ -96,9 +96,9 @@ LANGUAGE plpgsql AS $$
 BEGIN
     new_run.key := nextval('runs_key_seq');
     INSERT INTO names VALUES (new_run.run_id, new_run.key) ON CONFLICT DO NOTHING;
-    IF FOUND AND alias <> '' AND predecessor <> 0 THEN
+    IF FOUND AND alias NOT IN ('', new_run.run_id) AND predecessor <> 0 THEN
         UPDATE names SET run = new_run.key WHERE name = alias AND run = predecessor;
-    ELSIF FOUND AND alias <> '' THEN
+    ELSIF FOUND AND alias NOT IN ('', new_run.run_id) THEN
         INSERT INTO names VALUES (alias, new_run.key) ON CONFLICT DO NOTHING;
     END IF;
     IF NOT FOUND THEN

@@ -1,4 +1,5 @@
-/* What the journal's tests share: a real database in a temporary folder, with its writer. */
+/* What the journal's tests share: a real database in a temporary folder, with its writer.
+ * CORDON_TEST_DATABASE may name a PostgreSQL database instead, whose store each test destroys. */
 #ifndef CORDON_TEST_UNIT_JOURNAL_BENCH_H
 #define CORDON_TEST_UNIT_JOURNAL_BENCH_H
 
@@ -8,8 +9,11 @@
 
 #include <ftw.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sqlite3.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* Every run has these agents, and starts with the edges ANN -> BOB -> CAT -> ANN. */
 enum {
@@ -18,24 +22,56 @@ enum {
     CAT
 };
 
+/* For a test of SQLite's files, or in its dialect. */
+#define ON_SQLITE(listed) ((struct listed_test){(listed).test, bench_url() ? 0 : (listed).rows})
 #define GRAPH(array) ((struct graph){.edges = (array), .count = COUNT_OF(array)})
 
 struct bench {
     char folder[sizeof P_tmpdir "/cordon-test-XXXXXX"];
     struct buf database; /* Its path. */
+    const char *place;
     struct workers *workers;
     struct writer *writer;
     struct store *reader;
 };
 
+/* NULL on SQLite. */
+static inline const char *bench_url(void)
+{
+    return getenv("CORDON_TEST_DATABASE");
+}
+
+/* Runs SQL on the database, behind the store's back. */
+static inline void bench_sql(const struct bench *bench, const char *sql)
+{
+    sqlite3 *db;
+
+    if (bench_url() != NULL) {
+        const char *const psql[] = {
+            "psql",      "-Xq",
+            "-c",        "SET search_path = cordon; SET client_min_messages = warning",
+            "-c",        sql,
+            bench_url(), NULL};
+        pid_t child;
+        int status;
+
+        ck_assert_int_eq(posix_spawnp(&child, "psql", NULL, NULL, (char *const *)psql, environ), 0);
+        ck_assert(waitpid(child, &status, 0) == child && status == 0);
+        return;
+    }
+    ck_assert_int_eq(sqlite3_open(bench->database.data, &db), SQLITE_OK);
+    ck_assert_msg(sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK, "%s", sqlite3_errmsg(db));
+    sqlite3_close(db);
+}
+
 static inline void bench_start(struct bench *bench)
 {
     struct fault fault = {0};
 
-    bench->workers = workers_start((struct workers_plan){bench->folder, STORE_WRITE, 1, 0}, &fault);
+    bench->workers = workers_start((struct workers_plan){bench->place, STORE_WRITE, 1, 0}, &fault);
     ck_assert_msg(bench->workers != NULL, "%s", fault.detail);
     bench->writer = writer_new(bench->workers);
-    bench->reader = store_open(bench->folder, STORE_READ, &fault);
+    bench->reader = store_open(bench->place, STORE_READ, &fault);
     ck_assert_msg(bench->reader != NULL, "%s", fault.detail);
 }
 
@@ -54,6 +90,9 @@ static inline void bench_open(struct bench *bench)
     *bench = (struct bench){.folder = P_tmpdir "/cordon-test-XXXXXX"};
     ck_assert_ptr_nonnull(mkdtemp(bench->folder));
     buf_printf(&bench->database, "%s/cordon.db", bench->folder);
+    bench->place = bench_url() != NULL ? bench_url() : bench->folder;
+    if (bench_url() != NULL)
+        bench_sql(bench, "DROP SCHEMA IF EXISTS cordon CASCADE");
     bench_start(bench);
 }
 
@@ -70,16 +109,6 @@ static inline void bench_close(struct bench *bench)
     bench_stop(bench);
     buf_free(&bench->database);
     ck_assert_int_eq(nftw(bench->folder, remove_file, 4, FTW_DEPTH | FTW_PHYS), 0);
-}
-
-/* Runs SQL on the database, behind the store's back. */
-static inline void bench_sql(const struct bench *bench, const char *sql)
-{
-    sqlite3 *db;
-
-    ck_assert_int_eq(sqlite3_open(bench->database.data, &db), SQLITE_OK);
-    ck_assert_msg(sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK, "%s", sqlite3_errmsg(db));
-    sqlite3_close(db);
 }
 
 /* Waits for the commit that is under way, and settles it. */

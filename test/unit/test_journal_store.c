@@ -220,7 +220,7 @@ int main(void)
         ONCE(a_run_goes_on_after_a_restart), ONCE(an_entry_that_the_rules_deny_changes_nothing),
         ONCE(time_does_not_follow_the_clock_back), ONCE(facts_are_replaced_selected_and_erased),
         ONCE(a_value_keeps_every_byte_and_a_token_is_found),
-        ONCE(a_second_writer_is_refused_while_the_first_lives),
-        EACH(a_newer_database_is_refused_untouched, left_in_the_log),
-        ONCE(a_reader_makes_no_database));
+        ON_SQLITE(ONCE(a_second_writer_is_refused_while_the_first_lives)),
+        ON_SQLITE(EACH(a_newer_database_is_refused_untouched, left_in_the_log)),
+        ON_SQLITE(ONCE(a_reader_makes_no_database)));
 }

@@ -254,6 +254,6 @@ int main(void)
         ONCE(a_commit_under_an_old_epoch_is_refused),
         EACH(ids_and_aliases_share_one_name_space, clashes),
         ONCE(an_alias_equal_to_the_id_harms_no_other_run),
-        ONCE(a_lost_commit_breaks_every_ledger_in_it),
+        ON_SQLITE(ONCE(a_lost_commit_breaks_every_ledger_in_it)),
         ONCE(a_break_during_a_commit_fails_only_what_came_after));
 }

@@ -1,18 +1,32 @@
 """One run, as its agents, its defence and its auditor use it."""
 
 import base64
+import contextlib
 import copy
 import json
 import tempfile
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from .client import Tail
+from .client import Tail, open_request
 from .evidence import verify
 
 
 def with_query(path, query):
     return f"{path}?{urlencode(query, quote_via=quote)}" if query else path
+
+
+def heavy_run(proxy, mebibytes):
+    """A run with so many entries, each of which lists about a mebibyte of edges."""
+    agents = [f"{number:0128}" for number in range(64)]
+    run = proxy.create_run(agents=agents)
+    for receiver in agents[1:mebibytes]:
+        cut = {"event": "decision", "basis": "fixed_schedule", "cut": [[agents[0], receiver]]}
+        # Not run.change: holding so long an answer to the schema is slow.
+        asked = open_request(proxy.address, "POST", run.path + "/events", run.defence, cut)
+        with contextlib.closing(asked), asked.getresponse() as answer:
+            assert answer.status == 201 and answer.read()
+    return run
 
 
 class Run:
