@@ -108,7 +108,7 @@ paths:
                 required: [role]
                 properties:
                   role: {enum: [admin, defence, auditor, agent]}
-                  runId: {type: string}
+                  runId: {type: [string, "null"]}
                 additionalProperties: false
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}

@@ -191,7 +191,7 @@ static bool make_backup(struct backup *backup, struct fault *fault)
         each_file(options.data, ADMIN_TOKEN_FILE, backup, copy_file, fault) &&
         sync_path(backup->draft, fault) && !stopped &&
         (rename(backup->draft, options.out) == 0 || cannot("make", options.out, fault)))
-        return sync_path(backup->parent, fault);
+        return true;
     each_file(backup->draft, "*", backup, remove_file, fault);
     rmdir(backup->draft);
     return false;
@@ -213,6 +213,9 @@ static int run(void)
     signal(SIGTERM, stop);
     if (!make_backup(&backup, &fault))
         return command_failed("no backup was made: %s", stopped ? "interrupted" : fault.detail);
+    if (!sync_path(backup.parent, &fault))
+        return command_failed("%s is whole, but a crash could lose it: %s", options.out,
+                              fault.detail);
     if (!backup.has_admin_token)
         fprintf(stderr, "%s holds no admin token: serve the copy with CORDON_ADMIN_TOKEN too.\n",
                 options.data);

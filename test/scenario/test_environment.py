@@ -45,6 +45,7 @@ def test_a_bad_value_names_its_variable(tmp_path, name):
     assert "(default 16M)" in cordon("serve", "--help", env=env).stdout
 
 
+@pytest.mark.sqlite
 def test_other_commands_read_only_what_they_share_with_serve(proxy, run, tmp_path):
     key = proxy.offline("key").stdout
     env = environment(
