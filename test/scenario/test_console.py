@@ -10,7 +10,7 @@ import pytest
 from harness import PATIENCE, verify
 from harness.demo import live_demo
 from harness.intents import act, bind, held, holds, trust
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 from test_intent_acceptance import THEFT, trio
 from test_safeguards import accept
 
@@ -96,6 +96,7 @@ def tool_row(page, agent):
 
 def seal_and_download(page, folder, receipt=None):
     button(page, "Seal…").click()
+    expect(button(page, "Cancel")).to_be_focused()
     if receipt:
         page.get_by_label(receipt).check()
     confirm(page, "Seal")
@@ -418,6 +419,15 @@ def test_hostile_names_and_text_stay_text(page, proxy):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_the_policy_lets_no_string_become_markup(browser, proxy):
+    with browser.new_context() as context:
+        page = context.new_page()
+        policy = page.goto(origin(proxy)).headers["content-security-policy"]
+        assert "default-src 'none'" in policy and "unsafe" not in policy
+        with pytest.raises(Error, match="TrustedHTML"):
+            page.evaluate("document.body.innerHTML = '<b>'")
+
+
 def test_long_names_can_be_told_apart(page, proxy):
     run = proxy.create_run(agents=[f"customer-support-triage-agent-{i:02}" for i in range(12)])
     visit(page, run)
@@ -467,7 +477,7 @@ def test_a_newcomer_stops_the_demos_attack(page, tmp_path):
         page.goto(link)
         expect(tool_row(page, "coder")).to_contain_text("mail-keys")
         for agent in "researcher", "coder":
-            button(page, f"Pick {agent}").click()
+            button(page, f"Pick {agent}").press("Enter")
             button(page, "Isolate…").click()
             confirm(page, "Isolate", authority="on call", reason="it mails the keys")
         for agent in "researcher", "coder":

@@ -30,6 +30,8 @@ function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
   document.querySelector("dialog[open]")?.close(); // The step before.
   document.body.append(dialog);
   dialog.showModal();
+  // With nothing to fill in, a second Enter must cancel.
+  if (!dialog.querySelector("[required]")) dialog.querySelector("button").focus();
 }
 
 const signature = () => [
