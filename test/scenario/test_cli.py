@@ -193,6 +193,7 @@ def test_a_snapshot_that_cannot_be_whole_prints_nothing(library):
 
 
 @pytest.mark.flags("--stop-grace-seconds", 60)
+@pytest.mark.one_node
 def test_sigterm_ends_streams_and_lets_an_exchange_finish(proxy, run, coder):
     coder.hold(Reply(b"just in time"))
     sending = in_background(run.send, "planner", "coder")

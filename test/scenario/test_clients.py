@@ -10,6 +10,7 @@ import pytest
 from harness import Reply, in_background, wait_until
 from harness.usage import cap, descriptors, processor_seconds
 
+pytestmark = pytest.mark.one_node
 MIB = 1 << 20
 
 

@@ -64,6 +64,7 @@ def test_64_mib_in_an_inbox(proxy, run):
     run.send("planner", "tester", b"x").expect(429, "inbox_full", naming="--max-inbox-bytes")
 
 
+@pytest.mark.one_node
 def test_512_mib_of_buffered_bodies(proxy):
     cap_memory_and_time(proxy, 1280)
     run = proxy.create_run(agents=list("abcdef"))

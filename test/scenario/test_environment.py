@@ -51,6 +51,7 @@ def test_other_commands_read_only_what_they_share_with_serve(proxy, run, tmp_pat
     env = environment(
         CORDON_DATA=proxy.data, CORDON_ROTATE="true", CORDON_OUT=tmp_path, CORDON_MAX_BODY="lots"
     )
+    env["CORDON_STORE"] = proxy.flag("--store") or ""
     assert cordon("key", env=env).stdout == key
     assert "--out" in cordon("export", run.id, status=2, env=env).stderr
 

@@ -197,6 +197,7 @@ def test_a_rejection_is_one_violation_and_a_lapse_is_none(proxy, worded):
 
 @pytest.mark.faulty
 @pytest.mark.parametrize("route", ["tool", "message", "ask"])
+@pytest.mark.sqlite
 def test_a_hold_is_on_disk_before_it_is_named(proxy, worded, route):
     run = worded()
     with proxy.fault("io_error", lasting=True):

@@ -244,6 +244,7 @@ def test_tool_calls_have_the_limits_of_messages(tooled, files):
     held.result().expect(502, "reply_too_large")
 
 
+@pytest.mark.sqlite
 def test_a_nearly_full_disk_stops_agents_but_not_the_defence(proxy, tooled, coder):
     run = tooled()
     proxy.flags = ("--min-free-disk", "1000000G")

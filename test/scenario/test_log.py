@@ -16,6 +16,7 @@ def lines_of(proxy):
 
 @pytest.mark.flags("--log-format", "json", "--log-level", "debug")
 @pytest.mark.one_node
+@pytest.mark.one_node
 def test_each_request_is_one_line_with_nothing_of_the_clients(proxy, team):
     run = team(runId="logged", edges=[["planner", "coder"], ["coder", "planner"]])
     run.send("planner", "coder", b"private", path="/private?private=1").expect(200)

@@ -21,15 +21,25 @@ class Fronted(Alone):
     def start(self):
         super().start()
         self.direct = self.address
-        self.sql("UPDATE runs SET owner = (SELECT max(id) FROM nodes)")
+        if self.front is not None:
+            self.own_all()
         self.front = Proxy(self.data, *self.flags)
         self.front.env, self.front.secrets = self.env, self.secrets
         self.address = self.front.start().address
         return self
 
+    def own_all(self):
+        """A run that has no owner would go to the first node that is asked for it."""
+        url = "%://{}:{}".format(*self.direct)
+        self.sql("UPDATE runs SET owner = (SELECT max(id) FROM nodes WHERE url LIKE ?)", url)
+
     def call(self, method, target, token=None, body=None, headers=None):
-        address = self.direct if (method, target) == ("POST", "/v1/runs") else self.address
-        return request(address, method, target, token, body, headers)
+        if (method, target) != ("POST", "/v1/runs"):
+            return super().call(method, target, token, body, headers)
+        answer = request(self.direct, method, target, token, body, headers)
+        if answer.status == 201:
+            self.own_all()
+        return answer
 
     def wait(self):
         try:
