@@ -10,7 +10,7 @@ void intents_init(struct intents *intents, struct journal *journal, struct input
 void intents_free(struct intents *intents);
 
 /* Binds a contract with these terms, or amends the one in force. A violated one is replaced. */
-void mandate_put(struct intents *intents, uint32_t agent, struct input in, const cJSON *terms);
+void mandate_put(struct intents *intents, uint32_t agent, struct input in, const cJSON *value);
 /* After an admitted restoration: no stress, a new chain and a new contract on the same terms. */
 void mandate_restore(struct intents *intents, uint32_t agent);
 /* Stores a mandate of the run's predecessor as that of this agent. Its contract, stress and lineage

@@ -188,10 +188,8 @@ def test_a_stream_goes_on_and_the_successor_can_cut_it(run, alias, coder, files,
             alias.roll_over(agents=STAYING | ({} if number % 2 else {"a": {}}))
         alias.isolate("planner")
         stream.expect_error("edge_absent" if "coder" in path else "tool_refused")
-    events = [digest(event(number)) for number in range(3)] if "coder" in path else []
-    assert [journaled([each])[body] for each, body in zip(line_of(run), events)] == [1] * len(
-        events
-    )
+    for number, each in enumerate(line_of(run)[:3]):
+        assert journaled([each])[digest(event(number))] == ("coder" in path)
 
 
 @pytest.mark.parametrize("what", ["request", "letter", "reply", "event"])

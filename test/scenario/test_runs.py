@@ -24,6 +24,8 @@ def test_a_new_run_starts_with_its_topology(proxy):
     assert run.state() == {
         "runId": "demo",
         "alias": None,
+        "predecessor": None,
+        "successor": None,
         "enforcement": "enforced",
         "agents": ["coder", "planner"],
         "sealed": False,
@@ -36,6 +38,7 @@ def test_a_new_run_starts_with_its_topology(proxy):
         "claimsWithdrawn": [],
         "throttled": {},
         "revoked": [],
+        "intents": [],
         "outages": [],
     }
     assert run.export().record["messageFields"] == ["body", "receiver", "sender", "seq"]
