@@ -50,8 +50,10 @@ static enum rule judge(enum revision revision, struct source *record, const stru
         rule = verdict.finding.rule;
     CHECK(rule != RULE_NO_MEMORY);
     if (rule == RULE_NONE) {
-        history_print_isolations(&history);
-        history_print_warnings(&history);
+        struct list isolations = {0}, receivers = {0};
+
+        history_list_isolations(&history, &isolations);
+        history_list_isolated_receivers(&history, &receivers);
     }
     if (rule != RULE_COUNT && verdict.receipt_judged && truth != NULL &&
         verdict.receipt.from_seq >= 0 && verdict.receipt.from_seq < verdict.receipt.entries)

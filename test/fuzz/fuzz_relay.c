@@ -86,8 +86,8 @@ static void relay(struct run *run, const struct protocol *protocol, struct buf *
     call->request->path = call->path.rest = exchange->path = parts[PATH].data;
     exchange->call = call;
     exchange->protocol = protocol;
-    exchange->upstream = a2a ? &run->agents[1].upstream : &run->tools[0].upstream;
-    exchange->url = exchange->upstream->url;
+    exchange->upstream = a2a ? run->agents[1].upstream : run->tools[0].upstream;
+    exchange->url = exchange->upstream.url;
     exchange->peer = a2a ? "b" : "t";
     exchange->asked = (struct attempt){ATTEMPT_SEND, 0, 1, &token, .body = &parts[BODY]};
     stage_headers(&exchange->headers, parts[HEADERS].data);
