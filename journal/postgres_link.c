@@ -155,6 +155,9 @@ static bool migrate(struct link *link, enum store_mode mode, struct fault *fault
 
     while (postgres_migrations[latest] != NULL)
         latest++;
+    if (read_count(link, "SELECT applied FROM cordon.version", &version, &(struct fault){0}) &&
+        version == latest)
+        return true;
     if (!link_execute(link,
                       "BEGIN; SET LOCAL lock_timeout = '60s';"
                       "SELECT pg_advisory_xact_lock(x'636f72646f6e'::bigint)",

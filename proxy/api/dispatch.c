@@ -348,7 +348,7 @@ static void locate(struct admission *admission)
     if (route->kind != ROUTE_GLOBAL && (run = registry_find(name)) != NULL)
         admit_to_run(admission, run);
     else if (route->kind < ROUTE_COLD && !has_hopped(admission) &&
-             (guest = guests_find(name, &admission->bearer)) != NULL)
+             (guest = guests_find(name, &admission->bearer, route->roles)) != NULL)
         admit_as_guest(admission, guest);
     else
         start_lookup(admission);

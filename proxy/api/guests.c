@@ -1,5 +1,6 @@
 #include "proxy/api/guests.h"
 
+#include "proxy/api/routes.h"
 #include "proxy/base/tree.h"
 
 #include <stdlib.h>
@@ -39,7 +40,7 @@ static struct digest key_of(const char *name, const struct digest *bearer)
     return digest_of(both, sizeof both);
 }
 
-struct guest *guests_find(const char *name, const struct digest *bearer)
+struct guest *guests_find(const char *name, const struct digest *bearer, unsigned roles)
 {
     struct digest key;
     struct guest *guest;
@@ -48,7 +49,7 @@ struct guest *guests_find(const char *name, const struct digest *bearer)
         return NULL;
     key = key_of(name, bearer);
     guest = tree_find(&guests.tree, &key, digest_compare);
-    if (guest == NULL || guest->expires <= loop_now())
+    if (guest == NULL || guest->expires <= loop_now() || (roles & ROLE_BIT(guest->token.role)) == 0)
         return NULL;
     guest->holders++;
     return guest;

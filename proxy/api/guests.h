@@ -15,8 +15,9 @@ struct guest {
     LIST_ENTRY(guest) link;
 };
 
-/* By the name in the path and the bearer's digest. Each holds the guest that it returns. */
-struct guest *guests_find(const char *name, const struct digest *bearer);
+/* By the name in the path and the bearer's digest. Each holds the guest that it returns. One with
+ * none of the ROLE_BITs in `roles` is not found, so that no refusal rests on an old answer. */
+struct guest *guests_find(const char *name, const struct digest *bearer, unsigned roles);
 /* NULL when memory runs out. */
 struct guest *guests_note(const char *name, const struct digest *bearer, enum role role,
                           int64_t owner);

@@ -1,9 +1,10 @@
 """Fixtures for the scenario tests. CORDON_BUILD names the folder of the programs.
-CORDON_TEST_STORE=postgresql runs them on PostgreSQL, through a node that does not own the runs."""
+CORDON_TEST_STORE=postgresql runs them on PostgreSQL."""
 
 import contextlib
 import itertools
 import os
+import re
 
 import pytest
 
@@ -15,8 +16,12 @@ from harness.faults import FaultyProxy  # noqa: E402
 from harness.nodes import Alone, Fronted  # noqa: E402
 from harness.postgres import Postgres  # noqa: E402
 from harness.programs import settings  # noqa: E402
+from harness.witness import LONG  # noqa: E402
 
 ON_POSTGRES = {"sqlite": False, "postgresql": True}[os.environ.get("CORDON_TEST_STORE", "sqlite")]
+# On PostgreSQL, these files' requests go through a node that does not own the run. With
+# CORDON_LONG=1, every file's do.
+FRONTED = re.compile(r"test_(deletion|forwarding|framing|limits|replies|rollover|streams|tail|tls)")
 
 
 def pytest_configure(config):
@@ -73,6 +78,11 @@ def page(browser):
         yield page
 
 
+def layout_of(test):
+    fronted = LONG or FRONTED.fullmatch(test.path.stem)
+    return Fronted if fronted and not test.get_closest_marker("one_node") else Alone
+
+
 @pytest.fixture
 def start_proxy(tmp_path, request):
     """Starts proxies. At the end, each must stop cleanly on SIGTERM."""
@@ -82,8 +92,8 @@ def start_proxy(tmp_path, request):
         def start(*flags, env=None, kind=Proxy):
             if ON_POSTGRES:
                 url = stack.enter_context(request.getfixturevalue("postgres").lend_database())
-                layout = Alone if request.node.get_closest_marker("one_node") else Fronted
-                flags, kind = (*flags, "--store", url), type(kind.__name__, (layout, kind), {})
+                flags = (*flags, "--store", url)
+                kind = type(kind.__name__, (layout_of(request.node), kind), {})
             proxy = kind(tmp_path / f"data-{next(numbers)}", *flags, env=env)
             stack.callback(proxy.stop)
             return proxy.start()

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import time
 
+import pytest
 from harness import Reply, wait_until
 from harness.streams import Source, Stream, event
 from harness.usage import cap_memory_and_time

@@ -84,6 +84,8 @@ def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, p
     if "/intents/" in path or "/trust/" in path:
         run.call("PUT", "/intents/tester", run.defence, terms).expect(200)
     ids = ids_of_a_decision(run) if "{assessmentId}" in path else {}
+    if "/upstreams/" in path:
+        ids = {"name": "files" if "/tools/" in path else "coder"}
     for_agents = PATHS[path][method]["security"] == [{"token": ["agent"]}]
     token = run.tokens["tester"] if for_agents else proxy.admin
     operation = schema[path][method]

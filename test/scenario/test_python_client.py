@@ -117,6 +117,7 @@ def test_a_guarded_tool_runs_only_when_allowed(client, do):
     assert ran == ["free", "held"]
 
 
+@pytest.mark.one_node
 def test_the_tail_resumes_after_a_crash_and_ends_at_the_seal(connect, do, start_proxy):
     proxy = start_proxy("--listen", f"127.0.0.1:{free_port()}")
     run = do(connect("http://{}:{}".format(*proxy.address), proxy.admin).create_run(["a", "b"]))

@@ -88,6 +88,7 @@ async def events_of(client, text):
 
 
 @awaited
+@pytest.mark.one_node
 async def test_a_card_leads_only_to_the_proxy(run, echo_url):
     base = url_of(run, "/agents/echo/")
     async with http_as(run, "planner") as http:
