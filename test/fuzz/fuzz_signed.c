@@ -66,8 +66,10 @@ static void check_statement(const struct buf *payload)
         return;
     CHECK(statement_check(&statement, statement.type, &statement.subjects, &finding) == RULE_NONE);
     if (scan_document(&scanner, statement.predicate, statement.len,
-                      (struct scan_options){.max_depth = SCAN_MAX_DEPTH}))
-        news_print(scanner.nodes);
+                      (struct scan_options){.max_depth = SCAN_MAX_DEPTH})) {
+        for (enum news_topic topic = 0; topic < NEWS_COUNT; topic++)
+            news_list(scanner.nodes, topic, &(struct list){0});
+    }
     buf_printf(&room, "%*s", ENVELOPE_HEADROOM, "");
     buf_add(&room, payload->data, payload->len);
     prefix = envelope_add_prefix(room.data + ENVELOPE_HEADROOM, payload->len);
