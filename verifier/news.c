@@ -14,6 +14,7 @@ static const struct topic {
     {"outages", {"type", "source", "failurePosture", "error"}},
     {"policyChanges", {"type", "agent"}},
     {"tokenChanges", {"type", "role", "agent"}},
+    {"upstreamChanges", {"upstream"}},
     {"throttled", {0}},
 };
 
@@ -47,6 +48,17 @@ bool news_sealed(const struct node *manifest)
     const struct node *sealed = node_member(manifest, "sealed");
 
     return sealed != NULL && sealed->type == NODE_TRUE;
+}
+
+void news_list_predecessor(const struct node *manifest, struct list *list)
+{
+    const struct node *run = node_member(manifest, "predecessor");
+
+    if (run != NULL && run->type == NODE_OBJECT) {
+        list_add(list, "run %s, of %s entries, whose head is", show(node_member(run, "runId")).text,
+                 show(node_member(run, "entries")).text);
+        list_add(list, "%s", show(node_member(run, "head")).text);
+    }
 }
 
 bool news_list(const struct node *manifest, enum news_topic topic, struct list *list)

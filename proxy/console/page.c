@@ -121,6 +121,7 @@ static void write_notes(struct page *page)
     static const char *const labels[NEWS_COUNT] = {[NEWS_OUTAGES] = "Defence outages",
                                                    [NEWS_POLICIES] = "Policy changes",
                                                    [NEWS_TOKENS] = "Token changes",
+                                                   [NEWS_UPSTREAMS] = "Upstream changes",
                                                    [NEWS_THROTTLED] = "Throttled"};
     const struct history *history = &page->account.history;
     struct list isolations = {0}, receivers = {0};

@@ -67,6 +67,7 @@ static void check_statement(const struct buf *payload)
     CHECK(statement_check(&statement, statement.type, &statement.subjects, &finding) == RULE_NONE);
     if (scan_document(&scanner, statement.predicate, statement.len,
                       (struct scan_options){.max_depth = SCAN_MAX_DEPTH})) {
+        news_list_predecessor(scanner.nodes, &(struct list){0});
         for (enum news_topic topic = 0; topic < NEWS_COUNT; topic++)
             news_list(scanner.nodes, topic, &(struct list){0});
     }

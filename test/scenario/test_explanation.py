@@ -160,3 +160,22 @@ def test_a_signed_folder_shows_its_checks_and_its_bad_news(proxy, run, tmp_path)
     assert told["manifest"] == ["NOT SEALED: the run may have gone on after this export"]
     assert told["tokens"] == [f"at entry {count - 1}: token-revoked, agent, coder"]
     assert told["policies"] == [f"at entry {count - 1}: policy, planner"]
+    assert "continues" not in told
+
+
+def test_a_successor_shows_what_links_it_to_its_predecessor(proxy, run, coder, tmp_path):
+    key = tmp_path / "key.pem"
+    key.write_bytes(proxy.call("GET", "/v1/key").body)
+    run.send("coder", "planner").expect(200)
+    successor = run.roll_over()
+    successor.put_upstream("agents", "coder", url=coder.url).expect(200)
+    for each in run, successor:
+        cordon("export", each.id, *proxy.place, "--out", tmp_path / each.id)
+
+    told = sections(verifier(tmp_path / successor.id, "--key", key))
+    end = run.state()
+    name = f"run {run.id}, of {end['entries']} entries, whose head is"
+    assert told["continues"] == [name, end["head"]]
+    assert told["upstreams"] == ["at entry 0: agents/coder"]
+    told = sections(verifier(tmp_path / run.id, "--key", key, "--expect-entry", end["head"]))
+    assert (told["head"], told["manifest"]) == ([end["head"]], ["sealed"])

@@ -101,12 +101,15 @@ static void print_trails(const struct trails *trails)
 
 static void print_news(const struct node *manifest)
 {
-    static const char *const labels[NEWS_COUNT] = {"withdrawn", "outages", "policies", "tokens",
-                                                   "throttled"};
+    static const char *const labels[NEWS_COUNT] = {"withdrawn", "outages",   "policies",
+                                                   "tokens",    "upstreams", "throttled"};
+    struct list predecessor = {0};
 
     print_line("manifest", "%s",
                news_sealed(manifest) ? "sealed"
                                      : "NOT SEALED: the run may have gone on after this export");
+    news_list_predecessor(manifest, &predecessor);
+    list_print(&predecessor, "continues");
     for (int topic = 0; topic < NEWS_COUNT; topic++) {
         struct list list = {0};
         bool told = news_list(manifest, topic, &list);
