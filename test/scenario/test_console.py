@@ -487,3 +487,13 @@ def test_a_newcomer_stops_the_demos_attack(page, tmp_path):
         os.killpg(demo.pid, signal.SIGINT)  # As Ctrl-C does.
         assert (demo.wait(PATIENCE), demo.stderr.read()) == (0, "")
     assert not list(scratch.iterdir())
+
+
+def test_a_rollover_leads_to_the_next_run(page, run):
+    visit(page, run)
+    successor = run.roll_over()
+    page.get_by_role("link", name="The team goes on in the next run").click()
+    expect(page.get_by_role("heading", name=successor.id)).to_be_visible()
+    expect(page.get_by_text("● Live")).to_be_visible()
+    page.get_by_role("link", name="Previous run").click()
+    expect(page.get_by_role("heading", name=run.id)).to_be_visible()

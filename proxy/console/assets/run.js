@@ -160,10 +160,12 @@ class RunView {
   }
 
   drawBar() {
-    const { runId, alias, sealed, enforcement, outages, claimsWithdrawn } = this.state;
+    const { runId, alias, sealed, enforcement, outages, claimsWithdrawn, predecessor, successor } = this.state;
     document.title = `${runId} · Cordon`;
     show(document.getElementById("title"), html("h1", {}, runId), alias && html("span", { class: "muted" }, alias),
       sealed ? badge("Sealed", "plain") : this.connected ? badge("● Live", "good") : badge("Connecting…", "warn"),
+      predecessor && html("a", { href: `#run=${predecessor.runId}` }, "Previous run"),
+      successor && html("a", { href: `#run=${successor}` }, "The team goes on in the next run"),
       enforcement === "advisory" && badge("Advisory", "warn"),
       claimsWithdrawn.length > 0 && badge(`${counted(claimsWithdrawn.length, "claim")} withdrawn`, "bad"),
       outages.map((outage) => badge(`The ${outage.source} has ${outage.failurePosture.replace("fail_", "failed ")}`, "bad")));
