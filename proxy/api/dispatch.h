@@ -1,5 +1,5 @@
-/* From a request's head to its handler: the route, the token, the run and the limits. No body is
- * read, and no run is loaded, for a caller who has no right to the route. */
+/* From a request's head to its run: the route, the token, and where the run is. No body is read,
+ * and no run is loaded, for a caller who has no right to the route. */
 #ifndef CORDON_PROXY_API_DISPATCH_H
 #define CORDON_PROXY_API_DISPATCH_H
 

@@ -1,0 +1,144 @@
+#include "proxy/api/admission.h"
+
+#include "proxy/api/detour.h"
+#include "proxy/base/limits.h"
+#include "proxy/run/lease.h"
+#include "proxy/run/pools.h"
+#include "proxy/run/registry.h"
+
+#include <string.h>
+
+void admission_leave(struct admission *admission, bool moved)
+{
+    struct call *call = &admission->call;
+
+    call_release(call);
+    request_charge(call->request, NULL);
+    call->request->logged.run = NULL;
+    if (admission->counted)
+        call->token->open_requests--;
+    if (admission->guest != NULL)
+        guests_release(admission->guest, moved);
+    if (call->run != NULL)
+        registry_release(call->run);
+}
+
+bool admission_permits(struct admission *admission, int role)
+{
+    struct problem *problem = &admission->call.problem;
+
+    if (role == ROLE_NONE)
+        return PROBLEM(problem, PROBLEM_UNAUTHENTICATED, "this token is not known here");
+    if (admission->route->roles == ROLE_BIT(ROLE_ADMIN) && role != ROLE_ADMIN)
+        return PROBLEM(problem, PROBLEM_FORBIDDEN, "this route needs the admin token");
+    return (admission->route->roles & ROLE_BIT(role)) != 0 ||
+           PROBLEM(problem, PROBLEM_FORBIDDEN, "this route is not open to the role %s",
+                   role_names[role]);
+}
+
+static bool within_agent_limits(struct admission *admission)
+{
+    struct call *call = &admission->call;
+    struct token *token = call->token;
+
+    if (!pools_disk_has_room())
+        return PROBLEM(&call->problem, PROBLEM_DISK_FULL,
+                       "the proxy's disk has under %zu bytes free (--min-free-disk)",
+                       limits.free_disk_bytes);
+    if (token->open_requests >= limits.open_requests)
+        return PROBLEM(&call->problem, PROBLEM_TOO_MANY_OPEN,
+                       "an agent may have %zu requests open (--max-open-requests): wait for one "
+                       "to end",
+                       limits.open_requests);
+    token->open_requests++;
+    request_charge(call->request, &token->open_bytes);
+    admission->counted = true;
+    return true;
+}
+
+static bool is_not_revoked(struct admission *admission, struct run *run)
+{
+    bool gated = admission->route->kind == ROUTE_GATED || admission->route->kind == ROUTE_RELAYED;
+    struct call *call = &admission->call;
+
+    tokens_expire(run);
+    return call->token == NULL || (call->token->role == ROLE_AGENT && gated) ||
+           token_stands(call->token, &call->problem);
+}
+
+/* An alias passes to the run's successor. */
+static bool is_named(const struct call *call, const struct run *run)
+{
+    return strcmp(call->path.parameters[0], run_id(run)) == 0 ||
+           strcmp(call->path.parameters[0], run->journal.ledger.row.alias) == 0;
+}
+
+static void handle(struct request *request)
+{
+    struct admission *admission = request->owner;
+    struct call *call = &admission->call;
+
+    /* All again, since a body can take as long as its sender likes. */
+    lease_check();
+    if (call->run != NULL)
+        admission->first_repeat = 0; /* It has found its run. A wait may see many rollovers. */
+    if (admission->guest != NULL)
+        detour_start(call, admission->guest->owner,
+                     admission->route->kind == ROUTE_HOT && strcmp(request->method, "GET") == 0);
+    else if (call->run != NULL && !is_named(call, call->run))
+        call_repeat(call);
+    else if (call->run == NULL || is_not_revoked(admission, call->run))
+        admission->route->handle(call);
+    else
+        call_fail(call);
+}
+
+void admit(struct admission *admission, int role)
+{
+    const struct route *route = admission->route;
+    struct call *call = &admission->call;
+
+    call->role = role != ROLE_NONE ? (enum role)role : ROLE_AUDITOR;
+    if ((route->roles == 0 || admission_permits(admission, role)) &&
+        (route->kind == ROUTE_RELAYED ||
+         request_knows_parameters(call->request, route->query, &call->problem)) &&
+        (role != ROLE_AGENT || call->token == NULL || within_agent_limits(admission)))
+        request_accept(call->request, handle, role == ROLE_ADMIN || role == ROLE_DEFENCE);
+    else
+        request_fail(call->request, &call->problem);
+}
+
+void admit_to_run(struct admission *admission, struct run *run)
+{
+    struct call *call = &admission->call;
+
+    if (!is_named(call, run)) {
+        call_repeat(call);
+        return;
+    }
+    if (call->token == NULL)
+        call->token = tokens_find(run, &admission->bearer);
+    if (admission->route->kind < ROUTE_OWNED) {
+        registry_hold(run);
+        call->run = run;
+        call->request->logged.run = run_id(run);
+        if ((call->by_alias = strcmp(call->path.parameters[0], run_id(run)) != 0))
+            request_add_header(call->request, "Cordon-Run", run_id(run));
+    }
+    if (is_not_revoked(admission, run))
+        admit(admission, call->token != NULL ? (int)call->token->role : ROLE_NONE);
+    else
+        request_fail(call->request, &call->problem);
+}
+
+void admit_as_guest(struct admission *admission, struct guest *guest)
+{
+    if ((admission->guest = guest) == NULL) {
+        problem_no_memory(&admission->call.problem);
+        request_fail(admission->call.request, &admission->call.problem);
+        return;
+    }
+    if (admission->call.token == NULL)
+        admission->call.token = &guest->token;
+    admit(admission, (int)guest->token.role);
+}

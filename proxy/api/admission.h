@@ -1,0 +1,34 @@
+/* Lets a request in, once its run has been located: the role, the limits, the body, the handler. */
+#ifndef CORDON_PROXY_API_ADMISSION_H
+#define CORDON_PROXY_API_ADMISSION_H
+
+#include "proxy/api/guests.h"
+#include "proxy/api/routes.h"
+
+enum {
+    ROLE_NONE = -1
+};
+
+struct admission {
+    struct call call; /* First: a handler takes the request's owner for its call. */
+    const struct route *route;
+    struct digest bearer;
+    bool counted;        /* Among its token's open requests. */
+    struct guest *guest; /* Held, when another node owns the run. */
+    struct timer pause;
+    int64_t first_repeat; /* Or 0. */
+};
+
+/* Whether the route is open to the role. If not, the call has a problem. */
+bool admission_permits(struct admission *admission, int role);
+
+/* Each of these takes over the request. The first is for a route that holds no run. */
+void admit(struct admission *admission, int role);
+void admit_to_run(struct admission *admission, struct run *run);
+/* For another node's run. Takes the guest, which is NULL for want of memory. */
+void admit_as_guest(struct admission *admission, struct guest *guest);
+
+/* Lets go of all that the request was admitted to. `moved` says that its run was not there. */
+void admission_leave(struct admission *admission, bool moved);
+
+#endif
