@@ -1,0 +1,145 @@
+#include "proxy/http/intake.h"
+
+#include "proxy/base/limits.h"
+#include "proxy/http/buffered.h"
+#include "proxy/http/framing.h"
+#include "proxy/http/internal.h"
+#include "proxy/http/traffic.h"
+
+enum {
+    /* A body up to this size is read past, so that a refusal does not cost the connection. */
+    SKIPPABLE_BYTES = 64 * 1024,
+    /* How much of a refused body of unknown length is read past before the connection is cut. */
+    DISCARD_BYTES = 64 * 1024 * 1024,
+};
+
+static bool body_fits(size_t bytes, struct problem *problem)
+{
+    return bytes <= limits.body_bytes ||
+           PROBLEM(problem, PROBLEM_BODY_TOO_LARGE,
+                   "the body is over the limit of %zu bytes (--max-body)", limits.body_bytes);
+}
+
+static bool has_room(const struct request *request, size_t more, struct problem *problem)
+{
+    return request->privileged ||
+           buffered_fits_sender(request->account != NULL ? *request->account : 0, more, problem);
+}
+
+static enum MHD_Result note_header(void *framing, enum MHD_ValueKind kind, const char *name,
+                                   const char *value)
+{
+    (void)kind;
+    framing_note(framing, name, value != NULL ? value : "");
+    return MHD_YES;
+}
+
+/* Leaves `declared_bytes` at SIZE_MAX when the length is not known. */
+static bool check_head(struct request *request, struct problem *problem)
+{
+    struct framing framing = {0};
+
+    request->declared_bytes = SIZE_MAX;
+    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, note_header, &framing);
+    if (framing.ambiguous)
+        return PROBLEM(problem, PROBLEM_INVALID_REQUEST,
+                       "send one Content-Length or \"Transfer-Encoding: chunked\", and not both, "
+                       "with each header on one line and no space in its name");
+    if (!framing.chunked)
+        request->declared_bytes = (size_t)framing.length;
+    if (!server_is_stopping())
+        return body_fits((size_t)framing.length, problem);
+    request_add_header(request, UNTOUCHED_HEADER, "true");
+    return PROBLEM(problem, PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
+}
+
+static enum MHD_Result send_response(struct request *request)
+{
+    request->phase = REQUEST_ANSWERED;
+    if (request->response == NULL)
+        return MHD_NO;
+    return MHD_queue_response(request->connection, request->status, request->response);
+}
+
+static enum MHD_Result after_admission(struct request *request)
+{
+    struct problem problem = {0};
+    size_t declared = request->declared_bytes;
+
+    if (!request->finished && request->handle == NULL) {
+        server_suspend(request);
+        return MHD_YES;
+    }
+    if (!request->finished && declared != SIZE_MAX && !has_room(request, declared, &problem))
+        request_fail(request, &problem);
+    if (request->finished &&
+        (declared > SKIPPABLE_BYTES || request_header(request, MHD_HTTP_HEADER_EXPECT) != NULL)) {
+        request->unread = true;
+        return send_response(request);
+    }
+    request->phase = REQUEST_READING;
+    return MHD_YES;
+}
+
+/* The library cannot answer in the middle of a body, so a refused one has to be read past. */
+static enum MHD_Result take_body(struct request *request, const char *bytes, size_t len)
+{
+    struct problem problem = {0};
+
+    if (request->finished) {
+        request->discarded_bytes += len;
+        return request->discarded_bytes <= DISCARD_BYTES ? MHD_YES : MHD_NO;
+    }
+    if (body_fits(request->body.len + len, &problem) && has_room(request, len, &problem))
+        buf_add(&request->body, bytes, len);
+    if (request->account != NULL && problem.status == 0) {
+        *request->account += len;
+        request->accounted += len;
+    }
+    if (request->body.failed)
+        problem_no_memory(&problem);
+    buffered_hold(&request->buffered, request->body.len);
+    if (problem.status != 0) {
+        buf_free(&request->body);
+        request_fail(request, &problem);
+    }
+    return MHD_YES;
+}
+
+static enum MHD_Result after_body(struct request *request)
+{
+    if (request->phase == REQUEST_READING) {
+        request->phase = REQUEST_HANDLING;
+        if (!request->finished)
+            request->handle(request);
+    }
+    if (request->status != 0)
+        return send_response(request);
+    server_suspend(request);
+    return MHD_YES;
+}
+
+void intake_begin(struct request *request, const char *method, request_step *admit)
+{
+    struct problem problem = {0};
+
+    request->phase = REQUEST_ADMITTING;
+    request->method = method;
+    traffic_begin(request);
+    if (check_head(request, &problem))
+        admit(request);
+    else
+        request_fail(request, &problem);
+}
+
+enum MHD_Result intake_continue(struct request *request, const char *upload, size_t *upload_len)
+{
+    size_t len = *upload_len;
+
+    if (request->phase == REQUEST_ADMITTING)
+        return after_admission(request);
+    *upload_len = 0;
+    if (request->phase == REQUEST_ANSWERED)
+        return MHD_YES;
+    return len > 0 ? take_body(request, upload, len) : after_body(request);
+}
