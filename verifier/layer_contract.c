@@ -117,7 +117,7 @@ static void write_string(const char *before, const struct node *string, struct b
     buf_add_text(out, "\"");
 }
 
-void layer_write_rate(double rate, struct buf *out)
+static void write_rate(double rate, struct buf *out)
 {
     char digits[DECIMAL_DIGITS_SIZE];
     int point = decimal_shortest(rate, digits);
@@ -142,7 +142,7 @@ static void write_contract(const struct layer_head *head, struct buf *out)
 
         write_string(i > 0 ? ",{\"name\":" : "{\"name\":", &guarantee->name, out);
         buf_add_text(out, ",\"pass_rate\":");
-        layer_write_rate(guarantee_rate(guarantee), out);
+        write_rate(guarantee_rate(guarantee), out);
         buf_printf(out, ",\"sample_size\":%" PRId64 "}", guarantee->sample_size);
     }
     buf_add_text(out, "]},");

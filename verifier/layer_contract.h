@@ -54,7 +54,6 @@ void layer_write_verdict(const struct layer_verdict *verdict, bool first, struct
 #define LAYER_CLOSING "]}"
 /* What a file has in place of the closing. */
 void layer_write_signature(const struct node *keyid, const char *sig, struct buf *out);
-void layer_write_rate(double rate, struct buf *out);
 
 enum {
     LAYER_SIG_SIZE = 2 * DIGEST_BYTES + 1

@@ -463,35 +463,3 @@ void scanner_free(struct scanner *scanner)
     buf_free(&scanner->keys);
     *scanner = (struct scanner){0};
 }
-
-int node_compare(const struct node *a, const struct node *b)
-{
-    uint32_t shared = a->len < b->len ? a->len : b->len;
-
-    /* Keys mostly differ within a byte or two, sooner than a call of memcmp would begin. */
-    for (uint32_t i = 0; i < shared; i++) {
-        if (a->text[i] != b->text[i])
-            return (uint8_t)a->text[i] - (uint8_t)b->text[i];
-    }
-    return (a->len > b->len) - (a->len < b->len);
-}
-
-bool node_is(const struct node *node, const char *text)
-{
-    return node->type == NODE_STRING && node->len == strlen(text) &&
-           memcmp(node->text, text, node->len) == 0;
-}
-
-const struct node *node_member(const struct node *object, const char *name)
-{
-    const struct node *found = NULL;
-    const struct node *key = object + 1;
-    size_t len = strlen(name);
-
-    for (uint32_t i = 0; object->type == NODE_OBJECT && i < object->len; i++) {
-        if (key->len == len && memcmp(key->text, name, len) == 0)
-            found = key + 1;
-        key = node_next(key + 1);
-    }
-    return found;
-}

@@ -4,6 +4,7 @@
 #define CORDON_VERIFIER_SCAN_H
 
 #include "verifier/buf.h"
+#include "verifier/node.h"
 
 enum {
     SCAN_MAX_DEPTH = 128,
@@ -15,27 +16,6 @@ enum {
 #define SCAN_CUT_SHORT "the text ends too soon"
 #define SCAN_TRAILING_TEXT "there is more text after the value"
 #define SCAN_NO_KEY "expected a member's name in double quotes"
-
-enum node_type {
-    NODE_NULL,
-    NODE_FALSE,
-    NODE_TRUE,
-    NODE_INTEGER,
-    NODE_OTHER_NUMBER, /* Its text is as written; empty for NaN and Infinity. */
-    NODE_STRING,
-    NODE_ARRAY,  /* Its items follow it. */
-    NODE_OBJECT, /* Its keys and values follow it, in turn. */
-};
-
-struct node {
-    enum node_type type;
-    uint32_t len; /* Bytes, items or members. */
-    union {
-        const char *text; /* Unescaped, and with no NUL at its end. */
-        int64_t integer;
-        size_t span; /* Of an array or object: its nodes, counting this one. */
-    };
-};
 
 enum flaw {
     FLAW_NONE = 0,
@@ -97,18 +77,5 @@ MUST_USE bool scan_document(struct scanner *scanner, const char *text, size_t le
 void scanner_free(struct scanner *scanner);
 /* The first byte that is not white space, or `end`. */
 const char *scan_skip_space(const char *at, const char *end);
-
-/* The node after this value and all that it holds. */
-static inline const struct node *node_next(const struct node *node)
-{
-    return node + (node->type >= NODE_ARRAY ? node->span : 1);
-}
-
-/* Byte order of two strings. */
-int node_compare(const struct node *a, const struct node *b);
-/* True when the node is exactly this string. */
-bool node_is(const struct node *node, const char *text);
-/* The value of the last member with this name. NULL when there is none, or this is no object. */
-const struct node *node_member(const struct node *object, const char *name);
 
 #endif
