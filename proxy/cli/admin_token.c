@@ -65,13 +65,26 @@ static bool read_file(const char *path, struct buf *out, struct fault *fault)
     return take(text, path, out, fault);
 }
 
+/* An empty variable counts as unset. */
+static const char *value_of(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value != NULL && *value != '\0' ? value : NULL;
+}
+
+bool admin_token_is_given(void)
+{
+    return value_of(VARIABLE) != NULL;
+}
+
 bool admin_token_read(const char *folder, struct buf *out, struct fault *fault)
 {
-    const char *given = getenv(VARIABLE);
+    const char *given = value_of(VARIABLE);
     struct buf path = {0};
     bool ok;
 
-    if (given != NULL && *given != '\0')
+    if (given != NULL)
         return take(given, VARIABLE, out, fault);
     buf_printf(&path, "%s/" ADMIN_TOKEN_FILE, folder);
     ok = (!path.failed || FAULT_NO_MEMORY(fault)) &&
@@ -83,9 +96,9 @@ bool admin_token_read(const char *folder, struct buf *out, struct fault *fault)
 
 bool metrics_token_read(const char *admin, struct buf *out, struct fault *fault)
 {
-    const char *given = getenv(METRICS_VARIABLE);
+    const char *given = value_of(METRICS_VARIABLE);
 
-    if (given == NULL || *given == '\0')
+    if (given == NULL)
         return true;
     return take(given, METRICS_VARIABLE, out, fault) &&
            (strcmp(out->data, admin) != 0 ||

@@ -8,6 +8,8 @@
 
 #define ADMIN_TOKEN_FILE "admin-token"
 
+/* Whether the environment has it. */
+bool admin_token_is_given(void);
 MUST_USE bool admin_token_read(const char *folder, struct buf *out, struct fault *fault);
 /* From the environment. Adds nothing when it is not set. */
 MUST_USE bool metrics_token_read(const char *admin, struct buf *out, struct fault *fault);

@@ -1,4 +1,4 @@
-/* The runs in a data folder, for commands that read it whether or not a server is running. */
+/* The runs in a store, for commands that read it whether or not a server is running. */
 #ifndef CORDON_PROXY_CLI_CATALOGUE_H
 #define CORDON_PROXY_CLI_CATALOGUE_H
 

@@ -18,7 +18,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -110,7 +109,7 @@ static bool join_nodes(const struct serve_options *options, struct fault *fault)
         return FAULT(fault, FAULT_UNAVAILABLE,
                      "other nodes cannot reach this one at %s: give its address with --node-url",
                      own);
-    if (getenv("CORDON_ADMIN_TOKEN") == NULL)
+    if (!admin_token_is_given())
         log_line(LOG_WARNING, "every node needs the same admin token: set CORDON_ADMIN_TOKEN");
     return lease_open(options->store, options->node_url != NULL ? options->node_url : own,
                       stop_owning, fault);

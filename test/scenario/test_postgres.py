@@ -45,6 +45,14 @@ def test_a_database_from_a_newer_version_is_refused_untouched(store, start_proxy
     assert contents(store) == before
 
 
+@pytest.mark.parametrize("token", [None, "", "t" * 32])
+def test_a_node_with_an_admin_token_of_its_own_warns(store, start_proxy, token):
+    node = start_proxy("--store", store, env={"CORDON_ADMIN_TOKEN": token})
+    node.secrets.discard("")
+    node.stop()
+    assert ("the same admin token" in node.log) == (not token)
+
+
 def test_a_reader_sets_up_nothing(store):
     for command in "runs", "key":
         assert "`cordon serve`" in cordon(command, "--store", store, status=1).stderr
