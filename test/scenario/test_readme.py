@@ -1,4 +1,4 @@
-"""The manual's walk-throughs run as written, and its links lead somewhere."""
+"""The manual's walk-throughs run as written, its links lead somewhere, and it matches --help."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import PATIENCE
+from harness import PATIENCE, cordon
 from harness.programs import BUILD, ROOT, assert_no_sanitizer_report, free_port
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "clients/python/README.md"]
@@ -62,3 +62,18 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\((\S+\.md)\)", PAGES[0].read_text(), re.M)
+    assert sorted(ROOT / path for path in listed) == sorted(PAGES[1:])
+
+
+def test_operations_has_every_command_and_the_default_of_every_limit():
+    page = (ROOT / "docs/operations.md").read_text()
+    commands = re.findall(r"^  (\S+)", cordon("--help").stdout, re.M)
+    assert set(re.findall(r"^\| `cordon ([a-z-]+)", page, re.M)) == set(commands)
+
+    usage = cordon("serve", "--help").stdout
+    limits = re.findall(r"^  (--\S+) (?:N|SIZE) .*\(default (\w+)\)", usage, re.M)
+    assert limits and dict(re.findall(r"^\| `(--\S+)` \| (\d\w*) \|", page, re.M)) == dict(limits)
