@@ -75,7 +75,10 @@ def test_512_mib_of_buffered_bodies(proxy):
             length = f"Content-Length: {len(LARGEST)}"
             client.start("POST", run.path + "/agents/f", run.tokens[sender], length)
             client.send(memoryview(LARGEST)[1:])
-        wait_until(lambda: run.send("e", "f", b"x" * 33).code == "buffers_full")
+        # A body sent before they have all been read could take the room of the last.
+        full = f"\ncordon_buffered_bytes {512 * MIB - 32}\n".encode()
+        wait_until(lambda: full in proxy.call("GET", "/metrics", proxy.admin).body)
+        run.send("e", "f", b"x" * 33).expect(503, "buffers_full")
         run.send("e", "f", b"x" * 32).expect(202)
         run.isolate("a")
     wait_until(lambda: run.send("e", "f", b"x" * MIB).status == 202)
