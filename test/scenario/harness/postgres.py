@@ -78,14 +78,9 @@ class Postgres:
     def url(self, database):
         return f"postgresql://cordon@127.0.0.1:{self.port}/{database}"
 
-    def sql(self, url, statement):
-        """The rows, each as a list of texts."""
-        out = self.run("psql", "-XAtq", "-c", "SET search_path = cordon", "-c", statement, url)
-        return [line.split("|") for line in out.splitlines()]
-
     def create_database(self):
         name = f"store_{os.getpid()}_{next(self.numbers)}"
-        self.sql(self.url("postgres"), f"CREATE DATABASE {name}")
+        query(self.url("postgres"), f"CREATE DATABASE {name}")
         return self.url(name)
 
     @contextlib.contextmanager
