@@ -3,8 +3,18 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+
+enum {
+    GLANCE_MS = 100,
+    SCOUT_PATIENCE_MS = 4000, /* By then the lease that it was to renew is lost anyway. */
+};
+
+/* Goes up when the scout loses the server, and again when it is back. */
+static atomic_uint era;
 
 /* The files of migrations/postgres/, in order. The table `version` counts those applied. */
 extern const char *const postgres_migrations[];
@@ -65,14 +75,6 @@ static bool succeeded(const PGresult *result, struct fault *fault)
                  message != NULL ? message : "there is no connection");
 }
 
-static bool finish(PGresult *result, struct fault *fault)
-{
-    bool ok = succeeded(result, fault);
-
-    PQclear(result);
-    return ok;
-}
-
 /* A server that has stopped has left its goodbye on the socket. */
 static bool is_connected(PGconn *connection)
 {
@@ -84,68 +86,133 @@ static bool is_connected(PGconn *connection)
     return PQstatus(connection) == CONNECTION_OK;
 }
 
+static bool is_outage(unsigned of_era)
+{
+    return of_era % 2 == 1;
+}
+
+static bool is_hopeless(const struct link *link, int silent_ms)
+{
+    return link->is_scout ? silent_ms >= SCOUT_PATIENCE_MS : link->era != era;
+}
+
+/* libpq would wait for ever for a server that is frozen, since its machine still answers. */
+static PGresult *next_result(struct link *link)
+{
+    PGconn *connection = link->connection;
+    int unsent, silent_ms = 0;
+
+    while ((unsent = PQflush(connection)) > 0 || (unsent == 0 && PQisBusy(connection))) {
+        struct pollfd socket = {PQsocket(connection), unsent > 0 ? POLLIN | POLLOUT : POLLIN, 0};
+
+        if (poll(&socket, 1, GLANCE_MS) == 0 && is_hopeless(link, silent_ms += GLANCE_MS))
+            shutdown(socket.fd, SHUT_RDWR);
+        if (!PQconsumeInput(connection))
+            break;
+    }
+    return PQgetResult(connection);
+}
+
+/* `sent` is what one of libpq's PQsend functions has returned. */
+static bool collect(struct link *link, int sent, row_reader *read, void *context,
+                    struct fault *fault)
+{
+    bool ok = sent || succeeded(NULL, fault);
+    PGresult *result;
+
+    while (sent && (result = next_result(link)) != NULL) {
+        ok = succeeded(result, fault) && ok;
+        if (ok && read != NULL && PQntuples(result) > 0 && !read(context, result, fault))
+            read = NULL;
+        PQclear(result);
+    }
+    return ok;
+}
+
+static bool execute(struct link *link, const char *sql, struct fault *fault)
+{
+    return collect(link, PQsendQuery(link->connection, sql), NULL, NULL, fault);
+}
+
+/* libpq's words name the host, and so are not for a fault that a caller may see. */
+static bool was_reached(const struct link *link, struct fault *fault)
+{
+    const char *why = link->connection != NULL ? PQerrorMessage(link->connection) : "out of memory";
+
+    return PQstatus(link->connection) == CONNECTION_OK ||
+           FAULT(fault, FAULT_UNAVAILABLE, "cannot reach the store: %.*s", (int)strcspn(why, "\n"),
+                 why);
+}
+
 static bool set_up(struct link *link, struct fault *fault)
 {
     link->prepared = 0;
-    return link->is_set_up = finish(PQexec(link->connection, session), fault);
+    PQsetnonblocking(link->connection, 1);
+    return link->is_set_up = execute(link, session, fault);
 }
 
+/* A connection from before an outage may be to a server that has since been replaced. */
 static bool ensure_connected(struct link *link, struct fault *fault)
 {
-    if (link->in_transaction || (link->is_set_up && is_connected(link->connection)))
+    const unsigned now = link->is_scout ? link->era : era;
+
+    if (is_outage(now))
+        return succeeded(NULL, fault);
+    if (link->in_transaction ||
+        (link->is_set_up && link->era == now && is_connected(link->connection)))
         return true;
+    link->era = now;
+    link->is_set_up = false;
     PQreset(link->connection);
-    return set_up(link, fault);
+    return (!link->is_scout || was_reached(link, fault)) && set_up(link, fault);
 }
 
 bool link_execute(struct link *link, const char *sql, struct fault *fault)
 {
-    return ensure_connected(link, fault) && finish(PQexec(link->connection, sql), fault);
+    return ensure_connected(link, fault) && execute(link, sql, fault);
 }
 
-static bool send_query(struct link *link, struct statement statement,
-                       const struct parameters *parameters, struct fault *fault)
+static bool run_prepared(struct link *link, struct statement statement,
+                         const struct parameters *parameters, row_reader *read, void *context,
+                         struct fault *fault)
 {
     const uint32_t bit = UINT32_C(1) << statement.number;
-    int binary[LINK_MAX_PARAMETERS];
+    int binary[LINK_MAX_PARAMETERS], sent;
     char name[16];
 
     snprintf(name, sizeof name, "s%u", statement.number);
     if ((link->prepared & bit) == 0 &&
-        !finish(PQprepare(link->connection, name, statement.sql, 0, NULL), fault))
+        !collect(link, PQsendPrepare(link->connection, name, statement.sql, 0, NULL), NULL, NULL,
+                 fault))
         return false;
     link->prepared |= bit;
     for (int i = 0; i < LINK_MAX_PARAMETERS; i++)
         binary[i] = 1;
-    if (!PQsendQueryPrepared(link->connection, name, parameters->count, parameters->values,
-                             parameters->lengths, binary, 1))
-        return succeeded(NULL, fault);
+    sent = PQsendQueryPrepared(link->connection, name, parameters->count, parameters->values,
+                               parameters->lengths, binary, 1);
     PQsetSingleRowMode(link->connection);
-    return true;
+    return collect(link, sent, read, context, fault);
 }
 
 bool link_query(struct link *link, struct statement statement, const struct parameters *parameters,
                 row_reader *read, void *context, struct fault *fault)
 {
-    PGresult *result;
+    bool ok = ensure_connected(link, fault) &&
+              run_prepared(link, statement, parameters, read, context, fault);
 
-    if (!ensure_connected(link, fault) || !send_query(link, statement, parameters, fault))
-        return false;
-    while ((result = PQgetResult(link->connection)) != NULL) {
-        if (succeeded(result, fault) && read != NULL && PQntuples(result) > 0 &&
-            !read(context, result, fault))
-            read = NULL;
-        PQclear(result);
-    }
-    return fault->kind == FAULT_NONE;
+    if (link->is_scout && is_outage(era) == (PQstatus(link->connection) == CONNECTION_OK))
+        era++;
+    return ok && fault->kind == FAULT_NONE;
 }
 
 static bool read_count(struct link *link, const char *sql, int64_t *out, struct fault *fault)
 {
     PGresult *result = PQexecParams(link->connection, sql, 0, NULL, NULL, NULL, NULL, 1);
+    bool ok = succeeded(result, fault);
 
     *out = PQntuples(result) > 0 ? row_number(result, 0) : 0;
-    return finish(result, fault);
+    PQclear(result);
+    return ok;
 }
 
 /* Nodes that start together take turns, under a lock whose key spells "cordon". */
@@ -180,11 +247,11 @@ static bool migrate(struct link *link, enum store_mode mode, struct fault *fault
                      ": start `cordon serve` on it once to bring it to %" PRId64,
                      version, latest);
     for (; version < latest; version++) {
-        if (!finish(PQexec(link->connection, postgres_migrations[version]), fault) ||
-            !finish(PQexec(link->connection, "UPDATE version SET applied = applied + 1"), fault))
+        if (!execute(link, postgres_migrations[version], fault) ||
+            !execute(link, "UPDATE version SET applied = applied + 1", fault))
             return false;
     }
-    return finish(PQexec(link->connection, "COMMIT"), fault);
+    return execute(link, "COMMIT", fault);
 }
 
 /* libpq's complaints quote a URL that it cannot parse, and the host, port and database of one that
@@ -219,7 +286,6 @@ bool link_open(struct link *link, const char *url, enum store_mode mode, struct 
         "fallback_application_name", "connect_timeout",      "tcp_user_timeout", "keepalives_idle",
         "keepalives_interval",       "target_session_attrs", "dbname",           NULL};
     const char *const values[] = {"cordon", "2", "3000", "1", "1", "read-write", url, NULL};
-    const char *message;
 
     if (!url_is_clear(url))
         return FAULT(fault, FAULT_UNAVAILABLE,
@@ -227,11 +293,8 @@ bool link_open(struct link *link, const char *url, enum store_mode mode, struct 
                      "DATABASE?OPTION=VALUE, with libpq's options, and percent-encode any of "
                      "@/?%% in the password");
     link->connection = PQconnectdbParams(keys, values, 1);
-    if (PQstatus(link->connection) != CONNECTION_OK) {
-        message = link->connection != NULL ? PQerrorMessage(link->connection) : "out of memory";
-        return FAULT(fault, FAULT_UNAVAILABLE, "cannot reach the store: %.*s",
-                     (int)strcspn(message, "\n"), message);
-    }
+    if (!was_reached(link, fault))
+        return false;
     PQsetNoticeProcessor(link->connection, ignore_notice, NULL);
     return set_up(link, fault) && migrate(link, mode, fault);
 }

@@ -17,6 +17,10 @@ struct link {
     uint32_t prepared; /* A bit for each statement's number. */
     bool is_set_up;
     bool in_transaction; /* Then a lost connection stays lost. */
+    /* At most one link of a process, whose statements are short and frequent. Any other waits for
+     * as long as the scout gets answers, and fails at once while it gets none. */
+    bool is_scout;
+    unsigned era; /* In which it connected. */
 };
 
 struct statement {

@@ -246,6 +246,7 @@ static bool renew(struct store *store, struct peer *self, int64_t lease_ms, stru
 {
     struct parameters parameters = {0};
 
+    link_of(store)->is_scout = true;
     parameters_add_number(&parameters, self->id);
     parameters_add_text(&parameters, self->url);
     parameters_add_number(&parameters, lease_ms);

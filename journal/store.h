@@ -72,7 +72,8 @@ struct peer {
 MUST_USE bool store_begin(struct store *store, struct fault *fault);
 MUST_USE bool store_end(struct store *store, struct fault *fault);
 /* Renews the node's lease, under a new id if it has lost its own or has 0, and ends the leases that
- * have run out. Fills an empty buffer with an array of all the nodes that remain. */
+ * have run out. Fills an empty buffer with an array of all the nodes that remain. While renewals
+ * cannot reach the store, no other connection of the process waits for it. */
 MUST_USE bool store_renew(struct store *store, struct peer *self, int64_t lease_ms,
                           struct buf *nodes, struct fault *fault);
 MUST_USE bool store_resign(struct store *store, int64_t node, struct fault *fault);

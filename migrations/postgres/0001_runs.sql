@@ -73,7 +73,7 @@ BEGIN
     END IF;
     DELETE FROM nodes WHERE id IN
         (SELECT id FROM nodes WHERE until < clock_timestamp() AND id <> self FOR UPDATE SKIP LOCKED);
-    RETURN QUERY SELECT id, url FROM nodes ORDER BY id <> self;
+    RETURN QUERY SELECT id, url FROM nodes ORDER BY id <> self, id;
 END $$;
 
 -- Makes the node the run's owner under a new epoch, unless another node is. Returns the run.

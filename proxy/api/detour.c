@@ -1,5 +1,6 @@
 #include "proxy/api/detour.h"
 
+#include "proxy/base/log.h"
 #include "proxy/http/headers.h"
 #include "proxy/run/lease.h"
 
@@ -8,6 +9,7 @@
 enum {
     BACKLOG_BYTES = 64 * 1024,
     CONNECT_MS = 2000,
+    QUIET_MS = 5000,
 };
 
 /* Those of one connection, and those that each side's HTTP library writes for itself. */
@@ -38,6 +40,18 @@ static void clean_up(struct call *call)
     listener_remove(&detour->listener);
     timer_stop(&detour->connecting);
     fetch_end(&detour->fetch);
+}
+
+/* Each request is repeated many times, so not every failure is logged. */
+static void log_unreached(const struct detour *detour, const char *why)
+{
+    static int64_t quiet_until;
+    const char *url = lease_url_of(detour->owner);
+
+    if (url == NULL || loop_now() < quiet_until)
+        return;
+    quiet_until = loop_now() + QUIET_MS;
+    log_line(LOG_WARNING, "cannot reach the node at %s: %s", url, why);
 }
 
 /* There will be no answer, or no more of it. A stream is broken off, so that it cannot be taken
@@ -88,8 +102,10 @@ static void connect_overdue(struct timer *timer)
 {
     struct detour *detour = CONTAINER_OF(timer, struct detour, connecting);
 
-    if (!detour->fetch.sent)
-        give_up(detour);
+    if (detour->fetch.sent)
+        return;
+    log_unreached(detour, "no connection was made in time");
+    give_up(detour);
 }
 
 static void pass_headers(struct detour *detour)
@@ -138,6 +154,8 @@ static void answered(struct fetch *fetch)
 
     detour->exhausted = true;
     listener_remove(&detour->listener);
+    if (!fetch->sent)
+        log_unreached(detour, fetch->problem.detail);
     if (fetch->streams) {
         progressed(fetch);
     } else if (fetch->problem.status != 0 || fetch_header(fetch, UNTOUCHED_HEADER) != NULL) {

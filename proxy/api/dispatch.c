@@ -83,7 +83,9 @@ static void repeat(struct call *call)
     request_clear_headers(call->request);
     if (waited >= PATIENCE_MS) {
         refuse_untouched(call->request, PROBLEM_OWNER_UNAVAILABLE,
-                         "no node that owns this run can be reached (see --node-url)");
+                         lease_is_needed() ? "no node that owns this run can be reached (see the "
+                                             "log, and --node-url)"
+                                           : "the run's rollover is slow to commit");
         return;
     }
     admission->pause.fire = start_over;

@@ -85,3 +85,21 @@ def frozen(node):
         yield
     finally:
         node.process.send_signal(signal.SIGCONT)
+
+
+@contextlib.contextmanager
+def frozen_database(postgres, url):
+    """Its machine still accepts connections and bytes, and nothing answers."""
+    pids = [int((postgres.folder / "postmaster.pid").read_text().split()[0])]
+    pids += [pid for (pid,) in query(url, "SELECT pid FROM pg_stat_activity")]
+
+    def tell(number):
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    tell(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        tell(signal.SIGCONT)
