@@ -32,7 +32,8 @@ struct rollover {
 /* `next` is NULL when the rollover failed, or its successor could not be loaded. */
 static void finish(struct rollover *rollover, struct run *next)
 {
-    struct run *old = rollover->call->run;
+    struct call *call = rollover->call;
+    struct run *old = call->run;
 
     old->succession.under_way = false;
     if ((old->succession.next = next) != NULL) {
@@ -40,7 +41,11 @@ static void finish(struct rollover *rollover, struct run *next)
         watchdog_inherit(next, old);
     }
     run_wake_all(old);
-    call_reply(rollover->call, 201);
+    /* Once committed it stands, even if the old run has since been lost or deleted. */
+    if (call->problem.status == 0)
+        request_reply(call->request, 201, JSON_MEDIA_TYPE, &call->answer);
+    else
+        call_fail(call);
 }
 
 static void loaded(struct run_waiter *waiter, struct run *next, const struct fault *fault)

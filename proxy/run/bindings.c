@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NO_AGENT UINT32_MAX
+
 enum {
     MOST_SESSIONS = 4096
 };
@@ -57,13 +59,19 @@ static bool insert(struct run *run, const struct binding *model)
     return true;
 }
 
-static void erase(struct run *run, struct binding *binding)
+static void unsave(struct run *run, const struct binding *binding)
 {
-    struct agent *agent = &run->agents[binding->agent];
     char name[DIGEST_TEXT_SIZE];
 
     ledger_erase(&run->journal.ledger,
                  (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0});
+}
+
+static void erase(struct run *run, struct binding *binding)
+{
+    struct agent *agent = &run->agents[binding->agent];
+
+    unsave(run, binding);
     tree_remove(&run->bindings, binding, digest_compare);
     if (binding->session) {
         TAILQ_REMOVE(&agent->sessions, binding, link);
@@ -72,26 +80,31 @@ static void erase(struct run *run, struct binding *binding)
     free(binding);
 }
 
+static void save(struct run *run, const struct binding *binding, const char *agent, bool failed)
+{
+    struct buf value = {.failed = failed};
+    char name[DIGEST_TEXT_SIZE];
+
+    emit_open(&value, NULL, '{');
+    emit_string(&value, "agent", agent);
+    emit_bool(&value, "session", binding->session);
+    emit_close(&value, '}');
+    ledger_put(&run->journal.ledger,
+               (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0}, &value);
+}
+
 void bindings_add(struct run *run, struct handle handle)
 {
     const struct binding model = {.key = key_of(run, handle),
                                   .agent = handle.agent,
                                   .session = handle.kind == BINDING_SESSION};
     struct agent *agent = &run->agents[handle.agent];
-    char name[DIGEST_TEXT_SIZE];
-    struct buf value = {0};
 
     if (tree_find(&run->bindings, &model.key, digest_compare) != NULL)
         return;
     if (model.session && agent->session_count >= MOST_SESSIONS)
         erase(run, TAILQ_FIRST(&agent->sessions));
-    value.failed = !insert(run, &model);
-    emit_open(&value, NULL, '{');
-    emit_string(&value, "agent", agent->name);
-    emit_bool(&value, "session", model.session);
-    emit_close(&value, '}');
-    ledger_put(&run->journal.ledger,
-               (struct fact_key){FACT_BINDING, digest_format(&model.key, name), 0}, &value);
+    save(run, &model, agent->name, !insert(run, &model));
 }
 
 void bindings_remove(struct run *run, struct handle handle)
@@ -103,6 +116,31 @@ void bindings_remove(struct run *run, struct handle handle)
         erase(run, binding);
 }
 
+struct handover {
+    struct run *next;
+    const struct run *old;
+};
+
+static void disown(void *item, void *context)
+{
+    const struct handover *runs = context;
+    const struct binding *binding = item;
+    uint32_t heir;
+
+    if (binding->agent == NO_AGENT ||
+        names_find(run_names(runs->next), runs->old->agents[binding->agent].name, &heir))
+        return;
+    if (binding->session)
+        unsave(runs->next, binding);
+    else
+        save(runs->next, binding, "", false);
+}
+
+void bindings_disown(struct run *next, const struct run *old)
+{
+    tree_each(&old->bindings, disown, &(struct handover){next, old});
+}
+
 bool bindings_load(void *context, const struct fact_key *key, const cJSON *value)
 {
     struct binding model = {.session = stored_flag(value, "session")};
@@ -110,7 +148,7 @@ bool bindings_load(void *context, const struct fact_key *key, const cJSON *value
 
     /* What belonged to an agent that has left the team is not for another to claim. */
     if (agent != NULL && !names_find(run_names(context), agent, &model.agent))
-        model = (struct binding){.agent = UINT32_MAX};
+        model = (struct binding){.agent = NO_AGENT};
     return agent != NULL && digest_parse(key->name, strlen(key->name), &model.key) &&
            insert(context, &model);
 }

@@ -5,6 +5,7 @@
 #include "proxy/intent/mandate.h"
 #include "proxy/intent/recorder.h"
 #include "proxy/run/assurances.h"
+#include "proxy/run/bindings.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/standing.h"
 #include "proxy/run/tokens.h"
@@ -192,6 +193,7 @@ void heritage_queue(struct run *next, struct run *old)
     run_save_counter(next, COUNTER_LETTER, old->last_letter);
     take_kind(next, FACT_SNAPSHOT, false);
     take_kind(next, FACT_BINDING, false);
+    bindings_disown(next, old);
     take_kind(next, FACT_MARK, false);
     take_kind(next, FACT_SWARM_SEEN, false);
     take_holds(&heritage);

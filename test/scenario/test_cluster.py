@@ -4,8 +4,8 @@ import http.client
 
 import psycopg
 import pytest
-from harness import HANG_UP, Reply, cordon, in_background, wait_until
-from harness.cluster import Cluster, frozen
+from harness import HANG_UP, PATIENCE, Reply, cordon, in_background, wait_until
+from harness.cluster import Cluster, frozen, frozen_database
 from harness.programs import free_port
 from harness.streams import Source, Stream, event
 
@@ -170,6 +170,36 @@ def test_a_node_without_its_database_is_not_ready_and_lets_nothing_pass(postgres
     run.send("planner", "coder").expect(200)
 
 
+def test_a_frozen_database_holds_up_no_request_and_no_stop(postgres, cluster, pair, coder):
+    run, owner, other = pair
+    run.proxy = owner
+    with frozen_database(postgres, cluster.url):
+        stopping = in_background(other.stop)
+        calls = [in_background(run.send, "planner", "coder", bytes(n)) for n in (8 << 20, 1)]
+        calls += [in_background(run.named(f"cold-{n}").get) for n in range(40)]
+        for call in calls:
+            call.result(PATIENCE).expect(503, "journal_unavailable")
+        stopping.result(PATIENCE)
+    wait_until(lambda: owner.call("GET", "/readyz").status == 200)
+    run.send("planner", "coder", "thawed").expect(200)
+    assert coder.bodies == [b"thawed"]
+
+
+def test_a_rollover_that_outlasts_the_lease_is_still_reported(cluster):
+    node = cluster.add_node()
+    run = node.create_run(alias="team").named("team")
+    run.state()
+    with psycopg.connect(cluster.url) as locker:
+        locker.execute("SELECT FROM cordon.runs FOR UPDATE")
+        rolling = in_background(run.roll_over, agents=["coder", "newcomer"])
+        wait_until(lambda: cluster.sql("SELECT pid FROM pg_locks WHERE NOT granted"))
+        [(lost,)] = cluster.sql("DELETE FROM nodes RETURNING id")
+        wait_until(lambda: cluster.sql(f"SELECT id FROM nodes WHERE id > {lost}"))
+        node.call("GET", "/healthz")
+    assert rolling.result(PATIENCE).id == run.state()["runId"]
+    run.inbox("newcomer").expect(200)
+
+
 @pytest.mark.plain
 def test_an_owner_at_a_wrong_address_is_named_as_the_cause(cluster):
     owner = cluster.add_node("--node-url", f"http://127.0.0.1:{free_port()}")
@@ -178,6 +208,8 @@ def test_an_owner_at_a_wrong_address_is_named_as_the_cause(cluster):
     run.proxy = cluster.add_node()
     answer = run.send("planner", "coder").expect(503, "owner_unavailable", naming="--node-url")
     assert answer.headers["Cordon-Untouched"] == "true"
+    run.proxy.stop()
+    assert 0 < run.proxy.log.count(f"cannot reach the node at {owner.flag('--node-url')}") < 10
 
 
 def test_a_node_on_every_address_must_say_where_it_is(cluster):

@@ -165,6 +165,25 @@ def test_an_mcp_session_stays_its_agents_own(tooled, files):
     run = run.roll_over(agents=["a", "coder", "planner"])
     rpc(run, "coder", "ping", **{"Mcp-Session-Id": "s"}).expect(200)
     rpc(run, "a", "ping", **{"Mcp-Session-Id": "s"}).expect(404, "session_not_found")
+    run = run.roll_over(agents=TEAM, edges="complete")
+    rpc(run, "tester", "ping", **{"Mcp-Session-Id": "s"}).expect(404, "session_not_found")
+    rpc(run, "tester", "initialize").expect(200)
+    rpc(run, "tester", "ping", **{"Mcp-Session-Id": "s"}).expect(200)
+
+
+def test_a_name_that_returns_does_not_get_its_a2a_tasks_back(team, coder):
+    def rpc(run, agent, method, **params):
+        body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        return run.send(agent, "coder", body).json
+
+    run = team({"protocol": "a2a"})
+    for agent in "planner", "tester":
+        coder.reply = Reply(json.dumps({"jsonrpc": "2.0", "result": {"id": agent}}).encode())
+        assert "result" in rpc(run, agent, "message/send", message={})
+    run = run.roll_over(agents=["coder", "planner"]).roll_over(agents=TEAM, edges="complete")
+    assert "no such task" in rpc(run, "tester", "tasks/get", id="tester")["error"]["message"]
+    assert "result" in rpc(run, "planner", "tasks/get", id="planner")
+    assert "error" in rpc(run, "planner", "tasks/get", id="tester")
 
 
 def test_an_agent_leaves_once_no_message_needs_it(proxy, team, coder):
