@@ -184,8 +184,8 @@ void ledger_abandon(struct ledger *ledger)
     ledger_break(ledger);
     if (ledger->committing == NULL)
         return;
-    STAILQ_FOREACH(waiter, &ledger->committing->waiters, link)
-    waiter->after_break = true;
+    STAILQ_FOREACH (waiter, &ledger->committing->waiters, link)
+        waiter->after_break = true;
 }
 
 void ledger_sync(struct ledger *ledger, struct waiter *waiter)
