@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing, then builds and runs every test twice: plain, and under ASan and UBSan.
-# Then it runs the scenarios on PostgreSQL, in servers that they start.
+# Installs what is missing, then builds and runs the tests twice: on PostgreSQL, in servers that they
+# start, and then on SQLite under ASan and UBSan.
 # Arguments go to pytest, as in `test/run.sh -k inbox`. CORDON_WERROR=ON makes warnings errors.
 # CORDON_TSAN=1 runs the scenarios once under ThreadSanitizer instead.
 set -euo pipefail
@@ -17,7 +17,7 @@ suite() {
     echo "== $title"
     ctest --test-dir "$dir" --parallel 2 --output-on-failure --no-tests=error |
         sed -E '/^$|^ +Start +[0-9]+:| Passed +[0-9.]+ sec$/d'
-    CORDON_BUILD=$dir "$python" -m pytest test/scenario -q -ra -n 2 \
+    CORDON_BUILD=$dir "$python" -m pytest test/scenario -q -ra -n 3 --dist loadfile \
         --junitxml="$dir/scenario.xml" "$@" ||
         [[ $? == 5 && -n $sanitizers ]] # 5: the arguments chose only tests marked `plain`.
 }
@@ -49,9 +49,6 @@ if [[ ${CORDON_TSAN:-} == 1 ]]; then
     CORDON_BUILD=$root/build/tsan exec "${fixed[@]}" "$python" -m pytest test/scenario -q -ra -n 2 \
         -m "not plain" "$@"
 fi
-suite "Tests" "$root/build" "" "$@"
-suite "Tests under ASan and UBSan" "$root/build/sanitize" address,undefined -m "not plain" "$@"
-echo "== Scenarios on PostgreSQL"
-CORDON_TEST_STORE=postgresql CORDON_BUILD=$root/build "$python" -m pytest test/scenario -q -ra -n 2 \
-    --junitxml="$root/build/scenario-postgresql.xml" "$@" ||
-    [[ $? == 5 && $# != 0 ]] # 5: the arguments chose none of them.
+CORDON_TEST_STORE=postgresql suite "Tests, on PostgreSQL" "$root/build" "" "$@"
+CORDON_TEST_STORE=sqlite suite "Tests under ASan and UBSan, on SQLite" "$root/build/sanitize" \
+    address,undefined -m "not plain" "$@"

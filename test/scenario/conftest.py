@@ -1,5 +1,5 @@
 """Fixtures for the scenario tests. CORDON_BUILD names the folder of the programs.
-CORDON_TEST_STORE=postgresql runs them on PostgreSQL."""
+CORDON_TEST_STORE=postgresql puts their proxies on PostgreSQL."""
 
 import contextlib
 import itertools
@@ -30,25 +30,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "flags(*args): flags for the proxy fixture")
     config.addinivalue_line("markers", "faulty: the proxy fixture is a FaultyProxy")
     config.addinivalue_line("markers", "plain: not run again under the sanitizers")
-    config.addinivalue_line("markers", "sqlite: about SQLite's files, so not run on PostgreSQL")
+    config.addinivalue_line("markers", "sqlite: about SQLite's files, so never on PostgreSQL")
     config.addinivalue_line("markers", "one_node: about one process, so run with no front node")
-
-
-def pytest_collection_modifyitems(config, items):
-    """PostgreSQL changes nothing for a test with no proxy or with a store of its own choice, and
-    nothing that a browser can see."""
-
-    def is_wanted(item):
-        fixtures = set(item.fixturenames)
-        return (
-            "start_proxy" in fixtures
-            and not fixtures & {"browser", "postgres"}
-            and not item.get_closest_marker("sqlite")
-        )
-
-    if ON_POSTGRES:
-        config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
-        items[:] = filter(is_wanted, items)
 
 
 @pytest.fixture(scope="session")
@@ -78,6 +61,12 @@ def page(browser):
         yield page
 
 
+def goes_on_postgres(test):
+    """Not one that chooses its own store, nor a `plain` one, which has no other run on SQLite."""
+    marks = {mark.name for mark in test.iter_markers()}
+    return ON_POSTGRES and "postgres" not in test.fixturenames and not marks & {"sqlite", "plain"}
+
+
 def layout_of(test):
     fronted = LONG or FRONTED.fullmatch(test.path.stem)
     return Fronted if fronted and not test.get_closest_marker("one_node") else Alone
@@ -86,11 +75,11 @@ def layout_of(test):
 @pytest.fixture
 def start_proxy(tmp_path, request):
     """Starts proxies. At the end, each must stop cleanly on SIGTERM."""
-    numbers = itertools.count()
+    numbers, on_postgres = itertools.count(), goes_on_postgres(request.node)
     with contextlib.ExitStack() as stack:
 
         def start(*flags, env=None, kind=Proxy):
-            if ON_POSTGRES:
+            if on_postgres:
                 url = stack.enter_context(request.getfixturevalue("postgres").lend_database())
                 flags = (*flags, "--store", url)
                 kind = type(kind.__name__, (layout_of(request.node), kind), {})
