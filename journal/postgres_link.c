@@ -13,7 +13,8 @@ enum {
     SCOUT_PATIENCE_MS = 4000, /* By then the lease that it was to renew is lost anyway. */
 };
 
-/* Goes up when the scout loses the server, and again when it is back. */
+/* Goes up when the scout loses the server, and again when it next succeeds. A connection is not
+ * enough for that: a server that waits for a standby gives those, and commits nothing. */
 static atomic_uint era;
 
 /* The files of migrations/postgres/, in order. The table `version` counts those applied. */
@@ -200,7 +201,7 @@ bool link_query(struct link *link, struct statement statement, const struct para
     bool ok = ensure_connected(link, fault) &&
               run_prepared(link, statement, parameters, read, context, fault);
 
-    if (link->is_scout && is_outage(era) == (PQstatus(link->connection) == CONNECTION_OK))
+    if (link->is_scout && (is_outage(era) ? ok : PQstatus(link->connection) != CONNECTION_OK))
         era++;
     return ok && fault->kind == FAULT_NONE;
 }

@@ -67,7 +67,8 @@ RETURNS TABLE (node bigint, node_url text) LANGUAGE plpgsql AS $$
 DECLARE
     ends timestamptz := clock_timestamp() + lease_ms * interval '1 millisecond';
 BEGIN
-    UPDATE nodes SET until = ends WHERE id = self;
+    -- A renewal that the node gave up on may still run, after a later one.
+    UPDATE nodes SET until = greatest(until, ends) WHERE id = self;
     IF NOT FOUND THEN
         INSERT INTO nodes (url, until) VALUES (own_url, ends) RETURNING id INTO self;
     END IF;

@@ -78,12 +78,15 @@ static bool read_tls_files(const struct serve_options *options, struct fault *fa
            pem_read_identity(options->tls_cert, options->tls_key, &process.identity, fault);
 }
 
-static bool read_tokens(const char *folder, struct fault *fault)
+static bool read_tokens(const struct serve_options *options, struct fault *fault)
 {
     struct buf admin = {0}, metrics = {0};
-    bool ok =
-        admin_token_read(folder, &admin, fault) && metrics_token_read(admin.data, &metrics, fault);
+    bool ok;
 
+    if (options->store != NULL && !admin_token_is_given())
+        log_line(LOG_WARNING, "every node needs the same admin token: set CORDON_ADMIN_TOKEN");
+    ok = admin_token_read(options->data, &admin, fault) &&
+         metrics_token_read(admin.data, &metrics, fault);
     if (ok) {
         dispatch_set_admin_token(admin.data);
         metrics_start(buf_text(&metrics));
@@ -109,8 +112,6 @@ static bool join_nodes(const struct serve_options *options, struct fault *fault)
         return FAULT(fault, FAULT_UNAVAILABLE,
                      "other nodes cannot reach this one at %s: give its address with --node-url",
                      own);
-    if (!admin_token_is_given())
-        log_line(LOG_WARNING, "every node needs the same admin token: set CORDON_ADMIN_TOKEN");
     return lease_open(options->store, options->node_url != NULL ? options->node_url : own,
                       stop_owning, fault);
 }
@@ -122,8 +123,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
     int listener = -1;
     bool ok = read_tls_files(options, fault) && prepare_process(options->ca_file, fault) &&
               (options->store != NULL || folder_make(place, fault)) && pools_open(place, fault) &&
-              key_file_prepare(place, options->signing_key, fault) &&
-              read_tokens(options->data, fault);
+              key_file_prepare(place, options->signing_key, fault) && read_tokens(options, fault);
 
     if (ok)
         listener = listener_open(options->listen, &text, fault);

@@ -35,6 +35,7 @@ static struct {
     void (*lost)(void);
     int64_t node;
     int64_t trusted_until;
+    struct fault logged; /* Why renewals fail, while they do. */
     struct buf peers;
     struct listeners listeners;
 } lease;
@@ -97,8 +98,10 @@ static void renewed(struct job *job)
             lease.node = beat.self.id;
             adopt_peers();
         }
-    } else if (lease.node != 0) {
+        lease.logged.detail[0] = '\0';
+    } else if (beat.self.id != 0 && strcmp(lease.logged.detail, job->fault.detail) != 0) {
         log_line(LOG_WARNING, "cannot renew the lease: %s", job->fault.detail);
+        lease.logged = job->fault;
     }
     signer_adopt(&beat.signer);
     buf_free(&beat.peers);

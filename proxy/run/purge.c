@@ -49,7 +49,8 @@ static void nodes_changed(struct listener *listener, const struct change *change
 {
     (void)listener;
     (void)change;
-    purge_start();
+    if (lease_holds())
+        purge_start();
 }
 
 void purge_start(void)
