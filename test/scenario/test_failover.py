@@ -106,7 +106,11 @@ def incident(postgres, tmp_path, coder):
         finally:
             traffic.end()
 
-        run.send("suspect", "coder").expect(403, "edge_absent")
+        # Each node finds the database again at its own next renewal, so one may still be behind.
+        for node in (node for node in nodes if node.process):
+            run.proxy = node
+            wait_until(lambda: run.send("suspect", "coder").status != 503)
+            run.send("suspect", "coder").expect(403, "edge_absent")
         inbox = inbox_of(run, "reader")
         entries = nodes[0].verify_all()[run.id].record["entries"]
 
