@@ -17,8 +17,9 @@ suite() {
     echo "== $title"
     ctest --test-dir "$dir" --parallel 2 --output-on-failure --no-tests=error |
         sed -E '/^$|^ +Start +[0-9]+:| Passed +[0-9.]+ sec$/d'
+    # By name: xdist's own order would leave the files of few, slow tests to run alone at the end.
     CORDON_BUILD=$dir "$python" -m pytest test/scenario -q -ra -n 3 --dist loadfile \
-        --junitxml="$dir/scenario.xml" "$@" ||
+        --no-loadscope-reorder --junitxml="$dir/scenario.xml" "$@" ||
         [[ $? == 5 && -n $sanitizers ]] # 5: the arguments chose only tests marked `plain`.
 }
 

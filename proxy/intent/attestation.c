@@ -101,9 +101,9 @@ static void emit_tag(struct buf *out, const char *name, const char *value, size_
 }
 
 static void emit_composite(struct buf *out, const struct intents *intents,
-                           const struct petition *petition, const struct flow *flow)
+                           const struct mandate *mandate, const struct petition *petition,
+                           const struct flow *flow)
 {
-    const struct mandate *mandate = mandate_of(intents, petition->agent);
     const char *id = mandate->contract.id;
     char time[TIMESTAMP_SIZE], domain[LABEL_SIZE];
 
@@ -130,9 +130,11 @@ void attestation_emit_signals(struct buf *out, const struct intents *intents,
                               const struct petition *petition, const struct ruling *ruling,
                               const struct flow *flow)
 {
+    const struct mandate *mandate = mandate_of(intents, petition->agent);
+
     emit_normative(out, &intents->rules, petition, ruling);
-    if (flow != NULL)
-        emit_composite(out, intents, petition, flow);
+    if (mandate != NULL && flow != NULL)
+        emit_composite(out, intents, mandate, petition, flow);
     else
         emit_string(out, "composite_signals", NULL);
 }

@@ -89,6 +89,7 @@ def test_the_published_vector_in_each_form(judge):
     assert judge(saved.replace("\n", "\r\n").encode("utf-8-sig")) == "allow"
 
 
+@pytest.mark.plain
 def test_each_changed_byte_and_each_lost_tail_of_the_payload_is_denied(judge):
     places = range(len(PAYLOAD))
     spoiled = [PAYLOAD[:at] + bytes([PAYLOAD[at] ^ 1]) + PAYLOAD[at + 1 :] for at in places]
