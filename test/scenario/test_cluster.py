@@ -167,6 +167,7 @@ def test_a_node_without_its_database_is_not_ready_and_lets_nothing_pass(postgres
         postgres.start()
     assert not coder.received
     wait_until(lambda: other.call("GET", "/readyz").status == 200)
+    wait_until(lambda: owner.call("GET", "/readyz").status == 200)
     run.send("planner", "coder").expect(200)
 
 
