@@ -42,7 +42,7 @@ need_python test/requirements.txt
 need_node 20
 need_npm test/scenario/js
 if [[ ${CORDON_TSAN:-} == 1 ]]; then
-    build "$root/build/tsan" -DCORDON_SANITIZE=thread
+    build "$root/build/tsan" -DCORDON_TESTS=ON -DCORDON_SANITIZE=thread
     echo "== Scenarios under ThreadSanitizer"
     # Its shadow memory does not fit the widest address randomisation of recent kernels.
     fixed=(setarch --addr-no-randomize)

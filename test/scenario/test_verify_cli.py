@@ -269,4 +269,4 @@ def test_help_and_version():
 def test_it_links_only_libc_and_libcrypto():
     section = subprocess.check_output(["readelf", "--dynamic", BUILD / "cordon-verify"], text=True)
     needed = set(re.findall(r"\(NEEDED\).*\[(lib[^.]+)\.so", section))
-    assert needed - {"libasan", "libubsan"} == {"libc", "libcrypto"}
+    assert needed - {"libasan", "libtsan", "libubsan"} == {"libc", "libcrypto"}
