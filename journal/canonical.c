@@ -2,7 +2,7 @@
  * text outside ASCII. */
 #include "journal/emit.h"
 
-#include "verifier/decimal.h"
+#include "verifier/base/decimal.h"
 
 #include <math.h>
 #include <stdlib.h>

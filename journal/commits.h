@@ -2,8 +2,8 @@
 #ifndef CORDON_JOURNAL_COMMITS_H
 #define CORDON_JOURNAL_COMMITS_H
 
-#include "journal/change.h"
 #include "journal/histogram.h"
+#include "journal/store/change.h"
 
 struct commits {
     uint64_t made;

@@ -1,8 +1,8 @@
 #include "journal/emit.h"
 
-#include "verifier/base64.h"
-#include "verifier/instant.h"
-#include "verifier/vet.h"
+#include "verifier/base/base64.h"
+#include "verifier/base/instant.h"
+#include "verifier/base/vet.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #ifndef CORDON_JOURNAL_EMIT_H
 #define CORDON_JOURNAL_EMIT_H
 
-#include "verifier/entry.h"
+#include "verifier/format/entry.h"
 
 #include <cJSON.h>
 

@@ -2,7 +2,7 @@
 #ifndef CORDON_JOURNAL_HISTOGRAM_H
 #define CORDON_JOURNAL_HISTOGRAM_H
 
-#include "verifier/base.h"
+#include "verifier/base/base.h"
 
 enum {
     HISTOGRAM_BOUNDS = 15

@@ -119,7 +119,7 @@ static bool evades_the_gate(const struct journal *journal, const struct entry *e
 
 static void save_withdrawal(struct journal *journal, enum claim claim)
 {
-    withdrawals_save(&journal->withdrawals, claim, &journal->ledger);
+    withdrawals_save(&journal->withdrawals, claim, &journal->queue);
     journal->header.claims =
         withdrawals_apply(&journal->withdrawals, journal->declared, walk_count(journal->walk));
 }
@@ -151,12 +151,12 @@ enum rule journal_append(struct journal *journal, struct entry *entry, const voi
     if (!walk_advance(journal->walk, *out))
         return finding_no_memory(finding);
 
-    journal->ledger.row.entries = entry->seq + 1;
-    journal->ledger.row.head = (*out)->digest;
-    ledger_write(&journal->ledger,
-                 &(struct write){WRITE_ENTRY,
-                                 {{.number = entry->seq}, (*out)->canonical, (*out)->canonical_len},
-                                 attachment});
+    journal->queue.row.entries = entry->seq + 1;
+    journal->queue.row.head = (*out)->digest;
+    queue_write(&journal->queue,
+                &(struct write){WRITE_ENTRY,
+                                {{.number = entry->seq}, (*out)->canonical, (*out)->canonical_len},
+                                attachment});
     for (int claim = 0; claim < CLAIM_COUNT; claim++) {
         if (lost[claim] != NULL)
             journal_withdraw(journal, claim, lost[claim]);
@@ -187,6 +187,6 @@ void journal_seal(struct journal *journal, const char *subject, int64_t from_seq
     if (from_seq >= 0)
         emit_int(&value, "fromSeq", from_seq);
     emit_close(&value, '}');
-    journal->ledger.row.sealed = true;
-    ledger_put(&journal->ledger, (struct fact_key){.kind = FACT_SEAL}, &value);
+    journal->queue.row.sealed = true;
+    queue_put(&journal->queue, (struct fact_key){.kind = FACT_SEAL}, &value);
 }

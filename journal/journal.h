@@ -8,7 +8,7 @@
 #define CORDON_JOURNAL_JOURNAL_H
 
 #include "journal/withdrawals.h"
-#include "verifier/walk.h"
+#include "verifier/rules/walk.h"
 
 /* Starts zeroed, and must not move. Used by one thread at a time. */
 struct journal {
@@ -16,7 +16,7 @@ struct journal {
     struct claims declared;
     struct withdrawals withdrawals;
     struct walk *walk;
-    struct ledger ledger;
+    struct write_queue queue;
     struct entry_reader *reader;
     struct buf scratch;
 };
@@ -24,7 +24,7 @@ struct journal {
 /* Gives a zeroed journal its header: a record with no `entries` member. */
 MUST_USE enum rule journal_init(struct journal *journal, const char *header, size_t len,
                                 struct finding *finding);
-/* Accepts a zeroed or half-made journal. Its ledger must not be busy. */
+/* Accepts a zeroed or half-made journal. Its queue must not be busy. */
 void journal_free(struct journal *journal);
 
 /* Milliseconds since 1970, by a clock that may jump. */
@@ -38,7 +38,7 @@ int64_t journal_now(const struct journal *journal);
 MUST_USE enum rule journal_check(struct journal *journal, struct entry *entry,
                                  const struct shaped_entry **out, struct finding *finding);
 /* The same, and then queues the entry and withdraws what it disproves. The walk moves at once; the
- * entry is on disk only when a ledger_sync says so. `attachment` is as in struct write. */
+ * entry is on disk only when a queue_sync says so. `attachment` is as in struct write. */
 MUST_USE enum rule journal_append(struct journal *journal, struct entry *entry,
                                   const void *attachment, const struct shaped_entry **out,
                                   struct finding *finding);

@@ -19,7 +19,7 @@ static bool damaged(const struct journal *journal, int64_t seq, const char *caus
 {
     return FAULT(fault, FAULT_DAMAGED,
                  "the stored journal of run %s is damaged at entry %" PRId64 ": %s",
-                 journal->ledger.row.run_id, seq, cause);
+                 journal->queue.row.run_id, seq, cause);
 }
 
 static bool missing(const struct journal *journal, struct fault *fault)
@@ -36,7 +36,7 @@ static bool denied(const struct journal *journal, int64_t seq, const struct find
 
 static bool matches_row(const struct journal *journal, struct fault *fault)
 {
-    return strcmp(journal->header.run_id, journal->ledger.row.run_id) == 0 ||
+    return strcmp(journal->header.run_id, journal->queue.row.run_id) == 0 ||
            damaged(journal, 0, "its header is that of another run", fault);
 }
 
@@ -59,7 +59,7 @@ bool replay_begin(struct journal *journal, struct store *store, const struct run
 {
     bool ok;
 
-    journal->ledger.row = journal->ledger.committed = *row;
+    journal->queue.row = journal->queue.committed = *row;
     ok = store_read_facts(store, row->key, (struct fact_key){.kind = FACT_HEADER}, take_header,
                           journal, fault) &&
          (journal->walk != NULL || damaged(journal, 0, "its header is missing", fault)) &&
@@ -114,7 +114,7 @@ static bool take_head(void *context, const struct fact *stored, struct fault *fa
 bool replay_entries(struct journal *journal, struct store *store, int64_t entries,
                     entry_visitor *visit, void *context, struct fault *fault)
 {
-    const struct run_row *row = &journal->ledger.row;
+    const struct run_row *row = &journal->queue.row;
     struct replay replay = {journal, visit, context, row->head};
     struct finding finding;
 

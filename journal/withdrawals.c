@@ -1,7 +1,7 @@
 #include "journal/withdrawals.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -31,7 +31,7 @@ bool withdrawals_read(struct withdrawals *out, struct store *store, int64_t run,
 }
 
 void withdrawals_save(const struct withdrawals *withdrawals, enum claim claim,
-                      struct ledger *ledger)
+                      struct write_queue *queue)
 {
     const struct withdrawal *withdrawal = &withdrawals->of[claim];
     struct buf value = {0};
@@ -41,7 +41,7 @@ void withdrawals_save(const struct withdrawals *withdrawals, enum claim claim,
     emit_int(&value, "until", withdrawal->until);
     emit_string(&value, "why", withdrawal->why);
     emit_close(&value, '}');
-    ledger_put(ledger, (struct fact_key){FACT_WITHDRAWN, claim_name(claim), 0}, &value);
+    queue_put(queue, (struct fact_key){FACT_WITHDRAWN, claim_name(claim), 0}, &value);
 }
 
 bool withdrawal_stands(const struct withdrawal *withdrawal, int64_t entries)

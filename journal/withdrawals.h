@@ -3,7 +3,7 @@
 #define CORDON_JOURNAL_WITHDRAWALS_H
 
 #include "journal/writer.h"
-#include "verifier/header.h"
+#include "verifier/format/header.h"
 
 struct withdrawal {
     int64_t seq;   /* A journal that holds this entry cannot make the claim, */
@@ -18,7 +18,7 @@ struct withdrawals {
 MUST_USE bool withdrawals_read(struct withdrawals *out, struct store *store, int64_t run,
                                struct fault *fault);
 void withdrawals_save(const struct withdrawals *withdrawals, enum claim claim,
-                      struct ledger *ledger);
+                      struct write_queue *queue);
 /* Whether a journal of this many entries has lost the claim. */
 bool withdrawal_stands(const struct withdrawal *withdrawal, int64_t entries);
 /* The claims that a journal of this many entries still makes. */

@@ -2,7 +2,7 @@
 #ifndef CORDON_JOURNAL_WORKERS_H
 #define CORDON_JOURNAL_WORKERS_H
 
-#include "journal/store.h"
+#include "journal/store/store.h"
 
 #include <sys/queue.h>
 

@@ -6,7 +6,7 @@
 
 struct pending {
     struct change change;
-    struct ledger *ledger;
+    struct write_queue *queue;
     STAILQ_HEAD(, waiter) waiters;
     STAILQ_ENTRY(pending) link;
 };
@@ -24,12 +24,12 @@ struct writer {
 
 static void settle(struct pending *pending, const char *why_lost)
 {
-    struct ledger *ledger = pending->ledger;
+    struct write_queue *queue = pending->queue;
     struct waiter *waiter;
 
-    if (ledger->settled != NULL)
-        ledger->settled(ledger, why_lost == NULL ? &pending->change : NULL, why_lost);
-    /* The last waiter may free the ledger. */
+    if (queue->settled != NULL)
+        queue->settled(queue, why_lost == NULL ? &pending->change : NULL, why_lost);
+    /* The last waiter may free the queue. */
     while ((waiter = STAILQ_FIRST(&pending->waiters)) != NULL) {
         STAILQ_REMOVE_HEAD(&pending->waiters, link);
         waiter->done(waiter, why_lost == NULL && !waiter->after_break);
@@ -54,20 +54,20 @@ static void committed(struct job *job)
 
     commits_end(writer->changes, failure != NULL);
     while ((pending = STAILQ_FIRST(&writer->committing)) != NULL) {
-        struct ledger *ledger = pending->ledger;
+        struct write_queue *queue = pending->queue;
         const char *why_lost = failure;
 
         STAILQ_REMOVE_HEAD(&writer->committing, link);
-        ledger->committing = NULL;
+        queue->committing = NULL;
         if (why_lost == NULL && pending->change.conflict) {
-            ledger->conflict = true;
+            queue->conflict = true;
             why_lost = "the stored run has been changed by another writer";
         }
         if (why_lost != NULL) {
-            ledger->broken = true;
+            queue->broken = true;
         } else {
-            ledger->committed = pending->change.row;
-            ledger->row.key = ledger->committed.key;
+            queue->committed = pending->change.row;
+            queue->row.key = queue->committed.key;
         }
         settle(pending, why_lost);
     }
@@ -96,7 +96,7 @@ static struct pending *first_broken(const struct writer *writer)
 {
     struct pending *pending = STAILQ_FIRST(&writer->queued);
 
-    while (pending != NULL && !pending->ledger->broken)
+    while (pending != NULL && !pending->queue->broken)
         pending = STAILQ_NEXT(pending, link);
     return pending;
 }
@@ -109,22 +109,22 @@ void writer_flush(struct writer *writer)
     if (writer->under_way)
         return;
     writer->under_way = true;
-    /* Waiters of a broken ledger may queue more, so those settle before the batch is drawn up. */
+    /* Waiters of a broken queue may queue more, so those settle before the batch is drawn up. */
     while ((pending = first_broken(writer)) != NULL) {
         STAILQ_REMOVE(&writer->queued, pending, pending, link);
-        pending->ledger->queued = NULL;
+        pending->queue->queued = NULL;
         settle(pending, "an earlier write was lost");
     }
     STAILQ_CONCAT(&writer->committing, &writer->queued);
     for (pending = STAILQ_FIRST(&writer->committing); pending != NULL;
          pending = STAILQ_NEXT(pending, link)) {
-        struct ledger *ledger = pending->ledger;
+        struct write_queue *queue = pending->queue;
 
-        ledger->queued = NULL;
-        ledger->committing = pending;
-        pending->change.row = ledger->row;
-        pending->change.base_entries = ledger->committed.entries;
-        pending->change.base_head = ledger->committed.head;
+        queue->queued = NULL;
+        queue->committing = pending;
+        pending->change.row = queue->row;
+        pending->change.base_entries = queue->committed.entries;
+        pending->change.base_head = queue->committed.head;
         *last = &pending->change;
         last = &pending->change.next;
     }
@@ -140,67 +140,66 @@ bool writer_busy(const struct writer *writer)
     return !STAILQ_EMPTY(&writer->queued) || !STAILQ_EMPTY(&writer->committing);
 }
 
-void ledger_write(struct ledger *ledger, const struct write *write)
+void queue_write(struct write_queue *queue, const struct write *write)
 {
-    if (ledger->broken)
+    if (queue->broken)
         return;
-    if (ledger->queued == NULL) {
-        if ((ledger->queued = calloc(1, sizeof *ledger->queued)) == NULL) {
-            ledger_break(ledger);
+    if (queue->queued == NULL) {
+        if ((queue->queued = calloc(1, sizeof *queue->queued)) == NULL) {
+            queue_break(queue);
             return;
         }
-        ledger->queued->ledger = ledger;
-        STAILQ_INIT(&ledger->queued->waiters);
-        STAILQ_INSERT_TAIL(&ledger->writer->queued, ledger->queued, link);
+        queue->queued->queue = queue;
+        STAILQ_INIT(&queue->queued->waiters);
+        STAILQ_INSERT_TAIL(&queue->writer->queued, queue->queued, link);
     }
-    change_add(&ledger->queued->change, write);
-    if (ledger->queued->change.writes.failed)
-        ledger_break(ledger);
+    change_add(&queue->queued->change, write);
+    if (queue->queued->change.writes.failed)
+        queue_break(queue);
 }
 
-void ledger_put(struct ledger *ledger, struct fact_key key, struct buf *value)
+void queue_put(struct write_queue *queue, struct fact_key key, struct buf *value)
 {
     if (value->failed)
-        ledger_break(ledger);
-    ledger_write(ledger,
-                 &(struct write){.what = WRITE_FACT, .fact = {key, value->data, value->len}});
+        queue_break(queue);
+    queue_write(queue, &(struct write){.what = WRITE_FACT, .fact = {key, value->data, value->len}});
     buf_free(value);
 }
 
-void ledger_erase(struct ledger *ledger, struct fact_key key)
+void queue_erase(struct write_queue *queue, struct fact_key key)
 {
-    ledger_write(ledger, &(struct write){.what = WRITE_ERASE, .fact.key = key});
+    queue_write(queue, &(struct write){.what = WRITE_ERASE, .fact.key = key});
 }
 
-void ledger_break(struct ledger *ledger)
+void queue_break(struct write_queue *queue)
 {
-    ledger->broken = true;
+    queue->broken = true;
 }
 
-void ledger_abandon(struct ledger *ledger)
+void queue_abandon(struct write_queue *queue)
 {
     struct waiter *waiter;
 
-    ledger_break(ledger);
-    if (ledger->committing == NULL)
+    queue_break(queue);
+    if (queue->committing == NULL)
         return;
-    STAILQ_FOREACH (waiter, &ledger->committing->waiters, link)
+    STAILQ_FOREACH (waiter, &queue->committing->waiters, link)
         waiter->after_break = true;
 }
 
-void ledger_sync(struct ledger *ledger, struct waiter *waiter)
+void queue_sync(struct write_queue *queue, struct waiter *waiter)
 {
-    struct pending *last = ledger->queued != NULL ? ledger->queued : ledger->committing;
+    struct pending *last = queue->queued != NULL ? queue->queued : queue->committing;
 
     /* A commit under way may succeed although a later write was lost: that is no success here. */
-    waiter->after_break = ledger->broken;
+    waiter->after_break = queue->broken;
     if (last != NULL)
         STAILQ_INSERT_TAIL(&last->waiters, waiter, link);
     else
-        waiter->done(waiter, !ledger->broken);
+        waiter->done(waiter, !queue->broken);
 }
 
-bool ledger_busy(const struct ledger *ledger)
+bool queue_busy(const struct write_queue *queue)
 {
-    return ledger->queued != NULL || ledger->committing != NULL;
+    return queue->queued != NULL || queue->committing != NULL;
 }

@@ -1,4 +1,4 @@
-/* Group commit. Each run queues its writes in a ledger; the writer commits whatever all ledgers
+/* Group commit. Each run queues its writes in a write queue; the writer commits whatever all runs
  * have queued since its last commit, and never waits to fill a batch. Everything here is called
  * on the thread that owns the runs. */
 #ifndef CORDON_JOURNAL_WRITER_H
@@ -16,7 +16,7 @@ struct waiter {
     STAILQ_ENTRY(waiter) link;
 };
 
-struct ledger {
+struct write_queue {
     struct writer *writer;
     struct run_row row;       /* With everything queued so far. */
     struct run_row committed; /* What is on disk, and so may be shown. */
@@ -24,7 +24,7 @@ struct ledger {
     bool broken;
     bool conflict; /* It broke because its name was taken, or another writer moved the run. */
     /* Optional. Told of each change before its waiters are: NULL for one that was lost. */
-    void (*settled)(struct ledger *ledger, const struct change *change, const char *why_lost);
+    void (*settled)(struct write_queue *queue, const struct change *change, const char *why_lost);
     struct pending *queued;
     struct pending *committing;
 };
@@ -37,20 +37,20 @@ void writer_free(struct writer *writer); /* Accepts NULL. */
 void writer_flush(struct writer *writer);
 bool writer_busy(const struct writer *writer);
 
-/* None of these fails. When memory runs out the ledger breaks, and its waiters hear of that. */
-void ledger_write(struct ledger *ledger, const struct write *write);
+/* None of these fails. When memory runs out the queue breaks, and its waiters hear of that. */
+void queue_write(struct write_queue *queue, const struct write *write);
 /* Takes the buffer's contents as the fact's value, and frees the buffer. */
-void ledger_put(struct ledger *ledger, struct fact_key key, struct buf *value);
-void ledger_erase(struct ledger *ledger, struct fact_key key);
+void queue_put(struct write_queue *queue, struct fact_key key, struct buf *value);
+void queue_erase(struct write_queue *queue, struct fact_key key);
 /* Gives up whatever is queued: for an owner that cannot finish a change that it began. */
-void ledger_break(struct ledger *ledger);
+void queue_break(struct write_queue *queue);
 /* Breaks it, and has the waiters of a commit under way hear of a failure, however that ends: for
  * an owner that may no longer act on the run. */
-void ledger_abandon(struct ledger *ledger);
+void queue_abandon(struct write_queue *queue);
 /* Calls the waiter when all that is queued so far has settled: at once, if nothing is queued.
  * Waiters are called in order. */
-void ledger_sync(struct ledger *ledger, struct waiter *waiter);
-/* A busy ledger must not be freed. */
-bool ledger_busy(const struct ledger *ledger);
+void queue_sync(struct write_queue *queue, struct waiter *waiter);
+/* A busy queue must not be freed. */
+bool queue_busy(const struct write_queue *queue);
 
 #endif

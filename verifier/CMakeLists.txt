@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c format/*.c rules/*.c evidence/*.c)
 add_library(cordon_verifier STATIC ${sources})
 target_link_libraries(cordon_verifier PUBLIC OpenSSL::Crypto)
 set_target_properties(cordon_verifier PROPERTIES POSITION_INDEPENDENT_CODE ON

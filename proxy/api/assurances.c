@@ -135,7 +135,7 @@ static bool has_room(struct call *call)
 
 static bool may_add(struct call *call)
 {
-    return call->problem.status == 0 && token_stands(call->token, &call->problem) &&
+    return call->problem.kind == PROBLEM_NONE && token_stands(call->token, &call->problem) &&
            run_is_open(call->run, &call->problem) && has_room(call);
 }
 
@@ -174,7 +174,7 @@ static bool count_entry(void *context, const struct shaped_entry *shaped, struct
 
     /* What came before was the work of another version. */
     if (entry->event == EVENT_RESTART && entry->remediated &&
-        count->journal.ledger.row.key == count->making->row.key &&
+        count->journal.queue.row.key == count->making->row.key &&
         entry->agent == count->making->target) {
         const bool isolated = count->tally.isolated;
 
@@ -292,7 +292,7 @@ static void make(struct call *call, const cJSON *body)
     run->assuring |= !call_is_operators(call);
     making->call = call;
     making->target_name = run->agents[making->target].name;
-    making->row = run->journal.ledger.committed;
+    making->row = run->journal.queue.committed;
     making->job = (struct job){.work = count_runs, .done = counted};
     pools_submit(POOL_EXPORTS, &making->job);
 }

@@ -117,7 +117,7 @@ static void read_run(struct creation *creation, const cJSON *body, struct store 
 
     if (input_get(body, "snapshot") != NULL)
         read_snapshot(creation, input_get(body, "snapshot"), store);
-    read_row(creation->in, body, &creation->founding.run.journal.ledger.row);
+    read_row(creation->in, body, &creation->founding.run.journal.queue.row);
     founding_begin(&creation->founding, body,
                    creation->snapshot.len > 0 ? &creation->founding.run.snapshot.root : NULL,
                    &call->problem);
@@ -153,20 +153,20 @@ static void build(struct job *job, struct store *store)
 static void stored(struct waiter *waiter, bool committed)
 {
     struct creation *creation = CONTAINER_OF(waiter, struct creation, waiter);
-    const struct ledger *ledger = &creation->founding.run.journal.ledger;
+    const struct write_queue *queue = &creation->founding.run.journal.queue;
     struct call *call = creation->call;
 
     if (committed)
-        log_run(LOG_INFO, ledger->row.run_id, "made a run");
-    else if (ledger->conflict)
+        log_run(LOG_INFO, queue->row.run_id, "made a run");
+    else if (queue->conflict)
         problem_set(&call->problem, PROBLEM_RUN_EXISTS,
                     "another run has \"%s\"%s as its id or alias: choose another",
-                    ledger->row.run_id, ledger->row.alias[0] != '\0' ? " or this alias" : "");
+                    queue->row.run_id, queue->row.alias[0] != '\0' ? " or this alias" : "");
     else
         (void)!run_is_open(&creation->founding.run, &call->problem);
     if (committed && (creation->founding.run.watchdog_ms > 0 ||
                       creation->founding.run.journal.header.has_snapshot_root))
-        registry_load(&ledger->row, NULL);
+        registry_load(&queue->row, NULL);
     call_reply(call, 201);
 }
 
@@ -174,18 +174,18 @@ static void store_run(struct part *part, bool part_is_stored)
 {
     struct creation *creation = CONTAINER_OF(part, struct creation, part);
     struct run *run = &creation->founding.run;
-    struct ledger *ledger = &run->journal.ledger;
+    struct write_queue *queue = &run->journal.queue;
 
     if (!part_is_stored)
-        ledger_break(ledger);
+        queue_break(queue);
     if (!founding_queue(&creation->founding, creation->in.problem)) {
         call_fail(creation->call);
         return;
     }
     if (run->journal.header.has_snapshot_root)
-        ledger_put(ledger, (struct fact_key){.kind = FACT_SNAPSHOT}, &creation->snapshot);
+        queue_put(queue, (struct fact_key){.kind = FACT_SNAPSHOT}, &creation->snapshot);
     creation->waiter.done = stored;
-    ledger_sync(ledger, &creation->waiter);
+    queue_sync(queue, &creation->waiter);
 }
 
 static void built(struct job *job)

@@ -10,7 +10,7 @@
 struct deletion {
     struct call *call;
     struct job job;
-    struct ledger ledger;
+    struct write_queue queue;
     struct waiter waiter;
     struct run_waiter loading;
     int64_t damaged; /* The key of a run that would not load, or 0. */
@@ -19,17 +19,17 @@ struct deletion {
 static void deleted(struct waiter *waiter, bool committed)
 {
     struct deletion *deletion = CONTAINER_OF(waiter, struct deletion, waiter);
-    const struct ledger *ledger = &deletion->ledger;
+    const struct write_queue *queue = &deletion->queue;
 
-    if (ledger->conflict) {
+    if (queue->conflict) {
         call_repeat(deletion->call);
         return;
     }
     /* Also after a failure, which may have come when the commit was already made. */
-    registry_forget(ledger->row.run_id);
+    registry_forget(queue->row.run_id);
     purge_start();
     if (committed)
-        log_run(LOG_INFO, ledger->row.run_id, "deleted a run");
+        log_run(LOG_INFO, queue->row.run_id, "deleted a run");
     else
         problem_set(&deletion->call->problem, PROBLEM_JOURNAL_UNAVAILABLE,
                     "the deletion could not be written: try again");
@@ -40,7 +40,7 @@ static void find(struct job *job, struct store *store)
 {
     struct deletion *deletion = CONTAINER_OF(job, struct deletion, job);
 
-    (void)!store_find_run(store, deletion->call->path.parameters[0], &deletion->ledger.row,
+    (void)!store_find_run(store, deletion->call->path.parameters[0], &deletion->queue.row,
                           &job->fault);
 }
 
@@ -54,7 +54,7 @@ static void loaded(struct run_waiter *waiter, struct run *run, const struct faul
                     "run %s is open: seal it, and export it, before you delete it", run_id(run));
         call_fail(call);
     } else if (fault->kind == FAULT_DAMAGED) {
-        deletion->damaged = deletion->ledger.row.key;
+        deletion->damaged = deletion->queue.row.key;
         pools_submit(POOL_QUICK, &deletion->job); /* The attempt may have changed its epoch. */
     } else if (fault->kind == FAULT_ELSEWHERE) {
         call_repeat(call);
@@ -67,23 +67,23 @@ static void loaded(struct run_waiter *waiter, struct run *run, const struct faul
 static void found(struct job *job)
 {
     struct deletion *deletion = CONTAINER_OF(job, struct deletion, job);
-    struct ledger *ledger = &deletion->ledger;
+    struct write_queue *queue = &deletion->queue;
     struct call *call = deletion->call;
 
     if (job->fault.kind != FAULT_NONE) {
         problem_of_fault(&call->problem, &job->fault);
         call_fail(call);
-    } else if (lease_is_foreign(ledger->row.owner)) {
+    } else if (lease_is_foreign(queue->row.owner)) {
         call_repeat(call);
-    } else if (!ledger->row.sealed && ledger->row.key != deletion->damaged) {
+    } else if (!queue->row.sealed && queue->row.key != deletion->damaged) {
         deletion->loading.done = loaded;
-        registry_load(&ledger->row, &deletion->loading);
+        registry_load(&queue->row, &deletion->loading);
     } else {
-        ledger->writer = pools_writer();
-        ledger->committed = ledger->row;
+        queue->writer = pools_writer();
+        queue->committed = queue->row;
         deletion->waiter.done = deleted;
-        ledger_write(ledger, &(struct write){.what = WRITE_DELETE_RUN});
-        ledger_sync(ledger, &deletion->waiter);
+        queue_write(queue, &(struct write){.what = WRITE_DELETE_RUN});
+        queue_sync(queue, &deletion->waiter);
     }
 }
 

@@ -128,7 +128,7 @@ static void pass_bytes(struct request *request)
     }
     if (!detour->exhausted || request_stream_backlog(request) > 0)
         return;
-    if (fetch->problem.status != 0)
+    if (fetch->problem.kind != PROBLEM_NONE)
         give_up(detour);
     else
         request_stream_end(request);
@@ -158,7 +158,8 @@ static void answered(struct fetch *fetch)
         log_unreached(detour, fetch->problem.detail);
     if (fetch->streams) {
         progressed(fetch);
-    } else if (fetch->problem.status != 0 || fetch_header(fetch, UNTOUCHED_HEADER) != NULL) {
+    } else if (fetch->problem.kind != PROBLEM_NONE ||
+               fetch_header(fetch, UNTOUCHED_HEADER) != NULL) {
         detour->harmless |= fetch_header(fetch, UNTOUCHED_HEADER) != NULL;
         give_up(detour);
     } else {

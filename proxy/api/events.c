@@ -111,7 +111,7 @@ void post_event(struct call *call)
 {
     bool dry_run = request_flag(call->request, "dryRun", &call->problem);
 
-    if (call->problem.status != 0) {
+    if (call->problem.kind != PROBLEM_NONE) {
         call_fail(call);
     } else if (dry_run) {
         post(call, true);

@@ -1,5 +1,5 @@
 /* The files of an export, and the key that checks them. */
-#include "journal/evidence.h"
+#include "journal/export/evidence.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
 #include "proxy/base/signer.h"
@@ -78,7 +78,7 @@ static int64_t read_bound(struct call *call, const char *name, enum problem_kind
     struct problem problem = {0};
     int64_t bound = request_count(call->request, name, EXPORT_DEFAULT, &problem);
 
-    if (problem.status != 0)
+    if (problem.kind != PROBLEM_NONE)
         problem_set(&call->problem, kind, "%s", problem.detail);
     return bound;
 }
@@ -122,7 +122,7 @@ void send_evidence(struct call *call)
         buf_add_text(&download->subject, subject);
     if (download->subject.failed)
         problem_no_memory(&call->problem);
-    if (call->problem.status == 0)
+    if (call->problem.kind == PROBLEM_NONE)
         pools_submit(POOL_EXPORTS, &download->job);
     else
         call_fail(call);

@@ -29,7 +29,7 @@ void founding_begin(struct founding *founding, const cJSON *settings,
 
     founding->topology.event = EVENT_TOPOLOGY;
     opening_write(out, settings, run_id(&founding->run), snapshot_root, problem);
-    if (problem->status == 0 &&
+    if (problem->kind == PROBLEM_NONE &&
         journal_init(&founding->run.journal, out->data, out->len, &finding) != RULE_NONE)
         problem_of_finding(problem, &finding);
 }
@@ -106,18 +106,18 @@ bool founding_queue(struct founding *founding, struct problem *problem)
 {
     const struct digest header = digest_of(founding->header.data, founding->header.len);
     struct run *run = &founding->run;
-    struct ledger *ledger = &run->journal.ledger;
+    struct write_queue *queue = &run->journal.queue;
     char name[DIGEST_TEXT_SIZE];
 
-    ledger->writer = pools_writer();
+    queue->writer = pools_writer();
     if (run_append(run, &founding->topology, NULL, problem) == NULL)
         return false;
-    ledger->row.created_at = founding->topology.at;
-    ledger_put(ledger, (struct fact_key){FACT_HEADER, digest_format(&header, name), 0},
-               &founding->header);
-    ledger_put(ledger, (struct fact_key){.kind = FACT_CONFIG}, &founding->config);
+    queue->row.created_at = founding->topology.at;
+    queue_put(queue, (struct fact_key){FACT_HEADER, digest_format(&header, name), 0},
+              &founding->header);
+    queue_put(queue, (struct fact_key){.kind = FACT_CONFIG}, &founding->config);
     if (run->watchdog_ms > 0)
-        ledger_put(ledger, (struct fact_key){.kind = FACT_WATCHDOG}, &(struct buf){0});
+        queue_put(queue, (struct fact_key){.kind = FACT_WATCHDOG}, &(struct buf){0});
     save_documents(founding);
     tokens_save_all(run);
     return true;

@@ -55,19 +55,19 @@ static void probed(struct waiter *waiter, bool committed)
 /* A node that is not ready is sent nothing to commit, so it has to try the store by itself. */
 static void probe(struct call *call)
 {
-    static struct ledger ledger;
+    static struct write_queue queue;
     struct inquiry *inquiry = call_keep(call, sizeof *inquiry, NULL);
     struct buf value = {0};
 
     if (inquiry == NULL)
         return;
     *inquiry = (struct inquiry){call, {.done = probed}};
-    if (!ledger_busy(&ledger)) {
-        ledger = (struct ledger){.writer = pools_writer(), .row.key = SHARED_RUN};
+    if (!queue_busy(&queue)) {
+        queue = (struct write_queue){.writer = pools_writer(), .row.key = SHARED_RUN};
         buf_printf(&value, "%f", histogram_clock()); /* SQLite would skip an unchanged value. */
-        ledger_put(&ledger, (struct fact_key){.kind = FACT_PROBE}, &value);
+        queue_put(&queue, (struct fact_key){.kind = FACT_PROBE}, &value);
     }
-    ledger_sync(&ledger, &inquiry->waiter);
+    queue_sync(&queue, &inquiry->waiter);
 }
 
 void show_readiness(struct call *call)

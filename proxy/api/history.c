@@ -1,6 +1,6 @@
 /* Answers that a worker reads from the store: runs, entries and the records of intents. */
 #include "journal/emit.h"
-#include "journal/export.h"
+#include "journal/export/export.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/text.h"
 #include "proxy/run/pools.h"
@@ -47,7 +47,7 @@ static void start(struct call *call, const struct reading *model, const char *pa
     const char *name = parameter != NULL ? request_parameter(call->request, parameter) : NULL;
     struct reading *reading;
 
-    if (call->problem.status != 0) {
+    if (call->problem.kind != PROBLEM_NONE) {
         call_fail(call);
         return;
     }
@@ -152,12 +152,12 @@ void list_entries(struct call *call)
     if (bodies && !live)
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
                     "bodies are not kept, so bodies=true needs \"Accept: text/event-stream\"");
-    if (live && call->problem.status == 0)
+    if (live && call->problem.kind == PROBLEM_NONE)
         tail_start(call, after + 1, bodies);
     else
         start(call,
               &(struct reading){.job.work = read_entries,
-                                .run = call->run->journal.ledger.row.key,
+                                .run = call->run->journal.queue.row.key,
                                 .from = after + 1,
                                 .limit = limit},
               NULL);
@@ -199,7 +199,7 @@ static void list_records(struct call *call, const char *kind, const char *name)
 {
     start(call,
           &(struct reading){.job.work = read_records,
-                            .run = call->run->journal.ledger.row.key,
+                            .run = call->run->journal.queue.row.key,
                             .records = {kind, name, read_after(call) + 1},
                             .limit = read_limit(call)},
           NULL);

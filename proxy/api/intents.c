@@ -3,38 +3,38 @@
 #include "proxy/api/handlers.h"
 #include "proxy/base/text.h"
 #include "proxy/defence/condemned.h"
-#include "proxy/intent/mandate.h"
+#include "proxy/intent/intent.h"
 #include "proxy/intent/settle.h"
 #include "proxy/intent/trust.h"
 #include "proxy/run/assurances.h"
 
-static struct mandate *find_mandate(struct call *call)
+static struct intent *find_intent(struct call *call)
 {
-    struct mandate *mandate = NULL;
+    struct intent *intent = NULL;
     uint32_t agent;
 
-    if (call_agent(call, 1, &agent) && (mandate = mandate_of(&call->run->intents, agent)) == NULL)
+    if (call_agent(call, 1, &agent) && (intent = intent_of(&call->run->intents, agent)) == NULL)
         problem_set(&call->problem, PROBLEM_INTENT_NOT_FOUND, "\"%s\" has no intent",
                     call->run->agents[agent].name);
-    return mandate;
+    return intent;
 }
 
-static void open_answer(struct call *call, const struct mandate *mandate)
+static void open_answer(struct call *call, const struct intent *intent)
 {
     emit_open(&call->answer, NULL, '{');
-    emit_string(&call->answer, "agent", call->run->agents[mandate->agent].name);
-    emit_string(&call->answer, "intent_id", mandate->contract.id);
-    emit_string(&call->answer, "contract_status", contract_status_names[mandate->contract.status]);
+    emit_string(&call->answer, "agent", call->run->agents[intent->agent].name);
+    emit_string(&call->answer, "intent_id", intent->contract.id);
+    emit_string(&call->answer, "contract_status", contract_status_names[intent->contract.status]);
 }
 
 void show_intent(struct call *call)
 {
-    const struct mandate *mandate = find_mandate(call);
+    const struct intent *intent = find_intent(call);
     const cJSON *term;
 
-    if (mandate != NULL && call->problem.status == 0) {
-        open_answer(call, mandate);
-        cJSON_ArrayForEach (term, mandate->terms.source)
+    if (intent != NULL && call->problem.kind == PROBLEM_NONE) {
+        open_answer(call, intent);
+        cJSON_ArrayForEach (term, intent->terms.source)
             emit_canonical(&call->answer, term->string, term);
         emit_close(&call->answer, '}');
     }
@@ -47,25 +47,25 @@ void put_intent(struct call *call)
     uint32_t agent;
 
     if (call_agent(call, 1, &agent) && run_is_open(call->run, in.problem))
-        mandate_put(&call->run->intents, agent, in, call_input(call, NULL));
+        intent_put(&call->run->intents, agent, in, call_input(call, NULL));
     show_intent(call);
 }
 
 void show_trust(struct call *call)
 {
-    const struct mandate *mandate = find_mandate(call);
+    const struct intent *intent = find_intent(call);
     struct buf *out = &call->answer;
 
-    if (mandate != NULL) {
-        const struct trust trust = trust_of(&call->run->intents.rules, mandate, journal_clock_ms());
+    if (intent != NULL) {
+        const struct trust trust = trust_of(&call->run->intents.rules, intent, journal_clock_ms());
 
-        open_answer(call, mandate);
+        open_answer(call, intent);
         emit_figure(out, "r", trust.friction);
         emit_figure(out, "e_trust", trust.value);
         emit_string(out, "tier", tier_names[trust.tier]);
-        emit_figure(out, "compliance_rate", compliance_rate(&mandate->contract));
-        emit_bool(out, "tier_capped", mandate->sensor.capped);
-        emit_bool(out, "chain_sealed", mandate->trajectory.sealed);
+        emit_figure(out, "compliance_rate", compliance_rate(&intent->contract));
+        emit_bool(out, "tier_capped", intent->sensor.capped);
+        emit_bool(out, "chain_sealed", intent->trajectory.sealed);
         emit_close(out, '}');
     }
     call_reply(call, 200);
@@ -73,10 +73,10 @@ void show_trust(struct call *call)
 
 void reset_trust(struct call *call)
 {
-    struct mandate *mandate = find_mandate(call);
+    struct intent *intent = find_intent(call);
 
-    if (mandate != NULL && run_is_open(call->run, &call->problem))
-        settle_reset(&call->run->intents, mandate, journal_clock_ms());
+    if (intent != NULL && run_is_open(call->run, &call->problem))
+        settle_reset(&call->run->intents, intent, journal_clock_ms());
     show_trust(call);
 }
 

@@ -139,7 +139,7 @@ static void count_run(const struct run *run, void *context)
 
     census->runs++;
     for (size_t i = 0; i < SENTRY_COUNT; i++)
-        census->outages[i] += run->sentries[i].out && !run->journal.ledger.row.sealed;
+        census->outages[i] += run->sentries[i].out && !run->journal.queue.row.sealed;
 }
 
 static void add_runs(struct page *page)

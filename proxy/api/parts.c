@@ -39,7 +39,7 @@ static void part_was_read(struct job *job)
 {
     struct upload *upload = CONTAINER_OF(job, struct upload, job);
 
-    if (upload->call->problem.status == 0)
+    if (upload->call->problem.kind == PROBLEM_NONE)
         part_store(&upload->part, stored);
     else
         call_fail(upload->call);

@@ -94,7 +94,7 @@ void post_token(struct call *call)
     if (input_ok(in) && run_is_open(run, in.problem)) {
         tokens_revoke(run, &token, grace * 1000);
         if (tokens_add(run, &token, in.problem) == NULL)
-            ledger_break(&run->journal.ledger);
+            queue_break(&run->journal.queue);
         tokens_save(run, &token);
         note_change(run, "token-replaced", &token, grace);
     }

@@ -2,7 +2,7 @@
  * the run then holds, so both are in one commit. Requests that are under way wait until the
  * successor has been loaded, and then follow. */
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/api/founding.h"
 #include "proxy/api/handlers.h"
 #include "proxy/api/roster.h"
@@ -42,7 +42,7 @@ static void finish(struct rollover *rollover, struct run *next)
     }
     run_wake_all(old);
     /* Once committed it stands, even if the old run has since been lost or deleted. */
-    if (call->problem.status == 0)
+    if (call->problem.kind == PROBLEM_NONE)
         request_reply(call->request, 201, JSON_MEDIA_TYPE, &call->answer);
     else
         call_fail(call);
@@ -62,7 +62,7 @@ static void stored(struct waiter *waiter, bool committed)
     if (committed) {
         log_run(LOG_INFO, run_id(rollover->call->run), "rolled over into %s", run_id(next));
         rollover->load.done = loaded;
-        registry_load(&next->journal.ledger.row, &rollover->load);
+        registry_load(&next->journal.queue.row, &rollover->load);
     } else {
         (void)!run_is_open(next, &rollover->call->problem);
         finish(rollover, NULL);
@@ -98,7 +98,7 @@ static bool plan(struct rollover *rollover)
     const struct shaped_entry *shaped;
     struct finding finding;
 
-    founding_name(&next->journal.ledger.row, in.problem);
+    founding_name(&next->journal.queue.row, in.problem);
     roster_name(rollover->settings, old, input_get(rollover->body, "agents"), in.problem);
     founding_begin(founding, rollover->settings,
                    header->has_snapshot_root ? &header->snapshot_root : NULL, in.problem);
@@ -123,10 +123,10 @@ static bool plan(struct rollover *rollover)
     return input_ok(in);
 }
 
-static void queue(struct rollover *rollover)
+static void queue_rollover(struct rollover *rollover)
 {
     struct run *old = rollover->call->run, *next = &rollover->founding.run;
-    struct ledger *ending = &old->journal.ledger, *beginning = &next->journal.ledger;
+    struct write_queue *ending = &old->journal.queue, *beginning = &next->journal.queue;
 
     beginning->row.predecessor = ending->row.key;
     beginning->row.owner = ending->row.owner;
@@ -139,12 +139,12 @@ static void queue(struct rollover *rollover)
         outages_inherit(next, old);
         heritage_queue(next, old);
     }
-    if (ending->broken || beginning->broken || rollover->call->problem.status != 0) {
-        ledger_break(ending);
-        ledger_break(beginning);
+    if (ending->broken || beginning->broken || rollover->call->problem.kind != PROBLEM_NONE) {
+        queue_break(ending);
+        queue_break(beginning);
     }
     rollover->waiter.done = stored;
-    ledger_sync(beginning, &rollover->waiter);
+    queue_sync(beginning, &rollover->waiter);
 }
 
 static bool copy_settings(void *settings, const struct fact_key *key, const cJSON *value)
@@ -170,8 +170,8 @@ static void roll(struct job *job)
 
     if (run_is_open(call->run, &call->problem) && job->fault.kind != FAULT_NONE)
         problem_of_fault(&call->problem, &job->fault);
-    if (call->problem.status == 0 && plan(rollover))
-        queue(rollover);
+    if (call->problem.kind == PROBLEM_NONE && plan(rollover))
+        queue_rollover(rollover);
     else
         call_fail(call);
 }
@@ -191,11 +191,11 @@ void roll_over(struct call *call)
     if (rollover == NULL)
         return;
     rollover->call = call;
-    rollover->run = call->run->journal.ledger.row.key;
+    rollover->run = call->run->journal.queue.row.key;
     if (call->request->body.len > 0)
         rollover->body = call_input(call, WORDS("agents", "edges"));
     rollover->job = (struct job){.work = read_settings, .done = roll};
-    if (call->problem.status == 0)
+    if (call->problem.kind == PROBLEM_NONE)
         pools_submit(POOL_QUICK, &rollover->job);
     else
         call_fail(call);

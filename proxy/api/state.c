@@ -10,7 +10,7 @@
 
 char *graph_etag(const struct run *run, char out[ETAG_SIZE])
 {
-    snprintf(out, ETAG_SIZE, "\"%" PRId64 "-%" PRId64 "\"", run->journal.ledger.row.key,
+    snprintf(out, ETAG_SIZE, "\"%" PRId64 "-%" PRId64 "\"", run->journal.queue.row.key,
              walk_graph_seq(run->journal.walk));
     return out;
 }
@@ -35,7 +35,7 @@ static bool is_revoked(const struct run *run, uint32_t agent)
 
 static bool has_intent(const struct run *run, uint32_t agent)
 {
-    return mandate_of(&run->intents, agent) != NULL;
+    return intent_of(&run->intents, agent) != NULL;
 }
 
 static void emit_agents(struct buf *out, const char *key, const struct run *run,
@@ -52,7 +52,7 @@ static void emit_agents(struct buf *out, const char *key, const struct run *run,
 void show_run(struct call *call)
 {
     const struct run *run = call->run;
-    const struct run_row *row = &run->journal.ledger.row;
+    const struct run_row *row = &run->journal.queue.row;
     struct buf *out = &call->answer;
     char etag[ETAG_SIZE];
 
@@ -93,7 +93,7 @@ void post_heartbeat(struct call *call)
     if (run_is_open(call->run, &call->problem) && call->run->watchdog_ms == 0)
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
                     "this run was made with no \"watchdog\"");
-    if (call->problem.status == 0)
+    if (call->problem.kind == PROBLEM_NONE)
         watchdog_beat(call->run);
     emit_open(&call->answer, NULL, '{');
     outages_emit(&call->answer, "outages", call->run);
@@ -108,7 +108,7 @@ void seal_run(struct call *call)
         call->request->body.len > 0 ? call_input(call, WORDS("subject", "fromSeq")) : NULL;
     const cJSON *subject = input_get(body, "subject");
     struct run *run = call->run;
-    const struct run_row *row = &run->journal.ledger.row;
+    const struct run_row *row = &run->journal.queue.row;
     uint32_t agent = input_agent(in, subject, run_names(run));
     int64_t from_seq = input_int(in, input_get(body, "fromSeq"), 0, row->entries - 1, -1);
 

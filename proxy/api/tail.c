@@ -103,22 +103,22 @@ static void tell_of_seal(struct tail *tail)
 
 static void advance(struct tail *tail)
 {
-    const struct ledger *ledger = &tail->call->run->journal.ledger;
+    const struct write_queue *queue = &tail->call->run->journal.queue;
 
     if (tail->reading)
         return;
-    if (tail->ending || ledger->broken || tail->call->token->revoked) {
+    if (tail->ending || queue->broken || tail->call->token->revoked) {
         end(tail);
-    } else if (tail->next < ledger->committed.entries) {
+    } else if (tail->next < queue->committed.entries) {
         if (request_stream_backlog(tail->call->request) > 0)
             return;
         tail->reading = true;
         tail->page_start = tail->next;
-        tail->page_end = tail->next + PAGE_ENTRIES < ledger->committed.entries
+        tail->page_end = tail->next + PAGE_ENTRIES < queue->committed.entries
                              ? tail->next + PAGE_ENTRIES
-                             : ledger->committed.entries;
+                             : queue->committed.entries;
         pools_submit(POOL_QUICK, &tail->job);
-    } else if (ledger->committed.sealed) {
+    } else if (queue->committed.sealed) {
         tell_of_seal(tail);
         end(tail);
     }
@@ -202,10 +202,10 @@ void tail_start(struct call *call, int64_t from, bool bodies)
         return;
     *tail = (struct tail){
         .call = call,
-        .run = call->run->journal.ledger.row.key,
+        .run = call->run->journal.queue.row.key,
         .next = from,
         .bodies = bodies,
-        .first_live = call->run->journal.ledger.committed.entries,
+        .first_live = call->run->journal.queue.committed.entries,
         .job = {.work = read_page, .done = page_read},
         .listener.hear = heard,
         .keep_alive.fire = keep_alive,

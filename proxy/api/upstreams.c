@@ -10,7 +10,7 @@ static void save(struct run *run, const char *name, const cJSON *settings)
     struct buf text = {0};
 
     emit_canonical(&text, NULL, settings);
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_UPSTREAM, name, 0}, &text);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_UPSTREAM, name, 0}, &text);
     run_note_begin(run, &text, "upstream");
     emit_string(&text, "upstream", name);
     run_note_end(run, &text);

@@ -2,10 +2,10 @@
 #include "proxy/assure/decision.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/input.h"
 #include "proxy/base/text.h"
-#include "verifier/base64.h"
+#include "verifier/base/base64.h"
 
 #include <math.h>
 #include <stdio.h>

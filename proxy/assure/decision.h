@@ -5,7 +5,7 @@
 #define CORDON_PROXY_ASSURE_DECISION_H
 
 #include "proxy/base/problem.h"
-#include "verifier/entry.h"
+#include "verifier/format/entry.h"
 
 #include <cJSON.h>
 

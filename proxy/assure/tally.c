@@ -1,7 +1,7 @@
 /* Counts what one agent did in each journal, and how far it reached afterwards. */
 #include "proxy/assure/decision.h"
 
-#include "verifier/reach.h"
+#include "verifier/rules/reach.h"
 
 #include <string.h>
 

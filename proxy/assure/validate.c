@@ -1,10 +1,10 @@
 /* Checks a decision: its shape against tables, and then that its parts agree. */
 #include "proxy/assure/decision.h"
 
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/input.h"
 #include "proxy/base/text.h"
-#include "verifier/instant.h"
+#include "verifier/base/instant.h"
 
 #include <ctype.h>
 #include <math.h>

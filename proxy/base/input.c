@@ -1,10 +1,10 @@
 #include "proxy/base/input.h"
 
 #include "proxy/base/limits.h"
-#include "verifier/instant.h"
-#include "verifier/utf8.h"
-#include "verifier/vet.h"
-#include "verifier/vocabulary.h"
+#include "verifier/base/instant.h"
+#include "verifier/base/utf8.h"
+#include "verifier/base/vet.h"
+#include "verifier/format/vocabulary.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -48,7 +48,7 @@ cJSON *input_parse(const struct buf *body, struct problem *problem)
 
 bool input_ok(struct input in)
 {
-    return in.problem->status == 0;
+    return in.problem->kind == PROBLEM_NONE;
 }
 
 void input_reject(struct input in, const cJSON *value, const char *expected)

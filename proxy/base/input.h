@@ -4,8 +4,8 @@
 #define CORDON_PROXY_BASE_INPUT_H
 
 #include "proxy/base/problem.h"
-#include "verifier/graph.h"
-#include "verifier/header.h"
+#include "verifier/format/graph.h"
+#include "verifier/format/header.h"
 
 #include <cJSON.h>
 

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_BASE_LIMITS_H
 #define CORDON_PROXY_BASE_LIMITS_H
 
-#include "verifier/base.h"
+#include "verifier/base/base.h"
 
 struct limits {
     size_t body_bytes;

@@ -2,8 +2,8 @@
 
 #include "journal/emit.h"
 #include "journal/journal.h"
-#include "verifier/instant.h"
-#include "verifier/utf8.h"
+#include "verifier/base/instant.h"
+#include "verifier/base/utf8.h"
 
 #include <stdarg.h>
 #include <stdio.h>

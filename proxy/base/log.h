@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_BASE_LOG_H
 #define CORDON_PROXY_BASE_LOG_H
 
-#include "verifier/base.h"
+#include "verifier/base/base.h"
 
 enum log_level {
     LOG_DEBUG,

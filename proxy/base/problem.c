@@ -1,7 +1,7 @@
 #include "proxy/base/problem.h"
 
 #include "journal/emit.h"
-#include "verifier/vet.h"
+#include "verifier/base/vet.h"
 
 #include <microhttpd.h>
 #include <stdarg.h>
@@ -9,21 +9,22 @@
 #include <string.h>
 
 static const struct {
+    enum problem_cause cause;
     unsigned status;
     const char *code;
-} kinds[] = {
-#define AS_ROW(name, status, code) {status, code},
-    PROBLEM_KINDS(AS_ROW)
+} kinds[] = {[PROBLEM_RULE] = {CAUSE_BAD_INPUT, MHD_HTTP_UNPROCESSABLE_CONTENT, NULL},
+#define AS_ROW(name, cause, status, code) [PROBLEM_##name] = {CAUSE_##cause, status, code},
+             PROBLEM_KINDS(AS_ROW)
 #undef AS_ROW
 };
 
 PRINTF_LIKE(4, 0)
-static void set(struct problem *problem, unsigned status, const char *code, const char *format,
-                va_list args)
+static void set(struct problem *problem, enum problem_kind kind, const char *code,
+                const char *format, va_list args)
 {
-    if (problem->status != 0)
+    if (problem->kind != PROBLEM_NONE)
         return;
-    problem->status = status;
+    problem->kind = kind;
     problem->code = code;
     vsnprintf(problem->detail, sizeof problem->detail, format, args);
     /* The detail may quote bytes from a path, or have been cut inside a character. */
@@ -40,7 +41,7 @@ void problem_set(struct problem *problem, enum problem_kind kind, const char *fo
     va_list args;
 
     va_start(args, format);
-    set(problem, kinds[kind].status, kinds[kind].code, format, args);
+    set(problem, kind, kinds[kind].code, format, args);
     va_end(args);
 }
 
@@ -53,7 +54,7 @@ void problem_of_rule(struct problem *problem, enum rule rule, const char *format
         return;
     }
     va_start(args, format);
-    set(problem, MHD_HTTP_UNPROCESSABLE_CONTENT, rule_name(rule), format, args);
+    set(problem, PROBLEM_RULE, rule_name(rule), format, args);
     va_end(args);
 }
 
@@ -82,17 +83,22 @@ void problem_no_memory(struct problem *problem)
     problem_set(problem, PROBLEM_NO_MEMORY, "the proxy is out of memory: try again later");
 }
 
-bool problem_is(const struct problem *problem, enum problem_kind kind)
+enum problem_cause problem_cause(const struct problem *problem)
 {
-    return problem->status != 0 && strcmp(problem->code, kinds[kind].code) == 0;
+    return kinds[problem->kind].cause;
+}
+
+unsigned problem_status(const struct problem *problem)
+{
+    return kinds[problem->kind].status;
 }
 
 void problem_write(const struct problem *problem, struct buf *out)
 {
     emit_open(out, NULL, '{');
     emit_string(out, "type", "about:blank");
-    emit_string(out, "title", MHD_get_reason_phrase_for(problem->status));
-    emit_int(out, "status", problem->status);
+    emit_string(out, "title", MHD_get_reason_phrase_for(problem_status(problem)));
+    emit_int(out, "status", problem_status(problem));
     emit_string(out, "code", problem->code);
     emit_string(out, "detail", problem->detail);
     emit_close(out, '}');

@@ -1,6 +1,6 @@
 #include "proxy/base/signer.h"
 
-#include "verifier/source.h"
+#include "verifier/base/source.h"
 
 #include <openssl/crypto.h>
 #include <time.h>

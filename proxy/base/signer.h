@@ -2,8 +2,8 @@
 #ifndef CORDON_PROXY_BASE_SIGNER_H
 #define CORDON_PROXY_BASE_SIGNER_H
 
-#include "journal/store.h"
-#include "verifier/key.h"
+#include "journal/store/store.h"
+#include "verifier/base/key.h"
 
 #define SIGNER_FILE "signing-key.pem"
 

@@ -3,9 +3,9 @@
 #include "journal/emit.h"
 #include "proxy/base/input.h"
 #include "proxy/base/text.h"
-#include "verifier/scan.h"
-#include "verifier/utf8.h"
-#include "verifier/vet.h"
+#include "verifier/base/scan.h"
+#include "verifier/base/utf8.h"
+#include "verifier/base/vet.h"
 
 #include <ctype.h>
 #include <string.h>

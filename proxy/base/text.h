@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_BASE_TEXT_H
 #define CORDON_PROXY_BASE_TEXT_H
 
-#include "verifier/entry.h"
+#include "verifier/format/entry.h"
 
 /* Free text as the journal can hold it: '%' and each byte outside printable ASCII are
  * percent-encoded, and the result is cut to the format's length. Returns `out`. */

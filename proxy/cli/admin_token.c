@@ -4,7 +4,7 @@
 #include "proxy/base/text.h"
 #include "proxy/cli/staged.h"
 #include "proxy/run/tokens.h"
-#include "verifier/utf8.h"
+#include "verifier/base/utf8.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef CORDON_PROXY_CLI_ADMIN_TOKEN_H
 #define CORDON_PROXY_CLI_ADMIN_TOKEN_H
 
-#include "journal/fault.h"
-#include "verifier/buf.h"
+#include "journal/store/fault.h"
+#include "verifier/base/buf.h"
 
 #define ADMIN_TOKEN_FILE "admin-token"
 

@@ -2,10 +2,10 @@
 #include "proxy/assure/decision.h"
 #include "proxy/base/limits.h"
 #include "proxy/cli/command.h"
-#include "verifier/hashmap.h"
-#include "verifier/quote.h"
-#include "verifier/record.h"
-#include "verifier/vet.h"
+#include "verifier/base/hashmap.h"
+#include "verifier/base/quote.h"
+#include "verifier/base/vet.h"
+#include "verifier/rules/record.h"
 
 #include <stdlib.h>
 #include <string.h>

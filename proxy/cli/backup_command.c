@@ -1,12 +1,12 @@
 /* `cordon backup`: copies a data folder, even while its server runs. The copy is made in a hidden
  * folder beside its place, and takes its name only when all of it is on disk. */
-#include "journal/sqlite_backup.h"
+#include "journal/store/sqlite_backup.h"
 #include "proxy/cli/admin_token.h"
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/staged.h"
-#include "verifier/source.h"
+#include "verifier/base/source.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_CLI_CATALOGUE_H
 #define CORDON_PROXY_CLI_CATALOGUE_H
 
-#include "journal/store.h"
+#include "journal/store/store.h"
 
 /* Visits every run, oldest first. No transaction is open during a visit, so the visitor may use
  * the store, or wait on a slow reader, without holding back a server's checkpoints. */

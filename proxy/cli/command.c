@@ -1,6 +1,6 @@
 #include "proxy/cli/command.h"
 
-#include "verifier/record.h"
+#include "verifier/rules/record.h"
 
 #include <curl/curl.h>
 #include <stdarg.h>

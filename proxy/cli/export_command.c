@@ -1,11 +1,11 @@
 /* `cordon export`: writes runs' evidence from a store. */
-#include "journal/evidence.h"
+#include "journal/export/evidence.h"
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/staged.h"
 #include "proxy/console/report.h"
-#include "verifier/quote.h"
+#include "verifier/base/quote.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

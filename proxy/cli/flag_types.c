@@ -1,9 +1,9 @@
 /* The kinds of value that a flag can take. */
 #include "proxy/cli/flags.h"
 
-#include "journal/store.h"
+#include "journal/store/store.h"
 #include "proxy/base/text.h"
-#include "verifier/utf8.h"
+#include "verifier/base/utf8.h"
 
 #include <ctype.h>
 #include <stdio.h>

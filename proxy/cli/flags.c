@@ -1,6 +1,6 @@
 #include "proxy/cli/flags.h"
 
-#include "verifier/quote.h"
+#include "verifier/base/quote.h"
 
 #include <ctype.h>
 #include <stdio.h>

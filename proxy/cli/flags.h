@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_CLI_FLAGS_H
 #define CORDON_PROXY_CLI_FLAGS_H
 
-#include "verifier/buf.h"
+#include "verifier/base/buf.h"
 
 struct flag;
 

@@ -1,8 +1,8 @@
 /* `cordon layer-contract`: a journal's guard verdicts and pass rates, as a signed receipt. */
 #include "proxy/cli/command.h"
-#include "verifier/instant.h"
-#include "verifier/layer_contract.h"
-#include "verifier/record.h"
+#include "verifier/base/instant.h"
+#include "verifier/evidence/layer_contract.h"
+#include "verifier/rules/record.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The `cordon` program: finds the command and runs it. */
 #include "proxy/cli/command.h"
-#include "verifier/quote.h"
+#include "verifier/base/quote.h"
 
 #include <errno.h>
 #include <stdio.h>

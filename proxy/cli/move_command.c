@@ -1,9 +1,9 @@
 /* `cordon move`: takes a data folder's runs and signing key into a PostgreSQL store. */
-#include "journal/transfer.h"
+#include "journal/store/transfer.h"
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
-#include "verifier/quote.h"
+#include "verifier/base/quote.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #ifndef CORDON_PROXY_CLI_PEM_H
 #define CORDON_PROXY_CLI_PEM_H
 
-#include "journal/fault.h"
+#include "journal/store/fault.h"
 #include "proxy/http/server.h"
 
 /* Reads a certificate chain and the key of its first certificate. The caller frees both buffers. */

@@ -1,8 +1,8 @@
 /* `cordon runs`: lists the runs in a store. */
-#include "journal/export.h"
+#include "journal/export/export.h"
 #include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
-#include "verifier/instant.h"
+#include "verifier/base/instant.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/serve.h"
-#include "verifier/scan.h"
+#include "verifier/base/scan.h"
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

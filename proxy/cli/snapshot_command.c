@@ -1,6 +1,6 @@
 /* `cordon snapshot`: lists the digests of a folder's files, for a run's "snapshot". */
 #include "proxy/cli/command.h"
-#include "verifier/digest.h"
+#include "verifier/base/digest.h"
 
 #include <errno.h>
 #include <fts.h>

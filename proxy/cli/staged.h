@@ -2,8 +2,8 @@
 #ifndef CORDON_PROXY_CLI_STAGED_H
 #define CORDON_PROXY_CLI_STAGED_H
 
-#include "journal/fault.h"
-#include "verifier/buf.h"
+#include "journal/store/fault.h"
+#include "verifier/base/buf.h"
 
 #include <stdio.h>
 

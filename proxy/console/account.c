@@ -1,6 +1,6 @@
 #include "proxy/console/account.h"
 
-#include "journal/spread.h"
+#include "journal/export/spread.h"
 
 #include <stdlib.h>
 #include <string.h>

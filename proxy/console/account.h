@@ -3,8 +3,8 @@
 #define CORDON_PROXY_CONSOLE_ACCOUNT_H
 
 #include "proxy/console/sentence.h"
-#include "verifier/history.h"
-#include "verifier/reach.h"
+#include "verifier/rules/history.h"
+#include "verifier/rules/reach.h"
 
 /* Each telling has its own cap, so that a flood of attempts cannot push the defence off the page.
  */

@@ -1,7 +1,7 @@
 #include "proxy/console/markup.h"
 
-#include "verifier/instant.h"
-#include "verifier/utf8.h"
+#include "verifier/base/instant.h"
+#include "verifier/base/utf8.h"
 
 #include <curl/curl.h>
 #include <inttypes.h>

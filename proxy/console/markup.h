@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_CONSOLE_MARKUP_H
 #define CORDON_PROXY_CONSOLE_MARKUP_H
 
-#include "verifier/buf.h"
+#include "verifier/base/buf.h"
 
 /* Escapes the bytes. Those that are not UTF-8, and characters that control or reorder the text
  * around them, become U+FFFD. */

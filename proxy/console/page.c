@@ -1,8 +1,8 @@
 #include "proxy/console/page.h"
 
 #include "proxy/console/assets.h"
-#include "verifier/base64.h"
-#include "verifier/news.h"
+#include "verifier/base/base64.h"
+#include "verifier/evidence/news.h"
 
 static bool record_passed(const struct page *page)
 {

@@ -4,7 +4,7 @@
 
 #include "proxy/console/account.h"
 #include "proxy/console/markup.h"
-#include "verifier/verdict.h"
+#include "verifier/rules/verdict.h"
 
 struct page {
     struct verdict verdict;

@@ -1,6 +1,6 @@
 #include "proxy/console/report.h"
 
-#include "journal/manifest.h"
+#include "journal/export/manifest.h"
 #include "journal/replay.h"
 #include "proxy/console/page.h"
 

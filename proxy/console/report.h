@@ -2,8 +2,8 @@
 #ifndef CORDON_PROXY_CONSOLE_REPORT_H
 #define CORDON_PROXY_CONSOLE_REPORT_H
 
-#include "journal/export.h"
-#include "verifier/source.h"
+#include "journal/export/export.h"
+#include "verifier/base/source.h"
 
 #define REPORT_FILE_NAME "report.html"
 

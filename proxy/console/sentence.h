@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_CONSOLE_SENTENCE_H
 #define CORDON_PROXY_CONSOLE_SENTENCE_H
 
-#include "verifier/entry.h"
+#include "verifier/format/entry.h"
 
 enum telling {
     TELLING_DEFENCE,

@@ -17,7 +17,7 @@ void condemned_isolate(struct run *run)
     run->intents.condemned = NULL;
     draft_derive_decision(&draft, NULL);
     if (!draft_commit(&draft, false, &answer))
-        ledger_break(&run->journal.ledger);
+        queue_break(&run->journal.queue);
     draft_free(&draft);
     buf_free(&answer);
 }

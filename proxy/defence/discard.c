@@ -2,32 +2,32 @@
 
 #include "proxy/run/inbox.h"
 
-static void discard(struct run *run, struct letter *letter)
+static void discard(struct run *run, struct inbox_message *message)
 {
     struct entry entry = {.event = EVENT_DELIVERY,
-                          .sender = letter->sender,
-                          .receiver = letter->receiver,
-                          .body_digest = letter->digest,
+                          .sender = message->sender,
+                          .receiver = message->receiver,
+                          .body_digest = message->digest,
                           .dropped = true};
 
     if (run_append(run, &entry, NULL, &(struct problem){0}) == NULL)
-        ledger_break(&run->journal.ledger);
-    inbox_remove(run, letter);
+        queue_break(&run->journal.queue);
+    inbox_remove(run, message);
 }
 
-void discard_letters(struct run *run, const struct graph *removed)
+void discard_messages(struct run *run, const struct graph *removed)
 {
     for (size_t i = 0; run->journal.header.enforced && i < removed->count; i++) {
         const struct edge cut = removed->edges[i];
-        struct letter *letter = TAILQ_FIRST(&run->agents[cut.to].inbox.letters);
+        struct inbox_message *message = TAILQ_FIRST(&run->agents[cut.to].inbox.messages);
 
         /* One pass takes all that this inbox has lost, whatever the edge. */
-        for (letter = inbox_holds(run, cut) ? letter : NULL; letter != NULL;) {
-            struct letter *next = TAILQ_NEXT(letter, link);
+        for (message = inbox_holds(run, cut) ? message : NULL; message != NULL;) {
+            struct inbox_message *next = TAILQ_NEXT(message, link);
 
-            if (graph_has(removed, (struct edge){letter->sender, letter->receiver}))
-                discard(run, letter);
-            letter = next;
+            if (graph_has(removed, (struct edge){message->sender, message->receiver}))
+                discard(run, message);
+            message = next;
         }
     }
 }

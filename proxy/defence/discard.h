@@ -5,6 +5,6 @@
 #include "proxy/run/run.h"
 
 /* In an enforced run, discards what waits on these edges, each as a dropped delivery. */
-void discard_letters(struct run *run, const struct graph *removed);
+void discard_messages(struct run *run, const struct graph *removed);
 
 #endif

@@ -3,7 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/defence/discard.h"
 #include "proxy/defence/shift.h"
-#include "proxy/intent/mandate.h"
+#include "proxy/intent/intent.h"
 
 #include <stdlib.h>
 
@@ -53,7 +53,7 @@ static void write_response(struct draft *draft, struct buf *answer)
         run_append(draft->run, &draft->response, NULL, draft->in.problem);
 
     if (shaped == NULL) {
-        ledger_break(&draft->run->journal.ledger);
+        queue_break(&draft->run->journal.queue);
         return;
     }
     emit_open(answer, "response", '{');
@@ -73,10 +73,10 @@ static bool write_all(struct draft *draft, struct buf *answer)
     if (draft->responds)
         write_response(draft, answer);
     if (draft->entry.event == EVENT_RESTORATION && draft->entry.admitted)
-        mandate_restore(&draft->run->intents, draft->entry.agent);
+        intent_restore(&draft->run->intents, draft->entry.agent);
     if (shifts) {
         shift_settle(draft);
-        discard_letters(draft->run, &draft->entry.removed);
+        discard_messages(draft->run, &draft->entry.removed);
         listeners_tell(&draft->run->watchers, NULL);
     }
     return true;
@@ -97,7 +97,7 @@ bool draft_commit(struct draft *draft, bool dry_run, struct buf *answer)
         rule = journal_check(journal, &draft->entry, &shaped, &finding);
     if (rule != RULE_NONE && rule != RULE_POSTURE_CONTRADICTED)
         problem_of_finding(draft->in.problem, &finding);
-    else if (draft->objection.status != 0)
+    else if (draft->objection.kind != PROBLEM_NONE)
         *draft->in.problem = draft->objection;
     if (!input_ok(draft->in))
         return false;

@@ -29,8 +29,8 @@ static void fall_back(struct run *run, const struct sentry *sentry, const char *
     graph_add_all(&draft.entry.edges, sentry->has_edges ? &sentry->edges : run_graph(run));
     draft_fall_back(&draft, sentry->posture, error);
     draft_commit(&draft, false, &answer);
-    if (problem.status != 0)
-        ledger_break(&run->journal.ledger);
+    if (problem.kind != PROBLEM_NONE)
+        queue_break(&run->journal.queue);
     draft_free(&draft);
     buf_free(&answer);
 }
@@ -44,7 +44,7 @@ static void save(struct run *run, enum sentry_name name)
     emit_open(&value, NULL, '{');
     emit_int(&value, "seq", sentry->out_since);
     emit_close(&value, '}');
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0}, &value);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0}, &value);
 }
 
 void outage_begin(struct run *run, enum sentry_name name, const char *error)
@@ -79,7 +79,7 @@ void outage_end(struct run *run, enum sentry_name name)
     if (!switch_to(run, name, false))
         return;
     log_run(LOG_INFO, run_id(run), "the %s's outage is over", sentry_names[name]);
-    ledger_erase(&run->journal.ledger, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0});
+    queue_erase(&run->journal.queue, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0});
 }
 
 void outages_emit(struct buf *out, const char *key, const struct run *run)

@@ -147,10 +147,10 @@ static void name_subject(struct draft *draft)
         const char *name = run->agents[agent].name;
 
         if (newly_isolated(draft, agent) && !run->agents[agent].standing.collateral) {
-            ledger_write(&run->journal.ledger,
-                         &(struct write){
-                             .what = WRITE_FACT,
-                             .fact = {{FACT_SUBJECT, NULL, draft->entry.seq}, name, strlen(name)}});
+            queue_write(&run->journal.queue,
+                        &(struct write){
+                            .what = WRITE_FACT,
+                            .fact = {{FACT_SUBJECT, NULL, draft->entry.seq}, name, strlen(name)}});
             return;
         }
     }
@@ -164,7 +164,7 @@ void shift_settle(struct draft *draft)
     bool *changed = calloc(run_names(run)->count, sizeof *changed);
 
     if (changed == NULL) {
-        ledger_break(&run->journal.ledger);
+        queue_break(&run->journal.queue);
         return;
     }
     for (uint32_t agent = 0; agent < run_names(run)->count; agent++)

@@ -80,14 +80,14 @@ static void bark(struct timer *timer)
 static void wind(struct run *run)
 {
     run->watchdog.fire = bark;
-    if (run->watchdog_ms > 0 && !run->journal.ledger.broken)
+    if (run->watchdog_ms > 0 && !run->journal.queue.broken)
         timer_start(&run->watchdog, run->watchdog_ms);
 }
 
 static void dropped(struct run *run, const struct fault *fault)
 {
     timer_stop(&run->watchdog);
-    if (fault->kind == FAULT_UNAVAILABLE || (run->watchdog_ms > 0 && run->journal.ledger.broken))
+    if (fault->kind == FAULT_UNAVAILABLE || (run->watchdog_ms > 0 && run->journal.queue.broken))
         scan_later();
 }
 

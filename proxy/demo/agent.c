@@ -1,7 +1,7 @@
 #include "proxy/demo/agent.h"
 
 #include "proxy/demo/say.h"
-#include "verifier/digest.h"
+#include "verifier/base/digest.h"
 
 #include <arpa/inet.h>
 #include <microhttpd.h>

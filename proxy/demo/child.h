@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_DEMO_CHILD_H
 #define CORDON_PROXY_DEMO_CHILD_H
 
-#include "verifier/buf.h"
+#include "verifier/base/buf.h"
 
 #include <stdio.h>
 #include <sys/types.h>

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_DEMO_CLIENT_H
 #define CORDON_PROXY_DEMO_CLIENT_H
 
-#include "verifier/buf.h"
+#include "verifier/base/buf.h"
 
 #include <cjson/cJSON.h>
 

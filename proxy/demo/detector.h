@@ -6,7 +6,7 @@
 #define CORDON_PROXY_DEMO_DETECTOR_H
 
 #include "proxy/demo/stage.h"
-#include "verifier/digest.h"
+#include "verifier/base/digest.h"
 
 struct demo_finding {
     char digest[DIGEST_TEXT_SIZE];

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_DEMO_SAY_H
 #define CORDON_PROXY_DEMO_SAY_H
 
-#include "verifier/base.h"
+#include "verifier/base/base.h"
 
 /* One line of the story. A line that goes on from the one before has the label "". */
 void demo_say(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,7 +1,7 @@
 #include "proxy/demo/stage.h"
 
 #include "proxy/demo/say.h"
-#include "verifier/digest.h"
+#include "verifier/base/digest.h"
 
 #include <errno.h>
 #include <ftw.h>

@@ -6,7 +6,7 @@
 #define CORDON_PROXY_DEMO_STORY_H
 
 #include "proxy/demo/detector.h"
-#include "verifier/files.h"
+#include "verifier/evidence/files.h"
 
 #include <signal.h>
 

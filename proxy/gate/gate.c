@@ -129,7 +129,7 @@ static bool protocol_has_no_objection(const struct run *run, const struct attemp
                                       struct verdict *out)
 {
     (void)run;
-    if (attempt->objection == NULL || attempt->objection->status == 0)
+    if (attempt->objection == NULL || attempt->objection->kind == PROBLEM_NONE)
         return true;
     out->problem = *attempt->objection;
     return refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
@@ -171,14 +171,14 @@ static bool budget_has_room(const struct run *run, const struct attempt *attempt
            refuse(attempt, REASON_BUDGET_EXHAUSTED, NULL, out);
 }
 
-void attempt_petition(const struct run *run, const struct attempt *attempt, int64_t now,
-                      struct petition *out)
+void attempt_propose(const struct run *run, const struct attempt *attempt, int64_t now,
+                     struct proposed_action *out)
 {
-    *out = (struct petition){.agent = attempt->agent,
-                             .receiver = NO_AGENT_INDEX,
-                             .opinion = attempt->opinion,
-                             .cited_hold = attempt->labels.hold,
-                             .now = now};
+    *out = (struct proposed_action){.agent = attempt->agent,
+                                    .receiver = NO_AGENT_INDEX,
+                                    .opinion = attempt->opinion,
+                                    .cited_hold = attempt->labels.hold,
+                                    .now = now};
     if (attempt->kind & ATTEMPT_MESSAGE) {
         out->receiver = attempt->receiver;
         out->action.type = ACTION_SEND;
@@ -210,15 +210,15 @@ static bool intent_allows_it(const struct run *run, const struct attempt *attemp
                              struct verdict *out)
 {
     const struct ruling *ruling = &out->ruling;
-    struct petition petition;
+    struct proposed_action proposed;
 
     if (!pipeline_concerns(&run->intents, attempt->agent))
         return true;
     if (attempt->continues || attempt->kind == ATTEMPT_HANDOVER)
         return pipeline_is_open_to(&run->intents, attempt->agent) ||
                refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
-    attempt_petition(run, attempt, out->at = journal_clock_ms(), &petition);
-    out->ruling = pipeline_rule(&run->intents, &petition);
+    attempt_propose(run, attempt, out->at = journal_clock_ms(), &proposed);
+    out->ruling = pipeline_rule(&run->intents, &proposed);
     if (ruling->kind == RULING_HOLD && attempt->kind == ATTEMPT_REPLY) {
         out->ruling.kind = RULING_DENY;
         out->ruling.breaches = BREACH_LAPSE; /* It cannot wait, so its hold lapses at once. */
@@ -239,13 +239,13 @@ static bool safeguards_allow_it(const struct run *run, const struct attempt *att
                                 struct verdict *out)
 {
     struct restraint restraint;
-    struct petition petition;
+    struct proposed_action proposed;
 
     if (run->agents[attempt->agent].safeguards == NULL ||
         (attempt->continues && attempt->kind == ATTEMPT_TOOL_CALL))
         return true;
-    attempt_petition(run, attempt, journal_clock_ms(), &petition);
-    restraint = safeguards_judge(run, attempt, &petition);
+    attempt_propose(run, attempt, journal_clock_ms(), &proposed);
+    restraint = safeguards_judge(run, attempt, &proposed);
     if ((out->safeguard = restraint.by) == NULL)
         return true;
     out->hold = restraint.hold;
@@ -288,7 +288,7 @@ static void judge(const struct run *run, const struct attempt *attempt, gate *sk
     out->kind = VERDICT_HALT;
     out->ruling.kind = RULING_NONE;
     out->safeguard = NULL;
-    out->problem.status = 0;
+    out->problem.kind = PROBLEM_NONE;
     for (size_t i = 0; i < COUNT_OF(gates); i++) {
         if ((gates[i].kinds & attempt->kind) != 0 && gates[i].lets_on != skipped &&
             !gates[i].lets_on(run, attempt, out))

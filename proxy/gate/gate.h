@@ -71,7 +71,7 @@ void attempt_cost(const struct attempt *attempt, int64_t cost[RESOURCE_COUNT]);
 /* Whether the agent's grant covers the tool. */
 bool gates_grant(const struct run *run, uint32_t agent, const char *tool);
 /* A message or a tool call, as intents see it. */
-void attempt_petition(const struct run *run, const struct attempt *attempt, int64_t now,
-                      struct petition *out);
+void attempt_propose(const struct run *run, const struct attempt *attempt, int64_t now,
+                     struct proposed_action *out);
 
 #endif

@@ -3,7 +3,7 @@
 struct trial {
     const struct run *run;
     const struct attempt *attempt;
-    const struct petition *petition;
+    const struct proposed_action *proposed;
     const struct safeguard *safeguard;
 };
 
@@ -28,7 +28,7 @@ static bool receiver_is_listed(const struct trial *trial, struct restraint *out)
 
 static bool fits_the_scope(const struct trial *trial, struct restraint *out)
 {
-    const struct action *action = &trial->petition->action;
+    const struct action *action = &trial->proposed->action;
 
     out->reason = REASON_PURPOSE_OUT_OF_SCOPE;
     return action->resource[0] != '\0' &&
@@ -53,12 +53,12 @@ static bool is_released(const struct trial *trial, enum hold_kind kind, struct d
     const struct intents *intents = &trial->run->intents;
     const struct hold *hold = holds_find(intents, kind, trial->attempt->agent, &identity);
     enum hold_status status =
-        hold != NULL ? hold_status(intents, hold, trial->petition->now) : HOLD_PENDING;
+        hold != NULL ? hold_status(intents, hold, trial->proposed->now) : HOLD_PENDING;
 
     out->held = status == HOLD_PENDING || status == HOLD_APPROVED;
     out->hold_kind = kind;
     out->hold = hold != NULL ? hold->id : 0;
-    return status == HOLD_APPROVED && hold_releases(intents, hold, trial->petition->cited_hold);
+    return status == HOLD_APPROVED && hold_releases(intents, hold, trial->proposed->cited_hold);
 }
 
 static bool is_before_checkpoint(const struct trial *trial, struct restraint *out)
@@ -72,7 +72,7 @@ static bool is_before_checkpoint(const struct trial *trial, struct restraint *ou
 static bool is_approved(const struct trial *trial, struct restraint *out)
 {
     const struct scope *actions = &trial->safeguard->choice.scope;
-    const struct action *action = &trial->petition->action;
+    const struct action *action = &trial->proposed->action;
     bool matches = actions->count == 0 || action->resource[0] == '\0';
 
     for (size_t i = 0; i < actions->count && !matches; i++)
@@ -116,7 +116,7 @@ bool safeguard_covers(const struct safeguard *safeguard, const struct attempt *a
 }
 
 struct restraint safeguards_judge(const struct run *run, const struct attempt *attempt,
-                                  const struct petition *petition)
+                                  const struct proposed_action *proposed)
 {
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         const enum safeguard_type type = order[i];
@@ -126,7 +126,7 @@ struct restraint safeguards_judge(const struct run *run, const struct attempt *a
             struct restraint restraint = {.by = each, .reason = REASON_PERMIT_REVOKED};
 
             if (each->type == type && safeguard_covers(each, attempt) &&
-                !guards[type].lets_on(&(struct trial){run, attempt, petition, each}, &restraint))
+                !guards[type].lets_on(&(struct trial){run, attempt, proposed, each}, &restraint))
                 return restraint;
         }
     }

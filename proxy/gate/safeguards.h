@@ -14,7 +14,7 @@ struct restraint {
 };
 
 struct restraint safeguards_judge(const struct run *run, const struct attempt *attempt,
-                                  const struct petition *petition);
+                                  const struct proposed_action *proposed);
 /* Whether a safeguard in the acting agent's list has anything to say of the attempt. */
 bool safeguard_covers(const struct safeguard *safeguard, const struct attempt *attempt);
 

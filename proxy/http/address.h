@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_HTTP_ADDRESS_H
 #define CORDON_PROXY_HTTP_ADDRESS_H
 
-#include "verifier/base.h"
+#include "verifier/base/base.h"
 
 /* Borrows the URL. */
 void address_set(const char *url);

@@ -1,6 +1,6 @@
 #include "proxy/http/events.h"
 
-#include "verifier/utf8.h"
+#include "verifier/base/utf8.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_HTTP_EVENTS_H
 #define CORDON_PROXY_HTTP_EVENTS_H
 
-#include "verifier/buf.h"
+#include "verifier/base/buf.h"
 
 /* Starts zeroed. The owner frees `event`. */
 struct event_reader {

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_HTTP_HEADERS_H
 #define CORDON_PROXY_HTTP_HEADERS_H
 
-#include "verifier/buf.h"
+#include "verifier/base/buf.h"
 
 struct header_field {
     const char *name;

@@ -92,14 +92,14 @@ static enum MHD_Result take_body(struct request *request, const char *bytes, siz
     }
     if (body_fits(request->body.len + len, &problem) && has_room(request, len, &problem))
         buf_add(&request->body, bytes, len);
-    if (request->account != NULL && problem.status == 0) {
+    if (request->account != NULL && problem.kind == PROBLEM_NONE) {
         *request->account += len;
         request->accounted += len;
     }
     if (request->body.failed)
         problem_no_memory(&problem);
     buffered_hold(&request->buffered, request->body.len);
-    if (problem.status != 0) {
+    if (problem.kind != PROBLEM_NONE) {
         buf_free(&request->body);
         request_fail(request, &problem);
     }

@@ -2,8 +2,8 @@
 #ifndef CORDON_PROXY_HTTP_LISTENER_H
 #define CORDON_PROXY_HTTP_LISTENER_H
 
-#include "journal/fault.h"
-#include "verifier/buf.h"
+#include "journal/store/fault.h"
+#include "verifier/base/buf.h"
 
 #include <sys/socket.h>
 

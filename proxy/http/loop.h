@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_HTTP_LOOP_H
 #define CORDON_PROXY_HTTP_LOOP_H
 
-#include "verifier/base.h"
+#include "verifier/base/base.h"
 
 #include <sys/epoll.h>
 #include <sys/queue.h>

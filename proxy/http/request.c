@@ -102,7 +102,7 @@ bool request_knows_parameters(const struct request *request, const char *const *
 {
     MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
                                 &(struct parameter_check){known, 0, problem});
-    return problem->status == 0;
+    return problem->kind == PROBLEM_NONE;
 }
 
 void request_accept(struct request *request, request_step *handle, bool privileged)

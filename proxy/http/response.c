@@ -63,12 +63,12 @@ void request_fail(struct request *request, const struct problem *problem)
 {
     struct buf body = {0};
 
-    if (problem->status == MHD_HTTP_UNAUTHORIZED)
+    if (problem->kind == PROBLEM_UNAUTHENTICATED)
         request_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     request->logged.code = problem->code;
     problem_write(problem, &body);
-    request_reply(request, problem->status,
-                  problem->status >= 400 ? PROBLEM_MEDIA_TYPE : JSON_MEDIA_TYPE, &body);
+    request_reply(request, problem_status(problem),
+                  problem->kind != PROBLEM_HELD ? PROBLEM_MEDIA_TYPE : JSON_MEDIA_TYPE, &body);
 }
 
 void request_reply_file(struct request *request, const char *type, FILE *file)

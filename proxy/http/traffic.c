@@ -1,7 +1,7 @@
 #include "proxy/http/traffic.h"
 
 #include "proxy/base/log.h"
-#include "verifier/vocabulary.h"
+#include "verifier/format/vocabulary.h"
 
 #include <microhttpd.h>
 #include <string.h>
@@ -32,7 +32,7 @@ static size_t place_of(const char *name, const char **names, size_t room)
 /* A count has to be seen at 0, or its first rise goes unnoticed. */
 void traffic_open(void)
 {
-#define AS_CODE(name, status, code) code,
+#define AS_CODE(name, cause, status, code) code,
     static const char *const codes[] = {PROBLEM_KINDS(AS_CODE)};
 #undef AS_CODE
 

@@ -2,7 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
-#include "verifier/vet.h"
+#include "verifier/base/vet.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -8,18 +8,18 @@
 
 static const char *intent_id(const struct intents *intents, uint32_t agent)
 {
-    return mandate_of(intents, agent) != NULL ? mandate_of(intents, agent)->contract.id : NULL;
+    return intent_of(intents, agent) != NULL ? intent_of(intents, agent)->contract.id : NULL;
 }
 
 void attestation_emit_scope(struct buf *out, const struct intents *intents,
-                            const struct petition *petition, const struct ruling *ruling)
+                            const struct proposed_action *proposed, const struct ruling *ruling)
 {
     bool settled = ruling->scope == SCOPE_SETTLED || ruling->scope == SCOPE_SETTLED_BEFORE;
     const char *verdict = settled && ruling->fit.match != MATCH_OUTSIDE ? "allowed" : "denied";
-    const struct opinion *opinion = petition->opinion;
+    const struct opinion *opinion = proposed->opinion;
 
-    emit_string(out, "intent_id", intent_id(intents, petition->agent));
-    action_emit(out, "action_requested", &petition->action);
+    emit_string(out, "intent_id", intent_id(intents, proposed->agent));
+    action_emit(out, "action_requested", &proposed->action);
     emit_string(out, "scope_match", settled ? match_names[ruling->fit.match] : NULL);
     emit_figure(out, "scope_distance", settled ? ruling->fit.distance : NAN);
     emit_string(out, "contract_action", ruling->scope == SCOPE_HELD ? "held" : verdict);
@@ -43,14 +43,15 @@ static void emit_veto(struct buf *out, const char *id, const char *name)
 
 /* Those that veto, or those that reclassify. Returns how many. */
 static int64_t emit_fired(struct buf *out, const struct rules *rules,
-                          const struct petition *petition, const struct ruling *ruling, bool vetoes)
+                          const struct proposed_action *proposed, const struct ruling *ruling,
+                          bool vetoes)
 {
     int64_t fired = 0;
 
     for (size_t i = 0; i < rules->norm_count && ruling->scope != SCOPE_SKIPPED; i++) {
         const struct norm *norm = &rules->norms[i];
 
-        if (norm->vetoes != vetoes || !norm_applies(norm, petition->agent, &petition->action))
+        if (norm->vetoes != vetoes || !norm_applies(norm, proposed->agent, &proposed->action))
             continue;
         fired++;
         if (vetoes) {
@@ -67,16 +68,16 @@ static int64_t emit_fired(struct buf *out, const struct rules *rules,
 }
 
 static void emit_normative(struct buf *out, const struct rules *rules,
-                           const struct petition *petition, const struct ruling *ruling)
+                           const struct proposed_action *proposed, const struct ruling *ruling)
 {
     int64_t vetoes, reclassifications;
 
     emit_open(out, "normative_signals", '{');
     emit_open(out, "reclassifications_applied", '[');
-    reclassifications = emit_fired(out, rules, petition, ruling, false);
+    reclassifications = emit_fired(out, rules, proposed, ruling, false);
     emit_close(out, ']');
     emit_open(out, "soul_constraints_generated", '[');
-    vetoes = emit_fired(out, rules, petition, ruling, true);
+    vetoes = emit_fired(out, rules, proposed, ruling, true);
     if (vetoes == 0 && (ruling->breaches & BREACH_VETO) != 0) {
         emit_veto(out, "veto_distance", "an action lay too far outside this intent");
         vetoes++;
@@ -101,13 +102,13 @@ static void emit_tag(struct buf *out, const char *name, const char *value, size_
 }
 
 static void emit_composite(struct buf *out, const struct intents *intents,
-                           const struct mandate *mandate, const struct petition *petition,
+                           const struct intent *intent, const struct proposed_action *proposed,
                            const struct flow *flow)
 {
-    const char *id = mandate->contract.id;
+    const char *id = intent->contract.id;
     char time[TIMESTAMP_SIZE], domain[LABEL_SIZE];
 
-    lineage_domain(petition->action.resource, domain);
+    lineage_domain(proposed->action.resource, domain);
     emit_open(out, "composite_signals", '{');
     emit_string(out, "active_intent_id", id);
     emit_digest(out, "data_flow_hash", &flow->hash);
@@ -116,8 +117,8 @@ static void emit_composite(struct buf *out, const struct intents *intents,
     emit_string(out, "data_destination_type", destination_names[flow->destination]);
     emit_open(out, "correlation_tags", '[');
     emit_tag(out, "session", strrchr(id, '/') != NULL ? strrchr(id, '/') + 1 : id, NONCE_SIZE);
-    emit_tag(out, "sponsor", mandate->terms.sponsor, strlen(mandate->terms.sponsor));
-    emit_tag(out, "bucket", timestamp_format(petition->now, time), sizeof "YYYY-MM-DDTHH" - 1);
+    emit_tag(out, "sponsor", intent->terms.sponsor, strlen(intent->terms.sponsor));
+    emit_tag(out, "bucket", timestamp_format(proposed->now, time), sizeof "YYYY-MM-DDTHH" - 1);
     emit_tag(out, "domain", domain, LABEL_SIZE);
     if (flow->origin.from != NO_AGENT_INDEX)
         emit_tag(out, "from", intents_name(intents, (uint32_t)flow->origin.from), LABEL_SIZE);
@@ -127,14 +128,14 @@ static void emit_composite(struct buf *out, const struct intents *intents,
 }
 
 void attestation_emit_signals(struct buf *out, const struct intents *intents,
-                              const struct petition *petition, const struct ruling *ruling,
+                              const struct proposed_action *proposed, const struct ruling *ruling,
                               const struct flow *flow)
 {
-    const struct mandate *mandate = mandate_of(intents, petition->agent);
+    const struct intent *intent = intent_of(intents, proposed->agent);
 
-    emit_normative(out, &intents->rules, petition, ruling);
-    if (mandate != NULL && flow != NULL)
-        emit_composite(out, intents, mandate, petition, flow);
+    emit_normative(out, &intents->rules, proposed, ruling);
+    if (intent != NULL && flow != NULL)
+        emit_composite(out, intents, intent, proposed, flow);
     else
         emit_string(out, "composite_signals", NULL);
 }

@@ -6,10 +6,10 @@
 
 /* Those of its intent_eval. */
 void attestation_emit_scope(struct buf *out, const struct intents *intents,
-                            const struct petition *petition, const struct ruling *ruling);
+                            const struct proposed_action *proposed, const struct ruling *ruling);
 /* "normative_signals" and "composite_signals". `flow` is NULL when no data could move. */
 void attestation_emit_signals(struct buf *out, const struct intents *intents,
-                              const struct petition *petition, const struct ruling *ruling,
+                              const struct proposed_action *proposed, const struct ruling *ruling,
                               const struct flow *flow);
 /* "enforcement_event", "code", "a_score" and "e_trust_at_denial". */
 void attestation_emit_denial(struct buf *out, const struct ruling *ruling);

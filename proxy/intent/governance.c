@@ -2,11 +2,11 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
+#include "proxy/intent/intent.h"
 #include "proxy/intent/lineage.h"
-#include "proxy/intent/mandate.h"
 #include "proxy/intent/recorder.h"
 #include "proxy/intent/swarm.h"
-#include "verifier/instant.h"
+#include "verifier/base/instant.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,8 +48,8 @@ static bool is_news(struct intents *intents, const struct swarm *swarm)
         return false;
     value.failed = !remember(intents, &key);
     buf_add_text(&value, "{}");
-    ledger_put(&intents->journal->ledger,
-               (struct fact_key){FACT_SWARM_SEEN, digest_format(&key, name), 0}, &value);
+    queue_put(&intents->journal->queue,
+              (struct fact_key){FACT_SWARM_SEEN, digest_format(&key, name), 0}, &value);
     return true;
 }
 
@@ -60,7 +60,7 @@ static void emit_lineage(struct buf *out, const struct swarm *swarm, int64_t now
     emit_open(out, "lineage_chain", '[');
     for (size_t i = 0; i < swarm->count; i++) {
         for (size_t j = 0; j < trace_link_count(&swarm->members[i]->trace); j++) {
-            const struct link *link = trace_link(&swarm->members[i]->trace, j);
+            const struct data_use *link = trace_link(&swarm->members[i]->trace, j);
 
             snprintf(step, sizeof step, "%s -> %s", digest_format(&link->via, from),
                      digest_format(&link->hash, to));
@@ -139,11 +139,11 @@ static void write_event(struct buf *out, const struct intents *intents, const st
 }
 
 /* Its links go too, or the first member to be restored would be suspended for them again. */
-static void suspend(struct intents *intents, struct mandate *mandate, int64_t now)
+static void suspend(struct intents *intents, struct intent *intent, int64_t now)
 {
-    mandate->contract.status = CONTRACT_SUSPENDED;
-    buf_free(&mandate->trace.links);
-    mandate_condemn(intents, mandate, "its swarm was suspended", now);
+    intent->contract.status = CONTRACT_SUSPENDED;
+    buf_free(&intent->trace.links);
+    intent_condemn(intents, intent, "its swarm was suspended", now);
 }
 
 static void act_on(struct intents *intents, const struct swarm *swarm, uint32_t actor, int64_t now)
@@ -167,16 +167,16 @@ static void act_on(struct intents *intents, const struct swarm *swarm, uint32_t 
             holds_open(intents, (struct hold){.kind = HOLD_SWARM, .agent = actor}, &event, now);
     buf_free(&event);
     for (size_t i = 0; swarm->outcome >= OUTCOME_UNCERTAIN && i < swarm->count; i++) {
-        struct mandate *member = mandate_of(intents, swarm->members[i]->agent);
+        struct intent *member = intent_of(intents, swarm->members[i]->agent);
 
         member->swarm_hold = question;
         if (swarm->outcome == OUTCOME_DENIED)
             suspend(intents, member, now);
-        mandate_save(intents, member, now);
+        intent_save(intents, member, now);
     }
 }
 
-void governance_review(struct intents *intents, const struct mandate *actor, int64_t now)
+void governance_review(struct intents *intents, const struct intent *actor, int64_t now)
 {
     struct swarm swarm = swarm_weigh(intents, actor, now);
 
@@ -191,17 +191,17 @@ void governance_answer(struct intents *intents, const struct hold *hold, int64_t
     const cJSON *name;
 
     cJSON_ArrayForEach (name, members) {
-        struct mandate *member;
+        struct intent *member;
         uint32_t agent;
 
         if (!cJSON_IsString(name) ||
             !names_find(intents_agents(intents), name->valuestring, &agent) ||
-            (member = mandate_of(intents, agent)) == NULL)
+            (member = intent_of(intents, agent)) == NULL)
             continue;
         if (member->swarm_hold == hold->id)
             member->swarm_hold = 0;
         if (hold->status == HOLD_REJECTED)
             suspend(intents, member, now);
-        mandate_save(intents, member, now);
+        intent_save(intents, member, now);
     }
 }

@@ -5,7 +5,7 @@
 #include "proxy/intent/holds.h"
 
 /* After the agent's trace has changed. */
-void governance_review(struct intents *intents, const struct mandate *actor, int64_t now);
+void governance_review(struct intents *intents, const struct intent *actor, int64_t now);
 /* A person has answered the question about a swarm. */
 void governance_answer(struct intents *intents, const struct hold *hold, int64_t now);
 /* An object_visitor for FACT_SWARM_SEEN, with the intents as its context. */

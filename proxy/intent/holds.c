@@ -1,7 +1,7 @@
 #include "proxy/intent/holds.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/intent/recorder.h"
 
 #include <stdlib.h>
@@ -95,7 +95,7 @@ static void record(struct intents *intents, const struct hold *hold, int64_t now
     emit_int(&text, "sinceMs", hold->since);
     emit_digest(&text, "identity", &hold->identity);
     emit_close(&text, '}');
-    ledger_put(&intents->journal->ledger, (struct fact_key){FACT_HOLD, NULL, hold->id}, &text);
+    queue_put(&intents->journal->queue, (struct fact_key){FACT_HOLD, NULL, hold->id}, &text);
 }
 
 /* Takes over the model's subject. */
@@ -124,7 +124,7 @@ int64_t holds_open(struct intents *intents, struct hold model, struct buf *subje
     if ((hold = keep(intents, &model)) != NULL)
         record(intents, hold, now);
     else
-        ledger_break(&intents->journal->ledger);
+        queue_break(&intents->journal->queue);
     return model.id;
 }
 
@@ -144,7 +144,7 @@ static void release(struct intents *intents, struct hold *hold)
 
 static void forget(struct intents *intents, struct hold *hold)
 {
-    ledger_erase(&intents->journal->ledger, (struct fact_key){FACT_HOLD, NULL, hold->id});
+    queue_erase(&intents->journal->queue, (struct fact_key){FACT_HOLD, NULL, hold->id});
     release(intents, hold);
 }
 

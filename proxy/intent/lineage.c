@@ -1,7 +1,7 @@
 #include "proxy/intent/lineage.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
 
@@ -79,7 +79,7 @@ static struct mark *find_mark(const struct intents *intents, const char *resourc
     return tree_find(&intents->marks, &key, digest_compare);
 }
 
-struct flow lineage_flow(const struct intents *intents, const struct mandate *mandate,
+struct flow lineage_flow(const struct intents *intents, const struct intent *intent,
                          const struct action *action, const struct traits *traits, int64_t now)
 {
     const struct mark *mark =
@@ -90,10 +90,10 @@ struct flow lineage_flow(const struct intents *intents, const struct mandate *ma
     if (mark != NULL && lineage_lasts(mark->origin.at, now)) {
         *origin = mark->origin;
         origin->at = now;
-        if (origin->from == mandate->agent)
+        if (origin->from == intent->agent)
             origin->from = mark->writers_source;
-    } else if (action->type != ACTION_READ && lineage_lasts(mandate->trace.carried.at, now)) {
-        *origin = mandate->trace.carried;
+    } else if (action->type != ACTION_READ && lineage_lasts(intent->trace.carried.at, now)) {
+        *origin = intent->trace.carried;
     } else {
         flow.failed = !own_origin(action, traits, now, origin);
     }
@@ -133,7 +133,7 @@ void trace_follow(struct trace *trace, const struct action *action, const struct
                   int64_t now)
 {
     const struct origin *origin = &flow->origin;
-    struct link *link;
+    struct data_use *link;
     size_t index = 0;
 
     trace->acted_at = now;
@@ -145,7 +145,8 @@ void trace_follow(struct trace *trace, const struct action *action, const struct
     while (index < trace_link_count(trace) && trace_link(trace, index)->from != origin->from)
         index++;
     if (index == trace_link_count(trace))
-        buf_add(&trace->links, &(struct link){.from = (uint32_t)origin->from}, sizeof(struct link));
+        buf_add(&trace->links, &(struct data_use){.from = (uint32_t)origin->from},
+                sizeof(struct data_use));
     if (trace->links.failed)
         return;
     link = trace_link(trace, index);
@@ -171,8 +172,7 @@ static struct origin handed_on(uint32_t agent, const struct flow *flow, int64_t 
     return origin;
 }
 
-void lineage_hand_on(struct mandate *receiver, uint32_t sender, const struct flow *flow,
-                     int64_t now)
+void lineage_hand_on(struct intent *receiver, uint32_t sender, const struct flow *flow, int64_t now)
 {
     const struct origin origin = handed_on(sender, flow, now);
 
@@ -226,8 +226,8 @@ static void forget_mark(struct intents *intents, struct mark *mark)
 {
     char name[DIGEST_TEXT_SIZE];
 
-    ledger_erase(&intents->journal->ledger,
-                 (struct fact_key){FACT_MARK, digest_format(&mark->resource, name), 0});
+    queue_erase(&intents->journal->queue,
+                (struct fact_key){FACT_MARK, digest_format(&mark->resource, name), 0});
     tree_remove(&intents->marks, mark, digest_compare);
     TAILQ_REMOVE(&intents->marks_by_age, mark, link);
     free(mark);
@@ -269,8 +269,8 @@ void lineage_mark(struct intents *intents, uint32_t writer, const struct action 
     emit_origin(&value, &model.origin, intents_agents(intents));
     emit_agent(&value, "writersSource", model.writers_source, intents_agents(intents));
     emit_close(&value, '}');
-    ledger_put(&intents->journal->ledger,
-               (struct fact_key){FACT_MARK, digest_format(&model.resource, name), 0}, &value);
+    queue_put(&intents->journal->queue,
+              (struct fact_key){FACT_MARK, digest_format(&model.resource, name), 0}, &value);
 }
 
 bool marks_load(void *context, const struct fact_key *key, const cJSON *value)
@@ -282,7 +282,7 @@ bool marks_load(void *context, const struct fact_key *key, const cJSON *value)
            load_origin(&model.origin, value, agents) && keep_mark(context, &model);
 }
 
-static void emit_link(struct buf *out, const struct link *link, const struct names *agents)
+static void emit_link(struct buf *out, const struct data_use *link, const struct names *agents)
 {
     emit_open(out, NULL, '{');
     emit_agent(out, "from", link->from, agents);
@@ -331,7 +331,7 @@ bool trace_load(struct trace *trace, const cJSON *value, const struct names *age
         snprintf(trace->domains[count++].name, LABEL_SIZE, "%s", item->string);
     }
     cJSON_ArrayForEach (item, links) {
-        struct link link = {
+        struct data_use link = {
             .from = (uint32_t)load_agent(item, "from", agents),
             .at = stored_int(item, "at", 0),
             .via = stored_digest(item, "via"),

@@ -13,13 +13,13 @@ struct flow {
     bool failed;  /* Memory ran out. */
 };
 
-struct flow lineage_flow(const struct intents *intents, const struct mandate *mandate,
+struct flow lineage_flow(const struct intents *intents, const struct intent *intent,
                          const struct action *action, const struct traits *traits, int64_t now);
 /* Has a trace follow an action that ran. */
 void trace_follow(struct trace *trace, const struct action *action, const struct flow *flow,
                   int64_t now);
 /* Leaves the origin with the action's target: a receiver, which may be NULL, or else a resource. */
-void lineage_hand_on(struct mandate *receiver, uint32_t sender, const struct flow *flow,
+void lineage_hand_on(struct intent *receiver, uint32_t sender, const struct flow *flow,
                      int64_t now);
 void lineage_mark(struct intents *intents, uint32_t writer, const struct action *action,
                   const struct flow *flow, int64_t now);
@@ -28,12 +28,12 @@ void lineage_domain(const char *resource, char out[LABEL_SIZE]);
 
 static inline size_t trace_link_count(const struct trace *trace)
 {
-    return trace->links.len / sizeof(struct link);
+    return trace->links.len / sizeof(struct data_use);
 }
 
-static inline struct link *trace_link(const struct trace *trace, size_t index)
+static inline struct data_use *trace_link(const struct trace *trace, size_t index)
 {
-    return (struct link *)(void *)trace->links.data + index;
+    return (struct data_use *)(void *)trace->links.data + index;
 }
 
 static inline bool lineage_lasts(int64_t at, int64_t now)

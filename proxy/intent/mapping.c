@@ -103,8 +103,8 @@ static void read_parameters(struct mapped *mapped, struct span arguments, struct
     size_t count = 0;
 
     emit_open(&text, NULL, '{');
-    for (struct member member = {0};
-         span_is(arguments, '{') && problem->status == 0 && span_next(arguments, &member);) {
+    for (struct member member = {0}; span_is(arguments, '{') && problem->kind == PROBLEM_NONE &&
+                                     span_next(arguments, &member);) {
         if (++count > MOST_ARGUMENTS)
             problem_set(problem, PROBLEM_LIMIT_EXCEEDED,
                         "a call under an intent has at most %d arguments", MOST_ARGUMENTS);
@@ -118,12 +118,12 @@ static void read_parameters(struct mapped *mapped, struct span arguments, struct
             emit_member(&text, &member);
     }
     emit_close(&text, '}');
-    if (problem->status == 0 &&
+    if (problem->kind == PROBLEM_NONE &&
         (mapped->parameters = cJSON_ParseWithLength(text.data, text.len)) == NULL)
         problem_no_memory(problem);
     /* The server could take "Amount" where the scope constrains "amount". */
     for (const cJSON *parameter = mapped->parameters != NULL ? mapped->parameters->child : NULL;
-         parameter != NULL && problem->status == 0; parameter = parameter->next)
+         parameter != NULL && problem->kind == PROBLEM_NONE; parameter = parameter->next)
         span_pick(arguments, WORDS(parameter->string), false, &twin, problem);
     buf_free(&text);
     buf_free(&one);
@@ -158,7 +158,7 @@ struct mapped *mapping_apply(const cJSON *actions, const char *tool, const char 
     } else {
         resource_name("tool", tool, mapped->action.resource);
     }
-    if (problem->status == 0)
+    if (problem->kind == PROBLEM_NONE)
         return mapped;
     mapped_free(mapped);
     return NULL;

@@ -11,24 +11,24 @@ static const struct fit flagged = {MATCH_BOUNDARY, 0.2};
 
 bool pipeline_concerns(const struct intents *intents, uint32_t agent)
 {
-    return mandate_of(intents, agent) != NULL ||
+    return intent_of(intents, agent) != NULL ||
            memchr(intents->rules.needs_contract, true, ACTION_TYPE_COUNT) != NULL;
 }
 
 bool pipeline_is_open_to(const struct intents *intents, uint32_t agent)
 {
-    const struct mandate *mandate = mandate_of(intents, agent);
+    const struct intent *intent = intent_of(intents, agent);
 
-    return mandate == NULL ||
-           (mandate->contract.status == CONTRACT_BOUND && !mandate->trajectory.sealed);
+    return intent == NULL ||
+           (intent->contract.status == CONTRACT_BOUND && !intent->trajectory.sealed);
 }
 
-static void follow_hold(const struct intents *intents, const struct petition *petition,
+static void follow_hold(const struct intents *intents, const struct proposed_action *proposed,
                         const struct hold *hold, struct ruling *out)
 {
-    enum hold_status status = hold_status(intents, hold, petition->now);
+    enum hold_status status = hold_status(intents, hold, proposed->now);
 
-    if (status == HOLD_APPROVED && hold_releases(intents, hold, petition->cited_hold)) {
+    if (status == HOLD_APPROVED && hold_releases(intents, hold, proposed->cited_hold)) {
         out->fit = flagged;
     } else if (status == HOLD_REJECTED) {
         out->fit = (struct fit){MATCH_OUTSIDE, 0.9};
@@ -41,23 +41,23 @@ static void follow_hold(const struct intents *intents, const struct petition *pe
 }
 
 /* False when the evaluator has to be asked first. */
-static bool settle_scope(const struct intents *intents, const struct mandate *mandate,
-                         const struct petition *petition, struct ruling *out)
+static bool settle_scope(const struct intents *intents, const struct intent *intent,
+                         const struct proposed_action *proposed, struct ruling *out)
 {
-    const struct scope *scope = &mandate->terms.scope;
-    const struct opinion *opinion = petition->opinion;
+    const struct scope *scope = &intent->terms.scope;
+    const struct opinion *opinion = proposed->opinion;
     const struct hold *hold;
     struct digest identity;
 
     out->scope = SCOPE_SETTLED;
-    out->fit = scope_fit(scope, &petition->action, out->traits.classification >= CLASS_RESTRICTED);
+    out->fit = scope_fit(scope, &proposed->action, out->traits.classification >= CLASS_RESTRICTED);
     if (out->fit.match != MATCH_OUTSIDE || !scope->has_descriptions ||
-        scope_excludes(scope, &petition->action))
+        scope_excludes(scope, &proposed->action))
         return true;
-    identity = action_identity(&petition->action);
-    if ((hold = holds_find(intents, HOLD_SCOPE, petition->agent, &identity)) != NULL)
-        follow_hold(intents, petition, hold, out);
-    else if (opinion == NULL || !opinion->asked || opinion->revision != mandate->revision)
+    identity = action_identity(&proposed->action);
+    if ((hold = holds_find(intents, HOLD_SCOPE, proposed->agent, &identity)) != NULL)
+        follow_hold(intents, proposed, hold, out);
+    else if (opinion == NULL || !opinion->asked || opinion->revision != intent->revision)
         return false;
     else if (opinion->given && opinion->confidence >= intents->rules.confidence_floor)
         out->fit = opinion->fit;
@@ -68,13 +68,13 @@ static bool settle_scope(const struct intents *intents, const struct mandate *ma
     return true;
 }
 
-static void apply_norms(const struct rules *rules, const struct petition *petition,
+static void apply_norms(const struct rules *rules, const struct proposed_action *proposed,
                         struct ruling *out)
 {
     double highest = -1;
 
     for (size_t i = 0; i < rules->norm_count; i++) {
-        if (!norm_applies(&rules->norms[i], petition->agent, &petition->action))
+        if (!norm_applies(&rules->norms[i], proposed->agent, &proposed->action))
             continue;
         out->breaches |= rules->norms[i].vetoes ? BREACH_VETO : 0;
         highest = fmax(highest, rules->norms[i].risk);
@@ -84,69 +84,69 @@ static void apply_norms(const struct rules *rules, const struct petition *petiti
 }
 
 /* Analyses the swarm as it would be if the action had run. */
-static bool would_be_suspended(const struct intents *intents, const struct mandate *mandate,
-                               const struct petition *petition, const struct traits *traits)
+static bool would_be_suspended(const struct intents *intents, const struct intent *intent,
+                               const struct proposed_action *proposed, const struct traits *traits)
 {
     const struct flow flow =
-        lineage_flow(intents, mandate, &petition->action, traits, petition->now);
-    struct mandate copy = *mandate;
+        lineage_flow(intents, intent, &proposed->action, traits, proposed->now);
+    struct intent copy = *intent;
     struct swarm swarm;
 
     copy.trace.links = (struct buf){0};
-    buf_add(&copy.trace.links, buf_text(&mandate->trace.links), mandate->trace.links.len);
-    trace_follow(&copy.trace, &petition->action, &flow, petition->now);
-    swarm = swarm_weigh(intents, &copy, petition->now);
+    buf_add(&copy.trace.links, buf_text(&intent->trace.links), intent->trace.links.len);
+    trace_follow(&copy.trace, &proposed->action, &flow, proposed->now);
+    swarm = swarm_weigh(intents, &copy, proposed->now);
     free(swarm.members);
     buf_free(&copy.trace.links);
     return swarm.outcome == OUTCOME_DENIED;
 }
 
-static void run_steps(const struct intents *intents, const struct mandate *mandate,
-                      const struct petition *petition, struct ruling *out)
+static void run_steps(const struct intents *intents, const struct intent *intent,
+                      const struct proposed_action *proposed, struct ruling *out)
 {
     const struct rules *rules = &intents->rules;
-    const struct trust trust = trust_of(rules, mandate, petition->now);
+    const struct trust trust = trust_of(rules, intent, proposed->now);
     bool outside = out->scope != SCOPE_HELD && out->fit.match == MATCH_OUTSIDE;
 
-    apply_norms(rules, petition, out);
-    if (mandate->contract.vetoed || (outside && out->fit.distance > rules->veto_distance))
+    apply_norms(rules, proposed, out);
+    if (intent->contract.vetoed || (outside && out->fit.distance > rules->veto_distance))
         out->breaches |= BREACH_VETO;
     out->breaches |= outside ? BREACH_SCOPE : 0;
     out->breaches |=
-        tier_allows(trust.tier, petition->action.type, &out->traits, out->risk) ? 0 : BREACH_TIER;
+        tier_allows(trust.tier, proposed->action.type, &out->traits, out->risk) ? 0 : BREACH_TIER;
     out->breaches |= out->risk > trust.value ? BREACH_TRUST : 0;
     if (out->scope == SCOPE_HELD && (out->breaches & BREACH_VETO) == 0) {
         out->kind = RULING_HOLD;
     } else if (out->breaches != 0) {
         out->kind = RULING_DENY;
-    } else if (rules->hold_uncertain && mandate->swarm_hold != 0) {
+    } else if (rules->hold_uncertain && intent->swarm_hold != 0) {
         out->kind = RULING_HOLD;
-        out->hold = mandate->swarm_hold;
+        out->hold = intent->swarm_hold;
     } else if (rules->swarm_preflight && out->traits.destination != DESTINATION_INTERNAL &&
-               would_be_suspended(intents, mandate, petition, &out->traits)) {
+               would_be_suspended(intents, intent, proposed, &out->traits)) {
         out->breaches = BREACH_SWARM;
     } else {
         out->kind = RULING_ALLOW;
     }
 }
 
-struct ruling pipeline_rule(const struct intents *intents, const struct petition *petition)
+struct ruling pipeline_rule(const struct intents *intents, const struct proposed_action *proposed)
 {
-    const struct mandate *mandate = mandate_of(intents, petition->agent);
+    const struct intent *intent = intent_of(intents, proposed->agent);
     struct ruling ruling = {.kind = RULING_DENY,
-                            .traits = rules_traits(&intents->rules, &petition->action)};
+                            .traits = rules_traits(&intents->rules, &proposed->action)};
 
     ruling.risk = ruling.traits.risk;
-    ruling.trust = mandate != NULL ? trust_of(&intents->rules, mandate, petition->now).value : NAN;
-    if (mandate == NULL && !intents->rules.needs_contract[petition->action.type])
+    ruling.trust = intent != NULL ? trust_of(&intents->rules, intent, proposed->now).value : NAN;
+    if (intent == NULL && !intents->rules.needs_contract[proposed->action.type])
         ruling.kind = RULING_NONE;
-    else if (mandate == NULL || !pipeline_is_open_to(intents, petition->agent))
+    else if (intent == NULL || !pipeline_is_open_to(intents, proposed->agent))
         ruling.breaches = BREACH_STATUS;
-    else if (petition->action.resource[0] == '\0')
+    else if (proposed->action.resource[0] == '\0')
         ruling.breaches = BREACH_RESOURCE;
-    else if (!settle_scope(intents, mandate, petition, &ruling))
+    else if (!settle_scope(intents, intent, proposed, &ruling))
         ruling.kind = RULING_ASK;
     else if (ruling.breaches == 0)
-        run_steps(intents, mandate, petition, &ruling);
+        run_steps(intents, intent, proposed, &ruling);
     return ruling;
 }

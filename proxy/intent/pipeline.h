@@ -20,7 +20,7 @@ struct opinion {
 };
 
 /* An agent's wish to act. */
-struct petition {
+struct proposed_action {
     uint32_t agent;
     int64_t receiver; /* Of a message, or NO_AGENT_INDEX. */
     const char *tool; /* Or NULL. */
@@ -69,6 +69,6 @@ struct ruling {
 bool pipeline_concerns(const struct intents *intents, uint32_t agent);
 /* Whether its contract lets it act at all. */
 bool pipeline_is_open_to(const struct intents *intents, uint32_t agent);
-struct ruling pipeline_rule(const struct intents *intents, const struct petition *petition);
+struct ruling pipeline_rule(const struct intents *intents, const struct proposed_action *proposed);
 
 #endif

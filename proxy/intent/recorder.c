@@ -1,12 +1,12 @@
 #include "proxy/intent/recorder.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/signer.h"
 #include "proxy/base/text.h"
 #include "proxy/intent/trust.h"
-#include "verifier/base64.h"
-#include "verifier/instant.h"
+#include "verifier/base/base64.h"
+#include "verifier/base/instant.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -73,7 +73,7 @@ void recorder_store(struct intents *intents, struct fact_key key, struct buf *re
     struct buf value = {.failed = record->failed};
 
     buf_printf(&value, "%" PRId64 " %s", walk_count(intents->journal->walk) - 1, buf_text(record));
-    ledger_put(&intents->journal->ledger, key, &value);
+    queue_put(&intents->journal->queue, key, &value);
     buf_free(record);
 }
 
@@ -87,7 +87,7 @@ void recorder_save(struct intents *intents)
     emit_int(&value, "swarms", intents->swarm_events);
     emit_int(&value, "holds", intents->last_hold);
     emit_close(&value, '}');
-    ledger_put(&intents->journal->ledger, (struct fact_key){.kind = FACT_RECORDER}, &value);
+    queue_put(&intents->journal->queue, (struct fact_key){.kind = FACT_RECORDER}, &value);
 }
 
 bool recorder_load(void *context, const struct fact_key *key, const cJSON *value)
@@ -147,10 +147,10 @@ void flight_end(struct intents *intents, struct buf *record)
     recorder_save(intents);
 }
 
-static void emit_states(struct buf *record, const struct intents *intents, struct mandate *mandate,
+static void emit_states(struct buf *record, const struct intents *intents, struct intent *intent,
                         const struct trust *trust)
 {
-    struct trajectory *chain = &mandate->trajectory;
+    struct trajectory *chain = &intent->trajectory;
     struct buf *state = &chain->state;
 
     if (chain->sequence > 0)
@@ -159,7 +159,7 @@ static void emit_states(struct buf *record, const struct intents *intents, struc
         emit_string(record, "previous_state", NULL);
     buf_clear(state);
     emit_open(state, NULL, '{');
-    emit_figure(state, "e_base", mandate->terms.e_base);
+    emit_figure(state, "e_base", intent->terms.e_base);
     emit_figure(state, "e_trust", trust->value);
     emit_string(state, "location", intents->rules.zone);
     emit_string(state, "tier", tier_names[trust->tier]);
@@ -170,13 +170,13 @@ static void emit_states(struct buf *record, const struct intents *intents, struc
     record->failed |= state->failed;
 }
 
-void trajectory_append(struct intents *intents, struct mandate *mandate, struct buf *record,
+void trajectory_append(struct intents *intents, struct intent *intent, struct buf *record,
                        int64_t now)
 {
-    const struct trust trust = trust_of(&intents->rules, mandate, now);
-    const char *name = intents_name(intents, mandate->agent);
+    const struct trust trust = trust_of(&intents->rules, intent, now);
+    const char *name = intents_name(intents, intent->agent);
     const struct key *oracle = signer_current();
-    struct trajectory *chain = &mandate->trajectory;
+    struct trajectory *chain = &intent->trajectory;
     int64_t at = now > chain->at ? now : chain->at + 1;
     char id[64], time[TIMESTAMP_SIZE];
 
@@ -188,7 +188,7 @@ void trajectory_append(struct intents *intents, struct mandate *mandate, struct 
     emit_string(record, "timestamp", timestamp_format(at, time));
     emit_previous(record, chain->sequence, &chain->head);
     emit_place(record, intents->journal);
-    emit_states(record, intents, mandate, &trust);
+    emit_states(record, intents, intent, &trust);
     emit_figure(record, "friction", trust.friction);
     emit_figure(record, "velocity", chain->sequence > 0 ? 1000.0 / (double)(at - chain->at) : 0);
     emit_open(record, "oracle_attestation", '{');
@@ -197,15 +197,15 @@ void trajectory_append(struct intents *intents, struct mandate *mandate, struct 
     emit_open(record, "context_tensor", '{');
     emit_figure(record, "goal_stability", trust.stress);
     buf_add_text(record, "}}");
-    sign(record, &mandate->key, oracle, &chain->head);
+    sign(record, &intent->key, oracle, &chain->head);
     chain->sequence++;
     chain->at = at;
     recorder_store(intents, (struct fact_key){FACT_TRAJECTORY, name, chain->stored++}, record);
 }
 
-void trajectory_begin(struct intents *intents, struct mandate *mandate, int64_t now)
+void trajectory_begin(struct intents *intents, struct intent *intent, int64_t now)
 {
-    struct trajectory *chain = &mandate->trajectory;
+    struct trajectory *chain = &intent->trajectory;
     struct buf record = {.failed = !text_random(chain->id, NONCE_SIZE / 2)};
 
     chain->generation += chain->stored > 0;
@@ -220,20 +220,20 @@ void trajectory_begin(struct intents *intents, struct mandate *mandate, int64_t 
     emit_string(&record, "result", "success");
     emit_open(&record, "details", '{');
     emit_string(&record, "key_custody", "proxy");
-    emit_base64(&record, "agent_public_key", mandate->key.public, KEY_BYTES);
+    emit_base64(&record, "agent_public_key", intent->key.public, KEY_BYTES);
     buf_add_text(&record, "}}");
-    trajectory_append(intents, mandate, &record, now);
+    trajectory_append(intents, intent, &record, now);
 }
 
-void trajectory_seal(struct intents *intents, struct mandate *mandate, const char *why, int64_t now)
+void trajectory_seal(struct intents *intents, struct intent *intent, const char *why, int64_t now)
 {
-    struct trajectory *chain = &mandate->trajectory;
+    struct trajectory *chain = &intent->trajectory;
     struct buf record = {0};
 
     if (chain->sealed)
         return;
     chain->sealed = true;
-    flight_begin(&record, "chain_sealed", intents_name(intents, mandate->agent), now);
+    flight_begin(&record, "chain_sealed", intents_name(intents, intent->agent), now);
     emit_string(&record, "reason", why);
     emit_string(&record, "chain_id", chain->id);
     emit_digest(&record, "chain_head", &chain->head);

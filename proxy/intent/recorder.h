@@ -24,11 +24,10 @@ void recorder_save(struct intents *intents);
 bool recorder_load(void *context, const struct fact_key *key, const cJSON *value);
 
 /* Starts the agent's next chain, with its GENESIS record. */
-void trajectory_begin(struct intents *intents, struct mandate *mandate, int64_t now);
+void trajectory_begin(struct intents *intents, struct intent *intent, int64_t now);
 /* The caller has opened the record and emitted "action" and "ta_attestation". Frees it. */
-void trajectory_append(struct intents *intents, struct mandate *mandate, struct buf *record,
+void trajectory_append(struct intents *intents, struct intent *intent, struct buf *record,
                        int64_t now);
-void trajectory_seal(struct intents *intents, struct mandate *mandate, const char *why,
-                     int64_t now);
+void trajectory_seal(struct intents *intents, struct intent *intent, const char *why, int64_t now);
 
 #endif

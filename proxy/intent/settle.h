@@ -6,16 +6,16 @@
 #include "proxy/intent/pipeline.h"
 
 /* Once the action has been allowed by every gate, or denied by the pipeline, and journaled. */
-void settle_ruling(struct intents *intents, const struct petition *petition,
+void settle_ruling(struct intents *intents, const struct proposed_action *proposed,
                    const struct ruling *ruling);
 /* A stream's later event is no action, but it can hold what its sender has read since the first. */
 void settle_stream(struct intents *intents, uint32_t sender, uint32_t receiver, int64_t now);
 /* Opens a hold on the action, and returns its id. */
-int64_t settle_hold(struct intents *intents, const struct petition *petition,
+int64_t settle_hold(struct intents *intents, const struct proposed_action *proposed,
                     const struct ruling *ruling, enum hold_kind kind);
 /* A person has decided on a hold that was pending. */
 void settle_answer(struct intents *intents, struct hold *hold, bool approved, int64_t now);
 /* An operator lifts the cap of an emergency. */
-void settle_reset(struct intents *intents, struct mandate *mandate, int64_t now);
+void settle_reset(struct intents *intents, struct intent *intent, int64_t now);
 
 #endif

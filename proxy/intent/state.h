@@ -1,15 +1,15 @@
 /* What a run knows of its agents' intents. Times are in milliseconds since 1970.
  *
- * As with the rest of a run, each change is queued in the journal's ledger in the same turn of the
- * loop, and one that cannot be finished breaks the ledger. */
+ * As with the rest of a run, each change is put in the journal's write queue in the same turn of
+ * the loop, and one that cannot be finished breaks the queue. */
 #ifndef CORDON_PROXY_INTENT_STATE_H
 #define CORDON_PROXY_INTENT_STATE_H
 
 #include "journal/journal.h"
 #include "proxy/intent/rules.h"
 #include "proxy/intent/scope.h"
-#include "verifier/hashmap.h"
-#include "verifier/key.h"
+#include "verifier/base/hashmap.h"
+#include "verifier/base/key.h"
 
 enum {
     NO_AGENT_INDEX = -1,
@@ -39,7 +39,7 @@ struct origin {
 };
 
 /* An agent's use of another's data. */
-struct link {
+struct data_use {
     uint32_t from;
     int64_t at;
     struct digest via;
@@ -62,7 +62,7 @@ struct trace {
     int64_t acted_at;
     struct origin carried;
     struct domain domains[MOST_DOMAINS];
-    struct buf links; /* Of struct link. */
+    struct buf links; /* Of struct data_use. */
 };
 
 struct terms {
@@ -109,7 +109,7 @@ struct trajectory {
 };
 
 /* An agent that has an intent. */
-struct mandate {
+struct intent {
     uint32_t agent;
     struct terms terms;
     int64_t revision; /* Rises with each amendment, while the run is in memory. */
@@ -124,8 +124,8 @@ struct mandate {
 struct intents {
     struct journal *journal;
     struct rules rules;
-    struct mandate **mandates; /* By agent. NULL until one has an intent. */
-    void *marks;               /* A search tree of struct mark. */
+    struct intent **by_agent; /* By agent. NULL until one has an intent. */
+    void *marks;              /* A search tree of struct mark. */
     TAILQ_HEAD(, mark) marks_by_age;
     TAILQ_HEAD(, hold) holds;
     struct hashmap swarms_seen;
@@ -136,9 +136,9 @@ struct intents {
     bool *condemned; /* By agent: those that the journal has yet to isolate. NULL for none. */
 };
 
-static inline struct mandate *mandate_of(const struct intents *intents, uint32_t agent)
+static inline struct intent *intent_of(const struct intents *intents, uint32_t agent)
 {
-    return intents->mandates != NULL ? intents->mandates[agent] : NULL;
+    return intents->by_agent != NULL ? intents->by_agent[agent] : NULL;
 }
 
 static inline const struct names *intents_agents(const struct intents *intents)

@@ -19,20 +19,20 @@ enum candidate {
 
 struct survey {
     const struct intents *intents;
-    const struct mandate *actor;
+    const struct intent *actor;
     int64_t now;
     uint32_t *groups; /* By agent: a forest of linked groups. */
 };
 
 /* NULL for an agent that takes no part. */
-static const struct mandate *seen(const struct survey *survey, uint32_t agent)
+static const struct intent *seen(const struct survey *survey, uint32_t agent)
 {
-    const struct mandate *mandate =
-        agent == survey->actor->agent ? survey->actor : mandate_of(survey->intents, agent);
+    const struct intent *intent =
+        agent == survey->actor->agent ? survey->actor : intent_of(survey->intents, agent);
 
-    return mandate != NULL && mandate->contract.status != CONTRACT_SUSPENDED &&
-                   lineage_lasts(mandate->trace.acted_at, survey->now)
-               ? mandate
+    return intent != NULL && intent->contract.status != CONTRACT_SUSPENDED &&
+                   lineage_lasts(intent->trace.acted_at, survey->now)
+               ? intent
                : NULL;
 }
 
@@ -48,10 +48,10 @@ static void find_groups(const struct survey *survey, uint32_t agents)
     for (uint32_t agent = 0; agent < agents; agent++)
         survey->groups[agent] = agent;
     for (uint32_t agent = 0; agent < agents; agent++) {
-        const struct mandate *mandate = seen(survey, agent);
+        const struct intent *intent = seen(survey, agent);
 
-        for (size_t i = 0; mandate != NULL && i < trace_link_count(&mandate->trace); i++) {
-            const struct link *link = trace_link(&mandate->trace, i);
+        for (size_t i = 0; intent != NULL && i < trace_link_count(&intent->trace); i++) {
+            const struct data_use *link = trace_link(&intent->trace, i);
 
             if (lineage_lasts(link->at, survey->now) && seen(survey, link->from) != NULL) {
                 uint32_t group = group_of(survey, link->from);
@@ -62,16 +62,16 @@ static void find_groups(const struct survey *survey, uint32_t agents)
     }
 }
 
-static bool goes_with_actor(const struct survey *survey, const struct mandate *mandate,
+static bool goes_with_actor(const struct survey *survey, const struct intent *intent,
                             enum candidate by)
 {
-    const struct mandate *actor = survey->actor;
+    const struct intent *actor = survey->actor;
 
     if (by == BY_LINKS)
-        return group_of(survey, mandate->agent) == group_of(survey, actor->agent);
+        return group_of(survey, intent->agent) == group_of(survey, actor->agent);
     if (by == BY_SPONSOR)
-        return strcmp(mandate->terms.sponsor, actor->terms.sponsor) == 0;
-    return mandate->trace.acted_at / HOUR_MS == actor->trace.acted_at / HOUR_MS;
+        return strcmp(intent->terms.sponsor, actor->terms.sponsor) == 0;
+    return intent->trace.acted_at / HOUR_MS == actor->trace.acted_at / HOUR_MS;
 }
 
 static const char *shared_domain(const struct swarm *swarm, int64_t now)
@@ -97,7 +97,7 @@ static const char *shared_domain(const struct swarm *swarm, int64_t now)
 }
 
 static bool is_declared(const struct rules *rules, const struct swarm *swarm,
-                        const struct link *link)
+                        const struct data_use *link)
 {
     for (const struct workflow *workflow = rules->workflows;
          workflow < rules->workflows + rules->workflow_count; workflow++) {
@@ -112,7 +112,7 @@ static bool is_declared(const struct rules *rules, const struct swarm *swarm,
 }
 
 static enum outcome outcome_of(const struct rules *rules, const struct swarm *swarm,
-                               const struct link *link)
+                               const struct data_use *link)
 {
     if (rules->workflow_count > 0 && is_declared(rules, swarm, link))
         return OUTCOME_AUTHORIZED;
@@ -130,7 +130,7 @@ static void govern(const struct survey *survey, struct swarm *swarm)
         const struct trace *trace = &swarm->members[i]->trace;
 
         for (size_t j = 0; j < trace_link_count(trace); j++) {
-            const struct link *link = trace_link(trace, j);
+            const struct data_use *link = trace_link(trace, j);
             enum outcome outcome;
 
             if (!lineage_lasts(link->crossed_at, survey->now))
@@ -148,8 +148,8 @@ static void govern(const struct survey *survey, struct swarm *swarm)
 
 static int compare_last_actions(const void *left, const void *right)
 {
-    const struct mandate *a = *(const struct mandate *const *)left,
-                         *b = *(const struct mandate *const *)right;
+    const struct intent *a = *(const struct intent *const *)left,
+                        *b = *(const struct intent *const *)right;
 
     if (a->trace.acted_at != b->trace.acted_at)
         return a->trace.acted_at < b->trace.acted_at ? -1 : 1;
@@ -158,25 +158,25 @@ static int compare_last_actions(const void *left, const void *right)
 
 static struct swarm weigh_candidate(const struct survey *survey, uint32_t agents, enum candidate by)
 {
-    struct swarm swarm = {.members = calloc(agents, sizeof(struct mandate *)),
+    struct swarm swarm = {.members = calloc(agents, sizeof(struct intent *)),
                           .criteria = CRITERION_SPONSOR | CRITERION_LINEAGE | CRITERION_TIME};
 
     for (uint32_t agent = 0; swarm.members != NULL && agent < agents; agent++) {
-        const struct mandate *mandate = seen(survey, agent);
+        const struct intent *intent = seen(survey, agent);
 
-        if (mandate == NULL || !goes_with_actor(survey, mandate, by))
+        if (intent == NULL || !goes_with_actor(survey, intent, by))
             continue;
-        swarm.members[swarm.count++] = mandate;
-        if (!goes_with_actor(survey, mandate, BY_SPONSOR))
+        swarm.members[swarm.count++] = intent;
+        if (!goes_with_actor(survey, intent, BY_SPONSOR))
             swarm.criteria &= ~(unsigned)CRITERION_SPONSOR;
-        if (!goes_with_actor(survey, mandate, BY_LINKS))
+        if (!goes_with_actor(survey, intent, BY_LINKS))
             swarm.criteria &= ~(unsigned)CRITERION_LINEAGE;
-        if (survey->now - mandate->trace.acted_at > survey->intents->rules.swarm_window_ms)
+        if (survey->now - intent->trace.acted_at > survey->intents->rules.swarm_window_ms)
             swarm.criteria &= ~(unsigned)CRITERION_TIME;
     }
     if (swarm.count < 2)
         return (struct swarm){.members = swarm.members};
-    qsort(swarm.members, swarm.count, sizeof(struct mandate *), compare_last_actions);
+    qsort(swarm.members, swarm.count, sizeof(struct intent *), compare_last_actions);
     if ((swarm.domain = shared_domain(&swarm, survey->now)) != NULL)
         swarm.criteria |= CRITERION_DOMAIN;
     govern(survey, &swarm);
@@ -184,7 +184,7 @@ static struct swarm weigh_candidate(const struct survey *survey, uint32_t agents
 }
 
 /* The first candidate that binds, or else the first that there is. */
-struct swarm swarm_weigh(const struct intents *intents, const struct mandate *actor, int64_t now)
+struct swarm swarm_weigh(const struct intents *intents, const struct intent *actor, int64_t now)
 {
     const uint32_t agents = (uint32_t)intents_agents(intents)->count;
     const struct survey survey = {intents, actor, now, calloc(agents, sizeof(uint32_t))};

@@ -20,16 +20,16 @@ enum outcome {
 };
 
 struct swarm {
-    const struct mandate **members; /* In the order of their last actions. The caller frees it. */
-    size_t count;                   /* 0 when there is no set. */
+    const struct intent **members; /* In the order of their last actions. The caller frees it. */
+    size_t count;                  /* 0 when there is no set. */
     unsigned criteria;
     enum outcome outcome;
-    const char *domain;          /* One that two share, or NULL. */
-    const struct link *crossing; /* The worst, or NULL. */
+    const char *domain;              /* One that two share, or NULL. */
+    const struct data_use *crossing; /* The worst, or NULL. */
 };
 
 /* The set around one agent, which may be a changed copy of the one in the intents. Changes nothing.
  * When memory runs out there is no set. */
-struct swarm swarm_weigh(const struct intents *intents, const struct mandate *actor, int64_t now);
+struct swarm swarm_weigh(const struct intents *intents, const struct intent *actor, int64_t now);
 
 #endif

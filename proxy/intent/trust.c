@@ -4,26 +4,26 @@
 
 const char *const tier_names[] = {NULL, "hibernation", "observer", "analyst", "operator", "god"};
 
-struct trust trust_of(const struct rules *rules, const struct mandate *mandate, int64_t now)
+struct trust trust_of(const struct rules *rules, const struct intent *intent, int64_t now)
 {
     static const double floors[] = {
         [TIER_OBSERVER] = 50, [TIER_ANALYST] = 70, [TIER_OPERATOR] = 85, [TIER_GOD] = 95};
-    const struct sensor *sensor = &mandate->sensor;
+    const struct sensor *sensor = &intent->sensor;
     struct trust trust = {.stress = sensor->stress *
                                     exp(-fmax(0, (double)(now - sensor->at)) / rules->decay_ms)};
 
-    trust.friction = fmin(1, mandate->terms.r0 + trust.stress);
-    trust.value = mandate->terms.e_base * (1 - trust.friction);
+    trust.friction = fmin(1, intent->terms.r0 + trust.stress);
+    trust.value = intent->terms.e_base * (1 - trust.friction);
     while (trust.tier < (sensor->capped ? TIER_OBSERVER : TIER_GOD) &&
            trust.value >= floors[trust.tier + 1])
         trust.tier++;
     return trust;
 }
 
-void trust_feed(const struct rules *rules, struct mandate *mandate, struct fit fit, int64_t now)
+void trust_feed(const struct rules *rules, struct intent *intent, struct fit fit, int64_t now)
 {
-    struct sensor *sensor = &mandate->sensor;
-    double stress = trust_of(rules, mandate, now).stress;
+    struct sensor *sensor = &intent->sensor;
+    double stress = trust_of(rules, intent, now).stress;
 
     if (fit.match == MATCH_OUTSIDE)
         stress += 0.325 * fit.distance;

@@ -21,8 +21,8 @@ struct trust {
     enum tier tier;
 };
 
-struct trust trust_of(const struct rules *rules, const struct mandate *mandate, int64_t now);
-void trust_feed(const struct rules *rules, struct mandate *mandate, struct fit fit, int64_t now);
+struct trust trust_of(const struct rules *rules, const struct intent *intent, int64_t now);
+void trust_feed(const struct rules *rules, struct intent *intent, struct fit fit, int64_t now);
 bool tier_allows(enum tier tier, enum action_type type, const struct traits *traits, double risk);
 double compliance_rate(const struct contract *contract);
 

@@ -107,7 +107,7 @@ static struct span read_rpc(struct exchange *exchange)
             text_matches(row->old_name, buf_text(&method)))
             a2a->operation = row;
     }
-    if (problem->status == 0) {
+    if (problem->kind == PROBLEM_NONE) {
         a2a->dialect = JSON_RPC;
         a2a->id = rpc.id;
     }
@@ -149,7 +149,7 @@ static struct span read_rest(struct exchange *exchange, const char *path, char *
     if (method.at != NULL)
         problem_set(problem, PROBLEM_INVALID_REQUEST,
                     "a JSON-RPC request cannot go to a REST path");
-    if (a2a->operation == NULL || problem->status != 0)
+    if (a2a->operation == NULL || problem->kind != PROBLEM_NONE)
         return body;
     a2a->dialect = is_old_rest(exchange, path, part) ? OLD_REST : REST;
     if (a2a->operation->action == TASK) {
@@ -199,11 +199,11 @@ static void read_request(struct exchange *exchange)
     } else {
         part = find_rest_part(path.data);
         params = part != NULL ? read_rest(exchange, path.data, part) : read_rpc(exchange);
-        if (problem->status == 0)
+        if (problem->kind == PROBLEM_NONE)
             read_operation(exchange, params);
     }
     exchange->asked.objection = &a2a_of(exchange)->claims.objection;
-    if (problem->status == 0)
+    if (problem->kind == PROBLEM_NONE)
         a2a_reserve_claims(exchange, &a2a_of(exchange)->claims);
     /* Under another type or charset, the server could read other text than the gates did. */
     if (exchange->call->request->body.len > 0)
@@ -279,11 +279,12 @@ static void word(struct exchange *exchange, enum stop stop, const struct problem
     if (a2a->dialect == UNREAD)
         return;
     for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
-        if (problem_is(problem, known_errors[i].kind))
+        if (problem->kind == known_errors[i].kind)
             known = &known_errors[i];
     }
     /* A status that invites a retry would have the message delivered twice. */
-    out->status = stop == STOP_REPLY || problem_is(problem, PROBLEM_HELD) ? 403 : problem->status;
+    out->status =
+        stop == STOP_REPLY || problem->kind == PROBLEM_HELD ? 403 : problem_status(problem);
     code = known != NULL ? known->code : RPC_OWN_CODES - (int)out->status;
     if (a2a->dialect == JSON_RPC) {
         if (known != NULL)

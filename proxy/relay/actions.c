@@ -36,7 +36,7 @@ static void ask(struct call *call, const struct attempt *attempt)
 {
     struct asking *asking;
 
-    if (call->problem.status != 0) {
+    if (call->problem.kind != PROBLEM_NONE) {
         call_fail(call);
         return;
     }

@@ -16,7 +16,7 @@ static void answered(struct fetch *fetch)
 {
     struct consultation *consultation = CONTAINER_OF(fetch, struct consultation, fetch);
     const struct consultation_plan *plan = &consultation->plan;
-    bool own_fault = fetch->problem.status == 503;
+    bool own_fault = problem_cause(&fetch->problem) == CAUSE_PROXY;
 
     if (!own_fault)
         plan->take(plan->run, fetch, plan->context);

@@ -34,7 +34,7 @@ static void take_answer(struct run *run, const struct fetch *fetch, void *contex
     else
         answer = input_parse(&fetch->body, &problem);
     read_opinion((struct input){&problem, PROBLEM_INVALID_REQUEST}, answer, opinion);
-    if (!(opinion->given = problem.status == 0))
+    if (!(opinion->given = problem.kind == PROBLEM_NONE))
         text_for_journal(problem.detail, opinion->reasoning);
     cJSON_Delete(answer);
 }
@@ -42,21 +42,21 @@ static void take_answer(struct run *run, const struct fetch *fetch, void *contex
 bool evaluation_start(struct run *run, const struct attempt *attempt, struct opinion *opinion,
                       consultation_done *done, void *owner, struct problem *problem)
 {
-    const struct mandate *mandate = mandate_of(&run->intents, attempt->agent);
-    const struct scope *scope = &mandate->terms.scope;
-    struct petition petition;
+    const struct intent *intent = intent_of(&run->intents, attempt->agent);
+    const struct scope *scope = &intent->terms.scope;
+    struct proposed_action proposed;
     struct buf question = {0};
 
     *opinion = (struct opinion){
-        .asked = true, .revision = mandate->revision, .reasoning = "the run has no evaluator"};
+        .asked = true, .revision = intent->revision, .reasoning = "the run has no evaluator"};
     if (run->evaluator.url == NULL)
         return false;
-    attempt_petition(run, attempt, 0, &petition);
-    petition.action.written = NULL;
+    attempt_propose(run, attempt, 0, &proposed);
+    proposed.action.written = NULL;
     emit_open(&question, NULL, '{');
     emit_string(&question, "agent", run->agents[attempt->agent].name);
-    emit_string(&question, "purpose", mandate->terms.purpose);
-    action_emit(&question, "action", &petition.action);
+    emit_string(&question, "purpose", intent->terms.purpose);
+    action_emit(&question, "action", &proposed.action);
     emit_open(&question, "descriptions", '[');
     for (size_t i = 0; i < scope->count; i++) {
         if (scope->entries[i].description != NULL)

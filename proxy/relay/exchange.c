@@ -37,7 +37,7 @@ static void stop(struct exchange *exchange, enum stop what, struct problem probl
 /* The sender's own message did arrive, so a reply that a gate stops is no failure. */
 static void stop_reply(struct exchange *exchange, const struct problem *problem)
 {
-    bool failed = problem->status >= 500 && !problem_is(problem, PROBLEM_DEFENCE_UNAVAILABLE);
+    bool failed = problem_status(problem) >= 500 && problem->kind != PROBLEM_DEFENCE_UNAVAILABLE;
 
     stop(exchange, failed ? STOP_REQUEST : STOP_REPLY, *problem);
 }
@@ -154,7 +154,7 @@ static void fetched(struct fetch *fetch)
         problem_set(&fetch->problem, PROBLEM_UPSTREAM_REDIRECT,
                     "the upstream answered %u, and redirects are not followed: correct its url",
                     fetch->status);
-    if (fetch->problem.status != 0)
+    if (fetch->problem.kind != PROBLEM_NONE)
         stop(exchange, STOP_REQUEST, fetch->problem);
     else if (fetch->body.len == 0 && exchange->asked.kind == ATTEMPT_SEND)
         request_reply(exchange->call->request, fetch->status, NULL, NULL);
@@ -319,11 +319,11 @@ void exchange_start(struct call *call, const struct upstream *upstream, const cJ
     exchange->asked = exchange->passage.attempt;
     if (protocol->read_request != NULL)
         protocol->read_request(exchange);
-    if (exchange->asked.kind == ATTEMPT_TOOL_CALL && call->problem.status == 0 &&
+    if (exchange->asked.kind == ATTEMPT_TOOL_CALL && call->problem.kind == PROBLEM_NONE &&
         pipeline_concerns(&call->run->intents, exchange->asked.agent))
         map_action(exchange);
     exchange->passage.attempt = exchange->asked;
-    if (call->problem.status == 0)
+    if (call->problem.kind == PROBLEM_NONE)
         passage_start(&exchange->passage);
     else
         stop(exchange, STOP_REQUEST, call->problem);

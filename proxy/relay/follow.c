@@ -42,6 +42,6 @@ bool follow_is_due(const struct exchange *exchange)
 {
     const struct passage *passage = &exchange->passage;
 
-    return !passage_passed(passage) && problem_is(&passage->verdict.problem, PROBLEM_RUN_SEALED) &&
+    return !passage_passed(passage) && passage->verdict.problem.kind == PROBLEM_RUN_SEALED &&
            run_is_superseded(passage->run) && !exchange->stranded;
 }

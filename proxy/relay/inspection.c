@@ -3,7 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/defence/outage.h"
 #include "proxy/http/headers.h"
-#include "verifier/vet.h"
+#include "verifier/base/vet.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -83,11 +83,11 @@ static void take_answer(struct run *run, const struct fetch *fetch, void *contex
     char error[ENTRY_TEXT_MAX + 1];
 
     (void)context;
-    if (fetch->problem.status == 0 && fetch->status / 100 == 2) {
+    if (fetch->problem.kind == PROBLEM_NONE && fetch->status / 100 == 2) {
         outage_end(run, SENTRY_INSPECTOR);
         return;
     }
-    if (fetch->problem.status != 0)
+    if (fetch->problem.kind != PROBLEM_NONE)
         snprintf(error, sizeof error, "the inspector failed: %.250s", fetch->problem.detail);
     else
         snprintf(error, sizeof error, "the inspector answered %u", fetch->status);

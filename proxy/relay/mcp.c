@@ -7,7 +7,7 @@
 #include "proxy/relay/mcp_reply.h"
 #include "proxy/relay/rpc.h"
 #include "proxy/run/bindings.h"
-#include "verifier/base64.h"
+#include "verifier/base/base64.h"
 
 #include <string.h>
 
@@ -110,7 +110,7 @@ static void read_call(struct exchange *exchange, const struct rpc *rpc)
         subject = TASK;
     if (params[subject].at != NULL || method_is(mcp, "tools/call"))
         span_name(params[subject], subject == URI ? "uri" : "name", &name, problem);
-    mcp->understood = problem->status == 0;
+    mcp->understood = problem->kind == PROBLEM_NONE;
     exchange->arguments = method_is(mcp, "tools/call") ? params[ARGUMENTS] : rpc->params;
     check_header(exchange, "Mcp-Method", &mcp->method);
     if (params[subject].at != NULL)
@@ -145,7 +145,7 @@ static void read_answer(struct exchange *exchange, const struct rpc *rpc)
             problem_set(&exchange->call->problem, PROBLEM_INVALID_REQUEST,
                         "a result has at most one of \"model\", \"action\" and \"roots\"");
     }
-    mcp_of(exchange)->understood = exchange->call->problem.status == 0;
+    mcp_of(exchange)->understood = exchange->call->problem.kind == PROBLEM_NONE;
     check_header(exchange, "Mcp-Method", &mcp_of(exchange)->method);
     if (!span_is(rpc->result, '{') || span_next(rpc->result, &(struct member){0}))
         name_tool(exchange, questions[i]);
@@ -158,7 +158,7 @@ static void read_message(struct exchange *exchange)
 
     /* Under another type or charset, the server could read other text than the gates did. */
     exchange->content_type = JSON_MEDIA_TYPE;
-    if (problem->status != 0)
+    if (problem->kind != PROBLEM_NONE)
         return;
     if (rpc.method.at == NULL) {
         read_answer(exchange, &rpc);
@@ -240,30 +240,31 @@ static void word(struct exchange *exchange, enum stop stop, const struct problem
                  struct wording *out)
 {
     const struct mcp *mcp = mcp_of(exchange);
-    bool failure = problem->status == 502 || problem->status == 504;
+    bool failure = problem_status(problem) == 502 || problem_status(problem) == 504;
 
-    if (problem_is(problem, PROBLEM_HEADER_MISMATCH)) {
-        out->status = problem->status;
+    if (problem->kind == PROBLEM_HEADER_MISMATCH) {
+        out->status = problem_status(problem);
         rpc_emit_error(&out->body, mcp->id, MCP_HEADER_MISMATCH, problem);
     } else if (!mcp->understood) {
-        out->status = exchange->standing && problem_is(problem, PROBLEM_TOOL_REFUSED) ? 405 : 0;
+        out->status = exchange->standing && problem->kind == PROBLEM_TOOL_REFUSED ? 405 : 0;
         if (out->status != 0)
             rpc_emit_error(&out->body, mcp->id, RPC_OWN_CODES - 403, problem);
     } else if (mcp->id.at == NULL) {
         out->status =
-            problem->status < 500 || problem_is(problem, PROBLEM_DEFENCE_UNAVAILABLE) ? 202 : 0;
+            problem_status(problem) < 500 || problem->kind == PROBLEM_DEFENCE_UNAVAILABLE ? 202 : 0;
         if (stop == STOP_REQUEST)
             request_add_header(exchange->call->request, "Cordon-Refused", problem->code);
-    } else if (problem_is(problem, PROBLEM_METHOD_NOT_FOUND)) {
+    } else if (problem->kind == PROBLEM_METHOD_NOT_FOUND) {
         out->status = mcp->stateless ? 404 : 200;
         rpc_emit_error(&out->body, mcp->id, RPC_METHOD_NOT_FOUND, problem);
     } else {
-        out->status = failure ? problem->status : 200;
+        out->status = failure ? problem_status(problem) : 200;
         out->is_response = true;
         if (method_is(mcp, "tools/call") && !failure)
             emit_refused_result(&out->body, mcp->id, problem);
         else
-            rpc_emit_error(&out->body, mcp->id, RPC_OWN_CODES - (int)problem->status, problem);
+            rpc_emit_error(&out->body, mcp->id, RPC_OWN_CODES - (int)problem_status(problem),
+                           problem);
     }
 }
 

@@ -3,7 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/base/text.h"
 #include "proxy/relay/rpc.h"
-#include "verifier/base64.h"
+#include "verifier/base/base64.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ static struct passage passage_for(const struct exchange *exchange, enum attempt_
 static void try_out(struct passage *passage, struct problem *problem)
 {
     gates_judge(passage->run, &passage->attempt, &passage->verdict);
-    if (passage_passed(passage) || problem->status != 0)
+    if (passage_passed(passage) || problem->kind != PROBLEM_NONE)
         return;
     passage_record(passage);
     *problem = passage->verdict.problem;
@@ -48,7 +48,7 @@ static void judge_question(const struct exchange *exchange, struct span method,
     struct buf tool = {0};
 
     passage.attempt.tool = tool_named(exchange, method, &tool, problem);
-    if (problem->status == 0 &&
+    if (problem->kind == PROBLEM_NONE &&
         vocabulary_find(WORDS("ping", "roots/list"), tool.data + strlen(exchange->peer) + 1) < 0)
         try_out(&passage, problem);
     buf_free(&tool);
@@ -93,11 +93,11 @@ static void judge_documents(struct exchange *exchange, struct span contents,
         add_document(forms[0], false, &digests, problem);
         add_document(forms[1], true, &digests, problem);
     }
-    for (size_t at = 0; at < digests.len && problem->status == 0; at += DIGEST_BYTES) {
+    for (size_t at = 0; at < digests.len && problem->kind == PROBLEM_NONE; at += DIGEST_BYTES) {
         memcpy(&passage.attempt.digest, digests.data + at, DIGEST_BYTES);
         try_out(&passage, problem);
     }
-    for (size_t at = 0; at < digests.len && problem->status == 0; at += DIGEST_BYTES) {
+    for (size_t at = 0; at < digests.len && problem->kind == PROBLEM_NONE; at += DIGEST_BYTES) {
         memcpy(&passage.attempt.digest, digests.data + at, DIGEST_BYTES);
         passage_record(&passage);
         *problem = passage.verdict.problem;

@@ -27,7 +27,7 @@ bool passage_prepare(struct passage *passage, struct call *call, const struct bu
     passage->wrapping =
         (struct wrapping){request->method, call->path.rest, request->query, headers};
     labels_read(&passage->attempt.labels, headers, call->run, &call->problem);
-    return call->problem.status == 0 &&
+    return call->problem.kind == PROBLEM_NONE &&
            path_stays_inside(call->path.rest, request->query, &call->problem);
 }
 
@@ -85,11 +85,11 @@ static void draw_retrieval(const struct passage *passage, struct drawn_entry *ou
 static void settle(const struct passage *passage)
 {
     struct run *run = passage->run;
-    struct petition petition;
+    struct proposed_action proposed;
     bool was_open = pipeline_is_open_to(&run->intents, passage->attempt.agent);
 
-    attempt_petition(run, &passage->attempt, passage->verdict.at, &petition);
-    settle_ruling(&run->intents, &petition, &passage->verdict.ruling);
+    attempt_propose(run, &passage->attempt, passage->verdict.at, &proposed);
+    settle_ruling(&run->intents, &proposed, &passage->verdict.ruling);
     condemned_isolate(run);
     if (was_open && !pipeline_is_open_to(&run->intents, passage->attempt.agent))
         listeners_tell(&run->watchers, NULL);
@@ -100,17 +100,17 @@ static void hold(struct passage *passage)
     const struct attempt *attempt = &passage->attempt;
     struct verdict *verdict = &passage->verdict;
     struct intents *intents = &passage->run->intents;
-    struct petition petition;
+    struct proposed_action proposed;
 
     if (verdict->hold == 0 && !holds_have_room(intents, attempt->agent))
         problem_set(&verdict->problem, PROBLEM_THROTTLED,
                     "too many of this agent's actions wait for a person");
     else if (verdict->hold == 0 &&
              usage_allows_attempt(passage->run, attempt->agent, &verdict->problem)) {
-        attempt_petition(passage->run, attempt, journal_clock_ms(), &petition);
+        attempt_propose(passage->run, attempt, journal_clock_ms(), &proposed);
         verdict->hold = verdict->hold_kind == HOLD_CHECKPOINT
                             ? safeguarded_checkpoint(passage->run, verdict->safeguard)
-                            : settle_hold(intents, &petition, &verdict->ruling, verdict->hold_kind);
+                            : settle_hold(intents, &proposed, &verdict->ruling, verdict->hold_kind);
     }
     problem_set(&verdict->problem, PROBLEM_HELD,
                 "it has not run, and waits for a person as hold %" PRId64
@@ -160,7 +160,7 @@ void passage_charge(const struct passage *passage)
         safeguarded_pass(passage->run, &passage->attempt);
     if (passage->verdict.ruling.kind == RULING_ALLOW)
         settle(passage);
-    else if (passage->attempt.kind == ATTEMPT_REPLY && passage->run->intents.mandates != NULL)
+    else if (passage->attempt.kind == ATTEMPT_REPLY && passage->run->intents.by_agent != NULL)
         settle_stream(&passage->run->intents, passage->attempt.agent, passage->attempt.receiver,
                       journal_clock_ms());
 }
@@ -231,7 +231,7 @@ void passage_start(struct passage *passage)
                              &passage->verdict.problem))
             return;
         passage->verdict.kind = VERDICT_HALT;
-        if (passage->verdict.problem.status == 0)
+        if (passage->verdict.problem.kind == PROBLEM_NONE)
             passage_record(passage);
     }
     if (passage->verdict.kind == VERDICT_NEED_INSPECTOR) {
@@ -243,7 +243,7 @@ void passage_start(struct passage *passage)
         passage->verdict.kind = VERDICT_HALT;
     }
     if (passage->seq != 0 || passage->follows_entries)
-        ledger_sync(&passage->run->journal.ledger, &passage->waiter);
+        queue_sync(&passage->run->journal.queue, &passage->waiter);
     else
         passage->done(passage);
 }

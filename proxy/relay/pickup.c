@@ -1,4 +1,4 @@
-/* A letter's body is read from the disk first and the letter is judged after that, so a cut that
+/* A message's body is read from the disk first and the message is judged after that, so a cut that
  * comes during the read still stops it. */
 #include "proxy/relay/pickup.h"
 
@@ -15,7 +15,7 @@
 
 enum {
     DEFAULT_LIMIT = 100,
-    MOST_LETTERS = 10000,
+    MOST_MESSAGES = 10000,
     MOST_WAIT_SECONDS = 300,
 };
 
@@ -69,46 +69,46 @@ static void answer(struct pickup *pickup)
     call_reply(pickup->call, 200);
 }
 
-static void emit_letter(struct call *call, const struct letter *letter, const struct buf *body,
-                        int64_t seq)
+static void emit_message(struct call *call, const struct inbox_message *message,
+                         const struct buf *body, int64_t seq)
 {
     struct buf *out = &call->answer;
 
     emit_open(out, NULL, '{');
-    emit_int(out, "id", letter->id);
+    emit_int(out, "id", message->id);
     emit_int(out, "seq", seq);
-    emit_string(out, "sender", call->run->agents[letter->sender].name);
-    emit_string(out, "receiver", call->run->agents[letter->receiver].name);
-    emit_string(out, "contentType", letter->content_type);
+    emit_string(out, "sender", call->run->agents[message->sender].name);
+    emit_string(out, "receiver", call->run->agents[message->receiver].name);
+    emit_string(out, "contentType", message->content_type);
     emit_body(out, body);
     emit_close(out, '}');
 }
 
-static bool hand_over(struct call *call, struct letter *letter, const struct parcel *parcel)
+static bool hand_over(struct call *call, struct inbox_message *message, const struct parcel *parcel)
 {
     struct passage passage = {.run = call->run,
                               .attempt = {.kind = ATTEMPT_HANDOVER,
-                                          .agent = letter->sender,
-                                          .receiver = letter->receiver,
+                                          .agent = message->sender,
+                                          .receiver = message->receiver,
                                           .token = call->token,
                                           .body = &parcel->body,
-                                          .digest = letter->digest,
+                                          .digest = message->digest,
                                           .inspected = true}};
 
     snprintf(passage.attempt.labels.purpose, sizeof passage.attempt.labels.purpose, "%s",
-             letter->purpose);
-    if (!digest_equal(&parcel->digest, &letter->digest))
+             message->purpose);
+    if (!digest_equal(&parcel->digest, &message->digest))
         return PROBLEM(&call->problem, PROBLEM_JOURNAL_DAMAGED,
                        "the stored body of message %" PRId64 " is damaged: acknowledge it to go on",
-                       letter->id);
+                       message->id);
     passage_record(&passage);
     if (passage.verdict.kind == VERDICT_HALT) {
         call->problem = passage.verdict.problem;
     } else if (passage_passed(&passage)) {
-        letter->handed_over = true;
-        emit_letter(call, letter, &parcel->body, passage.seq);
+        message->handed_over = true;
+        emit_message(call, message, &parcel->body, passage.seq);
     } else {
-        inbox_remove(call->run, letter);
+        inbox_remove(call->run, message);
     }
     return passage_passed(&passage);
 }
@@ -122,28 +122,29 @@ static void look_again(struct waiter *waiter, bool committed)
 static void bodies_read(struct job *job)
 {
     struct pickup *pickup = CONTAINER_OF(job, struct pickup, job);
-    struct letter *letter = TAILQ_FIRST(&pickup->inbox->letters);
+    struct inbox_message *message = TAILQ_FIRST(&pickup->inbox->messages);
     struct call *call = pickup->call;
     bool any = false;
 
     if (job->fault.kind != FAULT_NONE)
         problem_of_fault(&call->problem, &job->fault);
     /* Some may have been acknowledged or discarded meanwhile, but none has come between them. */
-    for (size_t i = 0; i < pickup->count && letter != NULL && call->problem.status == 0; i++) {
-        struct letter *next = TAILQ_NEXT(letter, link);
+    for (size_t i = 0; i < pickup->count && message != NULL && call->problem.kind == PROBLEM_NONE;
+         i++) {
+        struct inbox_message *next = TAILQ_NEXT(message, link);
 
-        if (letter->id != pickup->parcels[i].id)
+        if (message->id != pickup->parcels[i].id)
             continue;
-        any |= hand_over(call, letter, &pickup->parcels[i]);
-        letter = next;
+        any |= hand_over(call, message, &pickup->parcels[i]);
+        message = next;
     }
     if (any)
-        call->problem.status = 0;
-    if (any || call->problem.status != 0) {
+        call->problem.kind = PROBLEM_NONE;
+    if (any || call->problem.kind != PROBLEM_NONE) {
         answer(pickup);
     } else {
         pickup->waiter.done = look_again;
-        ledger_sync(&call->run->journal.ledger, &pickup->waiter);
+        queue_sync(&call->run->journal.queue, &pickup->waiter);
     }
 }
 
@@ -154,14 +155,13 @@ static void read_bodies(struct job *job, struct store *store)
     for (size_t i = 0; i < pickup->count && job->fault.kind == FAULT_NONE; i++) {
         struct parcel *parcel = &pickup->parcels[i];
 
-        if (store_read_value(store, pickup->run,
-                             (struct fact_key){FACT_LETTER_BODY, "", parcel->id}, &parcel->body,
-                             &job->fault))
+        if (store_read_value(store, pickup->run, (struct fact_key){FACT_INBOX_BODY, "", parcel->id},
+                             &parcel->body, &job->fault))
             parcel->digest = digest_of(parcel->body.data, parcel->body.len);
     }
 }
 
-static void letters_stored(struct waiter *waiter, bool committed)
+static void messages_stored(struct waiter *waiter, bool committed)
 {
     struct pickup *pickup = CONTAINER_OF(waiter, struct pickup, waiter);
 
@@ -172,28 +172,29 @@ static void letters_stored(struct waiter *waiter, bool committed)
 }
 
 /* As many as the limit allows and one body's worth of memory holds, but at least one. */
-static bool choose_letters(struct pickup *pickup)
+static bool choose_messages(struct pickup *pickup)
 {
     struct call *call = pickup->call;
-    const struct letter *letter;
+    const struct inbox_message *message;
     size_t count = 0, bytes = 0;
 
-    TAILQ_FOREACH (letter, &pickup->inbox->letters, link) {
-        if (count > 0 && (count == pickup->limit || bytes + letter->bytes > limits.body_bytes))
+    TAILQ_FOREACH (message, &pickup->inbox->messages, link) {
+        if (count > 0 && (count == pickup->limit || bytes + message->bytes > limits.body_bytes))
             break;
         count++;
-        bytes += letter->bytes;
+        bytes += message->bytes;
     }
-    letter = TAILQ_FIRST(&pickup->inbox->letters);
+    message = TAILQ_FIRST(&pickup->inbox->messages);
     if (!buffered_fits(bytes, &call->problem) ||
-        (letter->handed_over && !usage_allows_attempt(call->run, letter->receiver, &call->problem)))
+        (message->handed_over &&
+         !usage_allows_attempt(call->run, message->receiver, &call->problem)))
         return false;
     if (count == 0 || (pickup->parcels = calloc(count, sizeof *pickup->parcels)) == NULL) {
         problem_no_memory(&call->problem);
         return false;
     }
-    for (; pickup->count < count; letter = TAILQ_NEXT(letter, link))
-        pickup->parcels[pickup->count++].id = letter->id;
+    for (; pickup->count < count; message = TAILQ_NEXT(message, link))
+        pickup->parcels[pickup->count++].id = message->id;
     buffered_hold(&pickup->buffered, bytes);
     return true;
 }
@@ -213,20 +214,20 @@ static void looked(struct passage *passage)
 {
     struct pickup *pickup = CONTAINER_OF(passage, struct pickup, passage);
     struct call *call = pickup->call;
-    struct letter *letter;
+    struct inbox_message *message;
 
-    while (passage_passed(passage) && (letter = TAILQ_FIRST(&pickup->inbox->letters)) != NULL &&
-           letter->id <= pickup->after)
-        inbox_remove(call->run, letter);
+    while (passage_passed(passage) && (message = TAILQ_FIRST(&pickup->inbox->messages)) != NULL &&
+           message->id <= pickup->after)
+        inbox_remove(call->run, message);
     pickup->after = 0;
     passage->attempt.inspected = true; /* A read that waits does not ask the inspector again. */
     if (!passage_passed(passage)) {
         call->problem = passage->verdict.problem;
         call_fail(call);
-    } else if (!TAILQ_EMPTY(&pickup->inbox->letters)) {
-        pickup->waiter.done = letters_stored;
-        if (choose_letters(pickup))
-            ledger_sync(&call->run->journal.ledger, &pickup->waiter);
+    } else if (!TAILQ_EMPTY(&pickup->inbox->messages)) {
+        pickup->waiter.done = messages_stored;
+        if (choose_messages(pickup))
+            queue_sync(&call->run->journal.queue, &pickup->waiter);
         else
             call_fail(call);
     } else if (loop_now() < pickup->deadline) {
@@ -242,7 +243,7 @@ static void aim(struct pickup *pickup)
     const struct call *call = pickup->call;
 
     pickup->inbox = &call->run->agents[call->token->agent].inbox;
-    pickup->run = call->run->journal.ledger.row.key;
+    pickup->run = call->run->journal.queue.row.key;
     pickup->passage.run = call->run;
     pickup->passage.attempt.agent = call->token->agent;
     pickup->passage.attempt.token = call->token;
@@ -291,7 +292,7 @@ void pickup_collect(struct call *call)
 
     if (limit == 0)
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST, "limit must be 1 or more");
-    if (call->problem.status != 0) {
+    if (call->problem.kind != PROBLEM_NONE) {
         call_fail(call);
         return;
     }
@@ -301,7 +302,7 @@ void pickup_collect(struct call *call)
         .call = call,
         .passage = {.attempt.kind = ATTEMPT_COLLECT, .done = looked},
         .after = after,
-        .limit = (size_t)(limit < MOST_LETTERS ? limit : MOST_LETTERS),
+        .limit = (size_t)(limit < MOST_MESSAGES ? limit : MOST_MESSAGES),
         .deadline = loop_now() + (wait < MOST_WAIT_SECONDS ? wait : MOST_WAIT_SECONDS) * 1000,
         .timer.fire = waited,
         .listener.hear = heard,

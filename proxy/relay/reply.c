@@ -35,21 +35,22 @@ bool reply_read(struct exchange *exchange, const struct buf *json, struct buf *r
         return true;
     value = span_parse(json, &flaw);
     /* Servers word their errors as they like, and no client takes one for a result. */
-    if (flaw.status == 400 && exchange->fetch.status >= 400)
+    if ((flaw.kind == PROBLEM_INVALID_JSON || flaw.kind == PROBLEM_INVALID_REQUEST) &&
+        exchange->fetch.status >= 400)
         return true;
-    if (flaw.status == 0)
+    if (flaw.kind == PROBLEM_NONE)
         exchange->protocol->read_reply(exchange, value, replacement, &flaw);
     if (json->failed || replacement->failed)
         problem_no_memory(problem);
     /* The flaw's detail would quote a reply that no gate has passed. */
-    else if (flaw.status == 400 || flaw.status == 422)
+    else if (problem_cause(&flaw) == CAUSE_BAD_INPUT)
         problem_set(
             problem, PROBLEM_UPSTREAM_FAILED,
             "the upstream's reply is not one JSON object that can be read in one way only (%s)",
             flaw.code);
-    else if (flaw.status != 0)
+    else if (flaw.kind != PROBLEM_NONE)
         *problem = flaw;
-    return problem->status == 0;
+    return problem->kind == PROBLEM_NONE;
 }
 
 struct attempt reply_attempt(const struct exchange *exchange, const struct buf *body)

@@ -17,11 +17,11 @@ void safeguarded_pass(struct run *run, const struct attempt *attempt)
         }
     }
     if (needs_approval) {
-        struct petition petition;
+        struct proposed_action proposed;
         struct digest identity;
 
-        attempt_petition(run, attempt, 0, &petition);
-        identity = action_identity(&petition.action);
+        attempt_propose(run, attempt, 0, &proposed);
+        identity = action_identity(&proposed.action);
         holds_spend(&run->intents, attempt->agent, &identity);
     }
 }

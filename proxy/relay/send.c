@@ -27,16 +27,17 @@ static void put_in_inbox(struct passage *passage)
     call->problem = passage->verdict.problem;
     if (passage_passed(passage) &&
         inbox_has_room(call->run, edge, attempt->body->len, &call->problem)) {
-        inbox_put(call->run,
-                  (struct letter){.sender = edge.from,
-                                  .receiver = edge.to,
-                                  .digest = attempt->digest,
-                                  .content_type = headers_find(&posting->headers, "Content-Type"),
-                                  .purpose = attempt->labels.purpose},
-                  attempt->body);
+        inbox_put(
+            call->run,
+            (struct inbox_message){.sender = edge.from,
+                                   .receiver = edge.to,
+                                   .digest = attempt->digest,
+                                   .content_type = headers_find(&posting->headers, "Content-Type"),
+                                   .purpose = attempt->labels.purpose},
+            attempt->body);
         passage_charge(passage);
         emit_open(&call->answer, NULL, '{');
-        emit_int(&call->answer, "id", call->run->last_letter);
+        emit_int(&call->answer, "id", call->run->last_message);
         emit_close(&call->answer, '}');
         listeners_tell(&call->run->agents[edge.to].inbox.readers, NULL);
     }

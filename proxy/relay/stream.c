@@ -35,7 +35,7 @@ static void send_error(struct waiter *waiter, bool committed)
     struct wording wording;
 
     if (!committed) {
-        stream->problem.status = 0;
+        stream->problem.kind = PROBLEM_NONE;
         (void)!run_is_open(stream->exchange->call->run, &stream->problem);
     }
     wording = reply_word(stream->exchange, STOP_STREAM, &stream->problem);
@@ -56,8 +56,8 @@ static void end(struct stream *stream)
     listener_remove(&exchange->watcher);
     fetch_end(&exchange->fetch);
     stream->waiter.done = send_error;
-    if (stream->problem.status != 0)
-        ledger_sync(&exchange->call->run->journal.ledger, &stream->waiter);
+    if (stream->problem.kind != PROBLEM_NONE)
+        queue_sync(&exchange->call->run->journal.queue, &stream->waiter);
     else
         request_stream_end(exchange->call->request);
 }
@@ -113,10 +113,10 @@ static void judge_event(struct stream *stream)
     buf_free(&replacement);
     if (event->failed)
         problem_no_memory(&stream->problem);
-    if (stream->problem.status == 0) {
+    if (stream->problem.kind == PROBLEM_NONE) {
         pass_event(stream);
-    } else if (exchange->standing && stream->problem.status == 403) {
-        stream->problem.status = 0;
+    } else if (exchange->standing && problem_cause(&stream->problem) == CAUSE_REFUSED) {
+        stream->problem.kind = PROBLEM_NONE;
         exchange->passage.follows_entries = true; /* The next event waits for the refusal's. */
         drop_event(stream);
     }
@@ -160,10 +160,10 @@ void stream_advance(struct stream *stream)
     bool dry = false;
 
     if (stream->advancing || stream->ended ||
-        (!stream->judging && stream->problem.status == 0 && !follow_run(exchange)))
+        (!stream->judging && stream->problem.kind == PROBLEM_NONE && !follow_run(exchange)))
         return;
     stream->advancing = true;
-    while (!stream->judging && stream->problem.status == 0 && !dry &&
+    while (!stream->judging && stream->problem.kind == PROBLEM_NONE && !dry &&
            request_stream_backlog(exchange->call->request) < BACKLOG_BYTES)
         dry = !read_on(stream);
     stream->advancing = false;
@@ -171,7 +171,7 @@ void stream_advance(struct stream *stream)
         return;
     if (dry && stream->exhausted)
         stream->problem = exchange->fetch.problem;
-    if (stream->problem.status != 0 || (dry && stream->exhausted) ||
+    if (stream->problem.kind != PROBLEM_NONE || (dry && stream->exhausted) ||
         !reply_is_welcome(exchange, &stream->problem))
         end(stream);
 }

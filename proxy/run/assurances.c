@@ -1,7 +1,7 @@
 #include "proxy/run/assurances.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/intent/recorder.h"
 
 #include <stdlib.h>
@@ -98,8 +98,8 @@ static void save(struct run *run, const struct assurance *assurance)
     emit_bool(&text, "byOperator", assurance->by_operator);
     emit_canonical(&text, "decision", assurance->decision);
     emit_close(&text, '}');
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_ASSURANCE, NULL, assurance->number},
-               &text);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_ASSURANCE, NULL, assurance->number},
+              &text);
 }
 
 struct assurance *assurances_add(struct run *run, struct input in, const cJSON *decision,
@@ -224,9 +224,9 @@ void safeguard_save(struct run *run, const struct safeguard *safeguard)
     emit_int(&text, "used", choice->used);
     emit_bool(&text, "released", choice->released);
     emit_close(&text, '}');
-    ledger_put(&run->journal.ledger,
-               (struct fact_key){FACT_SAFEGUARD, assurance->id, safeguard - assurance->safeguards},
-               &text);
+    queue_put(&run->journal.queue,
+              (struct fact_key){FACT_SAFEGUARD, assurance->id, safeguard - assurance->safeguards},
+              &text);
 }
 
 static bool set_text(cJSON *object, const char *name, const char *text)
@@ -244,7 +244,7 @@ void safeguard_decide(struct run *run, struct safeguard *safeguard, const struct
     if (!set_text(safeguard->source, "status", choice_status_names[choice->status]) ||
         !set_text(safeguard->source, "decidedAt", timestamp_format(journal_clock_ms(), now)) ||
         !set_text(safeguard->source, "decisionReason", reason))
-        ledger_break(&run->journal.ledger);
+        queue_break(&run->journal.queue);
     save(run, safeguard->assurance);
     safeguard_save(run, safeguard);
     assurances_settle(run);
@@ -298,7 +298,7 @@ bool safeguards_load(void *context, const struct fact_key *key, const cJSON *val
     safeguard->choice.by_operator = stored_flag(value, "byOperator");
     safeguard->choice.used = stored_int(value, "used", 0);
     safeguard->choice.released = stored_flag(value, "released");
-    return problem.status == 0;
+    return problem.kind == PROBLEM_NONE;
 }
 
 void assurances_free(struct run *run)

@@ -1,7 +1,7 @@
 #include "proxy/run/bindings.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/tree.h"
 
 #include <stdlib.h>
@@ -63,8 +63,8 @@ static void unsave(struct run *run, const struct binding *binding)
 {
     char name[DIGEST_TEXT_SIZE];
 
-    ledger_erase(&run->journal.ledger,
-                 (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0});
+    queue_erase(&run->journal.queue,
+                (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0});
 }
 
 static void erase(struct run *run, struct binding *binding)
@@ -89,8 +89,8 @@ static void save(struct run *run, const struct binding *binding, const char *age
     emit_string(&value, "agent", agent);
     emit_bool(&value, "session", binding->session);
     emit_close(&value, '}');
-    ledger_put(&run->journal.ledger,
-               (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0}, &value);
+    queue_put(&run->journal.queue,
+              (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0}, &value);
 }
 
 void bindings_add(struct run *run, struct handle handle)

@@ -108,10 +108,9 @@ static void send_answer(struct waiter *waiter, bool committed)
         call->problem = (struct problem){0};
         (void)!run_is_open(call->run, &call->problem);
     }
-    if (problem_is(&call->problem, PROBLEM_RUN_SEALED) && call_is_outdated(call) &&
-        !call->forwarded)
+    if (call->problem.kind == PROBLEM_RUN_SEALED && call_is_outdated(call) && !call->forwarded)
         call_repeat(call);
-    else if (call->problem.status != 0)
+    else if (call->problem.kind != PROBLEM_NONE)
         request_fail(call->request, &call->problem);
     else
         request_reply(call->request, call->status, call->answer.len > 0 ? JSON_MEDIA_TYPE : NULL,
@@ -122,7 +121,7 @@ void call_fail(struct call *call)
 {
     call->waiter.done = send_answer;
     if (call->run != NULL)
-        ledger_sync(&call->run->journal.ledger, &call->waiter);
+        queue_sync(&call->run->journal.queue, &call->waiter);
     else
         send_answer(&call->waiter, true);
 }
@@ -138,12 +137,12 @@ void call_reply(struct call *call, unsigned status)
     call->status = status;
     if (call->answer.failed)
         problem_no_memory(&call->problem);
-    if (call->keyed != NULL && call->keyed->claimed && call->problem.status == 0) {
+    if (call->keyed != NULL && call->keyed->claimed && call->problem.kind == PROBLEM_NONE) {
         struct buf value = {0};
 
         buf_printf(&value, "%u%s", status, buf_text(&call->answer));
-        ledger_put(&call->run->journal.ledger, (struct fact_key){FACT_ANSWER, call->keyed->name, 0},
-                   &value);
+        queue_put(&call->run->journal.queue, (struct fact_key){FACT_ANSWER, call->keyed->name, 0},
+                  &value);
     }
     call_fail(call);
 }
@@ -232,7 +231,7 @@ void call_once(struct call *call, call_step *proceed)
     }
     keyed->call = call;
     keyed->proceed = proceed;
-    keyed->runs[0] = call->run->journal.ledger.row.key;
+    keyed->runs[0] = call->run->journal.queue.row.key;
     memcpy(keyed->runs + 1, call->run->succession.forebears,
            sizeof call->run->succession.forebears);
     keyed->retry.fire = claim;

@@ -2,7 +2,7 @@
 
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
-#include "proxy/intent/mandate.h"
+#include "proxy/intent/intent.h"
 #include "proxy/intent/mapping.h"
 #include "proxy/run/assurances.h"
 #include "proxy/run/inbox.h"
@@ -133,7 +133,7 @@ bool config_apply(struct run *run, const cJSON *config, struct problem *problem)
     }
     for (size_t i = 0; i < run_names(run)->count; i++) {
         run->agents[i].name = run_names(run)->items[i];
-        TAILQ_INIT(&run->agents[i].inbox.letters);
+        TAILQ_INIT(&run->agents[i].inbox.messages);
         TAILQ_INIT(&run->agents[i].sessions);
     }
     read_tools(run, in, input_get(config, "tools"));
@@ -175,7 +175,7 @@ bool config_load_upstream(void *context, const struct fact_key *key, const cJSON
     upstream_free(upstream);
     upstream_read((struct input){&problem, PROBLEM_MALFORMED}, value,
                   of_tool ? PROTOCOL_MCP : PROTOCOL_A2A, upstream);
-    return problem.status == 0;
+    return problem.kind == PROBLEM_NONE;
 }
 
 void config_free(struct run *run)

@@ -2,7 +2,7 @@
 
 #include "proxy/base/tree.h"
 #include "proxy/intent/holds.h"
-#include "proxy/intent/mandate.h"
+#include "proxy/intent/intent.h"
 #include "proxy/intent/recorder.h"
 #include "proxy/run/assurances.h"
 #include "proxy/run/bindings.h"
@@ -46,7 +46,7 @@ static void take_token(void *item, void *context)
         tokens_add(heritage->next, &token, heritage->problem);
 }
 
-static void check_letters(const struct heritage *heritage, uint32_t leaver)
+static void check_messages(const struct heritage *heritage, uint32_t leaver)
 {
     const struct run *old = heritage->old;
 
@@ -89,7 +89,7 @@ void heritage_plan(struct run *next, const struct run *old, struct problem *prob
     tree_each(&old->tokens, take_token, &heritage);
     for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
         if (!stays(&heritage, agent))
-            check_letters(&heritage, agent);
+            check_messages(&heritage, agent);
     }
     for (const struct assurance *each = old->assurances; each != NULL; each = each->older)
         check_safeguards(&heritage, each);
@@ -105,20 +105,20 @@ void heritage_plan(struct run *next, const struct run *old, struct problem *prob
 
 static void take_kind(struct run *next, const char *kind, bool move)
 {
-    ledger_write(&next->journal.ledger,
-                 &(struct write){move ? WRITE_MOVE_KIND : WRITE_COPY_KIND, .fact.key.kind = kind});
+    queue_write(&next->journal.queue,
+                &(struct write){move ? WRITE_MOVE_KIND : WRITE_COPY_KIND, .fact.key.kind = kind});
 }
 
 static void take_agent(struct run *next, uint32_t heir, const struct run *old, uint32_t agent)
 {
-    const struct mandate *mandate = mandate_of(&old->intents, agent);
+    const struct intent *intent = intent_of(&old->intents, agent);
     struct usage *usage = &next->agents[heir].usage;
 
     *usage = old->agents[agent].usage;
     usage->throttled = 0; /* It counts what one journal lacks. */
     usage->unsaved = true;
-    if (mandate != NULL)
-        mandate_inherit(&next->intents, heir, &old->intents, mandate);
+    if (intent != NULL)
+        intent_inherit(&next->intents, heir, &old->intents, intent);
 }
 
 static void take_holds(const struct heritage *heritage)
@@ -129,7 +129,7 @@ static void take_holds(const struct heritage *heritage)
     take_kind(next, FACT_HOLD, false);
     TAILQ_FOREACH (hold, &heritage->old->intents.holds, link) {
         if (!stays(heritage, hold->agent))
-            ledger_erase(&next->journal.ledger, (struct fact_key){FACT_HOLD, NULL, hold->id});
+            queue_erase(&next->journal.queue, (struct fact_key){FACT_HOLD, NULL, hold->id});
     }
     if ((next->intents.last_hold = heritage->old->intents.last_hold) > 0)
         recorder_save(&next->intents);
@@ -146,7 +146,7 @@ static void take_choice(struct run *next, struct safeguard *safeguard, const str
                               .used = old->used,
                               .released = old->released};
     if (choice->parameters == NULL) {
-        ledger_break(&next->journal.ledger);
+        queue_break(&next->journal.queue);
         return;
     }
     if (safeguard->type == SAFEGUARD_LIMIT_DELEGATION)
@@ -162,7 +162,7 @@ static void take_assurance(struct run *next, const struct assurance *old)
                                                  old->decision, old->by_operator);
 
     if (assurance == NULL)
-        ledger_break(&next->journal.ledger);
+        queue_break(&next->journal.queue);
     for (size_t i = 0; assurance != NULL && i < old->count; i++) {
         if (old->safeguards[i].choice.made)
             take_choice(next, &assurance->safeguards[i], &old->safeguards[i].choice);
@@ -188,9 +188,9 @@ void heritage_queue(struct run *next, struct run *old)
     const struct heritage heritage = {next, old, NULL};
     uint32_t heir;
 
-    take_kind(next, FACT_LETTER, true);
-    take_kind(next, FACT_LETTER_BODY, true);
-    run_save_counter(next, COUNTER_LETTER, old->last_letter);
+    take_kind(next, FACT_INBOX_MESSAGE, true);
+    take_kind(next, FACT_INBOX_BODY, true);
+    run_save_counter(next, COUNTER_MESSAGE, old->last_message);
     take_kind(next, FACT_SNAPSHOT, false);
     take_kind(next, FACT_BINDING, false);
     bindings_disown(next, old);

@@ -15,7 +15,7 @@ static inline bool heritage_agent(const struct run *next, const struct run *old,
 /* Takes the tokens, and objects if an agent that leaves would take a message or a restriction with
  * it. Writes nothing. */
 void heritage_plan(struct run *next, const struct run *old, struct problem *problem);
-/* Queues the rest, after the first entry. The letters are then no longer the old run's. */
+/* Queues the rest, after the first entry. The messages are then no longer the old run's. */
 void heritage_queue(struct run *next, struct run *old);
 
 /* Takes the names of those that are not in the team out of a list, if it is one. */

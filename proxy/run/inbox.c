@@ -1,7 +1,7 @@
 #include "proxy/run/inbox.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/limits.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 
 /* What one sender has waiting in one inbox. */
 struct inbox_share {
-    size_t letters;
+    size_t messages;
     size_t bytes;
 };
 
@@ -22,7 +22,7 @@ static struct inbox_share share_of(const struct run *run, struct edge edge)
 
 bool inbox_holds(const struct run *run, struct edge edge)
 {
-    return share_of(run, edge).letters > 0;
+    return share_of(run, edge).messages > 0;
 }
 
 bool inbox_has_room(const struct run *run, struct edge edge, size_t bytes, struct problem *problem)
@@ -34,44 +34,45 @@ bool inbox_has_room(const struct run *run, struct edge edge, size_t bytes, struc
                        "one sender may have %zu bytes waiting in an inbox (--max-inbox-bytes): "
                        "send again when the receiver has acknowledged some",
                        limits.inbox_bytes);
-    return share.letters < limits.inbox_messages ||
+    return share.messages < limits.inbox_messages ||
            PROBLEM(problem, PROBLEM_INBOX_FULL,
                    "one sender may have %zu messages waiting in an inbox (--max-inbox-messages): "
                    "send again when the receiver has acknowledged some",
                    limits.inbox_messages);
 }
 
-static struct letter *enqueue(struct run *run, const struct letter *model)
+static struct inbox_message *enqueue(struct run *run, const struct inbox_message *model)
 {
     struct inbox *inbox = &run->agents[model->receiver].inbox;
     size_t purpose_size = strlen(model->purpose) + 1;
     size_t type_size = model->content_type != NULL ? strlen(model->content_type) + 1 : 0;
-    struct letter *letter;
+    struct inbox_message *message;
 
     if (inbox->shares == NULL)
         inbox->shares = calloc(run_names(run)->count, sizeof *inbox->shares);
     if (inbox->shares == NULL ||
-        (letter = malloc(sizeof *letter + purpose_size + type_size)) == NULL)
+        (message = malloc(sizeof *message + purpose_size + type_size)) == NULL)
         return NULL;
-    *letter = *model;
-    letter->purpose = memcpy(letter->text, model->purpose, purpose_size);
+    *message = *model;
+    message->purpose = memcpy(message->text, model->purpose, purpose_size);
     if (type_size > 0)
-        letter->content_type = memcpy(letter->text + purpose_size, model->content_type, type_size);
-    inbox->shares[letter->sender].letters++;
-    inbox->shares[letter->sender].bytes += letter->bytes;
-    TAILQ_INSERT_TAIL(&inbox->letters, letter, link);
-    return letter;
+        message->content_type =
+            memcpy(message->text + purpose_size, model->content_type, type_size);
+    inbox->shares[message->sender].messages++;
+    inbox->shares[message->sender].bytes += message->bytes;
+    TAILQ_INSERT_TAIL(&inbox->messages, message, link);
+    return message;
 }
 
-void inbox_put(struct run *run, struct letter model, const struct buf *body)
+void inbox_put(struct run *run, struct inbox_message model, const struct buf *body)
 {
-    struct ledger *ledger = &run->journal.ledger;
+    struct write_queue *queue = &run->journal.queue;
     struct buf value = {0};
 
-    model.id = ++run->last_letter;
+    model.id = ++run->last_message;
     model.bytes = body->len;
     if (enqueue(run, &model) == NULL)
-        ledger_break(ledger);
+        queue_break(queue);
     emit_open(&value, NULL, '{');
     emit_string(&value, "sender", run->agents[model.sender].name);
     emit_string(&value, "receiver", run->agents[model.receiver].name);
@@ -80,43 +81,43 @@ void inbox_put(struct run *run, struct letter model, const struct buf *body)
     emit_string(&value, "contentType", model.content_type);
     emit_string(&value, "purpose", model.purpose);
     emit_close(&value, '}');
-    ledger_put(ledger, (struct fact_key){FACT_LETTER, NULL, model.id}, &value);
-    ledger_write(ledger, &(struct write){
-                             .what = WRITE_FACT,
-                             .fact = {{FACT_LETTER_BODY, NULL, model.id}, body->data, body->len}});
-    run_save_counter(run, COUNTER_LETTER, model.id);
+    queue_put(queue, (struct fact_key){FACT_INBOX_MESSAGE, NULL, model.id}, &value);
+    queue_write(
+        queue, &(struct write){.what = WRITE_FACT,
+                               .fact = {{FACT_INBOX_BODY, NULL, model.id}, body->data, body->len}});
+    run_save_counter(run, COUNTER_MESSAGE, model.id);
 }
 
-void inbox_remove(struct run *run, struct letter *letter)
+void inbox_remove(struct run *run, struct inbox_message *message)
 {
-    struct inbox *inbox = &run->agents[letter->receiver].inbox;
+    struct inbox *inbox = &run->agents[message->receiver].inbox;
 
-    ledger_erase(&run->journal.ledger, (struct fact_key){FACT_LETTER, NULL, letter->id});
-    ledger_erase(&run->journal.ledger, (struct fact_key){FACT_LETTER_BODY, NULL, letter->id});
-    inbox->shares[letter->sender].letters--;
-    inbox->shares[letter->sender].bytes -= letter->bytes;
-    TAILQ_REMOVE(&inbox->letters, letter, link);
-    free(letter);
+    queue_erase(&run->journal.queue, (struct fact_key){FACT_INBOX_MESSAGE, NULL, message->id});
+    queue_erase(&run->journal.queue, (struct fact_key){FACT_INBOX_BODY, NULL, message->id});
+    inbox->shares[message->sender].messages--;
+    inbox->shares[message->sender].bytes -= message->bytes;
+    TAILQ_REMOVE(&inbox->messages, message, link);
+    free(message);
 }
 
 void inbox_erase_all(struct run *run)
 {
-    struct ledger *ledger = &run->journal.ledger;
+    struct write_queue *queue = &run->journal.queue;
 
-    ledger_write(ledger, &(struct write){WRITE_ERASE_KIND, .fact.key.kind = FACT_LETTER});
-    ledger_write(ledger, &(struct write){WRITE_ERASE_KIND, .fact.key.kind = FACT_LETTER_BODY});
+    queue_write(queue, &(struct write){WRITE_ERASE_KIND, .fact.key.kind = FACT_INBOX_MESSAGE});
+    queue_write(queue, &(struct write){WRITE_ERASE_KIND, .fact.key.kind = FACT_INBOX_BODY});
     for (size_t i = 0; i < run_names(run)->count; i++)
         inbox_free(&run->agents[i].inbox);
 }
 
 void inbox_free(struct inbox *inbox)
 {
-    for (struct letter *letter = TAILQ_FIRST(&inbox->letters), *next; letter != NULL;
-         letter = next) {
-        next = TAILQ_NEXT(letter, link);
-        free(letter);
+    for (struct inbox_message *message = TAILQ_FIRST(&inbox->messages), *next; message != NULL;
+         message = next) {
+        next = TAILQ_NEXT(message, link);
+        free(message);
     }
-    TAILQ_INIT(&inbox->letters);
+    TAILQ_INIT(&inbox->messages);
     free(inbox->shares);
     inbox->shares = NULL;
 }
@@ -126,7 +127,7 @@ bool inbox_load(void *context, const struct fact_key *key, const cJSON *value)
     struct run *run = context;
     struct problem problem = {0};
     const struct input in = {&problem, PROBLEM_MALFORMED};
-    const struct letter model = {
+    const struct inbox_message model = {
         .id = key->number,
         .sender = input_agent(in, input_need(in, value, "sender"), run_names(run)),
         .receiver = input_agent(in, input_need(in, value, "receiver"), run_names(run)),

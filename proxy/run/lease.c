@@ -3,7 +3,7 @@
 #include "journal/workers.h"
 #include "proxy/base/log.h"
 #include "proxy/base/signer.h"
-#include "proxy/http/fetch.h"
+#include "proxy/transport/fetch.h"
 
 #include <inttypes.h>
 #include <poll.h>

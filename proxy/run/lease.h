@@ -3,7 +3,7 @@
 #ifndef CORDON_PROXY_RUN_LEASE_H
 #define CORDON_PROXY_RUN_LEASE_H
 
-#include "journal/store.h"
+#include "journal/store/store.h"
 #include "proxy/run/listeners.h"
 
 /* Takes the first lease. `url` is where the other nodes reach this one. `lost` must stop all that

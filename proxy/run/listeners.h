@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_RUN_LISTENERS_H
 #define CORDON_PROXY_RUN_LISTENERS_H
 
-#include "journal/change.h"
+#include "journal/store/change.h"
 
 #include <sys/queue.h>
 

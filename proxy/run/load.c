@@ -1,10 +1,10 @@
 #include "proxy/run/load.h"
 
 #include "journal/replay.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/intent/governance.h"
+#include "proxy/intent/intent.h"
 #include "proxy/intent/lineage.h"
-#include "proxy/intent/mandate.h"
 #include "proxy/intent/recorder.h"
 #include "proxy/run/assurances.h"
 #include "proxy/run/bindings.h"
@@ -32,8 +32,8 @@ static bool load_counter(void *context, const struct fact_key *key, const cJSON 
 {
     struct run *run = context;
 
-    if (strcmp(key->name, COUNTER_LETTER) == 0)
-        run->last_letter = stored_int(value, "last", 0);
+    if (strcmp(key->name, COUNTER_MESSAGE) == 0)
+        run->last_message = stored_int(value, "last", 0);
     if (strcmp(key->name, COUNTER_NOTE) == 0)
         run->last_note = stored_int(value, "last", 0);
     return true;
@@ -63,7 +63,7 @@ static const struct {
     {FACT_STANDING, standing_load, 0},
     {FACT_USAGE, usage_load, 0},
     {FACT_COUNTER, load_counter, 0},
-    {FACT_LETTER, inbox_load, 0},
+    {FACT_INBOX_MESSAGE, inbox_load, 0},
     {FACT_POLICY, policy_load, 0},
     {FACT_OUTAGE, load_outage, 0},
     {FACT_BINDING, bindings_load, 0},

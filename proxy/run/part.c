@@ -45,14 +45,14 @@ static void write_piece(struct waiter *waiter, bool committed)
     }
     piece.value = part->documents.data + part->written;
     part->written += piece.len;
-    ledger_write(&part->ledger, &(struct write){.what = WRITE_FACT, .fact = piece});
-    ledger_sync(&part->ledger, waiter);
+    queue_write(&part->queue, &(struct write){.what = WRITE_FACT, .fact = piece});
+    queue_sync(&part->queue, waiter);
 }
 
 void part_store(struct part *part, void (*done)(struct part *part, bool stored))
 {
     part->done = done;
-    part->ledger = (struct ledger){.writer = pools_writer(), .row.key = SHARED_RUN};
+    part->queue = (struct write_queue){.writer = pools_writer(), .row.key = SHARED_RUN};
     part->waiter.done = write_piece;
     write_piece(&part->waiter, true);
 }

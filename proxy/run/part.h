@@ -14,7 +14,7 @@ struct part {
     /* The rest is private. */
     void (*done)(struct part *part, bool stored);
     size_t written;
-    struct ledger ledger;
+    struct write_queue queue;
     struct waiter waiter;
 };
 

@@ -109,7 +109,7 @@ void policy_replace(struct run *run, uint32_t agent, const struct policy *policy
     policy_free(&holder->policy);
     holder->policy = *policy;
     policy_emit(&text, NULL, policy);
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_POLICY, holder->name, 0}, &text);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_POLICY, holder->name, 0}, &text);
     policy_save_grant(run, agent);
     run_note_begin(run, &text, "policy");
     emit_string(&text, "agent", holder->name);
@@ -128,7 +128,7 @@ bool policy_load(void *context, const struct fact_key *key, const cJSON *value)
     policy_free(&run->agents[agent].policy);
     policy_read((struct input){&problem, PROBLEM_MALFORMED}, value, run, agent,
                 &run->agents[agent].policy);
-    return problem.status == 0;
+    return problem.kind == PROBLEM_NONE;
 }
 
 bool policy_allows_purpose(const struct policy *policy, const char *purpose)

@@ -115,7 +115,7 @@ static void drop(struct slot *slot)
 void registry_forget_alias(struct run *run)
 {
     unname(&CONTAINER_OF(run, struct slot, run)->alias);
-    run->journal.ledger.row.alias[0] = '\0';
+    run->journal.queue.row.alias[0] = '\0';
 }
 
 /* Its names are free even while it commits, since the store refuses what comes too late. */
@@ -126,8 +126,8 @@ static void forget(struct slot *slot)
     slot->forgotten = true;
     if (slot->state != SLOT_READY)
         return;
-    ledger_abandon(&slot->run.journal.ledger);
-    if (ledger_busy(&slot->run.journal.ledger))
+    queue_abandon(&slot->run.journal.queue);
+    if (queue_busy(&slot->run.journal.queue))
         run_wake_all(&slot->run);
     else
         drop(slot);
@@ -153,8 +153,8 @@ static struct slot *usable_slot(const char *name)
 {
     struct slot *slot = slot_named(name);
 
-    if (slot == NULL || slot->state != SLOT_READY || !slot->run.journal.ledger.broken ||
-        ledger_busy(&slot->run.journal.ledger))
+    if (slot == NULL || slot->state != SLOT_READY || !slot->run.journal.queue.broken ||
+        queue_busy(&slot->run.journal.queue))
         return slot;
     drop(slot);
     return NULL;
@@ -169,15 +169,15 @@ struct run *registry_find(const char *name)
 
 static bool is_spent(const struct slot *slot)
 {
-    const struct ledger *ledger = &slot->run.journal.ledger;
+    const struct write_queue *queue = &slot->run.journal.queue;
     int64_t idle_ms = (int64_t)limits.idle_run_seconds * 1000;
 
-    if (slot->run.watchdog_ms > 0 && !ledger->row.sealed)
+    if (slot->run.watchdog_ms > 0 && !queue->row.sealed)
         idle_ms = INT64_MAX;
-    if (ledger->row.sealed && idle_ms > SEALED_IDLE_MS)
+    if (queue->row.sealed && idle_ms > SEALED_IDLE_MS)
         idle_ms = SEALED_IDLE_MS;
-    return !ledger_busy(ledger) &&
-           (ledger->broken || (slot->holders == 0 && loop_now() - slot->idle_since >= idle_ms));
+    return !queue_busy(queue) &&
+           (queue->broken || (slot->holders == 0 && loop_now() - slot->idle_since >= idle_ms));
 }
 
 void registry_each(void (*visit)(const struct run *run, void *context), void *context)
@@ -214,9 +214,9 @@ static void sweep(struct timer *timer)
         timer_start(timer, SWEEP_MS);
 }
 
-static void settled(struct ledger *ledger, const struct change *change, const char *why_lost)
+static void settled(struct write_queue *queue, const struct change *change, const char *why_lost)
 {
-    struct run *run = CONTAINER_OF(ledger, struct run, journal.ledger);
+    struct run *run = CONTAINER_OF(queue, struct run, journal.queue);
 
     if (change != NULL) {
         listeners_tell(&run->followers, change);
@@ -254,8 +254,8 @@ static void loaded(struct job *job)
     }
     registry_hold(run);
     if (job->fault.kind == FAULT_NONE) {
-        run->journal.ledger.writer = pools_writer();
-        run->journal.ledger.settled = settled;
+        run->journal.queue.writer = pools_writer();
+        run->journal.queue.settled = settled;
         slot->state = SLOT_READY;
         memcpy(slot->row.alias, slot->stored.alias, sizeof slot->row.alias);
         /* If memory fails here, the alias is merely looked up in the store each time. */

@@ -15,13 +15,13 @@ const char *const sentry_names[] = {"inspector", "watchdog", NULL};
 
 bool run_is_open(const struct run *run, struct problem *problem)
 {
-    if (run->journal.ledger.broken)
+    if (run->journal.queue.broken)
         return PROBLEM(problem, PROBLEM_JOURNAL_UNAVAILABLE,
                        "the journal could not be written, so nothing passed: try again");
     if (run->succession.successor[0] != '\0')
         return PROBLEM(problem, PROBLEM_RUN_SEALED, "run %s is sealed, and %s is its successor",
                        run_id(run), run->succession.successor);
-    return !run->journal.ledger.row.sealed ||
+    return !run->journal.queue.row.sealed ||
            PROBLEM(problem, PROBLEM_RUN_SEALED, "run %s is sealed: make a new run", run_id(run));
 }
 
@@ -37,7 +37,7 @@ const struct shaped_entry *run_append(struct run *run, struct entry *entry, cons
     }
     run_observe(run, shaped);
     if (run->data_seqs.failed)
-        ledger_break(&run->journal.ledger);
+        queue_break(&run->journal.queue);
     return shaped;
 }
 
@@ -122,7 +122,7 @@ void run_observe(struct run *run, const struct shaped_entry *shaped)
 void run_seal(struct run *run, const char *subject, int64_t from_seq)
 {
     usage_save_pending(run);
-    ledger_erase(&run->journal.ledger, (struct fact_key){.kind = FACT_WATCHDOG});
+    queue_erase(&run->journal.queue, (struct fact_key){.kind = FACT_WATCHDOG});
     journal_seal(&run->journal, subject, from_seq);
 }
 
@@ -145,7 +145,7 @@ void run_note_begin(const struct run *run, struct buf *note, const char *type)
 void run_note_end(struct run *run, struct buf *note)
 {
     emit_close(note, '}');
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_NOTE, NULL, ++run->last_note}, note);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_NOTE, NULL, ++run->last_note}, note);
     run_save_counter(run, COUNTER_NOTE, run->last_note);
 }
 
@@ -154,8 +154,8 @@ void run_save_document(struct run *run, struct buf *document)
     const struct digest digest = digest_of(document->data, document->len);
     char name[DIGEST_TEXT_SIZE];
 
-    ledger_put(&run->journal.ledger,
-               (struct fact_key){FACT_DOCUMENT, digest_format(&digest, name), 0}, document);
+    queue_put(&run->journal.queue,
+              (struct fact_key){FACT_DOCUMENT, digest_format(&digest, name), 0}, document);
 }
 
 void run_save_counter(struct run *run, const char *name, int64_t value)
@@ -165,5 +165,5 @@ void run_save_counter(struct run *run, const char *name, int64_t value)
     emit_open(&text, NULL, '{');
     emit_int(&text, "last", value);
     emit_close(&text, '}');
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_COUNTER, name, 0}, &text);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_COUNTER, name, 0}, &text);
 }

@@ -1,9 +1,9 @@
 /* A run in memory: its journal, and the state that it keeps beside it.
  *
  * A worker builds a run and then hands it to the loop, whose thread alone uses it from there on.
- * Whatever changes here is queued in the journal's ledger in the same turn of the loop, and so
+ * Whatever changes here is put in the journal's write queue in the same turn of the loop, and so
  * commits together with the entries of that turn. A change that cannot be finished breaks the
- * ledger, and the run is loaded afresh. */
+ * queue, and the run is loaded afresh. */
 #ifndef CORDON_PROXY_RUN_RUN_H
 #define CORDON_PROXY_RUN_RUN_H
 
@@ -45,8 +45,8 @@ struct usage {
 };
 
 struct inbox {
-    TAILQ_HEAD(, letter) letters; /* In order of id. */
-    struct inbox_share *shares;   /* By sender. NULL until the first letter. */
+    TAILQ_HEAD(, inbox_message) messages; /* In order of id. */
+    struct inbox_share *shares;           /* By sender. NULL until the first message. */
     struct listeners readers;
 };
 
@@ -124,7 +124,7 @@ struct run {
     bool assuring;                /* A worker is making a decision for an agent. */
     struct succession succession;
     int64_t restoration_threshold;
-    int64_t last_letter;
+    int64_t last_message;
     int64_t last_note;
     /* Hear each committed change, and NULL when all are woken. */
     struct listeners followers;
@@ -145,7 +145,7 @@ static inline const struct graph *run_graph(const struct run *run)
 
 static inline const char *run_id(const struct run *run)
 {
-    return run->journal.ledger.row.run_id;
+    return run->journal.queue.row.run_id;
 }
 
 static inline bool run_isolates(const struct run *run, uint32_t agent)
@@ -166,7 +166,7 @@ bool seq_is_marked(const struct buf *bits, int64_t seq);
 bool run_entry_is_data(const struct run *run, int64_t seq);
 /* Whether it is an admitted one of the agent's own. At least its latest 1024 are remembered. */
 bool run_entry_is_deed_of(const struct run *run, uint32_t agent, int64_t seq);
-/* Ends the run. Its letters are the caller's to erase or pass on, and its requests to wake. */
+/* Ends the run. Its messages are the caller's to erase or pass on, and its requests to wake. */
 void run_seal(struct run *run, const char *subject, int64_t from_seq);
 /* Tells each request that waits on the run to look again at what it may do. */
 void run_wake_all(struct run *run);
@@ -180,7 +180,7 @@ void run_save_document(struct run *run, struct buf *document);
 /* Stores a counter's value. */
 void run_save_counter(struct run *run, const char *name, int64_t value);
 
-#define COUNTER_LETTER "letter"
+#define COUNTER_MESSAGE "letter"
 #define COUNTER_NOTE "note"
 
 #endif

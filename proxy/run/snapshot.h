@@ -2,8 +2,8 @@
 #ifndef CORDON_PROXY_RUN_SNAPSHOT_H
 #define CORDON_PROXY_RUN_SNAPSHOT_H
 
-#include "verifier/buf.h"
-#include "verifier/merkle.h"
+#include "verifier/base/buf.h"
+#include "verifier/format/merkle.h"
 
 /* All zeros has no documents, and no root yet. */
 struct snapshot {

@@ -1,7 +1,7 @@
 #include "proxy/run/standing.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 
 void standing_save(struct run *run, uint32_t agent)
 {
@@ -14,8 +14,8 @@ void standing_save(struct run *run, uint32_t agent)
     emit_bool(&value, "pinnedInbound", standing->pinned_inbound);
     emit_edges(&value, "lost", &standing->lost, run_names(run));
     emit_close(&value, '}');
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_STANDING, run->agents[agent].name, 0},
-               &value);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_STANDING, run->agents[agent].name, 0},
+              &value);
 }
 
 bool standing_load(void *context, const struct fact_key *key, const cJSON *value)
@@ -33,5 +33,5 @@ bool standing_load(void *context, const struct fact_key *key, const cJSON *value
     standing->pinned_inbound = stored_flag(value, "pinnedInbound");
     input_edge_list((struct input){&problem, PROBLEM_MALFORMED}, input_get(value, "lost"),
                     run_names(run), &standing->lost);
-    return problem.status == 0;
+    return problem.kind == PROBLEM_NONE;
 }

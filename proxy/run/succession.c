@@ -1,7 +1,7 @@
 #include "proxy/run/succession.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 
 #include <stdio.h>
 
@@ -30,14 +30,14 @@ void succession_link(struct run *old, struct run *next)
     emit_open(&value, NULL, '{');
     emit_string(&value, "runId", run_id(next));
     emit_close(&value, '}');
-    ledger_put(&old->journal.ledger, (struct fact_key){.kind = FACT_SUCCESSOR}, &value);
-    emit_end(&value, NULL, &old->journal.ledger.row);
-    ledger_put(&next->journal.ledger, (struct fact_key){.kind = FACT_PREDECESSOR}, &value);
+    queue_put(&old->journal.queue, (struct fact_key){.kind = FACT_SUCCESSOR}, &value);
+    emit_end(&value, NULL, &old->journal.queue.row);
+    queue_put(&next->journal.queue, (struct fact_key){.kind = FACT_PREDECESSOR}, &value);
     if (bits->len == 0)
         return;
     buf_add(&value, bits->data + skipped, bits->len - skipped);
-    ledger_put(&next->journal.ledger, (struct fact_key){FACT_PAST_DATA, NULL, (int64_t)skipped * 8},
-               &value);
+    queue_put(&next->journal.queue, (struct fact_key){FACT_PAST_DATA, NULL, (int64_t)skipped * 8},
+              &value);
 }
 
 static bool read_end(void *context, const struct fact_key *key, const cJSON *value)
@@ -93,7 +93,7 @@ static bool find_forebears(struct succession *succession, struct store *store, s
 
 bool succession_load(struct run *run, struct store *store, struct fault *fault)
 {
-    const struct run_row *row = &run->journal.ledger.row;
+    const struct run_row *row = &run->journal.queue.row;
     struct succession *succession = &run->succession;
     struct run_row successor = {0};
 
@@ -121,7 +121,7 @@ void succession_emit(struct buf *out, const struct run *run)
 bool succession_recalls(const struct run *run, int64_t seq)
 {
     return seq >= 0 && seq < run->succession.predecessor.entries &&
-           journal_now(&run->journal) - run->journal.ledger.row.created_at < RECALL_SECONDS;
+           journal_now(&run->journal) - run->journal.queue.row.created_at < RECALL_SECONDS;
 }
 
 bool succession_recalls_data(const struct run *run, int64_t seq)

@@ -1,7 +1,7 @@
 #include "proxy/run/tokens.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
 
@@ -70,8 +70,8 @@ void tokens_save(struct run *run, const struct token *token)
     if (token->revoked_at != 0)
         emit_int(&value, "revokedAt", token->revoked_at);
     emit_close(&value, '}');
-    ledger_put(&run->journal.ledger,
-               (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0}, &value);
+    queue_put(&run->journal.queue,
+              (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0}, &value);
 }
 
 static void save_item(void *token, void *run)

@@ -1,7 +1,7 @@
 #include "proxy/run/upstream.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/text.h"
 #include "proxy/http/headers.h"
 

@@ -3,7 +3,7 @@
 #define CORDON_PROXY_RUN_UPSTREAM_H
 
 #include "proxy/base/input.h"
-#include "proxy/http/fetch.h"
+#include "proxy/transport/fetch.h"
 
 #define UPSTREAM_MEMBERS "url", "headers", "timeoutMs", "protocol"
 

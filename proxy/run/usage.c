@@ -1,7 +1,7 @@
 #include "proxy/run/usage.h"
 
 #include "journal/emit.h"
-#include "journal/stored.h"
+#include "journal/store/stored.h"
 #include "proxy/base/limits.h"
 
 enum {
@@ -44,7 +44,7 @@ static void save(struct run *run, struct agent *agent)
     emit_int(&value, "throttled", agent->usage.throttled);
     usage_emit(&value, "used", &agent->usage);
     emit_close(&value, '}');
-    ledger_put(&run->journal.ledger, (struct fact_key){FACT_USAGE, agent->name, 0}, &value);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_USAGE, agent->name, 0}, &value);
     agent->usage.unsaved = false;
 }
 

@@ -1,6 +1,6 @@
 #include "test/fuzz/fuzz.h"
 
-#include "verifier/vet.h"
+#include "verifier/base/vet.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef CORDON_TEST_FUZZ_FUZZ_H
 #define CORDON_TEST_FUZZ_FUZZ_H
 
-#include "verifier/buf.h"
+#include "verifier/base/buf.h"
 
 enum {
     MOST_PARTS = 24

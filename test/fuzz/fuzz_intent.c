@@ -34,9 +34,10 @@ void fuzz(struct buf parts[MOST_PARTS], size_t count)
             mapping_apply(actions, "files/read", "read", span_parse(&parts[2], &problem), &problem);
     if (mapped != NULL && mapped->action.resource[0] != '\0')
         check_fit(&scope, &mapped->action);
-    CHECK(problem.status < 500);
-    problem.status = 0;
-    CHECK(values[3] == NULL || assure_validate(values[3], &problem) == (problem.status == 0));
+    CHECK(problem_cause(&problem) != CAUSE_PROXY);
+    problem.kind = PROBLEM_NONE;
+    CHECK(values[3] == NULL ||
+          assure_validate(values[3], &problem) == (problem.kind == PROBLEM_NONE));
     mapped_free(mapped);
     cJSON_Delete(actions);
     scope_free(&scope);

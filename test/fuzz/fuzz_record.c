@@ -2,8 +2,8 @@
  * under every revision with the chain linked anew, since no mutation would keep a chain whole. */
 #include "journal/emit.h"
 #include "test/fuzz/fuzz.h"
-#include "verifier/history.h"
-#include "verifier/verdict.h"
+#include "verifier/rules/history.h"
+#include "verifier/rules/verdict.h"
 
 #include <string.h>
 

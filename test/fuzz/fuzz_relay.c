@@ -5,7 +5,7 @@
 #include "proxy/relay/protocol.h"
 #include "proxy/relay/reply.h"
 #include "test/fuzz/stage.h"
-#include "verifier/scan.h"
+#include "verifier/base/scan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -92,10 +92,10 @@ static void relay(struct run *run, const struct protocol *protocol, struct buf *
     exchange->asked = (struct attempt){ATTEMPT_SEND, 0, 1, &token, .body = &parts[BODY]};
     stage_headers(&exchange->headers, parts[HEADERS].data);
     protocol->read_request(exchange);
-    if (call->problem.status != 0) {
+    if (call->problem.kind != PROBLEM_NONE) {
         check_wording(exchange, STOP_REQUEST, &call->problem);
     } else {
-        if (exchange->asked.objection != NULL && exchange->asked.objection->status != 0)
+        if (exchange->asked.objection != NULL && exchange->asked.objection->kind != PROBLEM_NONE)
             check_wording(exchange, STOP_REQUEST, exchange->asked.objection);
         if (protocol->forwarding != NULL)
             protocol->forwarding(exchange);
@@ -121,6 +121,6 @@ void fuzz(struct buf parts[MOST_PARTS], size_t count)
     creation = stage_example();
     relay(creation->run, &a2a_protocol, parts, count);
     relay(creation->run, &mcp_protocol, parts, count);
-    CHECK(!creation->run->journal.ledger.broken);
+    CHECK(!creation->run->journal.queue.broken);
     stage_end(creation);
 }

@@ -1,10 +1,10 @@
 /* The verifier's other inputs. The first part goes to each reader, and is then signed so that the
  * code behind a signature reads it too. Any further parts are cordon-verify's command line. */
 #include "test/fuzz/fuzz.h"
-#include "verifier/base64.h"
+#include "verifier/base/base64.h"
 #include "verifier/cli/options.h"
-#include "verifier/layer_check.h"
-#include "verifier/news.h"
+#include "verifier/evidence/layer_check.h"
+#include "verifier/evidence/news.h"
 
 #include <getopt.h>
 #include <string.h>

@@ -18,7 +18,7 @@ static void check_path(const char *path, const char *query)
     size_t len;
 
     call->request->path = path;
-    CHECK((routes_find(call) == NULL) == (call->problem.status != 0));
+    CHECK((routes_find(call) == NULL) == (call->problem.kind != PROBLEM_NONE));
     stage_end(call);
     if (*path == '/' && path_stays_inside(path, query, &(struct problem){0})) {
         path_decode(&decoded, path);
@@ -42,7 +42,7 @@ static void check_labels(const struct run *run, const char *lines)
     stage_headers(&headers, lines);
     labels_read(&labels, &headers, run, &problem);
     /* The run has no entry that is data. */
-    CHECK(!labels.from_data || problem.status != 0);
+    CHECK(!labels.from_data || problem.kind != PROBLEM_NONE);
     buf_free(&headers);
 }
 

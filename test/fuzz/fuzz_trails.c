@@ -2,7 +2,7 @@
  * record_hash added to each line. Every signature passes, so that the code behind one is reached.
  */
 #include "test/fuzz/fuzz.h"
-#include "verifier/trails.h"
+#include "verifier/evidence/trails.h"
 
 #include <string.h>
 

@@ -13,10 +13,10 @@
 static struct run *created;
 static unsigned last_status;
 
-void __wrap_ledger_write(struct ledger *ledger, const struct write *write)
+void __wrap_queue_write(struct write_queue *queue, const struct write *write)
 {
 }
-void __wrap_ledger_erase(struct ledger *ledger, struct fact_key key)
+void __wrap_queue_erase(struct write_queue *queue, struct fact_key key)
 {
 }
 void __wrap_timer_start(struct timer *timer, int64_t delay_ms)
@@ -29,10 +29,10 @@ void __wrap_log_with(int level, const void *fields, const char *format, ...)
 {
 }
 
-void __wrap_ledger_put(struct ledger *ledger, struct fact_key key, struct buf *value)
+void __wrap_queue_put(struct write_queue *queue, struct fact_key key, struct buf *value)
 {
     if (strcmp(key.kind, FACT_HEADER) == 0)
-        created = CONTAINER_OF(ledger, struct run, journal.ledger);
+        created = CONTAINER_OF(queue, struct run, journal.queue);
     CHECK(value->len == 0 || is_json(value));
     buf_free(value);
 }
@@ -66,7 +66,7 @@ void __wrap_request_fail(struct request *request, const struct problem *problem)
     struct buf body = {0};
 
     problem_write(problem, &body);
-    __wrap_request_reply(request, problem->status, JSON_MEDIA_TYPE, &body);
+    __wrap_request_reply(request, problem_status(problem), JSON_MEDIA_TYPE, &body);
     buf_free(&body);
 }
 

@@ -3,7 +3,7 @@
 #ifndef CORDON_TEST_UNIT_JOURNAL_BENCH_H
 #define CORDON_TEST_UNIT_JOURNAL_BENCH_H
 
-#include "journal/export.h"
+#include "journal/export/export.h"
 #include "journal/replay.h"
 #include "test/unit/run_tests.h"
 
@@ -172,11 +172,11 @@ static inline void bench_create(struct bench *bench, struct journal *journal, co
                "{\"agents\":[\"ann\",\"bob\",\"cat\"],\"claims\":%s,\"contractId\":\"%s\","
                "\"enforcement\":\"enforced\",\"messageFields\":[\"body\"],\"runId\":\"%s\"}",
                claims, JOURNAL_CONTRACT_ID, run_id);
-    *journal = (struct journal){.ledger.writer = bench->writer};
+    *journal = (struct journal){.queue.writer = bench->writer};
     ck_assert_msg(journal_init(journal, header.data, header.len, &finding) == RULE_NONE, "%s",
                   finding.detail);
-    snprintf(journal->ledger.row.run_id, sizeof journal->ledger.row.run_id, "%s", run_id);
-    ledger_put(&journal->ledger, (struct fact_key){.kind = FACT_HEADER}, &header);
+    snprintf(journal->queue.row.run_id, sizeof journal->queue.row.run_id, "%s", run_id);
+    queue_put(&journal->queue, (struct fact_key){.kind = FACT_HEADER}, &header);
     append(journal, (struct entry){.event = EVENT_TOPOLOGY, .edges = GRAPH(ring)});
 }
 
@@ -194,7 +194,7 @@ static inline void bench_load(struct bench *bench, struct journal *journal, cons
     struct run_row row = bench_row(bench, name);
     struct fault fault = {0};
 
-    *journal = (struct journal){.ledger.writer = bench->writer};
+    *journal = (struct journal){.queue.writer = bench->writer};
     ck_assert_msg(replay_begin(journal, bench->reader, &row, row.entries, &fault) &&
                       replay_entries(journal, bench->reader, row.entries, skip_entry, NULL, &fault),
                   "%s", fault.detail);

@@ -2,7 +2,7 @@
 #ifndef CORDON_TEST_UNIT_RUN_TESTS_H
 #define CORDON_TEST_UNIT_RUN_TESTS_H
 
-#include "verifier/base.h"
+#include "verifier/base/base.h"
 
 #include <check.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Exports, held to the verifier: their claims, their receipts, and damage to what is stored. */
 #include "test/unit/journal_bench.h"
-#include "verifier/verdict.h"
+#include "verifier/rules/verdict.h"
 
 static struct bench bench;
 static struct journal run;
@@ -178,7 +178,7 @@ START_TEST(the_subject_is_the_callers_the_seals_the_first_isolated_or_the_widest
 
     isolate_cat_by_detector();
     buf_add_text(&isolated, "cat");
-    ledger_put(&run.ledger, (struct fact_key){FACT_SUBJECT, NULL, 3}, &isolated);
+    queue_put(&run.queue, (struct fact_key){FACT_SUBJECT, NULL, 3}, &isolated);
     expect_receipt(NULL, EXPORT_DEFAULT, "\"subject\":\"cat\"", "\"fromSeq\":0");
     export_allowed(3, NULL, EXPORT_DEFAULT);
     ck_assert_ptr_nonnull(strstr(receipt.text, "\"subject\":\"bob\""));
@@ -206,7 +206,7 @@ START_TEST(a_file_that_cannot_be_written_fails_the_export)
 {
     char room[64];
     FILE *small = fmemopen(room, sizeof room, "w");
-    struct export_request request = {&run.ledger.committed, 1, NULL, 0, small, NULL, NULL};
+    struct export_request request = {&run.queue.committed, 1, NULL, 0, small, NULL, NULL};
     struct fault fault = {0};
 
     begin("{}");

@@ -1,5 +1,5 @@
 /* Finding the agent whose messages reached the most others. */
-#include "journal/spread.h"
+#include "journal/export/spread.h"
 #include "test/unit/run_tests.h"
 
 enum {

@@ -57,7 +57,7 @@ START_TEST(an_entry_that_the_rules_deny_changes_nothing)
     entry.dropped = true;
     ck_assert_int_eq(journal_check(&run, &entry, &shaped, &finding), RULE_NONE);
     ck_assert_int_eq(walk_count(run.walk), 1);
-    ck_assert(!ledger_busy(&run.ledger));
+    ck_assert(!queue_busy(&run.queue));
     end();
 }
 END_TEST
@@ -80,7 +80,7 @@ static void put(const char *kind, const char *name, int64_t number, const char *
     struct buf value = {0};
 
     buf_add(&value, bytes, len);
-    ledger_put(&run.ledger, (struct fact_key){kind, name, number}, &value);
+    queue_put(&run.queue, (struct fact_key){kind, name, number}, &value);
 }
 
 static bool list_fact(void *context, const struct fact *fact, struct fault *fault)
@@ -96,27 +96,27 @@ static void expect_facts(struct fact_key query, const char *expected)
     struct fault fault = {0};
 
     bench_commit(&bench);
-    ck_assert(store_read_facts(bench.reader, run.ledger.row.key, query, list_fact, &found, &fault));
+    ck_assert(store_read_facts(bench.reader, run.queue.row.key, query, list_fact, &found, &fault));
     ck_assert_str_eq(buf_text(&found), expected);
     buf_free(&found);
 }
 
 START_TEST(facts_are_replaced_selected_and_erased)
 {
-    const struct fact_key letters = {.kind = FACT_LETTER};
+    const struct fact_key letters = {.kind = FACT_INBOX_MESSAGE};
 
     begin();
-    put(FACT_LETTER, "b", 10, "old", 3);
-    put(FACT_LETTER, "b", 9, "", 0);
-    put(FACT_LETTER, "a", 11, "x", 1);
-    put(FACT_LETTER, "b", 10, "new", 3);
+    put(FACT_INBOX_MESSAGE, "b", 10, "old", 3);
+    put(FACT_INBOX_MESSAGE, "b", 9, "", 0);
+    put(FACT_INBOX_MESSAGE, "a", 11, "x", 1);
+    put(FACT_INBOX_MESSAGE, "b", 10, "new", 3);
     put(FACT_NOTE, NULL, 0, "note", 4);
     expect_facts(letters, "a11=x b9= b10=new ");
-    expect_facts((struct fact_key){FACT_LETTER, "b", FACT_ANY_NUMBER}, "b9= b10=new ");
-    expect_facts((struct fact_key){FACT_LETTER, "b", 9}, "b9= ");
-    ledger_erase(&run.ledger, (struct fact_key){FACT_LETTER, "b", 9});
+    expect_facts((struct fact_key){FACT_INBOX_MESSAGE, "b", FACT_ANY_NUMBER}, "b9= b10=new ");
+    expect_facts((struct fact_key){FACT_INBOX_MESSAGE, "b", 9}, "b9= ");
+    queue_erase(&run.queue, (struct fact_key){FACT_INBOX_MESSAGE, "b", 9});
     expect_facts(letters, "a11=x b10=new ");
-    ledger_write(&run.ledger, &(struct write){.what = WRITE_ERASE_KIND, .fact.key = letters});
+    queue_write(&run.queue, &(struct write){.what = WRITE_ERASE_KIND, .fact.key = letters});
     expect_facts(letters, "");
     expect_facts((struct fact_key){.kind = FACT_NOTE}, "0=note ");
     end();
@@ -131,11 +131,11 @@ START_TEST(a_value_keeps_every_byte_and_a_token_is_found)
     struct run_row holder;
 
     begin();
-    put(FACT_LETTER_BODY, "letter", 1, body, sizeof body);
+    put(FACT_INBOX_BODY, "letter", 1, body, sizeof body);
     put(FACT_TOKEN, "token", 0, "{}", 2);
     bench_commit(&bench);
-    ck_assert(store_read_value(bench.reader, run.ledger.row.key,
-                               (struct fact_key){FACT_LETTER_BODY, "letter", 1}, &value, &fault));
+    ck_assert(store_read_value(bench.reader, run.queue.row.key,
+                               (struct fact_key){FACT_INBOX_BODY, "letter", 1}, &value, &fault));
     ck_assert_uint_eq(value.len, sizeof body);
     ck_assert_mem_eq(value.data, body, sizeof body);
     ck_assert(store_find_token(bench.reader, "token", &holder, &fault) && holder.key != 0);

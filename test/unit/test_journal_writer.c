@@ -22,7 +22,7 @@ static void wait_with(struct journal *journal, char name, void (*done)(struct wa
     static struct listener listeners['z' + 1];
 
     listeners[(int)name] = (struct listener){{.done = done}, name};
-    ledger_sync(&journal->ledger, &listeners[(int)name].waiter);
+    queue_sync(&journal->queue, &listeners[(int)name].waiter);
 }
 
 static void send_and_wait(struct journal *journal, char name)
@@ -41,7 +41,7 @@ static void begin(void)
 
 static void end(void)
 {
-    ck_assert(!ledger_busy(&run.ledger) && !ledger_busy(&other.ledger));
+    ck_assert(!queue_busy(&run.queue) && !queue_busy(&other.queue));
     journal_free(&run);
     journal_free(&other);
     buf_free(&heard);
@@ -55,12 +55,12 @@ START_TEST(all_that_is_queued_commits_together)
     send_and_wait(&run, 'b');
     send_and_wait(&other, 'c');
     ck_assert_str_eq(buf_text(&heard), "");
-    ck_assert_int_eq(run.ledger.committed.entries, 1);
+    ck_assert_int_eq(run.queue.committed.entries, 1);
     ck_assert_int_eq(bench_row(&bench, "run").entries, 1);
 
     ck_assert_int_eq(bench_commit(&bench), 1);
     ck_assert_str_eq(buf_text(&heard), "a+b+c+");
-    ck_assert_int_eq(run.ledger.committed.entries, 3);
+    ck_assert_int_eq(run.queue.committed.entries, 3);
     ck_assert_int_eq(bench_row(&bench, "run").entries, 3);
     ck_assert_int_eq(bench_row(&bench, "other").entries, 2);
 
@@ -117,7 +117,7 @@ START_TEST(a_flush_from_a_failed_waiter_commits_once)
     begin();
     deliver(&run, ANN, BOB);
     wait_with(&run, 'a', hear_and_flush_more);
-    ledger_break(&run.ledger);
+    queue_break(&run.queue);
     ck_assert_int_eq(bench_commit(&bench), 1);
     ck_assert(!workers_busy(bench.workers));
     ck_assert_str_eq(buf_text(&heard), "a-z+");
@@ -138,7 +138,7 @@ START_TEST(two_writers_cannot_fork_a_chain)
     send_and_wait(&other, 'c');
     bench_commit(&bench);
     ck_assert_str_eq(buf_text(&heard), "a+b-c+");
-    ck_assert(rival.ledger.broken && rival.ledger.conflict && !run.ledger.broken);
+    ck_assert(rival.queue.broken && rival.queue.conflict && !run.queue.broken);
 
     journal_free(&rival);
     bench_load(&bench, &rival, "run");
@@ -155,7 +155,7 @@ START_TEST(a_commit_under_an_old_epoch_is_refused)
     send_and_wait(&run, 'a');
     bench_commit(&bench);
     ck_assert_str_eq(buf_text(&heard), "a-");
-    ck_assert(run.ledger.conflict);
+    ck_assert(run.queue.conflict);
     ck_assert_int_eq(bench_row(&bench, "run").entries, 1);
     end();
 }
@@ -173,11 +173,11 @@ START_TEST(ids_and_aliases_share_one_name_space)
 
     begin();
     bench_create(&bench, &first, "first", "{}");
-    snprintf(first.ledger.row.alias, RUN_NAME_MAX, "nick");
+    snprintf(first.queue.row.alias, RUN_NAME_MAX, "nick");
     bench_create(&bench, &second, clashes[_i].run_id, "{}");
-    snprintf(second.ledger.row.alias, RUN_NAME_MAX, "%s", clashes[_i].alias);
+    snprintf(second.queue.row.alias, RUN_NAME_MAX, "%s", clashes[_i].alias);
     bench_commit(&bench);
-    ck_assert(!first.ledger.broken && second.ledger.conflict);
+    ck_assert(!first.queue.broken && second.queue.conflict);
 
     struct run_row row = bench_row(&bench, "nick");
     ck_assert_str_eq(row.run_id, "first");
@@ -194,7 +194,7 @@ START_TEST(an_alias_equal_to_the_id_harms_no_other_run)
 
     begin();
     bench_create(&bench, &same, "same", "{}");
-    snprintf(same.ledger.row.alias, RUN_NAME_MAX, "same");
+    snprintf(same.queue.row.alias, RUN_NAME_MAX, "same");
     wait_with(&same, 'a', hear);
     send_and_wait(&run, 'b');
     bench_commit(&bench);
@@ -204,7 +204,7 @@ START_TEST(an_alias_equal_to_the_id_harms_no_other_run)
 }
 END_TEST
 
-START_TEST(a_lost_commit_breaks_every_ledger_in_it)
+START_TEST(a_lost_commit_breaks_every_queue_in_it)
 {
     begin();
     bench_sql(&bench, "CREATE TRIGGER fail BEFORE INSERT ON entries WHEN new.run = 2"
@@ -218,8 +218,8 @@ START_TEST(a_lost_commit_breaks_every_ledger_in_it)
     ck_assert_int_eq(bench_commit(&bench), 0);
     send_and_wait(&run, 'd');
     ck_assert_str_eq(buf_text(&heard), "a-b-c-d-");
-    ck_assert(run.ledger.broken && other.ledger.broken && !run.ledger.conflict);
-    ck_assert_int_eq(run.ledger.committed.entries, 1);
+    ck_assert(run.queue.broken && other.queue.broken && !run.queue.conflict);
+    ck_assert_int_eq(run.queue.committed.entries, 1);
 
     journal_free(&run);
     bench_load(&bench, &run, "run");
@@ -236,7 +236,7 @@ START_TEST(a_break_during_a_commit_fails_only_what_came_after)
     begin();
     send_and_wait(&run, 'a');
     writer_flush(bench.writer);
-    ledger_break(&run.ledger);
+    queue_break(&run.queue);
     send_and_wait(&run, 'b');
     bench_commit(&bench);
     ck_assert_str_eq(buf_text(&heard), "a+b-");
@@ -254,6 +254,6 @@ int main(void)
         ONCE(a_commit_under_an_old_epoch_is_refused),
         EACH(ids_and_aliases_share_one_name_space, clashes),
         ONCE(an_alias_equal_to_the_id_harms_no_other_run),
-        ON_SQLITE(ONCE(a_lost_commit_breaks_every_ledger_in_it)),
+        ON_SQLITE(ONCE(a_lost_commit_breaks_every_queue_in_it)),
         ONCE(a_break_during_a_commit_fails_only_what_came_after));
 }

@@ -12,7 +12,7 @@ static struct span parse(const char *text)
 {
     buf_clear(&document);
     buf_clear(&out);
-    problem.status = 0;
+    problem.kind = PROBLEM_NONE;
     buf_add_text(&document, text);
     return span_parse(&document, &problem);
 }
@@ -23,7 +23,7 @@ static const char *const unreadable[] = {"",      "[{}]",        "1",         "{
 START_TEST(only_one_whole_object_is_read)
 {
     ck_assert_ptr_null(parse(unreadable[_i]).at);
-    ck_assert_uint_eq(problem.status, 400);
+    ck_assert_uint_eq(problem_status(&problem), 400);
 }
 END_TEST
 
@@ -68,7 +68,7 @@ START_TEST(a_name_is_read_in_one_way_or_refused)
 
     span_pick(parse(picks[_i].json), WORDS("taskId"), picks[_i].snake, &found, &problem);
     span_name(found, "taskId", &out, &problem);
-    ck_assert_pstr_eq(problem.status == 0 ? buf_text(&out) : NULL, picks[_i].name);
+    ck_assert_pstr_eq(problem.kind == PROBLEM_NONE ? buf_text(&out) : NULL, picks[_i].name);
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 /* Base64 has one spelling for each value. */
 #include "test/unit/run_tests.h"
-#include "verifier/base64.h"
+#include "verifier/base/base64.h"
 
 static const struct {
     const char *text;

@@ -1,7 +1,7 @@
 /* The format's times against the C library's calendar. */
 #include "test/unit/run_tests.h"
 
-#include "verifier/instant.h"
+#include "verifier/base/instant.h"
 
 #include <string.h>
 #include <time.h>

@@ -2,7 +2,7 @@
 #include "test/unit/run_tests.h"
 #include "test/unit/verifier/story.h"
 
-#include "verifier/buf.h"
+#include "verifier/base/buf.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Inclusion paths in RFC 9162 trees, in which document n is 32 bytes of the value n. */
 #include "test/unit/run_tests.h"
 
-#include "verifier/merkle.h"
+#include "verifier/format/merkle.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* What each later revision changes, on journals of a few entries. In their text ' stands for ". */
 #include "test/unit/run_tests.h"
-#include "verifier/verdict.h"
+#include "verifier/rules/verdict.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "verifier/cli/codes.h"
 
-#include "verifier/quote.h"
-#include "verifier/source.h"
+#include "verifier/base/quote.h"
+#include "verifier/base/source.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CORDON_VERIFIER_CLI_CODES_H
 #define CORDON_VERIFIER_CLI_CODES_H
 
-#include "verifier/header.h"
+#include "verifier/format/header.h"
 
 /* Starts zeroed. */
 struct codes {

@@ -1,8 +1,8 @@
 #include "verifier/cli/explain.h"
 
+#include "verifier/base/quote.h"
 #include "verifier/cli/trace.h"
-#include "verifier/news.h"
-#include "verifier/quote.h"
+#include "verifier/evidence/news.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef CORDON_VERIFIER_CLI_EXPLAIN_H
 #define CORDON_VERIFIER_CLI_EXPLAIN_H
 
-#include "verifier/audit.h"
-#include "verifier/history.h"
+#include "verifier/evidence/audit.h"
+#include "verifier/rules/history.h"
 
 void explain(const struct audit *audit, const struct history *history);
 

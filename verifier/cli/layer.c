@@ -1,7 +1,7 @@
 #include "verifier/cli/layer.h"
 
-#include "verifier/layer_check.h"
-#include "verifier/quote.h"
+#include "verifier/base/quote.h"
+#include "verifier/evidence/layer_check.h"
 
 #include <inttypes.h>
 

@@ -2,9 +2,9 @@
 #ifndef CORDON_VERIFIER_CLI_OPTIONS_H
 #define CORDON_VERIFIER_CLI_OPTIONS_H
 
-#include "verifier/audit.h"
 #include "verifier/cli/codes.h"
 #include "verifier/cli/trace.h"
+#include "verifier/evidence/audit.h"
 
 enum status {
     STATUS_ALLOW,

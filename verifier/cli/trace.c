@@ -1,7 +1,7 @@
 #include "verifier/cli/trace.h"
 
-#include "verifier/list.h"
-#include "verifier/quote.h"
+#include "verifier/base/list.h"
+#include "verifier/base/quote.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 #ifndef CORDON_VERIFIER_CLI_TRACE_H
 #define CORDON_VERIFIER_CLI_TRACE_H
 
-#include "verifier/reach.h"
-#include "verifier/record.h"
+#include "verifier/rules/reach.h"
+#include "verifier/rules/record.h"
 
 /* All zeros asks nothing. */
 struct trace {

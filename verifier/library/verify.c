@@ -1,8 +1,8 @@
 /* The public interface of the shared library, over an audit. */
 #include "verifier/library/cordon/verify.h"
 
-#include "verifier/audit.h"
-#include "verifier/quote.h"
+#include "verifier/base/quote.h"
+#include "verifier/evidence/audit.h"
 
 #include <inttypes.h>
 #include <openssl/err.h>

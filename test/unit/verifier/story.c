@@ -1,6 +1,6 @@
 #include "test/unit/verifier/story.h"
 
-#include "verifier/verdict.h"
+#include "verifier/rules/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>

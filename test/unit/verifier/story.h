@@ -5,7 +5,7 @@
 #ifndef CORDON_TEST_STORY_H
 #define CORDON_TEST_STORY_H
 
-#include "verifier/rule.h"
+#include "verifier/format/rule.h"
 
 #include <check.h>
 

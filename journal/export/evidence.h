@@ -1,0 +1,18 @@
+/* The files of an export, the signed ones included. */
+#ifndef CORDON_JOURNAL_EXPORT_EVIDENCE_H
+#define CORDON_JOURNAL_EXPORT_EVIDENCE_H
+
+#include "journal/export/export.h"
+#include "verifier/base/key.h"
+#include "verifier/evidence/files.h"
+
+extern const char *const export_file_names[];
+
+/* Writes each file that is not NULL, all of one length of the journal. The request's own files are
+ * ignored, and the key is needed only for signed ones. A signed Statement is spooled in a temporary
+ * file and mapped whole. After a failure, what was written must be thrown away. */
+MUST_USE bool evidence_write(struct store *store, const struct export_request *request,
+                             const struct key *key, FILE *const files[FILE_COUNT],
+                             struct fault *fault);
+
+#endif

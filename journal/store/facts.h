@@ -1,0 +1,100 @@
+/* What a run keeps outside its journal. A fact is a value under a kind, a name and a number, and
+ * commits in the same transaction as the entry that goes with it. These strings are stored. */
+#ifndef CORDON_JOURNAL_STORE_FACTS_H
+#define CORDON_JOURNAL_STORE_FACTS_H
+
+#include "verifier/base/base.h"
+
+/* The record less its entries, with the claims as declared. The chain does not cover it, so it is
+ * named by its digest. One with no name is taken on trust. */
+#define FACT_HEADER "header"
+/* Named by claim: {"seq", "why", "until"}. */
+#define FACT_WITHDRAWN "withdrawn"
+/* {"subject", "fromSeq"}, each optional. */
+#define FACT_SEAL "seal"
+/* Of the two runs of a rollover: {"runId", "entries", "head"} and {"runId"}. */
+#define FACT_PREDECESSOR "predecessor"
+#define FACT_SUCCESSOR "successor"
+/* A bit for each of the predecessor's last entries, set for a tool call or a retrieval. It is
+ * numbered by the seq of the first. */
+#define FACT_PAST_DATA "past-data"
+/* Numbered by the seq of a decision: the name of the agent that it set out to isolate. */
+#define FACT_SUBJECT "subject"
+/* Numbered in order: {"type", "seq", "at", ...}, an event for which the format has no entry. */
+#define FACT_NOTE "note"
+/* The request that made the run, less its tokens. */
+#define FACT_CONFIG "config"
+/* Named by the token's digest: {"role", "agent", "revokedAt"}. */
+#define FACT_TOKEN "token"
+/* Named by agent: how it was isolated, and the edges that it lost. */
+#define FACT_STANDING "standing"
+/* Named by agent: what it has used, and how often it was throttled. */
+#define FACT_USAGE "usage"
+/* Named by counter: its last value. */
+#define FACT_COUNTER "counter"
+/* Numbered by message id: what is known of a message in an inbox, and its body. */
+#define FACT_INBOX_MESSAGE "letter"
+#define FACT_INBOX_BODY "letter-body"
+/* Named by a digest of token, key and request: the answer that was given. */
+#define FACT_ANSWER "answer"
+/* Named by agent: the policy that has replaced the one in the run's settings. */
+#define FACT_POLICY "policy"
+/* Named "agents/NAME" or "tools/NAME": the upstream that has replaced the one in the settings. */
+#define FACT_UPSTREAM "upstream"
+/* Named by its digest: a restoration rule, a grant chain or a component profile. */
+#define FACT_DOCUMENT "document"
+/* Named by "inspector" or "watchdog", while its outage lasts: {"seq"}. */
+#define FACT_OUTAGE "outage"
+/* Marks an unsealed run that has a watchdog, and so must be in memory. */
+#define FACT_WATCHDOG "watchdog"
+/* Named by a digest of an MCP session, A2A task or A2A context: {"agent", "session"}. */
+#define FACT_BINDING "binding"
+/* Named by agent: the terms of its intent contract and its key; and all that changes under it. */
+#define FACT_CONTRACT "contract"
+#define FACT_CONDUCT "conduct"
+/* Named by a resource's digest: where the data that was written to it came from. */
+#define FACT_MARK "mark"
+/* Numbered by id: what waits for a person, or has just been resolved. */
+#define FACT_HOLD "hold"
+/* Named by a digest of a set of agents and its criteria, for which an event has been written. */
+#define FACT_SWARM_SEEN "swarm-seen"
+/* {"records", "head", "swarms", "holds"}: the end of the flight recorder, and the last ids. */
+#define FACT_RECORDER "recorder"
+/* Each numbered from 0, and a trajectory named by agent: the seq of the journal's last entry when
+ * the record was made, a space, and the record's canonical bytes. */
+#define FACT_TRAJECTORY "trajectory"
+#define FACT_FLIGHT "flight"
+#define FACT_SWARM "swarm"
+/* Numbered from 0: {"decision", "byOperator"}, an assurance decision. */
+#define FACT_ASSURANCE "assurance"
+/* Named by that decision's id, and numbered by its place there: what was chosen of a safeguard. */
+#define FACT_SAFEGUARD "safeguard"
+/* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
+#define FACT_SNAPSHOT "snapshot"
+/* Of SHARED_RUN. Named by the digest of all its pieces, which are numbered: raw digests. */
+#define FACT_SNAPSHOT_PART "snapshot-part"
+/* Of SHARED_RUN, in a shared store: the private key that signs exports, as PEM. */
+#define FACT_SIGNING_KEY "signing-key"
+/* Of SHARED_RUN, and never read: written to learn whether the store takes commits again. */
+#define FACT_PROBE "probe"
+
+enum {
+    FACT_ANY_NUMBER = -1,
+    SHARED_RUN = -1, /* The key under which facts that belong to no one run are kept. */
+};
+
+/* In a query, a NULL kind matches every fact of the run, a NULL name every fact of the kind, and
+ * FACT_ANY_NUMBER every fact of the name. In a write, a NULL name is "". */
+struct fact_key {
+    const char *kind; /* One of the constants above. */
+    const char *name;
+    int64_t number;
+};
+
+struct fact {
+    struct fact_key key;
+    const char *value;
+    size_t len;
+};
+
+#endif

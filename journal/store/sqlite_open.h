@@ -1,0 +1,21 @@
+/* Opening the SQLite database in a data folder: the lock, the version check, the migrations. */
+#ifndef CORDON_JOURNAL_STORE_SQLITE_OPEN_H
+#define CORDON_JOURNAL_STORE_SQLITE_OPEN_H
+
+#include "journal/store/store.h"
+
+#include <sqlite3.h>
+
+struct database {
+    sqlite3 *db;
+    int lock; /* The descriptor that holds the writer's lock, or -1. */
+};
+
+/* Close the database afterwards, whether this succeeds or not. */
+MUST_USE bool database_open(struct database *database, const char *folder, enum store_mode mode,
+                            struct fault *fault);
+void database_close(struct database *database);
+/* Turns the connection's last error into a fault. */
+void database_fault(sqlite3 *db, struct fault *fault);
+
+#endif

@@ -1,0 +1,401 @@
+/* The store on SQLite. migrations/ describes the tables. */
+#include "journal/store/sqlite_open.h"
+#include "journal/store/store_backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum statement {
+    BEGIN,
+    COMMIT,
+    ROLLBACK,
+    NAME_TAKEN,
+    INSERT_RUN,
+    INSERT_NAME,
+    PASS_NAME,
+    ADVANCE_RUN,
+    INSERT_ENTRY,
+    PUT_FACT,
+    PUT_FIRST,
+    ERASE_FACT,
+    ERASE_KIND,
+    COPY_KIND,
+    MOVE_KIND,
+    DELETE_RUN,
+    DELETE_NAMES,
+    FIND_DELETED,
+    PURGE_JOURNAL,
+    PURGE_OTHERS,
+    PURGE_RUN,
+    FIND_RUN,
+    LIST_RUNS,
+    LIST_WATCHED,
+    READ_ENTRIES,
+    READ_RUN,
+    READ_KIND,
+    READ_NAMED,
+    FIND_TOKEN,
+    STATEMENT_COUNT
+};
+
+#define SELECT_RUNS                                                                                \
+    "SELECT key, run_id, (SELECT name FROM names WHERE run = key AND name <> run_id),"             \
+    " created_at, epoch, entries, head, sealed FROM runs WHERE NOT deleted AND "
+#define SELECT_FACTS "SELECT kind, name, number, value FROM facts WHERE run = ?1 "
+
+/* A statement about a fact or an entry takes: 1 run, 2 kind, 3 name, 4 number, and then 5, which
+ * is the value, the last number to read, or the run to take facts from. */
+static const char *const sql[STATEMENT_COUNT] = {
+    [BEGIN] = "BEGIN IMMEDIATE",
+    [COMMIT] = "COMMIT",
+    [ROLLBACK] = "ROLLBACK",
+    [NAME_TAKEN] = "SELECT 1 FROM names WHERE name IN (?1, ?2)",
+    [INSERT_RUN] = "INSERT INTO runs (entries, head, sealed, epoch, run_id, created_at)"
+                   " VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+    [INSERT_NAME] = "INSERT INTO names VALUES (?1, ?2)",
+    [PASS_NAME] = "UPDATE names SET run = ?2 WHERE name = ?1",
+    [ADVANCE_RUN] = "UPDATE runs SET entries = ?1, head = ?2, sealed = ?3"
+                    " WHERE epoch = ?4 AND key = ?5 AND entries = ?6 AND head = ?7 AND NOT deleted",
+    [INSERT_ENTRY] = "INSERT INTO entries VALUES (?1, ?4, CAST(?5 AS TEXT))",
+    [PUT_FACT] = "INSERT INTO facts VALUES (?1, ?2, ?3, ?4, ?5)"
+                 " ON CONFLICT (run, kind, name, number) DO UPDATE SET value = ?5",
+    [PUT_FIRST] = "INSERT OR IGNORE INTO facts VALUES (?1, ?2, ?3, ?4, ?5)",
+    [ERASE_FACT] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2 AND name = ?3 AND number = ?4",
+    [ERASE_KIND] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2",
+    [COPY_KIND] = "INSERT OR IGNORE INTO facts SELECT ?1, kind, name, number, value FROM facts"
+                  " WHERE run = ?5 AND kind = ?2",
+    [MOVE_KIND] = "UPDATE facts SET run = ?1 WHERE run = ?5 AND kind = ?2",
+    [DELETE_RUN] = "UPDATE runs SET deleted = 1 WHERE key = ?1",
+    [DELETE_NAMES] = "DELETE FROM names WHERE run = ?1",
+    [FIND_DELETED] = "SELECT key FROM runs WHERE deleted",
+    [PURGE_JOURNAL] =
+        "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE run = ?1 LIMIT ?2)",
+    [PURGE_OTHERS] =
+        "DELETE FROM facts WHERE rowid IN (SELECT rowid FROM facts WHERE run = ?1 LIMIT ?2)",
+    [PURGE_RUN] = "DELETE FROM runs WHERE key = ?1"
+                  " AND NOT EXISTS (SELECT 1 FROM entries WHERE run = ?1)"
+                  " AND NOT EXISTS (SELECT 1 FROM facts WHERE run = ?1)",
+    [FIND_RUN] = SELECT_RUNS "key = (SELECT run FROM names WHERE name = ?1)",
+    [LIST_RUNS] = SELECT_RUNS "key > ?1 ORDER BY key LIMIT ?2",
+    [LIST_WATCHED] = SELECT_RUNS "key IN (SELECT run FROM facts WHERE kind = 'watchdog')",
+    [READ_ENTRIES] = "SELECT '', '', seq, body FROM entries"
+                     " WHERE run = ?1 AND seq BETWEEN ?4 AND ?5 ORDER BY seq",
+    [READ_RUN] = SELECT_FACTS "ORDER BY kind, name, number",
+    [READ_KIND] = SELECT_FACTS "AND kind = ?2 ORDER BY name, number",
+    [READ_NAMED] =
+        SELECT_FACTS "AND kind = ?2 AND name = ?3 AND number BETWEEN ?4 AND ?5 ORDER BY number",
+    [FIND_TOKEN] = SELECT_RUNS "key IN (SELECT run FROM facts WHERE kind = 'token' AND name = ?1)"
+                               " ORDER BY key DESC LIMIT 1",
+};
+
+struct sqlite_store {
+    struct store base;
+    struct database database;
+    sqlite3_stmt *statements[STATEMENT_COUNT];
+};
+
+static struct sqlite_store *own(struct store *store)
+{
+    return CONTAINER_OF(store, struct sqlite_store, base);
+}
+
+/* True while there is a row. */
+static bool step(sqlite3_stmt *statement, struct fault *fault)
+{
+    int status = sqlite3_step(statement);
+
+    if (status != SQLITE_ROW && status != SQLITE_DONE)
+        database_fault(sqlite3_db_handle(statement), fault);
+    return status == SQLITE_ROW;
+}
+
+static bool finish(sqlite3_stmt *statement, const struct fault *fault)
+{
+    sqlite3_reset(statement);
+    return fault->kind == FAULT_NONE;
+}
+
+static bool execute(sqlite3_stmt *statement, struct fault *fault)
+{
+    step(statement, fault);
+    return finish(statement, fault);
+}
+
+static bool execute_on(sqlite3_stmt *statement, int64_t run, struct fault *fault)
+{
+    sqlite3_bind_int64(statement, 1, run);
+    return execute(statement, fault);
+}
+
+static void bind_text(sqlite3_stmt *statement, int index, const char *text)
+{
+    sqlite3_bind_text(statement, index, text, -1, SQLITE_STATIC);
+}
+
+static void bind_digest(sqlite3_stmt *statement, int index, const struct digest *digest)
+{
+    sqlite3_bind_blob(statement, index, digest->bytes, DIGEST_BYTES, SQLITE_STATIC);
+}
+
+static void bind_end(sqlite3_stmt *statement, const struct run_row *row)
+{
+    sqlite3_bind_int64(statement, 1, row->entries);
+    bind_digest(statement, 2, &row->head);
+    sqlite3_bind_int(statement, 3, row->sealed);
+    sqlite3_bind_int64(statement, 4, row->epoch);
+}
+
+static void bind_key(sqlite3_stmt *statement, int64_t run, const struct fact_key *key)
+{
+    const int count = sqlite3_bind_parameter_count(statement);
+
+    sqlite3_bind_int64(statement, 1, run);
+    if (count > 1)
+        bind_text(statement, 2, key->kind);
+    if (count > 2) {
+        bind_text(statement, 3, key->name);
+        sqlite3_bind_int64(statement, 4, key->number);
+    }
+}
+
+static bool give_name(sqlite3_stmt *statement, const char *name, int64_t run, struct fault *fault)
+{
+    bind_text(statement, 1, name);
+    sqlite3_bind_int64(statement, 2, run);
+    return execute(statement, fault);
+}
+
+static bool insert_run(struct sqlite_store *store, struct change *change, struct fault *fault)
+{
+    sqlite3_stmt *taken = store->statements[NAME_TAKEN];
+    sqlite3_stmt *insert = store->statements[INSERT_RUN];
+    struct run_row *row = &change->row;
+
+    bind_text(taken, 1, row->run_id);
+    bind_text(taken, 2, row->predecessor == 0 ? row->alias : "");
+    change->conflict = step(taken, fault);
+    if (!finish(taken, fault) || change->conflict)
+        return fault->kind == FAULT_NONE;
+
+    bind_end(insert, row);
+    bind_text(insert, 5, row->run_id);
+    sqlite3_bind_int64(insert, 6, row->created_at);
+    if (!execute(insert, fault))
+        return false;
+    row->key = sqlite3_last_insert_rowid(store->database.db);
+    return give_name(store->statements[INSERT_NAME], row->run_id, row->key, fault) &&
+           (row->alias[0] == '\0' || strcmp(row->alias, row->run_id) == 0 ||
+            give_name(store->statements[row->predecessor == 0 ? INSERT_NAME : PASS_NAME],
+                      row->alias, row->key, fault));
+}
+
+static bool advance_run(struct sqlite_store *store, struct change *change, struct fault *fault)
+{
+    sqlite3_stmt *update = store->statements[ADVANCE_RUN];
+
+    bind_end(update, &change->row);
+    sqlite3_bind_int64(update, 5, change->row.key);
+    sqlite3_bind_int64(update, 6, change->base_entries);
+    bind_digest(update, 7, &change->base_head);
+    if (!execute(update, fault))
+        return false;
+    change->conflict = sqlite3_changes(store->database.db) != 1;
+    return true;
+}
+
+static bool apply(struct sqlite_store *store, struct change *change, struct fault *fault)
+{
+    static const enum statement statement_of[] = {
+        [WRITE_ENTRY] = INSERT_ENTRY,    [WRITE_FACT] = PUT_FACT,
+        [WRITE_FIRST] = PUT_FIRST,       [WRITE_ERASE] = ERASE_FACT,
+        [WRITE_ERASE_KIND] = ERASE_KIND, [WRITE_COPY_KIND] = COPY_KIND,
+        [WRITE_MOVE_KIND] = MOVE_KIND,   [WRITE_DELETE_RUN] = DELETE_RUN,
+    };
+    bool ok = change->row.key == SHARED_RUN ||
+              (change->row.key == 0 ? insert_run : advance_run)(store, change, fault);
+    struct write write;
+
+    for (size_t at = 0; ok && !change->conflict && change_next(change, &at, &write);) {
+        sqlite3_stmt *statement = store->statements[statement_of[write.what]];
+
+        bind_key(statement, change->row.key, &write.fact.key);
+        if (write.what <= WRITE_FIRST)
+            sqlite3_bind_blob64(statement, 5, write.fact.value, write.fact.len, SQLITE_STATIC);
+        else if (write.what == WRITE_COPY_KIND || write.what == WRITE_MOVE_KIND)
+            sqlite3_bind_int64(statement, 5, change->row.predecessor);
+        ok = execute(statement, fault) &&
+             (write.what != WRITE_DELETE_RUN ||
+              execute_on(store->statements[DELETE_NAMES], change->row.key, fault));
+    }
+    return ok;
+}
+
+static bool follows_its_predecessor(const struct change *change, const struct change *first)
+{
+    while (first != change && (first->row.key != change->row.predecessor || first->conflict))
+        first = first->next;
+    return first != change;
+}
+
+static bool end_transaction(struct sqlite_store *store, bool ok, struct fault *fault)
+{
+    if (ok && execute(store->statements[COMMIT], fault))
+        return true;
+    if (!sqlite3_get_autocommit(store->database.db))
+        execute(store->statements[ROLLBACK], fault);
+    return false;
+}
+
+static bool commit(struct store *store, struct change *changes, struct fault *fault)
+{
+    bool ok = execute(own(store)->statements[BEGIN], fault);
+
+    for (struct change *change = changes; ok && change != NULL; change = change->next) {
+        change->conflict = change->row.key == 0 && change->row.predecessor != 0 &&
+                           !follows_its_predecessor(change, changes);
+        ok = change->conflict || apply(own(store), change, fault);
+    }
+    return end_transaction(own(store), ok, fault);
+}
+
+static bool purge(struct store *store, bool *more, struct fault *fault)
+{
+    sqlite3_stmt **statements = own(store)->statements;
+    int64_t run;
+
+    *more = step(statements[FIND_DELETED], fault);
+    run = *more ? sqlite3_column_int64(statements[FIND_DELETED], 0) : 0;
+    if (!finish(statements[FIND_DELETED], fault) || !*more)
+        return fault->kind == FAULT_NONE;
+    sqlite3_bind_int(statements[PURGE_JOURNAL], 2, PURGE_ENTRIES);
+    sqlite3_bind_int(statements[PURGE_OTHERS], 2, PURGE_FACTS);
+    return end_transaction(own(store),
+                           execute(statements[BEGIN], fault) &&
+                               execute_on(statements[PURGE_JOURNAL], run, fault) &&
+                               execute_on(statements[PURGE_OTHERS], run, fault) &&
+                               execute_on(statements[PURGE_RUN], run, fault),
+                           fault);
+}
+
+static bool visit_runs(sqlite3_stmt *query, run_visitor *visit, void *context, struct fault *fault)
+{
+    while (step(query, fault)) {
+        const char *run_id = (const char *)sqlite3_column_text(query, 1);
+        const char *alias = (const char *)sqlite3_column_text(query, 2);
+        const void *head = sqlite3_column_blob(query, 6);
+        struct run_row row = {
+            .key = sqlite3_column_int64(query, 0),
+            .created_at = sqlite3_column_int64(query, 3),
+            .epoch = sqlite3_column_int64(query, 4),
+            .entries = sqlite3_column_int64(query, 5),
+            .sealed = sqlite3_column_int(query, 7) != 0,
+        };
+
+        if (run_id == NULL || head == NULL || sqlite3_column_bytes(query, 6) != DIGEST_BYTES) {
+            fault_set(fault, FAULT_DAMAGED, "a row of the runs table is damaged");
+            break;
+        }
+        snprintf(row.run_id, sizeof row.run_id, "%s", run_id);
+        snprintf(row.alias, sizeof row.alias, "%s", alias != NULL ? alias : "");
+        memcpy(row.head.bytes, head, DIGEST_BYTES);
+        if (!visit(context, &row, fault))
+            break;
+    }
+    return finish(query, fault);
+}
+
+static bool read_runs(struct store *store, const struct runs_query *runs, run_visitor *visit,
+                      void *context, struct fault *fault)
+{
+    static const enum statement statement_of[] = {
+        [RUNS_NAMED] = FIND_RUN,
+        [RUNS_WITH_TOKEN] = FIND_TOKEN,
+        [RUNS_AFTER] = LIST_RUNS,
+        [RUNS_WATCHED] = LIST_WATCHED,
+    };
+    sqlite3_stmt *query = own(store)->statements[statement_of[runs->which]];
+
+    if (runs->name != NULL)
+        bind_text(query, 1, runs->name);
+    if (runs->which == RUNS_AFTER) {
+        sqlite3_bind_int64(query, 1, runs->after);
+        sqlite3_bind_int64(query, 2, runs->limit);
+    }
+    return visit_runs(query, visit, context, fault);
+}
+
+static bool visit_facts(sqlite3_stmt *query, fact_visitor *visit, void *context,
+                        struct fault *fault)
+{
+    while (step(query, fault)) {
+        /* Read as text, even a blob ends in a NUL, and an empty one is not NULL. */
+        struct fact fact = {
+            .key = {(const char *)sqlite3_column_text(query, 0),
+                    (const char *)sqlite3_column_text(query, 1), sqlite3_column_int64(query, 2)},
+            .value = (const char *)sqlite3_column_text(query, 3),
+        };
+
+        fact.len = (size_t)sqlite3_column_bytes(query, 3);
+        if (fact.key.kind == NULL || fact.key.name == NULL || fact.value == NULL) {
+            (void)FAULT_NO_MEMORY(fault);
+            break;
+        }
+        if (!visit(context, &fact, fault))
+            break;
+    }
+    return finish(query, fault);
+}
+
+static bool read_rows(struct store *store, const struct rows_query *rows, fact_visitor *visit,
+                      void *context, struct fault *fault)
+{
+    static const enum statement statement_of[] = {
+        [ROWS_OF_RUN] = READ_RUN,
+        [ROWS_OF_KIND] = READ_KIND,
+        [ROWS_OF_NAME] = READ_NAMED,
+        [ROWS_OF_JOURNAL] = READ_ENTRIES,
+    };
+    sqlite3_stmt *query = own(store)->statements[statement_of[rows->which]];
+
+    bind_key(query, rows->run, &rows->first);
+    if (rows->which >= ROWS_OF_NAME)
+        sqlite3_bind_int64(query, 5, rows->last);
+    return visit_facts(query, visit, context, fault);
+}
+
+static void close_store(struct store *store)
+{
+    for (int i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(own(store)->statements[i]);
+    database_close(&own(store)->database);
+    free(store);
+}
+
+struct store *sqlite_store_open(const char *folder, enum store_mode mode, struct fault *fault)
+{
+    static const struct store_backend backend = {close_store, commit, purge, read_runs,
+                                                 .read_rows = read_rows};
+    struct sqlite_store *store = calloc(1, sizeof *store);
+
+    if (store == NULL) {
+        (void)FAULT_NO_MEMORY(fault);
+        return NULL;
+    }
+    store->base.backend = &backend;
+    if (!database_open(&store->database, folder, mode, fault))
+        goto failed;
+    /* The stability guarantee keeps a bound value from causing a new plan on every call. */
+    sqlite3_db_config(store->database.db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
+    for (int i = 0; i < STATEMENT_COUNT; i++) {
+        if (sqlite3_prepare_v3(store->database.db, sql[i], -1, SQLITE_PREPARE_PERSISTENT,
+                               &store->statements[i], NULL) != SQLITE_OK) {
+            database_fault(store->database.db, fault);
+            goto failed;
+        }
+    }
+    return &store->base;
+failed:
+    close_store(&store->base);
+    return NULL;
+}

@@ -1,0 +1,84 @@
+/* The store interface: all SQL is behind it. */
+#ifndef CORDON_JOURNAL_STORE_STORE_H
+#define CORDON_JOURNAL_STORE_STORE_H
+
+#include "journal/store/change.h"
+#include "journal/store/fault.h"
+
+#define DATABASE_FILE "cordon.db" /* In a data folder. */
+
+/* One connection, used by one thread at a time. Each call is one short transaction. */
+struct store;
+
+enum store_mode {
+    STORE_READ,
+    STORE_WRITE, /* Creates and migrates it. In a folder, it shuts out any other writer. */
+};
+
+/* A visitor borrows its row for the call, and must not use the store. It returns false to stop,
+ * with a fault if that is a failure. */
+typedef bool run_visitor(void *context, const struct run_row *row, struct fault *fault);
+typedef bool fact_visitor(void *context, const struct fact *fact, struct fault *fault);
+
+/* A place is a data folder, or the URL of a PostgreSQL database, which several nodes may share. */
+bool store_is_shared(const char *place);
+/* NULL on failure. A database from a newer version is refused untouched. */
+MUST_USE struct store *store_open(const char *place, enum store_mode mode, struct fault *fault);
+void store_close(struct store *store); /* Accepts NULL. */
+
+/* Commits a list of changes as one durable transaction, less those that it marks as conflicts. */
+MUST_USE bool store_commit(struct store *store, struct change *changes, struct fault *fault);
+/* Removes a little of what deleted runs have left, and says whether to call again. */
+MUST_USE bool store_purge(struct store *store, bool *more, struct fault *fault);
+
+/* By run id or alias. */
+MUST_USE bool store_find_run(struct store *store, const char *name, struct run_row *out,
+                             struct fault *fault);
+/* Oldest first. */
+MUST_USE bool store_list_runs(struct store *store, int64_t after_key, int64_t limit,
+                              run_visitor *visit, void *context, struct fault *fault);
+/* Those that have a FACT_WATCHDOG. */
+MUST_USE bool store_list_watched_runs(struct store *store, run_visitor *visit, void *context,
+                                      struct fault *fault);
+/* Entries `from` up to but not including `to`, each as a fact numbered by its seq. */
+MUST_USE bool store_read_entries(struct store *store, int64_t run, int64_t from, int64_t to,
+                                 fact_visitor *visit, void *context, struct fault *fault);
+/* In order of name, then number. */
+MUST_USE bool store_read_facts(struct store *store, int64_t run, struct fact_key query,
+                               fact_visitor *visit, void *context, struct fault *fault);
+/* Those of one name, from the query's number on. */
+MUST_USE bool store_read_facts_from(struct store *store, int64_t run, struct fact_key query,
+                                    fact_visitor *visit, void *context, struct fault *fault);
+/* The latest run that has a token of this name. Its key is 0 when there is none. */
+MUST_USE bool store_find_token(struct store *store, const char *name, struct run_row *out,
+                               struct fault *fault);
+
+/* Adds the value of the first fact that matches to `out`; nothing when there is none. */
+MUST_USE bool store_read_value(struct store *store, int64_t run, struct fact_key query,
+                               struct buf *out, struct fault *fault);
+
+/* The rest is only for a shared store. */
+
+enum {
+    NODE_URL_MAX = 255
+};
+
+struct peer {
+    int64_t id; /* It owns its runs until it loses this id, which is never used again. */
+    char url[NODE_URL_MAX + 1];
+};
+
+/* All between these two is one transaction. Closing the store before its end undoes it. */
+MUST_USE bool store_begin(struct store *store, struct fault *fault);
+MUST_USE bool store_end(struct store *store, struct fault *fault);
+/* Renews the node's lease, under a new id if it has lost its own or has 0, and ends the leases that
+ * have run out. Fills an empty buffer with an array of all the nodes that remain. While renewals
+ * cannot reach the store, no other connection of the process waits for it. */
+MUST_USE bool store_renew(struct store *store, struct peer *self, int64_t lease_ms,
+                          struct buf *nodes, struct fault *fault);
+MUST_USE bool store_resign(struct store *store, int64_t node, struct fault *fault);
+/* Makes the node the run's owner under a new epoch, and updates the row; or is FAULT_ELSEWHERE. */
+MUST_USE bool store_claim(struct store *store, struct run_row *row, int64_t node,
+                          struct fault *fault);
+
+#endif

@@ -1,0 +1,65 @@
+/* What a database has to supply to be a store. store.h says what each call means. */
+#ifndef CORDON_JOURNAL_STORE_STORE_BACKEND_H
+#define CORDON_JOURNAL_STORE_STORE_BACKEND_H
+
+#include "journal/store/store.h"
+
+enum {
+    /* What one step of a purge removes: little enough that a cut can wait for it. */
+    PURGE_ENTRIES = 1000,
+    PURGE_FACTS = 200,
+};
+
+struct runs_query {
+    enum {
+        RUNS_NAMED,
+        RUNS_WITH_TOKEN,
+        RUNS_AFTER,
+        RUNS_WATCHED,
+    } which;
+    const char *name; /* For the first two. */
+    int64_t after;    /* These are for RUNS_AFTER. */
+    int64_t limit;
+};
+
+struct rows_query {
+    enum {
+        ROWS_OF_RUN, /* Facts, as are the next two. */
+        ROWS_OF_KIND,
+        ROWS_OF_NAME,
+        ROWS_OF_JOURNAL,
+    } which;
+    int64_t run;
+    struct fact_key first;
+    int64_t last; /* The last two go by number, from that of `first` up to and including this. */
+};
+
+struct store_backend {
+    void (*close)(struct store *store);
+    bool (*commit)(struct store *store, struct change *changes, struct fault *fault);
+    bool (*purge)(struct store *store, bool *more, struct fault *fault);
+    bool (*read_runs)(struct store *store, const struct runs_query *query, run_visitor *visit,
+                      void *context, struct fault *fault);
+    bool (*read_rows)(struct store *store, const struct rows_query *query, fact_visitor *visit,
+                      void *context, struct fault *fault);
+
+    /* Only a shared store has the rest. */
+    bool (*begin)(struct store *store, struct fault *fault);
+    bool (*end)(struct store *store, struct fault *fault);
+    bool (*renew)(struct store *store, struct peer *self, int64_t lease_ms, struct buf *nodes,
+                  struct fault *fault);
+    bool (*resign)(struct store *store, int64_t node, struct fault *fault);
+    bool (*claim)(struct store *store, struct run_row *row, int64_t node, struct fault *fault);
+};
+
+/* The first member of a backend's own struct. */
+struct store {
+    const struct store_backend *backend;
+};
+
+MUST_USE struct store *sqlite_store_open(const char *folder, enum store_mode mode,
+                                         struct fault *fault);
+MUST_USE struct store *postgres_store_open(const char *url, enum store_mode mode,
+                                           struct fault *fault);
+
+#endif

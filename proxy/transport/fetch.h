@@ -1,0 +1,74 @@
+/* The upstream client: libcurl on the event loop. A request is sent at most once, goes through no
+ * proxy from the environment, and follows no redirect. */
+#ifndef CORDON_PROXY_TRANSPORT_FETCH_H
+#define CORDON_PROXY_TRANSPORT_FETCH_H
+
+#include "proxy/base/problem.h"
+#include "proxy/http/loop.h"
+
+#define NO_LONGER_OWNER "this node has lost its hold on the run: try again"
+
+/* Starts zeroed, embedded in its owner. */
+struct fetch {
+    /* Set before the start: not only events stream, but any answer not known to be short. */
+    bool streams_any;
+    unsigned status;
+    bool sent;    /* The upstream may have seen the request. */
+    bool streams; /* Its owner takes `body` as it comes. */
+    bool is_events;
+    struct buf body;
+    struct buf reply_headers; /* As in proxy/http/headers.h. */
+    struct problem problem; /* Why there is no answer, or no whole one. 503 is the proxy's fault. */
+
+    /* The rest is private. */
+    void (*done)(struct fetch *fetch);
+    void (*progress)(struct fetch *fetch);
+    bool has_news;
+    bool paused;
+    void *easy;
+    struct buf lines; /* The request's headers, each ending in a NUL. */
+    size_t line_count;
+    struct curl_slist *headers;
+    bool has_type;
+    int64_t timeout_ms;
+    int64_t active_at;
+    int64_t uploaded;
+    size_t buffered;
+    struct timer timer;
+    LIST_ENTRY(fetch) link; /* While it has `easy`. */
+};
+
+struct fetch_plan {
+    const char *method;
+    const struct buf *url;
+    const struct buf *body; /* Borrowed until the fetch ends. */
+    int64_t timeout_ms;     /* Without a byte in either direction. */
+    /* Called once, from the loop, with an answer or a problem. */
+    void (*done)(struct fetch *fetch);
+    /* Optional. Called before that, from the loop, as an event stream begins and as more arrives.
+     * While much of it is untaken, the upstream is held back. */
+    void (*progress)(struct fetch *fetch);
+};
+
+/* Borrows the name of a file of authorities to trust in place of the system's, or takes NULL. */
+MUST_USE bool fetch_open(const char *ca_file);
+void fetch_close(void);
+/* Fails each fetch that is under way. One that has not been sent never will be. */
+void fetch_stop_all(enum problem_kind kind, const char *why);
+/* From now on, `may_send` has the last word, just before each request's first byte leaves. It is
+ * called from within libcurl, and must change nothing. */
+void fetch_guard(bool (*may_send)(void));
+/* Whether it is an http or https URL that a path can be joined to. */
+bool fetch_accepts_url(const char *url);
+
+/* Before the start. */
+void fetch_add_header(struct fetch *fetch, const char *name, const char *value);
+void fetch_start(struct fetch *fetch, const struct fetch_plan *plan);
+/* Empties a stream's `body`, and lets more come. */
+void fetch_take(struct fetch *fetch);
+/* A header of the answer, or NULL. */
+const char *fetch_header(const struct fetch *fetch, const char *name);
+/* Stops it if it still runs, frees all that it holds, and leaves it zeroed. */
+void fetch_end(struct fetch *fetch);
+
+#endif

@@ -1,0 +1,11 @@
+/* Base64, as RFC 4648 has it. */
+#ifndef CORDON_VERIFIER_BASE_BASE64_H
+#define CORDON_VERIFIER_BASE_BASE64_H
+
+#include "verifier/base/buf.h"
+
+void base64_add(struct buf *out, const void *bytes, size_t len);
+/* In place. False, with the buffer spoiled, unless it is exactly what base64_add would write. */
+MUST_USE bool base64_decode(struct buf *text);
+
+#endif

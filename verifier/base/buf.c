@@ -1,0 +1,96 @@
+#include "verifier/base/buf.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_CAP = 64
+};
+
+static bool grow(struct buf *buf, size_t more)
+{
+    if (more >= SIZE_MAX / 2 - buf->len) {
+        buf->failed = true;
+        return false;
+    }
+    size_t cap = buf->cap < FIRST_CAP ? FIRST_CAP : buf->cap * 2;
+    if (cap <= buf->len + more)
+        cap = buf->len + more + 1;
+    char *data = realloc(buf->data, cap);
+    if (data == NULL) {
+        buf->failed = true;
+        return false;
+    }
+    data[buf->len] = '\0';
+    buf->data = data;
+    buf->cap = cap;
+    return true;
+}
+
+bool buf_reserve(struct buf *buf, size_t more)
+{
+    return !buf->failed && (more < buf->cap - buf->len || grow(buf, more));
+}
+
+void buf_add(struct buf *buf, const void *bytes, size_t len)
+{
+    if (!buf_reserve(buf, len))
+        return;
+    if (len > 0)
+        memcpy(buf->data + buf->len, bytes, len);
+    buf->len += len;
+    buf->data[buf->len] = '\0';
+}
+
+void buf_add_text(struct buf *buf, const char *text)
+{
+    buf_add(buf, text, strlen(text));
+}
+
+void buf_printf(struct buf *buf, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    int len = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    if (len < 0)
+        buf->failed = true;
+    if (!buf_reserve(buf, (size_t)len))
+        return;
+    va_start(args, format);
+    (void)vsnprintf(buf->data + buf->len, (size_t)len + 1, format, args);
+    va_end(args);
+    buf->len += (size_t)len;
+}
+
+const char *buf_text(const struct buf *buf)
+{
+    return buf->data != NULL ? buf->data : "";
+}
+
+void buf_consume(struct buf *buf, size_t len)
+{
+    if (buf->data == NULL)
+        return;
+    if (len > buf->len)
+        len = buf->len;
+    buf->len -= len;
+    memmove(buf->data, buf->data + len, buf->len + 1);
+}
+
+void buf_clear(struct buf *buf)
+{
+    buf->len = 0;
+    buf->failed = false;
+    if (buf->data != NULL)
+        buf->data[0] = '\0';
+}
+
+void buf_free(struct buf *buf)
+{
+    free(buf->data);
+    *buf = (struct buf){0};
+}

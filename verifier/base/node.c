@@ -1,0 +1,23 @@
+#include "verifier/base/node.h"
+
+#include <string.h>
+
+bool node_is(const struct node *node, const char *text)
+{
+    return node->type == NODE_STRING && node->len == strlen(text) &&
+           memcmp(node->text, text, node->len) == 0;
+}
+
+const struct node *node_member(const struct node *object, const char *name)
+{
+    const struct node *found = NULL;
+    const struct node *key = object + 1;
+    size_t len = strlen(name);
+
+    for (uint32_t i = 0; object->type == NODE_OBJECT && i < object->len; i++) {
+        if (key->len == len && memcmp(key->text, name, len) == 0)
+            found = key + 1;
+        key = node_next(key + 1);
+    }
+    return found;
+}

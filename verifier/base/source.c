@@ -1,0 +1,280 @@
+#include "verifier/base/source.h"
+
+#include "verifier/base/utf8.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    WINDOW_SIZE = 1 << 17, /* It doubles, up to the limit, while a value does not fit. */
+    WINDOW_LIMIT = 1 << 28,
+};
+
+static const char not_json[] = "not JSON";
+static const char past_limit[] = "past a limit";
+
+static bool failed(const struct source *source)
+{
+    return source->error[0] != '\0';
+}
+
+PRINTF_LIKE(2, 3) static bool fail(struct source *source, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    if (!failed(source))
+        (void)vsnprintf(source->error, sizeof source->error, format, args);
+    va_end(args);
+    return false;
+}
+
+static bool fail_errno(struct source *source, const char *what)
+{
+    return fail(source, "%s: %s", what, strerror(errno));
+}
+
+static void copy_pipe(struct source *source, FILE *input)
+{
+    static const char cannot_copy[] = "cannot be copied to a temporary file";
+    char block[1 << 16];
+    size_t len;
+
+    if ((source->file = tmpfile()) == NULL)
+        fail_errno(source, cannot_copy);
+    while (!failed(source) && (len = fread(block, 1, sizeof block, input)) > 0) {
+        if (fwrite(block, 1, len, source->file) != len || fflush(source->file) != 0)
+            fail_errno(source, cannot_copy);
+    }
+    if (ferror(input))
+        fail_errno(source, "cannot be read");
+}
+
+void source_open(struct source *source, const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+
+    *source = (struct source){.bytes = ""};
+    if (file == NULL) {
+        fail_errno(source, "cannot be opened");
+    } else if (lseek(fileno(file), 0, SEEK_CUR) >= 0) {
+        source->file = file;
+    } else {
+        copy_pipe(source, file);
+        (void)fclose(file);
+    }
+}
+
+void source_of_file(struct source *source, FILE *file)
+{
+    *source = (struct source){.file = file, .bytes = ""};
+}
+
+void source_of_memory(struct source *source, const char *bytes, size_t len)
+{
+    *source = (struct source){.bytes = len > 0 ? bytes : "", .len = len, .ended = true};
+}
+
+void source_close(struct source *source)
+{
+    if (source->file != NULL)
+        (void)fclose(source->file);
+    source->file = NULL;
+    scanner_free(&source->scanner);
+    buf_free(&source->window);
+}
+
+bool source_read_all(struct source *source, struct buf *out)
+{
+    struct stat info;
+    size_t len;
+
+    if (failed(source))
+        return false;
+    if (fstat(fileno(source->file), &info) != 0 || fseek(source->file, 0, SEEK_SET) != 0)
+        return fail_errno(source, "cannot be read");
+    if (!buf_reserve(out, (size_t)info.st_size + 1))
+        return fail(source, "out of memory");
+    len = fread(out->data + out->len, 1, (size_t)info.st_size, source->file);
+    out->len += len;
+    out->data[out->len] = '\0';
+    return !ferror(source->file) || fail_errno(source, "cannot be read");
+}
+
+uint64_t source_tell(const struct source *source)
+{
+    return source->base + source->at;
+}
+
+void source_seek(struct source *source, uint64_t offset)
+{
+    if (source->file == NULL) {
+        source->at = (size_t)offset;
+        return;
+    }
+    buf_clear(&source->window);
+    source->base = offset;
+    source->at = source->len = 0;
+    source->ended = false;
+}
+
+/* Drops what has been taken, and reads at least as much again as is left. */
+static bool refill(struct source *source)
+{
+    struct buf *window = &source->window;
+
+    buf_consume(window, source->at);
+    source->base += source->at;
+    source->at = 0;
+    source->len = window->len;
+    size_t goal = window->len * 2 > WINDOW_SIZE ? window->len * 2 : WINDOW_SIZE;
+    if (goal > WINDOW_LIMIT)
+        goal = WINDOW_LIMIT;
+    if (!buf_reserve(window, goal - window->len))
+        return fail(source, "out of memory");
+    source->bytes = window->data;
+    while (window->len < goal && !source->ended) {
+        ssize_t got = pread(fileno(source->file), window->data + window->len, goal - window->len,
+                            (off_t)(source->base + window->len));
+        if (got < 0)
+            return fail_errno(source, "cannot be read");
+        source->ended = got == 0;
+        source->len = window->len += (size_t)got;
+        window->data[window->len] = '\0';
+    }
+    return true;
+}
+
+/* JSON starts with an ASCII character, which in UTF-16 is one zero byte and one other. */
+static bool looks_like_utf16(const char *bytes, size_t len)
+{
+    return len >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0 ||
+                        (bytes[0] == 0) != (bytes[1] == 0));
+}
+
+bool source_start(struct source *source)
+{
+    source_seek(source, 0);
+    if (failed(source) || (!source->ended && !refill(source)))
+        return false;
+    if (looks_like_utf16(source->bytes, source->len))
+        return fail(source, "looks like UTF-16, but must be UTF-8; convert it, for example with "
+                            "iconv -f UTF-16 -t UTF-8");
+    source->at = utf8_mark_len(source->bytes, source->len);
+    return true;
+}
+
+/* Lines are counted only now, by reading the text again, so that a good file never pays for them.
+ */
+static bool fail_here(struct source *source, const char *kind, const char *problem)
+{
+    uint64_t offset = source_tell(source);
+    struct text_position position = {1, 1};
+
+    if (!source_start(source))
+        return false;
+    for (;;) {
+        uint64_t left = offset - source_tell(source);
+        size_t held = source->len - source->at;
+        text_position_advance(&position, source->bytes + source->at,
+                              left < held ? (size_t)left : held);
+        source->at = source->len;
+        if (left <= held || source->ended || !refill(source))
+            break;
+    }
+    return fail(source, "%s at line %" PRIu64 ", column %" PRIu64 ": %s", kind, position.line,
+                position.column, problem);
+}
+
+bool source_not_json(struct source *source, const char *problem)
+{
+    return fail_here(source, not_json,
+                     source_peek(source) == SOURCE_END ? SCAN_CUT_SHORT : problem);
+}
+
+bool source_past_limit(struct source *source, const char *problem)
+{
+    return fail_here(source, past_limit, problem);
+}
+
+int source_peek(struct source *source)
+{
+    while (!failed(source)) {
+        const char *next = scan_skip_space(source->bytes + source->at, source->bytes + source->len);
+        source->at = (size_t)(next - source->bytes);
+        if (source->at < source->len)
+            return (uint8_t)*next;
+        if (source->ended || !refill(source))
+            break;
+    }
+    return SOURCE_END;
+}
+
+bool source_take(struct source *source, char byte)
+{
+    bool there = source_peek(source) == byte;
+
+    source->at += there;
+    return there;
+}
+
+static bool widen(struct source *source)
+{
+    if (source->len - source->at >= WINDOW_LIMIT)
+        return source_past_limit(source, "one value is 256 MiB or longer");
+    return refill(source);
+}
+
+/* Moves to where the scanner stopped, and reports any failure. */
+static bool follow_scanner(struct source *source)
+{
+    const struct scanner *scanner = &source->scanner;
+
+    source->at = (size_t)(scanner->at - source->bytes);
+    if (scanner->status == SCAN_OK)
+        return true;
+    if (scanner->status == SCAN_TOO_DEEP)
+        return source_past_limit(source, "arrays and objects are nested more than 128 deep");
+    return fail_here(source, scanner->status == SCAN_SYNTAX ? not_json : past_limit,
+                     scanner->problem);
+}
+
+bool source_value(struct source *source, unsigned depth)
+{
+    struct scan_options options = scan_canonical();
+
+    options.max_depth -= depth;
+    if (source_peek(source) == SOURCE_END)
+        return source_not_json(source, SCAN_CUT_SHORT);
+    /* A scan that stops near the window's edge proves nothing: "12" may yet be "12.5". */
+    do {
+        const char *end = source->bytes + source->len;
+        bool good = scan_value(&source->scanner, source->bytes + source->at,
+                               source->len - source->at, options);
+        if (source->ended || end - source->scanner.at > (good ? 0 : SCAN_LOOKAHEAD))
+            return follow_scanner(source);
+    } while (widen(source));
+    return false;
+}
+
+bool source_finish(struct source *source)
+{
+    if (source_peek(source) != SOURCE_END)
+        return source_not_json(source, SCAN_TRAILING_TEXT);
+    return !failed(source);
+}
+
+bool source_last_value(struct source *source)
+{
+    uint64_t start = source_tell(source);
+
+    if (!source_value(source, 0) || !source_finish(source))
+        return false;
+    /* Looking for the end may have moved the window from under the value. */
+    source_seek(source, start);
+    return source_value(source, 0);
+}

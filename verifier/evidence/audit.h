@@ -1,0 +1,40 @@
+/* An audit of a record, its envelope or a whole export: signatures first, then the format's rules,
+ * then whether the files belong together, and last the auditor's own demands. */
+#ifndef CORDON_VERIFIER_EVIDENCE_AUDIT_H
+#define CORDON_VERIFIER_EVIDENCE_AUDIT_H
+
+#include "verifier/evidence/demands.h"
+#include "verifier/evidence/envelope.h"
+#include "verifier/evidence/files.h"
+#include "verifier/evidence/statement.h"
+#include "verifier/evidence/trails.h"
+#include "verifier/rules/verdict.h"
+
+/* The caller fills in the first part and zeroes the rest. */
+struct audit {
+    const char *path;
+    struct keys keys;
+    struct edition edition;
+    bool wants_hint;
+    struct demands demands;                 /* Of its checkpoints, only the paths. */
+    const struct record_observer *observer; /* Optional. */
+
+    struct verdict verdict; /* Its finding is that of the whole audit. */
+    struct revision_hint hint;
+    const char *culprit; /* The file that the finding or the error is about, or NULL. */
+    char error[240];     /* Why there is no verdict. */
+    struct envelope envelopes[FILE_COUNT]; /* A file has a signer if it was found well signed. */
+    struct scanner manifest;               /* Its predicate, if it has a signer. */
+    struct trails trails;
+
+    /* The rest is private. */
+    bool whole;
+    struct buf paths[FILE_COUNT]; /* Empty for a file that takes no part. */
+    struct statement statements[FILE_COUNT];
+};
+
+/* False when there is no verdict. */
+MUST_USE bool audit_run(struct audit *audit);
+void audit_free(struct audit *audit);
+
+#endif

@@ -1,0 +1,82 @@
+#include "verifier/evidence/news.h"
+
+#include "verifier/base/quote.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Each but the last is a list of notes; a line shows those of the members that its note has. */
+static const struct topic {
+    const char *name;
+    const char *members[4];
+} topics[NEWS_COUNT] = {
+    {"claimsWithdrawn", {"claim", "why"}},
+    {"outages", {"type", "source", "failurePosture", "error"}},
+    {"policyChanges", {"type", "agent"}},
+    {"tokenChanges", {"type", "role", "agent"}},
+    {"upstreamChanges", {"upstream"}},
+    {"throttled", {0}},
+};
+
+static struct quoted show(const struct node *node)
+{
+    struct quoted out = {"?"};
+
+    if (node != NULL && node->type == NODE_STRING)
+        return quote_bytes(node->text, node->len);
+    if (node != NULL && node->type == NODE_INTEGER)
+        (void)snprintf(out.text, sizeof out.text, "%" PRId64, node->integer);
+    return out;
+}
+
+static void add_note(struct list *list, const struct topic *topic, const struct node *note)
+{
+    struct buf text = {0};
+
+    for (size_t i = 0; i < COUNT_OF(topic->members) && topic->members[i] != NULL; i++) {
+        const struct node *member = node_member(note, topic->members[i]);
+
+        if (member != NULL)
+            buf_printf(&text, "%s%s", text.len > 0 ? ", " : "", show(member).text);
+    }
+    list_add(list, "at entry %s: %s", show(node_member(note, "seq")).text, buf_text(&text));
+    buf_free(&text);
+}
+
+bool news_sealed(const struct node *manifest)
+{
+    const struct node *sealed = node_member(manifest, "sealed");
+
+    return sealed != NULL && sealed->type == NODE_TRUE;
+}
+
+void news_list_predecessor(const struct node *manifest, struct list *list)
+{
+    const struct node *run = node_member(manifest, "predecessor");
+
+    if (run != NULL && run->type == NODE_OBJECT) {
+        list_add(list, "run %s, of %s entries, whose head is", show(node_member(run, "runId")).text,
+                 show(node_member(run, "entries")).text);
+        list_add(list, "%s", show(node_member(run, "head")).text);
+    }
+}
+
+bool news_list(const struct node *manifest, enum news_topic topic, struct list *list)
+{
+    const struct node *notes = node_member(manifest, topics[topic].name);
+
+    if (notes == NULL || notes->type != (topic == NEWS_THROTTLED ? NODE_OBJECT : NODE_ARRAY)) {
+        list_add(list, "it does not give %s", topics[topic].name);
+        return false;
+    }
+    for (const struct node *note = notes + 1; note < node_next(notes); note = node_next(note)) {
+        if (topic == NEWS_THROTTLED) {
+            list_add(list, "%s (attempts counted but not journaled: %s)", show(note).text,
+                     show(note + 1).text);
+            note++;
+        } else {
+            add_note(list, &topics[topic], note);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,34 @@
+/* The in-toto Statements that Cordon signs. Only the canonical form is taken, in which a Statement
+ * is a fixed opening, its predicate, and a closing that gives the type and the subjects. */
+#ifndef CORDON_VERIFIER_EVIDENCE_STATEMENT_H
+#define CORDON_VERIFIER_EVIDENCE_STATEMENT_H
+
+#include "verifier/format/header.h"
+
+#define STATEMENT_OPENING "{\"_type\":\"https://in-toto.io/Statement/v1\",\"predicate\":"
+#define MANIFEST_TYPE "urn:cordon:export-manifest:v1"
+
+/* Every Statement about a journal has the same two. */
+struct subjects {
+    struct digest record; /* Of its canonical bytes. */
+    struct digest head;
+};
+
+/* A view into a payload. */
+struct statement {
+    const char *predicate;
+    size_t len;
+    char type[160];
+    struct subjects subjects;
+};
+
+void statement_write_closing(struct buf *out, const char *type, const char *run_id,
+                             const struct subjects *subjects);
+/* Does not look into the predicate. */
+MUST_USE enum rule statement_read(struct statement *out, const char *payload, size_t len,
+                                  struct finding *finding);
+/* Whether it is of this type, and about this journal. */
+MUST_USE enum rule statement_check(const struct statement *statement, const char *type,
+                                   const struct subjects *subjects, struct finding *finding);
+
+#endif

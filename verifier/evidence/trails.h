@@ -1,0 +1,38 @@
+/* The flight recorder and the trajectory chains of an export, read a line at a time. Memory grows
+ * only with the agents and the sealed chains: the journal's digests wait in a temporary file. */
+#ifndef CORDON_VERIFIER_EVIDENCE_TRAILS_H
+#define CORDON_VERIFIER_EVIDENCE_TRAILS_H
+
+#include "verifier/base/hashmap.h"
+#include "verifier/base/key.h"
+#include "verifier/evidence/files.h"
+#include "verifier/rules/record.h"
+
+/* The caller sets the first three before trails_read, and zeroes the rest. */
+struct trails {
+    struct keys keys;
+    const struct header *header;
+    struct finding *finding;
+
+    int64_t flight_records;
+    int64_t trajectory_records;
+    int64_t chains;
+    int64_t in_custody; /* Records for which the proxy held the agent's key. */
+    int64_t skipped;    /* Attestations of another version. */
+    struct hashmap seals;
+
+    /* The rest is private. */
+    FILE *digests;
+    int64_t entries;
+    int error; /* An errno, if `digests` could not be made. */
+};
+
+/* It must see the journal before any line is read. */
+struct record_observer trails_observer(struct trails *trails, const struct record_observer *next);
+/* FILE_FLIGHT first, then FILE_TRAJECTORIES. `lines` is NULL for a file that is absent, and
+ * `listed` is its digest in the manifest, or NULL. False, with errno, if it cannot be read. */
+MUST_USE bool trails_read(struct trails *trails, enum export_file file, FILE *lines,
+                          const struct node *listed);
+void trails_free(struct trails *trails);
+
+#endif

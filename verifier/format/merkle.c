@@ -1,0 +1,66 @@
+#define OPENSSL_SUPPRESS_DEPRECATED /* For the reason given in digest.c. */
+
+#include "verifier/format/merkle.h"
+
+#include <openssl/sha.h>
+
+static struct digest tagged_hash(uint8_t tag, const void *bytes, size_t len)
+{
+    struct digest digest;
+    SHA256_CTX context;
+
+    SHA256_Init(&context);
+    SHA256_Update(&context, &tag, 1);
+    SHA256_Update(&context, bytes, len);
+    SHA256_Final(digest.bytes, &context);
+    return digest;
+}
+
+struct digest merkle_leaf(const void *bytes, size_t len)
+{
+    return tagged_hash(0, bytes, len);
+}
+
+struct digest merkle_node(const struct digest *left, const struct digest *right)
+{
+    const struct digest pair[] = {*left, *right};
+
+    return tagged_hash(1, pair, sizeof pair);
+}
+
+struct digest merkle_follow(const struct digest *document, const struct merkle_step *steps,
+                            size_t count)
+{
+    struct digest node = merkle_leaf(document->bytes, DIGEST_BYTES);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct digest *sibling = &steps[i].sibling;
+        node = steps[i].left ? merkle_node(sibling, &node) : merkle_node(&node, sibling);
+    }
+    return node;
+}
+
+void merkle_log_add(struct merkle_log *log, const void *bytes, size_t len)
+{
+    struct digest node = merkle_leaf(bytes, len);
+    size_t level = 0;
+
+    for (; (log->size >> level & 1) != 0; level++)
+        node = merkle_node(&log->peaks[level], &node);
+    log->peaks[level] = node;
+    log->size++;
+}
+
+struct digest merkle_log_root(const struct merkle_log *log)
+{
+    struct digest root = digest_of("", 0);
+    bool first = true;
+
+    for (size_t level = 0; level < MERKLE_MAX_STEPS; level++) {
+        if ((log->size >> level & 1) != 0) {
+            root = first ? log->peaks[level] : merkle_node(&log->peaks[level], &root);
+            first = false;
+        }
+    }
+    return root;
+}

@@ -1,0 +1,31 @@
+/* RFC 9162 tree hashing, and the inclusion path of a retrieval. */
+#ifndef CORDON_VERIFIER_FORMAT_MERKLE_H
+#define CORDON_VERIFIER_FORMAT_MERKLE_H
+
+#include "verifier/base/digest.h"
+
+enum {
+    MERKLE_MAX_STEPS = 64
+};
+
+struct merkle_step {
+    bool left; /* The sibling is hashed first. */
+    struct digest sibling;
+};
+
+/* A tree that grows by a leaf at a time, in fixed memory. All zeros is an empty one. */
+struct merkle_log {
+    uint64_t size;
+    struct digest peaks[MERKLE_MAX_STEPS]; /* Of the whole subtree for each bit of `size`. */
+};
+
+void merkle_log_add(struct merkle_log *log, const void *bytes, size_t len);
+struct digest merkle_log_root(const struct merkle_log *log);
+
+struct digest merkle_leaf(const void *bytes, size_t len);
+struct digest merkle_node(const struct digest *left, const struct digest *right);
+/* The root to which the path leads from the document. */
+struct digest merkle_follow(const struct digest *document, const struct merkle_step *steps,
+                            size_t count);
+
+#endif

@@ -1,0 +1,40 @@
+/* What a person should know of a journal's entries: who was isolated, and what the rules let
+ * through. Its memory grows with agents, restarts and assessments only. */
+#ifndef CORDON_VERIFIER_RULES_HISTORY_H
+#define CORDON_VERIFIER_RULES_HISTORY_H
+
+#include "verifier/base/hashmap.h"
+#include "verifier/base/list.h"
+#include "verifier/rules/record.h"
+
+struct moment {
+    int64_t seq;
+    int64_t at;
+};
+
+struct isolation {
+    uint32_t agent;
+    struct moment from;
+    struct moment until; /* Its seq is 0 while the isolation lasts. */
+};
+
+/* Starts zeroed. */
+struct history {
+    const struct header *header;
+    struct career *careers; /* One an agent. */
+    struct graph graph;
+    struct hashmap grounds;
+    struct isolation isolations[LIST_MOST]; /* The first ones. */
+    size_t isolation_count;
+    struct list reopenings;
+    struct list stale_restorations;
+};
+
+struct record_observer history_observer(struct history *history,
+                                        const struct record_observer *next);
+/* Each fills an empty list, and needs a record that passed. */
+void history_list_isolations(const struct history *history, struct list *list);
+void history_list_isolated_receivers(const struct history *history, struct list *list);
+void history_free(struct history *history);
+
+#endif
