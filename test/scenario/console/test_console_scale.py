@@ -6,10 +6,10 @@ import random
 import time
 
 import pytest
+from console.test_console import assert_shows_receipt, pick, rows, visit
 from harness import in_background
 from harness.witness import LONG
 from playwright.sync_api import expect
-from test_console import assert_shows_receipt, pick, rows, visit
 
 pytestmark = [
     pytest.mark.plain,

@@ -3,9 +3,9 @@
 import json
 
 import pytest
+from evidence.test_verify_cli import BACK, CUT, FORTH, message, no_verdict, record_of
+from evidence.test_verify_cli import run as verifier
 from harness import canonical, cordon, digest
-from test_verify_cli import BACK, CUT, FORTH, message, no_verdict, record_of
-from test_verify_cli import run as verifier
 
 AT = "(2026-03-01T12:00:00Z)"
 REOPEN = {"event": "fallback", "failurePosture": "fail_open", "error": "", "edges": [FORTH, BACK]}

@@ -6,14 +6,14 @@ import re
 import shlex
 
 import pytest
+from evidence.test_conformance import CASES, TABLE
+from evidence.test_explanation import REOPEN
+from evidence.test_verify_cli import BACK, BAD, CUT, FORTH, GOOD, message, receipt, record_of
 from harness import cordon, digest
 from harness.browser import watched_page
 from harness.programs import run_program
 from harness.signing import download, served_key
 from playwright.sync_api import expect
-from test_conformance import CASES, TABLE
-from test_explanation import REOPEN
-from test_verify_cli import BACK, BAD, CUT, FORTH, GOOD, message, receipt, record_of
 
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"&amp;$s<!--"
 

@@ -7,12 +7,12 @@ import signal
 import tarfile
 
 import pytest
+from assure.test_safeguards import accept
 from harness import PATIENCE, verify
 from harness.demo import live_demo
 from harness.intents import act, bind, held, holds, trust
+from intent.test_intent_acceptance import THEFT, trio
 from playwright.sync_api import Error, expect
-from test_intent_acceptance import THEFT, trio
-from test_safeguards import accept
 
 pytestmark = pytest.mark.plain
 

@@ -18,7 +18,7 @@ from a2a.client import A2ACardResolver, A2AClientError, ClientConfig, create_cli
 from a2a.helpers import get_stream_response_text, new_text_message
 from a2a.utils.errors import PushNotificationNotSupportedError, TaskNotFoundError
 from mcp.client.streamable_http import streamable_http_client
-from python_sdk_servers import DOCUMENTS, agent_app, serving, tools_app
+from relay.python_sdk_servers import DOCUMENTS, agent_app, serving, tools_app
 
 
 def awaited(test):
