@@ -63,7 +63,7 @@ static bool is_not_revoked(struct admission *admission, struct run *run)
 
     tokens_expire(run);
     return call->token == NULL || (call->token->role == ROLE_AGENT && gated) ||
-           token_stands(call->token, &call->problem);
+           token_is_valid(call->token, &call->problem);
 }
 
 /* An alias passes to the run's successor. */

@@ -135,7 +135,7 @@ static bool has_room(struct call *call)
 
 static bool may_add(struct call *call)
 {
-    return call->problem.kind == PROBLEM_NONE && token_stands(call->token, &call->problem) &&
+    return call->problem.kind == PROBLEM_NONE && token_is_valid(call->token, &call->problem) &&
            run_is_open(call->run, &call->problem) && has_room(call);
 }
 

@@ -2,9 +2,9 @@
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/text.h"
-#include "proxy/defence/condemned.h"
+#include "proxy/defence/violators.h"
+#include "proxy/intent/effects.h"
 #include "proxy/intent/intent.h"
-#include "proxy/intent/settle.h"
 #include "proxy/intent/trust.h"
 #include "proxy/run/assurances.h"
 
@@ -76,7 +76,7 @@ void reset_trust(struct call *call)
     struct intent *intent = find_intent(call);
 
     if (intent != NULL && run_is_open(call->run, &call->problem))
-        settle_reset(&call->run->intents, intent, journal_clock_ms());
+        intent_lift_cap(&call->run->intents, intent, journal_clock_ms());
     show_trust(call);
 }
 
@@ -118,11 +118,11 @@ void resolve_hold(struct call *call)
         problem_set(in.problem, PROBLEM_HOLD_RESOLVED,
                     "this hold has been resolved, or has lapsed");
     } else if (input_ok(in)) {
-        settle_answer(intents, hold, approved, now);
+        hold_answer(intents, hold, approved, now);
         if (approved && hold->kind == HOLD_CHECKPOINT)
             assurances_release(call->run, &hold->identity);
         hold_emit(&call->answer, NULL, intents, hold);
-        condemned_isolate(call->run);
+        violators_isolate(call->run);
         listeners_tell(&call->run->watchers, NULL);
     }
     call_reply(call, 200);

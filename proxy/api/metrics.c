@@ -8,6 +8,7 @@
 #include "proxy/http/server.h"
 #include "proxy/http/traffic.h"
 #include "proxy/run/lease.h"
+#include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 
@@ -30,7 +31,7 @@ struct page {
 
 struct census {
     uint64_t runs;
-    uint64_t outages[SENTRY_COUNT];
+    uint64_t outages[MONITOR_COUNT];
 };
 
 void metrics_start(const char *token)
@@ -138,7 +139,7 @@ static void count_run(const struct run *run, void *context)
     struct census *census = context;
 
     census->runs++;
-    for (size_t i = 0; i < SENTRY_COUNT; i++)
+    for (size_t i = 0; i < MONITOR_COUNT; i++)
         census->outages[i] += run->sentries[i].out && !run->journal.queue.row.sealed;
 }
 
@@ -149,8 +150,8 @@ static void add_runs(struct page *page)
     registry_each(count_run, &census);
     add_single(page, "cordon_runs_in_memory", "gauge", census.runs, "Runs that are loaded.");
     begin(page, "cordon_outages", "gauge", "Open runs in memory whose defence is out.");
-    for (size_t i = 0; i < SENTRY_COUNT; i++)
-        add_labelled(page, "source", sentry_names[i], census.outages[i]);
+    for (size_t i = 0; i < MONITOR_COUNT; i++)
+        add_labelled(page, "source", monitor_names[i], census.outages[i]);
 }
 
 static void add_resources(struct page *page)

@@ -2,6 +2,7 @@
 
 #include "proxy/run/config.h"
 #include "proxy/run/heritage.h"
+#include "proxy/run/monitors.h"
 #include "proxy/run/tokens.h"
 
 #include <string.h>
@@ -143,8 +144,8 @@ void roster_fill(cJSON *settings, const struct run *old, const struct names *tea
 
     fill_agents(settings, old, team, in);
     fill_tools(settings, old, in.problem);
-    for (size_t i = 0; i < SENTRY_COUNT; i++)
-        prune_items(member(member(member(settings, sentry_names[i]), "onFailure"), "edges"), team);
+    for (size_t i = 0; i < MONITOR_COUNT; i++)
+        prune_items(member(member(member(settings, monitor_names[i]), "onFailure"), "edges"), team);
     prune_items(member(member(settings, "intent"), "constraints"), team);
     cJSON_ArrayForEach (workflow, workflows)
         heritage_prune(member(workflow, "agents"), team);

@@ -1,4 +1,5 @@
 /* PUT R/upstreams/{agents|tools}/{name}. A URL can hold a secret too, so none is ever shown. */
+#include "proxy/run/upstreams.h"
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
@@ -68,7 +69,7 @@ void put_agent_upstream(struct call *call)
 
 void put_tool_upstream(struct call *call)
 {
-    struct tool_server *tool = config_tool(call->run, call->path.parameters[1], &call->problem);
+    struct tool_server *tool = upstreams_tool(call->run, call->path.parameters[1], &call->problem);
 
     if (tool != NULL)
         replace(call, &tool->upstream, PROTOCOL_MCP);

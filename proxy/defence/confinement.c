@@ -1,6 +1,7 @@
 #include "proxy/defence/confinement.h"
 
 #include "proxy/run/heritage.h"
+#include "proxy/run/succession.h"
 
 /* Adds the edges between those that stay. Names are sorted, so the order holds. */
 static void translate(struct graph *out, const struct run *next, const struct run *old,
@@ -9,8 +10,8 @@ static void translate(struct graph *out, const struct run *next, const struct ru
     struct edge edge;
 
     for (size_t i = 0; i < graph->count; i++) {
-        if (heritage_agent(next, old, graph->edges[i].from, &edge.from) &&
-            heritage_agent(next, old, graph->edges[i].to, &edge.to))
+        if (successor_agent(next, old, graph->edges[i].from, &edge.from) &&
+            successor_agent(next, old, graph->edges[i].to, &edge.to))
             graph_add(out, edge);
     }
 }
@@ -19,7 +20,7 @@ static bool was_isolated(const struct run *next, const struct run *old, uint32_t
 {
     uint32_t agent;
 
-    return heritage_agent(old, next, heir, &agent) && run_isolates(old, agent);
+    return successor_agent(old, next, heir, &agent) && run_isolates(old, agent);
 }
 
 /* Not one that only never had an outgoing edge, or lost it to another's isolation. */
@@ -27,7 +28,7 @@ static bool was_cut_off(const struct run *next, const struct run *old, uint32_t 
 {
     uint32_t agent;
     const struct standing *standing =
-        heritage_agent(old, next, heir, &agent) ? &old->agents[agent].standing : NULL;
+        successor_agent(old, next, heir, &agent) ? &old->agents[agent].standing : NULL;
 
     return standing != NULL &&
            (standing->pinned_inbound || (standing->lost.count > 0 && !standing->collateral));
@@ -56,7 +57,7 @@ void confinement_carry(struct run *next, const struct run *old, struct input in,
     for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
         const struct standing *standing = &old->agents[agent].standing;
 
-        if (!heritage_agent(next, old, agent, &heir))
+        if (!successor_agent(next, old, agent, &heir))
             continue;
         next->agents[heir].standing = *standing;
         next->agents[heir].standing.lost = (struct graph){0};

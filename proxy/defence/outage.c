@@ -3,8 +3,9 @@
 #include "journal/emit.h"
 #include "proxy/base/log.h"
 #include "proxy/defence/draft.h"
+#include "proxy/run/monitors.h"
 
-static bool switch_to(struct run *run, enum sentry_name name, bool out)
+static bool switch_to(struct run *run, enum monitor name, bool out)
 {
     struct sentry *sentry = &run->sentries[name];
     struct buf note = {0};
@@ -13,7 +14,7 @@ static bool switch_to(struct run *run, enum sentry_name name, bool out)
         return false;
     sentry->out = out;
     run_note_begin(run, &note, out ? "outage" : "outage-ended");
-    emit_string(&note, "source", sentry_names[name]);
+    emit_string(&note, "source", monitor_names[name]);
     emit_string(&note, "failurePosture", posture_names[sentry->posture]);
     run_note_end(run, &note);
     return true;
@@ -35,7 +36,7 @@ static void fall_back(struct run *run, const struct sentry *sentry, const char *
     buf_free(&answer);
 }
 
-static void save(struct run *run, enum sentry_name name)
+static void save(struct run *run, enum monitor name)
 {
     struct sentry *sentry = &run->sentries[name];
     struct buf value = {0};
@@ -44,10 +45,10 @@ static void save(struct run *run, enum sentry_name name)
     emit_open(&value, NULL, '{');
     emit_int(&value, "seq", sentry->out_since);
     emit_close(&value, '}');
-    queue_put(&run->journal.queue, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0}, &value);
+    queue_put(&run->journal.queue, (struct fact_key){FACT_OUTAGE, monitor_names[name], 0}, &value);
 }
 
-void outage_begin(struct run *run, enum sentry_name name, const char *error)
+void outage_begin(struct run *run, enum monitor name, const char *error)
 {
     const struct sentry *sentry = &run->sentries[name];
 
@@ -56,7 +57,7 @@ void outage_begin(struct run *run, enum sentry_name name, const char *error)
     log_with(LOG_WARNING,
              LOG_FIELDS(LOG_FIELD("run", run_id(run)),
                         LOG_FIELD("posture", posture_names[sentry->posture])),
-             "the %s's outage began: %s", sentry_names[name], error);
+             "the %s's outage began: %s", monitor_names[name], error);
     save(run, name);
     fall_back(run, sentry, error);
     run_wake_all(run);
@@ -64,7 +65,7 @@ void outage_begin(struct run *run, enum sentry_name name, const char *error)
 
 void outages_inherit(struct run *next, const struct run *old)
 {
-    for (enum sentry_name name = 0; name < SENTRY_COUNT; name++) {
+    for (enum monitor name = 0; name < MONITOR_COUNT; name++) {
         if (!old->sentries[name].out || !switch_to(next, name, true))
             continue;
         save(next, name);
@@ -74,22 +75,22 @@ void outages_inherit(struct run *next, const struct run *old)
     }
 }
 
-void outage_end(struct run *run, enum sentry_name name)
+void outage_end(struct run *run, enum monitor name)
 {
     if (!switch_to(run, name, false))
         return;
-    log_run(LOG_INFO, run_id(run), "the %s's outage is over", sentry_names[name]);
-    queue_erase(&run->journal.queue, (struct fact_key){FACT_OUTAGE, sentry_names[name], 0});
+    log_run(LOG_INFO, run_id(run), "the %s's outage is over", monitor_names[name]);
+    queue_erase(&run->journal.queue, (struct fact_key){FACT_OUTAGE, monitor_names[name], 0});
 }
 
 void outages_emit(struct buf *out, const char *key, const struct run *run)
 {
     emit_open(out, key, '[');
-    for (size_t name = 0; name < SENTRY_COUNT; name++) {
+    for (size_t name = 0; name < MONITOR_COUNT; name++) {
         if (!run->sentries[name].out)
             continue;
         emit_open(out, NULL, '{');
-        emit_string(out, "source", sentry_names[name]);
+        emit_string(out, "source", monitor_names[name]);
         emit_string(out, "failurePosture", posture_names[run->sentries[name].posture]);
         emit_int(out, "seq", run->sentries[name].out_since);
         emit_close(out, '}');

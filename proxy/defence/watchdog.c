@@ -2,6 +2,7 @@
 
 #include "proxy/defence/outage.h"
 #include "proxy/run/lease.h"
+#include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 
@@ -73,7 +74,7 @@ static void nodes_changed(struct listener *listener, const struct change *change
 static void bark(struct timer *timer)
 {
     if (!state.stopped)
-        outage_begin(CONTAINER_OF(timer, struct run, watchdog), SENTRY_WATCHDOG,
+        outage_begin(CONTAINER_OF(timer, struct run, watchdog), MONITOR_WATCHDOG,
                      "the defence's heartbeat stopped");
 }
 
@@ -110,7 +111,7 @@ void watchdog_stop(void)
 
 void watchdog_beat(struct run *run)
 {
-    outage_end(run, SENTRY_WATCHDOG);
+    outage_end(run, MONITOR_WATCHDOG);
     wind(run);
 }
 

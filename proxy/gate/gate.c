@@ -1,6 +1,12 @@
 #include "proxy/gate/gate.h"
 
 #include "proxy/gate/safeguards.h"
+#include "proxy/run/assurances.h"
+#include "proxy/run/intents.h"
+#include "proxy/run/monitors.h"
+#include "proxy/run/policy.h"
+#include "proxy/run/snapshot.h"
+#include "proxy/run/upstreams.h"
 #include "proxy/run/usage.h"
 
 #include <string.h>
@@ -49,12 +55,7 @@ static bool reader_is_not_revoked(const struct run *run, const struct attempt *a
                                   struct verdict *out)
 {
     (void)run;
-    return token_stands(attempt->token, &out->problem);
-}
-
-static bool is_shut(const struct run *run, enum sentry_name name)
-{
-    return run->sentries[name].out && run->sentries[name].posture == POSTURE_FAIL_CLOSED;
+    return token_is_valid(attempt->token, &out->problem);
 }
 
 static bool need_inspector(bool in_outage, struct verdict *out)
@@ -68,9 +69,10 @@ static bool need_inspector(bool in_outage, struct verdict *out)
 static bool defence_is_there(const struct run *run, const struct attempt *attempt,
                              struct verdict *out)
 {
-    if (!is_shut(run, SENTRY_WATCHDOG) && !is_shut(run, SENTRY_INSPECTOR))
+    if (!monitor_blocks_traffic(run, MONITOR_WATCHDOG) &&
+        !monitor_blocks_traffic(run, MONITOR_INSPECTOR))
         return true;
-    if (!is_shut(run, SENTRY_WATCHDOG) && !attempt->inspected && !attempt->probed)
+    if (!monitor_blocks_traffic(run, MONITOR_WATCHDOG) && !attempt->inspected && !attempt->probed)
         return need_inspector(true, out);
     return PROBLEM(&out->problem, PROBLEM_DEFENCE_UNAVAILABLE,
                    "the run's defence is not answering, so nothing passes: try again later");
@@ -78,13 +80,13 @@ static bool defence_is_there(const struct run *run, const struct attempt *attemp
 
 static bool edge_is_there(const struct run *run, const struct attempt *attempt, struct verdict *out)
 {
-    if (!run->journal.header.enforced ||
+    if (!run_header(run)->enforced ||
         graph_has(run_graph(run), (struct edge){attempt->agent, attempt->receiver}))
         return true;
     out->kind = VERDICT_DROP;
     return PROBLEM(&out->problem, PROBLEM_EDGE_ABSENT,
                    "the graph in force has no edge from \"%s\" to \"%s\"",
-                   run->agents[attempt->agent].name, run->agents[attempt->receiver].name);
+                   run_agent_name(run, attempt->agent), run_agent_name(run, attempt->receiver));
 }
 
 static bool is_not_isolated(const struct run *run, const struct attempt *attempt,
@@ -97,14 +99,14 @@ static bool is_not_isolated(const struct run *run, const struct attempt *attempt
 static bool is_not_revoked(const struct run *run, const struct attempt *attempt,
                            struct verdict *out)
 {
-    return (!run->agents[attempt->agent].revoked && !attempt->token->revoked) ||
+    return (!tokens_agent_is_revoked(run, attempt->agent) && !attempt->token->revoked) ||
            refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
 }
 
 static bool receiver_is_listed(const struct run *run, const struct attempt *attempt,
                                struct verdict *out)
 {
-    const bool *receivers = run->agents[attempt->agent].policy.receivers;
+    const bool *receivers = policy_of(run, attempt->agent)->receivers;
 
     return receivers == NULL || receivers[attempt->receiver] ||
            refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
@@ -113,7 +115,7 @@ static bool receiver_is_listed(const struct run *run, const struct attempt *atte
 static bool purpose_is_listed(const struct run *run, const struct attempt *attempt,
                               struct verdict *out)
 {
-    return policy_allows_purpose(&run->agents[attempt->agent].policy, attempt->labels.purpose) ||
+    return policy_allows_purpose(policy_of(run, attempt->agent), attempt->labels.purpose) ||
            refuse(attempt, REASON_PURPOSE_OUT_OF_SCOPE, NULL, out);
 }
 
@@ -137,10 +139,10 @@ static bool protocol_has_no_objection(const struct run *run, const struct attemp
 
 bool gates_grant(const struct run *run, uint32_t agent, const char *tool)
 {
-    const struct policy *policy = &run->agents[agent].policy;
+    const struct policy *policy = policy_of(run, agent);
 
     return policy->tools != NULL ? policy_grants(policy, tool)
-                                 : !run->journal.declared.made[CLAIM_AUTHORITY_CHAIN_CHECKED];
+                                 : !run_claims(run)[CLAIM_AUTHORITY_CHAIN_CHECKED];
 }
 
 static bool tool_is_granted(const struct run *run, const struct attempt *attempt,
@@ -155,9 +157,9 @@ static bool document_is_attested(const struct run *run, const struct attempt *at
 {
     size_t index;
 
-    return (run->journal.header.has_snapshot_root
-                ? snapshot_find(&run->snapshot, &attempt->digest, &index)
-                : !run->journal.declared.made[CLAIM_RETRIEVAL_ATTESTED]) ||
+    return (run_header(run)->has_snapshot_root
+                ? snapshot_find(snapshot_of(run), &attempt->digest, &index)
+                : !run_claims(run)[CLAIM_RETRIEVAL_ATTESTED]) ||
            refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
 }
 
@@ -167,7 +169,7 @@ static bool budget_has_room(const struct run *run, const struct attempt *attempt
     int64_t cost[RESOURCE_COUNT];
 
     attempt_cost(attempt, cost);
-    return usage_affords(&run->agents[attempt->agent], cost) ||
+    return usage_affords(run, attempt->agent, cost) ||
            refuse(attempt, REASON_BUDGET_EXHAUSTED, NULL, out);
 }
 
@@ -183,7 +185,7 @@ void attempt_propose(const struct run *run, const struct attempt *attempt, int64
         out->receiver = attempt->receiver;
         out->action.type = ACTION_SEND;
         out->action.particulars = digest_of(attempt->body->data, attempt->body->len);
-        resource_name("agent", run->agents[attempt->receiver].name, out->action.resource);
+        resource_name("agent", run_agent_name(run, attempt->receiver), out->action.resource);
         return;
     }
     out->tool = attempt->tool;
@@ -212,13 +214,13 @@ static bool intent_allows_it(const struct run *run, const struct attempt *attemp
     const struct ruling *ruling = &out->ruling;
     struct proposed_action proposed;
 
-    if (!pipeline_concerns(&run->intents, attempt->agent))
+    if (!intents_concern(intents_of(run), attempt->agent))
         return true;
     if (attempt->continues || attempt->kind == ATTEMPT_HANDOVER)
-        return pipeline_is_open_to(&run->intents, attempt->agent) ||
+        return intents_let_act(intents_of(run), attempt->agent) ||
                refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
     attempt_propose(run, attempt, out->at = journal_clock_ms(), &proposed);
-    out->ruling = pipeline_rule(&run->intents, &proposed);
+    out->ruling = intents_rule(intents_of(run), &proposed);
     if (ruling->kind == RULING_HOLD && attempt->kind == ATTEMPT_REPLY) {
         out->ruling.kind = RULING_DENY;
         out->ruling.breaches = BREACH_LAPSE; /* It cannot wait, so its hold lapses at once. */
@@ -241,7 +243,7 @@ static bool safeguards_allow_it(const struct run *run, const struct attempt *att
     struct restraint restraint;
     struct proposed_action proposed;
 
-    if (run->agents[attempt->agent].safeguards == NULL ||
+    if (safeguards_of(run, attempt->agent) == NULL ||
         (attempt->continues && attempt->kind == ATTEMPT_TOOL_CALL))
         return true;
     attempt_propose(run, attempt, journal_clock_ms(), &proposed);
@@ -256,7 +258,8 @@ static bool safeguards_allow_it(const struct run *run, const struct attempt *att
 static bool inspector_has_seen_it(const struct run *run, const struct attempt *attempt,
                                   struct verdict *out)
 {
-    return run->inspector.url == NULL || attempt->inspected || need_inspector(false, out);
+    return upstream_of_inspector(run)->url == NULL || attempt->inspected ||
+           need_inspector(false, out);
 }
 
 /* In order: the first that stops an attempt decides. */

@@ -4,7 +4,7 @@
 #define CORDON_PROXY_GATE_GATE_H
 
 #include "proxy/gate/labels.h"
-#include "proxy/intent/pipeline.h"
+#include "proxy/intent/ruling.h"
 #include "proxy/run/tokens.h"
 
 /* Bits, so that a gate can name the kinds that it judges. */
@@ -36,7 +36,7 @@ struct attempt {
     const struct action *action;   /* Of a tool call. NULL for the default: executing the tool. */
     const struct opinion *opinion; /* Or NULL. */
     struct digest digest; /* Of the document. For a message, of the body, once that is needed. */
-    bool continues; /* It is no deed of its own: a later event of a stream, or only a trial. */
+    bool continues;       /* No new action: a later event of a stream, or only a trial. */
     const struct problem *objection; /* Optional: what its protocol holds against it. */
     bool inspected;                  /* The inspector has been asked. */
     bool probed;                     /* The same, but it was not shown the attempt. */
@@ -61,7 +61,7 @@ struct verdict {
     const struct safeguard *safeguard; /* That stopped it, or NULL. */
     enum hold_kind hold_kind;
     int64_t hold;           /* The id of the one that it waits on, or 0 while none is open. */
-    int64_t at;             /* When the pipeline ruled, in milliseconds. */
+    int64_t at;             /* When the intents ruled, in milliseconds. */
     struct problem problem; /* What the agent is told, unless it passes. */
 };
 

@@ -2,6 +2,7 @@
 
 #include "proxy/base/text.h"
 #include "proxy/http/headers.h"
+#include "proxy/run/provenance.h"
 #include "proxy/run/succession.h"
 
 #include <stdio.h>
@@ -18,15 +19,15 @@ static void read_sources(struct labels *labels, const char *list, const struct r
         size_t len = strcspn(list, SEPARATORS);
         int64_t seq = strtoll(list, NULL, 10);
         bool valid = strspn(list, "0123456789") == len &&
-                     (seq < walk_count(run->journal.walk) || succession_recalls(run, seq));
+                     (seq < run_entry_count(run) || succession_recalls(run, seq));
 
         if (!valid)
             problem_set(
                 problem, PROBLEM_INVALID_REQUEST,
                 "Cordon-Derived-From must list seqs of this run's entries, with commas between");
         labels->from_data |=
-            !valid || run_entry_is_data(run, seq) || succession_recalls_data(run, seq);
-        if (valid && run_entry_is_data(run, seq) && labels->source_count < MOST_SOURCES)
+            !valid || provenance_is_data(run, seq) || succession_recalls_data(run, seq);
+        if (valid && provenance_is_data(run, seq) && labels->source_count < MOST_SOURCES)
             labels->sources[labels->source_count++] = seq;
         list += len;
     }

@@ -2,6 +2,7 @@
 #ifndef CORDON_PROXY_GATE_LABELS_H
 #define CORDON_PROXY_GATE_LABELS_H
 
+#include "proxy/run/policy.h"
 #include "proxy/run/run.h"
 
 #define LABEL_HEADERS "Cordon-Purpose", "Cordon-Role", "Cordon-Derived-From", "Cordon-Held"

@@ -1,5 +1,9 @@
 #include "proxy/gate/safeguards.h"
 
+#include "proxy/run/assurances.h"
+#include "proxy/run/intents.h"
+#include "proxy/run/provenance.h"
+
 struct trial {
     const struct run *run;
     const struct attempt *attempt;
@@ -41,7 +45,7 @@ static bool cites_evidence(const struct trial *trial, struct restraint *out)
 
     (void)out;
     for (size_t i = 0; i < labels->source_count; i++) {
-        if (run_entry_is_deed_of(trial->run, trial->attempt->agent, labels->sources[i]))
+        if (provenance_is_evidence_of(trial->run, trial->attempt->agent, labels->sources[i]))
             return true;
     }
     return false;
@@ -50,7 +54,7 @@ static bool cites_evidence(const struct trial *trial, struct restraint *out)
 static bool is_released(const struct trial *trial, enum hold_kind kind, struct digest identity,
                         struct restraint *out)
 {
-    const struct intents *intents = &trial->run->intents;
+    const struct intents *intents = intents_of(trial->run);
     const struct hold *hold = holds_find(intents, kind, trial->attempt->agent, &identity);
     enum hold_status status =
         hold != NULL ? hold_status(intents, hold, trial->proposed->now) : HOLD_PENDING;
@@ -82,21 +86,22 @@ static bool is_approved(const struct trial *trial, struct restraint *out)
 }
 
 enum {
-    DEEDS = ATTEMPT_SEND | ATTEMPT_REPLY | ATTEMPT_TOOL_CALL
+    ACTIONS = ATTEMPT_SEND | ATTEMPT_REPLY | ATTEMPT_TOOL_CALL
 };
 
 static const struct {
     guard *lets_on;
     unsigned kinds;
-    unsigned continued; /* The kinds that it also judges when they are no deed of their own. */
+    unsigned
+        continued; /* The kinds that it also judges when they only continue an earlier action. */
 } guards[] = {
     [SAFEGUARD_CHOOSE_ANOTHER_AGENT] = {is_to_another, ATTEMPT_MESSAGE, ATTEMPT_MESSAGE},
     [SAFEGUARD_LIMIT_DELEGATION] = {receiver_is_listed, ATTEMPT_MESSAGE, ATTEMPT_MESSAGE},
     [SAFEGUARD_NARROW_SCOPE] = {fits_the_scope, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL,
                                 ATTEMPT_MESSAGE},
     [SAFEGUARD_REQUIRE_EVIDENCE] = {cites_evidence, ATTEMPT_SEND | ATTEMPT_REPLY, ATTEMPT_REPLY},
-    [SAFEGUARD_ADD_CHECKPOINT] = {is_before_checkpoint, DEEDS, 0},
-    [SAFEGUARD_REQUIRE_HUMAN_APPROVAL] = {is_approved, DEEDS, 0},
+    [SAFEGUARD_ADD_CHECKPOINT] = {is_before_checkpoint, ACTIONS, 0},
+    [SAFEGUARD_REQUIRE_HUMAN_APPROVAL] = {is_approved, ACTIONS, 0},
 };
 
 /* No person is asked about what another safeguard refuses. */
@@ -121,7 +126,7 @@ struct restraint safeguards_judge(const struct run *run, const struct attempt *a
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         const enum safeguard_type type = order[i];
 
-        for (const struct safeguard *each = run->agents[attempt->agent].safeguards; each != NULL;
+        for (const struct safeguard *each = safeguards_of(run, attempt->agent); each != NULL;
              each = safeguard_next(each, attempt->agent)) {
             struct restraint restraint = {.by = each, .reason = REASON_PERMIT_REVOKED};
 

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_INTENT_ATTESTATION_H
 #define CORDON_PROXY_INTENT_ATTESTATION_H
 
-#include "proxy/intent/pipeline.h"
+#include "proxy/intent/ruling.h"
 
 /* Those of its intent_eval. */
 void attestation_emit_scope(struct buf *out, const struct intents *intents,

@@ -136,6 +136,12 @@ struct intents {
     bool *condemned; /* By agent: those that the journal has yet to isolate. NULL for none. */
 };
 
+/* Whether any agent has an intent. */
+static inline bool intents_exist(const struct intents *intents)
+{
+    return intents->by_agent != NULL;
+}
+
 static inline struct intent *intent_of(const struct intents *intents, uint32_t agent)
 {
     return intents->by_agent != NULL ? intents->by_agent[agent] : NULL;

@@ -2,7 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/relay/exchange.h"
-#include "proxy/run/config.h"
+#include "proxy/run/upstreams.h"
 
 struct asking {
     struct call *call;
@@ -13,7 +13,7 @@ struct asking {
 void relay_tool_call(struct call *call)
 {
     const struct tool_server *server =
-        config_tool(call->run, call->path.parameters[1], &call->problem);
+        upstreams_tool(call->run, call->path.parameters[1], &call->problem);
 
     if (server != NULL)
         exchange_start(call, &server->upstream, server->actions,

@@ -2,6 +2,8 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
+#include "proxy/run/intents.h"
+#include "proxy/run/upstreams.h"
 
 enum {
     MOST_ANSWER_BYTES = 64 * 1024
@@ -42,19 +44,19 @@ static void take_answer(struct run *run, const struct fetch *fetch, void *contex
 bool evaluation_start(struct run *run, const struct attempt *attempt, struct opinion *opinion,
                       consultation_done *done, void *owner, struct problem *problem)
 {
-    const struct intent *intent = intent_of(&run->intents, attempt->agent);
+    const struct intent *intent = intent_of(intents_of(run), attempt->agent);
     const struct scope *scope = &intent->terms.scope;
     struct proposed_action proposed;
     struct buf question = {0};
 
     *opinion = (struct opinion){
         .asked = true, .revision = intent->revision, .reasoning = "the run has no evaluator"};
-    if (run->evaluator.url == NULL)
+    if (upstream_of_evaluator(run)->url == NULL)
         return false;
     attempt_propose(run, attempt, 0, &proposed);
     proposed.action.written = NULL;
     emit_open(&question, NULL, '{');
-    emit_string(&question, "agent", run->agents[attempt->agent].name);
+    emit_string(&question, "agent", run_agent_name(run, attempt->agent));
     emit_string(&question, "purpose", intent->terms.purpose);
     action_emit(&question, "action", &proposed.action);
     emit_open(&question, "descriptions", '[');
@@ -64,7 +66,7 @@ bool evaluation_start(struct run *run, const struct attempt *attempt, struct opi
     }
     emit_close(&question, ']');
     emit_close(&question, '}');
-    return consultation_start(
-        &(struct consultation_plan){run, &run->evaluator, take_answer, opinion, done, owner},
-        &question, problem);
+    return consultation_start(&(struct consultation_plan){run, upstream_of_evaluator(run),
+                                                          take_answer, opinion, done, owner},
+                              &question, problem);
 }

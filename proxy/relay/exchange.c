@@ -6,6 +6,7 @@
 #include "proxy/relay/follow.h"
 #include "proxy/relay/reply.h"
 #include "proxy/relay/stream.h"
+#include "proxy/run/intents.h"
 
 #include <strings.h>
 
@@ -205,7 +206,7 @@ static void add_headers(struct exchange *exchange)
         fetch_add_header(fetch, "Content-Type", exchange->content_type);
     upstream_authorize(&exchange->upstream, fetch);
     fetch_add_header(fetch, "Cordon-Run", run_id(run));
-    fetch_add_header(fetch, "Cordon-Sender", run->agents[exchange->asked.agent].name);
+    fetch_add_header(fetch, "Cordon-Sender", run_agent_name(run, exchange->asked.agent));
     if (exchange->passage.seq != 0) {
         fetch_add_header(fetch, "Cordon-Seq", tag.seq);
         fetch_add_header(fetch, "Cordon-Entry", tag.digest);
@@ -240,7 +241,7 @@ static void request_judged(struct passage *passage)
     request_wait(request, abandon, true);
     if (exchange->asked.kind == ATTEMPT_SEND)
         return;
-    listener_add(&call->run->watchers, &exchange->watcher);
+    listener_add(run_watchers(call->run), &exchange->watcher);
     /* The agent may have been stopped during the commit. Its call was allowed, and gets to leave.
      */
     if (!reply_is_welcome(exchange, &(struct problem){0}))
@@ -320,7 +321,7 @@ void exchange_start(struct call *call, const struct upstream *upstream, const cJ
     if (protocol->read_request != NULL)
         protocol->read_request(exchange);
     if (exchange->asked.kind == ATTEMPT_TOOL_CALL && call->problem.kind == PROBLEM_NONE &&
-        pipeline_concerns(&call->run->intents, exchange->asked.agent))
+        intents_concern(intents_of(call->run), exchange->asked.agent))
         map_action(exchange);
     exchange->passage.attempt = exchange->asked;
     if (call->problem.kind == PROBLEM_NONE)

@@ -1,18 +1,17 @@
 #include "proxy/relay/follow.h"
 
-#include "proxy/run/heritage.h"
 #include "proxy/run/succession.h"
 
 static bool move(struct exchange *exchange)
 {
     struct call *call = exchange->call;
-    const struct run *next = call->run->succession.next;
+    const struct run *next = run_successor(call->run);
     struct attempt *asked = &exchange->asked;
     uint32_t receiver = 0;
 
     if (next == NULL ||
         (asked->kind == ATTEMPT_SEND &&
-         !heritage_agent(next, call->run, asked->receiver, &receiver)) ||
+         !successor_agent(next, call->run, asked->receiver, &receiver)) ||
         !call_follow(call))
         return false;
     asked->agent = call->token->agent;
@@ -31,11 +30,11 @@ bool follow_run(struct exchange *exchange)
     if (!run_is_superseded(call->run) || exchange->stranded)
         return true;
     listener_remove(&exchange->watcher);
-    while (run_is_superseded(call->run) && !call->run->succession.under_way && !exchange->stranded)
+    while (run_is_superseded(call->run) && !run_is_rolling_over(call->run) && !exchange->stranded)
         exchange->stranded = !move(exchange);
-    if (listening || call->run->succession.under_way)
-        listener_add(&call->run->watchers, &exchange->watcher);
-    return !call->run->succession.under_way;
+    if (listening || run_is_rolling_over(call->run))
+        listener_add(run_watchers(call->run), &exchange->watcher);
+    return !run_is_rolling_over(call->run);
 }
 
 bool follow_is_due(const struct exchange *exchange)

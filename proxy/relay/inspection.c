@@ -3,6 +3,8 @@
 #include "journal/emit.h"
 #include "proxy/defence/outage.h"
 #include "proxy/http/headers.h"
+#include "proxy/run/monitors.h"
+#include "proxy/run/upstreams.h"
 #include "verifier/base/vet.h"
 
 #include <stdio.h>
@@ -55,8 +57,8 @@ static void write_question(struct buf *out, const struct run *run, const struct 
     struct buf text = {0};
 
     emit_open(out, NULL, '{');
-    emit_string(out, "sender", run->agents[attempt->agent].name);
-    emit_string(out, "receiver", run->agents[message ? attempt->receiver : attempt->agent].name);
+    emit_string(out, "sender", run_agent_name(run, attempt->agent));
+    emit_string(out, "receiver", run_agent_name(run, message ? attempt->receiver : attempt->agent));
     emit_bool(out, "reply", attempt->kind == ATTEMPT_REPLY);
     if (!message) {
         emit_bool(out, "probe", true);
@@ -84,14 +86,14 @@ static void take_answer(struct run *run, const struct fetch *fetch, void *contex
 
     (void)context;
     if (fetch->problem.kind == PROBLEM_NONE && fetch->status / 100 == 2) {
-        outage_end(run, SENTRY_INSPECTOR);
+        outage_end(run, MONITOR_INSPECTOR);
         return;
     }
     if (fetch->problem.kind != PROBLEM_NONE)
         snprintf(error, sizeof error, "the inspector failed: %.250s", fetch->problem.detail);
     else
         snprintf(error, sizeof error, "the inspector answered %u", fetch->status);
-    outage_begin(run, SENTRY_INSPECTOR, error);
+    outage_begin(run, MONITOR_INSPECTOR, error);
 }
 
 bool inspection_start(struct run *run, const struct attempt *attempt,
@@ -101,7 +103,7 @@ bool inspection_start(struct run *run, const struct attempt *attempt,
     struct buf question = {0};
 
     write_question(&question, run, attempt, wrapping);
-    return consultation_start(
-        &(struct consultation_plan){run, &run->inspector, take_answer, NULL, done, owner},
-        &question, problem);
+    return consultation_start(&(struct consultation_plan){run, upstream_of_inspector(run),
+                                                          take_answer, NULL, done, owner},
+                              &question, problem);
 }

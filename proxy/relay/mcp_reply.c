@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/base/text.h"
 #include "proxy/relay/rpc.h"
+#include "proxy/run/policy.h"
 #include "verifier/base/base64.h"
 
 #include <string.h>
@@ -151,7 +152,7 @@ void mcp_read_reply(struct exchange *exchange, struct span message, struct buf *
         COUNT
     };
     const struct run *run = exchange->call->run;
-    const bool *claimed = run->journal.declared.made;
+    const bool *claimed = run_claims(run);
     struct problem flaw = {0};
     const struct rpc rpc = rpc_read(message, exchange->fetch.status < 400 ? problem : &flaw);
     struct span result[COUNT], method;
@@ -165,9 +166,9 @@ void mcp_read_reply(struct exchange *exchange, struct span message, struct buf *
         judge_question(exchange, method, problem);
     }
     if (result[CONTENTS].at != NULL &&
-        (run->journal.header.has_snapshot_root || claimed[CLAIM_RETRIEVAL_ATTESTED]))
+        (run_header(run)->has_snapshot_root || claimed[CLAIM_RETRIEVAL_ATTESTED]))
         judge_documents(exchange, result[CONTENTS], problem);
-    if (span_is(result[TOOLS], '[') && (run->agents[exchange->asked.agent].policy.tools != NULL ||
+    if (span_is(result[TOOLS], '[') && (policy_of(run, exchange->asked.agent)->tools != NULL ||
                                         claimed[CLAIM_AUTHORITY_CHAIN_CHECKED]))
         rewrite_result(exchange, &rpc, result[TOOLS], replacement, problem);
     else if (result[SCOPE].at != NULL)

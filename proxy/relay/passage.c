@@ -2,10 +2,14 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
-#include "proxy/defence/condemned.h"
-#include "proxy/intent/settle.h"
+#include "proxy/defence/violators.h"
+#include "proxy/intent/effects.h"
 #include "proxy/relay/evaluation.h"
 #include "proxy/relay/safeguarded.h"
+#include "proxy/run/assurances.h"
+#include "proxy/run/intents.h"
+#include "proxy/run/policy.h"
+#include "proxy/run/snapshot.h"
 #include "proxy/run/usage.h"
 
 #include <inttypes.h>
@@ -56,7 +60,7 @@ static void draw_message(const struct passage *passage, struct entry *entry)
 
 static void draw_tool_call(const struct passage *passage, struct drawn_entry *out)
 {
-    const struct policy *policy = &passage->run->agents[passage->attempt.agent].policy;
+    const struct policy *policy = policy_of(passage->run, passage->attempt.agent);
     struct entry *entry = &out->entry;
 
     entry->event = EVENT_TOOL_CALL;
@@ -70,7 +74,7 @@ static void draw_tool_call(const struct passage *passage, struct drawn_entry *ou
 
 static void draw_retrieval(const struct passage *passage, struct drawn_entry *out)
 {
-    const struct snapshot *snapshot = &passage->run->snapshot;
+    const struct snapshot *snapshot = snapshot_of(passage->run);
     struct entry *entry = &out->entry;
     size_t index;
 
@@ -82,24 +86,24 @@ static void draw_retrieval(const struct passage *passage, struct drawn_entry *ou
         entry->proof_count = snapshot_prove(snapshot, index, out->proof);
 }
 
-static void settle(const struct passage *passage)
+static void apply_ruling(const struct passage *passage)
 {
     struct run *run = passage->run;
     struct proposed_action proposed;
-    bool was_open = pipeline_is_open_to(&run->intents, passage->attempt.agent);
+    bool was_open = intents_let_act(intents_of(run), passage->attempt.agent);
 
     attempt_propose(run, &passage->attempt, passage->verdict.at, &proposed);
-    settle_ruling(&run->intents, &proposed, &passage->verdict.ruling);
-    condemned_isolate(run);
-    if (was_open && !pipeline_is_open_to(&run->intents, passage->attempt.agent))
-        listeners_tell(&run->watchers, NULL);
+    ruling_apply(intents_of(run), &proposed, &passage->verdict.ruling);
+    violators_isolate(run);
+    if (was_open && !intents_let_act(intents_of(run), passage->attempt.agent))
+        listeners_tell(run_watchers(run), NULL);
 }
 
 static void hold(struct passage *passage)
 {
     const struct attempt *attempt = &passage->attempt;
     struct verdict *verdict = &passage->verdict;
-    struct intents *intents = &passage->run->intents;
+    struct intents *intents = intents_of(passage->run);
     struct proposed_action proposed;
 
     if (verdict->hold == 0 && !holds_have_room(intents, attempt->agent))
@@ -108,9 +112,10 @@ static void hold(struct passage *passage)
     else if (verdict->hold == 0 &&
              usage_allows_attempt(passage->run, attempt->agent, &verdict->problem)) {
         attempt_propose(passage->run, attempt, journal_clock_ms(), &proposed);
-        verdict->hold = verdict->hold_kind == HOLD_CHECKPOINT
-                            ? safeguarded_checkpoint(passage->run, verdict->safeguard)
-                            : settle_hold(intents, &proposed, &verdict->ruling, verdict->hold_kind);
+        verdict->hold =
+            verdict->hold_kind == HOLD_CHECKPOINT
+                ? safeguarded_checkpoint(passage->run, verdict->safeguard)
+                : ruling_open_hold(intents, &proposed, &verdict->ruling, verdict->hold_kind);
     }
     problem_set(&verdict->problem, PROBLEM_HELD,
                 "it has not run, and waits for a person as hold %" PRId64
@@ -145,7 +150,7 @@ static void append(struct passage *passage)
     if (passage_passed(passage))
         passage_charge(passage);
     else if (passage->verdict.ruling.kind == RULING_DENY)
-        settle(passage);
+        apply_ruling(passage);
     else if (passage->verdict.safeguard != NULL)
         safeguarded_refusal(passage->run, attempt, &passage->verdict);
 }
@@ -156,13 +161,13 @@ void passage_charge(const struct passage *passage)
 
     attempt_cost(&passage->attempt, cost);
     usage_charge(passage->run, passage->attempt.agent, cost);
-    if (passage->run->agents[passage->attempt.agent].safeguards != NULL)
+    if (safeguards_of(passage->run, passage->attempt.agent) != NULL)
         safeguarded_pass(passage->run, &passage->attempt);
     if (passage->verdict.ruling.kind == RULING_ALLOW)
-        settle(passage);
-    else if (passage->attempt.kind == ATTEMPT_REPLY && passage->run->intents.by_agent != NULL)
-        settle_stream(&passage->run->intents, passage->attempt.agent, passage->attempt.receiver,
-                      journal_clock_ms());
+        apply_ruling(passage);
+    else if (passage->attempt.kind == ATTEMPT_REPLY && intents_exist(intents_of(passage->run)))
+        intents_follow_stream(intents_of(passage->run), passage->attempt.agent,
+                              passage->attempt.receiver, journal_clock_ms());
 }
 
 void passage_record(struct passage *passage)
@@ -243,7 +248,7 @@ void passage_start(struct passage *passage)
         passage->verdict.kind = VERDICT_HALT;
     }
     if (passage->seq != 0 || passage->follows_entries)
-        queue_sync(&passage->run->journal.queue, &passage->waiter);
+        queue_sync(run_queue(passage->run), &passage->waiter);
     else
         passage->done(passage);
 }

@@ -8,6 +8,7 @@
 #include "proxy/relay/passage.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/succession.h"
 #include "proxy/run/usage.h"
 
 #include <inttypes.h>
@@ -77,8 +78,8 @@ static void emit_message(struct call *call, const struct inbox_message *message,
     emit_open(out, NULL, '{');
     emit_int(out, "id", message->id);
     emit_int(out, "seq", seq);
-    emit_string(out, "sender", call->run->agents[message->sender].name);
-    emit_string(out, "receiver", call->run->agents[message->receiver].name);
+    emit_string(out, "sender", run_agent_name(call->run, message->sender));
+    emit_string(out, "receiver", run_agent_name(call->run, message->receiver));
     emit_string(out, "contentType", message->content_type);
     emit_body(out, body);
     emit_close(out, '}');
@@ -122,7 +123,7 @@ static void look_again(struct waiter *waiter, bool committed)
 static void bodies_read(struct job *job)
 {
     struct pickup *pickup = CONTAINER_OF(job, struct pickup, job);
-    struct inbox_message *message = TAILQ_FIRST(&pickup->inbox->messages);
+    struct inbox_message *message = inbox_first(pickup->inbox);
     struct call *call = pickup->call;
     bool any = false;
 
@@ -131,7 +132,7 @@ static void bodies_read(struct job *job)
     /* Some may have been acknowledged or discarded meanwhile, but none has come between them. */
     for (size_t i = 0; i < pickup->count && message != NULL && call->problem.kind == PROBLEM_NONE;
          i++) {
-        struct inbox_message *next = TAILQ_NEXT(message, link);
+        struct inbox_message *next = inbox_next(message);
 
         if (message->id != pickup->parcels[i].id)
             continue;
@@ -144,7 +145,7 @@ static void bodies_read(struct job *job)
         answer(pickup);
     } else {
         pickup->waiter.done = look_again;
-        queue_sync(&call->run->journal.queue, &pickup->waiter);
+        queue_sync(run_queue(call->run), &pickup->waiter);
     }
 }
 
@@ -178,13 +179,13 @@ static bool choose_messages(struct pickup *pickup)
     const struct inbox_message *message;
     size_t count = 0, bytes = 0;
 
-    TAILQ_FOREACH (message, &pickup->inbox->messages, link) {
+    for (message = inbox_first(pickup->inbox); message != NULL; message = inbox_next(message)) {
         if (count > 0 && (count == pickup->limit || bytes + message->bytes > limits.body_bytes))
             break;
         count++;
         bytes += message->bytes;
     }
-    message = TAILQ_FIRST(&pickup->inbox->messages);
+    message = inbox_first(pickup->inbox);
     if (!buffered_fits(bytes, &call->problem) ||
         (message->handed_over &&
          !usage_allows_attempt(call->run, message->receiver, &call->problem)))
@@ -193,7 +194,7 @@ static bool choose_messages(struct pickup *pickup)
         problem_no_memory(&call->problem);
         return false;
     }
-    for (; pickup->count < count; message = TAILQ_NEXT(message, link))
+    for (; pickup->count < count; message = inbox_next(message))
         pickup->parcels[pickup->count++].id = message->id;
     buffered_hold(&pickup->buffered, bytes);
     return true;
@@ -206,7 +207,7 @@ static void interrupted(struct request *request)
 
 static void listen_to_inbox(struct pickup *pickup)
 {
-    listener_add(&pickup->inbox->readers, &pickup->listener);
+    listener_add(inbox_readers(pickup->inbox), &pickup->listener);
     request_wait(pickup->call->request, interrupted, false);
 }
 
@@ -216,7 +217,7 @@ static void looked(struct passage *passage)
     struct call *call = pickup->call;
     struct inbox_message *message;
 
-    while (passage_passed(passage) && (message = TAILQ_FIRST(&pickup->inbox->messages)) != NULL &&
+    while (passage_passed(passage) && (message = inbox_first(pickup->inbox)) != NULL &&
            message->id <= pickup->after)
         inbox_remove(call->run, message);
     pickup->after = 0;
@@ -224,10 +225,10 @@ static void looked(struct passage *passage)
     if (!passage_passed(passage)) {
         call->problem = passage->verdict.problem;
         call_fail(call);
-    } else if (!TAILQ_EMPTY(&pickup->inbox->messages)) {
+    } else if (inbox_first(pickup->inbox) != NULL) {
         pickup->waiter.done = messages_stored;
         if (choose_messages(pickup))
-            queue_sync(&call->run->journal.queue, &pickup->waiter);
+            queue_sync(run_queue(call->run), &pickup->waiter);
         else
             call_fail(call);
     } else if (loop_now() < pickup->deadline) {
@@ -242,8 +243,8 @@ static void aim(struct pickup *pickup)
 {
     const struct call *call = pickup->call;
 
-    pickup->inbox = &call->run->agents[call->token->agent].inbox;
-    pickup->run = call->run->journal.queue.row.key;
+    pickup->inbox = inbox_of(call->run, call->token->agent);
+    pickup->run = run_row(call->run)->key;
     pickup->passage.run = call->run;
     pickup->passage.attempt.agent = call->token->agent;
     pickup->passage.attempt.token = call->token;
@@ -261,7 +262,7 @@ static void look(struct pickup *pickup)
         request_add_header(call->request, "Cordon-Run", run_id(call->run));
     }
     aim(pickup);
-    if (call_is_outdated(call) && call->run->succession.under_way)
+    if (call_is_outdated(call) && run_is_rolling_over(call->run))
         listen_to_inbox(pickup);
     else
         passage_start(&pickup->passage);

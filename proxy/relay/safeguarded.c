@@ -1,12 +1,14 @@
 #include "proxy/relay/safeguarded.h"
 
 #include "journal/emit.h"
+#include "proxy/run/assurances.h"
+#include "proxy/run/intents.h"
 
 void safeguarded_pass(struct run *run, const struct attempt *attempt)
 {
     bool needs_approval = false;
 
-    for (struct safeguard *each = run->agents[attempt->agent].safeguards; each != NULL;
+    for (struct safeguard *each = safeguards_of(run, attempt->agent); each != NULL;
          each = safeguard_next(each, attempt->agent)) {
         if (!safeguard_covers(each, attempt))
             continue;
@@ -22,7 +24,7 @@ void safeguarded_pass(struct run *run, const struct attempt *attempt)
 
         attempt_propose(run, attempt, 0, &proposed);
         identity = action_identity(&proposed.action);
-        holds_spend(&run->intents, attempt->agent, &identity);
+        holds_spend(intents_of(run), attempt->agent, &identity);
     }
 }
 
@@ -38,13 +40,13 @@ int64_t safeguarded_checkpoint(struct run *run, const struct safeguard *safeguar
     emit_string(&subject, "safeguardId", safeguard->id);
     emit_int(&subject, "after", safeguard->choice.allowance);
     emit_close(&subject, '}');
-    return holds_open(&run->intents, model, &subject, journal_clock_ms());
+    return holds_open(intents_of(run), model, &subject, journal_clock_ms());
 }
 
 void safeguarded_refusal(struct run *run, const struct attempt *attempt,
                          const struct verdict *verdict)
 {
-    struct intents *intents = &run->intents;
+    struct intents *intents = intents_of(run);
     const struct hold *hold;
 
     holds_sweep(intents, journal_clock_ms());

@@ -5,6 +5,7 @@
 #include "proxy/http/headers.h"
 #include "proxy/relay/exchange.h"
 #include "proxy/run/inbox.h"
+#include "proxy/run/upstreams.h"
 
 enum {
     CONTENT_TYPE_MAX = 256
@@ -37,9 +38,9 @@ static void put_in_inbox(struct passage *passage)
             attempt->body);
         passage_charge(passage);
         emit_open(&call->answer, NULL, '{');
-        emit_int(&call->answer, "id", call->run->last_message);
+        emit_int(&call->answer, "id", inbox_last_id(call->run));
         emit_close(&call->answer, '}');
-        listeners_tell(&call->run->agents[edge.to].inbox.readers, NULL);
+        listeners_tell(inbox_readers(inbox_of(call->run, edge.to)), NULL);
     }
     call_reply(call, 202);
 }
@@ -87,8 +88,8 @@ void send_message(struct call *call)
 
     if (!call_agent(call, 1, &attempt.receiver))
         call_fail(call);
-    else if (call->run->agents[attempt.receiver].upstream.url == NULL)
+    else if (upstream_of_agent(call->run, attempt.receiver)->url == NULL)
         send_to_inbox(call, &attempt);
     else
-        exchange_start(call, &call->run->agents[attempt.receiver].upstream, NULL, &attempt);
+        exchange_start(call, upstream_of_agent(call->run, attempt.receiver), NULL, &attempt);
 }

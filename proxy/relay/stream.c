@@ -57,7 +57,7 @@ static void end(struct stream *stream)
     fetch_end(&exchange->fetch);
     stream->waiter.done = send_error;
     if (stream->problem.kind != PROBLEM_NONE)
-        queue_sync(&exchange->call->run->journal.queue, &stream->waiter);
+        queue_sync(run_queue(exchange->call->run), &stream->waiter);
     else
         request_stream_end(exchange->call->request);
 }
@@ -210,7 +210,7 @@ bool stream_start(struct exchange *exchange)
         reply_pass_headers(exchange);
     request_stream(request, exchange->fetch.status, EVENT_STREAM_MEDIA_TYPE, drained);
     request_wait(request, interrupted, false);
-    listener_add(&exchange->call->run->watchers, &exchange->watcher);
+    listener_add(run_watchers(exchange->call->run), &exchange->watcher);
     return true;
 }
 

@@ -308,3 +308,8 @@ void assurances_free(struct run *run)
         release(each);
     }
 }
+
+struct safeguard *safeguards_of(const struct run *run, uint32_t agent)
+{
+    return run->agents[agent].safeguards;
+}

@@ -88,4 +88,7 @@ bool assurances_load(void *context, const struct fact_key *key, const cJSON *val
 bool safeguards_load(void *context, const struct fact_key *key, const cJSON *value);
 void assurances_free(struct run *run);
 
+/* The first of the safeguards that bind what the agent does, or NULL. */
+struct safeguard *safeguards_of(const struct run *run, uint32_t agent);
+
 #endif

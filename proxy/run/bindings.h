@@ -9,6 +9,7 @@ enum binding_kind {
     BINDING_SESSION,
     BINDING_TASK,
     BINDING_CONTEXT,
+    BINDING_TOOL_TASK, /* Stored keys depend on these numbers, so add a new kind at the end. */
 };
 
 /* An id of an upstream's, as one agent uses it. */

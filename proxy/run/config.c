@@ -6,7 +6,9 @@
 #include "proxy/intent/mapping.h"
 #include "proxy/run/assurances.h"
 #include "proxy/run/inbox.h"
+#include "proxy/run/monitors.h"
 #include "proxy/run/tokens.h"
+#include "proxy/run/upstreams.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,8 +76,7 @@ static void read_tools(struct run *run, struct input in, const cJSON *value)
         qsort(run->tools, run->tool_count, sizeof *run->tools, text_compare);
 }
 
-static void read_sentry(struct run *run, struct input in, const cJSON *settings,
-                        enum sentry_name name)
+static void read_sentry(struct run *run, struct input in, const cJSON *settings, enum monitor name)
 {
     const cJSON *fallback =
         input_object(in, input_get(settings, "onFailure"), WORDS("failurePosture", "edges"));
@@ -95,7 +96,7 @@ static void read_inspector(struct run *run, struct input in, const cJSON *settin
     upstream_read(in, settings, PROTOCOL_HTTP, &run->inspector);
     if (input_get(settings, "timeoutMs") == NULL)
         run->inspector.timeout_ms = DEFAULT_INSPECTION_MS;
-    read_sentry(run, in, settings, SENTRY_INSPECTOR);
+    read_sentry(run, in, settings, MONITOR_INSPECTOR);
 }
 
 static void read_intent(struct run *run, struct input in, const cJSON *settings)
@@ -118,7 +119,7 @@ static void read_watchdog(struct run *run, struct input in, const cJSON *setting
         return;
     run->watchdog_ms =
         1000 * input_int(in, input_need(in, settings, "seconds"), 1, MOST_WATCHDOG_SECONDS, 0);
-    read_sentry(run, in, settings, SENTRY_WATCHDOG);
+    read_sentry(run, in, settings, MONITOR_WATCHDOG);
 }
 
 bool config_apply(struct run *run, const cJSON *config, struct problem *problem)
@@ -146,16 +147,6 @@ bool config_apply(struct run *run, const cJSON *config, struct problem *problem)
     return input_ok(in);
 }
 
-struct tool_server *config_tool(const struct run *run, const char *name, struct problem *problem)
-{
-    struct tool_server *tool =
-        bsearch(&name, run->tools, run->tool_count, sizeof *run->tools, text_compare);
-
-    if (tool == NULL)
-        problem_set(problem, PROBLEM_TOOL_NOT_FOUND, "this run has no tool server \"%s\"", name);
-    return tool;
-}
-
 bool config_load_upstream(void *context, const struct fact_key *key, const cJSON *value)
 {
     const char *name = strchr(key->name, '/');
@@ -166,7 +157,7 @@ bool config_load_upstream(void *context, const struct fact_key *key, const cJSON
     struct upstream *upstream;
     uint32_t agent;
 
-    if (of_tool && name != NULL && (tool = config_tool(run, name + 1, &problem)) != NULL)
+    if (of_tool && name != NULL && (tool = upstreams_tool(run, name + 1, &problem)) != NULL)
         upstream = &tool->upstream;
     else if (!of_tool && name != NULL && names_find(run_names(run), name + 1, &agent))
         upstream = &run->agents[agent].upstream;
@@ -199,7 +190,7 @@ void config_free(struct run *run)
     upstream_free(&run->evaluator);
     assurances_free(run);
     intents_free(&run->intents);
-    for (size_t i = 0; i < SENTRY_COUNT; i++)
+    for (size_t i = 0; i < MONITOR_COUNT; i++)
         graph_free(&run->sentries[i].edges);
     snapshot_free(&run->snapshot);
     buf_free(&run->data_seqs);

@@ -10,8 +10,6 @@
 /* Gives its agents and settings to a run whose journal has its header. */
 MUST_USE bool config_apply(struct run *run, const cJSON *config, struct problem *problem);
 /* Frees all that a run holds, however little of it was built, but not the struct. */
-/* NULL, with a problem, when the run has no such server. */
-struct tool_server *config_tool(const struct run *run, const char *name, struct problem *problem);
 /* An object_visitor for FACT_UPSTREAM, with the run as its context. */
 bool config_load_upstream(void *context, const struct fact_key *key, const cJSON *value);
 void config_free(struct run *run);

@@ -8,6 +8,7 @@
 #include "proxy/run/bindings.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/standing.h"
+#include "proxy/run/succession.h"
 #include "proxy/run/tokens.h"
 #include "proxy/run/usage.h"
 
@@ -21,7 +22,7 @@ struct heritage {
 
 static bool stays(const struct heritage *heritage, uint32_t agent)
 {
-    return heritage_agent(heritage->next, heritage->old, agent, &agent);
+    return successor_agent(heritage->next, heritage->old, agent, &agent);
 }
 
 void heritage_prune(cJSON *names, const struct names *team)
@@ -42,7 +43,7 @@ static void take_token(void *item, void *context)
     struct token token = *(const struct token *)item;
 
     if (token.role != ROLE_AGENT ||
-        heritage_agent(heritage->next, heritage->old, token.agent, &token.agent))
+        successor_agent(heritage->next, heritage->old, token.agent, &token.agent))
         tokens_add(heritage->next, &token, heritage->problem);
 }
 
@@ -199,7 +200,7 @@ void heritage_queue(struct run *next, struct run *old)
     take_holds(&heritage);
     take_assurances(&heritage);
     for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
-        if (heritage_agent(next, old, agent, &heir))
+        if (successor_agent(next, old, agent, &heir))
             take_agent(next, heir, old, agent);
         inbox_free(&old->agents[agent].inbox);
     }

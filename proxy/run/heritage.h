@@ -5,13 +5,6 @@
 
 #include "proxy/run/run.h"
 
-/* The index in `next` of an agent of `old`. False for one that leaves. */
-static inline bool heritage_agent(const struct run *next, const struct run *old, uint32_t agent,
-                                  uint32_t *out)
-{
-    return names_find(run_names(next), run_names(old)->items[agent], out);
-}
-
 /* Takes the tokens, and objects if an agent that leaves would take a message or a restriction with
  * it. Writes nothing. */
 void heritage_plan(struct run *next, const struct run *old, struct problem *problem);

@@ -139,3 +139,28 @@ bool inbox_load(void *context, const struct fact_key *key, const cJSON *value)
 
     return input_ok(in) && enqueue(run, &model) != NULL;
 }
+
+struct inbox *inbox_of(const struct run *run, uint32_t agent)
+{
+    return &run->agents[agent].inbox;
+}
+
+struct inbox_message *inbox_first(const struct inbox *inbox)
+{
+    return TAILQ_FIRST(&inbox->messages);
+}
+
+struct inbox_message *inbox_next(const struct inbox_message *message)
+{
+    return TAILQ_NEXT(message, link);
+}
+
+struct listeners *inbox_readers(struct inbox *inbox)
+{
+    return &inbox->readers;
+}
+
+int64_t inbox_last_id(const struct run *run)
+{
+    return run->last_message;
+}

@@ -32,4 +32,17 @@ void inbox_free(struct inbox *inbox);
 /* An object_visitor for FACT_INBOX_MESSAGE, with the run as its context. */
 bool inbox_load(void *context, const struct fact_key *key, const cJSON *value);
 
+struct inbox *inbox_of(const struct run *run, uint32_t agent);
+
+/* The oldest message, or NULL. */
+struct inbox_message *inbox_first(const struct inbox *inbox);
+
+struct inbox_message *inbox_next(const struct inbox_message *message);
+
+/* The requests that wait for a message. */
+struct listeners *inbox_readers(struct inbox *inbox);
+
+/* The id of the latest message that was put in any of the run's inboxes. */
+int64_t inbox_last_id(const struct run *run);
+
 #endif

@@ -41,7 +41,7 @@ static bool load_counter(void *context, const struct fact_key *key, const cJSON 
 
 static bool load_outage(void *context, const struct fact_key *key, const cJSON *value)
 {
-    int name = vocabulary_find(sentry_names, key->name);
+    int name = vocabulary_find(monitor_names, key->name);
     struct run *run = context;
 
     if (name >= 0) {

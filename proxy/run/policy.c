@@ -152,3 +152,8 @@ bool policy_grants(const struct policy *policy, const char *tool)
     }
     return false;
 }
+
+const struct policy *policy_of(const struct run *run, uint32_t agent)
+{
+    return &run->agents[agent].policy;
+}

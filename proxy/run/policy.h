@@ -47,4 +47,6 @@ bool policy_allows_purpose(const struct policy *policy, const char *purpose);
 /* Only for a policy that has `tools`. */
 bool policy_grants(const struct policy *policy, const char *tool);
 
+const struct policy *policy_of(const struct run *run, uint32_t agent);
+
 #endif

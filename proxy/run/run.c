@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/run/assurances.h"
+#include "proxy/run/provenance.h"
 #include "proxy/run/usage.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@ enum {
     KEPT_DEEDS = 1024
 };
 
-const char *const sentry_names[] = {"inspector", "watchdog", NULL};
+const char *const monitor_names[] = {"inspector", "watchdog", NULL};
 
 bool run_is_open(const struct run *run, struct problem *problem)
 {
@@ -54,7 +55,7 @@ bool seq_is_marked(const struct buf *bits, int64_t seq)
     return (size_t)seq / 8 < bits->len && ((uint8_t)bits->data[seq / 8] >> seq % 8 & 1) != 0;
 }
 
-bool run_entry_is_data(const struct run *run, int64_t seq)
+bool provenance_is_data(const struct run *run, int64_t seq)
 {
     return seq_is_marked(&run->data_seqs, seq);
 }
@@ -65,7 +66,7 @@ static int order_seqs(const void *a, const void *b)
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-bool run_entry_is_deed_of(const struct run *run, uint32_t agent, int64_t seq)
+bool provenance_is_evidence_of(const struct run *run, uint32_t agent, int64_t seq)
 {
     const struct buf *deeds = &run->agents[agent].deeds;
 

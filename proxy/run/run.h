@@ -73,12 +73,12 @@ struct tool_server {
 };
 
 /* The two ways in which the proxy notices that the defence is gone. */
-enum sentry_name {
-    SENTRY_INSPECTOR,
-    SENTRY_WATCHDOG,
-    SENTRY_COUNT
+enum monitor {
+    MONITOR_INSPECTOR,
+    MONITOR_WATCHDOG,
+    MONITOR_COUNT
 };
-extern const char *const sentry_names[];
+extern const char *const monitor_names[];
 
 struct sentry {
     enum posture posture;
@@ -117,7 +117,7 @@ struct run {
     struct upstream inspector; /* With no url when there is none. */
     int64_t watchdog_ms;       /* 0 for none. */
     struct timer watchdog;
-    struct sentry sentries[SENTRY_COUNT];
+    struct sentry sentries[MONITOR_COUNT];
     struct intents intents;
     struct upstream evaluator;    /* With no url when there is none. */
     struct assurance *assurances; /* Newest first. */
@@ -148,6 +148,50 @@ static inline const char *run_id(const struct run *run)
     return run->journal.queue.row.run_id;
 }
 
+static inline const char *run_agent_name(const struct run *run, uint32_t agent)
+{
+    return run_names(run)->items[agent];
+}
+
+static inline const struct header *run_header(const struct run *run)
+{
+    return &run->journal.header;
+}
+
+/* Whether the run declared each claim, by enum claim. */
+static inline const bool *run_claims(const struct run *run)
+{
+    return run->journal.declared.made;
+}
+
+static inline int64_t run_entry_count(const struct run *run)
+{
+    return walk_count(run->journal.walk);
+}
+
+static inline struct write_queue *run_queue(struct run *run)
+{
+    return &run->journal.queue;
+}
+
+/* The run's row in the store, as it will be once all that is queued is committed. */
+static inline const struct run_row *run_row(const struct run *run)
+{
+    return &run->journal.queue.row;
+}
+
+/* Whether a write has failed, so that the run must be loaded afresh. */
+static inline bool run_is_broken(const struct run *run)
+{
+    return run->journal.queue.broken;
+}
+
+/* These listeners hear NULL after each change that could stop what the gates have let begin. */
+static inline struct listeners *run_watchers(struct run *run)
+{
+    return &run->watchers;
+}
+
 static inline bool run_isolates(const struct run *run, uint32_t agent)
 {
     return walk_isolated_since(run->journal.walk, agent) >= 0;
@@ -162,10 +206,6 @@ const struct shaped_entry *run_append(struct run *run, struct entry *entry, cons
 void run_observe(struct run *run, const struct shaped_entry *shaped);
 /* Reads one bit of a list such as `data_seqs`. */
 bool seq_is_marked(const struct buf *bits, int64_t seq);
-/* Whether the entry is a tool call or a retrieval: data, which has no authority to instruct. */
-bool run_entry_is_data(const struct run *run, int64_t seq);
-/* Whether it is an admitted one of the agent's own. At least its latest 1024 are remembered. */
-bool run_entry_is_deed_of(const struct run *run, uint32_t agent, int64_t seq);
 /* Ends the run. Its messages are the caller's to erase or pass on, and its requests to wake. */
 void run_seal(struct run *run, const char *subject, int64_t from_seq);
 /* Tells each request that waits on the run to look again at what it may do. */

@@ -1,5 +1,7 @@
 #include "proxy/run/snapshot.h"
 
+#include "proxy/run/run.h"
+
 #include <stdlib.h>
 
 /* A level of the tree. The hashes of the leaves are not kept, since a proof needs only one. */
@@ -96,4 +98,9 @@ void snapshot_free(struct snapshot *snapshot)
     buf_free(&snapshot->documents);
     free(snapshot->nodes);
     *snapshot = (struct snapshot){0};
+}
+
+const struct snapshot *snapshot_of(const struct run *run)
+{
+    return &run->snapshot;
 }

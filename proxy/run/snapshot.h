@@ -24,4 +24,8 @@ size_t snapshot_prove(const struct snapshot *snapshot, size_t index,
                       struct merkle_step steps[MERKLE_MAX_STEPS]);
 void snapshot_free(struct snapshot *snapshot);
 
+struct run;
+
+const struct snapshot *snapshot_of(const struct run *run);
+
 #endif

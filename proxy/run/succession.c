@@ -131,3 +131,13 @@ bool succession_recalls_data(const struct run *run, int64_t seq)
     return succession_recalls(run, seq) && seq >= succession->past_data_from &&
            seq_is_marked(&succession->past_data, seq - succession->past_data_from);
 }
+
+struct run *run_successor(const struct run *run)
+{
+    return run->succession.next;
+}
+
+bool run_is_rolling_over(const struct run *run)
+{
+    return run->succession.under_way;
+}

@@ -20,4 +20,17 @@ void succession_emit(struct buf *out, const struct run *run);
 bool succession_recalls(const struct run *run, int64_t seq);
 bool succession_recalls_data(const struct run *run, int64_t seq);
 
+/* The successor, if that is in memory. It is held for as long as this run is. */
+struct run *run_successor(const struct run *run);
+
+/* Whether the run is sealed for a successor that is not yet in memory. */
+bool run_is_rolling_over(const struct run *run);
+
+/* The index in `next` of an agent of `old`. False for one that leaves. */
+static inline bool successor_agent(const struct run *next, const struct run *old, uint32_t agent,
+                                   uint32_t *out)
+{
+    return names_find(run_names(next), run_names(old)->items[agent], out);
+}
+
 #endif

@@ -27,7 +27,7 @@ char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem)
     return text;
 }
 
-bool token_stands(const struct token *token, struct problem *problem)
+bool token_is_valid(const struct token *token, struct problem *problem)
 {
     return !token->revoked ||
            PROBLEM(problem,
@@ -193,4 +193,9 @@ bool tokens_stored_role(struct store *store, int64_t run, const struct digest *d
 
     return stored_objects(store, run, (struct fact_key){FACT_TOKEN, digest_format(digest, name), 0},
                           read_standing_role, role, fault);
+}
+
+bool tokens_agent_is_revoked(const struct run *run, uint32_t agent)
+{
+    return run->agents[agent].revoked;
 }

@@ -34,7 +34,7 @@ struct digest token_digest(const char *text);
 char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem);
 
 /* False, with the problem that its role gets, once it is revoked. */
-MUST_USE bool token_stands(const struct token *token, struct problem *problem);
+MUST_USE bool token_is_valid(const struct token *token, struct problem *problem);
 
 struct token *tokens_find(const struct run *run, const struct digest *digest);
 /* Takes a copy. NULL with a problem, such as that the run has this token already. */
@@ -56,5 +56,8 @@ bool tokens_load(void *context, const struct fact_key *key, const cJSON *value);
  * it is the revoked token of a defence or an auditor. */
 MUST_USE bool tokens_stored_role(struct store *store, int64_t run, const struct digest *digest,
                                  int *role, struct fault *fault);
+
+/* Whether the agent has no valid token left. */
+bool tokens_agent_is_revoked(const struct run *run, uint32_t agent);
 
 #endif

@@ -48,11 +48,11 @@ static void save(struct run *run, struct agent *agent)
     agent->usage.unsaved = false;
 }
 
-bool usage_affords(const struct agent *agent, const int64_t cost[RESOURCE_COUNT])
+bool usage_affords(const struct run *run, uint32_t agent, const int64_t cost[RESOURCE_COUNT])
 {
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        if (cost[i] > 0 && agent->policy.limited[i] &&
-            agent->usage.used[i] + cost[i] > agent->policy.budget[i])
+        if (cost[i] > 0 && run->agents[agent].policy.limited[i] &&
+            run->agents[agent].usage.used[i] + cost[i] > run->agents[agent].policy.budget[i])
             return false;
     }
     return true;

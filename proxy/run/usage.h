@@ -8,7 +8,7 @@
  * agent has made too many: the attempt must then write nothing. */
 MUST_USE bool usage_allows_attempt(struct run *run, uint32_t agent, struct problem *problem);
 /* Whether the agent's budget has room for this much more of each resource. */
-bool usage_affords(const struct agent *agent, const int64_t cost[RESOURCE_COUNT]);
+bool usage_affords(const struct run *run, uint32_t agent, const int64_t cost[RESOURCE_COUNT]);
 void usage_charge(struct run *run, uint32_t agent, const int64_t cost[RESOURCE_COUNT]);
 void usage_emit(struct buf *out, const char *key, const struct usage *usage);
 /* Counts that no budget limits wait for this, so that a flood costs one write a second. */

@@ -4,6 +4,7 @@
 #include "proxy/http/headers.h"
 #include "proxy/relay/protocol.h"
 #include "proxy/relay/reply.h"
+#include "proxy/run/upstreams.h"
 #include "test/fuzz/stage.h"
 #include "verifier/base/scan.h"
 
@@ -86,7 +87,8 @@ static void relay(struct run *run, const struct protocol *protocol, struct buf *
     call->request->path = call->path.rest = exchange->path = parts[PATH].data;
     exchange->call = call;
     exchange->protocol = protocol;
-    exchange->upstream = a2a ? run->agents[1].upstream : run->tools[0].upstream;
+    exchange->upstream =
+        a2a ? *upstream_of_agent(run, 1) : upstreams_tool(run, "t", &call->problem)->upstream;
     exchange->url = exchange->upstream.url;
     exchange->peer = a2a ? "b" : "t";
     exchange->asked = (struct attempt){ATTEMPT_SEND, 0, 1, &token, .body = &parts[BODY]};
@@ -121,6 +123,6 @@ void fuzz(struct buf parts[MOST_PARTS], size_t count)
     creation = stage_example();
     relay(creation->run, &a2a_protocol, parts, count);
     relay(creation->run, &mcp_protocol, parts, count);
-    CHECK(!creation->run->journal.queue.broken);
+    CHECK(!run_is_broken(creation->run));
     stage_end(creation);
 }

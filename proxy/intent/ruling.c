@@ -1,4 +1,4 @@
-#include "proxy/intent/pipeline.h"
+#include "proxy/intent/ruling.h"
 
 #include "proxy/intent/swarm.h"
 #include "proxy/intent/trust.h"
@@ -9,13 +9,13 @@
 
 static const struct fit flagged = {MATCH_BOUNDARY, 0.2};
 
-bool pipeline_concerns(const struct intents *intents, uint32_t agent)
+bool intents_concern(const struct intents *intents, uint32_t agent)
 {
     return intent_of(intents, agent) != NULL ||
            memchr(intents->rules.needs_contract, true, ACTION_TYPE_COUNT) != NULL;
 }
 
-bool pipeline_is_open_to(const struct intents *intents, uint32_t agent)
+bool intents_let_act(const struct intents *intents, uint32_t agent)
 {
     const struct intent *intent = intent_of(intents, agent);
 
@@ -130,7 +130,7 @@ static void run_steps(const struct intents *intents, const struct intent *intent
     }
 }
 
-struct ruling pipeline_rule(const struct intents *intents, const struct proposed_action *proposed)
+struct ruling intents_rule(const struct intents *intents, const struct proposed_action *proposed)
 {
     const struct intent *intent = intent_of(intents, proposed->agent);
     struct ruling ruling = {.kind = RULING_DENY,
@@ -140,7 +140,7 @@ struct ruling pipeline_rule(const struct intents *intents, const struct proposed
     ruling.trust = intent != NULL ? trust_of(&intents->rules, intent, proposed->now).value : NAN;
     if (intent == NULL && !intents->rules.needs_contract[proposed->action.type])
         ruling.kind = RULING_NONE;
-    else if (intent == NULL || !pipeline_is_open_to(intents, proposed->agent))
+    else if (intent == NULL || !intents_let_act(intents, proposed->agent))
         ruling.breaches = BREACH_STATUS;
     else if (proposed->action.resource[0] == '\0')
         ruling.breaches = BREACH_RESOURCE;

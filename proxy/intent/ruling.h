@@ -1,6 +1,6 @@
 /* The pipeline: status, veto, scope, tier gate, risk against trust. It changes nothing. */
-#ifndef CORDON_PROXY_INTENT_PIPELINE_H
-#define CORDON_PROXY_INTENT_PIPELINE_H
+#ifndef CORDON_PROXY_INTENT_RULING_H
+#define CORDON_PROXY_INTENT_RULING_H
 
 #include "proxy/intent/holds.h"
 #include "proxy/intent/lineage.h"
@@ -66,9 +66,9 @@ struct ruling {
 };
 
 /* Whether intents could have anything to say of this agent. */
-bool pipeline_concerns(const struct intents *intents, uint32_t agent);
+bool intents_concern(const struct intents *intents, uint32_t agent);
 /* Whether its contract lets it act at all. */
-bool pipeline_is_open_to(const struct intents *intents, uint32_t agent);
-struct ruling pipeline_rule(const struct intents *intents, const struct proposed_action *proposed);
+bool intents_let_act(const struct intents *intents, uint32_t agent);
+struct ruling intents_rule(const struct intents *intents, const struct proposed_action *proposed);
 
 #endif

@@ -1,4 +1,4 @@
-#include "proxy/intent/settle.h"
+#include "proxy/intent/effects.h"
 
 #include "journal/emit.h"
 #include "proxy/base/log.h"
@@ -118,8 +118,8 @@ static void move_data(struct intents *intents, const struct proposed_action *pro
     }
 }
 
-void settle_ruling(struct intents *intents, const struct proposed_action *proposed,
-                   const struct ruling *ruling)
+void ruling_apply(struct intents *intents, const struct proposed_action *proposed,
+                  const struct ruling *ruling)
 {
     struct intent *intent = intent_of(intents, proposed->agent);
     const struct digest identity = action_identity(&proposed->action);
@@ -149,7 +149,7 @@ void settle_ruling(struct intents *intents, const struct proposed_action *propos
     intent_save(intents, intent, now);
 }
 
-void settle_stream(struct intents *intents, uint32_t sender, uint32_t receiver, int64_t now)
+void intents_follow_stream(struct intents *intents, uint32_t sender, uint32_t receiver, int64_t now)
 {
     const struct intent *from = intent_of(intents, sender);
     struct intent *to = intent_of(intents, receiver);
@@ -166,8 +166,8 @@ void settle_stream(struct intents *intents, uint32_t sender, uint32_t receiver, 
     intent_save(intents, to, now);
 }
 
-int64_t settle_hold(struct intents *intents, const struct proposed_action *proposed,
-                    const struct ruling *ruling, enum hold_kind kind)
+int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *proposed,
+                         const struct ruling *ruling, enum hold_kind kind)
 {
     const struct hold model = {
         .kind = kind, .agent = proposed->agent, .identity = action_identity(&proposed->action)};
@@ -184,7 +184,7 @@ int64_t settle_hold(struct intents *intents, const struct proposed_action *propo
     return holds_open(intents, model, &subject, proposed->now);
 }
 
-void settle_answer(struct intents *intents, struct hold *hold, bool approved, int64_t now)
+void hold_answer(struct intents *intents, struct hold *hold, bool approved, int64_t now)
 {
     struct intent *intent = intent_of(intents, hold->agent);
 
@@ -198,7 +198,7 @@ void settle_answer(struct intents *intents, struct hold *hold, bool approved, in
     }
 }
 
-void settle_reset(struct intents *intents, struct intent *intent, int64_t now)
+void intent_lift_cap(struct intents *intents, struct intent *intent, int64_t now)
 {
     if (!intent->sensor.capped)
         return;

@@ -1,8 +1,8 @@
-#include "proxy/defence/condemned.h"
+#include "proxy/defence/violators.h"
 
 #include "proxy/defence/draft.h"
 
-void condemned_isolate(struct run *run)
+void violators_isolate(struct run *run)
 {
     struct problem problem = {0};
     struct buf answer = {0};

@@ -1,0 +1,22 @@
+/* What follows from a ruling: its record, the sensor, lineage and swarm analysis. Each of these may
+ * leave agents in `condemned`, whom the caller must then isolate. */
+#ifndef CORDON_PROXY_INTENT_EFFECTS_H
+#define CORDON_PROXY_INTENT_EFFECTS_H
+
+#include "proxy/intent/ruling.h"
+
+/* Once the action has been allowed by every gate, or denied by the pipeline, and journaled. */
+void ruling_apply(struct intents *intents, const struct proposed_action *proposed,
+                  const struct ruling *ruling);
+/* A stream's later event is no action, but it can hold what its sender has read since the first. */
+void intents_follow_stream(struct intents *intents, uint32_t sender, uint32_t receiver,
+                           int64_t now);
+/* Opens a hold on the action, and returns its id. */
+int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *proposed,
+                         const struct ruling *ruling, enum hold_kind kind);
+/* A person has decided on a hold that was pending. */
+void hold_answer(struct intents *intents, struct hold *hold, bool approved, int64_t now);
+/* An operator lifts the cap of an emergency. */
+void intent_lift_cap(struct intents *intents, struct intent *intent, int64_t now);
+
+#endif
