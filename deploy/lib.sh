@@ -3,6 +3,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 python=$root/build/venv/bin/python
+build_packages=(gcc libc6-dev cmake ninja-build pkg-config
+    libcjson-dev libcurl4-openssl-dev libmicrohttpd-dev libpq-dev libsqlite3-dev libssl-dev)
+python_packages=(ca-certificates python3 python3-venv)
 
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
@@ -31,7 +34,7 @@ need_packages() {
 
 # need_python FILE: installs a requirements file into the environment of $python.
 need_python() {
-    need_packages ca-certificates python3 python3-venv
+    need_packages "${python_packages[@]}"
     [[ -x ${python%/*}/pip ]] || quietly python3 -m venv "${python%/bin/*}"
     quietly "$python" -m pip install -r "$1"
 }
@@ -61,8 +64,7 @@ need_npm() {
 build() {
     local dir=$1
     shift
-    need_packages gcc libc6-dev cmake ninja-build pkg-config \
-        libcjson-dev libcurl4-openssl-dev libmicrohttpd-dev libpq-dev libsqlite3-dev libssl-dev
+    need_packages "${build_packages[@]}"
     [[ -d $dir/CMakeFiles ]] || echo "Building in $dir" >&2
     CMAKE_GENERATOR=Ninja quietly cmake -S "$root" -B "$dir" "$@"
     quietly cmake --build "$dir"

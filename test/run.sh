@@ -1,27 +1,12 @@
 #!/usr/bin/env bash
-# Installs what is missing, then builds and runs the tests twice: on PostgreSQL, in servers that they
-# start, and then on SQLite under ASan and UBSan.
-# Arguments go to pytest, as in `test/run.sh -k inbox`. CORDON_WERROR=ON makes warnings errors.
-# CORDON_TSAN=1 runs the scenarios once under ThreadSanitizer instead.
+# Installs what is missing, builds, and runs every test. Those that depend on the store run on SQLite
+# and on PostgreSQL, in servers that they start. Arguments go to pytest: `test/run.sh -k inbox`.
+# CORDON_SANITIZE=address,undefined or CORDON_SANITIZE=thread builds with those sanitizers, in a
+# folder of its own. CORDON_WERROR=ON makes warnings errors.
 set -euo pipefail
 # shellcheck source=deploy/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../deploy/lib.sh"
 cd "$root"
-
-# suite TITLE DIR SANITIZERS [PYTEST_ARGUMENT...]
-suite() {
-    local title=$1 dir=$2 sanitizers=$3
-    shift 3
-    build "$dir" -DCORDON_TESTS=ON -DCORDON_WERROR="${CORDON_WERROR:-OFF}" \
-        -DCORDON_SANITIZE="$sanitizers"
-    echo "== $title"
-    ctest --test-dir "$dir" --parallel 2 --output-on-failure --no-tests=error |
-        sed -E '/^$|^ +Start +[0-9]+:| Passed +[0-9.]+ sec$/d'
-    # By name: xdist's own order would leave the files of few, slow tests to run alone at the end.
-    CORDON_BUILD=$dir "$python" -m pytest test/scenario -q -ra -n 3 --dist loadfile \
-        --no-loadscope-reorder --junitxml="$dir/scenario.xml" "$@" ||
-        [[ $? == 5 && -n $sanitizers ]] # 5: the arguments chose only tests marked `plain`.
-}
 
 # The tests start their own servers, so the package is kept from making one for the system.
 need_postgres() {
@@ -35,21 +20,57 @@ need_postgres() {
     return "$status"
 }
 
-need_packages binutils check chromium curl git haproxy jq openssl
-need_packages dpkg-dev file iproute2 lintian nftables systemd # Packaging and network rules.
-need_postgres
-need_python test/requirements.txt
-need_node 20
-need_npm test/scenario/js
-if [[ ${CORDON_TSAN:-} == 1 ]]; then
-    build "$root/build/tsan" -DCORDON_TESTS=ON -DCORDON_SANITIZE=thread
-    echo "== Scenarios under ThreadSanitizer"
-    # Its shadow memory does not fit the widest address randomisation of recent kernels.
-    fixed=(setarch --addr-no-randomize)
-    "${fixed[@]}" true 2>/dev/null || fixed=()
-    CORDON_BUILD=$root/build/tsan exec "${fixed[@]}" "$python" -m pytest test/scenario -q -ra -n 2 \
-        -m "not plain" "$@"
+# Whether /dev/shm can hold the tests' files and run the programs that they install. In a container
+# it is often small, or mounted noexec.
+has_room_in_memory() {
+    local free
+    [[ -w /dev/shm ]] && free=$(findmnt -nbo AVAIL -O nonoexec /dev/shm | tail -n 1) &&
+        ((${free:-0} > 4 << 30))
+}
+
+sanitizers=${CORDON_SANITIZE:-}
+dir=$root/build
+launcher=()
+# Tests spend about half of their time waiting, unless a sanitizer slows the programs.
+workers=$(($(nproc) * 2))
+selection=()
+if [[ -n $sanitizers ]]; then
+    dir=$root/build/sanitize
+    workers=$(($(nproc) + 1))
+    selection=(-m "not plain")
 fi
-CORDON_TEST_STORE=postgresql suite "Tests, on PostgreSQL" "$root/build" "" "$@"
-CORDON_TEST_STORE=sqlite suite "Tests under ASan and UBSan, on SQLite" "$root/build/sanitize" \
-    address,undefined -m "not plain" "$@"
+if [[ $sanitizers == thread ]]; then
+    dir=$root/build/tsan
+    workers=$(nproc)
+    # Its shadow memory does not fit the widest address randomisation of recent kernels.
+    launcher=(setarch --addr-no-randomize)
+    "${launcher[@]}" true 2>/dev/null || launcher=()
+fi
+
+need_packages "${build_packages[@]}" "${python_packages[@]}" \
+    binutils check chromium curl git haproxy jq openssl \
+    dpkg-dev file iproute2 lintian nftables systemd # The last line: packaging and network rules.
+need_postgres
+need_node 20
+# pip keeps one core busy for a minute, so the rest goes on beside it.
+need_python test/requirements.txt &
+pip=$!
+trap wait EXIT
+need_npm test/scenario/js
+build "$dir" -DCORDON_TESTS=ON -DCORDON_WERROR="${CORDON_WERROR:-OFF}" -DCORDON_SANITIZE="$sanitizers"
+wait "$pip"
+
+# Each scenario syncs a new database to disk several times, which can double its time.
+if [[ -z ${TMPDIR:-} ]] && has_room_in_memory; then
+    export TMPDIR=/dev/shm
+fi
+
+if [[ $sanitizers != thread ]]; then
+    echo "== Unit tests${sanitizers:+ under $sanitizers}"
+    ctest --test-dir "$dir" --parallel "$(nproc)" --output-on-failure --no-tests=error |
+        sed -E '/^$|^ +Start +[0-9]+:| Passed +[0-9.]+ sec$/d'
+fi
+echo "== Scenarios${sanitizers:+ under $sanitizers}${CORDON_TEST_STORE:+, on $CORDON_TEST_STORE}"
+# In conftest.py's order: xdist's own would leave the files of few, slow tests until the end.
+CORDON_BUILD=$dir "${launcher[@]}" "$python" -m pytest -q -ra -n "$((workers < 8 ? workers : 8))" \
+    --dist loadfile --no-loadscope-reorder --junitxml="$dir/scenario.xml" "${selection[@]}" "$@"

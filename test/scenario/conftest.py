@@ -1,10 +1,14 @@
-"""Fixtures for the scenario tests. CORDON_BUILD names the folder of the programs.
-CORDON_TEST_STORE=postgresql puts their proxies on PostgreSQL."""
+"""Fixtures for the scenario tests, and the choice of the store that each test runs on.
+
+CORDON_BUILD names the folder of the programs. A test runs on SQLite. If it is marked `both_stores`
+or `fronted`, it runs on PostgreSQL too. CORDON_TEST_STORE=sqlite leaves that second run out, and
+CORDON_TEST_STORE=postgresql moves every test there that can be moved. pytest.ini has the markers.
+"""
 
 import contextlib
 import itertools
 import os
-import re
+from pathlib import Path
 
 import pytest
 
@@ -18,20 +22,51 @@ from harness.postgres import Postgres  # noqa: E402
 from harness.programs import settings  # noqa: E402
 from harness.witness import LONG  # noqa: E402
 
-ON_POSTGRES = {"sqlite": False, "postgresql": True}[os.environ.get("CORDON_TEST_STORE", "sqlite")]
-# On PostgreSQL, these files' requests go through a node that does not own the run. With
-# CORDON_LONG=1, every file's do.
-FRONTED = re.compile(r"test_(deletion|forwarding|framing|limits|replies|rollover|streams|tail|tls)")
+HERE = Path(__file__).parent
+CHOSEN_STORE = os.environ.get("CORDON_TEST_STORE")
+# Every test in these folders counts as marked `both_stores`.
+BOTH_STORES = ("faults", "run", "store")
+# These folders have the longest files. They start first, so that none runs alone at the end.
+FIRST = ("promises", "deploy", "console", "store", "faults", "run", "relay")
 
 
-def pytest_configure(config):
+def pytest_configure():
+    if CHOSEN_STORE not in (None, "sqlite", "postgresql"):
+        raise pytest.UsageError("CORDON_TEST_STORE is sqlite or postgresql")
     for name in settings():  # No test may reach the store of a developer's own server.
         os.environ.pop(name, None)
-    config.addinivalue_line("markers", "flags(*args): flags for the proxy fixture")
-    config.addinivalue_line("markers", "faulty: the proxy fixture is a FaultyProxy")
-    config.addinivalue_line("markers", "plain: not run again under the sanitizers")
-    config.addinivalue_line("markers", "sqlite: about SQLite's files, so never on PostgreSQL")
-    config.addinivalue_line("markers", "one_node: about one process, so run with no front node")
+
+
+def pytest_collectstart(collector):
+    if collector.path.parent == HERE and collector.path.name in BOTH_STORES:
+        collector.add_marker("both_stores")
+
+
+def stores_of(test):
+    marks = {mark.name for mark in test.iter_markers()}
+    if "sqlite" in marks or "postgres" in test.fixturenames:  # The latter chooses its own.
+        return ["sqlite"]
+    if marks & {"both_stores", "fronted"}:
+        return [CHOSEN_STORE] if CHOSEN_STORE else ["sqlite", "postgresql"]
+    return [CHOSEN_STORE] if CHOSEN_STORE and "plain" not in marks else ["sqlite"]
+
+
+def pytest_generate_tests(metafunc):
+    if "store_kind" in metafunc.fixturenames:
+        stores = stores_of(metafunc.definition)
+        if stores != ["sqlite"]:
+            metafunc.parametrize("store_kind", stores)
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {HERE / name: rank for rank, name in enumerate(FIRST)}
+    items.sort(key=lambda test: ranks.get(test.path.parent, len(FIRST)))
+
+
+@pytest.fixture
+def store_kind():
+    """Where start_proxy keeps the runs. pytest_generate_tests overrides it."""
+    return "sqlite"
 
 
 @pytest.fixture(scope="session")
@@ -61,25 +96,19 @@ def page(browser):
         yield page
 
 
-def goes_on_postgres(test):
-    """Not one that chooses its own store, nor a `plain` one, which has no other run on SQLite."""
-    marks = {mark.name for mark in test.iter_markers()}
-    return ON_POSTGRES and "postgres" not in test.fixturenames and not marks & {"sqlite", "plain"}
-
-
 def layout_of(test):
-    fronted = LONG or FRONTED.fullmatch(test.path.stem)
+    fronted = LONG or test.get_closest_marker("fronted")
     return Fronted if fronted and not test.get_closest_marker("one_node") else Alone
 
 
 @pytest.fixture
-def start_proxy(tmp_path, request):
+def start_proxy(tmp_path, request, store_kind):
     """Starts proxies. At the end, each must stop cleanly on SIGTERM."""
-    numbers, on_postgres = itertools.count(), goes_on_postgres(request.node)
+    numbers = itertools.count()
     with contextlib.ExitStack() as stack:
 
         def start(*flags, env=None, kind=Proxy):
-            if on_postgres:
+            if store_kind == "postgresql":
                 url = stack.enter_context(request.getfixturevalue("postgres").lend_database())
                 flags = (*flags, "--store", url)
                 kind = type(kind.__name__, (layout_of(request.node), kind), {})

@@ -108,6 +108,7 @@ def test_the_token_travels_as_a_bearer_header_only(run):
     run.call("GET", "", None, headers=lower_case).expect(200)
 
 
+@pytest.mark.both_stores
 def test_tokens_are_distinct_shown_once_and_stored_hashed(proxy, team):
     runs = [team(), team()]
     tokens = [t for r in runs for t in (r.defence, r.auditor, *r.tokens.values())]

@@ -6,6 +6,7 @@ from harness import Reply, in_background, wait_until
 pytestmark = pytest.mark.one_node
 
 
+@pytest.mark.both_stores
 def test_a_ready_node_says_so_to_anyone(proxy):
     assert proxy.call("GET", "/readyz").expect(200).json == {"status": "ok"}
     proxy.call("HEAD", "/readyz").expect(200)

@@ -44,6 +44,7 @@ def tokens_of(run):
     return {"defence": run.defence, "auditor": run.auditor, "agent": run.tokens["planner"]}
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("state", ["open", "sealed", "reloaded"])
 def test_every_route_admits_its_roles_and_no_other(proxy, tooled, coder, files, state):
     other = tooled()

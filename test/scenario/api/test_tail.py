@@ -2,7 +2,10 @@
 
 import base64
 
+import pytest
 from harness import Reply, canonical, digest, in_background
+
+pytestmark = pytest.mark.fronted
 
 
 def seqs(events):

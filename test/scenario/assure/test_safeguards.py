@@ -113,6 +113,7 @@ def test_an_agent_has_only_its_own_decisions(run):
     assert [each["id"] for each in listed] == [assurance["id"]]
 
 
+@pytest.mark.both_stores
 def test_narrow_scope_binds_with_or_without_an_intent(proxy, run):
     assurance = offer(run, "narrow_scope")
     choose(run, assurance).expect(400, "invalid_request", "scope")
@@ -133,6 +134,7 @@ def test_narrow_scope_binds_with_or_without_an_intent(proxy, run):
     act(run, kind="WRITE").expect(403, "tool_refused")
 
 
+@pytest.mark.both_stores
 def test_an_approval_is_of_one_action_once(proxy, run):
     accept(run, "require_human_approval", actions=READS)
     act(run, kind="WRITE").expect(201)
@@ -167,6 +169,7 @@ def test_limit_delegation_cuts_edges_and_outlasts_their_return(run):
     assert run.events("decision")[-1]["isolated"] == ["coder"]
 
 
+@pytest.mark.both_stores
 def test_a_checkpoint_holds_the_rest_until_it_is_released(proxy, run):
     accept(run, "add_checkpoint", after=2)
     run.send("coder", "tester").expect(202)
@@ -202,6 +205,7 @@ def test_choose_another_agent_stops_the_pair_both_ways(run):
     run.send("planner", "tester").expect(202)
 
 
+@pytest.mark.both_stores
 def test_evidence_must_be_the_targets_own_and_admitted(proxy, run):
     run.set_policy("coder", tools=["files"])
     own = act(run).expect(201).headers["Cordon-Seq"]
@@ -243,6 +247,7 @@ def test_what_is_rejected_or_would_widen_authority_binds_nothing(run):
     run.send("coder", "planner").expect(202)
 
 
+@pytest.mark.both_stores
 def test_only_an_operators_new_contract_lifts_an_operators_safeguard(proxy, run):
     planner = run.tokens["planner"]
     own = accept(run, "choose_another_agent", planner)
@@ -255,6 +260,7 @@ def test_only_an_operators_new_contract_lifts_an_operators_safeguard(proxy, run)
     act(run).expect(201)
 
 
+@pytest.mark.both_stores
 def test_a_remediated_restart_makes_another_version(proxy, run):
     accept(run, "narrow_scope", scope=[])
     run.write("restart", agent="coder", memoryCleared=True, configBefore="a", configAfter="a")

@@ -48,6 +48,7 @@ def test_a_usage_error_exits_2_and_names_its_cause(tmp_path, arguments, cause):
     assert done.stdout == ""
 
 
+@pytest.mark.both_stores
 def test_the_admin_token_is_made_once_and_kept_private(start_proxy):
     proxy = start_proxy(env={"CORDON_ADMIN_TOKEN": None})
     token = proxy.admin
@@ -69,6 +70,7 @@ def test_a_port_in_use_is_reported(proxy, tmp_path):
     assert done.stdout == ""
 
 
+@pytest.mark.both_stores
 def test_runs_and_export_work_with_the_server_up_or_down(proxy, team, tmp_path):
     run = team(runId="first", alias="team")
     run.send("planner", "coder")
@@ -91,6 +93,7 @@ def test_runs_and_export_work_with_the_server_up_or_down(proxy, team, tmp_path):
             proxy.kill()
 
 
+@pytest.mark.both_stores
 def test_export_takes_a_subject_and_a_start(proxy, run, tmp_path):
     run.send("tester", "planner")
     run.send("tester", "coder")
@@ -118,6 +121,7 @@ def test_export_pins_one_length_under_traffic(proxy, run, coder):
         sender.result()
 
 
+@pytest.mark.both_stores
 def test_missing_data_or_runs_are_reported(proxy, tmp_path):
     export = ("export", "nothing", "--out", tmp_path / "out")
     assert "nothing" in cordon(*export, *proxy.place, status=1).stderr
@@ -192,6 +196,7 @@ def test_a_snapshot_that_cannot_be_whole_prints_nothing(library):
     assert done.stdout == ""
 
 
+@pytest.mark.both_stores
 @pytest.mark.flags("--stop-grace-seconds", 60)
 @pytest.mark.one_node
 def test_sigterm_ends_streams_and_lets_an_exchange_finish(proxy, run, coder):

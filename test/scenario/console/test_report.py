@@ -101,6 +101,7 @@ def test_the_route_takes_the_query_of_a_receipt(incident):
     incident.get("/report.html", entries=99).expect(422, "entries_out_of_range")
 
 
+@pytest.mark.both_stores
 def test_an_export_has_the_page_signed_or_not(incident, tmp_path):
     incident.seal()
     served = incident.get("/report.html").body

@@ -76,6 +76,7 @@ def test_each_way_to_name_the_new_graph(team, change, function, edges, isolated)
         assert (view["edges"], view["isolated"]) == (edges, isolated)
 
 
+@pytest.mark.both_stores
 def test_a_restore_gives_back_what_was_lost_and_no_more(proxy, team):
     run = team(edges=[CP, PC, PT, TP])
     run.isolate("coder")
@@ -110,6 +111,7 @@ def test_a_cut_during_an_isolation_outlasts_the_restore(run):
     assert run.restore("coder")["added"] == [CP, PC, TC]
 
 
+@pytest.mark.both_stores
 def test_a_pin_holds_until_a_restore_names_the_agent(proxy, run):
     run.isolate("coder", pin=True)
     proxy.restart()
@@ -218,6 +220,7 @@ def test_a_dry_run_shows_the_entry_and_changes_nothing(run):
     assert run.deliveries() == [("coder", "tester", "dropped")]
 
 
+@pytest.mark.both_stores
 def test_the_etag_changes_only_with_the_graph(proxy, run):
     etag = run.get().headers["ETag"]
     run.send("planner", "coder")

@@ -33,6 +33,7 @@ def test_a_fallback_keeps_the_graph_by_default(team):
     assert withdrawn(run) == {}
 
 
+@pytest.mark.both_stores
 def test_failing_open_withdraws_defended_throughout(proxy, team):
     run = team(edges=PAIR, claims={"defendedThroughout": True, "channelsClosed": True})
     run.write("fallback", failurePosture="fail_open", edges="complete")
@@ -45,6 +46,7 @@ def test_failing_open_withdraws_defended_throughout(proxy, team):
     assert withdrawn(run) == {"defendedThroughout": 1}
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
     ("posture", "edges", "lost"),
     [
@@ -77,6 +79,7 @@ def test_a_fallback_needs_a_known_posture(run):
     answer.expect(422, "closed_vocabulary_violation")
 
 
+@pytest.mark.both_stores
 def test_the_gate_goes_on_gating_after_its_claim_is_withdrawn(proxy, team):
     run = team(claims={"restorationGated": True})
     run.isolate("coder")
@@ -95,6 +98,7 @@ def test_failing_open_without_freeing_anyone_keeps_the_gate_claim(team):
     assert withdrawn(run) == {}
 
 
+@pytest.mark.both_stores
 def test_a_late_act_is_recorded_and_withdraws_the_bound(proxy, team):
     run = team(claims={"responseBoundSeconds": 60})
     run.write("response", decision="act", alertAt=NOON, actedAt="2025-06-01T12:01:00Z")
@@ -135,6 +139,7 @@ def test_a_snapshot_has_the_claims_of_its_time(team):
     assert run.export(entries=2).record["claims"] == {}
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("seconds", [0, 2**31, 10**15, 2**53 - 1])
 def test_a_large_integer_stays_exact(proxy, team, seconds):
     run = team(claims={"responseBoundSeconds": seconds})

@@ -24,6 +24,7 @@ def assert_kept_out(run):
     run.send("coder", "planner").expect(403, "edge_absent")
 
 
+@pytest.mark.both_stores
 def test_the_way_back(proxy, gated):
     assert_kept_out(gated)
     gated.restart("coder")
@@ -87,6 +88,7 @@ def test_evidence_that_does_not_admit(gated, story):
     assert_kept_out(gated)
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("later", ["restart", "good", "bad"])
 def test_later_evidence_voids_an_unused_admission(proxy, gated, later):
     gated.admit("coder")
@@ -117,6 +119,7 @@ def test_an_admission_is_used_once(gated):
     assert not ask(gated)["admitted"]
 
 
+@pytest.mark.both_stores
 def test_the_run_sets_the_threshold(proxy, team):
     run = team(restoration={"threshold": 2})
     proxy.restart()

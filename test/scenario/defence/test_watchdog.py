@@ -21,6 +21,7 @@ def await_outage(run):
     return outage
 
 
+@pytest.mark.both_stores
 def test_fail_closed_lasts_through_a_crash_until_the_next_beat(proxy, tooled, coder, files):
     run = tooled(watchdog={"seconds": 1}, edges=CHAIN, claims=DEFENDED)
     outage = await_outage(run)
@@ -61,6 +62,7 @@ def test_a_beating_a_silent_and_a_sealed_run_side_by_side(team):
     sealed.heartbeat().expect(409, "run_sealed")
 
 
+@pytest.mark.both_stores
 def test_fail_open_withdraws_the_claim_and_adds_no_edge(proxy, team):
     def create(**on_failure):
         settings = watchdog(failurePosture="fail_open", **on_failure)
@@ -96,6 +98,7 @@ def test_an_outage_stops_what_is_on_its_way(team, coder):
     assert run.bodies("tester") == ["hi"]
 
 
+@pytest.mark.both_stores
 @pytest.mark.flags("--idle-run-seconds", 1)
 def test_the_watchdog_starts_with_the_proxy_and_needs_no_request(proxy, team, tmp_path):
     run = team(watchdog={"seconds": 2}, edges=CHAIN)

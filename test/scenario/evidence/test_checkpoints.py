@@ -7,6 +7,8 @@ import pytest
 from harness import canonical, digest
 from harness.signing import download, own_key, reason, scratch, served_key, signed_record
 
+pytestmark = pytest.mark.both_stores
+
 CLAIMS = {"responseBoundSeconds": 30, "restorationGated": True}
 PROFILE = {"model": "m"}
 OTHER = digest(b"other")

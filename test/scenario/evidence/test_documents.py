@@ -5,6 +5,8 @@ import datetime
 import pytest
 from harness import Reply, canonical, digest, in_background
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def spread(proxy):

@@ -137,6 +137,7 @@ def test_a_question_that_does_not_fit_is_refused(tell, flags, cause):
     assert cause in no_verdict(tell(record_of(), *flags.split()))
 
 
+@pytest.mark.both_stores
 def test_a_signed_folder_shows_its_checks_and_its_bad_news(proxy, run, tmp_path):
     early, key, out = tmp_path / "early.txt", tmp_path / "key.pem", tmp_path / "out"
     early.write_bytes(run.get("/checkpoint.txt").body)
@@ -163,6 +164,7 @@ def test_a_signed_folder_shows_its_checks_and_its_bad_news(proxy, run, tmp_path)
     assert "continues" not in told
 
 
+@pytest.mark.both_stores
 def test_a_successor_shows_what_links_it_to_its_predecessor(proxy, run, coder, tmp_path):
     key = tmp_path / "key.pem"
     key.write_bytes(proxy.call("GET", "/v1/key").body)

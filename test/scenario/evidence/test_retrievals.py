@@ -5,6 +5,8 @@ import hashlib
 import pytest
 from harness import digest
 
+pytestmark = pytest.mark.both_stores
+
 ATTESTED = {"retrievalAttested": True}
 OUTSIDE = digest(b"outside")
 

@@ -147,6 +147,7 @@ def test_a_good_signature_does_not_excuse_a_bad_statement(judge):
         assert judge(sign(KEY, PAYLOAD.replace(old, new))) == "statement_malformed", new
 
 
+@pytest.mark.both_stores
 def test_securesystemslib_and_cordon_check_each_other(proxy, busy, judge):
     theirs = Envelope(PAYLOAD, PAYLOAD_TYPE, {})
     theirs.sign(CryptoSigner(KEY))
@@ -169,6 +170,7 @@ def key_is_private(proxy):
     return not file.exists() if proxy.flag("--store") else file.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.both_stores
 def test_the_key_is_made_once_and_kept_private(proxy):
     public = served_key(proxy).read_bytes()
     assert key_is_private(proxy)
@@ -178,6 +180,7 @@ def test_the_key_is_made_once_and_kept_private(proxy):
     assert proxy.offline("key").stdout == public.decode()
 
 
+@pytest.mark.both_stores
 def test_a_supplied_key(start_proxy, tmp_path):
     path = tmp_path / "mine.pem"
     path.write_bytes(private_pem(KEY))
@@ -211,6 +214,7 @@ def test_a_key_of_the_wrong_kind_is_refused(tmp_path):
         assert reason(tmp_path / "envelope", "--key", path) == "refused"
 
 
+@pytest.mark.both_stores
 def test_rotation_leaves_old_exports_verifiable(proxy, busy):
     old_key, old = served_key(proxy), download(busy)
     printed = proxy.offline("key", "--rotate").stdout

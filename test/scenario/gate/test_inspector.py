@@ -47,6 +47,7 @@ def timeout_for(failure):
     return {"timeoutMs": 250} if failure == "hangs" else {}
 
 
+@pytest.mark.both_stores
 def test_the_inspector_sees_requests_replies_and_inbox_messages(proxy, inspected, inspector, coder):
     run = inspected({"headers": {"X-Key": "the-inspector-key"}})
     proxy.secrets.add("the-inspector-key")
@@ -214,6 +215,7 @@ def test_a_reply_that_cannot_be_inspected_is_withheld(inspected, inspector, code
     assert ("coder", "planner", "delivered") not in run.deliveries()
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
     "attempt",
     [
@@ -299,6 +301,7 @@ def test_an_agent_cannot_fill_the_journal_with_outages(inspected, inspector):
     run.send("coder", "planner").expect(200)
 
 
+@pytest.mark.both_stores
 @pytest.mark.flags("--stop-grace-seconds", 1)
 def test_sigterm_during_inspection_passes_nothing(proxy, inspected, inspector, coder):
     run = inspected({"onFailure": {"failurePosture": "fail_open", "edges": CHAIN[:3]}})

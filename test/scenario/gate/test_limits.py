@@ -6,6 +6,8 @@ import json
 import pytest
 from harness import Reply, digest, in_background, wait_until
 
+pytestmark = pytest.mark.fronted
+
 KIB, MIB = 1 << 10, 1 << 20
 
 

@@ -103,6 +103,7 @@ def test_a_reply_has_its_own_purpose_or_else_that_of_the_request(run, coder):
     assert refusals(run) == [("coder", "planner", "purpose_out_of_scope")] * 2
 
 
+@pytest.mark.both_stores
 def test_an_instruction_may_not_come_from_a_document_or_a_tool(proxy, run, coder):
     message = run.send("planner", "coder").headers["Cordon-Seq"]
     tool = run.ask("tester", "search").json["seq"]
@@ -177,6 +178,7 @@ def test_an_inbox_message_is_charged_once_when_it_is_sent(run):
     assert run.policy("planner")["used"] == used(1, 2)
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
     ("policy", "code"),
     [({"receivers": ["coder"]}, "permit_revoked"), ({"purposes": ["a"]}, "purpose_out_of_scope")],
@@ -208,6 +210,7 @@ def test_a_budget_holds_exactly_under_concurrent_senders(run, coder, budget):
     assert run.policy("planner")["used"] == used(25, 50)
 
 
+@pytest.mark.both_stores
 def test_policy_and_use_survive_a_crash_and_use_outlasts_a_policy(proxy, team):
     run = team({"policy": {"receivers": ["tester"]}})
     run.send("planner", "coder", b"123").expect(200)
@@ -226,6 +229,7 @@ def test_policy_and_use_survive_a_crash_and_use_outlasts_a_policy(proxy, team):
     run.send("planner", "coder").expect(429, "budget_exhausted")
 
 
+@pytest.mark.both_stores
 def test_a_crash_in_traffic_gives_no_budget_back(proxy, run, coder):
     run.set_policy("planner", budget={"messages": 40})
 

@@ -1,8 +1,11 @@
 """Holds answers and documents to the files in schema/."""
 
+import contextlib
 import functools
 import re
+from urllib.parse import quote
 
+import jsonschema_rs
 import yaml
 from jsonschema import Draft202012Validator
 from referencing import Registry
@@ -12,12 +15,15 @@ from .programs import ROOT
 
 PROBLEM = "application/problem+json"
 DOCUMENTS = {
-    path.name: yaml.safe_load(path.read_text())
+    path.name: yaml.load(path.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     for path in (ROOT / "schema").iterdir()
     if path.suffix in (".json", ".yaml")
 }
 REGISTRY = Registry().with_resources(
     (name, DRAFT202012.create_resource(body)) for name, body in DOCUMENTS.items()
+)
+COMPILED_REGISTRY = jsonschema_rs.Registry(
+    [(f"file:///{name}", body) for name, body in DOCUMENTS.items()], jsonschema_rs.Draft202012
 )
 ROUTES = {
     template: re.compile(re.sub(r"{\w+}", "[^/]+", template.replace("{path}", ".*")))
@@ -28,6 +34,22 @@ ROUTES = {
 @functools.cache
 def validator(reference):
     return Draft202012Validator({"$ref": reference}, registry=REGISTRY)
+
+
+@functools.cache
+def compiled_validator(reference):
+    schema = {"$ref": "file:///" + quote(reference, safe="/#~")}
+    return jsonschema_rs.Draft202012Validator(schema, registry=COMPILED_REGISTRY)
+
+
+def validate(reference, value):
+    """The compiled validator is far quicker. The other has the last word on what it does not
+    accept or cannot read, such as half a surrogate pair, and explains a failure better."""
+    quick = compiled_validator(reference)
+    with contextlib.suppress(ValueError):
+        if quick.is_valid(value):
+            return
+    validator(reference).validate(value)
 
 
 @functools.cache
@@ -46,9 +68,10 @@ def child(reference, *keys):
 def find_operation(method, target):
     path = target.partition("?")[0]
     for template, pattern in ROUTES.items():
-        place = child("openapi.yaml#/paths", template)
-        if pattern.fullmatch(path) and method.lower() in lookup(place)[1]:
-            return child(place, method.lower())
+        if pattern.fullmatch(path):
+            place = child("openapi.yaml#/paths", template)
+            if method.lower() in lookup(place)[1]:
+                return child(place, method.lower())
     return None
 
 
@@ -73,7 +96,7 @@ def check_answer(method, target, answer):
     if operation is None:
         assert answer.status in (400, 401, 404, 405), f"undocumented route: {answer}"
         if has_body:
-            validator("openapi.yaml#/components/schemas/Problem").validate(answer.json)
+            validate("openapi.yaml#/components/schemas/Problem", answer.json)
         return
 
     place, response = find_response(operation, answer)
@@ -86,4 +109,4 @@ def check_answer(method, target, answer):
     assert answer.media_type in content or "*/*" in content, answer.media_type
     if has_body and "schema" in content.get(answer.media_type, {}):
         schema = child(place, "content", answer.media_type, "schema")
-        validator(schema).validate(answer.json)
+        validate(schema, answer.json)

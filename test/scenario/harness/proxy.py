@@ -13,6 +13,7 @@ from .client import RawClient, TlsAddress, request
 from .evidence import verify
 from .programs import BUILD, assert_no_sanitizer_report, cordon
 from .run import Run
+from .signing import own_key, public_pem
 from .waiting import PATIENCE, in_background
 
 
@@ -134,10 +135,16 @@ class Proxy:
             args += ("--signing-key", key)
         return cordon(*args, *self.place, **options)
 
+    def public_key(self):
+        """In PEM. Reading the data folder's own key saves each test the start of a program."""
+        if self.flag("--store") or self.flag("--signing-key"):
+            return self.offline("key").stdout
+        return public_pem(own_key(self)).decode()
+
     def verify_all(self):
         """Exports every run with the command line, and verifies each signed folder."""
         out = self.data.with_name(self.data.name + "-export")
         key = out.with_suffix(".pem")
         self.offline("export", "--all", "--out", out)
-        key.write_text(self.offline("key").stdout)
+        key.write_text(self.public_key())
         return {folder.name: verify(folder, key) for folder in out.glob("*")}

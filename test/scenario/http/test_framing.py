@@ -6,6 +6,8 @@ import socket
 import pytest
 from harness import Reply
 
+pytestmark = pytest.mark.fronted
+
 CHUNKS = b"2\r\nhi\r\n0\r\n\r\n"
 CHUNKED = b"Transfer-Encoding: chunked\r\n"
 

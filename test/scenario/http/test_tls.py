@@ -12,6 +12,8 @@ import pytest
 from harness import PATIENCE, Reply, cordon, in_background
 from harness.streams import Source, Stream, event
 
+pytestmark = pytest.mark.fronted
+
 
 @pytest.fixture(scope="module")
 def pki(tmp_path_factory):

@@ -162,6 +162,7 @@ def test_a_day_later_the_link_is_gone(proxy):
     assert (swarms(run), statuses(run)) == (BOUND, {"bound"})
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("hold", [False, True])
 @pytest.mark.parametrize("approve", [False, True])
 def test_an_internal_source_is_for_a_person_to_judge(proxy, hold, approve):
@@ -242,6 +243,7 @@ def test_an_ordinary_team_is_left_alone(proxy, classification):
     assert (statuses(run), holds(run), isolations(run)) == ({"bound"}, [], [])
 
 
+@pytest.mark.both_stores
 def test_lineage_follows_messages(proxy):
     run = trio(proxy)
     bind(run, "A", f"READ {SOURCE}", "SEND agent://c")

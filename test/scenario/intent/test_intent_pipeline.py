@@ -149,6 +149,7 @@ def test_the_caller_leaves_while_the_evaluator_thinks(proxy, worded, evaluator):
     wait_until(lambda: len(holds(run)) == 3)
 
 
+@pytest.mark.both_stores
 def test_an_approval_is_for_that_action_once(proxy, worded):
     run = worded()
     hold = held(act(run, "coder", "READ git://app/a", n=1))
@@ -263,6 +264,7 @@ def test_plain_tools_go_by_method_and_path(tooled, files):
     assert [message.target for message in files.received] == ["/docs/a%20b"]
 
 
+@pytest.mark.both_stores
 def test_mappings_of_one_length_keep_their_rank_after_a_restart(proxy, tooled):
     run = tooled({"actions": {"G*": entry("READ x://g"), "*T": entry("READ x://t")}})
     bind(run, "coder", "READ x://*")
@@ -302,6 +304,7 @@ def test_norms_veto_or_reclassify(team):
     }
 
 
+@pytest.mark.both_stores
 def test_a_distant_action_vetoes_the_rest_of_the_intent(proxy, team):
     run = team(intent={"veto_distance": 0.7})
     first = bind(run, "coder", "READ git://app/a")
@@ -314,6 +317,7 @@ def test_a_distant_action_vetoes_the_rest_of_the_intent(proxy, team):
     assert last_denial(run)["enforcement_event"] == "soul_veto"
 
 
+@pytest.mark.both_stores
 def test_compliance_is_tested_from_the_twentieth_action(proxy, run):
     first = bind(run, "coder", "READ git://app/a")
     for _ in range(19):

@@ -24,6 +24,8 @@ from harness.signing import (
 )
 from jsonschema import Draft202012Validator
 
+pytestmark = pytest.mark.both_stores
+
 FLIGHT, CHAINS = "flight-recorder.jsonl", "trajectories.jsonl"
 SCOPE = [{"resource": "crm://co/**", "action_type": kind} for kind in ("READ", "WRITE")]
 

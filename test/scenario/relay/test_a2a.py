@@ -175,6 +175,7 @@ def test_the_judged_bytes_and_the_protocols_headers_pass(run, coder):
     assert "Authorization" not in got.headers
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_task_and_its_context_are_their_creators(run, coder, proxy, dialect):
     coder.reply = as_json(task_reply(dialect))

@@ -5,6 +5,8 @@ import socket
 import pytest
 from harness import HANG_UP, Reply, digest, in_background
 
+pytestmark = pytest.mark.fronted
+
 
 def test_a_message_arrives_with_its_entry_named(run, coder):
     body = bytes(range(256))

@@ -1,6 +1,9 @@
 """An Idempotency-Key makes a retry safe."""
 
+import pytest
 from harness import in_background
+
+pytestmark = pytest.mark.both_stores
 
 KEY = {"Idempotency-Key": "once"}
 

@@ -2,7 +2,10 @@
 
 import base64
 
+import pytest
 from harness import digest
+
+pytestmark = pytest.mark.both_stores
 
 HANDED_OVER = ("planner", "tester", "delivered")
 DROPPED = ("planner", "tester", "dropped")

@@ -115,6 +115,7 @@ def test_the_session_header_passes_once_on_each_method(mcp, files, initialize):
     post(run, rpc("ping"), headers).expect(404)
 
 
+@pytest.mark.both_stores
 def test_a_session_is_one_agents_also_after_a_crash(mcp, files, proxy, initialize):
     run = mcp()
     session = initialize(run)

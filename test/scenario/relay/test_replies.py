@@ -5,6 +5,8 @@ import time
 import pytest
 from harness import Reply, digest, in_background
 
+pytestmark = pytest.mark.fronted
+
 THERE = ("planner", "coder", "delivered")
 BACK = ("coder", "planner", "delivered")
 NOT_BACK = ("coder", "planner", "dropped")

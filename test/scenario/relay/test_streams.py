@@ -10,6 +10,8 @@ import pytest
 from harness import PATIENCE, Reply, digest, wait_until
 from harness.streams import Source, Stream, event
 
+pytestmark = pytest.mark.fronted
+
 AGENT, TOOL = "/agents/coder", "/tools/files"
 each_path = pytest.mark.parametrize("path", [AGENT, TOOL])
 ONE, TWO = event("one"), event("two")

@@ -42,6 +42,7 @@ def test_a_call_is_relayed_with_the_credentials_of_the_proxy(proxy, tooled, file
     assert b"the-tool-key" not in run.get().body
 
 
+@pytest.mark.both_stores
 def test_a_call_is_on_disk_before_the_server_sees_it(proxy, tooled, files):
     run = tooled()
     files.hold(Reply())
@@ -64,6 +65,7 @@ def test_asking_first_gives_the_entry_and_keeps_the_name_as_text(run):
     assert [tool for _, tool, _ in calls(run)] == ["shell", '%C3%A9%25%0A"', "x" * 300]
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("enforcement", ["enforced", "advisory"])
 @pytest.mark.parametrize("reason", STOPS)
 def test_only_the_journal_says_why_a_call_was_refused(proxy, tooled, files, reason, enforcement):
@@ -113,6 +115,7 @@ def test_a_grant_is_matched_against_the_whole_name(run):
     assert run.ask("coder", "x" * 295 + ".read.and.write").status in (400, 403)
 
 
+@pytest.mark.both_stores
 def test_a_call_carries_the_digest_of_the_grant_chain_in_force(proxy, tooled):
     run = tooled(claims={"authorityChainChecked": True})
     run.use_tool("coder", "files").expect(403, "tool_refused")

@@ -4,6 +4,8 @@ import pytest
 from harness import in_background, wait_until
 from harness.run import heavy_run
 
+pytestmark = pytest.mark.fronted
+
 TABLES = {"runs": "key", "names": "run", "entries": "run", "facts": "run"}
 
 

@@ -13,6 +13,8 @@ from harness.contract import validator
 from harness.streams import Source, Stream, event
 from harness.witness import LONG
 
+pytestmark = pytest.mark.fronted
+
 STAYING = {"coder": {}, "planner": {}, "tester": {}}
 
 
