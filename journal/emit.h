@@ -1,34 +1,18 @@
-/* Writes JSON into a buffer, which keeps any error. Integers stay exact, and stored canonical
- * bytes can be set in as they are. Each call takes the member's key, or NULL inside an array or
- * for the outermost value, and adds the comma that it needs. */
+/* Adds to verifier/base/emit.h the values that only a producer writes: bodies, graphs, entries,
+ * fractions and whatever cJSON has parsed. */
 #ifndef CORDON_JOURNAL_EMIT_H
 #define CORDON_JOURNAL_EMIT_H
 
+#include "verifier/base/emit.h"
 #include "verifier/format/entry.h"
 
 #include <cJSON.h>
 
-/* Starts a value that the caller goes on to write. */
-void emit_key(struct buf *out, const char *key);
-/* Starts an object or array with '{' or '['; emit_close takes '}' or ']'. */
-void emit_open(struct buf *out, const char *key, char bracket);
-void emit_close(struct buf *out, char bracket);
-
-void emit_raw(struct buf *out, const char *key, const char *json, size_t len);
-/* UTF-8 text, or null for NULL. */
-void emit_string(struct buf *out, const char *key, const char *text);
-/* UTF-8 text that may hold NULs. */
-void emit_text(struct buf *out, const char *key, const char *text, size_t len);
-void emit_base64(struct buf *out, const char *key, const void *bytes, size_t len);
 /* A message's bytes: the member "body" when they are UTF-8 text, else "bodyBase64". */
 void emit_body(struct buf *out, const struct buf *body);
-void emit_int(struct buf *out, const char *key, int64_t value);
-/* Exact, or null for a NaN. The second rounds it to six decimals. */
+/* Both write null for a NaN. emit_real is exact, and emit_figure rounds to six decimals. */
 void emit_real(struct buf *out, const char *key, double value);
 void emit_figure(struct buf *out, const char *key, double value);
-void emit_bool(struct buf *out, const char *key, bool value);
-void emit_digest(struct buf *out, const char *key, const struct digest *digest);
-void emit_instant(struct buf *out, const char *key, int64_t instant);
 void emit_edges(struct buf *out, const char *key, const struct graph *graph,
                 const struct names *agents);
 /* The members "seq", "digest" and "entry". */

@@ -3,7 +3,7 @@
 #define CORDON_JOURNAL_EXPORT_EVIDENCE_H
 
 #include "journal/export/export.h"
-#include "verifier/base/key.h"
+#include "verifier/base/crypto.h"
 #include "verifier/evidence/files.h"
 
 extern const char *const export_file_names[];

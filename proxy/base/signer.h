@@ -3,7 +3,7 @@
 #define CORDON_PROXY_BASE_SIGNER_H
 
 #include "journal/store/store.h"
-#include "verifier/base/key.h"
+#include "verifier/base/crypto.h"
 
 #define SIGNER_FILE "signing-key.pem"
 

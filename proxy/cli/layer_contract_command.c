@@ -36,7 +36,7 @@ static const struct flag flags[] = {
 /* The rates come first in the signed bytes, and nothing may be printed before the record has
  * passed. So the verdicts wait in a temporary file. */
 struct draft {
-    struct layer_mac mac;
+    struct hmac mac;
     struct layer_tally tally;
     struct record_outcome record;
     struct digest policy;
@@ -154,7 +154,7 @@ static int read_record(struct draft *draft)
 
 static void print_signed(struct draft *draft, const char *bytes, size_t len)
 {
-    layer_mac_add(&draft->mac, bytes, len);
+    hmac_add(&draft->mac, bytes, len);
     fwrite(bytes, 1, len, stdout);
 }
 
@@ -205,7 +205,7 @@ static int run(void)
         status = steps[i](&draft);
     if (draft.verdicts != NULL)
         fclose(draft.verdicts);
-    layer_mac_free(&draft.mac);
+    hmac_free(&draft.mac);
     layer_tally_free(&draft.tally);
     header_free(&draft.record.header);
     buf_free(&draft.labels);

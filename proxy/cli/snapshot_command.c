@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fts.h>
-#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,19 +22,16 @@ static int hash_file(const char *path, struct digest *digest)
 {
     static char piece[64 * 1024];
     FILE *file = fopen(path, "re");
+    struct hasher hasher;
 
     if (file == NULL)
         return errno;
-    EVP_MD_CTX *hash = EVP_MD_CTX_new();
-    bool ok = hash != NULL && EVP_DigestInit_ex(hash, EVP_sha256(), NULL) == 1;
-
-    while (ok && !feof(file) && !ferror(file))
-        ok = EVP_DigestUpdate(hash, piece, fread(piece, 1, sizeof piece, file)) == 1;
+    hasher_start(&hasher);
+    while (!feof(file) && !ferror(file))
+        hasher_add(&hasher, piece, fread(piece, 1, sizeof piece, file));
     int error = ferror(file) ? errno : 0;
 
-    if (error == 0 && !(ok && EVP_DigestFinal_ex(hash, digest->bytes, NULL) == 1))
-        error = ENOMEM;
-    EVP_MD_CTX_free(hash);
+    *digest = hasher_end(&hasher);
     fclose(file);
     return error;
 }

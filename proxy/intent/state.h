@@ -8,8 +8,8 @@
 #include "journal/journal.h"
 #include "proxy/intent/rules.h"
 #include "proxy/intent/scope.h"
+#include "verifier/base/crypto.h"
 #include "verifier/base/hashmap.h"
-#include "verifier/base/key.h"
 
 enum {
     NO_AGENT_INDEX = -1,

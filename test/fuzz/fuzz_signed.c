@@ -136,14 +136,14 @@ static void check_layer(const struct buf *text)
 {
     struct layer_check check = {0};
     struct source source, secret;
-    struct layer_mac mac;
+    struct hmac mac;
 
     source_of_memory(&source, text->data, text->len);
     if (layer_contract_is(&source)) {
         __real_source_open(&secret, as_file(&(struct buf){.data = "key", .len = 3}));
         CHECK(layer_mac_open(&mac, &secret) == NULL);
         CHECK(layer_check_run(&check, &source, &mac, "k") || source.error[0] != '\0');
-        layer_mac_free(&mac);
+        hmac_free(&mac);
         source_close(&secret);
     }
     layer_check_free(&check);

@@ -1,47 +1,63 @@
 #include "verifier/base/base64.h"
 
-#include <openssl/evp.h>
 #include <string.h>
 
+static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 enum {
-    SLICE_BYTES = 3 * 1024,
-    SLICE_TEXT = 4 * 1024,
+    NOT_A_DIGIT = 64
 };
 
 void base64_add(struct buf *out, const void *bytes, size_t len)
 {
-    unsigned char text[SLICE_TEXT + 1];
+    const uint8_t *from = bytes;
 
-    for (size_t at = 0; at < len; at += SLICE_BYTES) {
-        int slice = len - at < SLICE_BYTES ? (int)(len - at) : SLICE_BYTES;
+    if (len == 0 || !buf_reserve(out, (len + 2) / 3 * 4))
+        return;
+    char *to = out->data + out->len;
 
-        buf_add(out, text, (size_t)EVP_EncodeBlock(text, (const unsigned char *)bytes + at, slice));
+    for (size_t at = 0; at < len; at += 3) {
+        uint32_t group = (uint32_t)from[at] << 16 |
+                         (at + 1 < len ? (uint32_t)from[at + 1] << 8 : 0) |
+                         (at + 2 < len ? from[at + 2] : 0);
+
+        *to++ = alphabet[group >> 18];
+        *to++ = alphabet[group >> 12 & 63];
+        *to++ = alphabet[group >> 6 & 63];
+        *to++ = alphabet[group & 63];
     }
+    memset(to - (3 - len % 3) % 3, '=', (3 - len % 3) % 3);
+    *to = '\0';
+    out->len = (size_t)(to - out->data);
 }
 
-/* OpenSSL overlooks white space, padding and spare bits, so each slice is encoded again. */
 bool base64_decode(struct buf *text)
 {
-    unsigned char bytes[SLICE_BYTES], again[SLICE_TEXT + 1];
-    size_t len = 0;
+    uint8_t *data = (uint8_t *)text->data, values[UINT8_MAX + 1], seen = 0;
+    size_t len = 0, padding = 0;
 
-    for (size_t at = 0; at < text->len; at += SLICE_TEXT) {
-        const unsigned char *from = (const unsigned char *)text->data + at;
-        int slice = text->len - at < SLICE_TEXT ? (int)(text->len - at) : SLICE_TEXT;
-        int count = slice % 4 == 0 ? EVP_DecodeBlock(bytes, from, slice) : 0;
+    if (text->len == 0 || text->len % 4 != 0)
+        return text->len == 0;
+    memset(values, NOT_A_DIGIT, sizeof values);
+    for (size_t i = 0; i < sizeof alphabet - 1; i++)
+        values[(uint8_t)alphabet[i]] = (uint8_t)i;
+    while (padding < 2 && data[text->len - 1 - padding] == '=')
+        data[text->len - 1 - padding++] = 'A';
 
-        if (count < 3)
-            return false;
-        if (at + (size_t)slice == text->len)
-            count -= (from[slice - 1] == '=') + (from[slice - 2] == '=');
-        if (EVP_EncodeBlock(again, bytes, count) != slice ||
-            memcmp(again, from, (size_t)slice) != 0)
-            return false;
-        memcpy(text->data + len, bytes, (size_t)count);
-        len += (size_t)count;
+    for (size_t at = 0, end = text->len; at < end; at += 4) {
+        const uint8_t a = values[data[at]], b = values[data[at + 1]], c = values[data[at + 2]],
+                      d = values[data[at + 3]];
+
+        seen |= a | b | c | d;
+        data[len++] = (uint8_t)(a << 2 | b >> 4);
+        data[len++] = (uint8_t)(b << 4 | c >> 2);
+        data[len++] = (uint8_t)(c << 6 | d);
     }
-    if (text->data != NULL)
-        text->data[len] = '\0';
-    text->len = len;
+    /* Spare bits land in the first byte of padding. They must be zero, so that bytes have only one
+     * spelling. */
+    if ((seen & NOT_A_DIGIT) != 0 || (padding > 0 && data[len - padding] != 0))
+        return false;
+    text->len = len - padding;
+    data[text->len] = '\0';
     return true;
 }

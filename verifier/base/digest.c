@@ -1,44 +1,8 @@
-/* The low-level SHA-256 calls are deprecated, but unlike EVP they neither allocate nor fail, and on
- * input as short as an entry they are up to three times as fast. */
-#define OPENSSL_SUPPRESS_DEPRECATED
-
 #include "verifier/base/digest.h"
 
-#include <openssl/sha.h>
 #include <string.h>
 
 static const char prefix[] = "sha256:";
-
-struct digest digest_of(const void *bytes, size_t len)
-{
-    struct digest digest;
-    SHA256_CTX context;
-
-    SHA256_Init(&context);
-    SHA256_Update(&context, bytes, len);
-    SHA256_Final(digest.bytes, &context);
-    return digest;
-}
-
-_Static_assert(sizeof(SHA256_CTX) <= sizeof(struct hasher), "a hasher holds OpenSSL's state");
-
-void hasher_start(struct hasher *hasher)
-{
-    SHA256_Init((SHA256_CTX *)hasher);
-}
-
-void hasher_add(struct hasher *hasher, const void *bytes, size_t len)
-{
-    SHA256_Update((SHA256_CTX *)hasher, bytes, len);
-}
-
-struct digest hasher_end(struct hasher *hasher)
-{
-    struct digest digest;
-
-    SHA256_Final(digest.bytes, (SHA256_CTX *)hasher);
-    return digest;
-}
 
 bool digest_equal(const struct digest *a, const struct digest *b)
 {

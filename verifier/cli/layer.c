@@ -41,7 +41,7 @@ static enum status report(const struct options *options, const struct layer_chec
     return status_after_output(allowed);
 }
 
-static enum status check_file(const struct options *options, struct layer_mac *mac)
+static enum status check_file(const struct options *options, struct hmac *mac)
 {
     struct layer_check check = {0};
     struct source source;
@@ -64,7 +64,7 @@ static enum status check_file(const struct options *options, struct layer_mac *m
 
 enum status layer_verify(const struct options *options)
 {
-    struct layer_mac mac;
+    struct hmac mac;
     struct source key_file;
     const char *error;
     enum status status;
@@ -81,6 +81,6 @@ enum status layer_verify(const struct options *options)
     error = layer_mac_open(&mac, &key_file);
     status = error == NULL ? check_file(options, &mac) : no_verdict(options->key_file, error);
     source_close(&key_file);
-    layer_mac_free(&mac);
+    hmac_free(&mac);
     return status;
 }

@@ -4,7 +4,7 @@
 #ifndef CORDON_VERIFIER_EVIDENCE_ATTESTED_H
 #define CORDON_VERIFIER_EVIDENCE_ATTESTED_H
 
-#include "verifier/base/key.h"
+#include "verifier/base/digest.h"
 #include "verifier/base/scan.h"
 #include "verifier/format/rule.h"
 

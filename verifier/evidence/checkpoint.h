@@ -6,7 +6,7 @@
 #ifndef CORDON_VERIFIER_EVIDENCE_CHECKPOINT_H
 #define CORDON_VERIFIER_EVIDENCE_CHECKPOINT_H
 
-#include "verifier/base/key.h"
+#include "verifier/base/crypto.h"
 #include "verifier/format/header.h"
 #include "verifier/format/merkle.h"
 

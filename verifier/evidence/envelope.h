@@ -3,7 +3,7 @@
 #ifndef CORDON_VERIFIER_EVIDENCE_ENVELOPE_H
 #define CORDON_VERIFIER_EVIDENCE_ENVELOPE_H
 
-#include "verifier/base/key.h"
+#include "verifier/base/crypto.h"
 #include "verifier/base/source.h"
 #include "verifier/format/rule.h"
 

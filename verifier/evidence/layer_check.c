@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <openssl/crypto.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -186,7 +185,7 @@ static bool count_verdict(struct layer_check *check, const struct node *item, vo
 }
 
 struct signing {
-    struct layer_mac *mac;
+    struct hmac *mac;
     struct buf text;
     bool first;
 };
@@ -195,7 +194,7 @@ static bool flush(struct signing *signing)
 {
     if (signing->text.failed)
         return false;
-    layer_mac_add(signing->mac, signing->text.data, signing->text.len);
+    hmac_add(signing->mac, signing->text.data, signing->text.len);
     buf_clear(&signing->text);
     return true;
 }
@@ -291,7 +290,7 @@ static bool guarantees_follow(struct layer_check *check, const struct node *cont
     return true;
 }
 
-static bool signature_holds(struct layer_check *check, struct source *source, struct layer_mac *mac,
+static bool signature_holds(struct layer_check *check, struct source *source, struct hmac *mac,
                             const char *keyid)
 {
     const struct node *signature = node_member(check->scanner.nodes, "signature");
@@ -310,13 +309,13 @@ static bool signature_holds(struct layer_check *check, struct source *source, st
          layer_mac_finish(mac, sig);
     buf_free(&signing.text);
     return ok &&
-           ((given->len == sizeof sig - 1 && CRYPTO_memcmp(given->text, sig, given->len) == 0) ||
+           ((given->len == sizeof sig - 1 && secret_equal(given->text, sig, given->len)) ||
             DENY(check, SIGNATURE_INVALID,
                  "the receipt was changed, or the key differs: every byte of the key file counts, "
                  "a line ending or a byte order mark too"));
 }
 
-static bool passes(struct layer_check *check, struct source *source, struct layer_mac *mac,
+static bool passes(struct layer_check *check, struct source *source, struct hmac *mac,
                    const char *keyid)
 {
     if (!read_outline(check, source) || check->outline.failed ||
@@ -333,7 +332,7 @@ static bool passes(struct layer_check *check, struct source *source, struct laye
            signature_holds(check, source, mac, keyid);
 }
 
-bool layer_check_run(struct layer_check *check, struct source *source, struct layer_mac *mac,
+bool layer_check_run(struct layer_check *check, struct source *source, struct hmac *mac,
                      const char *keyid)
 {
     finding_clear(&check->finding);

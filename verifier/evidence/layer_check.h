@@ -22,8 +22,8 @@ struct layer_check {
 bool layer_contract_is(struct source *source);
 /* For a source that passed layer_contract_is. False when there is no verdict: the source says why,
  * or else memory ran out. */
-MUST_USE bool layer_check_run(struct layer_check *check, struct source *source,
-                              struct layer_mac *mac, const char *keyid);
+MUST_USE bool layer_check_run(struct layer_check *check, struct source *source, struct hmac *mac,
+                              const char *keyid);
 void layer_check_free(struct layer_check *check);
 
 #endif

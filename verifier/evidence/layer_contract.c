@@ -4,8 +4,6 @@
 #include "verifier/base/utf8.h"
 
 #include <inttypes.h>
-#include <openssl/core_names.h>
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -178,55 +176,30 @@ void layer_write_signature(const struct node *keyid, const char *sig, struct buf
 
 /* HMAC-SHA256 */
 
-static bool start_mac(struct layer_mac *mac, const struct buf *key)
-{
-    char name[] = "SHA256";
-    const OSSL_PARAM params[] = {OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, name, 0),
-                                 OSSL_PARAM_construct_end()};
-    EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
-
-    mac->context = hmac != NULL ? EVP_MAC_CTX_new(hmac) : NULL;
-    EVP_MAC_free(hmac);
-    return mac->context != NULL &&
-           EVP_MAC_init(mac->context, (const uint8_t *)key->data, key->len, params) == 1;
-}
-
-const char *layer_mac_open(struct layer_mac *mac, struct source *key_file)
+const char *layer_mac_open(struct hmac *mac, struct source *key_file)
 {
     struct buf key = {0};
     const char *error = NULL;
 
-    *mac = (struct layer_mac){0};
+    *mac = (struct hmac){0};
     if (!source_read_all(key_file, &key))
         error = key_file->error;
     else if (key.len == 0)
         error = "the key file is empty";
-    else if (!start_mac(mac, &key))
+    else if (!hmac_start(mac, key.data, key.len))
         error = "HMAC-SHA256 is not available";
-    OPENSSL_cleanse(key.data, key.len);
+    secret_wipe(key.data, key.len);
     buf_free(&key);
     return error;
 }
 
-void layer_mac_add(struct layer_mac *mac, const char *bytes, size_t len)
+bool layer_mac_finish(struct hmac *mac, char sig[LAYER_SIG_SIZE])
 {
-    mac->failed |= EVP_MAC_update(mac->context, (const uint8_t *)bytes, len) != 1;
-}
+    struct digest digest;
 
-bool layer_mac_finish(struct layer_mac *mac, char sig[LAYER_SIG_SIZE])
-{
-    uint8_t bytes[DIGEST_BYTES];
-    size_t len;
-
-    layer_mac_add(mac, LAYER_CLOSING, sizeof LAYER_CLOSING - 1);
-    if (mac->failed || EVP_MAC_final(mac->context, bytes, &len, sizeof bytes) != 1)
+    hmac_add(mac, LAYER_CLOSING, sizeof LAYER_CLOSING - 1);
+    if (!hmac_end(mac, &digest))
         return false;
-    hex_format(bytes, sizeof bytes, sig);
+    hex_format(digest.bytes, DIGEST_BYTES, sig);
     return true;
-}
-
-void layer_mac_free(struct layer_mac *mac)
-{
-    EVP_MAC_CTX_free(mac->context);
-    mac->context = NULL;
 }

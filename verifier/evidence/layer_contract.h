@@ -7,8 +7,6 @@
 #include "verifier/base/hashmap.h"
 #include "verifier/base/source.h"
 
-#include <openssl/types.h>
-
 /* Every text is a string node, since it may hold a NUL. This one borrows UTF-8. */
 struct node layer_text(const char *text);
 
@@ -59,18 +57,10 @@ enum {
     LAYER_SIG_SIZE = 2 * DIGEST_BYTES + 1
 };
 
-/* Keeps its error, like a buf. */
-struct layer_mac {
-    EVP_MAC_CTX *context;
-    bool failed;
-};
-
 /* The key is the file's raw bytes. Returns NULL, or else why there is none, which lasts as long as
  * the source. Either way the caller frees *mac. */
-MUST_USE const char *layer_mac_open(struct layer_mac *mac, struct source *key_file);
-void layer_mac_add(struct layer_mac *mac, const char *bytes, size_t len);
+MUST_USE const char *layer_mac_open(struct hmac *mac, struct source *key_file);
 /* Adds the closing, and gives the signature in hex. */
-MUST_USE bool layer_mac_finish(struct layer_mac *mac, char sig[LAYER_SIG_SIZE]);
-void layer_mac_free(struct layer_mac *mac);
+MUST_USE bool layer_mac_finish(struct hmac *mac, char sig[LAYER_SIG_SIZE]);
 
 #endif

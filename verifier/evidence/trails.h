@@ -3,8 +3,8 @@
 #ifndef CORDON_VERIFIER_EVIDENCE_TRAILS_H
 #define CORDON_VERIFIER_EVIDENCE_TRAILS_H
 
+#include "verifier/base/crypto.h"
 #include "verifier/base/hashmap.h"
-#include "verifier/base/key.h"
 #include "verifier/evidence/files.h"
 #include "verifier/rules/record.h"
 

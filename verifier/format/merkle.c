@@ -1,19 +1,13 @@
-#define OPENSSL_SUPPRESS_DEPRECATED /* For the reason given in digest.c. */
-
 #include "verifier/format/merkle.h"
-
-#include <openssl/sha.h>
 
 static struct digest tagged_hash(uint8_t tag, const void *bytes, size_t len)
 {
-    struct digest digest;
-    SHA256_CTX context;
+    struct hasher hasher;
 
-    SHA256_Init(&context);
-    SHA256_Update(&context, &tag, 1);
-    SHA256_Update(&context, bytes, len);
-    SHA256_Final(digest.bytes, &context);
-    return digest;
+    hasher_start(&hasher);
+    hasher_add(&hasher, &tag, 1);
+    hasher_add(&hasher, bytes, len);
+    return hasher_end(&hasher);
 }
 
 struct digest merkle_leaf(const void *bytes, size_t len)

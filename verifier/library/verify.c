@@ -5,7 +5,6 @@
 #include "verifier/evidence/audit.h"
 
 #include <inttypes.h>
-#include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,10 +65,10 @@ void cordon_verifier_trust_key(struct cordon_verifier *verifier, const char *pem
     if (verifier == NULL || !takes(verifier, "a key", pem, verifier->key_count))
         return;
     buf_add(&text, pem, len);
-    ERR_set_mark(); /* The caller may use OpenSSL too, and must not find these errors there. */
+    crypto_errors_mark();
     if (!text.failed)
         error = key_read(&verifier->keys[verifier->key_count++], &text, false);
-    ERR_pop_to_mark();
+    crypto_errors_drop();
     if (error != NULL)
         refuse(verifier, "a key", error);
     buf_free(&text);
@@ -140,9 +139,9 @@ enum cordon_decision cordon_verify(struct cordon_verifier *verifier, const char 
         return CORDON_NO_VERDICT;
     }
     start_audit(verifier, path);
-    ERR_set_mark();
+    crypto_errors_mark();
     judged = audit_run(&verifier->audit);
-    ERR_pop_to_mark();
+    crypto_errors_drop();
     return conclude(verifier, judged);
 }
 

@@ -1,11 +1,81 @@
-#include "verifier/base/key.h"
+/* The low-level SHA-256 calls are deprecated, but unlike EVP they neither allocate nor fail, and on
+ * input as short as an entry they are up to three times as fast. */
+#define OPENSSL_SUPPRESS_DEPRECATED
 
+#include "verifier/base/crypto.h"
+
+#include "verifier/base/digest.h"
+
+#include <openssl/core_names.h>
+#include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/sha.h>
 #include <string.h>
 
 enum {
     MOST_PEM_BYTES = 64 * 1024
 };
+
+struct digest digest_of(const void *bytes, size_t len)
+{
+    struct digest digest;
+    SHA256_CTX context;
+
+    SHA256_Init(&context);
+    SHA256_Update(&context, bytes, len);
+    SHA256_Final(digest.bytes, &context);
+    return digest;
+}
+
+_Static_assert(sizeof(SHA256_CTX) <= sizeof(struct hasher), "a hasher holds OpenSSL's state");
+
+void hasher_start(struct hasher *hasher)
+{
+    SHA256_Init((SHA256_CTX *)hasher);
+}
+
+void hasher_add(struct hasher *hasher, const void *bytes, size_t len)
+{
+    SHA256_Update((SHA256_CTX *)hasher, bytes, len);
+}
+
+struct digest hasher_end(struct hasher *hasher)
+{
+    struct digest digest;
+
+    SHA256_Final(digest.bytes, (SHA256_CTX *)hasher);
+    return digest;
+}
+
+bool hmac_start(struct hmac *hmac, const void *key, size_t len)
+{
+    char name[] = "SHA256";
+    const OSSL_PARAM params[] = {OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, name, 0),
+                                 OSSL_PARAM_construct_end()};
+    EVP_MAC *algorithm = EVP_MAC_fetch(NULL, "HMAC", NULL);
+
+    hmac->context = algorithm != NULL ? EVP_MAC_CTX_new(algorithm) : NULL;
+    EVP_MAC_free(algorithm);
+    return hmac->context != NULL && EVP_MAC_init(hmac->context, key, len, params) == 1;
+}
+
+void hmac_add(struct hmac *hmac, const void *bytes, size_t len)
+{
+    hmac->failed |= EVP_MAC_update(hmac->context, bytes, len) != 1;
+}
+
+bool hmac_end(struct hmac *hmac, struct digest *out)
+{
+    size_t len;
+
+    return !hmac->failed && EVP_MAC_final(hmac->context, out->bytes, &len, DIGEST_BYTES) == 1;
+}
+
+void hmac_free(struct hmac *hmac)
+{
+    EVP_MAC_CTX_free(hmac->context);
+    hmac->context = NULL;
+}
 
 static bool adopt(struct key *key, EVP_PKEY *pkey)
 {
@@ -97,4 +167,24 @@ bool key_verifies(const struct key *key, const void *bytes, size_t len,
 
     EVP_MD_CTX_free(context);
     return ok;
+}
+
+bool secret_equal(const void *a, const void *b, size_t len)
+{
+    return CRYPTO_memcmp(a, b, len) == 0;
+}
+
+void secret_wipe(void *bytes, size_t len)
+{
+    OPENSSL_cleanse(bytes, len);
+}
+
+void crypto_errors_mark(void)
+{
+    ERR_set_mark();
+}
+
+void crypto_errors_drop(void)
+{
+    ERR_pop_to_mark();
 }
