@@ -1,14 +1,12 @@
 #include "journal/export/export.h"
 
 #include "journal/emit.h"
-#include "journal/export/spread.h"
 #include "journal/replay.h"
 #include "journal/store/stored.h"
 #include "verifier/rules/reach.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* One pass over the journal. A receipt takes two when its subject has to be found first. */
@@ -16,7 +14,6 @@ struct pass {
     struct export_request request; /* With its defaults filled in. */
     struct buf subject;            /* Empty while it is not known. */
     struct reach *reach;
-    struct spread *spread;
 };
 
 static bool read_seal(void *context, const struct fact_key *key, const cJSON *seal)
@@ -42,7 +39,7 @@ static bool read_first_isolated(void *context, const struct fact *fact, struct f
     return false;
 }
 
-static bool settle_receipt_defaults(struct pass *pass, struct store *store, struct fault *fault)
+static bool fill_in_receipt_defaults(struct pass *pass, struct store *store, struct fault *fault)
 {
     struct export_request *request = &pass->request;
     int64_t run = request->row->key;
@@ -66,15 +63,11 @@ static bool settle_receipt_defaults(struct pass *pass, struct store *store, stru
 
 static bool start_receipt(struct pass *pass, const struct header *header, struct fault *fault)
 {
-    uint32_t subject;
+    uint32_t subject = REACH_OF_ALL;
 
     if (pass->subject.failed)
         return FAULT_NO_MEMORY(fault);
-    if (pass->subject.len == 0) {
-        pass->spread = spread_new(header->agents.count, pass->request.from_seq);
-        return pass->spread != NULL || FAULT_NO_MEMORY(fault);
-    }
-    if (!names_find(&header->agents, pass->subject.data, &subject))
+    if (pass->subject.len > 0 && !names_find(&header->agents, pass->subject.data, &subject))
         return FAULT(fault, FAULT_BAD_RECEIPT, "the subject \"%s\" is not an agent of this run",
                      pass->subject.data);
     pass->reach = reach_new(header, subject, pass->request.from_seq);
@@ -114,10 +107,8 @@ static bool take_entry(void *context, const struct shaped_entry *shaped, struct 
     struct pass *pass = context;
     FILE *record = pass->request.record;
 
-    if (pass->reach != NULL)
-        reach_feed(pass->reach, &shaped->entry);
-    if (pass->spread != NULL)
-        spread_feed(pass->spread, &shaped->entry);
+    if (pass->reach != NULL && !reach_feed(pass->reach, &shaped->entry))
+        return FAULT_NO_MEMORY(fault);
     if (pass->request.outline != NULL)
         merkle_log_add(&pass->request.outline->log, shaped->canonical, shaped->canonical_len);
     if (record == NULL)
@@ -140,9 +131,9 @@ static bool run_pass(struct pass *pass, struct store *store, struct fault *fault
               write_header(request->record, header, header_write_closing, fault);
 
     request->record = NULL;
-    if (ok && pass->spread != NULL)
-        buf_add_text(&pass->subject, header->agents.items[spread_widest(pass->spread)]);
-    if (ok && pass->reach != NULL) {
+    if (ok && pass->reach != NULL && pass->subject.len == 0) {
+        buf_add_text(&pass->subject, header->agents.items[reach_widest(pass->reach)]);
+    } else if (ok && pass->reach != NULL) {
         struct buf text = {0};
 
         reach_write_receipt(pass->reach, walk_head(journal.walk), request->entries, &text);
@@ -150,9 +141,7 @@ static bool run_pass(struct pass *pass, struct store *store, struct fault *fault
         request->receipt = NULL;
     }
     reach_free(pass->reach);
-    free(pass->spread);
     pass->reach = NULL;
-    pass->spread = NULL;
     if (ok && request->outline != NULL) {
         request->outline->header = journal.header;
         request->outline->declared = journal.declared;
@@ -179,7 +168,7 @@ bool export_run(struct store *store, const struct export_request *request, struc
     else if (request->entries < 1 || request->entries > request->row->entries)
         return FAULT(fault, FAULT_BAD_RANGE, "entries must be from 1 to %" PRId64,
                      request->row->entries);
-    ok = request->receipt == NULL || settle_receipt_defaults(&pass, store, fault);
+    ok = request->receipt == NULL || fill_in_receipt_defaults(&pass, store, fault);
     while (ok && (pass.request.record != NULL || pass.request.receipt != NULL ||
                   pass.request.outline != NULL))
         ok = run_pass(&pass, store, fault);

@@ -1,12 +1,9 @@
 #include "proxy/console/account.h"
 
-#include "journal/export/spread.h"
-
-#include <stdlib.h>
 #include <string.h>
 
 enum {
-    SPREAD_AGENTS_MOST = 4096 /* A spread takes a bit for each pair of agents. */
+    COMPARED_AGENTS_MOST = 4096 /* A reach of all takes a bit for each pair of agents. */
 };
 
 struct traffic {
@@ -24,9 +21,9 @@ static void forget_pass(struct account *account)
     graph_free(&account->edges);
     hashmap_free(&account->traffic);
     reach_free(account->reach);
-    free(account->spread);
+    reach_free(account->reach_of_all);
     account->reach = NULL;
-    account->spread = NULL;
+    account->reach_of_all = NULL;
 }
 
 static bool begin(void *context, const struct header *header)
@@ -39,8 +36,8 @@ static bool begin(void *context, const struct header *header)
     if (account->follows_subject && account->subject < header->agents.count)
         return (account->reach = reach_new(header, account->subject, 0)) != NULL;
     account->has_subject = false;
-    return header->agents.count > SPREAD_AGENTS_MOST ||
-           (account->spread = spread_new(header->agents.count, 0)) != NULL;
+    return header->agents.count > COMPARED_AGENTS_MOST ||
+           (account->reach_of_all = reach_new(header, REACH_OF_ALL, 0)) != NULL;
 }
 
 int64_t account_messages(const struct account *account, struct edge edge)
@@ -123,8 +120,8 @@ static bool take(void *context, const struct shaped_entry *shaped, const struct 
     tally->told[telling]++;
     if (entry->event == EVENT_TOOL_CALL && !entry->refused)
         ok = ok && note_tool_call(account, entry);
-    if (account->spread != NULL)
-        spread_feed(account->spread, entry);
+    if (account->reach_of_all != NULL)
+        ok = ok && reach_feed(account->reach_of_all, entry);
     if (entry->event == EVENT_DECISION && entry->isolated_count > 0 && !account->has_subject) {
         account->has_subject = true;
         account->subject = entry->isolated[0];
@@ -148,7 +145,7 @@ const struct record_observer *account_observer(struct account *account)
 void account_choose_subject(struct account *account)
 {
     if (!account->has_subject)
-        account->subject = account->spread != NULL ? spread_widest(account->spread) : 0;
+        account->subject = account->reach_of_all != NULL ? reach_widest(account->reach_of_all) : 0;
     account->has_subject = account->follows_subject = true;
 }
 

@@ -56,7 +56,7 @@ struct account {
     /* The rest is the account's own. */
     struct record_observer observers[2];
     struct hashmap traffic;
-    struct spread *spread;
+    struct reach *reach_of_all;
     struct buf sentence;
     bool has_subject;
     bool follows_subject;

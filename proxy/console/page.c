@@ -276,7 +276,7 @@ void page_write(struct page *page)
     if (well_formed(page))
         page_write_claims(page);
     if (record_passed(page)) {
-        page_write_spread(page);
+        page_write_reach(page);
         write_tools(page);
     }
     if (well_formed(page) && page->account.row_count > 0)

@@ -20,6 +20,6 @@ void page_write(struct page *page);
 
 /* The sections that have a file of their own. The second needs a record that passed. */
 void page_write_claims(struct page *page);
-void page_write_spread(struct page *page);
+void page_write_reach(struct page *page);
 
 #endif

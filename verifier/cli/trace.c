@@ -47,22 +47,17 @@ void print_reach(const char *label, const struct blast_receipt *receipt,
 }
 
 /* A long path shows its end. Its start is on the line of the agent at which it was cut. */
-static void print_hops(const struct reach *reach, const struct names *agents, uint32_t subject,
-                       uint32_t agent)
+static void print_hops(const struct reach *reach, const struct names *agents, uint32_t agent)
 {
-    uint32_t path[LIST_MOST];
-    size_t count = 0;
+    struct hop path[LIST_MOST];
+    const size_t count = reach_path(reach, agent, path, COUNT_OF(path));
 
-    for (; agent != subject && count < LIST_MOST; agent = reach_hop(reach, agent).from)
-        path[count++] = agent;
-    printf("%*s%s%s", LABEL_WIDTH, "", agent != subject ? "... " : "",
-           quote_text(agents->items[agent]).text);
-    while (count-- > 0) {
-        struct hop hop = reach_hop(reach, path[count]);
-
-        if (hop.write_seq > 0)
-            printf(" -> a store (entry %" PRId64 ")", hop.write_seq);
-        printf(" -> %s (entry %" PRId64 ")", quote_text(agents->items[path[count]]).text, hop.seq);
+    printf("%*s%s%s", LABEL_WIDTH, "", path[0].depth > 1 ? "... " : "",
+           quote_text(agents->items[path[0].from]).text);
+    for (const struct hop *hop = path; hop < path + count; hop++) {
+        if (hop->write_seq > 0)
+            printf(" -> a store (entry %" PRId64 ")", hop->write_seq);
+        printf(" -> %s (entry %" PRId64 ")", quote_text(agents->items[hop->to]).text, hop->seq);
     }
     putchar('\n');
 }
@@ -76,5 +71,5 @@ void trace_print(const struct trace *trace, const struct record_outcome *record)
 
     print_reach("reach", &receipt, &record->header);
     for (size_t i = 0; i < receipt.agent_count; i++)
-        print_hops(trace->reach, &record->header.agents, receipt.subject, receipt.agents[i]);
+        print_hops(trace->reach, &record->header.agents, receipt.agents[i]);
 }

@@ -3,12 +3,15 @@
 #include "verifier/base/hashmap.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-struct slot_taint {
-    struct digest slot;
-    bool tainted;
+/* Each agent and each slot of a store has a set of bits: the subjects that have reached it. A reach
+ * of one subject uses only bit 0. A reach of all gives each agent the bit of its index. */
+struct slot {
+    struct digest id;
     uint32_t writer;
     int64_t seq;
+    uint64_t subjects[];
 };
 
 struct reach {
@@ -17,27 +20,37 @@ struct reach {
     int64_t from_seq;
     int64_t deliveries;
     int64_t tool_calls;
+    size_t words; /* The length of a set. */
     struct hashmap slots;
-    struct hop *hops; /* One an agent. */
-    uint32_t *listed; /* Room for a receipt's list of agents. */
-    bool tainted[];   /* One an agent. */
+    struct slot *written; /* Room for the slot that a write puts in the map. */
+    struct hop *hops;     /* By agent. */
+    uint32_t *listed;     /* Room for a receipt's list of agents. */
+    uint64_t subjects[];  /* A set for each agent. */
 };
 
 struct reach *reach_new(const struct header *header, uint32_t subject, int64_t from_seq)
 {
-    struct reach *reach = calloc(1, sizeof *reach + header->agents.count * sizeof(bool));
+    const size_t agents = header->agents.count;
+    const size_t words = subject == REACH_OF_ALL ? (agents + 63) / 64 : 1;
+    const size_t set_size = words * sizeof(uint64_t);
+    struct reach *reach = calloc(1, sizeof *reach + agents * set_size);
 
     if (reach == NULL)
         return NULL;
     reach->header = header;
     reach->subject = subject;
     reach->from_seq = from_seq;
-    reach->slots =
-        (struct hashmap){.key_size = sizeof(struct digest), .item_size = sizeof(struct slot_taint)};
-    reach->tainted[subject] = true;
-    reach->hops = calloc(header->agents.count, sizeof *reach->hops);
-    reach->listed = calloc(header->agents.count, sizeof *reach->listed);
-    if (reach->hops == NULL || reach->listed == NULL) {
+    reach->words = words;
+    reach->slots.key_size = sizeof(struct digest);
+    reach->slots.item_size = sizeof(struct slot) + set_size;
+    if (subject != REACH_OF_ALL)
+        reach->subjects[subject] = 1;
+    for (size_t agent = 0; subject == REACH_OF_ALL && agent < agents; agent++)
+        reach->subjects[agent * words + agent / 64] = UINT64_C(1) << (agent % 64);
+    reach->written = calloc(1, reach->slots.item_size);
+    reach->hops = calloc(agents, sizeof *reach->hops);
+    reach->listed = calloc(agents, sizeof *reach->listed);
+    if (reach->written == NULL || reach->hops == NULL || reach->listed == NULL) {
         reach_free(reach);
         return NULL;
     }
@@ -49,37 +62,49 @@ void reach_free(struct reach *reach)
     if (reach == NULL)
         return;
     hashmap_free(&reach->slots);
+    free(reach->written);
     free(reach->hops);
     free(reach->listed);
     free(reach);
 }
 
-static void taint(struct reach *reach, uint32_t agent, struct hop hop)
+static const uint64_t *subjects_of(const struct reach *reach, uint32_t agent)
 {
-    if (!reach->tainted[agent])
-        reach->hops[agent] = hop;
-    reach->tainted[agent] = true;
+    return &reach->subjects[agent * reach->words];
 }
 
-struct hop reach_hop(const struct reach *reach, uint32_t agent)
+/* In a reach of all, every agent is a subject and so counts as reached. */
+static bool is_reached(const struct reach *reach, uint32_t agent)
 {
-    return reach->hops[agent];
+    return reach->subject == REACH_OF_ALL || reach->subjects[agent] != 0;
 }
 
-/* Takes a write or a read that was not refused. */
+static void pass_on(struct reach *reach, const uint64_t *subjects, struct hop hop)
+{
+    if (!is_reached(reach, hop.to) && subjects[0] != 0) {
+        hop.depth = reach->hops[hop.from].depth + 1;
+        reach->hops[hop.to] = hop;
+    }
+    for (size_t i = 0; i < reach->words; i++)
+        reach->subjects[hop.to * reach->words + i] |= subjects[i];
+}
+
+/* Takes a write or a read that was not refused. A write replaces what its slot held. */
 static bool feed_store(struct reach *reach, const struct entry *entry)
 {
-    const struct slot_taint *slot = hashmap_find(&reach->slots, &entry->slot);
-    bool tainted = slot != NULL && slot->tainted;
+    const struct slot *slot = hashmap_find(&reach->slots, &entry->slot);
 
     if (entry->event == EVENT_STORE_READ) {
-        if (tainted)
-            taint(reach, entry->agent, (struct hop){slot->writer, entry->seq, slot->seq});
-    } else if (tainted || reach->tainted[entry->agent]) {
+        if (slot != NULL)
+            pass_on(reach, slot->subjects,
+                    (struct hop){slot->writer, entry->agent, entry->seq, .write_seq = slot->seq});
+    } else if (slot != NULL || is_reached(reach, entry->agent)) {
         if (!hashmap_reserve(&reach->slots, 1))
             return false;
-        hashmap_put(&reach->slots, &(struct slot_taint){entry->slot, reach->tainted[entry->agent],
-                                                        entry->agent, entry->seq});
+        *reach->written = (struct slot){entry->slot, entry->agent, entry->seq};
+        memcpy(reach->written->subjects, subjects_of(reach, entry->agent),
+               reach->words * sizeof(uint64_t));
+        hashmap_put(&reach->slots, reach->written);
     }
     return true;
 }
@@ -90,14 +115,48 @@ bool reach_feed(struct reach *reach, const struct entry *entry)
         return true;
     if (entry->event == EVENT_WRITE || entry->event == EVENT_STORE_READ)
         return entry->refused || feed_store(reach, entry);
-    if (entry->event == EVENT_DELIVERY && !entry->dropped && reach->tainted[entry->sender]) {
-        taint(reach, entry->receiver, (struct hop){entry->sender, entry->seq, 0});
+    if (entry->event == EVENT_DELIVERY && !entry->dropped && is_reached(reach, entry->sender)) {
+        pass_on(reach, subjects_of(reach, entry->sender),
+                (struct hop){entry->sender, entry->receiver, .seq = entry->seq});
         reach->deliveries++;
     }
-    if (entry->event == EVENT_TOOL_CALL && reach->tainted[entry->agent] &&
+    if (entry->event == EVENT_TOOL_CALL && is_reached(reach, entry->agent) &&
         !(entry->refused && revisions[reach->header->edition.revision].refused_uncounted))
         reach->tool_calls++;
     return true;
+}
+
+uint32_t reach_widest(const struct reach *reach)
+{
+    const size_t agents = reach->header->agents.count;
+    uint32_t widest = 0;
+    size_t most = 0;
+
+    for (uint32_t subject = 0; subject < agents; subject++) {
+        size_t reached = 0;
+
+        for (uint32_t agent = 0; agent < agents; agent++)
+            reached += subjects_of(reach, agent)[subject / 64] >> (subject % 64) & 1;
+        if (reached > most) {
+            most = reached;
+            widest = subject;
+        }
+    }
+    return widest;
+}
+
+struct hop reach_hop(const struct reach *reach, uint32_t agent)
+{
+    return reach->hops[agent];
+}
+
+size_t reach_path(const struct reach *reach, uint32_t agent, struct hop *path, size_t most)
+{
+    const size_t count = reach->hops[agent].depth < most ? reach->hops[agent].depth : most;
+
+    for (size_t i = count; i-- > 0; agent = path[i].from)
+        path[i] = reach->hops[agent];
+    return count;
 }
 
 struct blast_receipt reach_receipt(const struct reach *reach, const struct digest *head,
@@ -115,7 +174,7 @@ struct blast_receipt reach_receipt(const struct reach *reach, const struct diges
     };
 
     for (uint32_t agent = 0; agent < reach->header->agents.count; agent++) {
-        if (reach->tainted[agent] && agent != reach->subject)
+        if (is_reached(reach, agent) && agent != reach->subject)
             reach->listed[receipt.agent_count++] = agent;
     }
     return receipt;

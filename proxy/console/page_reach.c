@@ -14,15 +14,6 @@ struct blast {
     const struct names *agents;
 };
 
-static int64_t hops_to(const struct blast *blast, uint32_t agent)
-{
-    int64_t hops = 0;
-
-    for (; agent != blast->receipt.subject; agent = reach_hop(blast->reach, agent).from)
-        hops++;
-    return hops;
-}
-
 static void open_edge(struct buf *json, struct edge edge)
 {
     emit_open(json, NULL, '{');
@@ -58,10 +49,10 @@ static void emit_scene(struct buf *json, const struct account *account, const st
     emit_int(json, "subject", blast->receipt.subject);
     emit_open(json, "steps", '[');
     for (size_t i = 0; i < blast->receipt.agent_count; i++) {
-        uint32_t agent = blast->receipt.agents[i];
+        const struct hop hop = reach_hop(blast->reach, blast->receipt.agents[i]);
 
-        open_edge(json, (struct edge){reach_hop(blast->reach, agent).from, agent});
-        emit_int(json, "hops", hops_to(blast, agent));
+        open_edge(json, (struct edge){hop.from, hop.to});
+        emit_int(json, "hops", hop.depth);
         emit_close(json, '}');
     }
     buf_add_text(json, "]}}");
@@ -92,17 +83,13 @@ static void write_graph(struct buf *out, const struct account *account, const st
 static void write_path(struct buf *out, const struct blast *blast, uint32_t agent)
 {
     char *const *names = blast->agents->items;
-    uint32_t path[LIST_MOST];
-    size_t count = 0;
+    struct hop path[LIST_MOST];
+    const size_t count = reach_path(blast->reach, agent, path, COUNT_OF(path));
 
-    markup(out, "<tr><td>$a<td>", names[agent]);
-    for (; agent != blast->receipt.subject && count < LIST_MOST;
-         agent = reach_hop(blast->reach, agent).from)
-        path[count++] = agent;
-    markup(out, "$s$s", agent != blast->receipt.subject ? "… " : "", names[agent]);
-    while (count-- > 0)
-        markup(out, " → $s <small>(entry&nbsp;$e)</small>", names[path[count]],
-               reach_hop(blast->reach, path[count]).seq);
+    markup(out, "<tr><td>$a<td>$s$s", names[agent], path[0].depth > 1 ? "… " : "",
+           names[path[0].from]);
+    for (const struct hop *hop = path; hop < path + count; hop++)
+        markup(out, " → $s <small>(entry&nbsp;$e)</small>", names[hop->to], hop->seq);
 }
 
 static void write_blast(struct buf *out, const struct blast *blast)
@@ -130,7 +117,7 @@ static void write_blast(struct buf *out, const struct blast *blast)
     markup(out, "</section>\n");
 }
 
-void page_write_spread(struct page *page)
+void page_write_reach(struct page *page)
 {
     const struct record_outcome *record = &page->verdict.record;
     const struct reach *reach =
