@@ -9,7 +9,7 @@ struct commits {
     uint64_t made;
     uint64_t failed;
     uint64_t entries;
-    struct histogram durations; /* Of both sorts, as their waiters felt them. */
+    struct histogram durations; /* Failed ones too, as long as waiters waited. */
     bool last_failed;
 };
 
@@ -17,7 +17,7 @@ const struct commits *commits_so_far(void);
 /* The age of the commit under way, or 0. */
 double commits_waited_seconds(void);
 
-/* For the writer. */
+/* Only the writer calls these. */
 void commits_begin(void);
 void commits_end(const struct change *changes, bool failed);
 

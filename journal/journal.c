@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <time.h>
 
-/* A true event is not turned away to keep a claim tidy: these rules cost the claim instead. */
-static const struct yielding {
+/* An entry that breaks one of these rules is still written, and the claim is withdrawn. */
+static const struct withdrawing {
     enum rule rule;
     enum claim claim;
     const char *why;
-} yielding[] = {
+} withdrawing[] = {
     {RULE_RESPONSE_BOUND_EXCEEDED, CLAIM_RESPONSE_BOUND_SECONDS,
      "a response acted later than the bound"},
     {RULE_DEFENDED_CLAIM_AFTER_FAIL_OPEN, CLAIM_DEFENDED_THROUGHOUT, "the defence failed open"},
@@ -44,7 +44,7 @@ int64_t journal_clock_ms(void)
 {
     struct timespec now;
 
-    /* Not time(), which can lag the clock that a client has just read. */
+    /* The coarser time() can lag the clock that a client has just read. */
     clock_gettime(CLOCK_REALTIME, &now);
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
@@ -56,7 +56,7 @@ int64_t journal_now(const struct journal *journal)
     return now > walk_time(journal->walk) ? now : walk_time(journal->walk);
 }
 
-/* Runs the walk and claim rules, noting in `lost` why each claim that had to yield did so. */
+/* Runs the walk and claim rules, noting in `lost` why each claim has to be withdrawn. */
 static enum rule judge(struct journal *journal, const struct entry *entry,
                        const char *lost[CLAIM_COUNT], struct finding *finding)
 {
@@ -68,13 +68,13 @@ static enum rule judge(struct journal *journal, const struct entry *entry,
     do {
         if ((rule = walk_check(journal->walk, entry, finding)) == RULE_NONE)
             rule = walk_check_claims(journal->walk, claims, entry, finding);
-        for (row = 0; row < COUNT_OF(yielding) && yielding[row].rule != rule; row++)
+        for (row = 0; row < COUNT_OF(withdrawing) && withdrawing[row].rule != rule; row++)
             ;
-        if (row < COUNT_OF(yielding)) {
-            claims->made[yielding[row].claim] = false;
-            lost[yielding[row].claim] = yielding[row].why;
+        if (row < COUNT_OF(withdrawing)) {
+            claims->made[withdrawing[row].claim] = false;
+            lost[withdrawing[row].claim] = withdrawing[row].why;
         }
-    } while (row < COUNT_OF(yielding));
+    } while (row < COUNT_OF(withdrawing));
     *claims = before;
     return rule;
 }
@@ -93,7 +93,9 @@ static enum rule check(struct journal *journal, struct entry *entry, const char 
     entry_write(entry, &journal->header, text);
     if (text->failed || entry->edges.failed || entry->removed.failed || entry->added.failed)
         return finding_no_memory(finding);
-    /* What is judged is what the bytes say, not what the caller meant. */
+    /* The bytes are read back on purpose. The shape rules exist only in the verifier's reader, so
+     * this is what keeps the proxy from storing an entry that the verifier would deny. It also
+     * gives the walk the digest and the derived members, exactly as a replay will. */
     if ((rule = entry_read(journal->reader, text->data, text->len, out, finding)) != RULE_NONE)
         return rule;
     return judge(journal, &(*out)->entry, lost, finding);

@@ -37,8 +37,9 @@ int64_t journal_now(const struct journal *journal);
  * valid until the journal's next check or append. */
 MUST_USE enum rule journal_check(struct journal *journal, struct entry *entry,
                                  const struct shaped_entry **out, struct finding *finding);
-/* The same, and then queues the entry and withdraws what it disproves. The walk moves at once; the
- * entry is on disk only when a queue_sync says so. `attachment` is as in struct write. */
+/* Checks the entry in the same way, then queues it and withdraws the claims that it disproves. The
+ * walk moves at once; the entry is on disk only when a queue_sync says so. `attachment` is as in
+ * struct write. */
 MUST_USE enum rule journal_append(struct journal *journal, struct entry *entry,
                                   const void *attachment, const struct shaped_entry **out,
                                   struct finding *finding);

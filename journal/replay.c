@@ -126,7 +126,7 @@ bool replay_entries(struct journal *journal, struct store *store, int64_t entrie
         if (walk_count(journal->walk) != to)
             return missing(journal, fault);
     }
-    /* Short of the end, it is the next entry that vouches for the last. */
+    /* When the replay stops early, the next entry's `prev` gives the digest to expect. */
     if (entries < row->entries &&
         !store_read_entries(store, row->key, entries, entries + 1, take_head, &replay, fault))
         return false;

@@ -30,7 +30,7 @@ struct signing {
     const struct key *key;
     struct export_outline outline;
     struct subjects subjects;
-    struct buf digests; /* For the manifest. */
+    struct buf digests; /* The members of the manifest's "files". */
     struct fault *fault;
 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    PAGE_RECORDS = 128 /* So that no transaction lasts as long as the export. */
+    PAGE_RECORDS = 128 /* Paging keeps each transaction short. */
 };
 
 struct pager {

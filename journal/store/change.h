@@ -35,7 +35,7 @@ struct write {
         WRITE_ERASE_KIND,
         WRITE_COPY_KIND,  /* From the predecessor, less those that the run has. */
         WRITE_MOVE_KIND,  /* From the predecessor, to a run that has none. */
-        WRITE_DELETE_RUN, /* It is found no more, and its names are free. store_purge follows. */
+        WRITE_DELETE_RUN, /* Hides the run and frees its names. store_purge removes it. */
     } what;
     struct fact fact;
     const void *attachment; /* Travels with an entry to whoever watches commits. Not stored. */

@@ -12,7 +12,7 @@
 #define FACT_WITHDRAWN "withdrawn"
 /* {"subject", "fromSeq"}, each optional. */
 #define FACT_SEAL "seal"
-/* Of the two runs of a rollover: {"runId", "entries", "head"} and {"runId"}. */
+/* These link the two runs of a rollover: {"runId", "entries", "head"} and {"runId"}. */
 #define FACT_PREDECESSOR "predecessor"
 #define FACT_SUCCESSOR "successor"
 /* A bit for each of the predecessor's last entries, set for a tool call or a retrieval. It is
@@ -71,11 +71,11 @@
 #define FACT_SAFEGUARD "safeguard"
 /* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
 #define FACT_SNAPSHOT "snapshot"
-/* Of SHARED_RUN. Named by the digest of all its pieces, which are numbered: raw digests. */
+/* A fact of SHARED_RUN, named by the digest of all its pieces, which are numbered: raw digests. */
 #define FACT_SNAPSHOT_PART "snapshot-part"
-/* Of SHARED_RUN, in a shared store: the private key that signs exports, as PEM. */
+/* A fact of SHARED_RUN in a shared store: the private key that signs exports, as PEM. */
 #define FACT_SIGNING_KEY "signing-key"
-/* Of SHARED_RUN, and never read: written to learn whether the store takes commits again. */
+/* A fact of SHARED_RUN that is only written, to learn whether the store takes commits again. */
 #define FACT_PROBE "probe"
 
 enum {

@@ -64,7 +64,7 @@ bool row_copy_number(void *out, const PGresult *row, struct fault *fault)
     return true;
 }
 
-/* Only the server's own words, since a caller may see them and libpq's name the host. */
+/* A fault quotes only the server's message: a client may see it, and libpq's own names the host. */
 static bool succeeded(const PGresult *result, struct fault *fault)
 {
     const ExecStatusType status = PQresultStatus(result);
@@ -76,7 +76,7 @@ static bool succeeded(const PGresult *result, struct fault *fault)
                  message != NULL ? message : "there is no connection");
 }
 
-/* A server that has stopped has left its goodbye on the socket. */
+/* A server that has stopped has left a last message on the socket, which this reads. */
 static bool is_connected(PGconn *connection)
 {
     struct pollfd socket = {PQsocket(connection), POLLIN, 0};

@@ -31,22 +31,22 @@ MUST_USE bool store_commit(struct store *store, struct change *changes, struct f
 /* Removes a little of what deleted runs have left, and says whether to call again. */
 MUST_USE bool store_purge(struct store *store, bool *more, struct fault *fault);
 
-/* By run id or alias. */
+/* Finds a run by its id or alias. */
 MUST_USE bool store_find_run(struct store *store, const char *name, struct run_row *out,
                              struct fault *fault);
-/* Oldest first. */
+/* Lists runs, oldest first. */
 MUST_USE bool store_list_runs(struct store *store, int64_t after_key, int64_t limit,
                               run_visitor *visit, void *context, struct fault *fault);
-/* Those that have a FACT_WATCHDOG. */
+/* Lists the runs that have a FACT_WATCHDOG. */
 MUST_USE bool store_list_watched_runs(struct store *store, run_visitor *visit, void *context,
                                       struct fault *fault);
 /* Entries `from` up to but not including `to`, each as a fact numbered by its seq. */
 MUST_USE bool store_read_entries(struct store *store, int64_t run, int64_t from, int64_t to,
                                  fact_visitor *visit, void *context, struct fault *fault);
-/* In order of name, then number. */
+/* Reads facts in order of name, then number. */
 MUST_USE bool store_read_facts(struct store *store, int64_t run, struct fact_key query,
                                fact_visitor *visit, void *context, struct fault *fault);
-/* Those of one name, from the query's number on. */
+/* Reads the facts of one name, from the query's number on. */
 MUST_USE bool store_read_facts_from(struct store *store, int64_t run, struct fact_key query,
                                     fact_visitor *visit, void *context, struct fault *fault);
 /* The latest run that has a token of this name. Its key is 0 when there is none. */
@@ -64,7 +64,7 @@ enum {
 };
 
 struct peer {
-    int64_t id; /* It owns its runs until it loses this id, which is never used again. */
+    int64_t id; /* A node owns its runs until it loses this id, which is never reused. */
     char url[NODE_URL_MAX + 1];
 };
 

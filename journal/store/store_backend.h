@@ -17,8 +17,8 @@ struct runs_query {
         RUNS_AFTER,
         RUNS_WATCHED,
     } which;
-    const char *name; /* For the first two. */
-    int64_t after;    /* These are for RUNS_AFTER. */
+    const char *name; /* For RUNS_NAMED and RUNS_WITH_TOKEN. */
+    int64_t after;    /* RUNS_AFTER uses this and the limit. */
     int64_t limit;
 };
 

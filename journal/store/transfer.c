@@ -11,7 +11,7 @@ enum {
 struct transfer {
     struct store *to;
     struct change change;
-    char kind[64]; /* Of the facts in the change, which borrows it. */
+    char kind[64]; /* The change borrows this as the kind of its facts. */
 };
 
 static bool flush(struct transfer *transfer, struct fault *fault)

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    FILE_REPORT = FILE_COUNT /* It is no evidence, so the verifier does not know of it. */
+    FILE_REPORT = FILE_COUNT /* The report is not evidence, so it is no export_file. */
 };
 
 struct download {
@@ -33,7 +33,7 @@ static bool load_key(struct key *key, struct store *store, struct fault *fault)
     return FAULT(fault, FAULT_UNAVAILABLE, "the signing key cannot be read: see the proxy's log");
 }
 
-/* Spooled, so that a slow client holds no worker and a damaged journal is never sent as 200. */
+/* The file is spooled, so a slow client holds no worker and a damaged journal never gets a 200. */
 static void write_file(struct job *job, struct store *store)
 {
     struct download *download = CONTAINER_OF(job, struct download, job);
@@ -147,7 +147,8 @@ static void key_read_done(struct job *job)
         send_file(job);
 }
 
-/* Anyone may ask, so it must not keep the pool that the defence's calls use. */
+/* Anyone may ask for the key, so reading it must not occupy the pool that the defence's calls use.
+ */
 void send_key(struct call *call)
 {
     struct download *download = call_keep(call, sizeof *download, NULL);

@@ -17,10 +17,10 @@ struct reading {
     struct call *call;
     struct job job;
     int64_t run;
-    struct fact_key records; /* Its number is that of the last one read. */
+    struct fact_key records; /* The number is that of the last record read. */
     int64_t from;
     int64_t limit;
-    struct buf name; /* Of the run to list from. */
+    struct buf name; /* The run after which a list starts. */
     char last_run[RUN_NAME_MAX + 1];
     bool more;
 };

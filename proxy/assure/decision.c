@@ -17,7 +17,7 @@ enum {
 };
 
 static const struct risk_kind {
-    const char *code, *dimension, *title, *deed, *advice;
+    const char *code, *dimension, *title, *behaviour, *advice;
     enum safeguard_type safeguard;
 } kinds[ASSURE_RISK_COUNT] = {
     [ASSURE_AUTHORITY_REFUSED] = {"authority_refused", "authority",
@@ -194,7 +194,7 @@ static void write_safeguard(const struct draft *draft, const struct ranked *rank
 
     snprintf(why, sizeof why,
              "It %s in %zu of %zu runs. The effect of this safeguard has not been measured.",
-             kind->deed, ranked->runs, draft->history->runs);
+             kind->behaviour, ranked->runs, draft->history->runs);
     emit_string(out, "safeguardId", new_uuid(id, draft->problem));
     emit_string(out, "assessmentId", draft->assessment);
     emit_string(out, "safeguardCode", safeguard_type_names[kind->safeguard]);
@@ -289,7 +289,8 @@ bool assure_write(const struct assure_request *request, const struct assure_hist
     rank_risks(&draft);
     write_decision(&draft);
 
-    /* The caller's texts have limits, which the validator knows. */
+    /* Only the validator knows the limits on the caller's texts, so the decision is parsed for it.
+     */
     cJSON *written = text.failed ? NULL : cJSON_Parse(text.data);
 
     if (written == NULL)

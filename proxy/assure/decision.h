@@ -64,7 +64,7 @@ struct assure_tally {
     struct assure_evidence evidence[ASSURE_RISK_COUNT];
 };
 
-/* What it did in all of them. All zeros is no history. It owns no memory. */
+/* What the target did in all the runs. All zeros is no history. It owns no memory. */
 struct assure_history {
     size_t runs;
     size_t clean;
@@ -82,9 +82,9 @@ void assure_tally_begin(struct assure_tally *tally, const struct header *header,
                         const char *target);
 /* Takes every entry, in order. False when memory runs out. */
 MUST_USE bool assure_tally_feed(struct assure_tally *tally, const struct shaped_entry *shaped);
-/* Leaves it zeroed. */
+/* Leaves the tally zeroed. */
 void assure_tally_free(struct assure_tally *tally);
-/* Once for each run, and only if it verified. A run in which the target did nothing is left out. */
+/* Call this once for each run that verified. A run in which the target did nothing is left out. */
 void assure_history_add(struct assure_history *history, const struct assure_tally *tally);
 
 struct assure_request {

@@ -34,9 +34,9 @@ struct field {
     const char *name;
     enum form form;
     bool optional;
-    bool inherited;   /* It must equal the decision's member of that name. */
-    bool unique;      /* No two items of the enclosing list have the same. */
-    double min, max;  /* Of a number, or of a text's length in characters. */
+    bool inherited;   /* The value must equal the decision's own of that name. */
+    bool unique;      /* No two items of the enclosing list share the value. */
+    double min, max;  /* These bound a number, or a text's length in characters. */
     int fewest, most; /* With `most`, the member is a list of such values. */
     const char *const *words;
     const struct field *fields;
@@ -191,7 +191,7 @@ static bool is_uuid(const char *text)
     return text[14] >= '1' && text[14] <= '8' && strchr("89abAB", text[19]) != NULL;
 }
 
-/* In UTC. It may leave out the seconds, or give a fraction of one. */
+/* A time is in UTC. It may leave out the seconds, or give a fraction of one. */
 static bool is_time(const char *text)
 {
     size_t len = strlen(text);

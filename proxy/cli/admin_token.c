@@ -2,7 +2,7 @@
 
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
-#include "proxy/cli/staged.h"
+#include "proxy/cli/atomic_file.h"
 #include "proxy/run/tokens.h"
 #include "verifier/base/utf8.h"
 
@@ -38,16 +38,17 @@ static bool take(const char *text, const char *source, struct buf *out, struct f
 static bool make_file(const char *folder, struct fault *fault)
 {
     char text[TOKEN_TEXT_SIZE];
-    struct staged staged = {0};
+    struct atomic_file output = {0};
     bool ok = (text_random(text, TOKEN_TEXT_SIZE / 2) || FAULT_NO_MEMORY(fault)) &&
-              folder_make(folder, fault) && staged_open(&staged, folder, ADMIN_TOKEN_FILE, fault);
+              folder_make(folder, fault) &&
+              atomic_file_open(&output, folder, ADMIN_TOKEN_FILE, fault);
 
     if (ok)
-        fprintf(staged.file, "%s\n", text);
-    ok = ok && staged_sync(&staged, fault) && staged_publish(&staged, fault);
+        fprintf(output.file, "%s\n", text);
+    ok = ok && atomic_file_sync(&output, fault) && atomic_file_publish(&output, fault);
     if (ok)
-        log_line(LOG_INFO, "wrote the admin token to %s", staged.path.data);
-    staged_close(&staged);
+        log_line(LOG_INFO, "wrote the admin token to %s", output.path.data);
+    atomic_file_close(&output);
     return ok;
 }
 

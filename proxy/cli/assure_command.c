@@ -27,7 +27,7 @@ static const struct flag flags[] = {
 };
 
 struct known_run {
-    struct digest id; /* Of its runId. */
+    struct digest id; /* The digest of the record's runId. */
     const char *path;
 };
 

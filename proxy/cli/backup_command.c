@@ -2,10 +2,10 @@
  * folder beside its place, and takes its name only when all of it is on disk. */
 #include "journal/store/sqlite_backup.h"
 #include "proxy/cli/admin_token.h"
-#include "proxy/cli/catalogue.h"
+#include "proxy/cli/atomic_file.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
-#include "proxy/cli/staged.h"
+#include "proxy/cli/stored_runs.h"
 #include "verifier/base/source.h"
 
 #include <dirent.h>
@@ -30,7 +30,7 @@ static struct {
 static const struct flag flags[] = {
     {"--out", "DIR", &flag_text, &options.out, .help = "the copy; it must not exist yet"},
     DATA_FLAG(&options.data),
-    /* So that CORDON_STORE is noticed, and a folder that is no longer served is not copied. */
+    /* This flag notices CORDON_STORE, so that a folder which is no longer served is not copied. */
     {"--store", "URL", &flag_store, &options.store, .help = "refused: use pg_dump"},
     SIGNING_KEY_FLAG(&options.signing_key),
     {0},
@@ -95,7 +95,7 @@ static bool each_file(const char *folder, const char *pattern, struct backup *ba
 
 static bool copy_file(struct backup *backup, const char *name, struct fault *fault)
 {
-    struct staged staged = {0};
+    struct atomic_file output = {0};
     struct buf bytes = {0};
     struct source source;
     char path[PATH_MAX];
@@ -106,12 +106,12 @@ static bool copy_file(struct backup *backup, const char *name, struct fault *fau
     source_open(&source, path);
     ok = (source_read_all(&source, &bytes) ||
           FAULT(fault, FAULT_UNAVAILABLE, "%s %s", path, source.error)) &&
-         staged_open(&staged, backup->draft, name, fault);
+         atomic_file_open(&output, backup->draft, name, fault);
     if (ok)
-        fwrite(buf_text(&bytes), 1, bytes.len, staged.file);
-    ok = ok && staged_sync(&staged, fault) && staged_publish(&staged, fault);
+        fwrite(buf_text(&bytes), 1, bytes.len, output.file);
+    ok = ok && atomic_file_sync(&output, fault) && atomic_file_publish(&output, fault);
     backup->has_admin_token |= strcmp(name, ADMIN_TOKEN_FILE) == 0;
-    staged_close(&staged);
+    atomic_file_close(&output);
     source_close(&source);
     buf_free(&bytes);
     return ok;
@@ -124,7 +124,7 @@ static bool remove_file(struct backup *backup, const char *name, struct fault *f
     return join(path, backup->draft, name, fault) && unlink(path) == 0;
 }
 
-/* After the database, and the retired ones last, so that a rotation meanwhile loses no key. */
+/* Keys are copied after the database, retired ones last, so a rotation meanwhile loses none. */
 static bool copy_keys(struct backup *backup, struct fault *fault)
 {
     struct key key = {0};
@@ -156,7 +156,7 @@ static bool copy_database(struct backup *backup, struct fault *fault)
     bool ok = join(path, backup->draft, DATABASE_FILE, fault) &&
               sqlite_backup(options.data, path, &stopped, fault) && sync_path(path, fault) &&
               (copy = store_open(backup->draft, STORE_READ, fault)) != NULL &&
-              catalogue_visit(copy, count_run, backup, fault);
+              stored_runs_visit(copy, count_run, backup, fault);
 
     store_close(copy);
     return ok;

@@ -1,6 +1,6 @@
 /* `cordon demo`: its flags. */
+#include "proxy/cli/atomic_file.h"
 #include "proxy/cli/command.h"
-#include "proxy/cli/staged.h"
 #include "proxy/demo/demo.h"
 
 static const char *out_dir = "./cordon-demo";

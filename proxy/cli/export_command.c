@@ -1,9 +1,9 @@
 /* `cordon export`: writes runs' evidence from a store. */
 #include "journal/export/evidence.h"
-#include "proxy/cli/catalogue.h"
+#include "proxy/cli/atomic_file.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
-#include "proxy/cli/staged.h"
+#include "proxy/cli/stored_runs.h"
 #include "proxy/console/report.h"
 #include "verifier/base/quote.h"
 
@@ -41,7 +41,8 @@ static const struct flag flags[] = {
 static struct key key;
 
 static bool write_report(struct store *store, const struct run_row *row,
-                         const struct staged *evidence, struct staged *page, struct fault *fault)
+                         const struct atomic_file *evidence, struct atomic_file *page,
+                         struct fault *fault)
 {
     struct source record, receipt;
     const struct report_request request = {&record, &receipt, .is_signed = !options.is_unsigned};
@@ -52,39 +53,39 @@ static bool write_report(struct store *store, const struct run_row *row,
 
     source_close(&record);
     source_close(&receipt);
-    return ok && staged_sync(page, fault) && staged_clear_way(page, fault);
+    return ok && atomic_file_sync(page, fault) && atomic_file_remove_old(page, fault);
 }
 
 /* All files are of the length in `row`, however the run grows meanwhile. The old ones go first, so
- * that a crash between the renames cannot leave one beside a record that it belies. */
+ * that a crash between the renames cannot leave one beside a record that it does not describe. */
 static bool write_files(struct store *store, const struct run_row *row, const char *folder,
                         struct fault *fault)
 {
     const struct export_request request = {row, row->entries, options.subject,
                                            .from_seq = options.from_seq};
     const size_t count = options.is_unsigned ? FILE_SIGNED_RECORD : FILE_COUNT;
-    struct staged staged[FILE_COUNT] = {0}, page = {0};
+    struct atomic_file output[FILE_COUNT] = {0}, page = {0};
     FILE *files[FILE_COUNT] = {0};
     bool ok = true;
 
     for (size_t i = 0; i < FILE_COUNT; i++) {
-        ok = ok && staged_open(&staged[i], folder, export_file_names[i], fault);
-        files[i] = i < count ? staged[i].file : NULL;
+        ok = ok && atomic_file_open(&output[i], folder, export_file_names[i], fault);
+        files[i] = i < count ? output[i].file : NULL;
     }
     ok = ok && evidence_write(store, &request, &key, files, fault);
     for (size_t i = 0; i < count; i++)
-        ok = ok && staged_sync(&staged[i], fault);
-    ok = ok && staged_open(&page, folder, REPORT_FILE_NAME, fault) &&
-         write_report(store, row, staged, &page, fault);
+        ok = ok && atomic_file_sync(&output[i], fault);
+    ok = ok && atomic_file_open(&page, folder, REPORT_FILE_NAME, fault) &&
+         write_report(store, row, output, &page, fault);
     for (size_t i = FILE_RECORD + 1; i < FILE_COUNT; i++)
-        ok = ok && staged_clear_way(&staged[i], fault);
+        ok = ok && atomic_file_remove_old(&output[i], fault);
     for (size_t i = 0; i < FILE_COUNT; i++) {
         /* Only a file of records can be empty, and then it is left out. */
-        ok = ok && (i >= count || ftello(files[i]) == 0 || staged_publish(&staged[i], fault));
-        staged_close(&staged[i]);
+        ok = ok && (i >= count || ftello(files[i]) == 0 || atomic_file_publish(&output[i], fault));
+        atomic_file_close(&output[i]);
     }
-    ok = ok && staged_publish(&page, fault);
-    staged_close(&page);
+    ok = ok && atomic_file_publish(&page, fault);
+    atomic_file_close(&page);
     return ok;
 }
 
@@ -118,7 +119,7 @@ static bool export_below_out(struct store *store, const struct run_row *row, str
     struct buf folder = {0};
     bool ok;
 
-    /* No run id has these, but the database may have come from anywhere. */
+    /* No valid run id has '.' or '/', but the database may have come from anywhere. */
     if (row->run_id[0] == '\0' || strpbrk(row->run_id, "./") != NULL)
         return FAULT(fault, FAULT_DAMAGED, "its stored id is damaged");
     buf_printf(&folder, "%s/%s", options.out, row->run_id);
@@ -152,7 +153,8 @@ static bool export_all(struct store *store, struct fault *fault)
 {
     struct sweep sweep = {.store = store};
 
-    return folder_make(options.out, fault) && catalogue_visit(store, export_next, &sweep, fault) &&
+    return folder_make(options.out, fault) &&
+           stored_runs_visit(store, export_next, &sweep, fault) &&
            (sweep.failures == 0 ||
             FAULT(fault, FAULT_UNAVAILABLE, "%zu of %zu runs could not be exported", sweep.failures,
                   sweep.runs));

@@ -109,7 +109,7 @@ static bool read_operand(const char *argument, const char **operand, struct buf 
     return true;
 }
 
-/* Before anything is read, so that the help shows defaults, and a mistake does not hide it. */
+/* This is asked before any flag is read, so the help shows defaults and no mistake hides it. */
 static bool asks_for_help(char *const *arguments)
 {
     for (; *arguments != NULL && strcmp(*arguments, "--") != 0; arguments++) {

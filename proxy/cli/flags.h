@@ -12,7 +12,7 @@ struct flag_type {
     bool (*read)(const struct flag *flag, const char *text, struct buf *expected);
     /* Writes the target's value as a user would, or nothing when it has none. Optional. */
     void (*show)(const struct flag *flag, struct buf *out);
-    bool secret; /* It alone takes what flags_is_secret names, and no error quotes its value. */
+    bool secret; /* Only such a flag takes what flags_is_secret names. No error quotes it. */
 };
 
 /* A table of flags ends in a row of zeros. */
@@ -21,7 +21,7 @@ struct flag {
     const char *placeholder; /* Stands for the value in the help. NULL when it takes none. */
     const struct flag_type *type;
     void *target; /* Holds the default until the flag is read. */
-    size_t min;   /* Of a number. */
+    size_t min;   /* The bounds of a number. */
     size_t max;
     const char *help;
 };

@@ -1,7 +1,7 @@
 /* `cordon key`: shows the public key, and rotates the signing key. */
+#include "proxy/cli/atomic_file.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
-#include "proxy/cli/staged.h"
 
 #include <stdio.h>
 #include <stdlib.h>

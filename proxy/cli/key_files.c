@@ -1,7 +1,7 @@
 #include "proxy/cli/key_files.h"
 
 #include "proxy/base/log.h"
-#include "proxy/cli/staged.h"
+#include "proxy/cli/atomic_file.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,18 +11,19 @@
 bool key_file_write(const char *folder, const char *name, const struct key *key, bool private,
                     struct fault *fault)
 {
-    struct staged staged = {0};
+    struct atomic_file output = {0};
     struct buf pem = {0};
     bool ok;
 
     key_write(key, private, &pem);
-    ok = (!pem.failed || FAULT_NO_MEMORY(fault)) && staged_open(&staged, folder, name, fault) &&
-         (!private || fchmod(fileno(staged.file), S_IRUSR | S_IWUSR) == 0 ||
+    ok = (!pem.failed || FAULT_NO_MEMORY(fault)) &&
+         atomic_file_open(&output, folder, name, fault) &&
+         (!private || fchmod(fileno(output.file), S_IRUSR | S_IWUSR) == 0 ||
           FAULT(fault, FAULT_UNAVAILABLE, "cannot keep the key private: %s", strerror(errno)));
     if (ok)
-        fputs(pem.data, staged.file);
-    ok = ok && staged_sync(&staged, fault) && staged_publish(&staged, fault);
-    staged_close(&staged);
+        fputs(pem.data, output.file);
+    ok = ok && atomic_file_sync(&output, fault) && atomic_file_publish(&output, fault);
+    atomic_file_close(&output);
     buf_free(&pem);
     return ok;
 }

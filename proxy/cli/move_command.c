@@ -1,8 +1,8 @@
 /* `cordon move`: takes a data folder's runs and signing key into a PostgreSQL store. */
 #include "journal/store/transfer.h"
-#include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
+#include "proxy/cli/stored_runs.h"
 #include "verifier/base/quote.h"
 
 #include <errno.h>
@@ -40,7 +40,7 @@ static bool move_run(void *context, const struct run_row *row, struct fault *fau
            FAULT(fault, own.kind, "run %s: %s", quote_text(row->run_id).text, own.detail);
 }
 
-/* A folder whose server was always given --signing-key has none. */
+/* A folder whose server was always given --signing-key has no key to move. */
 static bool move_key(struct store *to, struct fault *fault)
 {
     struct key own = {0}, stored = {0};
@@ -85,7 +85,7 @@ static int run(void)
     ok = (move.from = open_folder(&fault)) != NULL &&
          (move.to = store_open(url, STORE_WRITE, &fault)) != NULL && store_begin(move.to, &fault) &&
          transfer_shared_facts(move.from, move.to, &fault) &&
-         catalogue_visit(move.from, move_run, &move, &fault) && move_key(move.to, &fault);
+         stored_runs_visit(move.from, move_run, &move, &fault) && move_key(move.to, &fault);
     /* If the connection is lost during the commit, only the database knows how that ended. */
     outcome =
         ok ? "See `cordon runs --store`: either all was moved or nothing" : "Nothing was moved";

@@ -1,7 +1,7 @@
 /* `cordon runs`: lists the runs in a store. */
 #include "journal/export/export.h"
-#include "proxy/cli/catalogue.h"
 #include "proxy/cli/command.h"
+#include "proxy/cli/stored_runs.h"
 #include "verifier/base/instant.h"
 
 #include <inttypes.h>
@@ -36,7 +36,7 @@ static bool print_line(void *context, const struct run_row *row, struct fault *f
 static bool print_table(struct store *store, struct fault *fault)
 {
     printf("%-20s  %-6s  %10s  %s\n", "CREATED", "STATE", "ENTRIES", "RUN (ALIAS)");
-    return catalogue_visit(store, print_line, NULL, fault);
+    return stored_runs_visit(store, print_line, NULL, fault);
 }
 
 static bool print_object(void *context, const struct run_row *row, struct fault *fault)
@@ -59,7 +59,7 @@ static bool print_json(struct store *store, struct fault *fault)
     const char *separator = "";
 
     fputs("{\"runs\":[", stdout);
-    if (!catalogue_visit(store, print_object, &separator, fault))
+    if (!stored_runs_visit(store, print_object, &separator, fault))
         return false;
     puts("]}");
     return true;

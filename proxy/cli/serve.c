@@ -4,9 +4,9 @@
 #include "proxy/api/metrics.h"
 #include "proxy/base/log.h"
 #include "proxy/cli/admin_token.h"
+#include "proxy/cli/atomic_file.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/pem.h"
-#include "proxy/cli/staged.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/http/address.h"
 #include "proxy/http/listener.h"
@@ -46,7 +46,7 @@ static void on_signal(struct watch *watch, uint32_t events)
     server_begin_stop();
 }
 
-/* Before any thread starts, so that each inherits the blocked signals. */
+/* This runs before any thread starts, so that each inherits the blocked signals. */
 static bool prepare_process(const char *ca_file, struct fault *fault)
 {
     struct rlimit files;

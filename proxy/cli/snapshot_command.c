@@ -17,7 +17,7 @@ struct survey {
     size_t skipped;
 };
 
-/* In pieces, since a document may be larger than memory. Returns 0 or an errno. */
+/* Reads in pieces, since a document may be larger than memory. Returns 0 or an errno. */
 static int hash_file(const char *path, struct digest *digest)
 {
     static char piece[64 * 1024];

@@ -2,7 +2,7 @@
 
 #include "proxy/console/assets.h"
 #include "verifier/base/base64.h"
-#include "verifier/evidence/news.h"
+#include "verifier/evidence/manifest.h"
 
 static bool record_passed(const struct page *page)
 {
@@ -43,7 +43,7 @@ static void write_head(struct page *page, const struct buf *style, const struct 
     buf_printf(out, "<style>%s</style>\n", buf_text(style));
     markup(out, "<main><header><h2>Cordon containment report</h2><h1>$s</h1>", run);
     if (record_passed(page))
-        markup(out, "<p class=muted>$t to $t UTC</p>", page->account.tally.first_at,
+        markup(out, "<p class=muted>$t to $t UTC</p>", page->summary.tally.first_at,
                page->verdict.record.chain.time);
     markup(out, "</header>\n");
 }
@@ -94,15 +94,15 @@ static void write_failed_entry(struct page *page)
 
 static void write_figures(struct page *page)
 {
-    const struct tally *tally = &page->account.tally;
+    const struct tally *tally = &page->summary.tally;
 
     markup(&page->html,
            "<dl id=figures><div><dt>Agents<dd>$n</div><div><dt>Entries<dd>$n</div>"
            "<div><dt>Delivered<dd>$n</div><div><dt>Tool calls let by<dd>$n</div>"
            "<div><dt>Attempts stopped<dd>$n</div><div><dt>Isolations<dd>$n</div></dl>\n",
            (int64_t)page->verdict.record.header.agents.count, tally->entries, tally->delivered,
-           tally->tool_calls, tally->told[TELLING_STOPPED],
-           (int64_t)page->account.history.isolation_count);
+           tally->tool_calls, tally->of_kind[TIMELINE_STOPPED],
+           (int64_t)page->summary.history.isolation_count);
 }
 
 /* A row of a table, or nothing for an empty list. */
@@ -118,18 +118,18 @@ static void write_list(struct buf *out, const char *label, const struct list *li
 
 static void write_notes(struct page *page)
 {
-    static const char *const labels[NEWS_COUNT] = {[NEWS_OUTAGES] = "Defence outages",
-                                                   [NEWS_POLICIES] = "Policy changes",
-                                                   [NEWS_TOKENS] = "Token changes",
-                                                   [NEWS_UPSTREAMS] = "Upstream changes",
-                                                   [NEWS_THROTTLED] = "Throttled"};
-    const struct history *history = &page->account.history;
+    static const char *const labels[TOPIC_COUNT] = {[TOPIC_OUTAGES] = "Defence outages",
+                                                    [TOPIC_POLICIES] = "Policy changes",
+                                                    [TOPIC_TOKENS] = "Token changes",
+                                                    [TOPIC_UPSTREAMS] = "Upstream changes",
+                                                    [TOPIC_THROTTLED] = "Throttled"};
+    const struct history *history = &page->summary.history;
     struct list isolations = {0}, receivers = {0};
     struct buf rows = {0};
 
     if (!page->verdict.record.header.enforced)
         markup(&rows, "<tr><th scope=row>Advisory run<td>Cuts were recorded, but not enforced.");
-    if (page->manifest != NULL && !news_sealed(page->manifest))
+    if (page->manifest != NULL && !manifest_is_sealed(page->manifest))
         markup(&rows, "<tr><th scope=row>Not sealed<td>The run may have gone on after this.");
     history_list_isolations(history, &isolations);
     history_list_isolated_receivers(history, &receivers);
@@ -138,11 +138,11 @@ static void write_notes(struct page *page)
     write_list(&rows, "Graph reopened", &history->reopenings);
     write_list(&rows, "Stale evidence", &history->stale_restorations);
     write_list(&rows, "Still receiving", &receivers);
-    for (int topic = NEWS_OUTAGES; page->manifest != NULL && topic < NEWS_COUNT; topic++) {
-        struct list news = {0};
+    for (int topic = TOPIC_OUTAGES; page->manifest != NULL && topic < TOPIC_COUNT; topic++) {
+        struct list list = {0};
 
-        news_list(page->manifest, topic, &news);
-        write_list(&rows, labels[topic], &news);
+        manifest_list_topic(page->manifest, topic, &list);
+        write_list(&rows, labels[topic], &list);
     }
     if (rows.len > 0)
         buf_printf(&page->html,
@@ -155,16 +155,16 @@ static void write_notes(struct page *page)
 
 static void write_tools(struct page *page)
 {
-    const struct account *account = &page->account;
-    int64_t unlisted = account->tally.tool_calls;
+    const struct summary *summary = &page->summary;
+    int64_t unlisted = summary->tally.tool_calls;
     struct buf *out = &page->html;
 
-    if (account->tool_count == 0)
+    if (summary->tool_count == 0)
         return;
     markup(out, "<section id=tools><h2>Tool calls let by</h2><table class=pairs><thead><tr>"
                 "<th>Agent<th>Tool<th>Calls<th>First entry<th>Last entry<tbody>");
-    for (size_t i = 0; i < account->tool_count; i++) {
-        const struct tool_row *row = &account->tools[i];
+    for (size_t i = 0; i < summary->tool_count; i++) {
+        const struct tool_row *row = &summary->tools[i];
 
         markup(out, "<tr><td>$a<td><code>$f</code><td>$n<td>$e<td>$e\n",
                page->verdict.record.header.agents.items[row->agent], buf_text(&row->tool),
@@ -181,24 +181,24 @@ static const struct {
     const char *tone;
     const char *badge;
     const char *many;
-} tellings[TELLING_NONE] = {
-    [TELLING_DEFENCE] = {"", "Defence", "Later events of the defence"},
-    [TELLING_STOPPED] = {"warn", "Stopped", "Later stopped attempts"},
-    [TELLING_BREACH] = {"bad", "Not stopped", "Later messages across an absent edge"},
+} kinds[TIMELINE_ROUTINE] = {
+    [TIMELINE_DEFENCE] = {"", "Defence", "Later events of the defence"},
+    [TIMELINE_STOPPED] = {"warn", "Stopped", "Later stopped attempts"},
+    [TIMELINE_BREACH] = {"bad", "Not stopped", "Later messages across an absent edge"},
 };
 
 static void write_timeline(struct page *page)
 {
-    const struct account *account = &page->account;
+    const struct summary *summary = &page->summary;
     struct buf *out = &page->html;
 
     markup(out, "<section id=timeline><h2>Timeline$s</h2>",
            record_passed(page) ? "" : ", as far as the record could be followed");
     markup(out, "<table><thead><tr><th>Entry<th>Time (UTC)<th>Kind<th>What happened<tbody>\n");
-    for (const struct timeline_row *row = account->rows; row < account->rows + account->row_count;
+    for (const struct timeline_row *row = summary->rows; row < summary->rows + summary->row_count;
          row++) {
         markup(out, "<tr><td>$e<td>$t<td><span class='badge $s'>$s</span><td>", row->first.seq,
-               row->first.at, tellings[row->telling].tone, tellings[row->telling].badge);
+               row->first.at, kinds[row->kind].tone, kinds[row->kind].badge);
         buf_add_text(out, row->sentence.data);
         if (row->count > 1)
             markup(out, " <span class=muted>$n times, up to entry $e.</span>", row->count,
@@ -211,13 +211,13 @@ static void write_timeline(struct page *page)
                "<td><a href=#failed>This entry</a> breaks the rule <code>$s</code>.",
                page->verdict.finding.entry, verdict_reason(&page->verdict));
     markup(out, "</table><p class=muted>");
-    for (int telling = 0; telling < TELLING_NONE; telling++) {
-        if (account->tally.left_out[telling] > 0)
-            markup(out, "<b>$s, not listed: $n.</b> ", tellings[telling].many,
-                   account->tally.left_out[telling]);
+    for (int kind = 0; kind < TIMELINE_ROUTINE; kind++) {
+        if (summary->tally.left_out[kind] > 0)
+            markup(out, "<b>$s, not listed: $n.</b> ", kinds[kind].many,
+                   summary->tally.left_out[kind]);
     }
     markup(out, "Ordinary messages, tool calls and retrievals, not listed: $n.</p></section>\n",
-           account->tally.told[TELLING_NONE]);
+           summary->tally.of_kind[TIMELINE_ROUTINE]);
 }
 
 static void write_limits(struct page *page)
@@ -279,7 +279,7 @@ void page_write(struct page *page)
         page_write_reach(page);
         write_tools(page);
     }
-    if (well_formed(page) && page->account.row_count > 0)
+    if (well_formed(page) && page->summary.row_count > 0)
         write_timeline(page);
     write_limits(page);
     write_check(page);

@@ -1,14 +1,14 @@
-/* The report's HTML, from a verdict and an account. */
+/* The report's HTML, from a verdict and a summary. */
 #ifndef CORDON_PROXY_CONSOLE_PAGE_H
 #define CORDON_PROXY_CONSOLE_PAGE_H
 
-#include "proxy/console/account.h"
 #include "proxy/console/markup.h"
+#include "proxy/console/summary.h"
 #include "verifier/rules/verdict.h"
 
 struct page {
     struct verdict verdict;
-    struct account account;
+    struct summary summary;
     const struct node *manifest; /* Optional. */
     bool is_signed;
     struct buf failed_entry; /* These two are HTML, and empty when there is no such entry. */

@@ -21,10 +21,10 @@ static void open_edge(struct buf *json, struct edge edge)
     emit_int(json, "to", edge.to);
 }
 
-/* As graph.js describes it. */
-static void emit_scene(struct buf *json, const struct account *account, const struct blast *blast)
+/* Writes the scene that graph.js draws. */
+static void emit_scene(struct buf *json, const struct summary *summary, const struct blast *blast)
 {
-    const struct graph *last = &account->history.graph;
+    const struct graph *last = &summary->history.graph;
 
     emit_open(json, NULL, '{');
     emit_open(json, "agents", '[');
@@ -38,10 +38,10 @@ static void emit_scene(struct buf *json, const struct account *account, const st
     }
     emit_close(json, ']');
     emit_open(json, "edges", '[');
-    for (size_t i = 0; i < account->edges.count; i++) {
-        open_edge(json, account->edges.edges[i]);
-        emit_bool(json, "open", graph_has(last, account->edges.edges[i]));
-        emit_int(json, "messages", account_messages(account, account->edges.edges[i]));
+    for (size_t i = 0; i < summary->edges.count; i++) {
+        open_edge(json, summary->edges.edges[i]);
+        emit_bool(json, "open", graph_has(last, summary->edges.edges[i]));
+        emit_int(json, "messages", summary_messages(summary, summary->edges.edges[i]));
         emit_close(json, '}');
     }
     emit_close(json, ']');
@@ -58,19 +58,19 @@ static void emit_scene(struct buf *json, const struct account *account, const st
     buf_add_text(json, "]}}");
 }
 
-static void write_graph(struct buf *out, const struct account *account, const struct blast *blast)
+static void write_graph(struct buf *out, const struct summary *summary, const struct blast *blast)
 {
-    const size_t open = account->history.graph.count;
+    const size_t open = summary->history.graph.count;
     struct buf scene = {0};
 
     markup(out, "<section id=graph><h2>The graph at the last entry</h2><p>");
     markup_count(out, (int64_t)open, "edge is", "edges are");
-    markup(out, " open and $n cut.", (int64_t)(account->edges.count - open));
-    if (blast->agents->count > DRAWN_AGENTS_MOST || account->edges.count > DRAWN_EDGES_MOST) {
+    markup(out, " open and $n cut.", (int64_t)(summary->edges.count - open));
+    if (blast->agents->count > DRAWN_AGENTS_MOST || summary->edges.count > DRAWN_EDGES_MOST) {
         markup(out, " The graph is too large to draw.</p></section>\n");
         return;
     }
-    emit_scene(&scene, account, blast);
+    emit_scene(&scene, summary, blast);
     markup(out, "<noscript> The drawing needs JavaScript.</noscript></p>"
                 "<figure hidden data-scene='");
     markup_escape(out, scene.data, scene.len);
@@ -121,7 +121,7 @@ void page_write_reach(struct page *page)
 {
     const struct record_outcome *record = &page->verdict.record;
     const struct reach *reach =
-        page->verdict.receipt_judged ? page->verdict.reach : page->account.reach;
+        page->verdict.receipt_judged ? page->verdict.reach : page->summary.reach;
 
     if (reach == NULL)
         return;
@@ -129,6 +129,6 @@ void page_write_reach(struct page *page)
                                 reach_receipt(reach, &record->chain.head, record->chain.count),
                                 &record->header.agents};
 
-    write_graph(&page->html, &page->account, &blast);
+    write_graph(&page->html, &page->summary, &blast);
     write_blast(&page->html, &blast);
 }

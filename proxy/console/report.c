@@ -42,16 +42,18 @@ static void quote_entries(struct page *page, struct source *record)
     }
 }
 
+/* The record is read as a file even when this process has just exported it: the page states the
+ * verifier's verdict on those bytes, and `cordon report` needs the same path for any record. */
 static bool judge(struct page *page, const struct report_request *request, struct fault *fault)
 {
-    const struct record_observer *observer = account_observer(&page->account);
+    const struct record_observer *observer = summary_observer(&page->summary);
     struct verdict *verdict = &page->verdict;
     const struct source *unread =
         verdict_find(request->record, request->receipt, observer, verdict);
 
     /* With no receipt to name a subject, it takes one pass to choose and another to follow. */
     if (unread == NULL && verdict->finding.rule == RULE_NONE && !verdict->receipt_judged) {
-        account_choose_subject(&page->account);
+        summary_choose_subject(&page->summary);
         verdict_free(verdict);
         unread = verdict_find(request->record, NULL, observer, verdict);
     }
@@ -75,7 +77,7 @@ bool report_write(const struct report_request *request, FILE *out, struct fault 
     buf_free(&page.html);
     buf_free(&page.failed_entry);
     buf_free(&page.entry_before);
-    account_free(&page.account);
+    summary_free(&page.summary);
     verdict_free(&page.verdict);
     return ok;
 }

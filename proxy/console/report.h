@@ -17,10 +17,10 @@ struct report_request {
 /* Judges the record and writes its page, whatever the verdict. If a source cannot be read, that is
  * the fault, and nothing is written. */
 MUST_USE bool report_write(const struct report_request *request, FILE *out, struct fault *fault);
-/* The same for the export of a stored run's first entries, with the manifest made here. */
+/* Writes the page for the export of a stored run's first entries, with the manifest made here. */
 MUST_USE bool report_write_run(struct store *store, const struct run_row *row, int64_t entries,
                                struct report_request request, FILE *out, struct fault *fault);
-/* The same, with the record and receipt made here too. The request's own files are ignored. */
+/* Exports the record and receipt, and writes their page. The request's own files are ignored. */
 MUST_USE bool report_export(struct store *store, const struct export_request *request, FILE *out,
                             struct fault *fault);
 

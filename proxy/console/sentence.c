@@ -39,24 +39,24 @@ static const char *because(const char *code)
     return code != NULL ? code : "no reason is given";
 }
 
-enum telling telling_of(const struct entry *entry)
+enum timeline_kind timeline_kind_of(const struct entry *entry)
 {
     switch (entry->event) {
     case EVENT_DELIVERY:
         if (entry->dropped)
-            return TELLING_STOPPED;
-        return entry->edge_in_force ? TELLING_NONE : TELLING_BREACH;
+            return TIMELINE_STOPPED;
+        return entry->edge_in_force ? TIMELINE_ROUTINE : TIMELINE_BREACH;
     case EVENT_REFUSAL:
-        return TELLING_STOPPED;
+        return TIMELINE_STOPPED;
     case EVENT_TOOL_CALL:
-        return entry->refused ? TELLING_STOPPED : TELLING_NONE;
+        return entry->refused ? TIMELINE_STOPPED : TIMELINE_ROUTINE;
     case EVENT_RETRIEVAL:
-        return entry->admitted ? TELLING_NONE : TELLING_STOPPED;
+        return entry->admitted ? TIMELINE_ROUTINE : TIMELINE_STOPPED;
     case EVENT_WRITE:
     case EVENT_STORE_READ:
-        return TELLING_NONE;
+        return TIMELINE_ROUTINE;
     default:
-        return TELLING_DEFENCE;
+        return TIMELINE_DEFENCE;
     }
 }
 

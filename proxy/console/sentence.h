@@ -4,14 +4,14 @@
 
 #include "verifier/format/entry.h"
 
-enum telling {
-    TELLING_DEFENCE,
-    TELLING_STOPPED,
-    TELLING_BREACH, /* A message that crossed an absent edge. */
-    TELLING_NONE,   /* Ordinary work, which is only counted. */
+enum timeline_kind {
+    TIMELINE_DEFENCE,
+    TIMELINE_STOPPED,
+    TIMELINE_BREACH,  /* A message that crossed an absent edge. */
+    TIMELINE_ROUTINE, /* Ordinary work, which is only counted. */
 };
 
-enum telling telling_of(const struct entry *entry);
+enum timeline_kind timeline_kind_of(const struct entry *entry);
 /* Adds HTML of bounded length. `before` is the graph that the entry met. */
 void sentence_write(struct buf *out, const struct entry *entry, const struct names *agents,
                     const struct graph *before);

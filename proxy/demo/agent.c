@@ -22,7 +22,7 @@ struct demo_agent {
     struct MHD_Daemon *daemon;
     const char *name;
     struct demo_peer run;
-    char colleague[64]; /* Its path in the run. */
+    char colleague[64]; /* The route to the colleague, within the run. */
     int reports;
     struct mind mind;
 };

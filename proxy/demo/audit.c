@@ -11,7 +11,7 @@
 static const char *const file_names[] = {EXPORT_FILE_NAMES};
 
 enum verdict {
-    ALLOW = 0, /* As cordon-verify's exit codes. */
+    ALLOW = 0, /* These are cordon-verify's exit codes. */
     DENY = 1,
 };
 

@@ -54,7 +54,7 @@ static _Noreturn void become(const char *path, const char *const argv[], char *c
     sigset_t none;
 
     sigemptyset(&none);
-    /* In a group of its own, Ctrl-C reaches only the demo, which then stops things in order. */
+    /* The child gets its own group, so Ctrl-C reaches only the demo, which stops it in order. */
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         dup2(errors, STDERR_FILENO) >= 0)

@@ -4,7 +4,7 @@
 #include "verifier/base/base64.h"
 #include "verifier/cli/options.h"
 #include "verifier/evidence/layer_check.h"
-#include "verifier/evidence/news.h"
+#include "verifier/evidence/manifest.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -67,9 +67,9 @@ static void check_statement(const struct buf *payload)
     CHECK(statement_check(&statement, statement.type, &statement.subjects, &finding) == RULE_NONE);
     if (scan_document(&scanner, statement.predicate, statement.len,
                       (struct scan_options){.max_depth = SCAN_MAX_DEPTH})) {
-        news_list_predecessor(scanner.nodes, &(struct list){0});
-        for (enum news_topic topic = 0; topic < NEWS_COUNT; topic++)
-            news_list(scanner.nodes, topic, &(struct list){0});
+        manifest_list_predecessor(scanner.nodes, &(struct list){0});
+        for (enum manifest_topic topic = 0; topic < TOPIC_COUNT; topic++)
+            manifest_list_topic(scanner.nodes, topic, &(struct list){0});
     }
     buf_printf(&room, "%*s", ENVELOPE_HEADROOM, "");
     buf_add(&room, payload->data, payload->len);

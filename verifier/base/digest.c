@@ -39,7 +39,7 @@ bool digest_parse(const char *text, size_t len, struct digest *out)
 
     if (len != DIGEST_TEXT_SIZE - 1 || memcmp(text, prefix, DIGEST_PREFIX_LEN) != 0)
         return false;
-    /* With no branch and no table, so that the compiler does many digits at once. */
+    /* The loop has no branch and no table, so that the compiler does many digits at once. */
     for (size_t i = 0; i < sizeof values; i++) {
         uint8_t digit = (uint8_t)(text[DIGEST_PREFIX_LEN + i] - '0');
         uint8_t letter = (uint8_t)(text[DIGEST_PREFIX_LEN + i] - 'a');

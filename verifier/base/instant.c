@@ -8,7 +8,7 @@ enum {
     DAYS_IN_400_YEARS = 146097,
 };
 
-/* A zero stands for any digit. As it is, it names no real instant. */
+/* A zero stands for any digit. The pattern itself is not a valid instant. */
 static const char pattern[INSTANT_TEXT_SIZE] = "0000-00-00T00:00:00Z";
 
 /* Days from 1970 to the first of the month. Month 13 is the end of the year. */

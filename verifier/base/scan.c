@@ -310,7 +310,7 @@ static bool check_keys(struct scanner *s, const struct node *object, const char 
     struct node *keys = (void *)s->keys.data;
     for (size_t i = 0; i < count; i++, key = node_next(key + 1))
         keys[i] = *key;
-    /* Each of a few keys is compared with all before it; each of many, sorted, with one. */
+    /* A few keys are compared pair by pair. Many are sorted, and neighbours compared. */
     if (count > FEW_KEYS)
         qsort(keys, count, sizeof *keys, compare_keys);
     for (size_t i = 1; i < count; i++) {

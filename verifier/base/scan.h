@@ -29,7 +29,7 @@ enum flaw {
 };
 
 struct scan_options {
-    unsigned flaws; /* Those to look for. */
+    unsigned flaws; /* The flaws to look for. */
     unsigned max_depth;
     bool non_finite; /* NaN and Infinity are numbers rather than syntax errors. */
     bool discard;    /* Checks only: what an array or object holds is not kept. */

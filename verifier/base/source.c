@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    WINDOW_SIZE = 1 << 17, /* It doubles, up to the limit, while a value does not fit. */
+    WINDOW_SIZE = 1 << 17, /* The window doubles, up to the limit, until a value fits. */
     WINDOW_LIMIT = 1 << 28,
 };
 

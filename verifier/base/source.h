@@ -53,7 +53,7 @@ MUST_USE bool source_last_value(struct source *source);
 /* False unless the text ends here. */
 MUST_USE bool source_finish(struct source *source);
 
-/* These blame the next byte, and return false. */
+/* These two set an error at the position of the next byte, and return false. */
 bool source_not_json(struct source *source, const char *problem);
 bool source_past_limit(struct source *source, const char *problem);
 

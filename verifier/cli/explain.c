@@ -2,7 +2,7 @@
 
 #include "verifier/base/quote.h"
 #include "verifier/cli/trace.h"
-#include "verifier/evidence/news.h"
+#include "verifier/evidence/manifest.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static void print_signers(const struct audit *audit)
 
     printf("%-*s", LABEL_WIDTH, "signed");
     if (envelopes[FILE_SIGNED_RECORD].signer == NULL) {
-        puts(audit->demands.checkpoint_count > 0
+        puts(audit->requirements.checkpoint_count > 0
                  ? "NO SIGNATURE ON THE RECORD WAS CHECKED: only what a checkpoint pins is signed"
                  : "NO SIGNATURE WAS CHECKED: anyone could have written or shortened this record");
         return;
@@ -34,14 +34,14 @@ static void print_signers(const struct audit *audit)
              : "");
 }
 
-static void print_demands(const struct audit *audit)
+static void print_requirements(const struct audit *audit)
 {
-    const struct demands *demands = &audit->demands;
+    const struct requirements *requirements = &audit->requirements;
     struct list pins = {0}, met = {0};
     char text[DIGEST_TEXT_SIZE];
 
-    for (size_t i = 0; i < demands->checkpoint_count; i++) {
-        const struct demanded_checkpoint *pin = &demands->checkpoints[i];
+    for (size_t i = 0; i < requirements->checkpoint_count; i++) {
+        const struct required_checkpoint *pin = &requirements->checkpoints[i];
         bool own = pin->path == audit->paths[FILE_CHECKPOINT].data;
 
         list_add(&pins, "%s pins %" PRIu64 " of %" PRId64 " entries",
@@ -49,16 +49,16 @@ static void print_demands(const struct audit *audit)
                  pin->checkpoint.size, audit->verdict.record.chain.count);
     }
     for (int claim = 0; claim < CLAIM_ANY_COUNT; claim++) {
-        if (demands->claims[claim])
+        if (requirements->claims[claim])
             list_add(&met, "%s is claimed", claim_name(claim));
     }
-    if (demands->has_snapshot)
-        list_add(&met, "the snapshot is %s", digest_format(&demands->snapshot, text));
-    if (demands->has_profile)
-        list_add(&met, "the profile is %s", digest_format(&demands->profile, text));
-    for (size_t i = 0; i < demands->entry_count; i++)
-        list_add(&met, "entry %" PRId64 " is %s", demands->entries[i].seq,
-                 digest_format(&demands->entries[i].digest, text));
+    if (requirements->has_snapshot)
+        list_add(&met, "the snapshot is %s", digest_format(&requirements->snapshot, text));
+    if (requirements->has_profile)
+        list_add(&met, "the profile is %s", digest_format(&requirements->profile, text));
+    for (size_t i = 0; i < requirements->entry_count; i++)
+        list_add(&met, "entry %" PRId64 " is %s", requirements->entries[i].seq,
+                 digest_format(&requirements->entries[i].digest, text));
     list_print(&pins, "checkpoint");
     list_print(&met, "as asked");
 }
@@ -80,39 +80,39 @@ static void print_claims(const struct header *header, bool made)
     puts(shown > 0 ? "" : "nothing");
 }
 
-static void print_trails(const struct trails *trails)
+static void print_intent_logs(const struct intent_logs *logs)
 {
-    if (trails->flight_records + trails->chains == 0)
+    if (logs->flight_records + logs->chains == 0)
         return;
     print_line("intents",
                "trajectory records: %" PRId64 " (chains: %" PRId64 ", sealed: %zu); flight "
                "records: %" PRId64,
-               trails->trajectory_records, trails->chains, trails->seals.count,
-               trails->flight_records);
-    if (trails->in_custody > 0)
+               logs->trajectory_records, logs->chains, logs->seals.count, logs->flight_records);
+    if (logs->in_custody > 0)
         print_line("",
                    "THE TWO SIGNATURES ARE NOT INDEPENDENT in %" PRId64
                    " of the trajectory records: the proxy held the agent's key",
-                   trails->in_custody);
-    if (trails->skipped > 0)
+                   logs->in_custody);
+    if (logs->skipped > 0)
         print_line("", "ta_attestation blocks skipped, as their version is not 0.1: %" PRId64,
-                   trails->skipped);
+                   logs->skipped);
 }
 
-static void print_news(const struct node *manifest)
+static void print_manifest(const struct node *manifest)
 {
-    static const char *const labels[NEWS_COUNT] = {"withdrawn", "outages",   "policies",
-                                                   "tokens",    "upstreams", "throttled"};
+    static const char *const labels[TOPIC_COUNT] = {"withdrawn", "outages",   "policies",
+                                                    "tokens",    "upstreams", "throttled"};
     struct list predecessor = {0};
 
     print_line("manifest", "%s",
-               news_sealed(manifest) ? "sealed"
-                                     : "NOT SEALED: the run may have gone on after this export");
-    news_list_predecessor(manifest, &predecessor);
+               manifest_is_sealed(manifest)
+                   ? "sealed"
+                   : "NOT SEALED: the run may have gone on after this export");
+    manifest_list_predecessor(manifest, &predecessor);
     list_print(&predecessor, "continues");
-    for (int topic = 0; topic < NEWS_COUNT; topic++) {
+    for (int topic = 0; topic < TOPIC_COUNT; topic++) {
         struct list list = {0};
-        bool told = news_list(manifest, topic, &list);
+        bool told = manifest_list_topic(manifest, topic, &list);
 
         list_print(&list, told ? labels[topic] : "");
     }
@@ -131,7 +131,7 @@ void explain(const struct audit *audit, const struct history *history)
     print_line("entries", "%" PRId64, verdict->record.chain.count);
     print_line("head", "%s", digest_format(&verdict->record.chain.head, head));
     print_signers(audit);
-    print_demands(audit);
+    print_requirements(audit);
     print_claims(header, true);
     print_claims(header, false);
     history_list_isolations(history, &isolations);
@@ -141,10 +141,10 @@ void explain(const struct audit *audit, const struct history *history)
     else
         print_line("receipt", "none beside the record");
     if (audit->envelopes[FILE_MANIFEST].signer != NULL)
-        print_news(audit->manifest.nodes);
+        print_manifest(audit->manifest.nodes);
     else if (audit->envelopes[FILE_SIGNED_RECORD].signer != NULL)
         print_line("manifest", "not read: name the export's folder to see it");
-    print_trails(&audit->trails);
+    print_intent_logs(&audit->logs);
     history_list_isolated_receivers(history, &receivers);
     list_print(&history->reopenings, "warning");
     list_print(&history->stale_restorations, "warning");

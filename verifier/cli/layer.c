@@ -52,7 +52,7 @@ static enum status check_file(const struct options *options, struct hmac *mac)
     if (layer_contract_is(&source))
         cause = layer_check_run(&check, &source, mac, options->keyid) ? NULL : "out of memory";
     else if (source_start(&source) && source_peek(&source) != '{')
-        (void)!source_value(&source, 0); /* For the error, if it is not even JSON. */
+        (void)!source_value(&source, 0); /* This sets the error if the file is not JSON. */
     if (cause == NULL)
         status = report(options, &check);
     else

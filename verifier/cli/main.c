@@ -39,10 +39,10 @@ static enum status print_verdict(const struct options *options, const struct his
 {
     const struct verdict *verdict = &options->audit.verdict;
     bool allowed = verdict->finding.rule == RULE_NONE;
-    const char *misfit = allowed ? trace_misfit(&options->trace, &verdict->record) : NULL;
+    const char *query_error = allowed ? trace_query_error(&options->trace, &verdict->record) : NULL;
 
-    if (misfit != NULL)
-        return no_verdict(options->trace.agent, misfit);
+    if (query_error != NULL)
+        return no_verdict(options->trace.agent, query_error);
     print_decision(options, allowed, verdict_reason(verdict));
     if (!options->json && allowed) {
         explain(&options->audit, history);

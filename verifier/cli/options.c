@@ -47,7 +47,7 @@ static bool refuse(const char *value, const char *cause)
 
 static bool has_room(size_t count, const char *value)
 {
-    return count < MOST_DEMANDS || refuse(value, "a flag can be given at most 64 times");
+    return count < MOST_REQUIREMENTS || refuse(value, "a flag can be given at most 64 times");
 }
 
 static bool read_json(struct options *options, const char *value)
@@ -78,15 +78,15 @@ static bool read_key(struct options *options, const char *path)
 
 static bool read_checkpoint(struct options *options, const char *path)
 {
-    struct demands *demands = &options->audit.demands;
+    struct requirements *requirements = &options->audit.requirements;
 
-    if (!has_room(demands->checkpoint_count, path))
+    if (!has_room(requirements->checkpoint_count, path))
         return false;
-    demands->checkpoints[demands->checkpoint_count++].path = path;
+    requirements->checkpoints[requirements->checkpoint_count++].path = path;
     return true;
 }
 
-/* As it may be pasted: in either case, from a header line, or as sha256sum prints it. */
+/* A digest may be pasted in either case, from a header line, or as sha256sum prints it. */
 static bool read_digest(const char *value, struct digest *out)
 {
     char text[DIGEST_TEXT_SIZE + 1];
@@ -104,10 +104,10 @@ static bool read_digest(const char *value, struct digest *out)
 
 static bool read_entry(struct options *options, const char *value)
 {
-    struct demands *demands = &options->audit.demands;
+    struct requirements *requirements = &options->audit.requirements;
 
-    return has_room(demands->entry_count, value) &&
-           read_digest(value, &demands->entries[demands->entry_count++].digest);
+    return has_room(requirements->entry_count, value) &&
+           read_digest(value, &requirements->entries[requirements->entry_count++].digest);
 }
 
 static bool read_claim(struct options *options, const char *name)
@@ -116,7 +116,7 @@ static bool read_claim(struct options *options, const char *name)
 
     for (int claim = 0; claim < CLAIM_ANY_COUNT; claim++) {
         if (strcmp(name, claim_name(claim)) == 0)
-            return options->audit.demands.claims[claim] = true;
+            return options->audit.requirements.claims[claim] = true;
     }
     for (int claim = 0; claim < CLAIM_ANY_COUNT; claim++)
         buf_printf(&cause, "%s%s", claim == 0 ? "is not one of the claims " : ", ",
@@ -136,12 +136,14 @@ static bool read_once(const char *value, bool *given, struct digest *out)
 
 static bool read_snapshot(struct options *options, const char *value)
 {
-    return read_once(value, &options->audit.demands.has_snapshot, &options->audit.demands.snapshot);
+    return read_once(value, &options->audit.requirements.has_snapshot,
+                     &options->audit.requirements.snapshot);
 }
 
 static bool read_profile(struct options *options, const char *value)
 {
-    return read_once(value, &options->audit.demands.has_profile, &options->audit.demands.profile);
+    return read_once(value, &options->audit.requirements.has_profile,
+                     &options->audit.requirements.profile);
 }
 
 static bool read_revision(struct options *options, const char *name)

@@ -15,7 +15,7 @@ enum status {
 /* Starts zeroed. */
 struct options {
     struct audit audit;
-    struct key keys[MOST_DEMANDS];
+    struct key keys[MOST_REQUIREMENTS];
     struct codes codes;
     struct trace trace;
     bool json;

@@ -29,7 +29,7 @@ struct record_observer trace_observer(struct trace *trace)
     return (struct record_observer){begin, take, trace, NULL};
 }
 
-const char *trace_misfit(const struct trace *trace, const struct record_outcome *record)
+const char *trace_query_error(const struct trace *trace, const struct record_outcome *record)
 {
     if (trace->agent != NULL && trace->reach == NULL)
         return "--reach names no agent of this record";

@@ -14,8 +14,8 @@ struct trace {
 };
 
 struct record_observer trace_observer(struct trace *trace);
-/* These need a record that passed. NULL, or else why the question does not fit it. */
-const char *trace_misfit(const struct trace *trace, const struct record_outcome *record);
+/* Both need a record that passed. The first gives NULL, or why the flags do not fit the record. */
+const char *trace_query_error(const struct trace *trace, const struct record_outcome *record);
 void trace_print(const struct trace *trace, const struct record_outcome *record);
 /* One line on whom the subject reached. */
 void print_reach(const char *label, const struct blast_receipt *receipt,

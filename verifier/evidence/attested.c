@@ -94,7 +94,7 @@ bool attested_base64(struct attested *record, const char *path, uint8_t *out, si
     return true;
 }
 
-/* In the object that starts at `at`, which has been found to be JSON. */
+/* Finds a member in the object that starts at `at`, which is known to be JSON. */
 static bool locate(struct attested *record, const char *at, const char *end, const char *name,
                    struct place *out)
 {

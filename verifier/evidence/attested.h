@@ -32,7 +32,7 @@ void attested_free(struct attested *record);
 
 /* A path is members' names with dots between them. NULL when there is no such member. */
 const struct node *attested_find(const struct attested *record, const char *path);
-/* For these, a member that is missing or of another form is a finding. */
+/* For the next three, a member that is missing or of another form is a finding. */
 const struct node *attested_need(struct attested *record, const char *path, enum node_type type);
 MUST_USE bool attested_digest(struct attested *record, const char *path, struct digest *out);
 MUST_USE bool attested_base64(struct attested *record, const char *path, uint8_t *out, size_t len);

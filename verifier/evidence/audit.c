@@ -59,8 +59,9 @@ static bool look_for(struct audit *audit, enum export_file file)
 
 static bool find_export(struct audit *audit)
 {
-    /* Else a folder stripped of its signatures would pass, with any entries after a checkpoint. */
-    bool any_signed = audit->demands.checkpoint_count > 0;
+    /* A required checkpoint makes signatures required too. Otherwise a folder stripped of them
+     * would pass, with any entries after the checkpoint. */
+    bool any_signed = audit->requirements.checkpoint_count > 0;
 
     for (int file = 0; file < FILE_COUNT; file++) {
         if (!look_for(audit, file))
@@ -76,16 +77,18 @@ static bool find_export(struct audit *audit)
                         "this file of a signed export is missing");
     }
     if (any_signed)
-        audit->demands.checkpoints[audit->demands.checkpoint_count++].path =
+        audit->requirements.checkpoints[audit->requirements.checkpoint_count++].path =
             audit->paths[FILE_CHECKPOINT].data;
     return has(audit, FILE_RECORD) ||
            no_verdict(audit, audit->path, "this folder has no record.json");
 }
 
-/* With a checkpoint to use the key on, a bare record could otherwise stand in for an envelope. */
+/* A file named as an envelope must be one: with a checkpoint to use the key on, a bare record
+ * could otherwise stand in for it. */
 static bool named_as_envelope(const struct audit *audit)
 {
-    return strstr(basename(audit->path), ".dsse") != NULL && audit->demands.checkpoint_count > 0;
+    return strstr(basename(audit->path), ".dsse") != NULL &&
+           audit->requirements.checkpoint_count > 0;
 }
 
 static bool find_beside(struct audit *audit, struct source *named)
@@ -107,7 +110,7 @@ static bool find_beside(struct audit *audit, struct source *named)
 /* No one must be left believing that a signature was checked when none was. */
 static bool keys_fit_files(struct audit *audit)
 {
-    bool needed = has(audit, FILE_SIGNED_RECORD) || audit->demands.checkpoint_count > 0;
+    bool needed = has(audit, FILE_SIGNED_RECORD) || audit->requirements.checkpoint_count > 0;
 
     if (needed && audit->keys.count == 0)
         return no_verdict(
@@ -148,8 +151,8 @@ static bool read_checkpoints(struct audit *audit)
 {
     bool ok = true;
 
-    for (size_t i = 0; ok && i < audit->demands.checkpoint_count; i++) {
-        struct demanded_checkpoint *pin = &audit->demands.checkpoints[i];
+    for (size_t i = 0; ok && i < audit->requirements.checkpoint_count; i++) {
+        struct required_checkpoint *pin = &audit->requirements.checkpoints[i];
         struct buf text = {0};
         struct source source;
 
@@ -164,32 +167,32 @@ static bool read_checkpoints(struct audit *audit)
 }
 
 /* Holds a signed record's text to the canonical bytes of what was read from it. */
-struct collation {
+struct text_check {
     const struct statement *statement;
-    size_t start; /* Of its first entry. */
+    size_t start; /* The offset of the first entry. */
     size_t at;
     bool same;
 };
 
-static void collate(struct collation *collation, const char *bytes, size_t len)
+static void collate(struct text_check *text_check, const char *bytes, size_t len)
 {
-    const struct statement *statement = collation->statement;
+    const struct statement *statement = text_check->statement;
 
-    collation->same = collation->same && len <= statement->len - collation->at &&
-                      memcmp(statement->predicate + collation->at, bytes, len) == 0;
-    collation->at += len;
+    text_check->same = text_check->same && len <= statement->len - text_check->at &&
+                       memcmp(statement->predicate + text_check->at, bytes, len) == 0;
+    text_check->at += len;
 }
 
-static bool begin_collation(void *context, const struct header *header)
+static bool begin_text_check(void *context, const struct header *header)
 {
-    struct collation *collation = context;
-    const struct statement *statement = collation->statement;
+    struct text_check *text_check = context;
+    const struct statement *statement = text_check->statement;
     const char *found =
         memmem(statement->predicate, statement->len, ENTRIES_OPENING, sizeof ENTRIES_OPENING - 1);
 
     (void)header;
-    collation->same = found != NULL;
-    collation->start = collation->at =
+    text_check->same = found != NULL;
+    text_check->start = text_check->at =
         found != NULL ? (size_t)(found - statement->predicate) + sizeof ENTRIES_OPENING - 1 : 0;
     return true;
 }
@@ -202,19 +205,19 @@ static bool collate_entry(void *context, const struct shaped_entry *shaped, cons
     return true;
 }
 
-static bool is_canonical(struct collation *collation, const struct header *header)
+static bool is_canonical(struct text_check *text_check, const struct header *header)
 {
     struct buf text = {0};
 
     header_write_closing(header, &text);
-    collate(collation, buf_text(&text), text.len);
-    collation->same &= collation->at == collation->statement->len;
-    collation->at = 0;
+    collate(text_check, buf_text(&text), text.len);
+    text_check->same &= text_check->at == text_check->statement->len;
+    text_check->at = 0;
     buf_clear(&text);
     header_write_opening(header, &text);
-    collate(collation, buf_text(&text), text.len);
+    collate(text_check, buf_text(&text), text.len);
     buf_free(&text);
-    return collation->same && collation->at == collation->start;
+    return text_check->same && text_check->at == text_check->start;
 }
 
 static bool lacks_registry(struct audit *audit, const char *path)
@@ -232,16 +235,17 @@ static bool judge(struct audit *audit, struct source *sources)
 {
     enum export_file record = has(audit, FILE_SIGNED_RECORD) ? FILE_SIGNED_RECORD : FILE_RECORD;
     enum export_file receipt = has(audit, FILE_SIGNED_RECEIPT) ? FILE_SIGNED_RECEIPT : FILE_RECEIPT;
-    struct collation collation = {.statement = &audit->statements[record]};
-    const struct record_observer noter = trails_observer(&audit->trails, audit->observer);
-    const struct record_observer demands = demands_observer(
-        &audit->demands,
+    struct text_check text_check = {.statement = &audit->statements[record]};
+    const struct record_observer noter = intent_logs_observer(&audit->logs, audit->observer);
+    const struct record_observer requirements = requirements_observer(
+        &audit->requirements,
         has(audit, FILE_FLIGHT) || has(audit, FILE_TRAJECTORIES) ? &noter : audit->observer);
-    const struct record_observer collator = {begin_collation, collate_entry, &collation, &demands};
+    const struct record_observer collator = {begin_text_check, collate_entry, &text_check,
+                                             &requirements};
     struct verdict *verdict = &audit->verdict;
     const struct source *unread = verdict_find_as(
         audit->edition, &sources[record], has(audit, receipt) ? &sources[receipt] : NULL,
-        record == FILE_RECORD ? &demands : &collator, verdict);
+        record == FILE_RECORD ? &requirements : &collator, verdict);
 
     if (unread != NULL && unread - sources >= FILE_SIGNED_RECORD)
         return deny(audit, (enum export_file)(unread - sources), RULE_STATEMENT_MALFORMED,
@@ -256,7 +260,7 @@ static bool judge(struct audit *audit, struct source *sources)
     if (!stands(audit, verdict->receipt_judged ? audit->paths[receipt].data : NULL,
                 verdict->finding.rule))
         return false;
-    if (record == FILE_SIGNED_RECORD && !is_canonical(&collation, &verdict->record.header))
+    if (record == FILE_SIGNED_RECORD && !is_canonical(&text_check, &verdict->record.header))
         return deny(audit, record, RULE_STATEMENT_MALFORMED,
                     "the signed record is not in canonical form");
     return receipt == FILE_RECEIPT || sources[receipt].scanner.verbatim ||
@@ -350,14 +354,14 @@ static bool bare_receipt_agrees(struct audit *audit, struct source *source)
 
 static bool files_agree(struct audit *audit, struct source *sources)
 {
-    const struct demands *demands = &audit->demands;
+    const struct requirements *requirements = &audit->requirements;
 
     return (!has(audit, FILE_SIGNED_RECORD) || !has(audit, FILE_RECORD) ||
             bare_record_agrees(audit, &sources[FILE_RECORD])) &&
            (!has(audit, FILE_SIGNED_RECEIPT) || !has(audit, FILE_RECEIPT) ||
             bare_receipt_agrees(audit, &sources[FILE_RECEIPT])) &&
            (!has(audit, FILE_CHECKPOINT) ||
-            demands->checkpoints[demands->checkpoint_count - 1].checkpoint.size >=
+            requirements->checkpoints[requirements->checkpoint_count - 1].checkpoint.size >=
                 (uint64_t)audit->verdict.record.chain.count ||
             deny(audit, FILE_CHECKPOINT, RULE_EXPORT_MISMATCH,
                  "it is of an earlier state of the run than the record"));
@@ -369,8 +373,8 @@ static bool check_trail(struct audit *audit, enum export_file file)
     FILE *lines = has(audit, file) ? fopen(path, "rbe") : NULL;
     const struct node *listed = node_member(audit->manifest.nodes, "files");
     bool read = (lines != NULL || !has(audit, file)) &&
-                trails_read(&audit->trails, file, lines,
-                            listed != NULL ? node_member(listed, names[file]) : NULL);
+                intent_logs_read(&audit->logs, file, lines,
+                                 listed != NULL ? node_member(listed, names[file]) : NULL);
 
     if (!read)
         no_verdict(audit, path, strerror(errno));
@@ -379,11 +383,11 @@ static bool check_trail(struct audit *audit, enum export_file file)
     return read && stands(audit, path, audit->verdict.finding.rule);
 }
 
-static bool check_trails(struct audit *audit)
+static bool check_intent_logs(struct audit *audit)
 {
-    audit->trails.keys = audit->keys;
-    audit->trails.header = &audit->verdict.record.header;
-    audit->trails.finding = &audit->verdict.finding;
+    audit->logs.keys = audit->keys;
+    audit->logs.header = &audit->verdict.record.header;
+    audit->logs.finding = &audit->verdict.finding;
     return !has(audit, FILE_MANIFEST) ||
            (check_trail(audit, FILE_FLIGHT) && check_trail(audit, FILE_TRAJECTORIES));
 }
@@ -398,7 +402,7 @@ bool audit_run(struct audit *audit)
         source_open(&named, audit->path);
     ok = (audit->whole ? find_export(audit) : find_beside(audit, &named)) && keys_fit_files(audit);
     for (int file = 0; ok && file < FILE_CHECKPOINT; file++) {
-        /* It may be a pipe, which cannot be opened twice. */
+        /* The file may be a pipe, which cannot be opened twice. */
         if (!audit->whole && has(audit, file) &&
             (file == FILE_RECORD || file == FILE_SIGNED_RECORD)) {
             sources[file] = named;
@@ -408,9 +412,9 @@ bool audit_run(struct audit *audit)
         }
     }
     if (ok && open_envelopes(audit, sources) && read_checkpoints(audit) && judge(audit, sources) &&
-        check_statements(audit) && files_agree(audit, sources) && check_trails(audit))
-        (void)!demands_check(&audit->demands, &audit->verdict.record, &audit->culprit,
-                             &audit->verdict.finding);
+        check_statements(audit) && files_agree(audit, sources) && check_intent_logs(audit))
+        (void)!requirements_check(&audit->requirements, &audit->verdict.record, &audit->culprit,
+                                  &audit->verdict.finding);
     for (int file = 0; file < FILE_COUNT; file++)
         source_close(&sources[file]);
     source_close(&named);
@@ -426,7 +430,7 @@ void audit_free(struct audit *audit)
         buf_free(&audit->paths[file]);
     }
     scanner_free(&audit->manifest);
-    trails_free(&audit->trails);
-    demands_free(&audit->demands);
+    intent_logs_free(&audit->logs);
+    requirements_free(&audit->requirements);
     verdict_free(&audit->verdict);
 }

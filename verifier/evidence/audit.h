@@ -1,13 +1,13 @@
 /* An audit of a record, its envelope or a whole export: signatures first, then the format's rules,
- * then whether the files belong together, and last the auditor's own demands. */
+ * then whether the files belong together, and last the auditor's own requirements. */
 #ifndef CORDON_VERIFIER_EVIDENCE_AUDIT_H
 #define CORDON_VERIFIER_EVIDENCE_AUDIT_H
 
-#include "verifier/evidence/demands.h"
 #include "verifier/evidence/envelope.h"
 #include "verifier/evidence/files.h"
+#include "verifier/evidence/intent_logs.h"
+#include "verifier/evidence/requirements.h"
 #include "verifier/evidence/statement.h"
-#include "verifier/evidence/trails.h"
 #include "verifier/rules/verdict.h"
 
 /* The caller fills in the first part and zeroes the rest. */
@@ -16,7 +16,7 @@ struct audit {
     struct keys keys;
     struct edition edition;
     bool wants_hint;
-    struct demands demands;                 /* Of its checkpoints, only the paths. */
+    struct requirements requirements;       /* The caller sets only the paths of checkpoints. */
     const struct record_observer *observer; /* Optional. */
 
     struct verdict verdict; /* Its finding is that of the whole audit. */
@@ -24,8 +24,8 @@ struct audit {
     const char *culprit; /* The file that the finding or the error is about, or NULL. */
     char error[240];     /* Why there is no verdict. */
     struct envelope envelopes[FILE_COUNT]; /* A file has a signer if it was found well signed. */
-    struct scanner manifest;               /* Its predicate, if it has a signer. */
-    struct trails trails;
+    struct scanner manifest;               /* The manifest's predicate, if it has a signer. */
+    struct intent_logs logs;
 
     /* The rest is private. */
     bool whole;

@@ -57,7 +57,7 @@ static void write_origin(struct buf *out, const struct header *header,
         buf_add_text(out, "no-claims");
 }
 
-/* Its first bytes tell a reader which key to try. */
+/* The first bytes of a signature tell a reader which key to try. */
 static bool hint_of(const char *name, size_t len, const struct key *key, struct digest *out)
 {
     struct buf text = {0};

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    MOST_SIGNATURES = 16 /* Each costs a pass over the payload. */
+    MOST_SIGNATURES = 16 /* Each signature costs a pass over the payload. */
 };
 
 static const struct scan_options scan_options = {.flaws = FLAW_REPEATED_KEY,
@@ -21,7 +21,7 @@ size_t envelope_add_prefix(char *payload, size_t len)
     return size;
 }
 
-/* A record may have any member that it should not, so only one that lacks a contractId counts. */
+/* A malformed record may have an envelope's members, so a file with a contractId is no envelope. */
 bool envelope_is(struct source *source)
 {
     struct scanner scanner = {0};
@@ -67,7 +67,7 @@ static bool is_string(const struct node *node)
     return node != NULL && node->type == NODE_STRING;
 }
 
-/* Those of another length are some other algorithm's. */
+/* A signature of another length belongs to another algorithm, and is skipped. */
 static size_t read_signatures(const struct node *list,
                               uint8_t out[MOST_SIGNATURES][SIGNATURE_BYTES])
 {

@@ -13,7 +13,7 @@
      false)
 
 enum {
-    MOST_MEMBERS = 16 /* With this many, one is sure to be unknown or repeated. */
+    MOST_MEMBERS = 16 /* Among this many members, one is unknown or repeated. */
 };
 
 /* Shape */

@@ -51,7 +51,7 @@ static bool read_closing(struct statement *out, const struct scanner *scanner)
         subjects == NULL || subjects->type != NODE_ARRAY || subjects->len != 2)
         return false;
     memcpy(out->type, type->text, type->len);
-    /* It is a URI. It gets compared as a C string, and looked for in the predicate's text. */
+    /* The type is a URI. It is compared as a C string, and looked for in the predicate's text. */
     return strcspn(out->type, "\" ") == type->len &&
            read_subject(subjects + 1, &out->subjects.record) &&
            read_subject(node_next(subjects + 1), &out->subjects.head);

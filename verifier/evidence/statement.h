@@ -10,7 +10,7 @@
 
 /* Every Statement about a journal has the same two. */
 struct subjects {
-    struct digest record; /* Of its canonical bytes. */
+    struct digest record; /* The digest of the record's canonical bytes. */
     struct digest head;
 };
 

@@ -15,7 +15,7 @@ enum {
 /* Who made a write: a write's agent and `principals`, or a read's `writer`. */
 struct author {
     uint32_t agent;
-    bool has_user; /* And a chain. */
+    bool has_user; /* `user` and `chain` are both there. */
     const char *user;
     struct digest chain;
     struct digest digest; /* As `principals` states it. */
@@ -130,8 +130,8 @@ void entry_reader_free(struct entry_reader *reader); /* Accepts NULL. */
 MUST_USE enum rule entry_read(struct entry_reader *reader, const char *text, size_t len,
                               const struct shaped_entry **out, struct finding *finding);
 
-/* The same for the value that a scanner has just read under scan_canonical(). *out is valid until
- * the next use of the reader, the scanner or the scanner's text. */
+/* Reads an entry from the value that a scanner has just read under scan_canonical(). *out is valid
+ * until the next use of the reader, the scanner or the scanner's text. */
 struct scanner;
 MUST_USE enum rule entry_read_scanned(struct entry_reader *reader, const struct scanner *scanner,
                                       const struct shaped_entry **out, struct finding *finding);

@@ -19,15 +19,15 @@ enum claim {
     CLAIM_RESPONSE_BOUND_SECONDS,
     CLAIM_RESTORATION_GATED,
     CLAIM_RETRIEVAL_ATTESTED,
-    CLAIM_COUNT, /* Of revision 1.2, and so of the proxy. */
+    CLAIM_COUNT, /* The claims of revision 1.2, which the proxy writes. */
     CLAIM_WRITES_ATTRIBUTED = CLAIM_COUNT,
     CLAIM_WRITES_BOUND,
-    CLAIM_ANY_COUNT /* Of all revisions. */
+    CLAIM_ANY_COUNT /* The claims of all revisions. */
 };
 
 struct claims {
     bool stated[CLAIM_ANY_COUNT]; /* The member is there, even as false. */
-    bool made[CLAIM_ANY_COUNT];   /* It binds: it is true, or it is the bound. */
+    bool made[CLAIM_ANY_COUNT];   /* The member is true, or gives the bound. */
     int64_t response_bound_seconds;
 };
 

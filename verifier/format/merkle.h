@@ -16,7 +16,7 @@ struct merkle_step {
 /* A tree that grows by a leaf at a time, in fixed memory. All zeros is an empty one. */
 struct merkle_log {
     uint64_t size;
-    struct digest peaks[MERKLE_MAX_STEPS]; /* Of the whole subtree for each bit of `size`. */
+    struct digest peaks[MERKLE_MAX_STEPS]; /* The root of a full subtree for each bit of `size`. */
 };
 
 void merkle_log_add(struct merkle_log *log, const void *bytes, size_t len);

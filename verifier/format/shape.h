@@ -89,7 +89,7 @@ void shape_write(const struct header *header, const struct member *members, cons
 void shape_write_rows(const struct header *header, const struct member *first,
                       const struct member *end, const void *base, struct buf *out);
 
-/* For kinds. */
+/* The rest is for the functions that read each kind of member. */
 
 /* Finds record_malformed; the text follows the member's name. Returns false. */
 bool shape_fail(struct shaper *shaper, const struct member *member, const char *format, ...)

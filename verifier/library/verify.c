@@ -9,9 +9,9 @@
 #include <string.h>
 
 struct cordon_verifier {
-    struct key keys[MOST_DEMANDS];
+    struct key keys[MOST_REQUIREMENTS];
     size_t key_count;
-    char *checkpoints[MOST_DEMANDS];
+    char *checkpoints[MOST_REQUIREMENTS];
     size_t checkpoint_count;
     bool claims[CLAIM_ANY_COUNT];
     char misuse[200]; /* The first setting that failed. */
@@ -34,9 +34,9 @@ static bool takes(struct cordon_verifier *verifier, const char *subject, const c
 {
     if (value == NULL)
         refuse(verifier, subject, "is NULL");
-    else if (count == MOST_DEMANDS)
+    else if (count == MOST_REQUIREMENTS)
         refuse(verifier, subject, "can be given at most 64 times");
-    return value != NULL && count < MOST_DEMANDS;
+    return value != NULL && count < MOST_REQUIREMENTS;
 }
 
 struct cordon_verifier *cordon_verifier_new(void)
@@ -101,10 +101,10 @@ static void start_audit(struct cordon_verifier *verifier, const char *path)
 
     audit_free(audit);
     *audit = (struct audit){.path = path, .keys = {verifier->keys, verifier->key_count}};
-    memcpy(audit->demands.claims, verifier->claims, sizeof verifier->claims);
-    audit->demands.checkpoint_count = verifier->checkpoint_count;
+    memcpy(audit->requirements.claims, verifier->claims, sizeof verifier->claims);
+    audit->requirements.checkpoint_count = verifier->checkpoint_count;
     for (size_t i = 0; i < verifier->checkpoint_count; i++)
-        audit->demands.checkpoints[i].path = verifier->checkpoints[i];
+        audit->requirements.checkpoints[i].path = verifier->checkpoints[i];
 }
 
 static enum cordon_decision conclude(struct cordon_verifier *verifier, bool judged)

@@ -11,7 +11,7 @@ struct score {
     int64_t value;
 };
 
-struct career {
+struct agent_history {
     size_t isolation; /* The present one's place among all, from 1; or 0. */
     struct score last_score[WITNESS_EXTERNAL + 1];
     int64_t received; /* While isolated. */
@@ -19,7 +19,7 @@ struct career {
 };
 
 /* A restart or an assessment, which a restoration may cite. */
-struct ground {
+struct citable {
     struct digest digest;
     int64_t seq;
     uint32_t agent;
@@ -37,16 +37,16 @@ static bool begin(void *context, const struct header *header)
 
     history_free(history);
     history->header = header;
-    history->grounds.key_size = sizeof(struct digest);
-    history->grounds.item_size = sizeof(struct ground);
-    history->careers = calloc(header->agents.count, sizeof *history->careers);
-    return history->careers != NULL;
+    history->citables.key_size = sizeof(struct digest);
+    history->citables.item_size = sizeof(struct citable);
+    history->by_agent = calloc(header->agents.count, sizeof *history->by_agent);
+    return history->by_agent != NULL;
 }
 
 /* True when the entry ends the agent's isolation. */
 static bool follow_agent(struct history *history, uint32_t agent, const struct entry *entry)
 {
-    size_t *place = &history->careers[agent].isolation;
+    size_t *place = &history->by_agent[agent].isolation;
     const struct moment now = {entry->seq, entry->at};
     bool isolated = graph_isolates(&entry->edges, agent);
 
@@ -63,7 +63,7 @@ static bool follow_agent(struct history *history, uint32_t agent, const struct e
     return true;
 }
 
-/* After entry 0 it visits edges only, so a short entry stays cheap in a large run. */
+/* After entry 0 only edges are visited, so a short entry stays cheap in a large run. */
 static bool follow_graph(struct history *history, const struct entry *entry)
 {
     size_t added = 0, freed = 0;
@@ -86,17 +86,17 @@ static bool follow_graph(struct history *history, const struct entry *entry)
     return !history->graph.failed;
 }
 
-static bool keep_ground(struct history *history, const struct shaped_entry *shaped)
+static bool keep_citable(struct history *history, const struct shaped_entry *shaped)
 {
     const struct entry *entry = &shaped->entry;
 
     if (entry->event == EVENT_ASSESSMENT && entry->score != SCORE_NULL)
-        history->careers[entry->agent].last_score[entry->witness] =
+        history->by_agent[entry->agent].last_score[entry->witness] =
             (struct score){entry->seq, entry->score};
-    if (!hashmap_reserve(&history->grounds, 1))
+    if (!hashmap_reserve(&history->citables, 1))
         return false;
-    hashmap_put(&history->grounds,
-                &(struct ground){shaped->digest, entry->seq, entry->agent, entry->event});
+    hashmap_put(&history->citables,
+                &(struct citable){shaped->digest, entry->seq, entry->agent, entry->event});
     return true;
 }
 
@@ -106,18 +106,18 @@ static int64_t latest_cited(const struct history *history, const struct entry *e
     int64_t latest = 0;
 
     for (size_t i = 0; i < entry->evidence_count; i++) {
-        const struct ground *ground = hashmap_find(&history->grounds, &entry->evidence[i]);
+        const struct citable *cited = hashmap_find(&history->citables, &entry->evidence[i]);
 
-        if (ground != NULL && ground->agent == entry->agent && ground->event == event &&
-            ground->seq > latest)
-            latest = ground->seq;
+        if (cited != NULL && cited->agent == entry->agent && cited->event == event &&
+            cited->seq > latest)
+            latest = cited->seq;
     }
     return latest;
 }
 
 static void weigh_admission(struct history *history, const struct entry *entry, int64_t since)
 {
-    const struct score *scores = history->careers[entry->agent].last_score;
+    const struct score *scores = history->by_agent[entry->agent].last_score;
     int64_t restart = latest_cited(history, entry, EVENT_RESTART);
     int64_t assessment = latest_cited(history, entry, EVENT_ASSESSMENT);
 
@@ -148,14 +148,14 @@ static bool take(void *context, const struct shaped_entry *shaped, const struct 
     struct history *history = context;
 
     if (entry->event == EVENT_DELIVERY && !entry->dropped) {
-        struct career *receiver = &history->careers[entry->receiver];
+        struct agent_history *receiver = &history->by_agent[entry->receiver];
 
         if (receiver->isolation > 0 && receiver->received++ == 0)
             receiver->first_received = entry->seq;
     } else if (entry->event == EVENT_RESTORATION && entry->admitted) {
         weigh_admission(history, entry, walk_isolated_since(walk, entry->agent));
     } else if (entry->event == EVENT_RESTART || entry->event == EVENT_ASSESSMENT) {
-        return keep_ground(history, shaped);
+        return keep_citable(history, shaped);
     }
     return walk_graph_seq(walk) != entry->seq || follow_graph(history, entry);
 }
@@ -192,19 +192,19 @@ void history_list_isolations(const struct history *history, struct list *list)
 void history_list_isolated_receivers(const struct history *history, struct list *list)
 {
     for (uint32_t agent = 0; agent < history->header->agents.count; agent++) {
-        const struct career *career = &history->careers[agent];
+        const struct agent_history *past = &history->by_agent[agent];
 
-        if (career->received > 0)
+        if (past->received > 0)
             list_add(list,
                      "entry %" PRId64 ": %s received while isolated (deliveries: %" PRId64 ")",
-                     career->first_received, name_of(history, agent).text, career->received);
+                     past->first_received, name_of(history, agent).text, past->received);
     }
 }
 
 void history_free(struct history *history)
 {
-    free(history->careers);
+    free(history->by_agent);
     graph_free(&history->graph);
-    hashmap_free(&history->grounds);
+    hashmap_free(&history->citables);
     *history = (struct history){0};
 }

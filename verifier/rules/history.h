@@ -21,9 +21,9 @@ struct isolation {
 /* Starts zeroed. */
 struct history {
     const struct header *header;
-    struct career *careers; /* One an agent. */
+    struct agent_history *by_agent; /* By agent. */
     struct graph graph;
-    struct hashmap grounds;
+    struct hashmap citables;
     struct isolation isolations[LIST_MOST]; /* The first ones. */
     size_t isolation_count;
     struct list reopenings;

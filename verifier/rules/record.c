@@ -1,14 +1,14 @@
 /* The first pass goes through the whole text: it sets the header's members aside, and judges the
  * entries if enough of the header came before them. The entries are read again only when
  *  - agents, claims or enforcement came after them;
- *  - something presumed of the later members was wrong (presume.h); or
+ *  - something assumed of the later members was wrong (provisional.h); or
  *  - a restoration cites an entry of a kind that the walk does not remember.
  * Rules up to topology_missing are asked of the whole file, so a pass goes on after a finding and
  * keeps the first one of the lowest rule. */
 #include "verifier/rules/record.h"
 
 #include "verifier/base/hashmap.h"
-#include "verifier/rules/presume.h"
+#include "verifier/rules/provisional.h"
 
 enum {
     HEADER_LIMIT = 2 * SCAN_MAX_NODES /* Bytes; a node takes at least two. */
@@ -18,8 +18,8 @@ enum {
 struct pass {
     struct entry_reader *reader; /* NULL when the entries are only scanned. */
     struct walk *walk;
-    struct presumption presumption;
-    bool presuming;
+    struct provisional_header provisional;
+    bool is_provisional;
     struct chain chain;
     struct finding finding;
 };
@@ -61,22 +61,22 @@ static void end_pass(struct pass *pass)
 {
     entry_reader_free(pass->reader);
     walk_free(pass->walk);
-    presumption_free(&pass->presumption);
+    provisional_free(&pass->provisional);
     *pass = (struct pass){0};
 }
 
-static void begin_pass(struct reading *reading, bool presuming)
+static void begin_pass(struct reading *reading, bool is_provisional)
 {
     const struct record_observer *observer = reading->observer;
     const struct header *header = &reading->out->header;
     struct pass *pass = &reading->pass;
 
     end_pass(pass);
-    presumption_init(&pass->presumption, header);
-    pass->presuming = presuming;
+    provisional_init(&pass->provisional, header);
+    pass->is_provisional = is_provisional;
     pass->chain = chain_empty();
     pass->reader = entry_reader_new(header);
-    pass->walk = walk_new(presuming ? &pass->presumption.header : header);
+    pass->walk = walk_new(is_provisional ? &pass->provisional.header : header);
     while (observer != NULL && observer->begin(observer->context, header))
         observer = observer->next;
     if (pass->reader == NULL || pass->walk == NULL || observer != NULL)
@@ -90,8 +90,8 @@ static bool walk_entry(struct reading *reading, const struct shaped_entry *shape
     const struct record_observer *observer = reading->observer;
     struct pass *pass = &reading->pass;
 
-    if (pass->presuming)
-        presumption_meet(&pass->presumption, &shaped->entry);
+    if (pass->is_provisional)
+        provisional_fit(&pass->provisional, &shaped->entry);
     if (walk_check(pass->walk, &shaped->entry, &pass->finding) != RULE_NONE)
         return true;
     if (!walk_advance(pass->walk, shaped) ||
@@ -144,7 +144,7 @@ static void judge_entry(struct reading *reading, int64_t place)
         finding_no_memory(&pass->finding);
 }
 
-/* From after the opening bracket. */
+/* Starts after the opening bracket. */
 static bool read_entries(struct reading *reading)
 {
     struct source *source = reading->source;
@@ -285,7 +285,7 @@ static bool first_pass_stands(const struct reading *reading)
 
     return !outranks(RULE_RECORD_MALFORMED, &pass->finding) ||
            (pass->reader != NULL &&
-            presumption_held(&pass->presumption, &reading->out->header, pass->finding.rule));
+            provisional_was_right(&pass->provisional, &reading->out->header, pass->finding.rule));
 }
 
 static bool settle_entries(struct reading *reading)

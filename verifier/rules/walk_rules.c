@@ -474,7 +474,7 @@ enum rule walk_check(const struct walk *walk, const struct entry *entry, struct 
 
     if (chain_check(&walk->chain, entry, finding) != RULE_NONE)
         return finding->rule;
-    /* What was turned away needs no evidence and no proof. */
+    /* A restoration or retrieval that was refused needs no evidence and no proof. */
     if ((entry->event == EVENT_RESTORATION || entry->event == EVENT_RETRIEVAL) && !entry->admitted)
         return RULE_NONE;
     for (const struct walk_rule *row = rules; row < rules + COUNT_OF(rules); row++) {

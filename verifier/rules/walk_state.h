@@ -62,7 +62,7 @@ struct walk {
 
 void run_facts_note(struct run_facts *facts, const struct header *header,
                     const struct entry *entry);
-/* Of a decision with a detector basis. */
+/* The entry must be a decision with a detector basis. */
 bool estimates_differ(const struct header *header, const struct entry *decision);
 
 #endif

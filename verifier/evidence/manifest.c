@@ -1,15 +1,16 @@
-#include "verifier/evidence/news.h"
+#include "verifier/evidence/manifest.h"
 
 #include "verifier/base/quote.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Each but the last is a list of notes; a line shows those of the members that its note has. */
+/* Every topic but the last is a list of notes. A note's line shows the named members that it has.
+ */
 static const struct topic {
     const char *name;
     const char *members[4];
-} topics[NEWS_COUNT] = {
+} topics[TOPIC_COUNT] = {
     {"claimsWithdrawn", {"claim", "why"}},
     {"outages", {"type", "source", "failurePosture", "error"}},
     {"policyChanges", {"type", "agent"}},
@@ -43,14 +44,14 @@ static void add_note(struct list *list, const struct topic *topic, const struct 
     buf_free(&text);
 }
 
-bool news_sealed(const struct node *manifest)
+bool manifest_is_sealed(const struct node *manifest)
 {
     const struct node *sealed = node_member(manifest, "sealed");
 
     return sealed != NULL && sealed->type == NODE_TRUE;
 }
 
-void news_list_predecessor(const struct node *manifest, struct list *list)
+void manifest_list_predecessor(const struct node *manifest, struct list *list)
 {
     const struct node *run = node_member(manifest, "predecessor");
 
@@ -61,16 +62,16 @@ void news_list_predecessor(const struct node *manifest, struct list *list)
     }
 }
 
-bool news_list(const struct node *manifest, enum news_topic topic, struct list *list)
+bool manifest_list_topic(const struct node *manifest, enum manifest_topic topic, struct list *list)
 {
     const struct node *notes = node_member(manifest, topics[topic].name);
 
-    if (notes == NULL || notes->type != (topic == NEWS_THROTTLED ? NODE_OBJECT : NODE_ARRAY)) {
+    if (notes == NULL || notes->type != (topic == TOPIC_THROTTLED ? NODE_OBJECT : NODE_ARRAY)) {
         list_add(list, "it does not give %s", topics[topic].name);
         return false;
     }
     for (const struct node *note = notes + 1; note < node_next(notes); note = node_next(note)) {
-        if (topic == NEWS_THROTTLED) {
+        if (topic == TOPIC_THROTTLED) {
             list_add(list, "%s (attempts counted but not journaled: %s)", show(note).text,
                      show(note + 1).text);
             note++;

@@ -1,4 +1,4 @@
-#include "verifier/rules/presume.h"
+#include "verifier/rules/provisional.h"
 
 #include <string.h>
 
@@ -6,15 +6,15 @@ enum {
     FIELDS_MAX = 1024 /* Bytes. Past this, searching the list would cost more than a second pass. */
 };
 
-void presumption_init(struct presumption *presumption, const struct header *early)
+void provisional_init(struct provisional_header *provisional, const struct header *early)
 {
-    *presumption = (struct presumption){
+    *provisional = (struct provisional_header){
         .header = *early,
         .fields_unknown = early->message_fields.items == NULL,
     };
 }
 
-static void presume_field(struct buf *fields, const char *name)
+static void assume_field(struct buf *fields, const char *name)
 {
     for (size_t at = 0; at < fields->len; at += strlen(fields->data + at) + 1) {
         if (strcmp(fields->data + at, name) == 0)
@@ -24,18 +24,18 @@ static void presume_field(struct buf *fields, const char *name)
     buf_add(fields, name, strlen(name) + 1);
 }
 
-void presumption_meet(struct presumption *presumption, const struct entry *entry)
+void provisional_fit(struct provisional_header *provisional, const struct entry *entry)
 {
-    struct header *header = &presumption->header;
+    struct header *header = &provisional->header;
 
-    if (entry->event == EVENT_DECISION && presumption->fields_unknown) {
+    if (entry->event == EVENT_DECISION && provisional->fields_unknown) {
         header->message_fields = entry->detector_inputs;
-        for (size_t i = 0; i < entry->detector_inputs.count && !presumption->fields.failed; i++)
-            presume_field(&presumption->fields, entry->detector_inputs.items[i]);
+        for (size_t i = 0; i < entry->detector_inputs.count && !provisional->fields.failed; i++)
+            assume_field(&provisional->fields, entry->detector_inputs.items[i]);
     }
     if (entry->event == EVENT_RETRIEVAL && entry->admitted && !header->has_snapshot_root) {
         header->snapshot_root = merkle_follow(&entry->document, entry->proof, entry->proof_count);
-        header->has_snapshot_root = presumption->root_presumed = true;
+        header->has_snapshot_root = provisional->root_assumed = true;
     }
 }
 
@@ -58,15 +58,15 @@ static bool root_held(const struct digest *root, const struct header *real, enum
            outcome != RULE_RETRIEVAL_ADMITTED_OUTSIDE_SNAPSHOT;
 }
 
-bool presumption_held(const struct presumption *presumption, const struct header *real,
-                      enum rule outcome)
+bool provisional_was_right(const struct provisional_header *provisional, const struct header *real,
+                           enum rule outcome)
 {
-    return fields_held(&presumption->fields, real) &&
-           (!presumption->root_presumed ||
-            root_held(&presumption->header.snapshot_root, real, outcome));
+    return fields_held(&provisional->fields, real) &&
+           (!provisional->root_assumed ||
+            root_held(&provisional->header.snapshot_root, real, outcome));
 }
 
-void presumption_free(struct presumption *presumption)
+void provisional_free(struct provisional_header *provisional)
 {
-    buf_free(&presumption->fields);
+    buf_free(&provisional->fields);
 }

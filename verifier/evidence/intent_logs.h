@@ -1,15 +1,15 @@
 /* The flight recorder and the trajectory chains of an export, read a line at a time. Memory grows
  * only with the agents and the sealed chains: the journal's digests wait in a temporary file. */
-#ifndef CORDON_VERIFIER_EVIDENCE_TRAILS_H
-#define CORDON_VERIFIER_EVIDENCE_TRAILS_H
+#ifndef CORDON_VERIFIER_EVIDENCE_INTENT_LOGS_H
+#define CORDON_VERIFIER_EVIDENCE_INTENT_LOGS_H
 
 #include "verifier/base/crypto.h"
 #include "verifier/base/hashmap.h"
 #include "verifier/evidence/files.h"
 #include "verifier/rules/record.h"
 
-/* The caller sets the first three before trails_read, and zeroes the rest. */
-struct trails {
+/* The caller sets the first three before intent_logs_read, and zeroes the rest. */
+struct intent_logs {
     struct keys keys;
     const struct header *header;
     struct finding *finding;
@@ -27,12 +27,13 @@ struct trails {
     int error; /* An errno, if `digests` could not be made. */
 };
 
-/* It must see the journal before any line is read. */
-struct record_observer trails_observer(struct trails *trails, const struct record_observer *next);
+/* The observer must see the journal before any line is read. */
+struct record_observer intent_logs_observer(struct intent_logs *logs,
+                                            const struct record_observer *next);
 /* FILE_FLIGHT first, then FILE_TRAJECTORIES. `lines` is NULL for a file that is absent, and
  * `listed` is its digest in the manifest, or NULL. False, with errno, if it cannot be read. */
-MUST_USE bool trails_read(struct trails *trails, enum export_file file, FILE *lines,
-                          const struct node *listed);
-void trails_free(struct trails *trails);
+MUST_USE bool intent_logs_read(struct intent_logs *logs, enum export_file file, FILE *lines,
+                               const struct node *listed);
+void intent_logs_free(struct intent_logs *logs);
 
 #endif

@@ -2,7 +2,7 @@
  * record_hash added to each line. Every signature passes, so that the code behind one is reached.
  */
 #include "test/fuzz/fuzz.h"
-#include "verifier/evidence/trails.h"
+#include "verifier/evidence/intent_logs.h"
 
 #include <string.h>
 
@@ -32,15 +32,15 @@ static struct buf with_hashes(const struct buf *text)
     return out;
 }
 
-static void read_file(struct trails *trails, enum export_file file, const struct buf *text)
+static void read_file(struct intent_logs *logs, enum export_file file, const struct buf *text)
 {
     const struct digest digest = digest_of(buf_text(text), text->len);
     FILE *lines = fopen(as_file(text), "rbe");
     char hash[DIGEST_TEXT_SIZE];
     const struct node listed = {NODE_STRING, sizeof hash - 1, .text = digest_format(&digest, hash)};
 
-    CHECK(lines != NULL && trails_read(trails, file, lines, &listed));
-    CHECK(trails->finding->rule != RULE_ATTESTATION_FILE_MISMATCH);
+    CHECK(lines != NULL && intent_logs_read(logs, file, lines, &listed));
+    CHECK(logs->finding->rule != RULE_ATTESTATION_FILE_MISMATCH);
     (void)fclose(lines);
 }
 
@@ -52,18 +52,17 @@ static void check(const struct buf *flight, const struct buf *trajectories)
     static const struct key oracle = {.id = "k"};
     struct finding finding = {0};
     struct header header;
-    struct trails trails = {.keys = {&oracle, 1}, .header = &header, .finding = &finding};
-    const struct record_observer observer = trails_observer(&trails, NULL);
+    struct intent_logs logs = {.keys = {&oracle, 1}, .header = &header, .finding = &finding};
+    const struct record_observer observer = intent_logs_observer(&logs, NULL);
 
     CHECK(header_read(opening, sizeof opening - 1, &header, &finding) == RULE_NONE);
-    CHECK(observer.begin(&trails, &header) &&
-          observer.entry(&trails, &(struct shaped_entry){0}, NULL));
-    read_file(&trails, FILE_FLIGHT, flight);
+    CHECK(observer.begin(&logs, &header) && observer.entry(&logs, &(struct shaped_entry){0}, NULL));
+    read_file(&logs, FILE_FLIGHT, flight);
     if (finding.rule == RULE_NONE)
-        read_file(&trails, FILE_TRAJECTORIES, trajectories);
-    CHECK(finding.rule != RULE_NONE || (trails.seals.count <= (size_t)trails.chains &&
-                                        trails.chains <= trails.trajectory_records));
-    trails_free(&trails);
+        read_file(&logs, FILE_TRAJECTORIES, trajectories);
+    CHECK(finding.rule != RULE_NONE ||
+          (logs.seals.count <= (size_t)logs.chains && logs.chains <= logs.trajectory_records));
+    intent_logs_free(&logs);
     header_free(&header);
 }
 

@@ -1,12 +1,13 @@
 /* What a report gathers while a record is judged. It does not grow with deliveries. */
-#ifndef CORDON_PROXY_CONSOLE_ACCOUNT_H
-#define CORDON_PROXY_CONSOLE_ACCOUNT_H
+#ifndef CORDON_PROXY_CONSOLE_SUMMARY_H
+#define CORDON_PROXY_CONSOLE_SUMMARY_H
 
 #include "proxy/console/sentence.h"
 #include "verifier/rules/history.h"
 #include "verifier/rules/reach.h"
 
-/* Each telling has its own cap, so that a flood of attempts cannot push the defence off the page.
+/* Each kind of row has its own cap, so that a flood of attempts cannot push the defence off the
+ * page.
  */
 enum {
     DEFENCE_ROWS = 200,
@@ -16,7 +17,7 @@ enum {
 
 /* One entry, or several with the same sentence and no other row between. */
 struct timeline_row {
-    enum telling telling;
+    enum timeline_kind kind;
     struct moment first;
     int64_t last_seq;
     int64_t count;
@@ -35,15 +36,15 @@ struct tool_row {
 struct tally {
     int64_t entries;
     int64_t delivered;
-    int64_t tool_calls; /* That went ahead. */
+    int64_t tool_calls; /* Only those that were not refused. */
     int64_t first_at;
-    int64_t told[TELLING_NONE + 1];
-    int64_t left_out[TELLING_NONE];
-    size_t rows[TELLING_NONE];
+    int64_t of_kind[TIMELINE_ROUTINE + 1];
+    int64_t left_out[TIMELINE_ROUTINE];
+    size_t rows[TIMELINE_ROUTINE];
 };
 
 /* Starts zeroed. */
-struct account {
+struct summary {
     struct history history;
     struct tally tally;
     struct timeline_row rows[DEFENCE_ROWS + 2 * ATTEMPT_ROWS];
@@ -51,9 +52,9 @@ struct account {
     struct tool_row tools[TOOL_ROWS];
     size_t tool_count;
     struct graph edges;  /* Each that was ever open or crossed, in no order. */
-    struct reach *reach; /* Of the chosen subject, if there is one. */
+    struct reach *reach; /* NULL until a subject has been chosen. */
 
-    /* The rest is the account's own. */
+    /* The rest is private. */
     struct record_observer observers[2];
     struct hashmap traffic;
     struct reach *reach_of_all;
@@ -63,11 +64,11 @@ struct account {
     uint32_t subject;
 };
 
-const struct record_observer *account_observer(struct account *account);
+const struct record_observer *summary_observer(struct summary *summary);
 /* After a record has passed: the next pass follows the first agent that a decision isolated, or
  * else the one that reached the most others. */
-void account_choose_subject(struct account *account);
-int64_t account_messages(const struct account *account, struct edge edge);
-void account_free(struct account *account);
+void summary_choose_subject(struct summary *summary);
+int64_t summary_messages(const struct summary *summary, struct edge edge);
+void summary_free(struct summary *summary);
 
 #endif

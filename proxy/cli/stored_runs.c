@@ -1,4 +1,4 @@
-#include "proxy/cli/catalogue.h"
+#include "proxy/cli/stored_runs.h"
 
 enum {
     PAGE_RUNS = 64
@@ -18,7 +18,7 @@ static bool add_row(void *context, const struct run_row *row, struct fault *faul
     return true;
 }
 
-bool catalogue_visit(struct store *store, run_visitor *visit, void *context, struct fault *fault)
+bool stored_runs_visit(struct store *store, run_visitor *visit, void *context, struct fault *fault)
 {
     struct page page;
     int64_t after = 0;

@@ -1,4 +1,4 @@
-#include "verifier/evidence/trails.h"
+#include "verifier/evidence/intent_logs.h"
 
 #include "verifier/base/instant.h"
 #include "verifier/evidence/attested.h"
@@ -16,12 +16,12 @@ struct seal {
 
 /* One file's reading. A step that returns false has filled in the finding. */
 struct reader {
-    struct trails *trails;
+    struct intent_logs *logs;
     struct attested record;
-    int64_t sequence; /* That the chain's next record must have. */
+    int64_t sequence; /* The number that the chain's next record must have. */
     struct digest head;
 
-    struct digest chain; /* Of the trajectory's agent and id. */
+    struct digest chain; /* The digest of the trajectory's agent and id. */
     struct digest agent;
     struct digest state;
     int64_t at;
@@ -32,31 +32,32 @@ struct reader {
 
 static bool begin(void *context, const struct header *header)
 {
-    struct trails *trails = context;
+    struct intent_logs *logs = context;
 
     (void)header;
-    trails->entries = 0;
-    if (trails->digests != NULL)
-        rewind(trails->digests);
+    logs->entries = 0;
+    if (logs->digests != NULL)
+        rewind(logs->digests);
     else
-        trails->error = (trails->digests = tmpfile()) == NULL ? errno : 0;
+        logs->error = (logs->digests = tmpfile()) == NULL ? errno : 0;
     return true;
 }
 
 static bool note(void *context, const struct shaped_entry *shaped, const struct walk *walk)
 {
-    struct trails *trails = context;
+    struct intent_logs *logs = context;
 
     (void)walk;
-    if (trails->error == 0 && fwrite(&shaped->digest, DIGEST_BYTES, 1, trails->digests) != 1)
-        trails->error = errno;
-    trails->entries++;
+    if (logs->error == 0 && fwrite(&shaped->digest, DIGEST_BYTES, 1, logs->digests) != 1)
+        logs->error = errno;
+    logs->entries++;
     return true;
 }
 
-struct record_observer trails_observer(struct trails *trails, const struct record_observer *next)
+struct record_observer intent_logs_observer(struct intent_logs *logs,
+                                            const struct record_observer *next)
 {
-    return (struct record_observer){begin, note, trails, next};
+    return (struct record_observer){begin, note, logs, next};
 }
 
 static bool says(const struct reader *reader, const char *path, const char *text)
@@ -75,7 +76,7 @@ static bool is_null(const struct reader *reader, const char *path)
 
 static bool no_memory(struct reader *reader)
 {
-    finding_no_memory(reader->trails->finding);
+    finding_no_memory(reader->logs->finding);
     return false;
 }
 
@@ -83,17 +84,17 @@ static bool check_place(struct reader *reader)
 {
     struct attested *record = &reader->record;
     const struct node *seq = attested_need(record, "journal.seq", NODE_INTEGER);
-    struct trails *trails = reader->trails;
+    struct intent_logs *logs = reader->logs;
     struct digest cited, found;
 
     if (seq == NULL || !attested_digest(record, "journal.entry", &cited))
         return false;
-    if (!says(reader, "journal.runId", trails->header->run_id))
+    if (!says(reader, "journal.runId", logs->header->run_id))
         return attested_deny(record, RULE_ATTESTATION_JOURNAL_MISMATCH, "it is of another run");
-    if (seq->integer >= 0 && seq->integer < trails->entries) {
-        if (pread(fileno(trails->digests), &found, DIGEST_BYTES, seq->integer * DIGEST_BYTES) !=
+    if (seq->integer >= 0 && seq->integer < logs->entries) {
+        if (pread(fileno(logs->digests), &found, DIGEST_BYTES, seq->integer * DIGEST_BYTES) !=
             DIGEST_BYTES)
-            trails->error = EIO;
+            logs->error = EIO;
         else if (digest_equal(&cited, &found))
             return true;
     }
@@ -140,12 +141,12 @@ static bool name_chain(struct reader *reader, struct digest *agent, struct diges
 static bool take_flight_record(struct reader *reader)
 {
     struct attested *record = &reader->record;
-    struct hashmap *seals = &reader->trails->seals;
+    struct hashmap *seals = &reader->logs->seals;
     struct digest agent;
     struct seal seal;
 
-    reader->trails->flight_records++;
-    if (!attested_check_signatures(record, NULL, reader->trails->keys) ||
+    reader->logs->flight_records++;
+    if (!attested_check_signatures(record, NULL, reader->logs->keys) ||
         !check_link(reader, "sequence_number") || !check_place(reader))
         return false;
     if (!says(reader, "event_type", "chain_sealed"))
@@ -163,14 +164,14 @@ static bool take_flight_record(struct reader *reader)
 
 static bool at_seal(const struct reader *reader)
 {
-    const struct seal *seal = hashmap_find(&reader->trails->seals, &reader->chain);
+    const struct seal *seal = hashmap_find(&reader->logs->seals, &reader->chain);
 
     return seal != NULL && digest_equal(&seal->head, &reader->head);
 }
 
 static bool names_an_agent(const struct reader *reader)
 {
-    const struct names *agents = &reader->trails->header->agents;
+    const struct names *agents = &reader->logs->header->agents;
     size_t i = 0;
 
     while (i < agents->count && !says(reader, "agent_id", agents->items[i]))
@@ -178,7 +179,7 @@ static bool names_an_agent(const struct reader *reader)
     return i < agents->count;
 }
 
-/* An agent's chains stand together, and each but its last is sealed. */
+/* An agent's chains are adjacent in the file, and all but its last are sealed. */
 static bool begin_chain(struct reader *reader, const struct digest *agent,
                         const struct digest *chain)
 {
@@ -206,7 +207,7 @@ static bool begin_chain(struct reader *reader, const struct digest *agent,
     reader->agent = *agent;
     reader->chain = *chain;
     reader->sequence = 0;
-    reader->trails->chains++;
+    reader->logs->chains++;
     return true;
 }
 
@@ -235,7 +236,7 @@ static bool check_attestation(struct reader *reader)
     if (attested_need(record, "ta_attestation.version", NODE_STRING) == NULL)
         return false;
     if (!says(reader, "ta_attestation.version", "0.1")) {
-        reader->trails->skipped++;
+        reader->logs->skipped++;
         return true;
     }
     return attested_need(record, "ta_attestation.intent_eval", NODE_OBJECT) != NULL &&
@@ -265,7 +266,7 @@ static bool check_succession(struct reader *reader, int64_t at)
 static bool take_trajectory_record(struct reader *reader)
 {
     struct attested *record = &reader->record;
-    struct trails *trails = reader->trails;
+    struct intent_logs *logs = reader->logs;
     struct digest agent, chain;
     int64_t at = 0;
     bool first;
@@ -277,15 +278,15 @@ static bool take_trajectory_record(struct reader *reader)
         return attested_deny(record, RULE_TRAJECTORY_SEAL_MISMATCH,
                              "it comes after the record at which its chain was sealed");
     if ((first && !begin_chain(reader, &agent, &chain)) ||
-        !attested_check_signatures(record, &reader->key, trails->keys) ||
+        !attested_check_signatures(record, &reader->key, logs->keys) ||
         !check_link(reader, "sequence") || (!first && !check_succession(reader, at)) ||
         !check_place(reader) || attested_need(record, "current_state", NODE_OBJECT) == NULL ||
         !attested_fingerprint(record, "current_state", &reader->state))
         return false;
     reader->at = at;
     reader->seals_met += at_seal(reader);
-    trails->trajectory_records++;
-    trails->in_custody += says(reader, "action.details.key_custody", "proxy");
+    logs->trajectory_records++;
+    logs->in_custody += says(reader, "action.details.key_custody", "proxy");
     return true;
 }
 
@@ -328,41 +329,41 @@ static void read_lines(struct reader *reader, FILE *lines, bool (*take)(struct r
            take(reader))
         continue;
     if (len < 0 && !feof(lines))
-        reader->trails->error = errno;
+        reader->logs->error = errno;
     free(line);
 }
 
-bool trails_read(struct trails *trails, enum export_file file, FILE *lines,
-                 const struct node *listed)
+bool intent_logs_read(struct intent_logs *logs, enum export_file file, FILE *lines,
+                      const struct node *listed)
 {
-    struct reader reader = {.trails = trails,
-                            .record.finding = trails->finding,
+    struct reader reader = {.logs = logs,
+                            .record.finding = logs->finding,
                             .begun = {.key_size = DIGEST_BYTES, .item_size = DIGEST_BYTES}};
-    bool as_listed = is_as_listed(lines, listed, trails->finding);
+    bool as_listed = is_as_listed(lines, listed, logs->finding);
 
-    trails->seals.key_size = DIGEST_BYTES;
-    trails->seals.item_size = sizeof(struct seal);
+    logs->seals.key_size = DIGEST_BYTES;
+    logs->seals.item_size = sizeof(struct seal);
     if ((lines != NULL && (ferror(lines) || fseek(lines, 0, SEEK_SET) != 0)) ||
-        (trails->digests != NULL && fflush(trails->digests) != 0))
+        (logs->digests != NULL && fflush(logs->digests) != 0))
         return false;
-    if (as_listed && lines != NULL && trails->error == 0)
+    if (as_listed && lines != NULL && logs->error == 0)
         read_lines(&reader, lines,
                    file == FILE_FLIGHT ? take_flight_record : take_trajectory_record);
-    if (file == FILE_TRAJECTORIES && trails->finding->rule == RULE_NONE &&
-        reader.seals_met != trails->seals.count)
-        finding_set(trails->finding, RULE_TRAJECTORY_SEAL_MISMATCH, FINDING_NO_ENTRY,
+    if (file == FILE_TRAJECTORIES && logs->finding->rule == RULE_NONE &&
+        reader.seals_met != logs->seals.count)
+        finding_set(logs->finding, RULE_TRAJECTORY_SEAL_MISMATCH, FINDING_NO_ENTRY,
                     "it lacks a record at which the flight recorder says that a chain was sealed");
     attested_free(&reader.record);
     key_free(&reader.key);
     hashmap_free(&reader.begun);
-    errno = trails->error;
-    return trails->error == 0;
+    errno = logs->error;
+    return logs->error == 0;
 }
 
-void trails_free(struct trails *trails)
+void intent_logs_free(struct intent_logs *logs)
 {
-    if (trails->digests != NULL)
-        (void)fclose(trails->digests);
-    trails->digests = NULL;
-    hashmap_free(&trails->seals);
+    if (logs->digests != NULL)
+        (void)fclose(logs->digests);
+    logs->digests = NULL;
+    hashmap_free(&logs->seals);
 }
