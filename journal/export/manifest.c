@@ -7,9 +7,12 @@
 #include <string.h>
 
 struct manifest {
-    struct buf text;
+    struct store *store;
+    int64_t run;
+    struct buf *out;
+    struct fault *fault;
     int64_t entries;
-    const char *const *types; /* Of the notes in hand. */
+    const char *const *types; /* The types of note that are being listed. */
 };
 
 static bool add_note(void *context, const struct fact_key *key, const cJSON *note)
@@ -20,30 +23,35 @@ static bool add_note(void *context, const struct fact_key *key, const cJSON *not
     (void)key;
     if (type != NULL && vocabulary_find(manifest->types, type) >= 0 &&
         stored_int(note, "seq", 0) < manifest->entries)
-        emit_canonical(&manifest->text, NULL, note);
+        emit_canonical(manifest->out, NULL, note);
     return type != NULL;
 }
 
-/* The rest of the settings holds the credentials for upstreams. */
+/* Only policies are copied, because the rest of the settings holds credentials for upstreams. */
 static bool add_policies(void *context, const struct fact_key *key, const cJSON *config)
 {
     const cJSON *agents = cJSON_GetObjectItemCaseSensitive(config, "agents");
-    const cJSON *agent;
+    struct manifest *manifest = context;
+    cJSON *policies = cJSON_CreateObject(), *agent;
+    bool ok = policies != NULL;
 
     (void)key;
     cJSON_ArrayForEach (agent, agents) {
-        const cJSON *policy = cJSON_GetObjectItemCaseSensitive(agent, "policy");
+        cJSON *policy = cJSON_GetObjectItemCaseSensitive(agent, "policy");
 
-        if (cJSON_IsObject(policy))
-            emit_canonical(&((struct manifest *)context)->text, agent->string, policy);
+        ok = ok && (!cJSON_IsObject(policy) ||
+                    cJSON_AddItemReferenceToObject(policies, agent->string, policy));
     }
-    return true;
+    if (ok)
+        emit_canonical(manifest->out, "policies", policies);
+    cJSON_Delete(policies);
+    return ok;
 }
 
 static bool add_throttled(void *context, const struct fact_key *key, const cJSON *usage)
 {
     if (stored_int(usage, "throttled", 0) > 0)
-        emit_int(&((struct manifest *)context)->text, key->name, stored_int(usage, "throttled", 0));
+        emit_int(((struct manifest *)context)->out, key->name, stored_int(usage, "throttled", 0));
     return true;
 }
 
@@ -77,74 +85,72 @@ static bool emit_predecessor(struct buf *out, struct store *store, int64_t run, 
 
 #define TYPES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const struct section {
-    const char *name;
-    const char *brackets;
-    const char *kind;
-    object_visitor *add;
-    const char *const *types;
-} sections[] = {
-    {"outages", "[]", FACT_NOTE, add_note, TYPES("outage", "outage-ended", "fallback")},
-    {"policies", "{}", FACT_CONFIG, add_policies, NULL},
-    {"policyChanges", "[]", FACT_NOTE, add_note, TYPES("policy")},
-    {"tokenChanges", "[]", FACT_NOTE, add_note, TYPES("token-replaced", "token-revoked")},
-    {"upstreamChanges", "[]", FACT_NOTE, add_note, TYPES("upstream")},
-    {"throttled", "{}", FACT_USAGE, add_throttled, NULL},
-};
-
-static bool write_members(struct manifest *manifest, struct store *store, const struct run_row *row,
-                          const struct export_outline *outline, struct fault *fault)
+static bool read_facts(struct manifest *manifest, const char *kind, object_visitor *add)
 {
-    struct withdrawals withdrawals = {0};
-    struct buf *out = &manifest->text;
-
-    emit_string(out, "producer", "cordon " CORDON_VERSION);
-    emit_string(out, "revision", "1.2");
-    emit_string(out, "runId", row->run_id);
-    emit_int(out, "entries", manifest->entries);
-    emit_bool(out, "sealed", row->sealed && manifest->entries == row->entries);
-    if (!emit_predecessor(out, store, row->key, fault))
-        return false;
-    emit_key(out, "claimsDeclared");
-    claims_write(&outline->declared, out);
-    if (!withdrawals_read(&withdrawals, store, row->key, fault))
-        return false;
-    withdrawals_emit(out, "claimsWithdrawn", &withdrawals, manifest->entries);
-    for (const struct section *section = sections; section < sections + COUNT_OF(sections);
-         section++) {
-        manifest->types = section->types;
-        emit_open(out, section->name, section->brackets[0]);
-        if (!stored_objects(store, row->key, (struct fact_key){.kind = section->kind}, section->add,
-                            manifest, fault))
-            return false;
-        emit_close(out, section->brackets[1]);
-    }
-    emit_open(out, "documents", '{');
-    if (!store_read_facts(store, row->key, (struct fact_key){.kind = FACT_DOCUMENT}, add_document,
-                          out, fault))
-        return false;
-    emit_close(out, '}');
-    return true;
+    return stored_objects(manifest->store, manifest->run, (struct fact_key){.kind = kind}, add,
+                          manifest, manifest->fault);
 }
 
+static bool emit_notes(struct manifest *manifest, const char *key, const char *const *types)
+{
+    manifest->types = types;
+    emit_open(manifest->out, key, '[');
+    bool ok = read_facts(manifest, FACT_NOTE, add_note);
+
+    emit_close(manifest->out, ']');
+    return ok;
+}
+
+static bool emit_policies(struct manifest *manifest)
+{
+    const size_t before = manifest->out->len;
+    bool ok = read_facts(manifest, FACT_CONFIG, add_policies);
+
+    if (manifest->out->len == before)
+        emit_raw(manifest->out, "policies", "{}", 2);
+    return ok;
+}
+
+static bool emit_throttled(struct manifest *manifest)
+{
+    emit_open(manifest->out, "throttled", '{');
+    bool ok = read_facts(manifest, FACT_USAGE, add_throttled);
+
+    emit_close(manifest->out, '}');
+    return ok;
+}
+
+/* The text is canonical as it is written: members come in the order of their names, and the store
+ * gives documents and agents in that order too. */
 bool manifest_write(struct store *store, const struct run_row *row,
                     const struct export_outline *outline, const struct buf *files, struct buf *out,
                     struct fault *fault)
 {
-    struct manifest manifest = {.entries = (int64_t)outline->log.size};
-    cJSON *value = NULL;
-    bool ok;
+    struct manifest manifest = {store, row->key, out, fault, .entries = (int64_t)outline->log.size};
+    struct withdrawals withdrawals = {0};
+    bool ok = withdrawals_read(&withdrawals, store, row->key, fault);
 
-    emit_open(&manifest.text, NULL, '{');
-    ok = write_members(&manifest, store, row, outline, fault);
+    emit_open(out, NULL, '{');
+    emit_key(out, "claimsDeclared");
+    claims_write(&outline->declared, out);
+    withdrawals_emit(out, "claimsWithdrawn", &withdrawals, manifest.entries);
+    emit_open(out, "documents", '{');
+    ok = ok && store_read_facts(store, row->key, (struct fact_key){.kind = FACT_DOCUMENT},
+                                add_document, out, fault);
+    emit_close(out, '}');
+    emit_int(out, "entries", manifest.entries);
     if (files->len > 0)
-        buf_printf(&manifest.text, ",\"files\":{%s}", files->data);
-    emit_close(&manifest.text, '}');
-    ok = ok && ((value = cJSON_ParseWithLength(manifest.text.data, manifest.text.len)) != NULL ||
-                FAULT_NO_MEMORY(fault));
-    if (ok)
-        emit_canonical(out, NULL, value);
-    cJSON_Delete(value);
-    buf_free(&manifest.text);
-    return ok;
+        buf_printf(out, ",\"files\":{%s}", files->data);
+    ok = ok && emit_notes(&manifest, "outages", TYPES("outage", "outage-ended", "fallback")) &&
+         emit_policies(&manifest) && emit_notes(&manifest, "policyChanges", TYPES("policy")) &&
+         emit_predecessor(out, store, row->key, fault);
+    emit_string(out, "producer", "cordon " CORDON_VERSION);
+    emit_string(out, "revision", "1.2");
+    emit_string(out, "runId", row->run_id);
+    emit_bool(out, "sealed", row->sealed && manifest.entries == row->entries);
+    ok = ok && emit_throttled(&manifest) &&
+         emit_notes(&manifest, "tokenChanges", TYPES("token-replaced", "token-revoked")) &&
+         emit_notes(&manifest, "upstreamChanges", TYPES("upstream"));
+    emit_close(out, '}');
+    return ok && (!out->failed || FAULT_NO_MEMORY(fault));
 }
