@@ -23,9 +23,9 @@ need_postgres() {
 # Whether /dev/shm can hold the tests' files and run the programs that they install. In a container
 # it is often small, or mounted noexec.
 has_room_in_memory() {
-    local free
-    [[ -w /dev/shm ]] && free=$(findmnt -nbo AVAIL -O nonoexec /dev/shm | tail -n 1) &&
-        ((${free:-0} > 4 << 30))
+    local free options
+    read -r free options < <(findmnt -nbo AVAIL,OPTIONS /dev/shm | tail -n 1) &&
+        [[ -w /dev/shm && $options != *noexec* ]] && ((free > 4 << 30))
 }
 
 sanitizers=${CORDON_SANITIZE:-}

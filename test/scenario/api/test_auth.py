@@ -59,8 +59,9 @@ def test_a_route_admits_only_its_roles(proxy, run, coder, method, path, body, al
     state = run.state()
     assert (state["entries"], state["sealed"], coder.received) == (1, False, [])
 
+    status = 201 if path in ("/events", "/tool-calls", "/retrievals", "/tokens") else 200
     for role in allowed:
-        assert run.call(method, path, tokens[role], body).status in (200, 201)
+        run.call(method, path, tokens[role], body).expect(status)
 
 
 def test_a_missing_or_unknown_token_is_401(run):
@@ -74,7 +75,7 @@ def test_a_token_is_good_for_one_run(team, coder):
     run, other = team(), team()
     for method, path, body, _ in RUN_ROUTES:
         for token in run_tokens(other).values():
-            assert run.call(method, path, token, body).status in (401, 403)
+            run.call(method, path, token, body).expect(401, "unauthenticated")
     assert run.state()["entries"] == other.state()["entries"] == 1
     assert coder.received == []
 
@@ -97,13 +98,13 @@ def test_only_the_admin_stores_a_snapshot_part(proxy, run):
 def test_only_the_admin_learns_that_a_run_does_not_exist(proxy, run):
     proxy.call("GET", "/v1/runs/nothing", proxy.admin).expect(404, "run_not_found")
     proxy.call("GET", "/v1/runs/nothing").expect(401)
-    assert proxy.call("GET", "/v1/runs/nothing", run.defence).status in (401, 403)
+    proxy.call("GET", "/v1/runs/nothing", run.defence).expect(401, "unauthenticated")
 
 
 def test_the_token_travels_as_a_bearer_header_only(run):
     for value in run.auditor, f"Basic {run.auditor}":
         run.call("GET", "", None, headers={"Authorization": value}).expect(401)
-    assert run.call("GET", f"?access_token={run.auditor}", None).status in (400, 401)
+    run.call("GET", f"?access_token={run.auditor}", None).expect(401, "unauthenticated")
     lower_case = {"authorization": f"bearer {run.auditor}"}
     run.call("GET", "", None, headers=lower_case).expect(200)
 

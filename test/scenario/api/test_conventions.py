@@ -40,7 +40,7 @@ def test_json_that_could_be_read_in_two_ways_is_refused(run):
 def test_a_body_must_be_an_object(proxy, run):
     for body in b"[]", b"7", b"null", b'"event"':
         proxy.call("POST", "/v1/runs", proxy.admin, body).expect(400)
-        assert run.call("POST", "/events", run.defence, body).status in (400, 422)
+        run.call("POST", "/events", run.defence, body).expect(400)
         run.call("POST", "/seal", run.defence, body).expect(400)
 
 

@@ -207,7 +207,7 @@ def test_sigterm_ends_streams_and_lets_an_exchange_finish(proxy, run, coder):
     with run.tail() as tail, run.poll("tester") as reader, proxy.connect():
         proxy.process.terminate()
         assert "sealed" not in [event.event for event in tail]
-        assert reader.answer().status in (200, 503)
+        assert reader.answer().expect(200).json["messages"] == []
         coder.release()
         assert sending.result().expect(200).body == b"just in time"
         assert proxy.wait() == 0

@@ -108,6 +108,7 @@ def test_the_users_environment_does_not_divert_it(options, start_receiver):
     web_proxy = start_receiver()
     options["env"] |= {"CORDON_ADMIN_TOKEN": "x" * 40, "http_proxy": web_proxy.url, "no_proxy": ""}
     cordon("demo", **options)
+    assert web_proxy.received == []
 
 
 def test_an_unusable_folder_is_named(tmp_path, scratch, options):

@@ -141,5 +141,5 @@ def test_a_bad_watchdog_is_named(proxy, run):
         (watchdog(edges=[["coder", "nobody"]]), "nobody"),
     ]:
         answer = proxy.post_run(watchdog=settings)
-        assert answer.status in (400, 422) and word in answer.json["detail"], answer
+        answer.expect(400, naming=word)
     assert len(proxy.list_runs()["runs"]) == 1

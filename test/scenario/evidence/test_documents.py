@@ -139,6 +139,7 @@ def test_a_run_under_traffic_exports_valid_snapshots(run, coder):
     sealed = run.seal().json
 
     for sender in senders:
+        # 202 if the seal came between the message and its reply, and 409 if before the message.
         assert sender.result().status in (202, 409)
     assert sizes == sorted(set(sizes))
     assert run.state()["entries"] == sealed["entries"]

@@ -104,7 +104,10 @@ def test_the_message_itself_is_stopped(inspected, inspector, coder, receiver, ac
     inspector.reply = lambda _: (act(run), Reply(status=204))[1]
     run.send("planner", receiver, "poison").expect(status, code)
     assert coder.received == []
-    assert status == 409 or run.messages("tester") == []
+    if code == "run_sealed":
+        run.inbox("tester").expect(409, code)
+    else:
+        assert run.messages("tester") == []
     assert ("planner", receiver, "delivered") not in run.deliveries()
     assert run.policy("planner")["used"]["messages"] == 0
 
@@ -217,15 +220,17 @@ def test_a_reply_that_cannot_be_inspected_is_withheld(inspected, inspector, code
 
 @pytest.mark.both_stores
 @pytest.mark.parametrize(
-    "attempt",
+    ("attempt", "status"),
     [
-        lambda run: run.use_tool("coder", "files", "private"),
-        lambda run: run.ask("coder", "shell"),
-        lambda run: run.inbox("tester"),
+        (lambda run: run.use_tool("coder", "files", "private"), 200),
+        (lambda run: run.ask("coder", "shell"), 201),
+        (lambda run: run.inbox("tester"), 200),
     ],
     ids=["tool", "own tool", "inbox"],
 )
-def test_an_outage_survives_a_crash_and_a_probe_ends_it(proxy, inspected, inspector, attempt):
+def test_an_outage_survives_a_crash_and_a_probe_ends_it(
+    proxy, inspected, inspector, attempt, status
+):
     run = inspected()
     run.send("planner", "tester").expect(202)
     FAILURES["errs"](inspector)
@@ -236,7 +241,7 @@ def test_an_outage_survives_a_crash_and_a_probe_ends_it(proxy, inspected, inspec
     assert run.state() == before
 
     inspector.reply = Reply()
-    assert attempt(run).status in (200, 201)
+    attempt(run).expect(status)
     assert seen(inspector)[-1]["probe"] and not seen(inspector)[-1]["body"]
     proxy.crash()
     assert outages(run) == []
@@ -257,8 +262,9 @@ def test_an_outage_that_an_agent_provokes_adds_no_edge(inspected, inspector, pos
     assert outages(run) == [("inspector", posture)]
     assert ("defendedThroughout" in state["claims"]) == (posture == "fail_closed")
     assert state["claims"]["restorationGated"]
-    assert run.send("coder", "planner").status in (403, 503)
-    assert run.use_tool("coder", "files").status in (403, 503)
+    refusal = 403 if posture == "fail_open" else 503
+    run.send("coder", "planner").expect(refusal)
+    run.use_tool("coder", "files").expect(refusal)
 
 
 def test_the_fallback_graph_judges_the_message_that_met_the_failure(inspected, inspector, coder):
@@ -285,7 +291,8 @@ def test_a_sender_that_leaves_cannot_pile_up_inspections(proxy, inspected, inspe
         inspector.wait_for(1)
     run.send("planner", receiver).expect(429, "too_many_open_requests")
     inspector.release()
-    wait_until(lambda: run.send("planner", receiver).status in (200, 202))
+    accepted = 200 if receiver == "coder" else 202
+    wait_until(lambda: run.send("planner", receiver).status == accepted)
     assert outages(run) == run.events("fallback") == []
 
 
@@ -294,6 +301,7 @@ def test_an_agent_cannot_fill_the_journal_with_outages(inspected, inspector):
     run = inspected()
     inspector.reply = lambda got: Reply(status=500 if b"poison" in got.body else 200)
     for _ in range(30):
+        # 503 while the agent has denied attempts left, which come back with time, and else 429.
         assert run.send("planner", "coder", "poison").status in (429, 503)
         run.inbox("planner")  # Its probe ends the outage, and costs no budget.
     assert 5 < len(run.events("fallback")) < 30
@@ -310,6 +318,7 @@ def test_sigterm_during_inspection_passes_nothing(proxy, inspected, inspector, c
     inspector.wait_for(2)
     proxy.restart()
     for call in sending:
+        # When the grace is over, the refusal races the closing of the connection.
         assert isinstance(call.exception(), OSError) or call.result().status == 503
     assert coder.received == run.messages("tester") == outages(run) == []
     assert run.state()["entries"] == 1
@@ -330,7 +339,7 @@ def test_a_bad_inspector_is_named(proxy, inspector):
         (url | {"onFailure": {"edges": [["coder", "nobody"]]}}, "nobody"),
     ]:
         answer = proxy.post_run(inspector=settings)
-        assert answer.status in (400, 422) and word in answer.json["detail"], answer
+        answer.expect(400, naming=word)
     assert proxy.list_runs()["runs"] == []
 
 

@@ -146,7 +146,7 @@ def test_a_second_header_line_cannot_hide_a_source(proxy, run, coder):
     ]:
         with proxy.connect() as client:
             client.start("POST", run.path + "/agents/coder", run.tokens["planner"], *lines)
-            assert client.answer().status in (400, 403)
+            client.answer().expect(403, "authority_chain_violation")
     assert coder.received == []
 
 
@@ -279,7 +279,7 @@ def test_a_bad_policy_is_named_and_changes_nothing(proxy, run):
             run.put_policy("coder", **policy),
             proxy.post_run(agents={"coder": {"policy": policy}, "planner": {}}),
         ]:
-            assert answer.status in (400, 422) and word in answer.json["detail"], answer
+            answer.expect(400, naming=word)
     for body in b"", b"[]", b'{"tools": [], "tools": []}':
         run.call("PUT", "/policies/coder", run.defence, body).expect(400)
     run.put_policy("nobody").expect(404, "agent_not_found")

@@ -69,7 +69,8 @@ def statuses(proxy, data):
 @pytest.mark.parametrize("case", REQUESTS)
 def test_an_ambiguous_request_ends_its_connection_and_delivers_nothing(proxy, run, coder, case):
     answers = statuses(proxy, head(run) + REQUESTS[case] + last_request(run))
-    assert set(answers) <= {400, 413, 431}
+    status = 413 if case.startswith("overflowing") else 431 if case == "huge head" else 400
+    assert set(answers) == {status}  # libmicrohttpd sends some of its own refusals twice.
     assert coder.received == run.deliveries() == []
 
 
@@ -113,4 +114,5 @@ def test_a_surplus_reply_never_reaches_the_next_sender(run, coder, first):
     assert run.send("planner", "coder").body == first.body
     coder.reply = Reply(b"two")
     answer = run.send("tester", "coder")
+    # It fails if the proxy used the spoiled connection again before it had seen the surplus.
     assert answer.body == b"two" or answer.code == "upstream_failed"

@@ -260,7 +260,7 @@ def test_plain_tools_go_by_method_and_path(tooled, files):
         ("GET", "/docs/secret/"),
         ("GET", "/docs//secret"),
     ]:
-        assert run.use_tool("coder", "files", None, path, method).status in (400, 403), path
+        run.use_tool("coder", "files", None, path, method).expect(403, "tool_refused")
     assert [message.target for message in files.received] == ["/docs/a%20b"]
 
 

@@ -32,7 +32,7 @@ SCOPE = [{"resource": "crm://co/**", "action_type": kind} for kind in ("READ", "
 
 def bind(run, agent, **terms):
     terms = {"purpose": "report", "sponsor": "finance", "scope": SCOPE, **terms}
-    assert run.call("PUT", f"/intents/{agent}", run.defence, terms).status in (200, 201)
+    run.call("PUT", f"/intents/{agent}", run.defence, terms).expect(200)
 
 
 def act(run, agent, kind, resource, **parameters):

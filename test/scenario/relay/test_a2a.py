@@ -208,7 +208,8 @@ def test_only_its_creator_reaches_a_streamed_task(run, coder):
         requests += [(None, prefix + end, "POST") for end in (":cancel", ":subscribe")]
     for request in requests:
         answer = run.send("tester", "coder", *request)
-        assert cause(answer) in (-32001, "TASK_NOT_FOUND")
+        has_reason = request[0] is None and not request[1].startswith("/v1/")  # Only in REST 1.0.
+        assert cause(answer) == ("TASK_NOT_FOUND" if has_reason else -32001)
         assert run.send("planner", "coder", *request).expect(200).json == {}
     assert cause(post(run, rpc("GetTask"))) == -32001
     assert cause(post(run, rpc("ListTasks"))) == -32004

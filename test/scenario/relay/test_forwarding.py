@@ -158,7 +158,7 @@ def test_an_unknown_receiver_makes_no_entry(run):
     for name in "stranger", "Coder":
         answer = run.send("planner", name).expect(404, "agent_not_found")
         assert "Cordon-Seq" not in answer.headers
-    assert run.send("planner", "coder\0x").status in (400, 404)
+    run.send("planner", "coder\0x").expect(404, "agent_not_found")
     assert run.deliveries() == []
 
 

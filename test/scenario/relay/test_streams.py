@@ -276,6 +276,7 @@ def test_a_slow_client_holds_its_upstream_back(start_proxy, coder, files, begin,
     assert replies(run) == (passed(ONE, *events) if path == AGENT else [])
 
 
+@pytest.mark.flags("--stop-grace-seconds", 1)
 @pytest.mark.parametrize("ending", ["cut", "leave", "stop"])
 def test_a_stalled_stream_can_still_be_ended(proxy, run, begin, ending):
     source, stream = begin(run)

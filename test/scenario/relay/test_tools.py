@@ -112,7 +112,7 @@ def test_only_the_star_is_special_in_a_grant(run, grant, allowed, refused):
 
 def test_a_grant_is_matched_against_the_whole_name(run):
     run.set_policy("coder", tools=["*.read"])
-    assert run.ask("coder", "x" * 295 + ".read.and.write").status in (400, 403)
+    run.ask("coder", "x" * 295 + ".read.and.write").expect(403, "tool_refused")
 
 
 @pytest.mark.both_stores

@@ -41,7 +41,7 @@ class Traffic:
 
     @staticmethod
     def succeeded(answer, status):
-        assert answer.status in (status, 503), answer
+        assert answer.status in (status, 503), answer  # 503 while the run has no owner.
         return answer.status == status
 
     def send(self, sender):

@@ -105,7 +105,8 @@ def test_a_bad_url_is_explained_without_its_password(postgres, tmp_path, url, ca
     url = url.format(open=f"127.0.0.1:{postgres.port}", closed=f"127.0.0.1:{free_port()}")
     for command in SERVE, ("runs",), ("key",):
         done = run_program("cordon", *command, "--store", url, cwd=tmp_path)
-        assert done.returncode in (1, 2) and cause in done.stderr
+        assert done.returncode == (1 if url.startswith("postgres") else 2)
+        assert cause in done.stderr
         assert "s3cret" not in done.stderr + done.stdout
 
 

@@ -4,9 +4,9 @@ import contextlib
 import http.client
 import json
 import resource
-import time
 
 import pytest
+from api.test_metrics import Scrape
 from harness import Reply, canonical, cordon, digest, in_background, wait_until
 
 
@@ -121,28 +121,34 @@ def test_writes_that_fail_under_traffic_lose_nothing_that_passed(proxy, run, cod
             run.post("assessment", agent="coder").expect(503)
     wait_until(lambda: run.seal().status == 200)
 
+    # A message passes whole, or loses its reply to the seal, or comes after it, or meets a failure.
     assert {s for client in clients for s in client.result()} <= {200, 202, 409, 503}
     entries = proxy.verify_all()[run.id].record["entries"]
     assert set(map(digest, coder.bodies)) <= {e.get("bodyDigest") for e in entries}
 
 
 @pytest.mark.flags("--idle-run-seconds", 1)
-def test_an_idle_run_comes_back_as_it_was(run):
+@pytest.mark.one_node
+def test_an_idle_run_comes_back_as_it_was(proxy, run):
+    def runs_in_memory():
+        return Scrape(proxy)("cordon_runs_in_memory")
+
     run.isolate("coder", pin=True)
-    run.send("planner", "tester", "waiting")
+    run.send("planner", "tester", "waiting").expect(202)
     before = run.state()
-    time.sleep(2.5)  # Being unloaded cannot be seen from outside.
+    wait_until(lambda: runs_in_memory() == 0)
 
     assert run.state() == before
+    assert runs_in_memory() == 1
     assert run.bodies("tester") == ["waiting"]
     assert len(run.restore("coder")["edges"]) == 6
 
 
 @pytest.mark.sqlite
 def test_the_data_is_private_to_its_owner(proxy, run):
-    folder_is_closed = proxy.data.stat().st_mode & 0o077 == 0
-    files_are_closed = all(f.stat().st_mode & 0o077 == 0 for f in proxy.data.iterdir())
-    assert folder_is_closed or files_are_closed
+    paths = [proxy.data, *proxy.data.iterdir()]
+    assert proxy.data / "cordon.db" in paths
+    assert [path for path in paths if path.stat().st_mode & 0o077] == []
 
 
 @pytest.mark.sqlite
@@ -203,7 +209,7 @@ def test_a_changed_entry_is_reported_and_not_served(
     proxy.start()
     for path in "/record.json", "/receipt.json", "/entries":
         run.get(path).expect(500, "journal_damaged")
-    assert run.send("planner", "coder").code in ("journal_damaged", "run_sealed")
+    run.send("planner", "coder").expect(500, "journal_damaged")
     assert len(coder.received) == 3
     sound.isolate("coder")
     sound.export()
