@@ -400,6 +400,7 @@ def test_a_task_that_a_stream_announced_has_its_owner_too(mcp, files, revision):
 
 
 @broken
+@pytest.mark.both_stores
 def test_a_task_keeps_its_owner_through_a_crash_and_a_rollover(mcp, files, proxy):
     run = mcp()
     headers = start_task(run, files)
