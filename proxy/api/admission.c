@@ -70,7 +70,7 @@ static bool is_not_revoked(struct admission *admission, struct run *run)
 static bool is_named(const struct call *call, const struct run *run)
 {
     return strcmp(call->path.parameters[0], run_id(run)) == 0 ||
-           strcmp(call->path.parameters[0], run->journal.queue.row.alias) == 0;
+           strcmp(call->path.parameters[0], run_row(run)->alias) == 0;
 }
 
 static void handle(struct request *request)

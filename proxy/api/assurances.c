@@ -57,8 +57,8 @@ void assurance_emit(struct call *call, const struct assurance *assurance, bool w
 
     emit_open(out, NULL, '{');
     emit_string(out, "id", assurance->id);
-    emit_string(out, "for", call->run->agents[assurance->requester].name);
-    emit_string(out, "target", call->run->agents[assurance->target].name);
+    emit_string(out, "for", run_agent_name(call->run, assurance->requester));
+    emit_string(out, "target", run_agent_name(call->run, assurance->target));
     emit_string(out, "postedBy", assurance->by_operator ? "operator" : "requester");
     emit_open(out, "safeguards", '[');
     for (size_t i = 0; i < assurance->count; i++)
@@ -107,7 +107,8 @@ void list_assurances(struct call *call)
 {
     emit_open(&call->answer, NULL, '{');
     emit_open(&call->answer, "assurances", '[');
-    for (const struct assurance *each = call->run->assurances; each != NULL; each = each->older) {
+    for (const struct assurance *each = assurances_newest(call->run); each != NULL;
+         each = each->older) {
         if (may_see(call, each))
             assurance_emit(call, each, false);
     }
@@ -122,7 +123,8 @@ static bool has_room(struct call *call)
     const bool by_operator = call_is_operators(call);
     size_t of_side = 0, own = 0;
 
-    for (const struct assurance *each = call->run->assurances; each != NULL; each = each->older) {
+    for (const struct assurance *each = assurances_newest(call->run); each != NULL;
+         each = each->older) {
         of_side += each->by_operator == by_operator;
         own += !each->by_operator && each->requester == call->token->agent;
     }
@@ -149,7 +151,7 @@ static void add(struct call *call, const cJSON *decision)
                            decision, call_is_operators(call));
     if (assurance != NULL) {
         assurance_emit(call, assurance, true);
-        listeners_tell(&call->run->watchers, NULL);
+        listeners_tell(run_watchers(call->run), NULL);
     }
     call_reply(call, 201);
 }
@@ -228,7 +230,7 @@ static const cJSON *find_prior(const struct making *making, const char *version)
 
     if (!assure_contract_hash(making->contract, hash))
         problem_no_memory(&making->call->problem);
-    for (const struct assurance *each = making->call->run->assurances; each != NULL;
+    for (const struct assurance *each = assurances_newest(making->call->run); each != NULL;
          each = each->older) {
         if (each->requester != making->requester || each->target != making->target ||
             strcmp(each->contract_hash, hash) != 0 || strcmp(each->version, version) != 0)
@@ -245,10 +247,11 @@ static void counted(struct job *job)
 {
     const struct making *making = CONTAINER_OF(job, struct making, job);
     struct call *call = making->call;
-    const char *version = agent_version(&call->run->agents[making->target]);
+    const char *version = assurance_version_of(call->run, making->target);
     const struct assure_request request = {.target = making->target_name,
                                            .target_version = version,
-                                           .requester = call->run->agents[making->requester].name,
+                                           .requester =
+                                               run_agent_name(call->run, making->requester),
                                            .contract = making->contract,
                                            .prior = find_prior(making, version),
                                            .now = journal_clock_ms() / 1000};
@@ -256,7 +259,7 @@ static void counted(struct job *job)
     struct buf text = {0};
 
     if (!call_is_operators(call))
-        call->run->assuring = false;
+        assurances_set_making(call->run, false);
     if (job->fault.kind != FAULT_NONE)
         problem_of_fault(&call->problem, &job->fault);
     else if (assure_write(&request, &making->history, &text, &call->problem))
@@ -282,16 +285,17 @@ static void make(struct call *call, const cJSON *body)
         problem_set(in.problem, PROBLEM_FORBIDDEN, "\"runs\" needs the admin token");
     if (cJSON_GetArraySize(making->runs) > MOST_RUNS)
         problem_set(in.problem, PROBLEM_LIMIT_EXCEEDED, "\"runs\" names at most %d", MOST_RUNS);
-    if (!call_is_operators(call) && run->assuring)
+    if (!call_is_operators(call) && assurances_is_making(run))
         problem_set(in.problem, PROBLEM_THROTTLED,
                     "a decision is being made for an agent of this run: try again after it");
     if (!may_add(call)) {
         call_fail(call);
         return;
     }
-    run->assuring |= !call_is_operators(call);
+    if (!call_is_operators(call))
+        assurances_set_making(run, true);
     making->call = call;
-    making->target_name = run->agents[making->target].name;
+    making->target_name = run_agent_name(run, making->target);
     making->row = run->journal.queue.committed;
     making->job = (struct job){.work = count_runs, .done = counted};
     pools_submit(POOL_EXPORTS, &making->job);

@@ -5,10 +5,11 @@
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
-#include "proxy/run/config.h"
+#include "proxy/run/monitors.h"
 #include "proxy/run/part.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
+#include "proxy/run/snapshot.h"
 
 #include <string.h>
 
@@ -27,6 +28,7 @@ struct creation {
     struct input in;
     struct founding founding;
     struct buf snapshot; /* The value of its FACT_SNAPSHOT. */
+    struct digest snapshot_root;
     struct part part;
     bool promoted; /* To the pool for long jobs, for a large body or a snapshot in parts. */
     struct job job;
@@ -57,7 +59,7 @@ static void read_row(struct input in, const cJSON *body, struct run_row *row)
 /* A list in the request becomes a part like any other. */
 static void read_snapshot(struct creation *creation, const cJSON *value, struct store *store)
 {
-    struct snapshot *snapshot = &creation->founding.run.snapshot;
+    struct buf documents = {0};
     const struct input in = creation->in;
     struct buf *out = &creation->snapshot;
     const cJSON *parts = NULL;
@@ -65,18 +67,17 @@ static void read_snapshot(struct creation *creation, const cJSON *value, struct 
 
     if (cJSON_IsObject(value)) {
         parts = input_strings(in, input_need(in, input_object(in, value, WORDS("parts")), "parts"));
-        if (input_ok(in) && !parts_fetch(store, parts, &snapshot->documents, &fault) &&
+        if (input_ok(in) && !parts_fetch(store, parts, &documents, &fault) &&
             fault.kind == FAULT_NOT_FOUND)
             problem_set(in.problem, in.invalid, "%s", fault.detail);
         if (fault.kind != FAULT_NONE)
             problem_of_fault(in.problem, &fault);
     } else {
         part_read(&creation->part, in, value);
-        buf_add(&snapshot->documents, buf_text(&creation->part.documents),
-                creation->part.documents.len);
+        buf_add(&documents, buf_text(&creation->part.documents), creation->part.documents.len);
     }
     emit_open(out, NULL, '{');
-    emit_int(out, "documents", (int64_t)(snapshot->documents.len / DIGEST_BYTES));
+    emit_int(out, "documents", (int64_t)(documents.len / DIGEST_BYTES));
     if (parts != NULL) {
         emit_canonical(out, "parts", parts);
     } else {
@@ -85,8 +86,9 @@ static void read_snapshot(struct creation *creation, const cJSON *value, struct 
         emit_close(out, ']');
     }
     emit_close(out, '}');
-    if (input_ok(in) && !snapshot_build(snapshot))
+    if (input_ok(in) && !snapshot_root_of(&documents, &creation->snapshot_root))
         problem_no_memory(in.problem);
+    buf_free(&documents);
 }
 
 static void issue_tokens(struct creation *creation, cJSON *agents)
@@ -119,13 +121,12 @@ static void read_run(struct creation *creation, const cJSON *body, struct store 
         read_snapshot(creation, input_get(body, "snapshot"), store);
     read_row(creation->in, body, &creation->founding.run.journal.queue.row);
     founding_begin(&creation->founding, body,
-                   creation->snapshot.len > 0 ? &creation->founding.run.snapshot.root : NULL,
-                   &call->problem);
+                   creation->snapshot.len > 0 ? &creation->snapshot_root : NULL, &call->problem);
     if (input_ok(creation->in))
         input_edges((struct input){&call->problem, PROBLEM_MALFORMED},
                     input_need(creation->in, body, "edges"), run_names(&creation->founding.run),
                     &creation->founding.topology.edges);
-    if (!input_ok(creation->in) || !config_apply(&creation->founding.run, body, &call->problem))
+    if (!input_ok(creation->in) || !run_configure(&creation->founding.run, body, &call->problem))
         return;
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "runId", run_id(&creation->founding.run));
@@ -146,7 +147,6 @@ static void build(struct job *job, struct store *store)
 
     if (creation->promoted || !cJSON_IsObject(input_get(body, "snapshot")))
         read_run(creation, body, store);
-    snapshot_free(&creation->founding.run.snapshot);
     call_drop_input(creation->call);
 }
 
@@ -164,8 +164,8 @@ static void stored(struct waiter *waiter, bool committed)
                     queue->row.run_id, queue->row.alias[0] != '\0' ? " or this alias" : "");
     else
         (void)!run_is_open(&creation->founding.run, &call->problem);
-    if (committed && (creation->founding.run.watchdog_ms > 0 ||
-                      creation->founding.run.journal.header.has_snapshot_root))
+    if (committed && (watchdog_of(&creation->founding.run) != NULL ||
+                      run_header(&creation->founding.run)->has_snapshot_root))
         registry_load(&queue->row, NULL);
     call_reply(call, 201);
 }
@@ -174,7 +174,7 @@ static void store_run(struct part *part, bool part_is_stored)
 {
     struct creation *creation = CONTAINER_OF(part, struct creation, part);
     struct run *run = &creation->founding.run;
-    struct write_queue *queue = &run->journal.queue;
+    struct write_queue *queue = run_queue(run);
 
     if (!part_is_stored)
         queue_break(queue);
@@ -182,7 +182,7 @@ static void store_run(struct part *part, bool part_is_stored)
         call_fail(creation->call);
         return;
     }
-    if (run->journal.header.has_snapshot_root)
+    if (run_header(run)->has_snapshot_root)
         queue_put(queue, (struct fact_key){.kind = FACT_SNAPSHOT}, &creation->snapshot);
     creation->waiter.done = stored;
     queue_sync(queue, &creation->waiter);

@@ -3,9 +3,9 @@
 #include "journal/emit.h"
 #include "proxy/api/opening.h"
 #include "proxy/base/text.h"
-#include "proxy/defence/draft.h"
-#include "proxy/run/config.h"
+#include "proxy/run/policy.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/upstreams.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -46,9 +46,9 @@ void founding_issue(struct founding *founding, struct input in, struct token mod
         input_reject(in, given, "32 to 1024 printable ASCII characters, with no spaces");
     model.digest = token_digest(text);
     tokens_add(run, &model, in.problem);
-    emit_string(out,
-                model.role == ROLE_AGENT ? run->agents[model.agent].name : role_names[model.role],
-                text);
+    emit_string(
+        out, model.role == ROLE_AGENT ? run_agent_name(run, model.agent) : role_names[model.role],
+        text);
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "token");
 }
 
@@ -63,19 +63,19 @@ static void warn_of(struct buf *out, const char *agent, const char *warning)
 void founding_warn(const struct founding *founding, struct buf *out)
 {
     const struct run *run = &founding->run;
-    const bool *claimed = run->journal.declared.made;
+    const bool *claimed = run_claims(run);
 
     emit_open(out, "warnings", '[');
     for (uint32_t i = 0; i < run_names(run)->count; i++) {
         if (graph_isolates(&founding->topology.edges, i))
-            warn_of(out, run->agents[i].name,
+            warn_of(out, run_agent_name(run, i),
                     "has no outgoing edge, so it starts isolated and can call no tool");
-        else if (claimed[CLAIM_AUTHORITY_CHAIN_CHECKED] && run->tool_count > 0 &&
-                 run->agents[i].policy.tools == NULL)
-            warn_of(out, run->agents[i].name,
+        else if (claimed[CLAIM_AUTHORITY_CHAIN_CHECKED] && upstreams_tool_count(run) > 0 &&
+                 policy_of(run, i)->tools == NULL)
+            warn_of(out, run_agent_name(run, i),
                     "has no policy.tools, so under authorityChainChecked it can call no tool");
     }
-    if (claimed[CLAIM_RETRIEVAL_ATTESTED] && !run->journal.header.has_snapshot_root)
+    if (claimed[CLAIM_RETRIEVAL_ATTESTED] && !run_header(run)->has_snapshot_root)
         emit_string(
             out, NULL,
             "retrievalAttested is claimed with no snapshot, so every retrieval will be refused");
@@ -89,24 +89,11 @@ void founding_keep(struct founding *founding, const cJSON *settings)
         emit_canonical(&founding->profile, NULL, input_get(settings, "componentProfile"));
 }
 
-static void save_documents(struct founding *founding)
-{
-    struct run *run = &founding->run;
-    struct buf rule = {0};
-
-    draft_write_rule(run, &rule);
-    run_save_document(run, &rule);
-    if (run->journal.header.has_component_profile)
-        run_save_document(run, &founding->profile);
-    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
-        policy_save_grant(run, agent);
-}
-
 bool founding_queue(struct founding *founding, struct problem *problem)
 {
     const struct digest header = digest_of(founding->header.data, founding->header.len);
     struct run *run = &founding->run;
-    struct write_queue *queue = &run->journal.queue;
+    struct write_queue *queue = run_queue(run);
     char name[DIGEST_TEXT_SIZE];
 
     queue->writer = pools_writer();
@@ -116,16 +103,15 @@ bool founding_queue(struct founding *founding, struct problem *problem)
     queue_put(queue, (struct fact_key){FACT_HEADER, digest_format(&header, name), 0},
               &founding->header);
     queue_put(queue, (struct fact_key){.kind = FACT_CONFIG}, &founding->config);
-    if (run->watchdog_ms > 0)
-        queue_put(queue, (struct fact_key){.kind = FACT_WATCHDOG}, &(struct buf){0});
-    save_documents(founding);
-    tokens_save_all(run);
+    if (run_header(run)->has_component_profile)
+        run_save_document(run, &founding->profile);
+    run_create(run);
     return true;
 }
 
 void founding_free(struct founding *founding)
 {
-    config_free(&founding->run);
+    run_free(&founding->run);
     graph_free(&founding->topology.edges);
     buf_free(&founding->header);
     buf_free(&founding->config);

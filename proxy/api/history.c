@@ -157,7 +157,7 @@ void list_entries(struct call *call)
     else
         start(call,
               &(struct reading){.job.work = read_entries,
-                                .run = call->run->journal.queue.row.key,
+                                .run = run_row(call->run)->key,
                                 .from = after + 1,
                                 .limit = limit},
               NULL);
@@ -199,7 +199,7 @@ static void list_records(struct call *call, const char *kind, const char *name)
 {
     start(call,
           &(struct reading){.job.work = read_records,
-                            .run = call->run->journal.queue.row.key,
+                            .run = run_row(call->run)->key,
                             .records = {kind, name, read_after(call) + 1},
                             .limit = read_limit(call)},
           NULL);
@@ -210,7 +210,7 @@ void list_trajectory(struct call *call)
     uint32_t agent;
 
     list_records(call, FACT_TRAJECTORY,
-                 call_agent(call, 1, &agent) ? call->run->agents[agent].name : "");
+                 call_agent(call, 1, &agent) ? run_agent_name(call->run, agent) : "");
 }
 
 void list_flight_records(struct call *call)

@@ -1,4 +1,5 @@
 /* R/intents, R/trust and R/holds */
+#include "proxy/run/intents.h"
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/text.h"
@@ -13,16 +14,16 @@ static struct intent *find_intent(struct call *call)
     struct intent *intent = NULL;
     uint32_t agent;
 
-    if (call_agent(call, 1, &agent) && (intent = intent_of(&call->run->intents, agent)) == NULL)
+    if (call_agent(call, 1, &agent) && (intent = intent_of(intents_of(call->run), agent)) == NULL)
         problem_set(&call->problem, PROBLEM_INTENT_NOT_FOUND, "\"%s\" has no intent",
-                    call->run->agents[agent].name);
+                    run_agent_name(call->run, agent));
     return intent;
 }
 
 static void open_answer(struct call *call, const struct intent *intent)
 {
     emit_open(&call->answer, NULL, '{');
-    emit_string(&call->answer, "agent", call->run->agents[intent->agent].name);
+    emit_string(&call->answer, "agent", run_agent_name(call->run, intent->agent));
     emit_string(&call->answer, "intent_id", intent->contract.id);
     emit_string(&call->answer, "contract_status", contract_status_names[intent->contract.status]);
 }
@@ -47,7 +48,7 @@ void put_intent(struct call *call)
     uint32_t agent;
 
     if (call_agent(call, 1, &agent) && run_is_open(call->run, in.problem))
-        intent_put(&call->run->intents, agent, in, call_input(call, NULL));
+        intent_put(intents_of(call->run), agent, in, call_input(call, NULL));
     show_intent(call);
 }
 
@@ -57,7 +58,8 @@ void show_trust(struct call *call)
     struct buf *out = &call->answer;
 
     if (intent != NULL) {
-        const struct trust trust = trust_of(&call->run->intents.rules, intent, journal_clock_ms());
+        const struct trust trust =
+            trust_of(&intents_of(call->run)->rules, intent, journal_clock_ms());
 
         open_answer(call, intent);
         emit_figure(out, "r", trust.friction);
@@ -76,13 +78,13 @@ void reset_trust(struct call *call)
     struct intent *intent = find_intent(call);
 
     if (intent != NULL && run_is_open(call->run, &call->problem))
-        intent_lift_cap(&call->run->intents, intent, journal_clock_ms());
+        intent_lift_cap(intents_of(call->run), intent, journal_clock_ms());
     show_trust(call);
 }
 
 void list_holds(struct call *call)
 {
-    struct intents *intents = &call->run->intents;
+    struct intents *intents = intents_of(call->run);
     bool open = run_is_open(call->run, &(struct problem){0});
     const struct hold *hold;
 
@@ -104,7 +106,7 @@ void resolve_hold(struct call *call)
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
     bool approved =
         input_bool(in, input_need(in, call_input(call, WORDS("approve")), "approve"), false);
-    struct intents *intents = &call->run->intents;
+    struct intents *intents = intents_of(call->run);
     const int64_t now = journal_clock_ms();
     struct hold *hold;
     int64_t id;
@@ -123,7 +125,7 @@ void resolve_hold(struct call *call)
             assurances_release(call->run, &hold->identity);
         hold_emit(&call->answer, NULL, intents, hold);
         violators_isolate(call->run);
-        listeners_tell(&call->run->watchers, NULL);
+        listeners_tell(run_watchers(call->run), NULL);
     }
     call_reply(call, 200);
 }

@@ -139,8 +139,8 @@ static void count_run(const struct run *run, void *context)
     struct census *census = context;
 
     census->runs++;
-    for (size_t i = 0; i < MONITOR_COUNT; i++)
-        census->outages[i] += run->sentries[i].out && !run->journal.queue.row.sealed;
+    for (enum monitor i = 0; i < MONITOR_COUNT; i++)
+        census->outages[i] += monitor_has_outage(run, i) && !run_row(run)->sealed;
 }
 
 static void add_runs(struct page *page)

@@ -1,6 +1,8 @@
 /* What each agent is permitted: R/policies and R/tokens. */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
+#include "proxy/run/notes.h"
+#include "proxy/run/policy.h"
 #include "proxy/run/usage.h"
 
 enum {
@@ -13,14 +15,14 @@ void show_policy(struct call *call)
     uint32_t index;
 
     if (call_agent(call, 1, &index)) {
-        const struct agent *agent = &call->run->agents[index];
+        const struct policy *policy = policy_of(call->run, index);
 
         emit_open(out, NULL, '{');
-        emit_string(out, "agent", agent->name);
-        policy_emit(out, "policy", &agent->policy);
-        usage_emit(out, "used", &agent->usage);
-        if (agent->policy.tools != NULL)
-            emit_digest(out, "grantChainDigest", &agent->policy.grant);
+        emit_string(out, "agent", run_agent_name(call->run, index));
+        policy_emit(out, "policy", policy);
+        usage_emit(out, "used", call->run, index);
+        if (policy->tools != NULL)
+            emit_digest(out, "grantChainDigest", &policy->grant);
         emit_close(out, '}');
     }
     call_reply(call, 200);
@@ -42,7 +44,7 @@ void put_policy(struct call *call)
     }
     usage_save_pending(run);
     policy_replace(run, agent, &policy);
-    listeners_tell(&run->watchers, NULL);
+    listeners_tell(run_watchers(run), NULL);
     show_policy(call);
 }
 
@@ -53,7 +55,7 @@ static void note_change(struct run *run, const char *type, const struct token *t
     run_note_begin(run, &note, type);
     emit_string(&note, "role", role_names[token->role]);
     if (token->role == ROLE_AGENT)
-        emit_string(&note, "agent", run->agents[token->agent].name);
+        emit_string(&note, "agent", run_agent_name(run, token->agent));
     emit_int(&note, "graceSeconds", grace);
     run_note_end(run, &note);
     tokens_settle(run);
@@ -94,7 +96,7 @@ void post_token(struct call *call)
     if (input_ok(in) && run_is_open(run, in.problem)) {
         tokens_revoke(run, &token, grace * 1000);
         if (tokens_add(run, &token, in.problem) == NULL)
-            queue_break(&run->journal.queue);
+            queue_break(run_queue(run));
         tokens_save(run, &token);
         note_change(run, "token-replaced", &token, grace);
     }
@@ -110,7 +112,7 @@ void delete_token(struct call *call)
     struct run *run = call->run;
 
     if (call_agent(call, 1, &model.agent) && run_is_open(run, &call->problem) &&
-        !run->agents[model.agent].revoked) {
+        !tokens_agent_is_revoked(run, model.agent)) {
         tokens_revoke(run, &model, 0);
         note_change(run, "token-revoked", &model, 0);
     }

@@ -8,10 +8,7 @@
 #include "proxy/api/roster.h"
 #include "proxy/base/log.h"
 #include "proxy/defence/confinement.h"
-#include "proxy/defence/outage.h"
 #include "proxy/defence/watchdog.h"
-#include "proxy/run/config.h"
-#include "proxy/run/heritage.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/succession.h"
@@ -35,8 +32,8 @@ static void finish(struct rollover *rollover, struct run *next)
     struct call *call = rollover->call;
     struct run *old = call->run;
 
-    old->succession.under_way = false;
-    if ((old->succession.next = next) != NULL) {
+    succession_finish(old, next);
+    if (next != NULL) {
         registry_hold(next);
         watchdog_inherit(next, old);
     }
@@ -62,7 +59,7 @@ static void stored(struct waiter *waiter, bool committed)
     if (committed) {
         log_run(LOG_INFO, run_id(rollover->call->run), "rolled over into %s", run_id(next));
         rollover->load.done = loaded;
-        registry_load(&next->journal.queue.row, &rollover->load);
+        registry_load(run_row(next), &rollover->load);
     } else {
         (void)!run_is_open(next, &rollover->call->problem);
         finish(rollover, NULL);
@@ -104,11 +101,11 @@ static bool plan(struct rollover *rollover)
                    header->has_snapshot_root ? &header->snapshot_root : NULL, in.problem);
     if (input_ok(in))
         roster_fill(rollover->settings, old, run_names(next), in);
-    if (!input_ok(in) || !config_apply(next, rollover->settings, in.problem))
+    if (!input_ok(in) || !run_configure(next, rollover->settings, in.problem))
         return false;
     confinement_carry(next, old, (struct input){in.problem, PROBLEM_MALFORMED},
                       input_get(rollover->body, "edges"), &founding->topology.edges);
-    heritage_plan(next, old, in.problem);
+    run_plan_inheritance(next, old, in.problem);
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "runId", run_id(next));
     welcome_newcomers(rollover, in, &call->answer);
@@ -126,19 +123,15 @@ static bool plan(struct rollover *rollover)
 static void queue_rollover(struct rollover *rollover)
 {
     struct run *old = rollover->call->run, *next = &rollover->founding.run;
-    struct write_queue *ending = &old->journal.queue, *beginning = &next->journal.queue;
+    struct write_queue *ending = run_queue(old), *beginning = run_queue(next);
 
     beginning->row.predecessor = ending->row.key;
     beginning->row.owner = ending->row.owner;
     memcpy(beginning->row.alias, ending->row.alias, sizeof ending->row.alias);
     registry_forget_alias(old);
-    old->succession.under_way = true;
     run_seal(old, NULL, -1);
-    if (founding_queue(&rollover->founding, &rollover->call->problem)) {
-        succession_link(old, next);
-        outages_inherit(next, old);
-        heritage_queue(next, old);
-    }
+    if (founding_queue(&rollover->founding, &rollover->call->problem))
+        run_inherit(next, old);
     if (ending->broken || beginning->broken || rollover->call->problem.kind != PROBLEM_NONE) {
         queue_break(ending);
         queue_break(beginning);
@@ -191,7 +184,7 @@ void roll_over(struct call *call)
     if (rollover == NULL)
         return;
     rollover->call = call;
-    rollover->run = call->run->journal.queue.row.key;
+    rollover->run = run_row(call->run)->key;
     if (call->request->body.len > 0)
         rollover->body = call_input(call, WORDS("agents", "edges"));
     rollover->job = (struct job){.work = read_settings, .done = roll};

@@ -1,9 +1,11 @@
 #include "proxy/api/roster.h"
 
-#include "proxy/run/config.h"
-#include "proxy/run/heritage.h"
+#include "proxy/run/component.h"
 #include "proxy/run/monitors.h"
+#include "proxy/run/policy.h"
 #include "proxy/run/tokens.h"
+#include "proxy/run/upstreams.h"
+#include "proxy/run/versions.h"
 
 #include <string.h>
 
@@ -44,7 +46,8 @@ void roster_name(cJSON *settings, const struct run *old, const cJSON *agents,
 static void check_unchanged(struct input in, const cJSON *given, const struct run *old,
                             uint32_t index)
 {
-    const struct agent *agent = &old->agents[index];
+    const cJSON *old_policy = policy_of(old, index)->source;
+    const char *old_version = version_of(old, index);
     const cJSON *policy = input_object(in, input_get(given, "policy"), NULL);
     const char *version = input_string(in, input_get(given, "version"), NULL);
     const char *text = input_string(in, input_get(given, "token"), NULL);
@@ -53,31 +56,32 @@ static void check_unchanged(struct input in, const cJSON *given, const struct ru
     const char *changed = NULL;
 
     if (policy != NULL &&
-        (agent->policy.source != NULL ? !cJSON_Compare(policy, agent->policy.source, true)
-                                      : policy->child != NULL))
+        (old_policy != NULL ? !cJSON_Compare(policy, old_policy, true) : policy->child != NULL))
         changed = "policy: use PUT R/policies";
-    else if (version != NULL && (agent->version == NULL || strcmp(version, agent->version) != 0))
+    else if (version != NULL && (old_version == NULL || strcmp(version, old_version) != 0))
         changed = "version: post a restart";
     else if (text != NULL && (token == NULL || token->role != ROLE_AGENT || token->agent != index))
         changed = "token: use POST R/tokens";
     if (changed != NULL)
-        problem_set(in.problem, in.invalid, "\"%s\" stays, so a rollover keeps its %s", agent->name,
-                    changed);
+        problem_set(in.problem, in.invalid, "\"%s\" stays, so a rollover keeps its %s",
+                    run_agent_name(old, index), changed);
 }
 
 static cJSON *settings_of(struct input in, const cJSON *given, const struct run *old,
                           uint32_t index, const struct names *team)
 {
-    const struct agent *agent = &old->agents[index];
-    cJSON *settings = upstream_settings(
-        &agent->upstream, input_object(in, cJSON_IsNull(given) ? NULL : given, AGENT_MEMBERS));
+    const cJSON *old_policy = policy_of(old, index)->source;
+    const char *old_version = version_of(old, index);
+    cJSON *settings =
+        upstream_settings(upstream_of_agent(old, index),
+                          input_object(in, cJSON_IsNull(given) ? NULL : given, AGENT_MEMBERS));
 
     check_unchanged(in, given, old, index);
-    if (agent->version != NULL)
-        add(settings, "version", cJSON_CreateString(agent->version), in.problem);
-    if (agent->policy.source != NULL)
-        add(settings, "policy", cJSON_Duplicate(agent->policy.source, true), in.problem);
-    heritage_prune(member(member(settings, "policy"), "receivers"), team);
+    if (old_version != NULL)
+        add(settings, "version", cJSON_CreateString(old_version), in.problem);
+    if (old_policy != NULL)
+        add(settings, "policy", cJSON_Duplicate(old_policy, true), in.problem);
+    component_prune_names(member(member(settings, "policy"), "receivers"), team);
     return settings;
 }
 
@@ -106,7 +110,8 @@ static void fill_tools(cJSON *settings, const struct run *old, struct problem *p
     cJSON *stored = cJSON_DetachItemFromObjectCaseSensitive(settings, "tools");
     cJSON *tools = cJSON_CreateObject();
 
-    for (const struct tool_server *tool = old->tools; tool < old->tools + old->tool_count; tool++) {
+    for (size_t i = 0; i < upstreams_tool_count(old); i++) {
+        const struct tool_server *tool = upstreams_tool_at(old, i);
         cJSON *current = upstream_settings(&tool->upstream, NULL);
         cJSON *actions =
             cJSON_DetachItemFromObjectCaseSensitive(member(stored, tool->name), "actions");
@@ -148,5 +153,5 @@ void roster_fill(cJSON *settings, const struct run *old, const struct names *tea
         prune_items(member(member(member(settings, monitor_names[i]), "onFailure"), "edges"), team);
     prune_items(member(member(settings, "intent"), "constraints"), team);
     cJSON_ArrayForEach (workflow, workflows)
-        heritage_prune(member(workflow, "agents"), team);
+        component_prune_names(member(workflow, "agents"), team);
 }

@@ -69,7 +69,7 @@ static void decide(struct call *call, struct safeguard *safeguard)
     }
     safeguard_decide(call->run, safeguard, &choice, reason);
     assurance_emit(call, safeguard->assurance, true);
-    listeners_tell(&call->run->watchers, NULL);
+    listeners_tell(run_watchers(call->run), NULL);
 }
 
 void put_safeguard(struct call *call)

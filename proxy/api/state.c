@@ -1,16 +1,19 @@
 /* GET R, POST R/heartbeat and POST R/seal */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
-#include "proxy/defence/outage.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/run/inbox.h"
+#include "proxy/run/intents.h"
+#include "proxy/run/isolation.h"
+#include "proxy/run/monitors.h"
 #include "proxy/run/succession.h"
+#include "proxy/run/usage.h"
 
 #include <inttypes.h>
 
 char *graph_etag(const struct run *run, char out[ETAG_SIZE])
 {
-    snprintf(out, ETAG_SIZE, "\"%" PRId64 "-%" PRId64 "\"", run->journal.queue.row.key,
+    snprintf(out, ETAG_SIZE, "\"%" PRId64 "-%" PRId64 "\"", run_row(run)->key,
              walk_graph_seq(run->journal.walk));
     return out;
 }
@@ -25,17 +28,12 @@ static void emit_end(struct buf *out, const struct run_row *row)
 
 static bool is_pinned(const struct run *run, uint32_t agent)
 {
-    return run->agents[agent].standing.pinned;
-}
-
-static bool is_revoked(const struct run *run, uint32_t agent)
-{
-    return run->agents[agent].revoked;
+    return isolation_of(run, agent)->pinned;
 }
 
 static bool has_intent(const struct run *run, uint32_t agent)
 {
-    return intent_of(&run->intents, agent) != NULL;
+    return intent_of(intents_of(run), agent) != NULL;
 }
 
 static void emit_agents(struct buf *out, const char *key, const struct run *run,
@@ -44,7 +42,7 @@ static void emit_agents(struct buf *out, const char *key, const struct run *run,
     emit_open(out, key, '[');
     for (uint32_t agent = 0; agent < run_names(run)->count; agent++) {
         if (chosen == NULL || chosen(run, agent))
-            emit_string(out, NULL, run->agents[agent].name);
+            emit_string(out, NULL, run_agent_name(run, agent));
     }
     emit_close(out, ']');
 }
@@ -52,7 +50,7 @@ static void emit_agents(struct buf *out, const char *key, const struct run *run,
 void show_run(struct call *call)
 {
     const struct run *run = call->run;
-    const struct run_row *row = &run->journal.queue.row;
+    const struct run_row *row = run_row(run);
     struct buf *out = &call->answer;
     char etag[ETAG_SIZE];
 
@@ -60,25 +58,25 @@ void show_run(struct call *call)
     emit_end(out, row);
     emit_string(out, "alias", row->alias[0] != '\0' ? row->alias : NULL);
     succession_emit(out, run);
-    emit_string(out, "enforcement", run->journal.header.enforced ? "enforced" : "advisory");
+    emit_string(out, "enforcement", run_header(run)->enforced ? "enforced" : "advisory");
     emit_agents(out, "agents", run, NULL);
     emit_edges(out, "edges", run_graph(run), run_names(run));
     emit_agents(out, "isolated", run, run_isolates);
     emit_agents(out, "pinned", run, is_pinned);
-    emit_agents(out, "revoked", run, is_revoked);
+    emit_agents(out, "revoked", run, tokens_agent_is_revoked);
     emit_agents(out, "intents", run, has_intent);
     outages_emit(out, "outages", run);
-    if (run->journal.header.has_snapshot_root)
-        emit_digest(out, "snapshotRoot", &run->journal.header.snapshot_root);
-    if (run->journal.header.has_component_profile)
-        emit_digest(out, "componentProfileDigest", &run->journal.header.component_profile);
+    if (run_header(run)->has_snapshot_root)
+        emit_digest(out, "snapshotRoot", &run_header(run)->snapshot_root);
+    if (run_header(run)->has_component_profile)
+        emit_digest(out, "componentProfileDigest", &run_header(run)->component_profile);
     emit_key(out, "claims");
-    claims_write(&run->journal.header.claims, out);
+    claims_write(&run_header(run)->claims, out);
     withdrawals_emit(out, "claimsWithdrawn", &run->journal.withdrawals, row->entries);
     emit_open(out, "throttled", '{');
-    for (size_t i = 0; i < run_names(run)->count; i++) {
-        if (run->agents[i].usage.throttled > 0)
-            emit_int(out, run->agents[i].name, run->agents[i].usage.throttled);
+    for (uint32_t i = 0; i < run_names(run)->count; i++) {
+        if (usage_throttled(run, i) > 0)
+            emit_int(out, run_agent_name(run, i), usage_throttled(run, i));
     }
     emit_close(out, '}');
     emit_close(out, '}');
@@ -90,7 +88,7 @@ void post_heartbeat(struct call *call)
 {
     if (call->request->body.len > 0)
         call_input(call, (const char *const[]){NULL});
-    if (run_is_open(call->run, &call->problem) && call->run->watchdog_ms == 0)
+    if (run_is_open(call->run, &call->problem) && watchdog_of(call->run) == NULL)
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
                     "this run was made with no \"watchdog\"");
     if (call->problem.kind == PROBLEM_NONE)
@@ -108,13 +106,13 @@ void seal_run(struct call *call)
         call->request->body.len > 0 ? call_input(call, WORDS("subject", "fromSeq")) : NULL;
     const cJSON *subject = input_get(body, "subject");
     struct run *run = call->run;
-    const struct run_row *row = &run->journal.queue.row;
+    const struct run_row *row = run_row(run);
     uint32_t agent = input_agent(in, subject, run_names(run));
     int64_t from_seq = input_int(in, input_get(body, "fromSeq"), 0, row->entries - 1, -1);
 
     if (input_ok(in) && !row->sealed) {
         inbox_erase_all(run);
-        run_seal(run, subject != NULL ? run->agents[agent].name : NULL, from_seq);
+        run_seal(run, subject != NULL ? run_agent_name(run, agent) : NULL, from_seq);
         run_wake_all(run);
     }
     emit_open(&call->answer, NULL, '{');

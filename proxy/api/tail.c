@@ -96,14 +96,14 @@ static void tell_of_seal(struct tail *tail)
 
     buf_add_text(&tail->page, "event: sealed\ndata: {");
     if (run_is_superseded(run))
-        emit_string(&tail->page, "successor", run->succession.successor);
+        emit_string(&tail->page, "successor", run_successor_id(run));
     buf_add_text(&tail->page, "}\n\n");
     send_page(tail);
 }
 
 static void advance(struct tail *tail)
 {
-    const struct write_queue *queue = &tail->call->run->journal.queue;
+    const struct write_queue *queue = run_queue(tail->call->run);
 
     if (tail->reading)
         return;
@@ -202,7 +202,7 @@ void tail_start(struct call *call, int64_t from, bool bodies)
         return;
     *tail = (struct tail){
         .call = call,
-        .run = call->run->journal.queue.row.key,
+        .run = run_row(call->run)->key,
         .next = from,
         .bodies = bodies,
         .first_live = call->run->journal.queue.committed.entries,

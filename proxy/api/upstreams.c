@@ -4,19 +4,6 @@
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
 #include "proxy/http/headers.h"
-#include "proxy/run/config.h"
-
-static void save(struct run *run, const char *name, const cJSON *settings)
-{
-    struct buf text = {0};
-
-    emit_canonical(&text, NULL, settings);
-    queue_put(&run->journal.queue, (struct fact_key){FACT_UPSTREAM, name, 0}, &text);
-    run_note_begin(run, &text, "upstream");
-    emit_string(&text, "upstream", name);
-    run_note_end(run, &text);
-    log_run(LOG_INFO, run_id(run), "changed the upstream %s", name);
-}
 
 static void emit_outline(struct buf *out, const char *name, const struct upstream *upstream)
 {
@@ -31,7 +18,7 @@ static void emit_outline(struct buf *out, const char *name, const struct upstrea
     emit_close(out, '}');
 }
 
-static void replace(struct call *call, struct upstream *upstream, enum protocol_name other)
+static void replace(struct call *call, const struct upstream *upstream, enum protocol_name other)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
     const bool of_tool = other == PROTOCOL_MCP;
@@ -48,9 +35,8 @@ static void replace(struct call *call, struct upstream *upstream, enum protocol_
     if (input_ok(in) && run_is_open(call->run, in.problem)) {
         snprintf(name, sizeof name, "%s/%s", of_tool ? "tools" : "agents",
                  call->path.parameters[1]);
-        upstream_free(upstream);
-        *upstream = next;
-        save(call->run, name, settings);
+        upstreams_replace(call->run, name, &next, settings);
+        log_run(LOG_INFO, run_id(call->run), "changed the upstream %s", name);
         emit_outline(&call->answer, name, upstream);
     } else {
         upstream_free(&next);
@@ -63,7 +49,7 @@ void put_agent_upstream(struct call *call)
     uint32_t agent;
 
     if (call_agent(call, 1, &agent))
-        replace(call, &call->run->agents[agent].upstream, PROTOCOL_A2A);
+        replace(call, upstream_of_agent(call->run, agent), PROTOCOL_A2A);
     call_reply(call, 200);
 }
 

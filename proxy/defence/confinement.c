@@ -1,6 +1,6 @@
 #include "proxy/defence/confinement.h"
 
-#include "proxy/run/heritage.h"
+#include "proxy/run/isolation.h"
 #include "proxy/run/succession.h"
 
 /* Adds the edges between those that stay. Names are sorted, so the order holds. */
@@ -27,11 +27,11 @@ static bool was_isolated(const struct run *next, const struct run *old, uint32_t
 static bool was_cut_off(const struct run *next, const struct run *old, uint32_t heir)
 {
     uint32_t agent;
-    const struct standing *standing =
-        successor_agent(old, next, heir, &agent) ? &old->agents[agent].standing : NULL;
+    const struct isolation *isolation =
+        successor_agent(old, next, heir, &agent) ? isolation_of(old, agent) : NULL;
 
-    return standing != NULL &&
-           (standing->pinned_inbound || (standing->lost.count > 0 && !standing->collateral));
+    return isolation != NULL &&
+           (isolation->pinned_inbound || (isolation->lost.count > 0 && !isolation->collateral));
 }
 
 static void admit(struct run *next, const struct run *old, struct edge edge, struct graph *out)
@@ -39,13 +39,13 @@ static void admit(struct run *next, const struct run *old, struct edge edge, str
     const bool from = was_isolated(next, old, edge.from), to = was_cut_off(next, old, edge.to);
 
     if (from)
-        graph_add(&next->agents[edge.from].standing.lost, edge);
+        graph_add(&isolation_of(next, edge.from)->lost, edge);
     if (to)
-        graph_add(&next->agents[edge.to].standing.lost, edge);
+        graph_add(&isolation_of(next, edge.to)->lost, edge);
     if (!from && !to)
         graph_add(out, edge);
     else if (!from) /* It counts only if the sender is left with no edge. */
-        next->agents[edge.from].standing.collateral = true;
+        isolation_of(next, edge.from)->collateral = true;
 }
 
 void confinement_carry(struct run *next, const struct run *old, struct input in, const cJSON *edges,
@@ -55,13 +55,13 @@ void confinement_carry(struct run *next, const struct run *old, struct input in,
     uint32_t heir;
 
     for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
-        const struct standing *standing = &old->agents[agent].standing;
+        const struct isolation *isolation = isolation_of(old, agent);
 
         if (!successor_agent(next, old, agent, &heir))
             continue;
-        next->agents[heir].standing = *standing;
-        next->agents[heir].standing.lost = (struct graph){0};
-        translate(&next->agents[heir].standing.lost, next, old, &standing->lost);
+        *isolation_of(next, heir) = *isolation;
+        isolation_of(next, heir)->lost = (struct graph){0};
+        translate(&isolation_of(next, heir)->lost, next, old, &isolation->lost);
     }
     translate(&in_force, next, old, run_graph(old));
     if (edges != NULL)
@@ -75,8 +75,8 @@ void confinement_carry(struct run *next, const struct run *old, struct input in,
             admit(next, old, asked.edges[i], out);
     }
     for (heir = 0; heir < run_names(next)->count; heir++) {
-        graph_sort(&next->agents[heir].standing.lost);
-        out->failed |= next->agents[heir].standing.lost.failed;
+        graph_sort(&isolation_of(next, heir)->lost);
+        out->failed |= isolation_of(next, heir)->lost.failed;
     }
     if (in_force.failed || asked.failed || out->failed)
         problem_no_memory(in.problem);

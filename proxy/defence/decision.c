@@ -125,7 +125,7 @@ static void check_return(struct draft *draft, uint32_t agent)
         problem_of_rule(&draft->objection, RULE_REENABLE_WITHOUT_RESTORATION,
                         "\"%s\" would leave isolation with no admission that still stands: post a "
                         "restart, an assessment and a restoration first",
-                        draft->run->agents[agent].name);
+                        run_agent_name(draft->run, agent));
 }
 
 static void derive_isolation(struct draft *draft, const cJSON *given)

@@ -4,6 +4,8 @@
 #include "proxy/defence/discard.h"
 #include "proxy/defence/shift.h"
 #include "proxy/intent/intent.h"
+#include "proxy/run/intents.h"
+#include "proxy/run/notes.h"
 
 #include <stdlib.h>
 
@@ -53,7 +55,7 @@ static void write_response(struct draft *draft, struct buf *answer)
         run_append(draft->run, &draft->response, NULL, draft->in.problem);
 
     if (shaped == NULL) {
-        queue_break(&draft->run->journal.queue);
+        queue_break(run_queue(draft->run));
         return;
     }
     emit_open(answer, "response", '{');
@@ -73,11 +75,11 @@ static bool write_all(struct draft *draft, struct buf *answer)
     if (draft->responds)
         write_response(draft, answer);
     if (draft->entry.event == EVENT_RESTORATION && draft->entry.admitted)
-        intent_restore(&draft->run->intents, draft->entry.agent);
+        intent_restore(intents_of(draft->run), draft->entry.agent);
     if (shifts) {
         shift_settle(draft);
         discard_messages(draft->run, &draft->entry.removed);
-        listeners_tell(&draft->run->watchers, NULL);
+        listeners_tell(run_watchers(draft->run), NULL);
     }
     return true;
 }

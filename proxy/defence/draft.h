@@ -49,8 +49,6 @@ draft_reader draft_decision, draft_fallback, draft_restart, draft_assessment, dr
 void draft_derive_decision(struct draft *draft, const cJSON *isolated);
 /* A fallback to the edges that the entry has been given. */
 void draft_fall_back(struct draft *draft, enum posture posture, const char *error);
-/* The document behind a restoration's ruleDigest. */
-void draft_write_rule(const struct run *run, struct buf *out);
 /* The members that a response shares with a decision that a person made. */
 void draft_responder(struct draft *draft, const cJSON *body, struct entry *response);
 

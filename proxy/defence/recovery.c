@@ -1,8 +1,8 @@
 /* An agent's way back: restart, assessment and restoration. */
 #include "journal/emit.h"
 #include "proxy/defence/draft.h"
+#include "proxy/run/restoration.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,18 +59,12 @@ void draft_assessment(struct draft *draft, const cJSON *body)
             : input_word(draft->in, input_get(body, "witness"), witness_names, WITNESS_EXTERNAL);
 }
 
-void draft_write_rule(const struct run *run, struct buf *out)
-{
-    buf_printf(out, "{\"rule\":\"restart-then-external-score-below\",\"threshold\":%" PRId64 "}",
-               run->restoration_threshold);
-}
-
 static struct digest rule_digest(const struct draft *draft)
 {
     struct buf rule = {0};
     struct digest digest;
 
-    draft_write_rule(draft->run, &rule);
+    restoration_write_rule(draft->run, &rule);
     digest = digest_of(rule.data, rule.len);
     if (rule.failed)
         problem_no_memory(draft->in.problem);
@@ -115,7 +109,7 @@ static void take_given_evidence(struct draft *draft, const cJSON *value)
 static bool weigh_evidence(struct draft *draft)
 {
     struct entry *entry = &draft->entry;
-    const struct evidence *evidence = &draft->run->agents[entry->agent].evidence;
+    const struct restoration_evidence *evidence = restoration_evidence_of(draft->run, entry->agent);
     int64_t since = walk_isolated_since(draft->run->journal.walk, entry->agent);
 
     entry->evidence = draft->evidence = draft_allocate(draft, 2, sizeof *draft->evidence);
@@ -125,12 +119,12 @@ static bool weigh_evidence(struct draft *draft)
     if (evidence->assessment.seq == 0)
         return false;
     draft->evidence[entry->evidence_count++] = evidence->assessment.digest;
-    return evidence->score != SCORE_NULL && evidence->score < draft->run->restoration_threshold;
+    return evidence->score != SCORE_NULL && evidence->score < restoration_threshold(draft->run);
 }
 
 void draft_restoration(struct draft *draft, const cJSON *body)
 {
-    const int64_t threshold = draft->run->restoration_threshold;
+    const int64_t threshold = restoration_threshold(draft->run);
     struct entry *entry = &draft->entry;
     bool admitted;
 

@@ -1,6 +1,7 @@
 #include "proxy/defence/shift.h"
 
-#include "proxy/run/standing.h"
+#include "proxy/run/isolation.h"
+#include "proxy/run/restoration.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +17,9 @@ static bool is_named(const struct shift *shift, uint32_t agent)
 
 bool shift_admits(const struct run *run, uint32_t agent)
 {
-    return !run->journal.declared.made[CLAIM_RESTORATION_GATED] ||
-           run->agents[agent].evidence.admitted_at > walk_isolated_since(run->journal.walk, agent);
+    return !run_claims(run)[CLAIM_RESTORATION_GATED] ||
+           restoration_evidence_of(run, agent)->admitted_at >
+               walk_isolated_since(run->journal.walk, agent);
 }
 
 /* The agent whose isolation keeps this edge out of the new graph, or NO_AGENT. */
@@ -25,14 +27,14 @@ static uint32_t holder_of(const struct draft *draft, struct edge edge)
 {
     const struct shift *shift = &draft->shift;
     const struct run *run = draft->run;
-    const struct standing *from = &run->agents[edge.from].standing;
+    const struct isolation *from = isolation_of(run, edge.from);
 
     if (shift->kind == SHIFT_RESTORE && !is_named(shift, edge.from) &&
         run_isolates(run, edge.from) && !(from->collateral && shift_admits(run, edge.from)))
         return edge.from;
     if (from->pinned && !is_named(shift, edge.from))
         return edge.from;
-    if (run->agents[edge.to].standing.pinned_inbound && !is_named(shift, edge.to))
+    if (isolation_of(run, edge.to)->pinned_inbound && !is_named(shift, edge.to))
         return edge.to;
     return NO_AGENT;
 }
@@ -80,7 +82,7 @@ void shift_plan(struct draft *draft)
         graph_add_all(&entry->edges, old);
         for (uint32_t agent = 0; agent < run_names(draft->run)->count; agent++) {
             if (is_named(&draft->shift, agent))
-                admit_edges(draft, &draft->run->agents[agent].standing.lost);
+                admit_edges(draft, &isolation_of(draft->run, agent)->lost);
         }
         break;
     }
@@ -105,37 +107,37 @@ static bool is_target(const struct draft *draft, uint32_t agent)
 
 static void lose(struct run *run, uint32_t agent, struct edge edge, bool *changed)
 {
-    graph_add(&run->agents[agent].standing.lost, edge);
+    graph_add(&isolation_of(run, agent)->lost, edge);
     changed[agent] = true;
 }
 
 /* Returns whether the standing has changed. */
 static bool restate(struct draft *draft, uint32_t agent)
 {
-    struct standing *standing = &draft->run->agents[agent].standing;
+    struct isolation *isolation = isolation_of(draft->run, agent);
     const struct shift *shift = &draft->shift;
     bool restored = shift->kind == SHIFT_RESTORE && is_named(shift, agent);
-    const struct standing before = *standing;
+    const struct isolation before = *isolation;
 
     if (restored || !run_isolates(draft->run, agent)) {
-        graph_free(&standing->lost);
-        *standing = (struct standing){.collateral = run_isolates(draft->run, agent)};
+        graph_free(&isolation->lost);
+        *isolation = (struct isolation){.collateral = run_isolates(draft->run, agent)};
     } else if (is_target(draft, agent)) {
-        standing->collateral = false;
-        standing->pinned |= shift->pin;
-        standing->pinned_inbound |= shift->pin && shift->inbound;
+        isolation->collateral = false;
+        isolation->pinned |= shift->pin;
+        isolation->pinned_inbound |= shift->pin && shift->inbound;
     } else if (newly_isolated(draft, agent)) {
-        standing->collateral = shift->kind == SHIFT_ISOLATE;
+        isolation->collateral = shift->kind == SHIFT_ISOLATE;
     } else if (shift->kind == SHIFT_CUT) {
         struct graph kept = {0};
 
-        graph_add_difference(&kept, &standing->lost, &shift->listed);
-        graph_free(&standing->lost);
-        standing->lost = kept;
+        graph_add_difference(&kept, &isolation->lost, &shift->listed);
+        graph_free(&isolation->lost);
+        isolation->lost = kept;
     }
-    return standing->collateral != before.collateral || standing->pinned != before.pinned ||
-           standing->pinned_inbound != before.pinned_inbound || standing->lost.failed ||
-           standing->lost.count != before.lost.count;
+    return isolation->collateral != before.collateral || isolation->pinned != before.pinned ||
+           isolation->pinned_inbound != before.pinned_inbound || isolation->lost.failed ||
+           isolation->lost.count != before.lost.count;
 }
 
 /* The receipt's default subject: the agent that a decision set out to isolate. */
@@ -144,10 +146,10 @@ static void name_subject(struct draft *draft)
     struct run *run = draft->run;
 
     for (uint32_t agent = 0; agent < run_names(run)->count; agent++) {
-        const char *name = run->agents[agent].name;
+        const char *name = run_agent_name(run, agent);
 
-        if (newly_isolated(draft, agent) && !run->agents[agent].standing.collateral) {
-            queue_write(&run->journal.queue,
+        if (newly_isolated(draft, agent) && !isolation_of(run, agent)->collateral) {
+            queue_write(run_queue(run),
                         &(struct write){
                             .what = WRITE_FACT,
                             .fact = {{FACT_SUBJECT, NULL, draft->entry.seq}, name, strlen(name)}});
@@ -164,7 +166,7 @@ void shift_settle(struct draft *draft)
     bool *changed = calloc(run_names(run)->count, sizeof *changed);
 
     if (changed == NULL) {
-        queue_break(&run->journal.queue);
+        queue_break(run_queue(run));
         return;
     }
     for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
@@ -186,8 +188,8 @@ void shift_settle(struct draft *draft)
     }
     for (uint32_t agent = 0; agent < run_names(run)->count; agent++) {
         if (changed[agent]) {
-            graph_sort(&run->agents[agent].standing.lost);
-            standing_save(run, agent);
+            graph_sort(&isolation_of(run, agent)->lost);
+            isolation_save(run, agent);
         }
     }
     free(changed);

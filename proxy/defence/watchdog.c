@@ -71,30 +71,36 @@ static void nodes_changed(struct listener *listener, const struct change *change
         scan(&state.timer);
 }
 
-static void bark(struct timer *timer)
+static void expired(struct timer *timer)
 {
     if (!state.stopped)
-        outage_begin(CONTAINER_OF(timer, struct run, watchdog), MONITOR_WATCHDOG,
+        outage_begin(CONTAINER_OF(timer, struct watchdog, timer)->run, MONITOR_WATCHDOG,
                      "the defence's heartbeat stopped");
 }
 
-static void wind(struct run *run)
+static void arm(struct run *run)
 {
-    run->watchdog.fire = bark;
-    if (run->watchdog_ms > 0 && !run->journal.queue.broken)
-        timer_start(&run->watchdog, run->watchdog_ms);
+    struct watchdog *watchdog = watchdog_of(run);
+
+    if (watchdog == NULL || run_is_broken(run))
+        return;
+    watchdog->timer.fire = expired;
+    timer_start(&watchdog->timer, watchdog->period_ms);
 }
 
 static void dropped(struct run *run, const struct fault *fault)
 {
-    timer_stop(&run->watchdog);
-    if (fault->kind == FAULT_UNAVAILABLE || (run->watchdog_ms > 0 && run->journal.queue.broken))
+    struct watchdog *watchdog = watchdog_of(run);
+
+    if (watchdog != NULL)
+        timer_stop(&watchdog->timer);
+    if (fault->kind == FAULT_UNAVAILABLE || (watchdog != NULL && run_is_broken(run)))
         scan_later();
 }
 
 void watchdog_start(void)
 {
-    static const struct registry_observer observer = {wind, dropped};
+    static const struct registry_observer observer = {arm, dropped};
 
     registry_observe(&observer);
     state.timer.fire = scan;
@@ -112,12 +118,15 @@ void watchdog_stop(void)
 void watchdog_beat(struct run *run)
 {
     outage_end(run, MONITOR_WATCHDOG);
-    wind(run);
+    arm(run);
 }
 
 void watchdog_inherit(struct run *next, const struct run *old)
 {
-    if (next->watchdog.running)
-        timer_start(&next->watchdog,
-                    old->watchdog.due > loop_now() ? old->watchdog.due - loop_now() : 0);
+    const struct watchdog *before = watchdog_of(old);
+    struct watchdog *after = watchdog_of(next);
+
+    if (before != NULL && after != NULL && after->timer.running)
+        timer_start(&after->timer,
+                    before->timer.due > loop_now() ? before->timer.due - loop_now() : 0);
 }

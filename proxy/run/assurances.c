@@ -3,20 +3,45 @@
 #include "journal/emit.h"
 #include "journal/store/stored.h"
 #include "proxy/intent/recorder.h"
+#include "proxy/run/component.h"
+#include "proxy/run/versions.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 const char *const choice_status_names[] = {"accepted", "modified", "rejected", NULL};
 
-const char *agent_version(const struct agent *agent)
+struct assurances {
+    struct assurance *newest;
+    bool making;                 /* A worker is making a decision for an agent. */
+    struct safeguard *binding[]; /* By agent: the first safeguard that binds what it does. */
+};
+
+const char *assurance_version_of(const struct run *run, uint32_t agent)
 {
-    return agent->version != NULL ? agent->version : ASSURE_UNSPECIFIED;
+    const char *version = version_of(run, agent);
+
+    return version != NULL ? version : ASSURE_UNSPECIFIED;
+}
+
+bool assurances_is_making(const struct run *run)
+{
+    return run->assurances->making;
+}
+
+void assurances_set_making(struct run *run, bool making)
+{
+    run->assurances->making = making;
+}
+
+struct assurance *assurances_newest(const struct run *run)
+{
+    return run->assurances->newest;
 }
 
 struct assurance *assurances_find(const struct run *run, const char *id)
 {
-    struct assurance *assurance = run->assurances;
+    struct assurance *assurance = run->assurances->newest;
 
     while (assurance != NULL && strcmp(assurance->id, id) != 0)
         assurance = assurance->older;
@@ -85,9 +110,9 @@ static struct assurance *keep(struct run *run, struct input in, const cJSON *dec
         return NULL;
     }
     assurance->by_operator = by_operator;
-    assurance->older = run->assurances;
+    assurance->older = run->assurances->newest;
     assurance->number = assurance->older != NULL ? assurance->older->number + 1 : 0;
-    return run->assurances = assurance;
+    return run->assurances->newest = assurance;
 }
 
 static void save(struct run *run, const struct assurance *assurance)
@@ -98,20 +123,7 @@ static void save(struct run *run, const struct assurance *assurance)
     emit_bool(&text, "byOperator", assurance->by_operator);
     emit_canonical(&text, "decision", assurance->decision);
     emit_close(&text, '}');
-    queue_put(&run->journal.queue, (struct fact_key){FACT_ASSURANCE, NULL, assurance->number},
-              &text);
-}
-
-struct assurance *assurances_add(struct run *run, struct input in, const cJSON *decision,
-                                 bool by_operator)
-{
-    struct assurance *assurance = keep(run, in, decision, by_operator);
-
-    if (assurance != NULL) {
-        save(run, assurance);
-        assurances_settle(run);
-    }
-    return assurance;
+    queue_put(run_queue(run), (struct fact_key){FACT_ASSURANCE, NULL, assurance->number}, &text);
 }
 
 /* The pair's latest decision names their contract, but an agent's has no say over an operator. */
@@ -119,7 +131,7 @@ bool assurance_stands(const struct run *run, const struct assurance *assurance, 
 {
     const struct assurance *latest = assurance;
 
-    for (const struct assurance *each = run->assurances; each != NULL && each != assurance;
+    for (const struct assurance *each = run->assurances->newest; each != NULL && each != assurance;
          each = each->older) {
         if (each->requester == assurance->requester && each->target == assurance->target &&
             (each->by_operator || !by_operator)) {
@@ -128,7 +140,7 @@ bool assurance_stands(const struct run *run, const struct assurance *assurance, 
         }
     }
     return strcmp(latest->contract_hash, assurance->contract_hash) == 0 &&
-           strcmp(agent_version(&run->agents[assurance->target]), assurance->version) == 0;
+           strcmp(assurance_version_of(run, assurance->target), assurance->version) == 0;
 }
 
 static void bind_safeguard(struct run *run, struct safeguard *safeguard)
@@ -142,22 +154,35 @@ static void bind_safeguard(struct run *run, struct safeguard *safeguard)
                        !widens && assurance_stands(run, assurance, choice->by_operator);
     if (!safeguard->binds)
         return;
-    safeguard->next_of_target = run->agents[assurance->target].safeguards;
-    run->agents[assurance->target].safeguards = safeguard;
+    safeguard->next_of_target = run->assurances->binding[assurance->target];
+    run->assurances->binding[assurance->target] = safeguard;
     if (safeguard->type == SAFEGUARD_CHOOSE_ANOTHER_AGENT) {
-        safeguard->next_of_requester = run->agents[assurance->requester].safeguards;
-        run->agents[assurance->requester].safeguards = safeguard;
+        safeguard->next_of_requester = run->assurances->binding[assurance->requester];
+        run->assurances->binding[assurance->requester] = safeguard;
     }
 }
 
-void assurances_settle(struct run *run)
+/* Works out which safeguards bind: after a load, and after any change. */
+static void rebind(struct run *run)
 {
-    for (struct assurance *each = run->assurances; each != NULL; each = each->older)
-        run->agents[each->target].safeguards = run->agents[each->requester].safeguards = NULL;
-    for (struct assurance *each = run->assurances; each != NULL; each = each->older) {
+    for (struct assurance *each = run->assurances->newest; each != NULL; each = each->older)
+        run->assurances->binding[each->target] = run->assurances->binding[each->requester] = NULL;
+    for (struct assurance *each = run->assurances->newest; each != NULL; each = each->older) {
         for (size_t i = 0; i < each->count; i++)
             bind_safeguard(run, &each->safeguards[i]);
     }
+}
+
+struct assurance *assurances_add(struct run *run, struct input in, const cJSON *decision,
+                                 bool by_operator)
+{
+    struct assurance *assurance = keep(run, in, decision, by_operator);
+
+    if (assurance != NULL) {
+        save(run, assurance);
+        rebind(run);
+    }
+    return assurance;
 }
 
 static void read_scope(struct input in, const cJSON *parameters, struct scope *out)
@@ -224,7 +249,7 @@ void safeguard_save(struct run *run, const struct safeguard *safeguard)
     emit_int(&text, "used", choice->used);
     emit_bool(&text, "released", choice->released);
     emit_close(&text, '}');
-    queue_put(&run->journal.queue,
+    queue_put(run_queue(run),
               (struct fact_key){FACT_SAFEGUARD, assurance->id, safeguard - assurance->safeguards},
               &text);
 }
@@ -244,10 +269,10 @@ void safeguard_decide(struct run *run, struct safeguard *safeguard, const struct
     if (!set_text(safeguard->source, "status", choice_status_names[choice->status]) ||
         !set_text(safeguard->source, "decidedAt", timestamp_format(journal_clock_ms(), now)) ||
         !set_text(safeguard->source, "decisionReason", reason))
-        queue_break(&run->journal.queue);
+        queue_break(run_queue(run));
     save(run, safeguard->assurance);
     safeguard_save(run, safeguard);
-    assurances_settle(run);
+    rebind(run);
 }
 
 struct digest safeguard_identity(const struct safeguard *safeguard)
@@ -261,7 +286,7 @@ struct digest safeguard_identity(const struct safeguard *safeguard)
 
 void assurances_release(struct run *run, const struct digest *identity)
 {
-    for (struct assurance *each = run->assurances; each != NULL; each = each->older) {
+    for (struct assurance *each = run->assurances->newest; each != NULL; each = each->older) {
         for (struct safeguard *at = each->safeguards; at < each->safeguards + each->count; at++) {
             const struct digest own = safeguard_identity(at);
 
@@ -271,10 +296,10 @@ void assurances_release(struct run *run, const struct digest *identity)
             }
         }
     }
-    assurances_settle(run);
+    rebind(run);
 }
 
-bool assurances_load(void *context, const struct fact_key *key, const cJSON *value)
+static bool load_assurance(void *context, const struct fact_key *key, const cJSON *value)
 {
     struct problem problem = {0};
     const struct assurance *assurance =
@@ -284,7 +309,7 @@ bool assurances_load(void *context, const struct fact_key *key, const cJSON *val
     return assurance != NULL && assurance->number == key->number;
 }
 
-bool safeguards_load(void *context, const struct fact_key *key, const cJSON *value)
+static bool load_safeguard(void *context, const struct fact_key *key, const cJSON *value)
 {
     struct assurance *assurance = assurances_find(context, key->name);
     struct problem problem = {0};
@@ -301,15 +326,111 @@ bool safeguards_load(void *context, const struct fact_key *key, const cJSON *val
     return problem.kind == PROBLEM_NONE;
 }
 
-void assurances_free(struct run *run)
+struct safeguard *safeguards_of(const struct run *run, uint32_t agent)
 {
-    for (struct assurance *each = run->assurances, *older; each != NULL; each = older) {
+    return run->assurances->binding[agent];
+}
+
+static bool load(struct run *run, struct store *store, struct fault *fault)
+{
+    if (!(component_load_facts(run, store, FACT_ASSURANCE, load_assurance, fault) &&
+          component_load_facts(run, store, FACT_SAFEGUARD, load_safeguard, fault)))
+        return false;
+    rebind(run);
+    return true;
+}
+
+/* A remediated restart changes the version that decisions are about. */
+static bool observe(struct run *run, const struct shaped_entry *shaped)
+{
+    const struct entry *entry = &shaped->entry;
+
+    if (entry->event == EVENT_RESTART && entry->remediated)
+        rebind(run);
+    return true;
+}
+
+/* A requester cannot leave while an operator's safeguard limits a target that stays. Any other
+ * safeguard only keeps its target from its requester. */
+static void plan_inheritance(struct run *next, const struct run *old, struct problem *problem)
+{
+    for (const struct assurance *each = old->assurances->newest; each != NULL; each = each->older) {
+        if (agent_stays(next, old, each->requester) || !agent_stays(next, old, each->target))
+            continue;
+        for (const struct safeguard *at = each->safeguards; at < each->safeguards + each->count;
+             at++) {
+            if (at->binds && at->choice.by_operator && at->type != SAFEGUARD_CHOOSE_ANOTHER_AGENT)
+                problem_set(problem, PROBLEM_AGENT_NEEDED,
+                            "\"%s\" cannot leave while a safeguard of its decision %.100s binds "
+                            "\"%s\": keep it, and revoke its token",
+                            run_agent_name(old, each->requester), each->id,
+                            run_agent_name(old, each->target));
+        }
+    }
+}
+
+static void take_choice(struct run *next, struct safeguard *safeguard, const struct choice *old)
+{
+    struct choice *choice = &safeguard->choice;
+
+    *choice = (struct choice){.made = true,
+                              .by_operator = old->by_operator,
+                              .status = old->status,
+                              .parameters = cJSON_Duplicate(old->parameters, true),
+                              .used = old->used,
+                              .released = old->released};
+    if (choice->parameters == NULL) {
+        queue_break(run_queue(next));
+        return;
+    }
+    if (safeguard->type == SAFEGUARD_LIMIT_DELEGATION)
+        component_prune_names(cJSON_GetObjectItemCaseSensitive(choice->parameters, "agents"),
+                              run_names(next));
+    safeguard_save(next, safeguard);
+}
+
+static void take_assurance(struct run *next, const struct assurance *old)
+{
+    struct problem problem = {0};
+    struct assurance *assurance = assurances_add(next, (struct input){&problem, PROBLEM_MALFORMED},
+                                                 old->decision, old->by_operator);
+
+    if (assurance == NULL)
+        queue_break(run_queue(next));
+    for (size_t i = 0; assurance != NULL && i < old->count; i++) {
+        if (old->safeguards[i].choice.made)
+            take_choice(next, &assurance->safeguards[i], &old->safeguards[i].choice);
+    }
+}
+
+/* Decisions are taken oldest first, since a later decision overrules an earlier one. */
+static void inherit(struct run *next, struct run *old)
+{
+    for (const struct assurance *taken = NULL; taken != old->assurances->newest;) {
+        const struct assurance *each = old->assurances->newest;
+
+        while (each->older != taken)
+            each = each->older;
+        if (agent_stays(next, old, each->requester) && agent_stays(next, old, each->target))
+            take_assurance(next, each);
+        taken = each;
+    }
+}
+
+static void free_state(struct run *run)
+{
+    for (struct assurance *each = run->assurances->newest, *older; each != NULL; each = older) {
         older = each->older;
         release(each);
     }
 }
 
-struct safeguard *safeguards_of(const struct run *run, uint32_t agent)
-{
-    return run->agents[agent].safeguards;
-}
+const struct component assurances_component = {
+    .size = sizeof(struct assurances),
+    .agent_size = sizeof(struct safeguard *),
+    .load = load,
+    .observe = observe,
+    .plan_inheritance = plan_inheritance,
+    .inherit = inherit,
+    .free = free_state,
+};

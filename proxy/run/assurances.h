@@ -3,11 +3,8 @@
 #define CORDON_PROXY_RUN_ASSURANCES_H
 
 #include "proxy/assure/decision.h"
+#include "proxy/intent/scope.h"
 #include "proxy/run/run.h"
-
-enum {
-    AGENT_VERSION_MAX = 200
-};
 
 enum choice_status {
     CHOICE_ACCEPTED,
@@ -58,15 +55,18 @@ static inline struct safeguard *safeguard_next(const struct safeguard *safeguard
                                                  : safeguard->next_of_requester;
 }
 
-/* Its "version" setting, or after a remediated restart the digest of its new configuration. */
-const char *agent_version(const struct agent *agent);
+/* The agent's version, as a decision words it. */
+const char *assurance_version_of(const struct run *run, uint32_t agent);
+/* Whether a worker is making a decision for one of the run's agents, who get one at a time. */
+bool assurances_is_making(const struct run *run);
+void assurances_set_making(struct run *run, bool making);
 
+/* The run's latest decision, from which `older` leads to the rest. NULL for none. */
+struct assurance *assurances_newest(const struct run *run);
 struct assurance *assurances_find(const struct run *run, const char *id);
 /* Keeps and stores a copy of a valid decision. NULL with a problem. */
 struct assurance *assurances_add(struct run *run, struct input in, const cJSON *decision,
                                  bool by_operator);
-/* Works out which safeguards bind: after a load, and after any change. */
-void assurances_settle(struct run *run);
 /* Whether an acceptance by this side would bind now. */
 bool assurance_stands(const struct run *run, const struct assurance *assurance, bool by_operator);
 
@@ -82,11 +82,6 @@ void safeguard_save(struct run *run, const struct safeguard *safeguard);
 struct digest safeguard_identity(const struct safeguard *safeguard);
 /* A person has approved the checkpoint's hold that has this identity. */
 void assurances_release(struct run *run, const struct digest *identity);
-
-/* object_visitors for FACT_ASSURANCE and then FACT_SAFEGUARD, with the run as their context. */
-bool assurances_load(void *context, const struct fact_key *key, const cJSON *value);
-bool safeguards_load(void *context, const struct fact_key *key, const cJSON *value);
-void assurances_free(struct run *run);
 
 /* The first of the safeguards that bind what the agent does, or NULL. */
 struct safeguard *safeguards_of(const struct run *run, uint32_t agent);

@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "journal/store/stored.h"
 #include "proxy/base/tree.h"
+#include "proxy/run/component.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,10 +21,20 @@ struct binding {
     TAILQ_ENTRY(binding) link; /* Among its agent's sessions. */
 };
 
+struct sessions {
+    TAILQ_HEAD(, binding) oldest_first;
+    size_t count;
+};
+
+struct bindings {
+    void *tree;                 /* Of struct binding. */
+    struct sessions sessions[]; /* By agent. */
+};
+
 /* A session is the agent's own even if its server gives the same id to each. */
 static struct digest key_of(const struct run *run, struct handle handle)
 {
-    const char *holder = handle.kind == BINDING_SESSION ? run->agents[handle.agent].name : "";
+    const char *holder = handle.kind == BINDING_SESSION ? run_agent_name(run, handle.agent) : "";
     const struct digest parts[] = {{{(uint8_t)handle.kind}},
                                    digest_of(holder, strlen(holder)),
                                    digest_of(handle.peer, strlen(handle.peer)),
@@ -35,7 +46,7 @@ static struct digest key_of(const struct run *run, struct handle handle)
 enum ownership bindings_owner(const struct run *run, struct handle handle)
 {
     const struct digest key = key_of(run, handle);
-    const struct binding *binding = tree_find(&run->bindings, &key, digest_compare);
+    const struct binding *binding = tree_find(&run->bindings->tree, &key, digest_compare);
 
     if (binding == NULL)
         return OWNED_BY_NO_ONE;
@@ -48,13 +59,13 @@ static bool insert(struct run *run, const struct binding *model)
 
     if (binding != NULL)
         *binding = *model;
-    if (binding == NULL || tree_add(&run->bindings, binding, digest_compare) != binding) {
+    if (binding == NULL || tree_add(&run->bindings->tree, binding, digest_compare) != binding) {
         free(binding);
         return false;
     }
     if (binding->session) {
-        TAILQ_INSERT_TAIL(&run->agents[model->agent].sessions, binding, link);
-        run->agents[model->agent].session_count++;
+        TAILQ_INSERT_TAIL(&run->bindings->sessions[model->agent].oldest_first, binding, link);
+        run->bindings->sessions[model->agent].count++;
     }
     return true;
 }
@@ -63,19 +74,17 @@ static void unsave(struct run *run, const struct binding *binding)
 {
     char name[DIGEST_TEXT_SIZE];
 
-    queue_erase(&run->journal.queue,
+    queue_erase(run_queue(run),
                 (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0});
 }
 
 static void erase(struct run *run, struct binding *binding)
 {
-    struct agent *agent = &run->agents[binding->agent];
-
     unsave(run, binding);
-    tree_remove(&run->bindings, binding, digest_compare);
+    tree_remove(&run->bindings->tree, binding, digest_compare);
     if (binding->session) {
-        TAILQ_REMOVE(&agent->sessions, binding, link);
-        agent->session_count--;
+        TAILQ_REMOVE(&run->bindings->sessions[binding->agent].oldest_first, binding, link);
+        run->bindings->sessions[binding->agent].count--;
     }
     free(binding);
 }
@@ -89,7 +98,7 @@ static void save(struct run *run, const struct binding *binding, const char *age
     emit_string(&value, "agent", agent);
     emit_bool(&value, "session", binding->session);
     emit_close(&value, '}');
-    queue_put(&run->journal.queue,
+    queue_put(run_queue(run),
               (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0}, &value);
 }
 
@@ -98,50 +107,25 @@ void bindings_add(struct run *run, struct handle handle)
     const struct binding model = {.key = key_of(run, handle),
                                   .agent = handle.agent,
                                   .session = handle.kind == BINDING_SESSION};
-    struct agent *agent = &run->agents[handle.agent];
+    struct sessions *sessions = &run->bindings->sessions[handle.agent];
 
-    if (tree_find(&run->bindings, &model.key, digest_compare) != NULL)
+    if (tree_find(&run->bindings->tree, &model.key, digest_compare) != NULL)
         return;
-    if (model.session && agent->session_count >= MOST_SESSIONS)
-        erase(run, TAILQ_FIRST(&agent->sessions));
-    save(run, &model, agent->name, !insert(run, &model));
+    if (model.session && sessions->count >= MOST_SESSIONS)
+        erase(run, TAILQ_FIRST(&sessions->oldest_first));
+    save(run, &model, run_agent_name(run, handle.agent), !insert(run, &model));
 }
 
 void bindings_remove(struct run *run, struct handle handle)
 {
     const struct digest key = key_of(run, handle);
-    struct binding *binding = tree_find(&run->bindings, &key, digest_compare);
+    struct binding *binding = tree_find(&run->bindings->tree, &key, digest_compare);
 
     if (binding != NULL)
         erase(run, binding);
 }
 
-struct handover {
-    struct run *next;
-    const struct run *old;
-};
-
-static void disown(void *item, void *context)
-{
-    const struct handover *runs = context;
-    const struct binding *binding = item;
-    uint32_t heir;
-
-    if (binding->agent == NO_AGENT ||
-        names_find(run_names(runs->next), runs->old->agents[binding->agent].name, &heir))
-        return;
-    if (binding->session)
-        unsave(runs->next, binding);
-    else
-        save(runs->next, binding, "", false);
-}
-
-void bindings_disown(struct run *next, const struct run *old)
-{
-    tree_each(&old->bindings, disown, &(struct handover){next, old});
-}
-
-bool bindings_load(void *context, const struct fact_key *key, const cJSON *value)
+static bool load_binding(void *context, const struct fact_key *key, const cJSON *value)
 {
     struct binding model = {.session = stored_flag(value, "session")};
     const char *agent = stored_string(value, "agent");
@@ -152,3 +136,55 @@ bool bindings_load(void *context, const struct fact_key *key, const cJSON *value
     return agent != NULL && digest_parse(key->name, strlen(key->name), &model.key) &&
            insert(context, &model);
 }
+
+static void configure(struct run *run, struct input in, const cJSON *settings)
+{
+    (void)in;
+    (void)settings;
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
+        TAILQ_INIT(&run->bindings->sessions[agent].oldest_first);
+}
+
+static bool load(struct run *run, struct store *store, struct fault *fault)
+{
+    return component_load_facts(run, store, FACT_BINDING, load_binding, fault);
+}
+
+struct inheritance {
+    struct run *next;
+    const struct run *old;
+};
+
+static void disown(void *item, void *context)
+{
+    const struct inheritance *runs = context;
+    const struct binding *binding = item;
+
+    if (binding->agent == NO_AGENT || agent_stays(runs->next, runs->old, binding->agent))
+        return;
+    if (binding->session)
+        unsave(runs->next, binding);
+    else
+        save(runs->next, binding, "", false);
+}
+
+/* An agent that leaves loses its bindings, so that a newcomer of its name does not get them. */
+static void inherit(struct run *next, struct run *old)
+{
+    component_copy_facts(next, FACT_BINDING);
+    tree_each(&old->bindings->tree, disown, &(struct inheritance){next, old});
+}
+
+static void free_state(struct run *run)
+{
+    tree_free(&run->bindings->tree);
+}
+
+const struct component bindings_component = {
+    .size = sizeof(struct bindings),
+    .agent_size = sizeof(struct sessions),
+    .configure = configure,
+    .load = load,
+    .inherit = inherit,
+    .free = free_state,
+};

@@ -30,10 +30,5 @@ enum ownership bindings_owner(const struct run *run, struct handle handle);
 /* Unless it has an owner. An agent with very many sessions loses its oldest. */
 void bindings_add(struct run *run, struct handle handle);
 void bindings_remove(struct run *run, struct handle handle);
-/* For a successor that has been given a copy of the stored ones: takes them from the agents that
- * leave, so that a newcomer of the same name does not get them. */
-void bindings_disown(struct run *next, const struct run *old);
-/* An object_visitor for FACT_BINDING, with the run as its context. */
-bool bindings_load(void *context, const struct fact_key *key, const cJSON *value);
 
 #endif

@@ -18,7 +18,7 @@ struct keyed {
     struct call *call;
     call_step *proceed;
     char name[DIGEST_TEXT_SIZE];
-    int64_t runs[1 + MOST_FOREBEARS]; /* Where its answer may be. 0 past the last. */
+    int64_t runs[1 + MOST_PREDECESSORS]; /* Where its answer may be. 0 past the last. */
     bool claimed; /* It is among the run's keyed_calls, and a twin has to wait. */
     struct timer retry;
     struct job job;
@@ -81,11 +81,11 @@ bool call_is_outdated(const struct call *call)
 
 bool call_follow(struct call *call)
 {
-    struct run *old = call->run, *next = old->succession.next;
+    struct run *old = call->run, *next = run_successor(old);
     struct token *token = next != NULL ? tokens_find(next, &call->token->digest) : NULL;
 
     if (token == NULL || token->role != ROLE_AGENT ||
-        strcmp(next->agents[token->agent].name, old->agents[call->token->agent].name) != 0)
+        strcmp(run_agent_name(next, token->agent), run_agent_name(old, call->token->agent)) != 0)
         return false;
     call->token->open_requests--;
     token->open_requests++;
@@ -121,7 +121,7 @@ void call_fail(struct call *call)
 {
     call->waiter.done = send_answer;
     if (call->run != NULL)
-        queue_sync(&call->run->journal.queue, &call->waiter);
+        queue_sync(run_queue(call->run), &call->waiter);
     else
         send_answer(&call->waiter, true);
 }
@@ -141,7 +141,7 @@ void call_reply(struct call *call, unsigned status)
         struct buf value = {0};
 
         buf_printf(&value, "%u%s", status, buf_text(&call->answer));
-        queue_put(&call->run->journal.queue, (struct fact_key){FACT_ANSWER, call->keyed->name, 0},
+        queue_put(run_queue(call->run), (struct fact_key){FACT_ANSWER, call->keyed->name, 0},
                   &value);
     }
     call_fail(call);
@@ -231,9 +231,8 @@ void call_once(struct call *call, call_step *proceed)
     }
     keyed->call = call;
     keyed->proceed = proceed;
-    keyed->runs[0] = call->run->journal.queue.row.key;
-    memcpy(keyed->runs + 1, call->run->succession.forebears,
-           sizeof call->run->succession.forebears);
+    keyed->runs[0] = run_row(call->run)->key;
+    memcpy(keyed->runs + 1, run_predecessors(call->run), MOST_PREDECESSORS * sizeof *keyed->runs);
     keyed->retry.fire = claim;
     keyed->job = (struct job){.work = find_answer, .done = answer_found};
     claim(&keyed->retry);

@@ -27,10 +27,6 @@ void inbox_remove(struct run *run, struct inbox_message *message);
 bool inbox_holds(const struct run *run, struct edge edge);
 /* Removes every message of the run from the disk and from memory. */
 void inbox_erase_all(struct run *run);
-void inbox_free(struct inbox *inbox);
-
-/* An object_visitor for FACT_INBOX_MESSAGE, with the run as its context. */
-bool inbox_load(void *context, const struct fact_key *key, const cJSON *value);
 
 struct inbox *inbox_of(const struct run *run, uint32_t agent);
 

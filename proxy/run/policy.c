@@ -2,10 +2,16 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
-#include "proxy/run/run.h"
+#include "proxy/run/component.h"
+#include "proxy/run/notes.h"
+#include "proxy/run/upstreams.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+struct agent_policy {
+    struct policy policy;
+};
 
 const char *const resource_names[] = {"messages", "bytes", "toolCalls", NULL};
 
@@ -15,12 +21,12 @@ static void emit_grant(struct buf *out, const struct run *run, uint32_t agent, c
     emit_open(out, NULL, '[');
     emit_open(out, NULL, '{');
     emit_open(out, "toolServers", '[');
-    for (size_t i = 0; i < run->tool_count; i++)
-        emit_string(out, NULL, run->tools[i].name);
+    for (size_t i = 0; i < upstreams_tool_count(run); i++)
+        emit_string(out, NULL, upstreams_tool_at(run, i)->name);
     emit_close(out, ']');
     emit_close(out, '}');
     emit_open(out, NULL, '{');
-    emit_string(out, "agent", run->agents[agent].name);
+    emit_string(out, "agent", run_agent_name(run, agent));
     emit_canonical(out, "tools", tools);
     emit_close(out, '}');
     emit_close(out, ']');
@@ -82,9 +88,10 @@ void policy_free(struct policy *policy)
     free(policy->receivers);
 }
 
-void policy_save_grant(struct run *run, uint32_t agent)
+/* Stores the document behind the digest of the agent's grant chain, if it has one. */
+static void save_grant(struct run *run, uint32_t agent)
 {
-    const cJSON *tools = run->agents[agent].policy.tools;
+    const cJSON *tools = run->policies[agent].policy.tools;
     struct buf grant = {0};
 
     if (tools == NULL)
@@ -103,32 +110,17 @@ void policy_emit(struct buf *out, const char *key, const struct policy *policy)
 
 void policy_replace(struct run *run, uint32_t agent, const struct policy *policy)
 {
-    struct agent *holder = &run->agents[agent];
     struct buf text = {0};
 
-    policy_free(&holder->policy);
-    holder->policy = *policy;
+    policy_free(&run->policies[agent].policy);
+    run->policies[agent].policy = *policy;
     policy_emit(&text, NULL, policy);
-    queue_put(&run->journal.queue, (struct fact_key){FACT_POLICY, holder->name, 0}, &text);
-    policy_save_grant(run, agent);
+    queue_put(run_queue(run), (struct fact_key){FACT_POLICY, run_agent_name(run, agent), 0}, &text);
+    save_grant(run, agent);
     run_note_begin(run, &text, "policy");
-    emit_string(&text, "agent", holder->name);
+    emit_string(&text, "agent", run_agent_name(run, agent));
     policy_emit(&text, "policy", policy);
     run_note_end(run, &text);
-}
-
-bool policy_load(void *context, const struct fact_key *key, const cJSON *value)
-{
-    struct run *run = context;
-    struct problem problem = {0};
-    uint32_t agent;
-
-    if (!names_find(run_names(run), key->name, &agent))
-        return false;
-    policy_free(&run->agents[agent].policy);
-    policy_read((struct input){&problem, PROBLEM_MALFORMED}, value, run, agent,
-                &run->agents[agent].policy);
-    return problem.kind == PROBLEM_NONE;
 }
 
 bool policy_allows_purpose(const struct policy *policy, const char *purpose)
@@ -155,5 +147,54 @@ bool policy_grants(const struct policy *policy, const char *tool)
 
 const struct policy *policy_of(const struct run *run, uint32_t agent)
 {
-    return &run->agents[agent].policy;
+    return &run->policies[agent].policy;
 }
+
+static void configure(struct run *run, struct input in, const cJSON *settings)
+{
+    uint32_t agent;
+
+    for (const cJSON *own = NULL;
+         (own = component_agent_settings(settings, own, run, &agent)) != NULL;)
+        policy_read(in, input_get(own, "policy"), run, agent, &run->policies[agent].policy);
+}
+
+static void create(struct run *run)
+{
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
+        save_grant(run, agent);
+}
+
+static bool load_policy(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct run *run = context;
+    struct problem problem = {0};
+    uint32_t agent;
+
+    if (!names_find(run_names(run), key->name, &agent))
+        return false;
+    policy_free(&run->policies[agent].policy);
+    policy_read((struct input){&problem, PROBLEM_MALFORMED}, value, run, agent,
+                &run->policies[agent].policy);
+    return problem.kind == PROBLEM_NONE;
+}
+
+static bool load(struct run *run, struct store *store, struct fault *fault)
+{
+    return component_load_facts(run, store, FACT_POLICY, load_policy, fault);
+}
+
+static void free_state(struct run *run)
+{
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
+        policy_free(&run->policies[agent].policy);
+}
+
+/* A successor gets its policies through its settings. */
+const struct component policies_component = {
+    .agent_size = sizeof(struct agent_policy),
+    .configure = configure,
+    .create = create,
+    .load = load,
+    .free = free_state,
+};

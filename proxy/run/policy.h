@@ -34,14 +34,9 @@ struct run;
 void policy_read(struct input in, const cJSON *value, const struct run *run, uint32_t agent,
                  struct policy *out);
 void policy_free(struct policy *policy);
-/* Keeps the document behind the digest of the agent's grant chain, if it has one. */
-void policy_save_grant(struct run *run, uint32_t agent);
 /* Puts the policy in force, and takes it over. */
 void policy_replace(struct run *run, uint32_t agent, const struct policy *policy);
 void policy_emit(struct buf *out, const char *key, const struct policy *policy);
-/* An object_visitor for FACT_POLICY, with the run as its context. */
-struct fact_key;
-bool policy_load(void *context, const struct fact_key *key, const cJSON *value);
 
 bool policy_allows_purpose(const struct policy *policy, const char *purpose);
 /* Only for a policy that has `tools`. */

@@ -9,4 +9,8 @@ bool provenance_is_data(const struct run *run, int64_t seq);
  * latest 1024 are remembered. */
 bool provenance_is_evidence_of(const struct run *run, uint32_t agent, int64_t seq);
 
+/* A bit for each entry, set for data, and the reader of one bit of such a list. */
+const struct buf *provenance_bits(const struct run *run);
+bool provenance_bit(const struct buf *bits, int64_t seq);
+
 #endif

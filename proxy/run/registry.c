@@ -4,12 +4,11 @@
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
-#include "proxy/run/config.h"
 #include "proxy/run/lease.h"
-#include "proxy/run/load.h"
+#include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
-#include "proxy/run/tokens.h"
-#include "proxy/run/usage.h"
+#include "proxy/run/snapshot.h"
+#include "proxy/run/succession.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +16,7 @@
 enum {
     SWEEP_MS = 1000,
     SEALED_IDLE_MS = 5000,
+    LIGHT_ITEMS = 10000,
 };
 
 struct slot_name {
@@ -80,10 +80,9 @@ void registry_release(struct run *run)
         slot->idle_since = loop_now();
         if (--slot->holders > 0)
             return;
-        next = run->succession.next;
-        run->succession.next = NULL;
+        next = succession_detach(run);
         if (slot->state == SLOT_DROPPED) {
-            config_free(run);
+            run_free(run);
             free(slot);
         }
     }
@@ -115,7 +114,7 @@ static void drop(struct slot *slot)
 void registry_forget_alias(struct run *run)
 {
     unname(&CONTAINER_OF(run, struct slot, run)->alias);
-    run->journal.queue.row.alias[0] = '\0';
+    run_queue(run)->row.alias[0] = '\0';
 }
 
 /* Its names are free even while it commits, since the store refuses what comes too late. */
@@ -172,7 +171,7 @@ static bool is_spent(const struct slot *slot)
     const struct write_queue *queue = &slot->run.journal.queue;
     int64_t idle_ms = (int64_t)limits.idle_run_seconds * 1000;
 
-    if (slot->run.watchdog_ms > 0 && !queue->row.sealed)
+    if (watchdog_of(&slot->run) != NULL && !queue->row.sealed)
         idle_ms = INT64_MAX;
     if (queue->row.sealed && idle_ms > SEALED_IDLE_MS)
         idle_ms = SEALED_IDLE_MS;
@@ -195,10 +194,8 @@ void registry_save(void)
     struct slot *slot;
 
     LIST_FOREACH (slot, &registry.slots, link) {
-        if (slot->state == SLOT_READY) {
-            usage_save_pending(&slot->run);
-            tokens_expire(&slot->run);
-        }
+        if (slot->state == SLOT_READY)
+            run_sweep(&slot->run);
     }
 }
 
@@ -226,6 +223,14 @@ static void settled(struct write_queue *queue, const struct change *change, cons
     run_wake_all(run);
 }
 
+/* Whether loading the run would keep a worker for long. */
+static bool load_is_heavy(struct store *store, const struct run_row *row, struct fault *fault)
+{
+    int64_t items = row->entries;
+
+    return snapshot_count_stored(store, row->key, &items, fault) && items > LIGHT_ITEMS;
+}
+
 static void load(struct job *job, struct store *store)
 {
     struct slot *slot = CONTAINER_OF(job, struct slot, job);
@@ -235,7 +240,7 @@ static void load(struct job *job, struct store *store)
                             : store_find_run(store, slot->row.run_id, &slot->stored, &job->fault)))
         return;
     slot->heavy = slot->state == SLOT_SIZING && load_is_heavy(store, &slot->stored, &job->fault);
-    if (!slot->heavy && !load_run(&slot->run, store, &slot->stored, &job->fault))
+    if (!slot->heavy && !run_load(&slot->run, store, &slot->stored, &job->fault))
         fault_set(&job->fault, FAULT_UNAVAILABLE, "the run could not be loaded");
 }
 

@@ -1,4 +1,4 @@
-/* A run in memory: its journal, and the state that it keeps beside it.
+/* A run in memory: its journal, and a table of components that keep the state beside it.
  *
  * A worker builds a run and then hands it to the loop, whose thread alone uses it from there on.
  * Whatever changes here is put in the journal's write queue in the same turn of the loop, and so
@@ -8,129 +8,39 @@
 #define CORDON_PROXY_RUN_RUN_H
 
 #include "journal/journal.h"
-#include "proxy/intent/state.h"
 #include "proxy/run/listeners.h"
-#include "proxy/run/policy.h"
-#include "proxy/run/snapshot.h"
 #include "proxy/run/upstream.h"
 
-/* How an agent came to be isolated. All zeros while it is not. */
-struct standing {
-    bool collateral; /* It only lost its last edge when another agent was isolated. */
-    bool pinned;
-    bool pinned_inbound;
-    struct graph lost; /* What a restore gives back. */
-};
+/* The table of components. Each row is the type of a component's private state and its name. The
+ * component's own file defines that struct and NAME_component, as proxy/run/component.h describes.
+ * Hooks run in this order, so a component may use those above it. */
+#define RUN_COMPONENTS(ROW)                                                                        \
+    ROW(upstreams, upstreams)                                                                      \
+    ROW(agent_version, versions)                                                                   \
+    ROW(agent_policy, policies)                                                                    \
+    ROW(tokens, tokens)                                                                            \
+    ROW(agent_isolation, isolations)                                                               \
+    ROW(restoration, restoration)                                                                  \
+    ROW(agent_usage, usage)                                                                        \
+    ROW(notes, notes)                                                                              \
+    ROW(inboxes, inboxes)                                                                          \
+    ROW(monitors, monitors)                                                                        \
+    ROW(bindings, bindings)                                                                        \
+    ROW(assurances, assurances)                                                                    \
+    ROW(intents, intents)                                                                          \
+    ROW(snapshot, snapshot)                                                                        \
+    ROW(provenance, provenance)                                                                    \
+    ROW(succession, succession)
 
-/* An entry that a restoration may cite. A seq of 0 means that there is none. */
-struct citation {
-    int64_t seq;
-    struct digest digest;
-};
-
-/* The latest of each, counting only those that came after the one before it. */
-struct evidence {
-    struct citation restart;
-    struct citation assessment; /* An external one. */
-    int64_t score;
-    int64_t admitted_at; /* The seq of an admission, or 0. */
-};
-
-struct usage {
-    int64_t used[RESOURCE_COUNT];
-    int64_t throttled;
-    bool unsaved;
-    int64_t debt; /* Thousandths of an attempt, out of the burst. */
-    int64_t debt_at;
-};
-
-struct inbox {
-    TAILQ_HEAD(, inbox_message) messages; /* In order of id. */
-    struct inbox_share *shares;           /* By sender. NULL until the first message. */
-    struct listeners readers;
-};
-
-struct agent {
-    const char *name;
-    struct upstream upstream;
-    struct policy policy;
-    bool revoked; /* It has no token that still stands. */
-    struct standing standing;
-    struct evidence evidence;
-    struct usage usage;
-    struct inbox inbox;
-    TAILQ_HEAD(, binding) sessions; /* Oldest first. */
-    size_t session_count;
-    struct safeguard *safeguards; /* Those that bind what it does. */
-    char *version;                /* Or NULL. Read it with agent_version. */
-    struct buf deeds; /* The int64_t seqs of its latest admitted tool calls and retrievals. */
-};
-
-struct tool_server {
-    char *name;     /* First, for text_compare. */
-    cJSON *actions; /* As proxy/intent/mapping.h takes it. */
-    struct upstream upstream;
-};
-
-/* The two ways in which the proxy notices that the defence is gone. */
-enum monitor {
-    MONITOR_INSPECTOR,
-    MONITOR_WATCHDOG,
-    MONITOR_COUNT
-};
-extern const char *const monitor_names[];
-
-struct sentry {
-    enum posture posture;
-    bool has_edges; /* Otherwise its fallback keeps the graph in force. */
-    struct graph edges;
-    bool out; /* Its outage is going on. */
-    int64_t out_since;
-};
-
-enum {
-    MOST_FOREBEARS = 8
-};
-
-/* A run's place in a line of rollovers. A name is empty for none. */
-struct succession {
-    struct run_row predecessor; /* Only its id and its end. */
-    /* The keys of the runs whose answers it still gives, latest first. 0 past the last. */
-    int64_t forebears[MOST_FOREBEARS];
-    struct buf past_data; /* As `data_seqs`, of the predecessor, from this seq on. */
-    int64_t past_data_from;
-    char successor[RUN_NAME_MAX + 1];
-    bool under_way;   /* It is sealed, and its successor is not yet in memory. */
-    struct run *next; /* That successor, held for as long as this run is. Or NULL. */
-};
+#define RUN_HANDLE(type, name) struct type *name; /* NOLINT(bugprone-macro-parentheses) */
 
 struct run {
     struct journal journal;
-    struct agent *agents;      /* In the header's order. */
-    void *tokens;              /* A search tree of struct token. */
-    void *bindings;            /* Another, of struct binding. */
-    int64_t next_expiry;       /* When the next token's grace ends, as token.revoked_at. */
-    struct tool_server *tools; /* Sorted by name. */
-    size_t tool_count;
-    struct snapshot snapshot;
-    struct buf data_seqs;      /* A bit for each entry, set for a tool call or a retrieval. */
-    struct upstream inspector; /* With no url when there is none. */
-    int64_t watchdog_ms;       /* 0 for none. */
-    struct timer watchdog;
-    struct sentry sentries[MONITOR_COUNT];
-    struct intents intents;
-    struct upstream evaluator;    /* With no url when there is none. */
-    struct assurance *assurances; /* Newest first. */
-    bool assuring;                /* A worker is making a decision for an agent. */
-    struct succession succession;
-    int64_t restoration_threshold;
-    int64_t last_message;
-    int64_t last_note;
-    /* Hear each committed change, and NULL when all are woken. */
+    RUN_COMPONENTS(RUN_HANDLE) /* Each is NULL until the run is configured. */
+    /* These listeners hear each committed change, and NULL when all are woken. */
     struct listeners followers;
-    /* Hear NULL after each change that could stop what the gates have let begin. */
     struct listeners watchers;
-    LIST_HEAD(, call) keyed_calls; /* Under way, with an idempotency key. */
+    LIST_HEAD(, call) keyed_calls; /* The calls under way that have an idempotency key. */
 };
 
 static inline const struct names *run_names(const struct run *run)
@@ -197,30 +107,37 @@ static inline bool run_isolates(const struct run *run, uint32_t agent)
     return walk_isolated_since(run->journal.walk, agent) >= 0;
 }
 
-/* Whether it may still be written to. */
+/* Whether the run may still be written to. */
 MUST_USE bool run_is_open(const struct run *run, struct problem *problem);
-/* journal_append, which the run's own state follows. NULL with a problem. */
+/* Appends the entry as journal_append does, and shows it to the components. NULL with a problem. */
 const struct shaped_entry *run_append(struct run *run, struct entry *entry, const void *attachment,
                                       struct problem *problem);
-/* Has the run's state follow an entry that the walk has taken. */
-void run_observe(struct run *run, const struct shaped_entry *shaped);
-/* Reads one bit of a list such as `data_seqs`. */
-bool seq_is_marked(const struct buf *bits, int64_t seq);
-/* Ends the run. Its messages are the caller's to erase or pass on, and its requests to wake. */
-void run_seal(struct run *run, const char *subject, int64_t from_seq);
 /* Tells each request that waits on the run to look again at what it may do. */
 void run_wake_all(struct run *run);
-
-/* A note records an event for which the format has no entry. Between these two calls the caller
- * emits the note's own members. */
-void run_note_begin(const struct run *run, struct buf *note, const char *type);
-void run_note_end(struct run *run, struct buf *note);
-/* Keeps the document behind a digest in the journal, and frees the buffer. */
+/* Stores the document that a digest in the journal stands for, and frees the buffer. */
 void run_save_document(struct run *run, struct buf *document);
-/* Stores a counter's value. */
-void run_save_counter(struct run *run, const char *name, int64_t value);
 
-#define COUNTER_MESSAGE "letter"
-#define COUNTER_NOTE "note"
+/* Each of the following calls one hook of every component. */
+
+/* Makes the components of a run whose journal has its header. The same reader takes the settings
+ * from the request that makes the run and, later, from the store. */
+MUST_USE bool run_configure(struct run *run, const cJSON *settings, struct problem *problem);
+/* Queues the facts that a new run starts with, after its first entry. */
+void run_create(struct run *run);
+/* Fills a zeroed run from the store, on a worker. Call run_free whether this succeeds or not. */
+MUST_USE bool run_load(struct run *run, struct store *store, const struct run_row *row,
+                       struct fault *fault);
+/* Does the run's periodic work: once a second, and when the server stops. */
+void run_sweep(struct run *run);
+/* Seals the run. The caller erases its inbox messages or passes them on, and wakes its requests. */
+void run_seal(struct run *run, const char *subject, int64_t from_seq);
+/* Sets a problem if `old` cannot be rolled over into `next`, which is configured. Writes nothing.
+ */
+void run_plan_inheritance(struct run *next, const struct run *old, struct problem *problem);
+/* Queues what `next` takes over from `old`, which is sealed. Here `next` is only a means of
+ * writing: the successor that serves requests is loaded like any other run. */
+void run_inherit(struct run *next, struct run *old);
+/* Frees all that a run holds, however little of it was built, but not the struct. */
+void run_free(struct run *run);
 
 #endif

@@ -1,8 +1,17 @@
 #include "proxy/run/snapshot.h"
 
-#include "proxy/run/run.h"
+#include "proxy/run/component.h"
+#include "proxy/run/part.h"
 
 #include <stdlib.h>
+
+/* All zeros has no documents, and no root yet. */
+struct snapshot {
+    struct buf documents; /* Of struct digest. */
+    /* The levels above the leaves, lowest first. A node with no sibling moves up unchanged. */
+    struct digest *nodes;
+    struct digest root;
+};
 
 /* A level of the tree. The hashes of the leaves are not kept, since a proof needs only one. */
 struct level {
@@ -43,10 +52,12 @@ void snapshot_sort(struct buf *documents)
     documents->len = kept * sizeof *all.nodes;
 }
 
-bool snapshot_build(struct snapshot *snapshot)
+static bool build(struct snapshot *snapshot, struct buf *documents)
 {
     struct level level;
 
+    snapshot->documents = *documents;
+    *documents = (struct buf){0};
     snapshot_sort(&snapshot->documents);
     level = leaves_of(&snapshot->documents);
     snapshot->nodes = calloc(level.count + MERKLE_MAX_STEPS, sizeof *snapshot->nodes);
@@ -93,14 +104,87 @@ size_t snapshot_prove(const struct snapshot *snapshot, size_t index,
     return count;
 }
 
-void snapshot_free(struct snapshot *snapshot)
+static void free_tree(struct snapshot *snapshot)
 {
     buf_free(&snapshot->documents);
     free(snapshot->nodes);
-    *snapshot = (struct snapshot){0};
 }
 
 const struct snapshot *snapshot_of(const struct run *run)
 {
-    return &run->snapshot;
+    return run->snapshot;
 }
+
+bool snapshot_root_of(struct buf *documents, struct digest *root)
+{
+    struct snapshot snapshot = {0};
+    const bool built = build(&snapshot, documents);
+
+    *root = snapshot.root;
+    free_tree(&snapshot);
+    return built;
+}
+
+bool snapshot_fill(struct run *run, struct buf *documents)
+{
+    return build(run->snapshot, documents);
+}
+
+static bool count_documents(void *count, const struct fact_key *key, const cJSON *value)
+{
+    (void)key;
+    *(int64_t *)count += stored_int(value, "documents", 0);
+    return true;
+}
+
+bool snapshot_count_stored(struct store *store, int64_t run, int64_t *documents,
+                           struct fault *fault)
+{
+    return stored_objects(store, run, (struct fact_key){FACT_SNAPSHOT, "", 0}, count_documents,
+                          documents, fault);
+}
+
+static bool copy_parts(void *parts, const struct fact_key *key, const cJSON *value)
+{
+    (void)key;
+    return (*(cJSON **)parts = cJSON_Duplicate(input_get(value, "parts"), true)) != NULL;
+}
+
+/* A sealed run admits no retrieval, so it does without its documents. */
+static bool load(struct run *run, struct store *store, struct fault *fault)
+{
+    struct buf documents = {0};
+    cJSON *parts = NULL;
+    bool ok;
+
+    if (!run_header(run)->has_snapshot_root || run_row(run)->sealed)
+        return true;
+    ok = stored_objects(store, run_row(run)->key, (struct fact_key){FACT_SNAPSHOT, "", 0},
+                        copy_parts, &parts, fault) &&
+         parts_fetch(store, parts, &documents, fault) &&
+         (snapshot_fill(run, &documents) || FAULT_NO_MEMORY(fault));
+    buf_free(&documents);
+    cJSON_Delete(parts);
+    if (fault->kind == FAULT_NOT_FOUND)
+        fault->kind = FAULT_DAMAGED;
+    return ok && (digest_equal(&run->snapshot->root, &run_header(run)->snapshot_root) ||
+                  FAULT(fault, FAULT_DAMAGED, "the stored snapshot does not have the run's root"));
+}
+
+static void inherit(struct run *next, struct run *old)
+{
+    (void)old;
+    component_copy_facts(next, FACT_SNAPSHOT);
+}
+
+static void free_state(struct run *run)
+{
+    free_tree(run->snapshot);
+}
+
+const struct component snapshot_component = {
+    .size = sizeof(struct snapshot),
+    .load = load,
+    .inherit = inherit,
+    .free = free_state,
+};

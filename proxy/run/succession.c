@@ -2,6 +2,8 @@
 
 #include "journal/emit.h"
 #include "journal/store/stored.h"
+#include "proxy/run/component.h"
+#include "proxy/run/provenance.h"
 
 #include <stdio.h>
 
@@ -10,6 +12,27 @@ enum {
     PAST_DATA_BYTES = 128 * 1024,
     ANSWER_SECONDS = 24 * 60 * 60,
 };
+
+/* A run's place in a line of rollovers. A run id is empty for none. */
+struct succession {
+    struct run_row predecessor; /* Only its id and its end. */
+    int64_t predecessors[MOST_PREDECESSORS];
+    struct buf past_data; /* The predecessor's provenance_bits, from this seq on. */
+    int64_t past_data_from;
+    char successor[RUN_NAME_MAX + 1];
+    bool under_way;
+    struct run *next;
+};
+
+const char *run_successor_id(const struct run *run)
+{
+    return run->succession->successor[0] != '\0' ? run->succession->successor : NULL;
+}
+
+const int64_t *run_predecessors(const struct run *run)
+{
+    return run->succession->predecessors;
+}
 
 static void emit_end(struct buf *out, const char *key, const struct run_row *row)
 {
@@ -20,23 +43,25 @@ static void emit_end(struct buf *out, const char *key, const struct run_row *row
     emit_close(out, '}');
 }
 
-void succession_link(struct run *old, struct run *next)
+/* Has each run name the other. */
+static void inherit(struct run *next, struct run *old)
 {
-    const struct buf *bits = &old->data_seqs;
+    const struct buf *bits = provenance_bits(old);
     const size_t skipped = bits->len > PAST_DATA_BYTES ? bits->len - PAST_DATA_BYTES : 0;
     struct buf value = {0};
 
-    snprintf(old->succession.successor, sizeof old->succession.successor, "%s", run_id(next));
+    old->succession->under_way = true;
+    snprintf(old->succession->successor, sizeof old->succession->successor, "%s", run_id(next));
     emit_open(&value, NULL, '{');
     emit_string(&value, "runId", run_id(next));
     emit_close(&value, '}');
-    queue_put(&old->journal.queue, (struct fact_key){.kind = FACT_SUCCESSOR}, &value);
-    emit_end(&value, NULL, &old->journal.queue.row);
-    queue_put(&next->journal.queue, (struct fact_key){.kind = FACT_PREDECESSOR}, &value);
+    queue_put(run_queue(old), (struct fact_key){.kind = FACT_SUCCESSOR}, &value);
+    emit_end(&value, NULL, run_row(old));
+    queue_put(run_queue(next), (struct fact_key){.kind = FACT_PREDECESSOR}, &value);
     if (bits->len == 0)
         return;
     buf_add(&value, bits->data + skipped, bits->len - skipped);
-    queue_put(&next->journal.queue, (struct fact_key){FACT_PAST_DATA, NULL, (int64_t)skipped * 8},
+    queue_put(run_queue(next), (struct fact_key){FACT_PAST_DATA, NULL, (int64_t)skipped * 8},
               &value);
 }
 
@@ -69,11 +94,12 @@ static bool read_past_data(void *context, const struct fact *fact, struct fault 
 }
 
 /* The predecessor, and those before it that ended lately. A deleted one ends the line. */
-static bool find_forebears(struct succession *succession, struct store *store, struct fault *fault)
+static bool find_predecessors(struct succession *succession, struct store *store,
+                              struct fault *fault)
 {
     struct run_row end = succession->predecessor, row;
 
-    for (size_t i = 0; i < MOST_FOREBEARS && end.run_id[0] != '\0'; i++) {
+    for (size_t i = 0; i < MOST_PREDECESSORS && end.run_id[0] != '\0'; i++) {
         struct fault missing = {0};
 
         if (!store_find_run(store, end.run_id, &row, &missing) && missing.kind != FAULT_NOT_FOUND) {
@@ -82,7 +108,7 @@ static bool find_forebears(struct succession *succession, struct store *store, s
         }
         if (row.key == 0 || !digest_equal(&row.head, &end.head))
             break;
-        succession->forebears[i] = row.key;
+        succession->predecessors[i] = row.key;
         if (journal_clock_ms() / 1000 - row.created_at > ANSWER_SECONDS)
             break;
         if (!load_end(store, row.key, FACT_PREDECESSOR, &end, fault))
@@ -91,10 +117,10 @@ static bool find_forebears(struct succession *succession, struct store *store, s
     return true;
 }
 
-bool succession_load(struct run *run, struct store *store, struct fault *fault)
+static bool load(struct run *run, struct store *store, struct fault *fault)
 {
-    const struct run_row *row = &run->journal.queue.row;
-    struct succession *succession = &run->succession;
+    const struct run_row *row = run_row(run);
+    struct succession *succession = run->succession;
     struct run_row successor = {0};
 
     if (!load_end(store, row->key, FACT_PREDECESSOR, &succession->predecessor, fault) ||
@@ -102,42 +128,71 @@ bool succession_load(struct run *run, struct store *store, struct fault *fault)
         return false;
     snprintf(succession->successor, sizeof succession->successor, "%s", successor.run_id);
     return succession->predecessor.run_id[0] == '\0' ||
-           (find_forebears(succession, store, fault) &&
+           (find_predecessors(succession, store, fault) &&
             store_read_facts(store, row->key, (struct fact_key){.kind = FACT_PAST_DATA},
                              read_past_data, succession, fault));
 }
 
 void succession_emit(struct buf *out, const struct run *run)
 {
-    const struct succession *succession = &run->succession;
+    const struct succession *succession = run->succession;
 
     if (succession->predecessor.run_id[0] != '\0')
         emit_end(out, "predecessor", &succession->predecessor);
     else
         emit_string(out, "predecessor", NULL);
-    emit_string(out, "successor", run_is_superseded(run) ? succession->successor : NULL);
+    emit_string(out, "successor", run_successor_id(run));
 }
 
 bool succession_recalls(const struct run *run, int64_t seq)
 {
-    return seq >= 0 && seq < run->succession.predecessor.entries &&
-           journal_now(&run->journal) - run->journal.queue.row.created_at < RECALL_SECONDS;
+    return seq >= 0 && seq < run->succession->predecessor.entries &&
+           journal_now(&run->journal) - run_row(run)->created_at < RECALL_SECONDS;
 }
 
 bool succession_recalls_data(const struct run *run, int64_t seq)
 {
-    const struct succession *succession = &run->succession;
+    const struct succession *succession = run->succession;
 
     return succession_recalls(run, seq) && seq >= succession->past_data_from &&
-           seq_is_marked(&succession->past_data, seq - succession->past_data_from);
+           provenance_bit(&succession->past_data, seq - succession->past_data_from);
 }
 
 struct run *run_successor(const struct run *run)
 {
-    return run->succession.next;
+    return run->succession->next;
 }
 
 bool run_is_rolling_over(const struct run *run)
 {
-    return run->succession.under_way;
+    return run->succession->under_way;
 }
+
+void succession_finish(struct run *old, struct run *next)
+{
+    old->succession->under_way = false;
+    old->succession->next = next;
+}
+
+struct run *succession_detach(struct run *run)
+{
+    struct run *next;
+
+    if (run->succession == NULL) /* The run failed to load. */
+        return NULL;
+    next = run->succession->next;
+    run->succession->next = NULL;
+    return next;
+}
+
+static void free_state(struct run *run)
+{
+    buf_free(&run->succession->past_data);
+}
+
+const struct component succession_component = {
+    .size = sizeof(struct succession),
+    .load = load,
+    .inherit = inherit,
+    .free = free_state,
+};

@@ -2,16 +2,23 @@
 #ifndef CORDON_PROXY_RUN_SUCCESSION_H
 #define CORDON_PROXY_RUN_SUCCESSION_H
 
-#include "proxy/run/run.h"
+#include "proxy/run/component.h"
+
+enum {
+    MOST_PREDECESSORS = 8
+};
+
+/* The id of the run that this one was rolled over into, or NULL. */
+const char *run_successor_id(const struct run *run);
 
 static inline bool run_is_superseded(const struct run *run)
 {
-    return run->succession.successor[0] != '\0';
+    return run_successor_id(run) != NULL;
 }
 
-/* Has each run name the other. `old` is sealed. */
-void succession_link(struct run *old, struct run *next);
-MUST_USE bool succession_load(struct run *run, struct store *store, struct fault *fault);
+/* The keys of the MOST_PREDECESSORS earlier runs whose idempotent answers this run still gives,
+ * latest first. A key of 0 ends the list early. */
+const int64_t *run_predecessors(const struct run *run);
 /* The members "predecessor" and "successor". */
 void succession_emit(struct buf *out, const struct run *run);
 
@@ -26,11 +33,10 @@ struct run *run_successor(const struct run *run);
 /* Whether the run is sealed for a successor that is not yet in memory. */
 bool run_is_rolling_over(const struct run *run);
 
-/* The index in `next` of an agent of `old`. False for one that leaves. */
-static inline bool successor_agent(const struct run *next, const struct run *old, uint32_t agent,
-                                   uint32_t *out)
-{
-    return names_find(run_names(next), run_names(old)->items[agent], out);
-}
+/* Ends the wait that run_is_rolling_over reports. `next` is the successor, which the caller holds
+ * on behalf of `old`, or NULL if the rollover failed or the successor could not be loaded. */
+void succession_finish(struct run *old, struct run *next);
+/* Forgets the successor in memory, and returns it for the caller to release. NULL for none. */
+struct run *succession_detach(struct run *run);
 
 #endif

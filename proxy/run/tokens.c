@@ -4,12 +4,19 @@
 #include "journal/store/stored.h"
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
+#include "proxy/run/component.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     LONG_AGO = 1 /* A time of revocation that no change of the clock can undo. */
+};
+
+struct tokens {
+    void *tree;          /* Of struct token. */
+    int64_t next_expiry; /* When the next token's grace ends, as token.revoked_at. */
+    bool revoked[];      /* By agent: whether it has no valid token. */
 };
 
 const char *const role_names[] = {"admin", "defence", "auditor", "agent", NULL};
@@ -37,7 +44,7 @@ bool token_is_valid(const struct token *token, struct problem *problem)
 
 struct token *tokens_find(const struct run *run, const struct digest *digest)
 {
-    return tree_find(&run->tokens, digest, digest_compare);
+    return tree_find(&run->tokens->tree, digest, digest_compare);
 }
 
 const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem)
@@ -47,7 +54,7 @@ const struct token *tokens_add(struct run *run, const struct token *token, struc
 
     if (copy != NULL) {
         *copy = *token;
-        found = tree_add(&run->tokens, copy, digest_compare);
+        found = tree_add(&run->tokens->tree, copy, digest_compare);
     }
     if (found != NULL && found == copy)
         return copy;
@@ -66,12 +73,12 @@ void tokens_save(struct run *run, const struct token *token)
     emit_open(&value, NULL, '{');
     emit_string(&value, "role", role_names[token->role]);
     if (token->role == ROLE_AGENT)
-        emit_string(&value, "agent", run->agents[token->agent].name);
+        emit_string(&value, "agent", run_agent_name(run, token->agent));
     if (token->revoked_at != 0)
         emit_int(&value, "revokedAt", token->revoked_at);
     emit_close(&value, '}');
-    queue_put(&run->journal.queue,
-              (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0}, &value);
+    queue_put(run_queue(run), (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0},
+              &value);
 }
 
 static void save_item(void *token, void *run)
@@ -79,14 +86,9 @@ static void save_item(void *token, void *run)
     tokens_save(run, token);
 }
 
-void tokens_save_all(struct run *run)
+static void create(struct run *run)
 {
-    tree_each(&run->tokens, save_item, run);
-}
-
-void tokens_free(struct run *run)
-{
-    tree_free(&run->tokens);
+    tree_each(&run->tokens->tree, save_item, run);
 }
 
 struct revocation {
@@ -110,7 +112,7 @@ static void revoke_item(void *item, void *context)
 void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms)
 {
     tree_each(
-        &run->tokens, revoke_item,
+        &run->tokens->tree, revoke_item,
         &(struct revocation){run, model, grace_ms > 0 ? journal_clock_ms() + grace_ms : LONG_AGO});
 }
 
@@ -123,17 +125,18 @@ static void settle_item(void *item, void *context)
     if (token->revoked)
         return;
     if (token->role == ROLE_AGENT)
-        run->agents[token->agent].revoked = false;
-    if (token->revoked_at != 0 && (run->next_expiry == 0 || token->revoked_at < run->next_expiry))
-        run->next_expiry = token->revoked_at;
+        run->tokens->revoked[token->agent] = false;
+    if (token->revoked_at != 0 &&
+        (run->tokens->next_expiry == 0 || token->revoked_at < run->tokens->next_expiry))
+        run->tokens->next_expiry = token->revoked_at;
 }
 
 void tokens_settle(struct run *run)
 {
-    run->next_expiry = 0;
+    run->tokens->next_expiry = 0;
     for (size_t i = 0; i < run_names(run)->count; i++)
-        run->agents[i].revoked = true;
-    tree_each(&run->tokens, settle_item, run);
+        run->tokens->revoked[i] = true;
+    tree_each(&run->tokens->tree, settle_item, run);
 }
 
 static void finalize_item(void *item, void *run)
@@ -148,10 +151,10 @@ static void finalize_item(void *item, void *run)
 
 void tokens_expire(struct run *run)
 {
-    if (run->next_expiry == 0 || run->next_expiry > journal_clock_ms())
+    if (run->tokens->next_expiry == 0 || run->tokens->next_expiry > journal_clock_ms())
         return;
     tokens_settle(run);
-    tree_each(&run->tokens, finalize_item, run);
+    tree_each(&run->tokens->tree, finalize_item, run);
     run_wake_all(run);
 }
 
@@ -163,7 +166,7 @@ static bool read_role(void *role, const struct fact_key *key, const cJSON *value
     return name != NULL && (*(int *)role = vocabulary_find(role_names, name)) > ROLE_ADMIN;
 }
 
-bool tokens_load(void *context, const struct fact_key *key, const cJSON *value)
+static bool load_token(void *context, const struct fact_key *key, const cJSON *value)
 {
     const char *agent = stored_string(value, "agent");
     struct run *run = context;
@@ -197,5 +200,51 @@ bool tokens_stored_role(struct store *store, int64_t run, const struct digest *d
 
 bool tokens_agent_is_revoked(const struct run *run, uint32_t agent)
 {
-    return run->agents[agent].revoked;
+    return run->tokens->revoked[agent];
 }
+
+static bool load(struct run *run, struct store *store, struct fault *fault)
+{
+    if (!component_load_facts(run, store, FACT_TOKEN, load_token, fault))
+        return false;
+    tokens_settle(run);
+    return true;
+}
+
+struct inheritance {
+    struct run *next;
+    const struct run *old;
+    struct problem *problem;
+};
+
+static void take_token(void *item, void *context)
+{
+    const struct inheritance *runs = context;
+    struct token token = *(const struct token *)item;
+
+    if (token.role != ROLE_AGENT ||
+        successor_agent(runs->next, runs->old, token.agent, &token.agent))
+        tokens_add(runs->next, &token, runs->problem);
+}
+
+/* The tokens are taken this early so that a newcomer cannot be given one of them. `create` stores
+ * them. */
+static void plan_inheritance(struct run *next, const struct run *old, struct problem *problem)
+{
+    tree_each(&old->tokens->tree, take_token, &(struct inheritance){next, old, problem});
+}
+
+static void free_state(struct run *run)
+{
+    tree_free(&run->tokens->tree);
+}
+
+const struct component tokens_component = {
+    .size = sizeof(struct tokens),
+    .agent_size = sizeof(bool),
+    .create = create,
+    .load = load,
+    .sweep = tokens_expire,
+    .plan_inheritance = plan_inheritance,
+    .free = free_state,
+};

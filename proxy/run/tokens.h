@@ -40,8 +40,6 @@ struct token *tokens_find(const struct run *run, const struct digest *digest);
 /* Takes a copy. NULL with a problem, such as that the run has this token already. */
 const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem);
 void tokens_save(struct run *run, const struct token *token);
-void tokens_save_all(struct run *run);
-void tokens_free(struct run *run);
 
 /* Revokes, after the grace, each token with the model's role and agent. */
 void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms);
@@ -50,8 +48,6 @@ void tokens_settle(struct run *run);
 /* Does that, and wakes the run's requests, if a grace has ended. */
 void tokens_expire(struct run *run);
 
-/* An object_visitor for FACT_TOKEN, with the run as its context. */
-bool tokens_load(void *context, const struct fact_key *key, const cJSON *value);
 /* Looks in the store alone. Leaves *role as it was when the run has no such token, or
  * it is the revoked token of a defence or an auditor. */
 MUST_USE bool tokens_stored_role(struct store *store, int64_t run, const struct digest *digest,

@@ -3,14 +3,24 @@
 #include "journal/emit.h"
 #include "journal/store/stored.h"
 #include "proxy/base/limits.h"
+#include "proxy/run/component.h"
+#include "proxy/run/policy.h"
 
 enum {
     ATTEMPT = 1000 /* So that a rate for each second is also the rate for each millisecond. */
 };
 
+struct agent_usage {
+    int64_t used[RESOURCE_COUNT];
+    int64_t throttled;
+    bool unsaved;
+    int64_t debt; /* Thousandths of an attempt, out of the burst. */
+    int64_t debt_at;
+};
+
 bool usage_allows_attempt(struct run *run, uint32_t agent, struct problem *problem)
 {
-    struct usage *usage = &run->agents[agent].usage;
+    struct agent_usage *usage = &run->usage[agent];
     int64_t repaid =
         usage->debt > 0 ? (loop_now() - usage->debt_at) * (int64_t)limits.denied_rate : 0;
 
@@ -28,31 +38,38 @@ bool usage_allows_attempt(struct run *run, uint32_t agent, struct problem *probl
                    limits.denied_burst, limits.denied_rate);
 }
 
-void usage_emit(struct buf *out, const char *key, const struct usage *usage)
+int64_t usage_throttled(const struct run *run, uint32_t agent)
+{
+    return run->usage[agent].throttled;
+}
+
+void usage_emit(struct buf *out, const char *key, const struct run *run, uint32_t agent)
 {
     emit_open(out, key, '{');
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        emit_int(out, resource_names[i], usage->used[i]);
+        emit_int(out, resource_names[i], run->usage[agent].used[i]);
     emit_close(out, '}');
 }
 
-static void save(struct run *run, struct agent *agent)
+static void save(struct run *run, uint32_t agent)
 {
     struct buf value = {0};
 
     emit_open(&value, NULL, '{');
-    emit_int(&value, "throttled", agent->usage.throttled);
-    usage_emit(&value, "used", &agent->usage);
+    emit_int(&value, "throttled", run->usage[agent].throttled);
+    usage_emit(&value, "used", run, agent);
     emit_close(&value, '}');
-    queue_put(&run->journal.queue, (struct fact_key){FACT_USAGE, agent->name, 0}, &value);
-    agent->usage.unsaved = false;
+    queue_put(run_queue(run), (struct fact_key){FACT_USAGE, run_agent_name(run, agent), 0}, &value);
+    run->usage[agent].unsaved = false;
 }
 
 bool usage_affords(const struct run *run, uint32_t agent, const int64_t cost[RESOURCE_COUNT])
 {
+    const struct policy *policy = policy_of(run, agent);
+
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        if (cost[i] > 0 && run->agents[agent].policy.limited[i] &&
-            run->agents[agent].usage.used[i] + cost[i] > run->agents[agent].policy.budget[i])
+        if (cost[i] > 0 && policy->limited[i] &&
+            run->usage[agent].used[i] + cost[i] > policy->budget[i])
             return false;
     }
     return true;
@@ -60,36 +77,62 @@ bool usage_affords(const struct run *run, uint32_t agent, const int64_t cost[RES
 
 void usage_charge(struct run *run, uint32_t agent, const int64_t cost[RESOURCE_COUNT])
 {
-    struct agent *payer = &run->agents[agent];
+    const struct policy *policy = policy_of(run, agent);
+    struct agent_usage *usage = &run->usage[agent];
     bool limited = false;
 
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        payer->usage.used[i] += cost[i];
-        payer->usage.unsaved |= cost[i] > 0;
-        limited |= cost[i] > 0 && payer->policy.limited[i];
+        usage->used[i] += cost[i];
+        usage->unsaved |= cost[i] > 0;
+        limited |= cost[i] > 0 && policy->limited[i];
     }
     if (limited)
-        save(run, payer);
+        save(run, agent);
 }
 
 void usage_save_pending(struct run *run)
 {
-    for (size_t i = 0; i < run_names(run)->count; i++) {
-        if (run->agents[i].usage.unsaved)
-            save(run, &run->agents[i]);
+    for (uint32_t i = 0; i < run_names(run)->count; i++) {
+        if (run->usage[i].unsaved)
+            save(run, i);
     }
 }
 
-bool usage_load(void *context, const struct fact_key *key, const cJSON *value)
+static bool load_usage(void *context, const struct fact_key *key, const cJSON *value)
 {
     struct run *run = context;
     uint32_t agent;
 
     if (!names_find(run_names(run), key->name, &agent))
         return false;
-    run->agents[agent].usage.throttled = stored_int(value, "throttled", 0);
+    run->usage[agent].throttled = stored_int(value, "throttled", 0);
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        run->agents[agent].usage.used[i] =
-            stored_int(input_get(value, "used"), resource_names[i], 0);
+        run->usage[agent].used[i] = stored_int(input_get(value, "used"), resource_names[i], 0);
     return true;
 }
+
+static bool load(struct run *run, struct store *store, struct fault *fault)
+{
+    return component_load_facts(run, store, FACT_USAGE, load_usage, fault);
+}
+
+static void inherit(struct run *next, struct run *old)
+{
+    uint32_t kept;
+
+    for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
+        if (!successor_agent(next, old, agent, &kept))
+            continue;
+        next->usage[kept] = old->usage[agent];
+        next->usage[kept].throttled = 0; /* That counts the attempts that one journal lacks. */
+        save(next, kept);
+    }
+}
+
+const struct component usage_component = {
+    .agent_size = sizeof(struct agent_usage),
+    .load = load,
+    .sweep = usage_save_pending,
+    .seal = usage_save_pending,
+    .inherit = inherit,
+};

@@ -35,7 +35,7 @@ static void check_canonical(const struct buf *body)
 
 static void post(struct run *run, struct buf body)
 {
-    const int64_t before = walk_count(run->journal.walk);
+    const int64_t before = run_entry_count(run);
     struct token token = {0};
     struct call *call;
 
@@ -44,10 +44,11 @@ static void post(struct run *run, struct buf body)
         body = (struct buf){.data = body.data + 1, .len = body.len - 1};
     token.role = mark == '!' ? ROLE_AGENT : ROLE_DEFENCE;
     call = stage_call(run, &token, body);
-    snprintf(call->path.parameters[1], sizeof call->path.parameters[1], "%s", run->agents[0].name);
+    snprintf(call->path.parameters[1], sizeof call->path.parameters[1], "%s",
+             run_agent_name(run, 0));
     (mark == '=' ? put_policy : post_event)(call);
     CHECK(stage_status() != 0);
-    CHECK((stage_status() == 201) == (walk_count(run->journal.walk) > before));
+    CHECK((stage_status() == 201) == (run_entry_count(run) > before));
     CHECK(mark != '?' || stage_status() != 201);
     stage_end(call);
 }

@@ -4,6 +4,7 @@
 #include "proxy/http/address.h"
 #include "proxy/http/headers.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/snapshot.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -118,12 +119,12 @@ struct call *stage_example(void)
         "\"sha256:139d544b821b13ebea14f1b0fe18577222e415c2966e3a3511c4196055232202\"]}";
     struct call *call = stage_create((struct buf){.data = settings, .len = sizeof settings - 1});
     const struct digest document = digest_of("doc", 3);
+    struct buf documents = {0};
 
     CHECK(call->run != NULL);
     /* A run gets its snapshot back when it is loaded. */
-    call->run->snapshot = (struct snapshot){0};
-    buf_add(&call->run->snapshot.documents, &document, sizeof document);
-    CHECK(snapshot_build(&call->run->snapshot));
+    buf_add(&documents, &document, sizeof document);
+    CHECK(snapshot_fill(call->run, &documents));
     return call;
 }
 
