@@ -13,8 +13,9 @@ REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
 
 @contextlib.contextmanager
 def chromium():
-    program = shutil.which("chromium")
-    assert program, "chromium is not on the PATH: test/run.sh installs it"
+    # The shell has the same engine, and builds no browser window around each page.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    assert program, "Chromium is not on the PATH: test/run.sh installs it"
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         # No name resolves, so nothing leaves the machine even when a page tries.
