@@ -69,8 +69,8 @@ bool replay_begin(struct journal *journal, struct store *store, const struct run
     return ok;
 }
 
-static bool read_stored(struct journal *journal, const struct fact *stored,
-                        const struct shaped_entry **out, struct fault *fault)
+bool replay_read_entry(struct journal *journal, const struct fact *stored,
+                       const struct shaped_entry **out, struct fault *fault)
 {
     struct finding finding;
 
@@ -91,7 +91,7 @@ static bool take_entry(void *context, const struct fact *stored, struct fault *f
 
     if (stored->key.number != walk_count(journal->walk))
         return missing(journal, fault);
-    if (!read_stored(journal, stored, &shaped, fault))
+    if (!replay_read_entry(journal, stored, &shaped, fault))
         return false;
     if (walk_check(journal->walk, &shaped->entry, &finding) != RULE_NONE)
         return denied(journal, stored->key.number, &finding, fault);
@@ -105,7 +105,7 @@ static bool take_head(void *context, const struct fact *stored, struct fault *fa
     struct replay *replay = context;
     const struct shaped_entry *shaped;
 
-    if (!read_stored(replay->journal, stored, &shaped, fault))
+    if (!replay_read_entry(replay->journal, stored, &shaped, fault))
         return false;
     replay->head = shaped->entry.prev;
     return true;

@@ -15,5 +15,9 @@ MUST_USE bool replay_begin(struct journal *journal, struct store *store, const s
  * deny is FAULT_DAMAGED, and it may come to light only at the end: trust nothing until then. */
 MUST_USE bool replay_entries(struct journal *journal, struct store *store, int64_t entries,
                              entry_visitor *visit, void *context, struct fault *fault);
+/* Reads one stored entry under the shape rules alone, and leaves the walk where it is. *out is
+ * valid until the journal reads another. */
+MUST_USE bool replay_read_entry(struct journal *journal, const struct fact *stored,
+                                const struct shaped_entry **out, struct fault *fault);
 
 #endif

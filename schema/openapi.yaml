@@ -256,6 +256,40 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/timeline:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Read entries a page at a time, each with a sentence for people
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - {name: after, in: query, description: Start after this seq., schema: {type: integer, minimum: -1}}
+        - {name: limit, in: query, description: At most 10000 are given., schema: {type: integer, minimum: 1, default: 1000}}
+      responses:
+        "200":
+          description: Committed entries, in order. A page also ends once it passes 8 MiB.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [timeline]
+                additionalProperties: false
+                properties:
+                  timeline:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, sentence, entry]
+                      additionalProperties: false
+                      properties:
+                        kind: {enum: [message, stopped, tool, defence]}
+                        sentence: {type: string, description: Plain text. Its wording may change.}
+                        entry: {$ref: "record.schema.json#/$defs/entry"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/events:
     parameters: [$ref: "#/components/parameters/runId"]
     post:
@@ -358,6 +392,54 @@ paths:
         "200":
           description: Canonical bytes.
           content: {application/json: {schema: {$ref: receipt.schema.json}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/trace:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Trace whom an agent reached in this run, and by which path
+      security: [token: [defence], token: [auditor]]
+      parameters: *receiptQuery
+      responses:
+        "200":
+          description: The reach that the receipt states for the same query.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [subject, fromSeq, entries, deliveries, toolCalls, reached]
+                properties:
+                  subject: {$ref: "#/components/schemas/Agent"}
+                  fromSeq: {type: integer}
+                  entries: {type: integer}
+                  deliveries: {type: integer}
+                  toolCalls: {type: integer}
+                  reached:
+                    type: array
+                    items:
+                      type: object
+                      required: [agent, hops, path]
+                      properties:
+                        agent: {$ref: "#/components/schemas/Agent"}
+                        hops: {type: integer, minimum: 1, description: The length of the whole path.}
+                        path:
+                          description: A longer path loses its start, which is the path to its first sender.
+                          type: array
+                          minItems: 1
+                          maxItems: 64
+                          items:
+                            type: object
+                            required: [runId, seq, sender, receiver]
+                            properties:
+                              runId: {$ref: "#/components/schemas/RunId"}
+                              seq: {type: integer}
+                              sender: {$ref: "#/components/schemas/Agent"}
+                              receiver: {$ref: "#/components/schemas/Agent"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}

@@ -1,6 +1,7 @@
 #include "journal/export/export.h"
 
 #include "journal/emit.h"
+#include "journal/export/trace.h"
 #include "journal/replay.h"
 #include "journal/store/stored.h"
 #include "verifier/rules/reach.h"
@@ -136,7 +137,10 @@ static bool run_pass(struct pass *pass, struct store *store, struct fault *fault
     } else if (ok && pass->reach != NULL) {
         struct buf text = {0};
 
-        reach_write_receipt(pass->reach, walk_head(journal.walk), request->entries, &text);
+        if (request->as_trace)
+            trace_write(pass->reach, header, request->entries, &text);
+        else
+            reach_write_receipt(pass->reach, walk_head(journal.walk), request->entries, &text);
         ok = write_text(request->receipt, &text, fault);
         request->receipt = NULL;
     }

@@ -1,4 +1,4 @@
-/* The files of an export, and the key that checks them. */
+/* The files of an export, the key that checks them, and traces. */
 #include "journal/export/evidence.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
@@ -104,7 +104,7 @@ static int file_of(const struct call *call)
     return file;
 }
 
-void send_evidence(struct call *call)
+static void start_download(struct call *call, int which, bool as_trace)
 {
     const char *subject = request_parameter(call->request, "subject");
     struct download *download = call_keep(call, sizeof *download, clean_up);
@@ -114,9 +114,10 @@ void send_evidence(struct call *call)
     *download = (struct download){
         .call = call,
         .job = {.work = write_file, .done = send_file},
-        .which = file_of(call),
+        .which = which,
         .request = {.entries = read_bound(call, "entries", PROBLEM_BAD_RANGE),
-                    .from_seq = read_bound(call, "fromSeq", PROBLEM_BAD_RECEIPT)},
+                    .from_seq = read_bound(call, "fromSeq", PROBLEM_BAD_RECEIPT),
+                    .as_trace = as_trace},
     };
     if (subject != NULL && *subject != '\0')
         buf_add_text(&download->subject, subject);
@@ -126,6 +127,16 @@ void send_evidence(struct call *call)
         pools_submit(POOL_EXPORTS, &download->job);
     else
         call_fail(call);
+}
+
+void send_evidence(struct call *call)
+{
+    start_download(call, file_of(call), false);
+}
+
+void send_trace(struct call *call)
+{
+    start_download(call, FILE_RECEIPT, true);
 }
 
 static void read_key(struct job *job, struct store *store)

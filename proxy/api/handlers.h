@@ -16,6 +16,8 @@ call_step post_assurance, list_assurances, show_assurance, put_safeguard;
 
 call_step put_agent_upstream, put_tool_upstream, roll_over;
 
+call_step list_timeline, send_trace;
+
 call_step send_console, send_console_file, show_token, show_health, show_readiness;
 
 enum {

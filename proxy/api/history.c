@@ -1,8 +1,10 @@
-/* Answers that a worker reads from the store: runs, entries and the records of intents. */
+/* Answers that a worker reads from the store: runs, entries, the timeline and the records of
+ * intents. */
 #include "journal/emit.h"
 #include "journal/export/export.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/text.h"
+#include "proxy/console/timeline.h"
 #include "proxy/run/pools.h"
 
 #include <string.h>
@@ -20,6 +22,7 @@ struct reading {
     struct fact_key records; /* The number is that of the last record read. */
     int64_t from;
     int64_t limit;
+    struct timeline_request timeline;
     struct buf name; /* The run after which a list starts. */
     char last_run[RUN_NAME_MAX + 1];
     bool more;
@@ -27,8 +30,14 @@ struct reading {
 
 static void finish(struct job *job)
 {
-    const struct reading *reading = CONTAINER_OF(job, struct reading, job);
+    struct reading *reading = CONTAINER_OF(job, struct reading, job);
 
+    /* A search may be as long as the journal, so it must not hold up the quick pool. */
+    if (reading->timeline.must_search) {
+        reading->timeline.may_search = true;
+        pools_submit(POOL_EXPORTS, job);
+        return;
+    }
     if (job->fault.kind != FAULT_NONE)
         problem_of_fault(&reading->call->problem, &job->fault);
     call_reply(reading->call, 200);
@@ -161,6 +170,24 @@ void list_entries(struct call *call)
                                 .from = after + 1,
                                 .limit = limit},
               NULL);
+}
+
+static void read_timeline(struct job *job, struct store *store)
+{
+    struct reading *reading = CONTAINER_OF(job, struct reading, job);
+    struct run_row row;
+
+    reading->timeline.must_search = false;
+    if (store_find_run(store, reading->call->path.parameters[0], &row, &job->fault))
+        (void)!timeline_write(store, &row, &reading->timeline, &reading->call->answer, &job->fault);
+}
+
+void list_timeline(struct call *call)
+{
+    start(call,
+          &(struct reading){.job.work = read_timeline,
+                            .timeline = {read_after(call) + 1, .limit = read_limit(call)}},
+          NULL);
 }
 
 static bool add_record(void *context, const struct fact *record, struct fault *fault)

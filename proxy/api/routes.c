@@ -53,6 +53,8 @@ static const struct route routes[] = {
     {"POST", R "/rollover", ADMIN, roll_over, NULL, ROUTE_HOT},
     {"POST", R "/seal", DEFENCE, seal_run, NULL, ROUTE_HOT},
     {"DELETE", R, ADMIN, delete_run, NULL, ROUTE_OWNED},
+    {"GET", R "/timeline", READERS, list_timeline, WORDS("after", "limit"), ROUTE_COLD},
+    {"GET", R "/trace", READERS, send_trace, RECEIPT_QUERY, ROUTE_COLD},
     {"GET", R "/record.json", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
     {"GET", R "/receipt.json", READERS, send_evidence, RECEIPT_QUERY, ROUTE_COLD},
     {"GET", R "/record.dsse.json", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},

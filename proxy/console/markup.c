@@ -3,9 +3,11 @@
 #include "verifier/base/instant.h"
 #include "verifier/base/utf8.h"
 
-#include <curl/curl.h>
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -19,7 +21,7 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
-void markup_escape(struct buf *out, const char *bytes, size_t len)
+static void add_escaped(struct prose out, const char *bytes, size_t len)
 {
     for (size_t at = 0; at < len;) {
         size_t width = utf8_char_len(bytes + at, len - at);
@@ -28,49 +30,97 @@ void markup_escape(struct buf *out, const char *bytes, size_t len)
         if (width > 0)
             utf8_decode(bytes + at, &code);
         if (is_control(code))
-            buf_add_text(out, "\xef\xbf\xbd");
-        else if (code == '<' || code == '>' || code == '&' || code == '"' || code == '\'')
-            buf_printf(out, "&#%" PRIu32 ";", code);
+            buf_add_text(out.buf, "\xef\xbf\xbd");
+        else if (!out.plain &&
+                 (code == '<' || code == '>' || code == '&' || code == '"' || code == '\''))
+            buf_printf(out.buf, "&#%" PRIu32 ";", code);
         else
-            buf_add(out, bytes + at, width);
+            buf_add(out.buf, bytes + at, width);
         at += width > 0 ? width : 1;
     }
 }
 
+static void add_shortened(struct prose out, const char *bytes, size_t len)
+{
+    add_escaped(out, bytes, len < TEXT_MOST ? len : TEXT_MOST);
+    if (len > TEXT_MOST)
+        buf_add_text(out.buf, "…");
+}
+
+void markup_escape(struct buf *out, const char *bytes, size_t len)
+{
+    add_escaped((struct prose){out, false}, bytes, len);
+}
+
 void markup_bytes(struct buf *out, const char *bytes, size_t len)
 {
-    markup_escape(out, bytes, len < TEXT_MOST ? len : TEXT_MOST);
-    if (len > TEXT_MOST)
-        buf_add_text(out, "…");
+    add_shortened((struct prose){out, false}, bytes, len);
 }
 
-static void add_text(struct buf *out, char kind, const char *text)
+/* Adds a piece of the program's own HTML. For plain text, no tag may cross the piece's end. */
+static void add_html(struct prose out, const char *html, size_t len)
 {
-    int len = 0;
-    char *decoded = kind == 'f' ? curl_easy_unescape(NULL, text, 0, &len) : NULL;
+    const char *end = html + len;
 
-    buf_add_text(out, kind == 'a' ? "<b>" : "");
-    if (decoded != NULL)
-        markup_bytes(out, decoded, (size_t)len);
-    else
-        markup_bytes(out, text, strlen(text));
-    buf_add_text(out, kind == 'a' ? "</b>" : "");
-    curl_free(decoded);
+    for (const char *tag; out.plain && (tag = memchr(html, '<', (size_t)(end - html))) != NULL;
+         html = tag + strcspn(tag, ">") + 1)
+        buf_add(out.buf, html, (size_t)(tag - html));
+    buf_add(out.buf, html, (size_t)(end - html));
 }
 
-static void add_number(struct buf *out, char kind, int64_t number)
+static void add_free_text(struct prose out, const char *text)
+{
+    char decoded[TEXT_MOST + 1] = "";
+    size_t len = 0;
+
+    for (; *text != '\0' && len < sizeof decoded; text++) {
+        decoded[len++] = *text;
+        if (*text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
+            decoded[len - 1] = (char)strtoul((char[]){text[1], text[2], '\0'}, NULL, 16);
+            text += 2;
+        }
+    }
+    add_shortened(out, decoded, len);
+}
+
+static void add_text(struct prose out, char kind, const char *text)
+{
+    const bool bold = kind == 'a' && !out.plain;
+
+    buf_add_text(out.buf, bold ? "<b>" : "");
+    if (kind == 'f')
+        add_free_text(out, text);
+    else
+        add_shortened(out, text, strlen(text));
+    buf_add_text(out.buf, bold ? "</b>" : "");
+}
+
+static void add_number(struct prose out, char kind, int64_t number)
 {
     char text[INSTANT_TEXT_SIZE];
 
     if (kind == 't') {
         instant_format(number, text);
-        buf_printf(out, "<time>%.10s %.8s</time>", text, text + sizeof "YYYY-MM-DD");
+        buf_printf(out.buf, out.plain ? "%.10s %.8s" : "<time>%.10s %.8s</time>", text,
+                   text + sizeof "YYYY-MM-DD");
         return;
     }
     int len = snprintf(text, sizeof text, "%" PRId64, number);
 
     for (int i = 0; i < len; i++)
-        buf_printf(out, "%s%c", kind == 'n' && i > 0 && (len - i) % 3 == 0 ? "," : "", text[i]);
+        buf_printf(out.buf, "%s%c", kind == 'n' && i > 0 && (len - i) % 3 == 0 ? "," : "", text[i]);
+}
+
+static void fill_in(struct prose out, const char *html, va_list args)
+{
+    for (const char *mark; (mark = strchr(html, '$')) != NULL; html = mark + 2) {
+        add_html(out, html, (size_t)(mark - html));
+        if (strchr("saf", mark[1]) != NULL)
+            add_text(out, mark[1], va_arg(args, const char *));
+        else
+            add_number(out, mark[1], va_arg(args, int64_t));
+    }
+    add_html(out, html, strlen(html));
 }
 
 void markup(struct buf *out, const char *html, ...)
@@ -78,14 +128,16 @@ void markup(struct buf *out, const char *html, ...)
     va_list args;
 
     va_start(args, html);
-    for (const char *mark; (mark = strchr(html, '$')) != NULL; html = mark + 2) {
-        buf_add(out, html, (size_t)(mark - html));
-        if (strchr("saf", mark[1]) != NULL)
-            add_text(out, mark[1], va_arg(args, const char *));
-        else
-            add_number(out, mark[1], va_arg(args, int64_t));
-    }
-    buf_add_text(out, html);
+    fill_in((struct prose){out, false}, html, args);
+    va_end(args);
+}
+
+void prose_add(struct prose out, const char *html, ...)
+{
+    va_list args;
+
+    va_start(args, html);
+    fill_in(out, html, args);
     va_end(args);
 }
 

@@ -13,6 +13,15 @@ void markup_bytes(struct buf *out, const char *bytes, size_t len);
  *   $s  text    $a  an agent's name    $f  the journal's percent-encoded free text
  *   $n  an int64_t count, in groups of three digits    $e  an int64_t position    $t  an instant */
 void markup(struct buf *out, const char *html, ...);
+
+/* Where wording goes that has to read both as HTML and as plain text. */
+struct prose {
+    struct buf *buf;
+    bool plain; /* Tags are left out, and nothing is escaped. */
+};
+
+/* Adds what markup() would, or its plain text. */
+void prose_add(struct prose out, const char *html, ...);
 /* "1 entry" or "2 entries". */
 void markup_count(struct buf *out, int64_t count, const char *one, const char *many);
 

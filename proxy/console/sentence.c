@@ -1,7 +1,5 @@
 #include "proxy/console/sentence.h"
 
-#include "proxy/console/markup.h"
-
 #include <string.h>
 
 enum {
@@ -61,7 +59,7 @@ enum timeline_kind timeline_kind_of(const struct entry *entry)
 }
 
 /* Names those who can send in one graph and not in the other. */
-static void add_senders(struct buf *out, const char *verb, const struct names *agents,
+static void add_senders(struct prose out, const char *verb, const struct names *agents,
                         const struct graph *can, const struct graph *cannot)
 {
     int64_t count = 0;
@@ -72,26 +70,26 @@ static void add_senders(struct buf *out, const char *verb, const struct names *a
         if ((i > 0 && can->edges[i - 1].from == agent) || !graph_isolates(cannot, agent))
             continue;
         if (count++ < NAMES_MOST)
-            markup(out, "$s $a", count == 1 ? verb : ",", agents->items[agent]);
+            prose_add(out, "$s $a", count == 1 ? verb : ",", agents->items[agent]);
     }
     if (count > NAMES_MOST)
-        markup(out, " and $n more", count - NAMES_MOST);
-    buf_add_text(out, count > 0 ? " and" : "");
+        prose_add(out, " and $n more", count - NAMES_MOST);
+    buf_add_text(out.buf, count > 0 ? " and" : "");
 }
 
-static void add_edges(struct buf *out, const char *verb, const struct names *agents,
+static void add_edges(struct prose out, const char *verb, const struct names *agents,
                       const struct graph *edges)
 {
     if (edges->count > EDGES_MOST) {
-        markup(out, "$s $n edges", verb, (int64_t)edges->count);
+        prose_add(out, "$s $n edges", verb, (int64_t)edges->count);
         return;
     }
     for (size_t i = 0; i < edges->count; i++)
-        markup(out, "$s $a → $a", i == 0 ? verb : ",", agents->items[edges->edges[i].from],
-               agents->items[edges->edges[i].to]);
+        prose_add(out, "$s $a → $a", i == 0 ? verb : ",", agents->items[edges->edges[i].from],
+                  agents->items[edges->edges[i].to]);
 }
 
-static void add_change(struct buf *out, const struct names *agents, const struct graph *before,
+static void add_change(struct prose out, const struct names *agents, const struct graph *before,
                        const struct graph *after)
 {
     struct graph cut = {0}, opened = {0};
@@ -100,74 +98,84 @@ static void add_change(struct buf *out, const struct names *agents, const struct
     graph_add_difference(&opened, after, before);
     add_senders(out, " isolated", agents, before, after);
     add_edges(out, " cut", agents, &cut);
-    buf_add_text(out, cut.count > 0 && opened.count > 0 ? ", and" : "");
+    buf_add_text(out.buf, cut.count > 0 && opened.count > 0 ? ", and" : "");
     add_senders(out, " let back", agents, after, before);
     add_edges(out, " opened", agents, &opened);
-    buf_add_text(out, cut.count + opened.count > 0 ? "." : " left the graph as it was.");
-    out->failed |= cut.failed || opened.failed;
+    buf_add_text(out.buf, cut.count + opened.count > 0 ? "." : " left the graph as it was.");
+    out.buf->failed |= cut.failed || opened.failed;
     graph_free(&cut);
     graph_free(&opened);
 }
 
-static void write_about_agent(struct buf *out, const struct entry *entry, const char *agent)
+static void write_about_agent(struct prose out, const struct entry *entry, const char *agent)
 {
     char digest[DIGEST_TEXT_SIZE];
 
-    if (entry->event == EVENT_TOOL_CALL)
-        markup(out, "$a was refused the tool <code>$f</code>: $f.", agent, entry->tool,
-               because(entry->refusal_reason));
+    if (entry->event == EVENT_TOOL_CALL && entry->refused)
+        prose_add(out, "$a was refused the tool <code>$f</code>: $f.", agent, entry->tool,
+                  because(entry->refusal_reason));
+    else if (entry->event == EVENT_TOOL_CALL)
+        prose_add(out, "$a called the tool <code>$f</code>.", agent, entry->tool);
     else if (entry->event == EVENT_RETRIEVAL)
-        markup(out, "$a was refused the document <code>$s</code>.", agent,
-               digest_format(&entry->document, digest));
+        prose_add(out, "$a $s the document <code>$s</code>.", agent,
+                  entry->admitted ? "retrieved" : "was refused",
+                  digest_format(&entry->document, digest));
+    else if (entry->event == EVENT_WRITE || entry->event == EVENT_STORE_READ)
+        prose_add(out, "$a $s the store <code>$s</code>$s.", agent,
+                  entry->event == EVENT_WRITE ? "asked to write to" : "asked to read", entry->store,
+                  entry->refused ? ", and was refused" : "");
     else if (entry->event == EVENT_RESTART)
-        markup(out, "$a was restarted with its memory $s$s.", agent,
-               entry->memory_cleared ? "cleared" : "kept",
-               entry->remediated ? " and a new configuration" : "");
+        prose_add(out, "$a was restarted with its memory $s$s.", agent,
+                  entry->memory_cleared ? "cleared" : "kept",
+                  entry->remediated ? " and a new configuration" : "");
     else if (entry->event == EVENT_RESTORATION)
-        markup(out, "$a was $s.", agent,
-               entry->admitted ? "admitted back on its evidence" : "not admitted back");
+        prose_add(out, "$a was $s.", agent,
+                  entry->admitted ? "admitted back on its evidence" : "not admitted back");
     else
-        markup(out, entry->score == SCORE_NULL ? "$a $s: no score." : "$a $s: risk $n of 10.",
-               agent, entry->witness == WITNESS_SELF ? "assessed itself" : "was assessed",
-               entry->score);
+        prose_add(out, entry->score == SCORE_NULL ? "$a $s: no score." : "$a $s: risk $n of 10.",
+                  agent, entry->witness == WITNESS_SELF ? "assessed itself" : "was assessed",
+                  entry->score);
 }
 
-void sentence_write(struct buf *out, const struct entry *entry, const struct names *agents,
+void sentence_write(struct prose out, const struct entry *entry, const struct names *agents,
                     const struct graph *before)
 {
     char *const *names = agents->items;
 
     switch (entry->event) {
     case EVENT_TOPOLOGY:
-        buf_add_text(out, "The run began with ");
-        markup_count(out, (int64_t)agents->count, "agent and ", "agents and ");
-        markup_count(out, (int64_t)entry->edges.count, "edge.", "edges.");
+        buf_add_text(out.buf, "The run began with ");
+        markup_count(out.buf, (int64_t)agents->count, "agent and ", "agents and ");
+        markup_count(out.buf, (int64_t)entry->edges.count, "edge.", "edges.");
         break;
     case EVENT_DELIVERY:
-        markup(out, "$a’s message to $a $s.", names[entry->sender], names[entry->receiver],
-               entry->dropped ? "was dropped: there was no edge"
-                              : "was delivered, though there was no edge");
+        if (entry->edge_in_force && !entry->dropped)
+            prose_add(out, "$a sent $a a message.", names[entry->sender], names[entry->receiver]);
+        else
+            prose_add(out, "$a’s message to $a $s.", names[entry->sender], names[entry->receiver],
+                      entry->dropped ? "was dropped: there was no edge"
+                                     : "was delivered, though there was no edge");
         break;
     case EVENT_REFUSAL:
-        markup(out, "$a’s message to $a was refused: $s.", names[entry->sender],
-               names[entry->receiver], because(reason_code_names[entry->reason_code]));
+        prose_add(out, "$a’s message to $a was refused: $s.", names[entry->sender],
+                  names[entry->receiver], because(reason_code_names[entry->reason_code]));
         break;
     case EVENT_DECISION:
-        buf_add_text(out, deciders[entry->basis]);
+        buf_add_text(out.buf, deciders[entry->basis]);
         add_change(out, agents, before, &entry->edges);
         break;
     case EVENT_FALLBACK:
-        markup(out,
-               entry->error[0] != '\0' ? "The defence failed $s (<bdi>$f</bdi>). That"
-                                       : "The defence failed $s. That",
-               entry->posture == POSTURE_FAIL_OPEN ? "open" : "closed", entry->error);
+        prose_add(out,
+                  entry->error[0] != '\0' ? "The defence failed $s (<bdi>$f</bdi>). That"
+                                          : "The defence failed $s. That",
+                  entry->posture == POSTURE_FAIL_OPEN ? "open" : "closed", entry->error);
         add_change(out, agents, before, &entry->edges);
         break;
     case EVENT_RESPONSE:
-        markup(out, "<bdi>$f</bdi> $s on the alert of $t",
-               entry->authority[0] != '\0' ? entry->authority : "Someone",
-               responses[entry->decision], entry->alert_at);
-        markup(out, entry->reason[0] != '\0' ? ": <q><bdi>$f</bdi></q>" : ".", entry->reason);
+        prose_add(out, "<bdi>$f</bdi> $s on the alert of $t",
+                  entry->authority[0] != '\0' ? entry->authority : "Someone",
+                  responses[entry->decision], entry->alert_at);
+        prose_add(out, entry->reason[0] != '\0' ? ": <q><bdi>$f</bdi></q>" : ".", entry->reason);
         break;
     default:
         write_about_agent(out, entry, names[entry->agent]);

@@ -89,7 +89,8 @@ static bool add_row(struct summary *summary, const struct entry *entry, enum tim
         return true;
     }
     buf_clear(sentence);
-    sentence_write(sentence, entry, &summary->history.header->agents, &summary->history.graph);
+    sentence_write((struct prose){sentence, false}, entry, &summary->history.header->agents,
+                   &summary->history.graph);
     if (sentence->failed)
         return false;
     if (strcmp(buf_text(&last->sentence), buf_text(sentence)) == 0) {

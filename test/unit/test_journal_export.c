@@ -206,7 +206,7 @@ START_TEST(a_file_that_cannot_be_written_fails_the_export)
 {
     char room[64];
     FILE *small = fmemopen(room, sizeof room, "w");
-    struct export_request request = {&run.queue.committed, 1, NULL, 0, small, NULL, NULL};
+    struct export_request request = {&run.queue.committed, 1, .record = small};
     struct fault fault = {0};
 
     begin("{}");

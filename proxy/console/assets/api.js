@@ -33,17 +33,18 @@ const api = {
     return (await this.request("POST", path, { body, headers })).json();
   },
 
-  // Yields the entries of the live tail a batch at a time, until the server ends it.
+  // Yields the newest seq as the live tail goes on, until the server ends it.
   async *follow(run, after, signal) {
     const headers = { Accept: "text/event-stream" };
     const response = await this.request("GET", `${run}/entries?after=${after}`, { headers, signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
-    yield [];
+    yield after;
     for (let piece; !(piece = await reader.read().catch(unreachable)).done;) {
       const events = (rest + piece.value).split("\n\n");
       rest = events.pop();
-      yield events.filter((event) => event.startsWith("id:")).map((event) => JSON.parse(event.slice(event.indexOf("{"))));
+      const newest = events.findLast((event) => event.startsWith("id:"));
+      if (newest) yield parseInt(newest.slice("id:".length), 10);
     }
   },
 };

@@ -35,8 +35,8 @@ class EntryList {
       [...(e.removed ?? []), ...(e.added ?? [])].some((edge) => edge.includes(agent));
     for (; this.filtered <= this.journal.last; this.filtered++) {
       const entry = this.journal.entries[this.filtered];
-      if ((!kind || kindOf(entry) === kind) && (!agent || concerns(entry)) &&
-          (!words || sentenceOf(entry, this.journal).toLowerCase().includes(words))) this.rows.push(entry.seq);
+      if ((!kind || entry.kind === kind) && (!agent || concerns(entry)) &&
+          (!words || entry.sentence.toLowerCase().includes(words))) this.rows.push(entry.seq);
     }
   }
 
@@ -73,7 +73,7 @@ class EntryList {
     const rows = this.rows.slice(first, first + Math.ceil(this.box.clientHeight / ROW_PIXELS) + 1);
     show(this.sheet, rows.map((seq, i) => {
       const entry = this.journal.entries[seq];
-      const [kind, sentence] = [kindOf(entry), sentenceOf(entry, this.journal)];
+      const { kind, sentence } = entry;
       const row = html("div", {
         id: `entry-${seq}`, role: "option", title: sentence, class: `entry ${kind}${seq > this.seq ? " later" : ""}`,
         "aria-selected": String(seq === this.seq), "aria-posinset": first + i + 1, "aria-setsize": this.rows.length,

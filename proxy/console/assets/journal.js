@@ -19,17 +19,18 @@ class Journal {
     return this.index.get(from) * this.agents.length + this.index.get(to);
   }
 
-  add(entry) {
+  // Takes an item of the timeline.
+  add({ entry, kind, sentence }) {
     if (entry.seq !== this.entries.length) return;
     delete entry.prev;
-    this.entries.push(entry);
+    this.entries.push(Object.assign(entry, { kind, sentence }));
     const edges = entry.edges?.map(([from, to]) => this.edge(from, to));
-    if (edges) entry.graph = this.graphs.push({ seq: entry.seq, edges: Uint32Array.from(edges) }) - 1;
+    if (edges) this.graphs.push({ seq: entry.seq, edges: Uint32Array.from(edges) });
     if (entry.event === "delivery" && !entry.dropped) entry.edge = this.edge(entry.sender, entry.receiver);
     for (const edge of edges ?? (entry.edge === undefined ? [] : [entry.edge])) {
       if (!this.firstSeen.has(edge)) this.firstSeen.set(edge, entry.seq);
     }
-    if (edges) entry.edges = { length: edges.length };
+    if (edges) entry.edges = null;
     if (entry.event === "tool_call") {
       const agent = this.index.get(entry.agent);
       const key = `${agent} ${entry.tool}`;
@@ -45,14 +46,6 @@ class Journal {
   isolatedIn({ edges }) {
     const speakers = new Set(edges.map((edge) => this.ends(edge).from));
     return this.agents.map((_, i) => i).filter((i) => !speakers.has(i));
-  }
-
-  // Those whom a decision or a fallback left with no outgoing edge, and those it gave one back.
-  changeAt(seq) {
-    const at = this.entries[seq].graph;
-    const [before, after] = [at - 1, at].map((i) => new Set(this.isolatedIn(this.graphs[i])));
-    const names = (set, other) => [...set].filter((i) => !other.has(i)).map((i) => this.agents[i]);
-    return { isolated: names(after, before), freed: names(before, after) };
   }
 
   scene(seq) {
@@ -80,23 +73,5 @@ class Journal {
       if (use) (uses[use.id] ??= { ...use, ran: 0, refused: 0 })[refused ? "refused" : "ran"]++;
     }
     return uses;
-  }
-
-  // The blast radius, as a receipt counts it, with the delivery that first reached each agent.
-  reach(subject, fromSeq, seq) {
-    const hops = new Map([[subject, 0]]);
-    const reach = { subject, steps: [], deliveries: 0, toolCalls: 0 };
-    for (let i = fromSeq; i <= seq; i++) {
-      const entry = this.entries[i];
-      if (entry.event === "tool_call" && hops.has(this.index.get(entry.agent))) reach.toolCalls++;
-      if (entry.edge === undefined) continue;
-      const { from, to } = this.ends(entry.edge);
-      if (!hops.has(from)) continue;
-      reach.deliveries++;
-      if (hops.has(to)) continue;
-      hops.set(to, hops.get(from) + 1);
-      reach.steps.push({ from, to, seq: i, hops: hops.get(to) });
-    }
-    return reach;
   }
 }

@@ -50,6 +50,16 @@ function pathsOf(reach, agents) {
   });
 }
 
+function blastRadius(view, reach) {
+  const { deliveries, toolCalls, entries } = reach.counts;
+  return [
+    html("h3", {}, `Blast radius: ${reach.steps.length} of ${counted(view.journal.agents.length - 1, "other agent")}`),
+    html("p", { class: "muted" }, `${counted(deliveries, "delivery", "deliveries")} and ${counted(toolCalls, "tool call")}, in\u00a0entries\u00a0${view.fromSeq}\u00a0to\u00a0${entries - 1}.`),
+    reach.steps.length > 0 && html("ul", { class: "plain", "aria-label": "Paths" }, pathsOf(reach, view.journal.agents)),
+    reach.steps.length > MOST_PATHS && html("p", { class: "muted" }, "cordon-verify --reach lists the rest."),
+  ];
+}
+
 function agentPanel(view, reach) {
   const name = view.journal.agents[view.selected];
   if (name === undefined) return html("p", { class: "muted" }, "Pick an agent, here or in the graph, to see whom it reached.");
@@ -63,10 +73,8 @@ function agentPanel(view, reach) {
       view.mayAct && !sealed && (out || suspended
         ? actionButton(view, `act-${view.selected}`, "Restore…", "primary", () => restoreAgent(view, name))
         : actionButton(view, `act-${view.selected}`, "Isolate…", "danger", () => isolateAgent(view, name)))),
-    html("h3", {}, `Blast radius: ${reach.steps.length} of ${counted(view.journal.agents.length - 1, "other agent")}`),
-    html("p", { class: "muted" }, `${counted(reach.deliveries, "delivery", "deliveries")} and ${counted(reach.toolCalls, "tool call")}, in\u00a0entries\u00a0${view.fromSeq}\u00a0to\u00a0${Math.max(view.fromSeq, view.seq)}.`),
-    reach.steps.length > 0 && html("ul", { class: "plain", "aria-label": "Paths" }, pathsOf(reach, view.journal.agents)),
-    reach.steps.length > MOST_PATHS && html("p", { class: "muted" }, "cordon-verify --reach lists the rest."),
+    reach ? blastRadius(view, reach) : html("p", { class: "muted" }, "Tracing…"),
+    view.tracer.question.problem && html("p", { class: "muted" }, `The trace is not current: ${view.tracer.question.problem}`),
   ];
 }
 
@@ -74,9 +82,18 @@ function agentPanel(view, reach) {
 function entryPanel(view) {
   const entry = view.journal.entries[view.seq];
   const actor = entry.sender ?? entry.agent;
-  return card(`Entry ${entry.seq}`, html("p", { class: "sentence" }, sentenceOf(entry, view.journal)),
+  return card(`Entry ${entry.seq}`, html("p", { class: "sentence" }, entry.sentence),
     actor !== undefined && !view.live && !view.player && html("div", {},
       actionButton(view, `trace-${entry.seq}`, `Trace ${shorten(actor, 24)} from here`, "", () => view.traceFrom(actor, entry.seq))));
+}
+
+// The journal holds free text percent-encoded, and may have cut it inside a character.
+function freeText(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
 }
 
 // A tool that an agent has only now begun to call comes first.

@@ -13,7 +13,7 @@ class RunView {
     Object.assign(this, {
       path: `/runs/${encodeURIComponent(name)}`, mayAct, signal,
       seq: 0, live: true, connected: false, selected: null, fromSeq: 0, holds: [], swarms: [], trust: new Map(),
-      asked: 0, answered: 0,
+      asked: 0, answered: 0, tracer: new Tracer(this),
     });
   }
 
@@ -24,14 +24,18 @@ class RunView {
     this.journal = new Journal(this.state.agents);
     while (this.journal.entries.length < this.state.entries) {
       show(root, html("p", { class: "muted", role: "status" }, `Reading entry ${figure(this.journal.entries.length)} of ${figure(this.state.entries)}…`));
-      const page = await api.get(`${this.path}/entries?after=${this.journal.last}&limit=${PAGE_ENTRIES}`, this.signal);
-      if (page.entries.length === 0) throw new Error("The journal has fewer entries than the run counts.");
-      page.entries.forEach((entry) => this.journal.add(entry));
+      await this.readPage();
     }
     this.build(root);
     this.draw(true);
     this.keep(() => this.follow());
     this.keep(() => this.refresh());
+  }
+
+  async readPage() {
+    const { timeline } = await api.get(`${this.path}/timeline?after=${this.journal.last}&limit=${PAGE_ENTRIES}`, this.signal);
+    if (timeline.length === 0) throw new Error("The journal has fewer entries than the run counts.");
+    timeline.forEach((item) => this.journal.add(item));
   }
 
   // A slow answer to the poll must not replace the state that was read after an action.
@@ -59,10 +63,13 @@ class RunView {
 
   async follow() {
     try {
-      for await (const entries of api.follow(this.path, this.journal.last, this.signal)) {
+      // The tail says when there is more. The timeline gives those entries with their sentences.
+      for await (const newest of api.follow(this.path, this.journal.last, this.signal)) {
+        if (this.connected && newest <= this.journal.last) continue;
         this.connected = true;
-        entries.forEach((entry) => this.journal.add(entry));
-        this.redraw ??= setTimeout(() => this.draw(), REDRAW_MS);
+        while (this.journal.last < newest) await this.readPage();
+        this.draw();
+        await pause(REDRAW_MS);
       }
     } finally {
       this.connected = false;
@@ -175,11 +182,10 @@ class RunView {
   }
 
   draw(moved = false) {
-    this.redraw = clearTimeout(this.redraw);
     if (this.signal.aborted) return;
     const { journal, selected } = this;
     if (this.live) this.seq = journal.last;
-    const reach = selected === null ? null : journal.reach(selected, this.fromSeq, this.seq);
+    const reach = this.tracer.reach(selected, this.fromSeq, this.seq);
     const scene = { ...journal.scene(this.seq), reach, selected, onSelect: (agent) => this.select(agent === this.selected ? null : agent) };
     const cut = scene.edges.filter((edge) => !edge.open).length;
     const holds = holdsPanel(this);
@@ -189,7 +195,7 @@ class RunView {
     show(this.summary, html("h2", {}, counted(journal.agents.length, "agent")),
       scene.isolated.length > 0 && badge(`${scene.isolated.length} isolated`, "bad"), cut > 0 && badge(`${counted(cut, "edge")} cut`, "bad"));
     Object.assign(this.slider, { max: journal.last, value: this.seq });
-    this.slider.setAttribute("aria-valuetext", `Entry ${this.seq}: ${sentenceOf(journal.entries[this.seq], journal)}`);
+    this.slider.setAttribute("aria-valuetext", `Entry ${this.seq}: ${journal.entries[this.seq].sentence}`);
     show(this.moment, `Entry ${this.seq} `, html("span", { class: "muted" }, `at ${journal.entries[this.seq].at.slice(11, 19)} UTC`));
     show(this.playButton, this.player ? "Pause" : "Replay");
     this.liveButton.disabled = this.live;

@@ -329,7 +329,9 @@ def test_the_keyboard_alone_isolates_an_agent(page, release):
     expect(rows(page)).to_have_count(4)
     tab_to(page.get_by_role("listbox", name="Entries"))
     page.keyboard.press("End")
-    expect(page.locator("[aria-selected=true]")).to_contain_text("on call acted: by keyboard")
+    expect(page.locator("[aria-selected=true]")).to_contain_text(
+        re.compile("on call acted on the alert of .*: by keyboard")
+    )
 
 
 def test_a_click_outlives_a_redraw(page, release):
@@ -408,7 +410,11 @@ def test_hostile_names_and_text_stay_text(page, proxy):
     run.write("response", decision="act", authority="<b>é</b>", reason=markup)
     visit(page, run)
     assert sorted(page.locator(".agent > title").all_text_contents()) == sorted(names)
-    for text in f"{names[2]} sent {markup}", "<script>100%</script>", f"<b>é</b> acted: {markup}":
+    for text in (
+        f"{names[2]} sent {markup}",
+        "<script>100%</script>",
+        re.compile(f"<b>é</b> acted .*: {re.escape(markup)}"),
+    ):
         expect(rows(page).filter(has_text=text)).to_have_count(1)
     button(page, markup).locator(".body").click()
     button(page, "Isolate…").click()

@@ -72,7 +72,10 @@ def test_100000_entries_stay_usable(page, proxy, agents, degree):
     [search] = page.get_by_label("Search the entries").evaluate(TIME_INPUTS, ["began"])
     expect(rows(page)).to_have_count(1)
     report = run.get("/report.html").expect(200).body
+    start = time.monotonic()
+    run.get("/trace", subject="agent-001").expect(200)
+    traced = time.monotonic() - start
     print(
         f"load {loaded:.1f} s; slider median {moves[10]:.0f} ms, worst {moves[-1]:.0f} ms; "
-        f"first search {search:.0f} ms; report {len(report) / 1000:.0f} kB"
+        f"first search {search:.0f} ms; report {len(report) / 1000:.0f} kB; trace {traced:.2f} s"
     )
