@@ -22,7 +22,7 @@ struct writer {
     bool under_way;         /* From the start of a flush until its last waiter has been called. */
 };
 
-static void settle(struct pending *pending, const char *why_lost)
+static void notify_waiters(struct pending *pending, const char *why_lost)
 {
     struct write_queue *queue = pending->queue;
     struct waiter *waiter;
@@ -69,7 +69,7 @@ static void committed(struct job *job)
             queue->committed = pending->change.row;
             queue->row.key = queue->committed.key;
         }
-        settle(pending, why_lost);
+        notify_waiters(pending, why_lost);
     }
     writer->under_way = false;
 }
@@ -109,11 +109,11 @@ void writer_flush(struct writer *writer)
     if (writer->under_way)
         return;
     writer->under_way = true;
-    /* Waiters of a broken queue may queue more, so those settle before the batch is drawn up. */
+    /* Waiters of a broken queue may queue more, so they are told before the batch is drawn up. */
     while ((pending = first_broken(writer)) != NULL) {
         STAILQ_REMOVE(&writer->queued, pending, pending, link);
         pending->queue->queued = NULL;
-        settle(pending, "an earlier write was lost");
+        notify_waiters(pending, "an earlier write was lost");
     }
     STAILQ_CONCAT(&writer->committing, &writer->queued);
     for (pending = STAILQ_FIRST(&writer->committing); pending != NULL;
