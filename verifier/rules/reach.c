@@ -43,10 +43,6 @@ struct reach *reach_new(const struct header *header, uint32_t subject, int64_t f
     reach->words = words;
     reach->slots.key_size = sizeof(struct digest);
     reach->slots.item_size = sizeof(struct slot) + set_size;
-    if (subject != REACH_OF_ALL)
-        reach->subjects[subject] = 1;
-    for (size_t agent = 0; subject == REACH_OF_ALL && agent < agents; agent++)
-        reach->subjects[agent * words + agent / 64] = UINT64_C(1) << (agent % 64);
     reach->written = calloc(1, reach->slots.item_size);
     reach->hops = calloc(agents, sizeof *reach->hops);
     reach->listed = calloc(agents, sizeof *reach->listed);
@@ -54,6 +50,10 @@ struct reach *reach_new(const struct header *header, uint32_t subject, int64_t f
         reach_free(reach);
         return NULL;
     }
+    if (subject != REACH_OF_ALL)
+        reach->subjects[subject] = 1;
+    for (size_t agent = 0; subject == REACH_OF_ALL && agent < agents; agent++)
+        reach->subjects[agent * words + agent / 64] = UINT64_C(1) << (agent % 64);
     return reach;
 }
 
