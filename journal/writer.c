@@ -27,8 +27,8 @@ static void notify_waiters(struct pending *pending, const char *why_lost)
     struct write_queue *queue = pending->queue;
     struct waiter *waiter;
 
-    if (queue->settled != NULL)
-        queue->settled(queue, why_lost == NULL ? &pending->change : NULL, why_lost);
+    if (queue->on_commit != NULL)
+        queue->on_commit(queue, why_lost == NULL ? &pending->change : NULL, why_lost);
     /* The last waiter may free the queue. */
     while ((waiter = STAILQ_FIRST(&pending->waiters)) != NULL) {
         STAILQ_REMOVE_HEAD(&pending->waiters, link);

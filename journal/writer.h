@@ -24,7 +24,7 @@ struct write_queue {
     bool broken;
     bool conflict; /* It broke because its name was taken, or another writer moved the run. */
     /* Optional. Told of each change before its waiters are: NULL for one that was lost. */
-    void (*settled)(struct write_queue *queue, const struct change *change, const char *why_lost);
+    void (*on_commit)(struct write_queue *queue, const struct change *change, const char *why_lost);
     struct pending *queued;
     struct pending *committing;
 };
@@ -47,8 +47,8 @@ void queue_break(struct write_queue *queue);
 /* Breaks it, and has the waiters of a commit under way hear of a failure, however that ends: for
  * an owner that may no longer act on the run. */
 void queue_abandon(struct write_queue *queue);
-/* Calls the waiter when all that is queued so far has settled: at once, if nothing is queued.
- * Waiters are called in order. */
+/* Calls the waiter when all that is queued so far is committed or lost: at once, if nothing is
+ * queued. Waiters are called in order. */
 void queue_sync(struct write_queue *queue, struct waiter *waiter);
 /* A busy queue must not be freed. */
 bool queue_busy(const struct write_queue *queue);

@@ -27,7 +27,7 @@
 /* Named by the token's digest: {"role", "agent", "revokedAt"}. */
 #define FACT_TOKEN "token"
 /* Named by agent: how it was isolated, and the edges that it lost. */
-#define FACT_STANDING "standing"
+#define FACT_ISOLATION "standing"
 /* Named by agent: what it has used, and how often it was throttled. */
 #define FACT_USAGE "usage"
 /* Named by counter: its last value. */

@@ -1,6 +1,6 @@
 #include "proxy/api/admission.h"
 
-#include "proxy/api/detour.h"
+#include "proxy/api/hop.h"
 #include "proxy/base/limits.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
@@ -17,8 +17,8 @@ void admission_leave(struct admission *admission, bool moved)
     call->request->logged.run = NULL;
     if (admission->counted)
         call->token->open_requests--;
-    if (admission->guest != NULL)
-        guests_release(admission->guest, moved);
+    if (admission->remote != NULL)
+        remote_callers_release(admission->remote, moved);
     if (call->run != NULL)
         registry_release(call->run);
 }
@@ -78,13 +78,13 @@ static void handle(struct request *request)
     struct admission *admission = request->owner;
     struct call *call = &admission->call;
 
-    /* All again, since a body can take as long as its sender likes. */
+    /* The checks are made again, since a body can take as long as its sender likes. */
     lease_check();
     if (call->run != NULL)
-        admission->first_repeat = 0; /* It has found its run. A wait may see many rollovers. */
-    if (admission->guest != NULL)
-        detour_start(call, admission->guest->owner,
-                     admission->route->kind == ROUTE_HOT && strcmp(request->method, "GET") == 0);
+        admission->first_repeat = 0; /* A long poll may see many rollovers. */
+    if (admission->remote != NULL)
+        hop_start(call, admission->remote->owner,
+                  admission->route->kind == ROUTE_HOT && strcmp(request->method, "GET") == 0);
     else if (call->run != NULL && !is_named(call, call->run))
         call_repeat(call);
     else if (call->run == NULL || is_not_revoked(admission, call->run))
@@ -131,14 +131,14 @@ void admit_to_run(struct admission *admission, struct run *run)
         request_fail(call->request, &call->problem);
 }
 
-void admit_as_guest(struct admission *admission, struct guest *guest)
+void admit_remote(struct admission *admission, struct remote_caller *caller)
 {
-    if ((admission->guest = guest) == NULL) {
+    if ((admission->remote = caller) == NULL) {
         problem_no_memory(&admission->call.problem);
         request_fail(admission->call.request, &admission->call.problem);
         return;
     }
     if (admission->call.token == NULL)
-        admission->call.token = &guest->token;
-    admit(admission, (int)guest->token.role);
+        admission->call.token = &caller->token;
+    admit(admission, (int)caller->token.role);
 }

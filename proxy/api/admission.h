@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_API_ADMISSION_H
 #define CORDON_PROXY_API_ADMISSION_H
 
-#include "proxy/api/guests.h"
+#include "proxy/api/remote_callers.h"
 #include "proxy/api/routes.h"
 
 enum {
@@ -13,10 +13,10 @@ struct admission {
     struct call call; /* First: a handler takes the request's owner for its call. */
     const struct route *route;
     struct digest bearer;
-    bool counted;        /* Among its token's open requests. */
-    struct guest *guest; /* Held, when another node owns the run. */
+    bool counted;                 /* The request counts among its token's open ones. */
+    struct remote_caller *remote; /* It is held while another node owns the run. */
     struct timer pause;
-    int64_t first_repeat; /* Or 0. */
+    int64_t first_repeat; /* When the request was first repeated, or 0. */
 };
 
 /* Whether the route is open to the role. If not, the call has a problem. */
@@ -25,8 +25,9 @@ bool admission_permits(struct admission *admission, int role);
 /* Each of these takes over the request. The first is for a route that holds no run. */
 void admit(struct admission *admission, int role);
 void admit_to_run(struct admission *admission, struct run *run);
-/* For another node's run. Takes the guest, which is NULL for want of memory. */
-void admit_as_guest(struct admission *admission, struct guest *guest);
+/* Admits a request for another node's run. Takes over the caller, which is NULL if memory ran out.
+ */
+void admit_remote(struct admission *admission, struct remote_caller *caller);
 
 /* Lets go of all that the request was admitted to. `moved` says that its run was not there. */
 void admission_leave(struct admission *admission, bool moved);

@@ -69,7 +69,7 @@ void assurance_emit(struct call *call, const struct assurance *assurance, bool w
     emit_close(out, '}');
 }
 
-bool call_is_modest(struct call *call)
+bool call_within_agent_limits(struct call *call)
 {
     return call_is_operators(call) ||
            (usage_allows_attempt(call->run, call->token->agent, &call->problem) &&
@@ -174,7 +174,7 @@ static bool count_entry(void *context, const struct shaped_entry *shaped, struct
     const struct entry *entry = &shaped->entry;
     struct count *count = context;
 
-    /* What came before was the work of another version. */
+    /* The entries before a remediated restart were the work of another version. */
     if (entry->event == EVENT_RESTART && entry->remediated &&
         count->journal.queue.row.key == count->making->row.key &&
         entry->agent == count->making->target) {
@@ -186,7 +186,7 @@ static bool count_entry(void *context, const struct shaped_entry *shaped, struct
     return assure_tally_feed(&count->tally, shaped) || FAULT_NO_MEMORY(fault);
 }
 
-/* `counted` has the key of each run that has been, since one may be named twice. */
+/* `counted` has the keys of the runs that were counted already, since one may be named twice. */
 static bool count_run(struct making *making, struct store *store, const struct run_row *row,
                       struct buf *counted)
 {
@@ -306,7 +306,7 @@ void post_assurance(struct call *call)
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
     const cJSON *body, *decision;
 
-    if (!call_is_modest(call)) {
+    if (!call_within_agent_limits(call)) {
         call_fail(call);
         return;
     }

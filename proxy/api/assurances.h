@@ -11,10 +11,11 @@ static inline bool call_is_operators(const struct call *call)
 }
 
 /* Throttles an agent's request, and limits what it can have the run keep. False with a problem. */
-MUST_USE bool call_is_modest(struct call *call);
-/* The one that the path names. To an agent, only those made for it exist. NULL with a problem. */
+MUST_USE bool call_within_agent_limits(struct call *call);
+/* The decision that the path names. An agent finds only those that were made for it. NULL with a
+ * problem. */
 struct assurance *call_assurance(struct call *call);
-/* Adds it to the answer: unless `whole`, without its document and parameters. */
+/* Adds the decision to the answer. Only `whole` includes its document and parameters. */
 void assurance_emit(struct call *call, const struct assurance *assurance, bool whole);
 
 #endif

@@ -1,8 +1,8 @@
 /* POST /v1/runs. A worker builds the run and the loop stores it. It is then loaded like any other,
  * on its first use. */
 #include "journal/emit.h"
-#include "proxy/api/founding.h"
 #include "proxy/api/handlers.h"
+#include "proxy/api/new_run.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
 #include "proxy/run/monitors.h"
@@ -26,11 +26,11 @@ static const char *const *const members =
 struct creation {
     struct call *call;
     struct input in;
-    struct founding founding;
+    struct new_run new_run;
     struct buf snapshot; /* The value of its FACT_SNAPSHOT. */
     struct digest snapshot_root;
     struct part part;
-    bool promoted; /* To the pool for long jobs, for a large body or a snapshot in parts. */
+    bool promoted; /* It runs in the pool for long jobs: its body or snapshot is large. */
     struct job job;
     struct waiter waiter;
 };
@@ -49,7 +49,7 @@ static void read_name(struct input in, const cJSON *value, char out[RUN_NAME_MAX
 
 static void read_row(struct input in, const cJSON *body, struct run_row *row)
 {
-    founding_name(row, in.problem);
+    new_run_choose_id(row, in.problem);
     read_name(in, input_get(body, "runId"), row->run_id);
     read_name(in, input_get(body, "alias"), row->alias);
     if (strcmp(row->alias, row->run_id) == 0)
@@ -94,20 +94,20 @@ static void read_snapshot(struct creation *creation, const cJSON *value, struct 
 static void issue_tokens(struct creation *creation, cJSON *agents)
 {
     const struct input in = creation->in;
-    struct founding *founding = &creation->founding;
+    struct new_run *new_run = &creation->new_run;
     struct buf *out = &creation->call->answer;
     cJSON *settings;
 
     emit_open(out, "tokens", '{');
-    founding_issue(founding, in, (struct token){.role = ROLE_DEFENCE}, NULL, out);
-    founding_issue(founding, in, (struct token){.role = ROLE_AUDITOR}, NULL, out);
+    new_run_issue_token(new_run, in, (struct token){.role = ROLE_DEFENCE}, NULL, out);
+    new_run_issue_token(new_run, in, (struct token){.role = ROLE_AUDITOR}, NULL, out);
     emit_open(out, "agents", '{');
     cJSON_ArrayForEach (settings, agents) {
         const char *name = cJSON_IsObject(agents) ? settings->string : settings->valuestring;
         struct token token = {.role = ROLE_AGENT};
 
-        names_find(run_names(&creation->founding.run), name, &token.agent);
-        founding_issue(founding, in, token, settings, out);
+        names_find(run_names(&creation->new_run.run), name, &token.agent);
+        new_run_issue_token(new_run, in, token, settings, out);
     }
     emit_close(out, '}');
     emit_close(out, '}');
@@ -119,23 +119,23 @@ static void read_run(struct creation *creation, const cJSON *body, struct store 
 
     if (input_get(body, "snapshot") != NULL)
         read_snapshot(creation, input_get(body, "snapshot"), store);
-    read_row(creation->in, body, &creation->founding.run.journal.queue.row);
-    founding_begin(&creation->founding, body,
-                   creation->snapshot.len > 0 ? &creation->snapshot_root : NULL, &call->problem);
+    read_row(creation->in, body, &creation->new_run.run.journal.queue.row);
+    new_run_begin(&creation->new_run, body,
+                  creation->snapshot.len > 0 ? &creation->snapshot_root : NULL, &call->problem);
     if (input_ok(creation->in))
         input_edges((struct input){&call->problem, PROBLEM_MALFORMED},
-                    input_need(creation->in, body, "edges"), run_names(&creation->founding.run),
-                    &creation->founding.topology.edges);
-    if (!input_ok(creation->in) || !run_configure(&creation->founding.run, body, &call->problem))
+                    input_need(creation->in, body, "edges"), run_names(&creation->new_run.run),
+                    &creation->new_run.topology.edges);
+    if (!input_ok(creation->in) || !run_configure(&creation->new_run.run, body, &call->problem))
         return;
     emit_open(&call->answer, NULL, '{');
-    emit_string(&call->answer, "runId", run_id(&creation->founding.run));
+    emit_string(&call->answer, "runId", run_id(&creation->new_run.run));
     issue_tokens(creation, cJSON_GetObjectItemCaseSensitive(body, "agents"));
-    founding_warn(&creation->founding, &call->answer);
+    new_run_emit_warnings(&creation->new_run, &call->answer);
     emit_close(&call->answer, '}');
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "edges");
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "snapshot");
-    founding_keep(&creation->founding, body);
+    new_run_keep_settings(&creation->new_run, body);
     if (call->answer.failed)
         problem_no_memory(&call->problem);
 }
@@ -153,7 +153,7 @@ static void build(struct job *job, struct store *store)
 static void stored(struct waiter *waiter, bool committed)
 {
     struct creation *creation = CONTAINER_OF(waiter, struct creation, waiter);
-    const struct write_queue *queue = &creation->founding.run.journal.queue;
+    const struct write_queue *queue = &creation->new_run.run.journal.queue;
     struct call *call = creation->call;
 
     if (committed)
@@ -163,9 +163,9 @@ static void stored(struct waiter *waiter, bool committed)
                     "another run has \"%s\"%s as its id or alias: choose another",
                     queue->row.run_id, queue->row.alias[0] != '\0' ? " or this alias" : "");
     else
-        (void)!run_is_open(&creation->founding.run, &call->problem);
-    if (committed && (watchdog_of(&creation->founding.run) != NULL ||
-                      run_header(&creation->founding.run)->has_snapshot_root))
+        (void)!run_is_open(&creation->new_run.run, &call->problem);
+    if (committed && (watchdog_of(&creation->new_run.run) != NULL ||
+                      run_header(&creation->new_run.run)->has_snapshot_root))
         registry_load(&queue->row, NULL);
     call_reply(call, 201);
 }
@@ -173,12 +173,12 @@ static void stored(struct waiter *waiter, bool committed)
 static void store_run(struct part *part, bool part_is_stored)
 {
     struct creation *creation = CONTAINER_OF(part, struct creation, part);
-    struct run *run = &creation->founding.run;
+    struct run *run = &creation->new_run.run;
     struct write_queue *queue = run_queue(run);
 
     if (!part_is_stored)
         queue_break(queue);
-    if (!founding_queue(&creation->founding, creation->in.problem)) {
+    if (!new_run_queue(&creation->new_run, creation->in.problem)) {
         call_fail(creation->call);
         return;
     }
@@ -194,7 +194,7 @@ static void built(struct job *job)
 
     if (!input_ok(creation->in)) {
         call_fail(creation->call);
-    } else if (creation->founding.header.len == 0) {
+    } else if (creation->new_run.header.len == 0) {
         creation->promoted = true;
         pools_submit(POOL_LOADS, job);
     } else {
@@ -207,7 +207,7 @@ static void clean_up(struct call *call)
     struct creation *creation = call->state;
 
     buf_free(&creation->snapshot);
-    founding_free(&creation->founding);
+    new_run_free(&creation->new_run);
     buf_free(&creation->part.documents);
 }
 

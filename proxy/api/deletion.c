@@ -25,7 +25,7 @@ static void deleted(struct waiter *waiter, bool committed)
         call_repeat(deletion->call);
         return;
     }
-    /* Also after a failure, which may have come when the commit was already made. */
+    /* The run is forgotten after a failure too, since the commit may have been made. */
     registry_forget(queue->row.run_id);
     purge_start();
     if (committed)

@@ -1,7 +1,7 @@
 #include "proxy/api/dispatch.h"
 
 #include "proxy/api/admission.h"
-#include "proxy/api/detour.h"
+#include "proxy/api/hop.h"
 #include "proxy/api/metrics.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
@@ -66,7 +66,7 @@ static void start_over(struct timer *pause)
     request_wait(call->request, NULL, false);
     admission_leave(admission, true);
     admission->counted = false;
-    admission->guest = NULL;
+    admission->remote = NULL;
     *call = (struct call){call->request, call->path, .token = call->token == &admin ? &admin : NULL,
                           .repeat = call->repeat};
     locate(admission);
@@ -105,7 +105,8 @@ static bool has_hopped(const struct admission *admission)
     return request_header(admission->call.request, HOP_HEADER) != NULL;
 }
 
-/* For a run that this node cannot take. A node that passed the request here looks for itself. */
+/* Handles a request for a run that this node cannot take. A request hops only once: a node that
+ * passed it here is told to look for the owner again. */
 static void send_elsewhere(struct admission *admission, int role, int64_t owner)
 {
     if (has_hopped(admission))
@@ -114,8 +115,8 @@ static void send_elsewhere(struct admission *admission, int role, int64_t owner)
     else if (lease_url_of(owner) == NULL)
         call_repeat(&admission->call);
     else
-        admit_as_guest(admission, guests_note(admission->call.path.parameters[0],
-                                              &admission->bearer, (enum role)role, owner));
+        admit_remote(admission, remote_callers_note(admission->call.path.parameters[0],
+                                                    &admission->bearer, (enum role)role, owner));
 }
 
 static void run_loaded(struct run_waiter *waiter, struct run *run, const struct fault *fault)
@@ -194,15 +195,15 @@ static void locate(struct admission *admission)
 {
     const struct route *route = admission->route;
     const char *name = admission->call.path.parameters[0];
-    struct guest *guest;
+    struct remote_caller *caller;
     struct run *run;
 
     lease_check();
     if (route->kind != ROUTE_GLOBAL && (run = registry_find(name)) != NULL)
         admit_to_run(admission, run);
     else if (route->kind < ROUTE_COLD && !has_hopped(admission) &&
-             (guest = guests_find(name, &admission->bearer, route->roles)) != NULL)
-        admit_as_guest(admission, guest);
+             (caller = remote_callers_find(name, &admission->bearer, route->roles)) != NULL)
+        admit_remote(admission, caller);
     else
         start_lookup(admission);
 }

@@ -1,7 +1,7 @@
 /* POST R/events */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
-#include "proxy/defence/draft.h"
+#include "proxy/defence/event.h"
 #include "proxy/run/usage.h"
 
 #include <inttypes.h>
@@ -11,20 +11,21 @@
 
 static const struct kind {
     enum event event;
-    draft_reader *read;
+    defence_event_reader *read;
     const char *const *members;
 } kinds[] = {
-    {EVENT_DECISION, draft_decision,
+    {EVENT_DECISION, defence_read_decision,
      MEMBERS("basis", "edges", "cut", "isolate", "restore", "inbound", "pin", "riskEstimates",
              "detectorInputs", "authority", "reason", "alertAt", "responseFunction", "removed",
              "added", "isolated")},
-    {EVENT_FALLBACK, draft_fallback, MEMBERS("failurePosture", "error", "edges")},
-    {EVENT_RESTART, draft_restart,
+    {EVENT_FALLBACK, defence_read_fallback, MEMBERS("failurePosture", "error", "edges")},
+    {EVENT_RESTART, defence_read_restart,
      MEMBERS("agent", "memoryCleared", "configBefore", "configAfter", "remediated")},
-    {EVENT_ASSESSMENT, draft_assessment, MEMBERS("agent", "score", "availability", "witness")},
-    {EVENT_RESTORATION, draft_restoration,
+    {EVENT_ASSESSMENT, defence_read_assessment,
+     MEMBERS("agent", "score", "availability", "witness")},
+    {EVENT_RESTORATION, defence_read_restoration,
      MEMBERS("agent", "admitted", "threshold", "evidence", "ruleDigest")},
-    {EVENT_RESPONSE, draft_response,
+    {EVENT_RESPONSE, defence_read_response,
      MEMBERS("decision", "alertAt", "actedAt", "authority", "reason")},
 };
 
@@ -48,22 +49,22 @@ static const struct kind *read_kind(struct call *call, const cJSON *body)
     return NULL;
 }
 
-static void check_stamp(struct draft *draft, const cJSON *body)
+static void check_stamp(struct defence_event *event, const cJSON *body)
 {
-    const struct walk *walk = draft->run->journal.walk;
+    const struct walk *walk = event->run->journal.walk;
     const cJSON *prev = input_get(body, "prev");
-    struct digest given = input_digest(draft->in, prev);
+    struct digest given = input_digest(event->in, prev);
 
-    if (input_int(draft->in, input_get(body, "seq"), 0, INPUT_INT_MAX, walk_count(walk)) !=
+    if (input_int(event->in, input_get(body, "seq"), 0, INPUT_INT_MAX, walk_count(walk)) !=
         walk_count(walk))
-        problem_of_rule(draft->in.problem, RULE_CHAIN_SEQ_GAP, "the next seq is %" PRId64,
+        problem_of_rule(event->in.problem, RULE_CHAIN_SEQ_GAP, "the next seq is %" PRId64,
                         walk_count(walk));
     if (prev != NULL && !digest_equal(&given, walk_head(walk)))
-        problem_of_rule(draft->in.problem, RULE_CHAIN_BROKEN,
+        problem_of_rule(event->in.problem, RULE_CHAIN_BROKEN,
                         "prev is not the digest of the last entry");
-    draft_agree(draft,
-                input_time(draft->in, input_get(body, "at"), draft->entry.at) == draft->entry.at,
-                "at");
+    defence_event_agree(
+        event, input_time(event->in, input_get(body, "at"), event->entry.at) == event->entry.at,
+        "at");
 }
 
 static bool graph_is_as_expected(struct call *call)
@@ -82,23 +83,23 @@ static bool post(struct call *call, bool dry_run)
 {
     const cJSON *body = call_input(call, NULL);
     const struct kind *kind = read_kind(call, body);
-    struct draft draft;
+    struct defence_event event;
     bool written;
 
     if (kind == NULL || !run_is_open(call->run, &call->problem) || !graph_is_as_expected(call))
         return false;
-    draft_begin(&draft, call->run, kind->event, &call->problem);
-    draft.by = call->token;
-    check_stamp(&draft, body);
-    kind->read(&draft, body);
-    if (call->token->role == ROLE_AGENT && input_ok(draft.in))
+    defence_event_begin(&event, call->run, kind->event, &call->problem);
+    event.by = call->token;
+    check_stamp(&event, body);
+    kind->read(&event, body);
+    if (call->token->role == ROLE_AGENT && input_ok(event.in))
         (void)!usage_allows_attempt(call->run, call->token->agent, &call->problem);
     emit_open(&call->answer, NULL, '{');
-    written = draft_commit(&draft, dry_run, &call->answer);
+    written = defence_event_commit(&event, dry_run, &call->answer);
     if (dry_run)
         emit_bool(&call->answer, "dryRun", true);
     emit_close(&call->answer, '}');
-    draft_free(&draft);
+    defence_event_free(&event);
     return written && !dry_run;
 }
 

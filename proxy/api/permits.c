@@ -58,7 +58,7 @@ static void note_change(struct run *run, const char *type, const struct token *t
         emit_string(&note, "agent", run_agent_name(run, token->agent));
     emit_int(&note, "graceSeconds", grace);
     run_note_end(run, &note);
-    tokens_settle(run);
+    tokens_refresh(run);
     run_wake_all(run);
 }
 

@@ -3,11 +3,11 @@
  * successor has been loaded, and then follow. */
 #include "journal/emit.h"
 #include "journal/store/stored.h"
-#include "proxy/api/founding.h"
 #include "proxy/api/handlers.h"
-#include "proxy/api/roster.h"
+#include "proxy/api/new_run.h"
+#include "proxy/api/successor_graph.h"
+#include "proxy/api/successor_settings.h"
 #include "proxy/base/log.h"
-#include "proxy/defence/confinement.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
@@ -20,7 +20,7 @@ struct rollover {
     int64_t run;
     const cJSON *body;
     cJSON *settings;
-    struct founding founding;
+    struct new_run new_run;
     struct job job;
     struct waiter waiter;
     struct run_waiter load;
@@ -38,7 +38,7 @@ static void finish(struct rollover *rollover, struct run *next)
         watchdog_inherit(next, old);
     }
     run_wake_all(old);
-    /* Once committed it stands, even if the old run has since been lost or deleted. */
+    /* A committed rollover succeeds, even if the old run has since been lost or deleted. */
     if (call->problem.kind == PROBLEM_NONE)
         request_reply(call->request, 201, JSON_MEDIA_TYPE, &call->answer);
     else
@@ -54,7 +54,7 @@ static void loaded(struct run_waiter *waiter, struct run *next, const struct fau
 static void stored(struct waiter *waiter, bool committed)
 {
     struct rollover *rollover = CONTAINER_OF(waiter, struct rollover, waiter);
-    const struct run *next = &rollover->founding.run;
+    const struct run *next = &rollover->new_run.run;
 
     if (committed) {
         log_run(LOG_INFO, run_id(rollover->call->run), "rolled over into %s", run_id(next));
@@ -66,7 +66,7 @@ static void stored(struct waiter *waiter, bool committed)
     }
 }
 
-static void welcome_newcomers(struct rollover *rollover, struct input in, struct buf *out)
+static void issue_newcomer_tokens(struct rollover *rollover, struct input in, struct buf *out)
 {
     const cJSON *agents = input_get(rollover->settings, "agents");
     struct token token = {.role = ROLE_AGENT};
@@ -76,53 +76,54 @@ static void welcome_newcomers(struct rollover *rollover, struct input in, struct
     emit_open(out, "agents", '{');
     cJSON_ArrayForEach (settings, agents) {
         if (!names_find(run_names(rollover->call->run), settings->string, &token.agent) &&
-            names_find(run_names(&rollover->founding.run), settings->string, &token.agent))
-            founding_issue(&rollover->founding, in, token, settings, out);
+            names_find(run_names(&rollover->new_run.run), settings->string, &token.agent))
+            new_run_issue_token(&rollover->new_run, in, token, settings, out);
     }
     emit_close(out, '}');
     emit_close(out, '}');
 }
 
-/* Everything that can be refused. It changes nothing. */
+/* Does all of the rollover that can be refused, and leaves the old run unchanged. */
 static bool plan(struct rollover *rollover)
 {
     struct call *call = rollover->call;
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
     const struct run *old = call->run;
     const struct header *header = &old->journal.header;
-    struct founding *founding = &rollover->founding;
-    struct run *next = &founding->run;
+    struct new_run *new_run = &rollover->new_run;
+    struct run *next = &new_run->run;
     const struct shaped_entry *shaped;
     struct finding finding;
 
-    founding_name(&next->journal.queue.row, in.problem);
-    roster_name(rollover->settings, old, input_get(rollover->body, "agents"), in.problem);
-    founding_begin(founding, rollover->settings,
-                   header->has_snapshot_root ? &header->snapshot_root : NULL, in.problem);
+    new_run_choose_id(&next->journal.queue.row, in.problem);
+    successor_settings_name_team(rollover->settings, old, input_get(rollover->body, "agents"),
+                                 in.problem);
+    new_run_begin(new_run, rollover->settings,
+                  header->has_snapshot_root ? &header->snapshot_root : NULL, in.problem);
     if (input_ok(in))
-        roster_fill(rollover->settings, old, run_names(next), in);
+        successor_settings_update(rollover->settings, old, run_names(next), in);
     if (!input_ok(in) || !run_configure(next, rollover->settings, in.problem))
         return false;
-    confinement_carry(next, old, (struct input){in.problem, PROBLEM_MALFORMED},
-                      input_get(rollover->body, "edges"), &founding->topology.edges);
+    successor_graph_plan(next, old, (struct input){in.problem, PROBLEM_MALFORMED},
+                         input_get(rollover->body, "edges"), &new_run->topology.edges);
     run_plan_inheritance(next, old, in.problem);
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "runId", run_id(next));
-    welcome_newcomers(rollover, in, &call->answer);
-    founding_warn(founding, &call->answer);
+    issue_newcomer_tokens(rollover, in, &call->answer);
+    new_run_emit_warnings(new_run, &call->answer);
     emit_close(&call->answer, '}');
-    founding_keep(founding, rollover->settings);
+    new_run_keep_settings(new_run, rollover->settings);
     if (call->answer.failed)
         problem_no_memory(in.problem);
     if (input_ok(in) &&
-        journal_check(&next->journal, &founding->topology, &shaped, &finding) != RULE_NONE)
+        journal_check(&next->journal, &new_run->topology, &shaped, &finding) != RULE_NONE)
         problem_of_finding(in.problem, &finding);
     return input_ok(in);
 }
 
 static void queue_rollover(struct rollover *rollover)
 {
-    struct run *old = rollover->call->run, *next = &rollover->founding.run;
+    struct run *old = rollover->call->run, *next = &rollover->new_run.run;
     struct write_queue *ending = run_queue(old), *beginning = run_queue(next);
 
     beginning->row.predecessor = ending->row.key;
@@ -130,7 +131,7 @@ static void queue_rollover(struct rollover *rollover)
     memcpy(beginning->row.alias, ending->row.alias, sizeof ending->row.alias);
     registry_forget_alias(old);
     run_seal(old, NULL, -1);
-    if (founding_queue(&rollover->founding, &rollover->call->problem))
+    if (new_run_queue(&rollover->new_run, &rollover->call->problem))
         run_inherit(next, old);
     if (ending->broken || beginning->broken || rollover->call->problem.kind != PROBLEM_NONE) {
         queue_break(ending);
@@ -173,7 +174,7 @@ static void clean_up(struct call *call)
 {
     struct rollover *rollover = call->state;
 
-    founding_free(&rollover->founding);
+    new_run_free(&rollover->new_run);
     cJSON_Delete(rollover->settings);
 }
 

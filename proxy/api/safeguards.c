@@ -1,13 +1,13 @@
 /* R/assurances/{id}/safeguards/{id} */
 #include "proxy/api/assurances.h"
 #include "proxy/api/handlers.h"
-#include "proxy/defence/draft.h"
+#include "proxy/defence/event.h"
 
 #include <string.h>
 
 enum {
     REASON_BYTES = 500,
-    AGENT_PARAMETER_BYTES = 2048, /* Parsed, they take many times as much. */
+    AGENT_PARAMETER_BYTES = 2048, /* They take far more once parsed. */
 };
 
 static struct safeguard *find_safeguard(struct call *call)
@@ -23,26 +23,27 @@ static struct safeguard *find_safeguard(struct call *call)
     return NULL;
 }
 
-/* It is a person's decision, and makes no entry if there is no such edge. */
+/* Cuts the target's edges to agents that are not listed, as a person's decision. It makes no entry
+ * if there is no such edge. */
 static void cut_unlisted(struct call *call, uint32_t target, const bool *listed)
 {
     const struct graph *graph = run_graph(call->run);
     struct buf answer = {0};
-    struct draft draft;
+    struct defence_event event;
 
-    draft_begin(&draft, call->run, EVENT_DECISION, &call->problem);
-    draft.by = call->token;
-    draft.entry.basis = BASIS_GROUND_TRUTH_ORACLE;
-    draft.shift.kind = SHIFT_CUT;
+    defence_event_begin(&event, call->run, EVENT_DECISION, &call->problem);
+    event.by = call->token;
+    event.entry.basis = BASIS_GROUND_TRUTH_ORACLE;
+    event.change.kind = CHANGE_CUT;
     for (size_t i = 0; i < graph->count; i++) {
         if (graph->edges[i].from == target && !listed[graph->edges[i].to])
-            graph_add(&draft.shift.listed, graph->edges[i]);
+            graph_add(&event.change.listed, graph->edges[i]);
     }
-    if (draft.shift.listed.count > 0 || draft.shift.listed.failed) {
-        draft_derive_decision(&draft, NULL);
-        draft_commit(&draft, false, &answer);
+    if (event.change.listed.count > 0 || event.change.listed.failed) {
+        defence_event_derive_decision(&event, NULL);
+        defence_event_commit(&event, false, &answer);
     }
-    draft_free(&draft);
+    defence_event_free(&event);
     buf_free(&answer);
 }
 
@@ -61,7 +62,7 @@ static void decide(struct call *call, struct safeguard *safeguard)
     choice_read(call->run, in, safeguard->type, body, &choice);
     choice.by_operator = call_is_operators(call);
     if (input_ok(in) && choice.by_operator && choice.listed != NULL &&
-        assurance_stands(call->run, safeguard->assurance, true))
+        assurance_is_current(call->run, safeguard->assurance, true))
         cut_unlisted(call, safeguard->assurance->target, choice.listed);
     if (!input_ok(in)) {
         choice_free(&choice);
@@ -80,7 +81,7 @@ void put_safeguard(struct call *call)
     if (safeguard != NULL && safeguard->choice.made)
         problem_set(problem, PROBLEM_SAFEGUARD_DECIDED, "this safeguard has been %s already",
                     choice_status_names[safeguard->choice.status]);
-    else if (safeguard != NULL && run_is_open(call->run, problem) && call_is_modest(call))
+    else if (safeguard != NULL && run_is_open(call->run, problem) && call_within_agent_limits(call))
         decide(call, safeguard);
     call_reply(call, 200);
 }

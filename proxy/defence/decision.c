@@ -1,6 +1,6 @@
 /* The two events that change the graph: decision and fallback. */
 #include "proxy/base/text.h"
-#include "proxy/defence/shift.h"
+#include "proxy/defence/graph_change.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,36 +8,36 @@
 
 #define ESTIMATE_MAX 9.999999
 
-/* Indexed by the kind of shift. */
+/* Indexed by the kind of change. */
 static const char *const verbs[] = {"edges", "cut", "isolate", "restore"};
 
-static void read_shift(struct draft *draft, const cJSON *body)
+static void read_change(struct defence_event *event, const cJSON *body)
 {
-    const struct names *agents = run_names(draft->run);
-    struct shift *shift = &draft->shift;
+    const struct names *agents = run_names(event->run);
+    struct graph_change *change = &event->change;
     const cJSON *value = NULL;
     size_t given = 0;
 
     for (size_t kind = 0; kind < COUNT_OF(verbs); kind++) {
         if (input_get(body, verbs[kind]) != NULL && given++ == 0) {
             value = input_get(body, verbs[kind]);
-            shift->kind = (unsigned)kind;
+            change->kind = (unsigned)kind;
         }
     }
     if (given != 1)
-        problem_set(draft->in.problem, PROBLEM_MALFORMED,
+        problem_set(event->in.problem, PROBLEM_MALFORMED,
                     "a decision takes exactly one of edges, cut, isolate and restore");
-    if (shift->kind != SHIFT_ISOLATE &&
+    if (change->kind != CHANGE_ISOLATE &&
         (input_get(body, "pin") != NULL || input_get(body, "inbound") != NULL))
-        problem_set(draft->in.problem, PROBLEM_MALFORMED, "pin and inbound go with isolate only");
-    shift->pin = input_bool(draft->in, input_get(body, "pin"), false);
-    shift->inbound = input_bool(draft->in, input_get(body, "inbound"), true);
-    if (shift->kind == SHIFT_REPLACE)
-        input_edges(draft->in, value, agents, &draft->entry.edges);
-    else if (shift->kind == SHIFT_CUT)
-        input_edges(draft->in, value, agents, &shift->listed);
+        problem_set(event->in.problem, PROBLEM_MALFORMED, "pin and inbound go with isolate only");
+    change->pin = input_bool(event->in, input_get(body, "pin"), false);
+    change->inbound = input_bool(event->in, input_get(body, "inbound"), true);
+    if (change->kind == CHANGE_REPLACE)
+        input_edges(event->in, value, agents, &event->entry.edges);
+    else if (change->kind == CHANGE_CUT)
+        input_edges(event->in, value, agents, &change->listed);
     else
-        shift->named = input_agent_set(draft->in, value, agents);
+        change->named = input_agent_set(event->in, value, agents);
 }
 
 static uint32_t read_estimate(struct input in, const cJSON *value)
@@ -56,46 +56,46 @@ static uint32_t read_estimate(struct input in, const cJSON *value)
     return 0;
 }
 
-static void read_estimates(struct draft *draft, const cJSON *value)
+static void read_estimates(struct defence_event *event, const cJSON *value)
 {
-    const struct names *agents = run_names(draft->run);
-    const cJSON *estimates = input_object(draft->in, value, NULL);
+    const struct names *agents = run_names(event->run);
+    const cJSON *estimates = input_object(event->in, value, NULL);
     const cJSON *estimate;
     uint32_t agent;
 
-    draft->estimates = draft_allocate(draft, agents->count, sizeof *draft->estimates);
-    if (!input_ok(draft->in))
+    event->estimates = defence_event_allocate(event, agents->count, sizeof *event->estimates);
+    if (!input_ok(event->in))
         return;
-    memset(draft->estimates, 0xFF, agents->count * sizeof *draft->estimates);
+    memset(event->estimates, 0xFF, agents->count * sizeof *event->estimates);
     cJSON_ArrayForEach (estimate, estimates) {
         if (names_find(agents, estimate->string, &agent))
-            draft->estimates[agent] = read_estimate(draft->in, estimate);
+            event->estimates[agent] = read_estimate(event->in, estimate);
         else
-            problem_set(draft->in.problem, PROBLEM_MALFORMED,
+            problem_set(event->in.problem, PROBLEM_MALFORMED,
                         "riskEstimates names \"%.200s\", which is not an agent of this run",
                         estimate->string);
     }
     for (agent = 0; agent < agents->count; agent++) {
-        if (draft->estimates[agent] == UINT32_MAX)
-            problem_set(draft->in.problem, PROBLEM_MALFORMED,
+        if (event->estimates[agent] == UINT32_MAX)
+            problem_set(event->in.problem, PROBLEM_MALFORMED,
                         "riskEstimates needs every agent, and lacks \"%s\"", agents->items[agent]);
     }
-    draft->entry.risk_estimates = draft->estimates;
+    event->entry.risk_estimates = event->estimates;
 }
 
-static void read_inputs(struct draft *draft, const cJSON *value)
+static void read_inputs(struct defence_event *event, const cJSON *value)
 {
-    const cJSON *list = input_strings(draft->in, value);
-    struct names *inputs = &draft->entry.detector_inputs;
+    const cJSON *list = input_strings(event->in, value);
+    struct names *inputs = &event->entry.detector_inputs;
     const cJSON *name;
     size_t count = 0;
 
-    inputs->items = draft_allocate(draft, (size_t)cJSON_GetArraySize(list), sizeof(char *));
+    inputs->items = defence_event_allocate(event, (size_t)cJSON_GetArraySize(list), sizeof(char *));
     if (inputs->items == NULL)
         return;
     cJSON_ArrayForEach (name, list) {
         if (!text_is_printable(name->valuestring, 1, ENTRY_TEXT_MAX))
-            input_reject(draft->in, list, "a list of names of message fields");
+            input_reject(event->in, list, "a list of names of message fields");
         inputs->items[count++] = name->valuestring;
     }
     qsort(inputs->items, count, sizeof(char *), text_compare);
@@ -105,116 +105,117 @@ static void read_inputs(struct draft *draft, const cJSON *value)
     }
 }
 
-static void read_detector(struct draft *draft, const cJSON *body)
+static void read_detector(struct defence_event *event, const cJSON *body)
 {
-    if (basis_is_detector(draft->entry.basis)) {
-        read_estimates(draft, input_need(draft->in, body, "riskEstimates"));
-        read_inputs(draft, input_need(draft->in, body, "detectorInputs"));
+    if (basis_is_detector(event->entry.basis)) {
+        read_estimates(event, input_need(event->in, body, "riskEstimates"));
+        read_inputs(event, input_need(event->in, body, "detectorInputs"));
     } else if (input_get(body, "riskEstimates") != NULL ||
                input_get(body, "detectorInputs") != NULL) {
-        problem_set(draft->in.problem, PROBLEM_MALFORMED,
+        problem_set(event->in.problem, PROBLEM_MALFORMED,
                     "riskEstimates and detectorInputs go with a detector_ basis only");
     }
 }
 
-/* The rules let an admission stand that later evidence has voided, and ask for none once the claim
- * is withdrawn. The proxy goes on gating. */
-static void check_return(struct draft *draft, uint32_t agent)
+/* The journal's rules accept an admission that later evidence has voided, and ask for none once
+ * restorationGated is withdrawn. The proxy is stricter, and asks for a valid one in both cases. */
+static void check_return(struct defence_event *event, uint32_t agent)
 {
-    if (!shift_admits(draft->run, agent))
-        problem_of_rule(&draft->objection, RULE_REENABLE_WITHOUT_RESTORATION,
+    if (!agent_is_admitted(event->run, agent))
+        problem_of_rule(&event->objection, RULE_REENABLE_WITHOUT_RESTORATION,
                         "\"%s\" would leave isolation with no admission that still stands: post a "
                         "restart, an assessment and a restoration first",
-                        run_agent_name(draft->run, agent));
+                        run_agent_name(event->run, agent));
 }
 
-static void derive_isolation(struct draft *draft, const cJSON *given)
+static void derive_isolation(struct defence_event *event, const cJSON *given)
 {
-    size_t agents = run_names(draft->run)->count;
-    bool *stated = given != NULL ? input_agent_set(draft->in, given, run_names(draft->run)) : NULL;
-    struct entry *entry = &draft->entry;
+    size_t agents = run_names(event->run)->count;
+    bool *stated = given != NULL ? input_agent_set(event->in, given, run_names(event->run)) : NULL;
+    struct entry *entry = &event->entry;
 
-    entry->isolated = draft->isolated = draft_allocate(draft, agents, sizeof *draft->isolated);
-    for (uint32_t agent = 0; draft->isolated != NULL && agent < agents; agent++) {
+    entry->isolated = event->isolated =
+        defence_event_allocate(event, agents, sizeof *event->isolated);
+    for (uint32_t agent = 0; event->isolated != NULL && agent < agents; agent++) {
         bool isolated = graph_isolates(&entry->edges, agent);
 
         if (stated != NULL ? stated[agent] : isolated)
-            draft->isolated[entry->isolated_count++] = agent;
-        if (isolated && !run_isolates(draft->run, agent))
+            event->isolated[entry->isolated_count++] = agent;
+        if (isolated && !run_isolates(event->run, agent))
             entry->response_function = FUNCTION_ISOLATION;
-        if (!isolated && run_isolates(draft->run, agent))
-            check_return(draft, agent);
+        if (!isolated && run_isolates(event->run, agent))
+            check_return(event, agent);
     }
     if (entry->added.count > 0)
         entry->response_function = FUNCTION_RESTORATION;
     free(stated);
 }
 
-void draft_derive_decision(struct draft *draft, const cJSON *isolated)
+void defence_event_derive_decision(struct defence_event *event, const cJSON *isolated)
 {
-    shift_plan(draft);
-    derive_isolation(draft, isolated);
+    graph_change_plan(event);
+    derive_isolation(event, isolated);
 }
 
-static void take_given_edges(struct draft *draft, const cJSON *given, struct graph *derived)
+static void take_given_edges(struct defence_event *event, const cJSON *given, struct graph *derived)
 {
     if (given == NULL)
         return;
     graph_free(derived);
-    input_edge_list(draft->in, given, run_names(draft->run), derived);
+    input_edge_list(event->in, given, run_names(event->run), derived);
 }
 
-void draft_decision(struct draft *draft, const cJSON *body)
+void defence_read_decision(struct defence_event *event, const cJSON *body)
 {
-    struct entry *entry = &draft->entry;
+    struct entry *entry = &event->entry;
     enum response_function derived;
 
-    entry->basis = input_word(draft->in, input_need(draft->in, body, "basis"), basis_names, 0);
-    read_shift(draft, body);
-    read_detector(draft, body);
-    if (!input_ok(draft->in))
+    entry->basis = input_word(event->in, input_need(event->in, body, "basis"), basis_names, 0);
+    read_change(event, body);
+    read_detector(event, body);
+    if (!input_ok(event->in))
         return;
-    draft_derive_decision(draft, input_get(body, "isolated"));
-    take_given_edges(draft, input_get(body, "removed"), &entry->removed);
-    take_given_edges(draft, input_get(body, "added"), &entry->added);
+    defence_event_derive_decision(event, input_get(body, "isolated"));
+    take_given_edges(event, input_get(body, "removed"), &entry->removed);
+    take_given_edges(event, input_get(body, "added"), &entry->added);
     derived = entry->response_function;
-    entry->response_function = input_word(draft->in, input_get(body, "responseFunction"),
+    entry->response_function = input_word(event->in, input_get(body, "responseFunction"),
                                           response_function_names, (int)derived);
-    draft_agree(draft, entry->response_function == derived, "responseFunction");
+    defence_event_agree(event, entry->response_function == derived, "responseFunction");
 
-    draft->responds = input_get(body, "authority") != NULL || input_get(body, "reason") != NULL ||
+    event->responds = input_get(body, "authority") != NULL || input_get(body, "reason") != NULL ||
                       input_get(body, "alertAt") != NULL;
-    if (draft->responds) {
-        input_need(draft->in, body, "authority");
-        input_need(draft->in, body, "reason");
-        draft_responder(draft, body, &draft->response);
+    if (event->responds) {
+        input_need(event->in, body, "authority");
+        input_need(event->in, body, "reason");
+        defence_read_responder(event, body, &event->response);
     }
 }
 
-void draft_fall_back(struct draft *draft, enum posture posture, const char *error)
+void defence_event_fall_back(struct defence_event *event, enum posture posture, const char *error)
 {
-    struct graph *edges = &draft->entry.edges;
+    struct graph *edges = &event->entry.edges;
     size_t kept = 0;
 
-    draft->entry.posture = posture;
-    draft->entry.error = text_for_journal(error, draft->error);
+    event->entry.posture = posture;
+    event->entry.error = text_for_journal(error, event->error);
     for (size_t i = 0; i < edges->count; i++) {
-        if ((posture == POSTURE_FAIL_OPEN && draft->by != NULL) ||
-            graph_has(run_graph(draft->run), edges->edges[i]))
+        if ((posture == POSTURE_FAIL_OPEN && event->by != NULL) ||
+            graph_has(run_graph(event->run), edges->edges[i]))
             edges->edges[kept++] = edges->edges[i];
     }
     edges->count = kept;
-    shift_plan(draft);
+    graph_change_plan(event);
 }
 
-void draft_fallback(struct draft *draft, const cJSON *body)
+void defence_read_fallback(struct defence_event *event, const cJSON *body)
 {
-    const struct input in = draft->in;
+    const struct input in = event->in;
     enum posture posture = input_word(in, input_need(in, body, "failurePosture"), posture_names, 0);
 
     if (input_get(body, "edges") != NULL)
-        input_edges(in, input_get(body, "edges"), run_names(draft->run), &draft->entry.edges);
+        input_edges(in, input_get(body, "edges"), run_names(event->run), &event->entry.edges);
     else
-        graph_add_all(&draft->entry.edges, run_graph(draft->run));
-    draft_fall_back(draft, posture, input_string(in, input_get(body, "error"), ""));
+        graph_add_all(&event->entry.edges, run_graph(event->run));
+    defence_event_fall_back(event, posture, input_string(in, input_get(body, "error"), ""));
 }

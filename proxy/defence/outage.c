@@ -1,21 +1,21 @@
 #include "proxy/defence/outage.h"
 
 #include "proxy/base/log.h"
-#include "proxy/defence/draft.h"
+#include "proxy/defence/event.h"
 
 static void fall_back(struct run *run, enum monitor monitor, const char *error)
 {
     struct problem problem = {0};
     struct buf answer = {0};
-    struct draft draft;
+    struct defence_event event;
 
-    draft_begin(&draft, run, EVENT_FALLBACK, &problem);
-    graph_add_all(&draft.entry.edges, monitor_fallback(run, monitor));
-    draft_fall_back(&draft, monitor_posture(run, monitor), error);
-    draft_commit(&draft, false, &answer);
+    defence_event_begin(&event, run, EVENT_FALLBACK, &problem);
+    graph_add_all(&event.entry.edges, monitor_fallback(run, monitor));
+    defence_event_fall_back(&event, monitor_posture(run, monitor), error);
+    defence_event_commit(&event, false, &answer);
     if (problem.kind != PROBLEM_NONE)
         queue_break(run_queue(run));
-    draft_free(&draft);
+    defence_event_free(&event);
     buf_free(&answer);
 }
 

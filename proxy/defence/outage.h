@@ -4,8 +4,8 @@
 
 #include "proxy/run/monitors.h"
 
-/* Each does nothing if that is already so, or the run is not open. An outage begins with the
- * monitor's fallback. Its end gives no edge back. */
+/* These do nothing if the outage has already begun or ended, or the run is not open. An outage
+ * begins with the monitor's fallback. Its end gives no edge back. */
 void outage_begin(struct run *run, enum monitor monitor, const char *error);
 void outage_end(struct run *run, enum monitor monitor);
 

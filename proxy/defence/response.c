@@ -1,15 +1,15 @@
 /* What a person did about an alert. */
 #include "proxy/base/text.h"
-#include "proxy/defence/draft.h"
+#include "proxy/defence/event.h"
 
 enum {
     CLOCK_SKEW_SECONDS = 5
 };
 
-void draft_responder(struct draft *draft, const cJSON *body, struct entry *response)
+void defence_read_responder(struct defence_event *event, const cJSON *body, struct entry *response)
 {
-    const struct input in = draft->in;
-    const int64_t now = draft->entry.at;
+    const struct input in = event->in;
+    const int64_t now = event->entry.at;
 
     response->event = EVENT_RESPONSE;
     response->at = now;
@@ -21,17 +21,17 @@ void draft_responder(struct draft *draft, const cJSON *body, struct entry *respo
                        ? response->alert_at
                        : now);
     response->authority =
-        text_for_journal(input_string(in, input_get(body, "authority"), ""), draft->authority);
+        text_for_journal(input_string(in, input_get(body, "authority"), ""), event->authority);
     response->reason =
-        text_for_journal(input_string(in, input_get(body, "reason"), ""), draft->reason);
+        text_for_journal(input_string(in, input_get(body, "reason"), ""), event->reason);
 }
 
-void draft_response(struct draft *draft, const cJSON *body)
+void defence_read_response(struct defence_event *event, const cJSON *body)
 {
-    draft->entry.decision =
-        input_word(draft->in, input_need(draft->in, body, "decision"), response_decision_names, 0);
-    if (draft->entry.decision != RESPONSE_ACT && input_get(body, "actedAt") != NULL)
-        problem_set(draft->in.problem, PROBLEM_MALFORMED,
+    event->entry.decision =
+        input_word(event->in, input_need(event->in, body, "decision"), response_decision_names, 0);
+    if (event->entry.decision != RESPONSE_ACT && input_get(body, "actedAt") != NULL)
+        problem_set(event->in.problem, PROBLEM_MALFORMED,
                     "actedAt goes with the decision act only");
-    draft_responder(draft, body, &draft->entry);
+    defence_read_responder(event, body, &event->entry);
 }

@@ -1,24 +1,24 @@
 #include "proxy/defence/violators.h"
 
-#include "proxy/defence/draft.h"
+#include "proxy/defence/event.h"
 #include "proxy/run/intents.h"
 
 void violators_isolate(struct run *run)
 {
     struct problem problem = {0};
     struct buf answer = {0};
-    struct draft draft;
+    struct defence_event event;
 
-    if (intents_of(run)->condemned == NULL)
+    if (intents_of(run)->violators == NULL)
         return;
-    draft_begin(&draft, run, EVENT_DECISION, &problem);
-    draft.entry.basis = BASIS_EVIDENCE_GATE;
-    draft.shift = (struct shift){
-        .kind = SHIFT_ISOLATE, .named = intents_of(run)->condemned, .pin = true, .inbound = true};
-    intents_of(run)->condemned = NULL;
-    draft_derive_decision(&draft, NULL);
-    if (!draft_commit(&draft, false, &answer))
+    defence_event_begin(&event, run, EVENT_DECISION, &problem);
+    event.entry.basis = BASIS_EVIDENCE_GATE;
+    event.change = (struct graph_change){
+        .kind = CHANGE_ISOLATE, .named = intents_of(run)->violators, .pin = true, .inbound = true};
+    intents_of(run)->violators = NULL;
+    defence_event_derive_decision(&event, NULL);
+    if (!defence_event_commit(&event, false, &answer))
         queue_break(run_queue(run));
-    draft_free(&draft);
+    defence_event_free(&event);
     buf_free(&answer);
 }

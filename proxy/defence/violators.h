@@ -1,4 +1,4 @@
-/* Isolating the agents that their intents have condemned. */
+/* Isolating the agents that reached emergency level 3, or whose swarm was suspended. */
 #ifndef CORDON_PROXY_DEFENCE_VIOLATORS_H
 #define CORDON_PROXY_DEFENCE_VIOLATORS_H
 

@@ -27,7 +27,8 @@ struct action {
     struct digest particulars;    /* Of all else that tells it from another, parameters included. */
 };
 
-/* NULL, or else what a resource must be and this is not. Also for patterns. */
+/* Puts a resource or a pattern in normal form. Returns NULL, or else the requirement that the text
+ * does not meet. */
 MUST_USE const char *resource_normalize(const char *text, char out[RESOURCE_SIZE]);
 /* A resource or a pattern from a request, which the caller frees. NULL for none. */
 char *resource_read(struct input in, const cJSON *value);
@@ -35,13 +36,13 @@ char *resource_read(struct input in, const cJSON *value);
 void resource_name(const char *scheme, const char *name, char out[RESOURCE_SIZE]);
 /* A wildcard passes over a segment's leading dot only with `hidden`, which suits a prohibition. */
 bool resource_matches(const char *pattern, const char *resource, bool hidden);
-/* How far it lies from a pattern, from 0.55 to 0.95. */
+/* How far a resource lies from a pattern, from 0.55 to 0.95. */
 double resource_distance(const char *pattern, const char *resource);
 
 /* {"resource", "action_type", "parameters"}. It borrows from the value. */
 void action_read(struct input in, const cJSON *value, struct action *out);
 void action_emit(struct buf *out, const char *key, const struct action *action);
-/* The same for the same action, and only for that. */
+/* A digest that two actions share only if they are the same. */
 struct digest action_identity(const struct action *action);
 
 #endif

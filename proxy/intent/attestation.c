@@ -14,14 +14,14 @@ static const char *intent_id(const struct intents *intents, uint32_t agent)
 void attestation_emit_scope(struct buf *out, const struct intents *intents,
                             const struct proposed_action *proposed, const struct ruling *ruling)
 {
-    bool settled = ruling->scope == SCOPE_SETTLED || ruling->scope == SCOPE_SETTLED_BEFORE;
-    const char *verdict = settled && ruling->fit.match != MATCH_OUTSIDE ? "allowed" : "denied";
+    bool decided = ruling->scope == SCOPE_DECIDED || ruling->scope == SCOPE_DECIDED_BEFORE;
+    const char *verdict = decided && ruling->fit.match != MATCH_OUTSIDE ? "allowed" : "denied";
     const struct opinion *opinion = proposed->opinion;
 
     emit_string(out, "intent_id", intent_id(intents, proposed->agent));
     action_emit(out, "action_requested", &proposed->action);
-    emit_string(out, "scope_match", settled ? match_names[ruling->fit.match] : NULL);
-    emit_figure(out, "scope_distance", settled ? ruling->fit.distance : NAN);
+    emit_string(out, "scope_match", decided ? match_names[ruling->fit.match] : NULL);
+    emit_figure(out, "scope_distance", decided ? ruling->fit.distance : NAN);
     emit_string(out, "contract_action", ruling->scope == SCOPE_HELD ? "held" : verdict);
     if (opinion == NULL || !opinion->asked)
         return;
@@ -41,7 +41,7 @@ static void emit_veto(struct buf *out, const char *id, const char *name)
     emit_close(out, '}');
 }
 
-/* Those that veto, or those that reclassify. Returns how many. */
+/* Emits the constraints that veto the action, or those that reclassify it, and returns how many. */
 static int64_t emit_fired(struct buf *out, const struct rules *rules,
                           const struct proposed_action *proposed, const struct ruling *ruling,
                           bool vetoes)
@@ -140,7 +140,7 @@ void attestation_emit_signals(struct buf *out, const struct intents *intents,
         emit_string(out, "composite_signals", NULL);
 }
 
-/* The first step of the pipeline to fail gives the code. */
+/* The first step of the ruling to fail gives the code. */
 static const char *code_of(unsigned breaches)
 {
     if ((breaches & BREACH_VETO) != 0)

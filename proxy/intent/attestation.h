@@ -4,7 +4,7 @@
 
 #include "proxy/intent/ruling.h"
 
-/* Those of its intent_eval. */
+/* Emits the members of the block's intent_eval. */
 void attestation_emit_scope(struct buf *out, const struct intents *intents,
                             const struct proposed_action *proposed, const struct ruling *ruling);
 /* "normative_signals" and "composite_signals". `flow` is NULL when no data could move. */

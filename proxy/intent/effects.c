@@ -60,7 +60,7 @@ static void take_distance(struct intents *intents, struct intent *intent, struct
     }
     if (trust.friction > 0.8 && !intent->trajectory.sealed) {
         record_emergency(intents, intent, 3, now);
-        intent_condemn(intents, intent, "emergency level 3", now);
+        intent_mark_violator(intents, intent, "emergency level 3", now);
     }
 }
 
@@ -140,7 +140,7 @@ void ruling_apply(struct intents *intents, const struct proposed_action *propose
     } else {
         record_denial(intents, proposed, ruling, &flow);
     }
-    if (ruling->scope == SCOPE_SETTLED)
+    if (ruling->scope == SCOPE_DECIDED)
         take_distance(intents, intent, ruling->fit, now);
     if (ruling->kind == RULING_ALLOW || ruling->breaches == BREACH_SWARM) {
         trace_follow(&intent->trace, &proposed->action, &flow, now);
@@ -192,7 +192,7 @@ void hold_answer(struct intents *intents, struct hold *hold, bool approved, int6
     if (hold->kind == HOLD_SWARM) {
         governance_answer(intents, hold, now);
     } else if (hold->kind == HOLD_SCOPE && !approved && intent != NULL) {
-        /* Now, since the agent need never repeat it. */
+        /* The rejection counts now, since the agent need never repeat the action. */
         take_distance(intents, intent, (struct fit){MATCH_OUTSIDE, 0.9}, now);
         intent_save(intents, intent, now);
     }

@@ -1,11 +1,11 @@
 /* What follows from a ruling: its record, the sensor, lineage and swarm analysis. Each of these may
- * leave agents in `condemned`, whom the caller must then isolate. */
+ * leave agents in `violators`, whom the caller must then isolate. */
 #ifndef CORDON_PROXY_INTENT_EFFECTS_H
 #define CORDON_PROXY_INTENT_EFFECTS_H
 
 #include "proxy/intent/ruling.h"
 
-/* Once the action has been allowed by every gate, or denied by the pipeline, and journaled. */
+/* Applies a ruling, once its action is journaled as allowed by every gate or denied by intent. */
 void ruling_apply(struct intents *intents, const struct proposed_action *proposed,
                   const struct ruling *ruling);
 /* A stream's later event is no action, but it can hold what its sender has read since the first. */
@@ -14,9 +14,9 @@ void intents_follow_stream(struct intents *intents, uint32_t sender, uint32_t re
 /* Opens a hold on the action, and returns its id. */
 int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *proposed,
                          const struct ruling *ruling, enum hold_kind kind);
-/* A person has decided on a hold that was pending. */
+/* Applies a person's answer to a hold that was pending. */
 void hold_answer(struct intents *intents, struct hold *hold, bool approved, int64_t now);
-/* An operator lifts the cap of an emergency. */
+/* Lifts the cap that an emergency put on the agent's tier, for an operator. */
 void intent_lift_cap(struct intents *intents, struct intent *intent, int64_t now);
 
 #endif

@@ -30,8 +30,9 @@ bool governance_load(void *context, const struct fact_key *key, const cJSON *val
     return digest_parse(key->name, strlen(key->name), &digest) && remember(context, &digest);
 }
 
-/* A set is its members' contracts, in any order, so that it is news again after a restoration. */
-static bool is_news(struct intents *intents, const struct swarm *swarm)
+/* A swarm is known by its members' contracts, in any order, so that it is reported again after a
+ * restoration. */
+static bool is_unreported(struct intents *intents, const struct swarm *swarm)
 {
     struct digest key = {{(uint8_t)swarm->criteria, (uint8_t)swarm->outcome}};
     char name[DIGEST_TEXT_SIZE];
@@ -138,12 +139,13 @@ static void write_event(struct buf *out, const struct intents *intents, const st
     emit_close(out, '}');
 }
 
-/* Its links go too, or the first member to be restored would be suspended for them again. */
+/* The agent's lineage links are dropped too, or the first member to be restored would be suspended
+ * for them again. */
 static void suspend(struct intents *intents, struct intent *intent, int64_t now)
 {
     intent->contract.status = CONTRACT_SUSPENDED;
     buf_free(&intent->trace.links);
-    intent_condemn(intents, intent, "its swarm was suspended", now);
+    intent_mark_violator(intents, intent, "its swarm was suspended", now);
 }
 
 static void act_on(struct intents *intents, const struct swarm *swarm, uint32_t actor, int64_t now)
@@ -180,7 +182,7 @@ void governance_review(struct intents *intents, const struct intent *actor, int6
 {
     struct swarm swarm = swarm_weigh(intents, actor, now);
 
-    if (swarm.count > 0 && is_news(intents, &swarm))
+    if (swarm.count > 0 && is_unreported(intents, &swarm))
         act_on(intents, &swarm, actor->agent, now);
     free(swarm.members);
 }

@@ -4,9 +4,9 @@
 
 #include "proxy/intent/holds.h"
 
-/* After the agent's trace has changed. */
+/* Looks for a swarm around the agent, after its trace has changed. */
 void governance_review(struct intents *intents, const struct intent *actor, int64_t now);
-/* A person has answered the question about a swarm. */
+/* Applies a person's answer to the question about a swarm. */
 void governance_answer(struct intents *intents, const struct hold *hold, int64_t now);
 /* An object_visitor for FACT_SWARM_SEEN, with the intents as its context. */
 bool governance_load(void *context, const struct fact_key *key, const cJSON *value);

@@ -38,20 +38,21 @@ enum {
 struct hold *holds_get(const struct intents *intents, int64_t id);
 const struct hold *holds_find(const struct intents *intents, enum hold_kind kind, uint32_t agent,
                               const struct digest *identity);
-/* Its status, counting a lapse that has not been recorded yet. */
+/* The hold's status, counting a lapse that has not been recorded yet. */
 enum hold_status hold_status(const struct intents *intents, const struct hold *hold, int64_t now);
 /* Whether an attempt that cites this may use the hold's approval. One action may need two holds,
  * and can cite only one. */
 bool hold_releases(const struct intents *intents, const struct hold *hold, int64_t cited);
 bool holds_have_room(const struct intents *intents, uint32_t agent);
 
-/* Takes the model's kind, agent and identity, and frees the subject, a JSON object. The new id. */
+/* Takes the model's kind, agent and identity, and frees the subject, a JSON object. Returns the new
+ * id. */
 int64_t holds_open(struct intents *intents, struct hold model, struct buf *subject, int64_t now);
 void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status status,
                    int64_t now);
-/* Uses up those that are resolved for this action. */
+/* Uses up the holds that are resolved for this action. */
 void holds_spend(struct intents *intents, uint32_t agent, const struct digest *identity);
-/* An approval is of an action under the contract as it then stood. */
+/* Drops the agent's approvals, which were given under a contract that has since changed. */
 void holds_forget_approvals(struct intents *intents, uint32_t agent);
 /* Records each lapse, and forgets what was resolved long ago. */
 void holds_sweep(struct intents *intents, int64_t now);

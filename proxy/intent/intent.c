@@ -48,7 +48,7 @@ void intents_free(struct intents *intents)
         free(intent);
     }
     free(intents->by_agent);
-    free(intents->condemned);
+    free(intents->violators);
     tree_free(&intents->marks);
     holds_free(intents);
     hashmap_free(&intents->swarms_seen);
@@ -174,41 +174,42 @@ void intent_inherit(struct intents *intents, uint32_t agent, const struct intent
                     const struct intent *intent)
 {
     const int64_t now = journal_clock_ms();
-    struct intent heir = *intent;
+    struct intent inherited = *intent;
     struct buf text = {0};
     cJSON *trace;
 
-    heir.agent = agent;
-    heir.trajectory = (struct trajectory){.generation = intent->trajectory.generation + 1};
-    heir.trace = (struct trace){0};
+    inherited.agent = agent;
+    inherited.trajectory = (struct trajectory){.generation = intent->trajectory.generation + 1};
+    inherited.trace = (struct trace){0};
     /* By way of names, since the team may have changed. */
     trace_emit(&text, NULL, &intent->trace, intents_agents(old));
     trace = text.failed ? NULL : cJSON_ParseWithLength(text.data, text.len);
-    if (trace == NULL || !trace_load(&heir.trace, trace, intents_agents(intents)))
+    if (trace == NULL || !trace_load(&inherited.trace, trace, intents_agents(intents)))
         queue_break(&intents->journal->queue);
-    record_contract(intents, &heir, "contract_bound", now);
-    trajectory_begin(intents, &heir, now);
+    record_contract(intents, &inherited, "contract_bound", now);
+    trajectory_begin(intents, &inherited, now);
     if (intent->trajectory.sealed)
-        trajectory_seal(intents, &heir, "it was sealed before the rollover", now);
-    save_contract(intents, &heir);
-    intent_save(intents, &heir, now);
+        trajectory_seal(intents, &inherited, "it was sealed before the rollover", now);
+    save_contract(intents, &inherited);
+    intent_save(intents, &inherited, now);
     cJSON_Delete(trace);
     buf_free(&text);
-    buf_free(&heir.trajectory.state);
-    buf_free(&heir.trace.links);
+    buf_free(&inherited.trajectory.state);
+    buf_free(&inherited.trace.links);
 }
 
-void intent_condemn(struct intents *intents, struct intent *intent, const char *why, int64_t now)
+void intent_mark_violator(struct intents *intents, struct intent *intent, const char *why,
+                          int64_t now)
 {
     log_with(LOG_WARNING,
              LOG_FIELDS(LOG_FIELD("run", intents->journal->header.run_id),
                         LOG_FIELD("agent", intents_name(intents, intent->agent))),
              "isolating an agent: %s", why);
     trajectory_seal(intents, intent, why, now);
-    if (intents->condemned == NULL)
-        intents->condemned = calloc(intents_agents(intents)->count, sizeof *intents->condemned);
-    if (intents->condemned != NULL)
-        intents->condemned[intent->agent] = true;
+    if (intents->violators == NULL)
+        intents->violators = calloc(intents_agents(intents)->count, sizeof *intents->violators);
+    if (intents->violators != NULL)
+        intents->violators[intent->agent] = true;
     else
         queue_break(&intents->journal->queue);
 }

@@ -11,14 +11,15 @@ void intents_free(struct intents *intents);
 
 /* Binds a contract with these terms, or amends the one in force. A violated one is replaced. */
 void intent_put(struct intents *intents, uint32_t agent, struct input in, const cJSON *value);
-/* After an admitted restoration: no stress, a new chain and a new contract on the same terms. */
+/* Gives a restored agent no stress, a new chain and a new contract on the same terms. */
 void intent_restore(struct intents *intents, uint32_t agent);
 /* Stores an intent of the run's predecessor as that of this agent. Its contract, stress and lineage
  * go on, in a new chain that is sealed if the old one was. It is not kept in memory. */
 void intent_inherit(struct intents *intents, uint32_t agent, const struct intents *old,
                     const struct intent *intent);
-/* Seals its chain, and has it isolated. */
-void intent_condemn(struct intents *intents, struct intent *intent, const char *why, int64_t now);
+/* Seals the agent's chain, and lists the agent in `violators` to be isolated. */
+void intent_mark_violator(struct intents *intents, struct intent *intent, const char *why,
+                          int64_t now);
 /* Records any change of its tier, and stores all that changes under its contract. */
 void intent_save(struct intents *intents, struct intent *intent, int64_t now);
 

@@ -15,7 +15,7 @@ static const char *const kind_names[] = {"read", "write", "transmit", "transform
 struct mark {
     struct digest resource;
     struct origin origin;
-    int64_t writers_source; /* Whom the writer had it from, for when it reads its own. */
+    int64_t writers_source; /* The writer's own source, in case it reads the resource back. */
     TAILQ_ENTRY(mark) link;
 };
 
@@ -185,7 +185,7 @@ static void emit_agent(struct buf *out, const char *key, int64_t agent, const st
     emit_string(out, key, agent != NO_AGENT_INDEX ? agents->items[agent] : NULL);
 }
 
-/* One that has left the team counts as none. */
+/* An agent that has left the team counts as none. */
 static int64_t load_agent(const cJSON *value, const char *key, const struct names *agents)
 {
     const char *name = stored_string(value, key);
@@ -259,7 +259,8 @@ void lineage_mark(struct intents *intents, uint32_t writer, const struct action 
 
     if (old != NULL)
         forget_mark(intents, old);
-    /* Two for each that is added, so that the expired never pile up and never stall the loop. */
+    /* Two expired marks go for each that is added, so that they never pile up and never stall the
+     * loop. */
     for (int i = 0; i < 2 && (old = TAILQ_FIRST(&intents->marks_by_age)) != NULL &&
                     !lineage_lasts(old->origin.at, now);
          i++)

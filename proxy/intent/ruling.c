@@ -32,7 +32,7 @@ static void follow_hold(const struct intents *intents, const struct proposed_act
         out->fit = flagged;
     } else if (status == HOLD_REJECTED) {
         out->fit = (struct fit){MATCH_OUTSIDE, 0.9};
-        out->scope = SCOPE_SETTLED_BEFORE;
+        out->scope = SCOPE_DECIDED_BEFORE;
     } else {
         out->scope = SCOPE_HELD;
         out->hold = hold->id;
@@ -41,7 +41,7 @@ static void follow_hold(const struct intents *intents, const struct proposed_act
 }
 
 /* False when the evaluator has to be asked first. */
-static bool settle_scope(const struct intents *intents, const struct intent *intent,
+static bool decide_scope(const struct intents *intents, const struct intent *intent,
                          const struct proposed_action *proposed, struct ruling *out)
 {
     const struct scope *scope = &intent->terms.scope;
@@ -49,7 +49,7 @@ static bool settle_scope(const struct intents *intents, const struct intent *int
     const struct hold *hold;
     struct digest identity;
 
-    out->scope = SCOPE_SETTLED;
+    out->scope = SCOPE_DECIDED;
     out->fit = scope_fit(scope, &proposed->action, out->traits.classification >= CLASS_RESTRICTED);
     if (out->fit.match != MATCH_OUTSIDE || !scope->has_descriptions ||
         scope_excludes(scope, &proposed->action))
@@ -144,7 +144,7 @@ struct ruling intents_rule(const struct intents *intents, const struct proposed_
         ruling.breaches = BREACH_STATUS;
     else if (proposed->action.resource[0] == '\0')
         ruling.breaches = BREACH_RESOURCE;
-    else if (!settle_scope(intents, intent, proposed, &ruling))
+    else if (!decide_scope(intents, intent, proposed, &ruling))
         ruling.kind = RULING_ASK;
     else if (ruling.breaches == 0)
         run_steps(intents, intent, proposed, &ruling);

@@ -1,4 +1,5 @@
-/* The pipeline: status, veto, scope, tier gate, risk against trust. It changes nothing. */
+/* Rules on an action by its agent's intent, in steps: status, veto, scope, tier gate, and risk
+ * against trust. A ruling changes nothing. */
 #ifndef CORDON_PROXY_INTENT_RULING_H
 #define CORDON_PROXY_INTENT_RULING_H
 
@@ -12,14 +13,14 @@ enum {
 /* What the evaluator made of an action. */
 struct opinion {
     bool asked;
-    int64_t revision; /* Of the terms that it was shown. */
+    int64_t revision; /* The revision of the terms that the evaluator was shown. */
     bool given;
     struct fit fit;
     double confidence;
     char reasoning[REASONING_SIZE]; /* Or else why there is no opinion. */
 };
 
-/* An agent's wish to act. */
+/* An action that an agent asks to take. */
 struct proposed_action {
     uint32_t agent;
     int64_t receiver; /* Of a message, or NO_AGENT_INDEX. */
@@ -48,15 +49,15 @@ struct ruling {
         RULING_NONE, /* Intents have nothing to say of it. */
         RULING_ALLOW,
         RULING_DENY,
-        RULING_ASK, /* The evaluator. */
+        RULING_ASK, /* The evaluator must be asked. */
         RULING_HOLD,
     } kind;
     unsigned breaches;
     enum {
         SCOPE_SKIPPED,
-        SCOPE_SETTLED,
+        SCOPE_DECIDED,
         SCOPE_HELD,
-        SCOPE_SETTLED_BEFORE, /* A person rejected it, and that has been counted. */
+        SCOPE_DECIDED_BEFORE, /* A person rejected it, and that has been counted. */
     } scope;
     struct fit fit;
     struct traits traits;
@@ -67,7 +68,7 @@ struct ruling {
 
 /* Whether intents could have anything to say of this agent. */
 bool intents_concern(const struct intents *intents, uint32_t agent);
-/* Whether its contract lets it act at all. */
+/* Whether the agent's contract lets it act at all. */
 bool intents_let_act(const struct intents *intents, uint32_t agent);
 struct ruling intents_rule(const struct intents *intents, const struct proposed_action *proposed);
 

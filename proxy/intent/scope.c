@@ -147,7 +147,8 @@ struct fit scope_fit(const struct scope *scope, const struct action *action, boo
         if (fit.distance < nearest.distance)
             nearest = fit;
     }
-    /* As it is recorded: 0.55 + 0.15 must not lie above a veto_distance of 0.7. */
+    /* The distance is rounded as it is recorded: 0.55 + 0.15 must not lie above a veto_distance of
+     * 0.7. */
     nearest.distance = round(nearest.distance * 1e6) / 1e6;
     return isinf(nearest.distance) ? (struct fit){MATCH_OUTSIDE, 0.9} : nearest;
 }

@@ -36,7 +36,8 @@ struct scope {
 void scope_read(struct input in, const cJSON *entries, const cJSON *exclude, struct scope *out);
 void scope_free(struct scope *scope);
 bool scope_excludes(const struct scope *scope, const struct action *action);
-/* By its exclusions and structured entries. `guarded` is true of a restricted resource. */
+/* Measures the action by the scope's exclusions and structured entries. `guarded` is true of a
+ * restricted resource. */
 struct fit scope_fit(const struct scope *scope, const struct action *action, bool guarded);
 
 #endif

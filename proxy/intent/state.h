@@ -133,7 +133,7 @@ struct intents {
     struct digest flight_head;
     int64_t swarm_events;
     int64_t last_hold;
-    bool *condemned; /* By agent: those that the journal has yet to isolate. NULL for none. */
+    bool *violators; /* By agent: whether it has yet to be isolated. NULL for none. */
 };
 
 /* Whether any agent has an intent. */

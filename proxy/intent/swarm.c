@@ -183,7 +183,7 @@ static struct swarm weigh_candidate(const struct survey *survey, uint32_t agents
     return swarm;
 }
 
-/* The first candidate that binds, or else the first that there is. */
+/* Picks the first candidate set that binds, or else the first of any kind. */
 struct swarm swarm_weigh(const struct intents *intents, const struct intent *actor, int64_t now)
 {
     const uint32_t agents = (uint32_t)intents_agents(intents)->count;

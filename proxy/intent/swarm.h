@@ -28,8 +28,8 @@ struct swarm {
     const struct data_use *crossing; /* The worst, or NULL. */
 };
 
-/* The set around one agent, which may be a changed copy of the one in the intents. Changes nothing.
- * When memory runs out there is no set. */
+/* Finds the swarm around one agent, which may be a changed copy of the one in the intents. Changes
+ * nothing. When memory runs out there is no set. */
 struct swarm swarm_weigh(const struct intents *intents, const struct intent *actor, int64_t now);
 
 #endif

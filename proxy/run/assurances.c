@@ -126,8 +126,10 @@ static void save(struct run *run, const struct assurance *assurance)
     queue_put(run_queue(run), (struct fact_key){FACT_ASSURANCE, NULL, assurance->number}, &text);
 }
 
-/* The pair's latest decision names their contract, but an agent's has no say over an operator. */
-bool assurance_stands(const struct run *run, const struct assurance *assurance, bool by_operator)
+/* The pair's latest decision names their contract, but an agent's decision does not overrule an
+ * operator's choice. */
+bool assurance_is_current(const struct run *run, const struct assurance *assurance,
+                          bool by_operator)
 {
     const struct assurance *latest = assurance;
 
@@ -151,7 +153,7 @@ static void bind_safeguard(struct run *run, struct safeguard *safeguard)
                         safeguard->type == SAFEGUARD_GRANT_TOOL_ACCESS;
 
     safeguard->binds = choice->made && choice->status != CHOICE_REJECTED && !choice->released &&
-                       !widens && assurance_stands(run, assurance, choice->by_operator);
+                       !widens && assurance_is_current(run, assurance, choice->by_operator);
     if (!safeguard->binds)
         return;
     safeguard->next_of_target = run->assurances->binding[assurance->target];

@@ -21,7 +21,7 @@ struct choice {
     cJSON *parameters;
     struct scope scope; /* What is allowed, or else what needs approval. */
     bool *listed;       /* By agent: to whom the target may still send. */
-    int64_t allowance;  /* Of actions before the checkpoint. */
+    int64_t allowance;  /* How many actions may come before the checkpoint. */
     int64_t used;
     bool released;
 };
@@ -48,7 +48,7 @@ struct assurance {
     struct assurance *older;
 };
 
-/* The one after this in the agent's `safeguards`. */
+/* The next safeguard in the list that safeguards_of starts for the agent. */
 static inline struct safeguard *safeguard_next(const struct safeguard *safeguard, uint32_t agent)
 {
     return safeguard->assurance->target == agent ? safeguard->next_of_target
@@ -68,7 +68,8 @@ struct assurance *assurances_find(const struct run *run, const char *id);
 struct assurance *assurances_add(struct run *run, struct input in, const cJSON *decision,
                                  bool by_operator);
 /* Whether an acceptance by this side would bind now. */
-bool assurance_stands(const struct run *run, const struct assurance *assurance, bool by_operator);
+bool assurance_is_current(const struct run *run, const struct assurance *assurance,
+                          bool by_operator);
 
 /* Reads "status" and "parameters". Free *out whatever happens, unless safeguard_decide takes it. */
 void choice_read(const struct run *run, struct input in, enum safeguard_type type,
@@ -78,9 +79,9 @@ void choice_free(struct choice *choice);
 void safeguard_decide(struct run *run, struct safeguard *safeguard, const struct choice *choice,
                       const char *reason);
 void safeguard_save(struct run *run, const struct safeguard *safeguard);
-/* That of the hold by which a checkpoint is released. */
+/* The identity of the hold by which a checkpoint is released. */
 struct digest safeguard_identity(const struct safeguard *safeguard);
-/* A person has approved the checkpoint's hold that has this identity. */
+/* Releases a checkpoint, once a person has approved the hold that has this identity. */
 void assurances_release(struct run *run, const struct digest *identity);
 
 /* The first of the safeguards that bind what the agent does, or NULL. */

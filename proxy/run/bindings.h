@@ -27,7 +27,8 @@ enum ownership {
 };
 
 enum ownership bindings_owner(const struct run *run, struct handle handle);
-/* Unless it has an owner. An agent with very many sessions loses its oldest. */
+/* Binds the id to the agent, unless it has an owner. An agent with very many sessions loses its
+ * oldest. */
 void bindings_add(struct run *run, struct handle handle);
 void bindings_remove(struct run *run, struct handle handle);
 

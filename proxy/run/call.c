@@ -196,7 +196,7 @@ static void claim(struct timer *retry)
     pools_submit(POOL_QUICK, &keyed->job);
 }
 
-/* The run's own name is left out of it, because an alias may stand for that. */
+/* The digest leaves out the run's own name, because an alias may stand for that. */
 static bool name_request(const struct call *call, const char *key, char name[DIGEST_TEXT_SIZE])
 {
     const struct request *request = call->request;

@@ -23,7 +23,7 @@ struct call {
     void *state;       /* The handler's, from call_keep. */
     bool by_alias;
     bool forwarded;    /* Its request has left the proxy, so it is never repeated. */
-    call_step *repeat; /* Its maker's, for call_repeat. */
+    call_step *repeat; /* The call's maker sets it, for call_repeat. */
 
     /* The rest belongs to proxy/run. */
     cJSON *input;
@@ -39,7 +39,7 @@ struct call {
 MUST_USE void *call_keep(struct call *call, size_t size, call_step *cleanup);
 /* The body as an object with no members but these. It lasts as long as the call. */
 const cJSON *call_input(struct call *call, const char *const *members);
-/* Frees it early: for a worker that has read a large one. */
+/* Frees the parsed body early, for a worker that has read a large one. */
 void call_drop_input(struct call *call);
 /* The agent that a parameter of the path names. */
 MUST_USE bool call_agent(struct call *call, size_t parameter, uint32_t *agent);
@@ -53,7 +53,7 @@ void call_fail(struct call *call);
  * whose run has moved. The same rules hold as for any other end. */
 void call_repeat(struct call *call);
 
-/* Whether it came by an alias, which a rollover has since passed on. */
+/* Whether the call came by an alias, which a rollover has since passed on. */
 bool call_is_outdated(const struct call *call);
 /* Makes a call of an agent one of its run's successor, if that is in memory and has the agent.
  * Nothing that it has borrowed from the run may be used afterwards. */

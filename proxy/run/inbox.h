@@ -10,11 +10,11 @@ struct inbox_message {
     uint32_t receiver;
     size_t bytes;
     struct digest digest;
-    bool handed_over;         /* Since the run was loaded. */
+    bool handed_over;         /* Whether it was, since the run was loaded. */
     const char *content_type; /* Or NULL. */
     const char *purpose;
     TAILQ_ENTRY(inbox_message) link;
-    char text[]; /* Behind those two. */
+    char text[]; /* The two strings above point into this. */
 };
 
 MUST_USE bool inbox_has_room(const struct run *run, struct edge edge, size_t bytes,

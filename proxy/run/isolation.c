@@ -24,7 +24,7 @@ void isolation_save(struct run *run, uint32_t agent)
     emit_bool(&value, "pinnedInbound", isolation->pinned_inbound);
     emit_edges(&value, "lost", &isolation->lost, run_names(run));
     emit_close(&value, '}');
-    queue_put(run_queue(run), (struct fact_key){FACT_STANDING, run_agent_name(run, agent), 0},
+    queue_put(run_queue(run), (struct fact_key){FACT_ISOLATION, run_agent_name(run, agent), 0},
               &value);
 }
 
@@ -48,7 +48,7 @@ static bool load_isolation(void *context, const struct fact_key *key, const cJSO
 
 static bool load(struct run *run, struct store *store, struct fault *fault)
 {
-    return component_load_facts(run, store, FACT_STANDING, load_isolation, fault);
+    return component_load_facts(run, store, FACT_ISOLATION, load_isolation, fault);
 }
 
 /* The isolations of `next` were worked out together with its first graph. */

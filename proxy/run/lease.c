@@ -13,7 +13,7 @@
 
 enum {
     BEAT_MS = 500,
-    /* The database counts the first from when it sees a renewal, and the node the second from
+    /* The database counts LEASE_MS from when it sees a renewal, and the node counts TRUSTED_MS from
      * before it sent that. Neither reads the other's clock. */
     LEASE_MS = 5000,
     TRUSTED_MS = 4000,
@@ -29,7 +29,7 @@ static struct {
 } beat;
 
 static struct {
-    struct workers *workers; /* Its own, so that no commit or load can hold up a renewal. */
+    struct workers *workers; /* A pool apart, so that no commit or load delays a renewal. */
     struct watch watch;
     struct timer timer;
     void (*lost)(void);
@@ -40,7 +40,7 @@ static struct {
     struct listeners listeners;
 } lease;
 
-/* Unlike the loop's clock, it goes on while the machine is suspended. */
+/* Unlike the loop's clock, this one goes on while the machine is suspended. */
 static int64_t now_ms(void)
 {
     struct timespec now;

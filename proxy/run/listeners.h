@@ -15,10 +15,10 @@ struct listener {
 
 LIST_HEAD(listeners, listener);
 
-/* Each does nothing if that is already so. */
+/* Adding a listener twice, or removing it twice, does nothing. */
 void listener_add(struct listeners *list, struct listener *listener);
 void listener_remove(struct listener *listener);
-/* Those that are added meanwhile do not hear it. */
+/* A listener that is added during this call does not hear the change. */
 void listeners_tell(struct listeners *list, const struct change *change);
 
 #endif

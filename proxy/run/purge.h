@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_RUN_PURGE_H
 #define CORDON_PROXY_RUN_PURGE_H
 
-/* After a deletion, and at the start for one that a stop cut short. */
+/* Call it after a deletion, and when the server starts, since a stop may have cut a purge short. */
 void purge_start(void);
 
 #endif

@@ -73,7 +73,7 @@ void registry_hold(struct run *run)
 
 void registry_release(struct run *run)
 {
-    /* With its last holder goes the last request that could follow it to its successor. */
+    /* Once no one holds a run, no request can follow it, so it lets go of its successor. */
     for (struct run *next; run != NULL; run = next) {
         struct slot *slot = CONTAINER_OF(run, struct slot, run);
 
@@ -94,7 +94,7 @@ static void unname(struct slot_name *name)
         tree_remove(&registry.names, name, text_compare);
 }
 
-/* Nothing of it may be on its way to the disk, or the next load would miss that. */
+/* Nothing of the run may be on its way to the disk, or the next load would miss that. */
 static void drop(struct slot *slot)
 {
     bool was_ready = slot->state == SLOT_READY;
@@ -117,7 +117,7 @@ void registry_forget_alias(struct run *run)
     run_queue(run)->row.alias[0] = '\0';
 }
 
-/* Its names are free even while it commits, since the store refuses what comes too late. */
+/* The run's names are freed even while it commits, since the store refuses what comes too late. */
 static void forget(struct slot *slot)
 {
     unname(&slot->id);
@@ -211,7 +211,7 @@ static void sweep(struct timer *timer)
         timer_start(timer, SWEEP_MS);
 }
 
-static void settled(struct write_queue *queue, const struct change *change, const char *why_lost)
+static void on_commit(struct write_queue *queue, const struct change *change, const char *why_lost)
 {
     struct run *run = CONTAINER_OF(queue, struct run, journal.queue);
 
@@ -260,7 +260,7 @@ static void loaded(struct job *job)
     registry_hold(run);
     if (job->fault.kind == FAULT_NONE) {
         run->journal.queue.writer = pools_writer();
-        run->journal.queue.settled = settled;
+        run->journal.queue.on_commit = on_commit;
         slot->state = SLOT_READY;
         memcpy(slot->row.alias, slot->stored.alias, sizeof slot->row.alias);
         /* If memory fails here, the alias is merely looked up in the store each time. */

@@ -19,7 +19,8 @@ struct registry_observer {
 
 void registry_observe(const struct registry_observer *observer);
 
-/* By id or alias. NULL unless the run is in memory. It may be broken, if it cannot yet be dropped.
+/* Finds a run in memory by its id or alias, or gives NULL. The run may be a broken one that cannot
+ * be dropped yet.
  */
 struct run *registry_find(const char *name);
 /* Calls the waiter, which may be NULL, with the run: at once if that is in memory. On a shared
@@ -37,9 +38,9 @@ void registry_hold(struct run *run);
 void registry_release(struct run *run);
 
 void registry_each(void (*visit)(const struct run *run, void *context), void *context);
-/* Queues what runs have left unsaved. */
+/* Sweeps each run, which queues what it has left unsaved. */
 void registry_save(void);
-/* When nothing is held, and the pools are idle. */
+/* Call it when no run is held and the pools are idle. */
 void registry_close(void);
 
 #endif

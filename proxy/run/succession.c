@@ -93,7 +93,8 @@ static bool read_past_data(void *context, const struct fact *fact, struct fault 
     return !succession->past_data.failed || FAULT_NO_MEMORY(fault);
 }
 
-/* The predecessor, and those before it that ended lately. A deleted one ends the line. */
+/* Finds the predecessor, and the runs before it that ended lately. A deleted run ends the search.
+ */
 static bool find_predecessors(struct succession *succession, struct store *store,
                               struct fault *fault)
 {

@@ -116,7 +116,7 @@ void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms)
         &(struct revocation){run, model, grace_ms > 0 ? journal_clock_ms() + grace_ms : LONG_AGO});
 }
 
-static void settle_item(void *item, void *context)
+static void refresh_item(void *item, void *context)
 {
     struct token *token = item;
     struct run *run = context;
@@ -131,12 +131,12 @@ static void settle_item(void *item, void *context)
         run->tokens->next_expiry = token->revoked_at;
 }
 
-void tokens_settle(struct run *run)
+void tokens_refresh(struct run *run)
 {
     run->tokens->next_expiry = 0;
     for (size_t i = 0; i < run_names(run)->count; i++)
         run->tokens->revoked[i] = true;
-    tree_each(&run->tokens->tree, settle_item, run);
+    tree_each(&run->tokens->tree, refresh_item, run);
 }
 
 static void finalize_item(void *item, void *run)
@@ -153,7 +153,7 @@ void tokens_expire(struct run *run)
 {
     if (run->tokens->next_expiry == 0 || run->tokens->next_expiry > journal_clock_ms())
         return;
-    tokens_settle(run);
+    tokens_refresh(run);
     tree_each(&run->tokens->tree, finalize_item, run);
     run_wake_all(run);
 }
@@ -182,7 +182,7 @@ static bool load_token(void *context, const struct fact_key *key, const cJSON *v
     return tokens_add(run, &token, &problem) != NULL;
 }
 
-static bool read_standing_role(void *role, const struct fact_key *key, const cJSON *value)
+static bool read_valid_role(void *role, const struct fact_key *key, const cJSON *value)
 {
     return (stored_int(value, "revokedAt", INT64_MAX) <= journal_clock_ms() &&
             stored_string(value, "agent") == NULL) ||
@@ -195,7 +195,7 @@ bool tokens_stored_role(struct store *store, int64_t run, const struct digest *d
     char name[DIGEST_TEXT_SIZE];
 
     return stored_objects(store, run, (struct fact_key){FACT_TOKEN, digest_format(digest, name), 0},
-                          read_standing_role, role, fault);
+                          read_valid_role, role, fault);
 }
 
 bool tokens_agent_is_revoked(const struct run *run, uint32_t agent)
@@ -207,7 +207,7 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
 {
     if (!component_load_facts(run, store, FACT_TOKEN, load_token, fault))
         return false;
-    tokens_settle(run);
+    tokens_refresh(run);
     return true;
 }
 

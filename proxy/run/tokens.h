@@ -16,14 +16,14 @@ enum {
     TOKEN_TEXT_SIZE = 65, /* Of one that Cordon makes, with the NUL. */
 };
 
-/* Stays where it is for as long as its run is in memory. */
+/* A token stays where it is for as long as its run is in memory. */
 struct token {
     struct digest digest;
     enum role role;
     uint32_t agent;
     int64_t revoked_at; /* In milliseconds since 1970, or 0. Until then it is in its grace. */
     bool revoked;
-    /* Counted here, so that a stolen token cannot crowd out the one that replaces it. */
+    /* These are counted here, so that a stolen token cannot crowd out the one that replaces it. */
     size_t open_requests;
     size_t open_bytes;
 };
@@ -33,7 +33,7 @@ struct digest token_digest(const char *text);
 /* Writes a new random token, and returns `text`. */
 char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem);
 
-/* False, with the problem that its role gets, once it is revoked. */
+/* False, with the problem that its role gets, once the token is revoked. */
 MUST_USE bool token_is_valid(const struct token *token, struct problem *problem);
 
 struct token *tokens_find(const struct run *run, const struct digest *digest);
@@ -44,8 +44,8 @@ void tokens_save(struct run *run, const struct token *token);
 /* Revokes, after the grace, each token with the model's role and agent. */
 void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms);
 /* Works out which tokens and agents are revoked now: after a load, and after any change. */
-void tokens_settle(struct run *run);
-/* Does that, and wakes the run's requests, if a grace has ended. */
+void tokens_refresh(struct run *run);
+/* If a grace has ended, refreshes the tokens and wakes the run's requests. */
 void tokens_expire(struct run *run);
 
 /* Looks in the store alone. Leaves *role as it was when the run has no such token, or

@@ -111,7 +111,7 @@ static inline void bench_close(struct bench *bench)
     ck_assert_int_eq(nftw(bench->folder, remove_file, 4, FTW_DEPTH | FTW_PHYS), 0);
 }
 
-/* Waits for the commit that is under way, and settles it. */
+/* Waits for the commit that is under way, and tells its waiters. */
 static inline void bench_collect(struct bench *bench)
 {
     ck_assert(workers_busy(bench->workers));

@@ -1,9 +1,9 @@
-#include "proxy/defence/confinement.h"
+#include "proxy/api/successor_graph.h"
 
 #include "proxy/run/isolation.h"
 #include "proxy/run/succession.h"
 
-/* Adds the edges between those that stay. Names are sorted, so the order holds. */
+/* Adds the edges between the agents that stay. Names are sorted, so the order holds. */
 static void translate(struct graph *out, const struct run *next, const struct run *old,
                       const struct graph *graph)
 {
@@ -16,19 +16,20 @@ static void translate(struct graph *out, const struct run *next, const struct ru
     }
 }
 
-static bool was_isolated(const struct run *next, const struct run *old, uint32_t heir)
+static bool was_isolated(const struct run *next, const struct run *old, uint32_t kept)
 {
     uint32_t agent;
 
-    return successor_agent(old, next, heir, &agent) && run_isolates(old, agent);
+    return successor_agent(old, next, kept, &agent) && run_isolates(old, agent);
 }
 
-/* Not one that only never had an outgoing edge, or lost it to another's isolation. */
-static bool was_cut_off(const struct run *next, const struct run *old, uint32_t heir)
+/* Whether the agent was isolated on purpose. That leaves out one that never had an outgoing edge,
+ * and one that lost its last to another's isolation. */
+static bool was_cut_off(const struct run *next, const struct run *old, uint32_t kept)
 {
     uint32_t agent;
     const struct isolation *isolation =
-        successor_agent(old, next, heir, &agent) ? isolation_of(old, agent) : NULL;
+        successor_agent(old, next, kept, &agent) ? isolation_of(old, agent) : NULL;
 
     return isolation != NULL &&
            (isolation->pinned_inbound || (isolation->lost.count > 0 && !isolation->collateral));
@@ -44,24 +45,24 @@ static void admit(struct run *next, const struct run *old, struct edge edge, str
         graph_add(&isolation_of(next, edge.to)->lost, edge);
     if (!from && !to)
         graph_add(out, edge);
-    else if (!from) /* It counts only if the sender is left with no edge. */
+    else if (!from) /* The flag counts only if the sender is left with no edge. */
         isolation_of(next, edge.from)->collateral = true;
 }
 
-void confinement_carry(struct run *next, const struct run *old, struct input in, const cJSON *edges,
-                       struct graph *out)
+void successor_graph_plan(struct run *next, const struct run *old, struct input in,
+                          const cJSON *edges, struct graph *out)
 {
     struct graph in_force = {0}, asked = {0};
-    uint32_t heir;
+    uint32_t kept;
 
     for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
         const struct isolation *isolation = isolation_of(old, agent);
 
-        if (!successor_agent(next, old, agent, &heir))
+        if (!successor_agent(next, old, agent, &kept))
             continue;
-        *isolation_of(next, heir) = *isolation;
-        isolation_of(next, heir)->lost = (struct graph){0};
-        translate(&isolation_of(next, heir)->lost, next, old, &isolation->lost);
+        *isolation_of(next, kept) = *isolation;
+        isolation_of(next, kept)->lost = (struct graph){0};
+        translate(&isolation_of(next, kept)->lost, next, old, &isolation->lost);
     }
     translate(&in_force, next, old, run_graph(old));
     if (edges != NULL)
@@ -74,9 +75,9 @@ void confinement_carry(struct run *next, const struct run *old, struct input in,
         else
             admit(next, old, asked.edges[i], out);
     }
-    for (heir = 0; heir < run_names(next)->count; heir++) {
-        graph_sort(&isolation_of(next, heir)->lost);
-        out->failed |= isolation_of(next, heir)->lost.failed;
+    for (kept = 0; kept < run_names(next)->count; kept++) {
+        graph_sort(&isolation_of(next, kept)->lost);
+        out->failed |= isolation_of(next, kept)->lost.failed;
     }
     if (in_force.failed || asked.failed || out->failed)
         problem_no_memory(in.problem);

@@ -1,7 +1,7 @@
-#include "proxy/api/founding.h"
+#include "proxy/api/new_run.h"
 
 #include "journal/emit.h"
-#include "proxy/api/opening.h"
+#include "proxy/api/record_header.h"
 #include "proxy/base/text.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/pools.h"
@@ -15,30 +15,30 @@ enum {
     TOKEN_MAX = 1024,
 };
 
-void founding_name(struct run_row *row, struct problem *problem)
+void new_run_choose_id(struct run_row *row, struct problem *problem)
 {
     if (!text_random(stpcpy(row->run_id, "run-"), 12))
         problem_no_memory(problem);
 }
 
-void founding_begin(struct founding *founding, const cJSON *settings,
-                    const struct digest *snapshot_root, struct problem *problem)
+void new_run_begin(struct new_run *new_run, const cJSON *settings,
+                   const struct digest *snapshot_root, struct problem *problem)
 {
-    struct buf *out = &founding->header;
+    struct buf *out = &new_run->header;
     struct finding finding;
 
-    founding->topology.event = EVENT_TOPOLOGY;
-    opening_write(out, settings, run_id(&founding->run), snapshot_root, problem);
+    new_run->topology.event = EVENT_TOPOLOGY;
+    record_header_write(out, settings, run_id(&new_run->run), snapshot_root, problem);
     if (problem->kind == PROBLEM_NONE &&
-        journal_init(&founding->run.journal, out->data, out->len, &finding) != RULE_NONE)
+        journal_init(&new_run->run.journal, out->data, out->len, &finding) != RULE_NONE)
         problem_of_finding(problem, &finding);
 }
 
-void founding_issue(struct founding *founding, struct input in, struct token model, cJSON *settings,
-                    struct buf *out)
+void new_run_issue_token(struct new_run *new_run, struct input in, struct token model,
+                         cJSON *settings, struct buf *out)
 {
     const cJSON *given = input_get(settings, "token");
-    struct run *run = &founding->run;
+    struct run *run = &new_run->run;
     char made[TOKEN_TEXT_SIZE];
     const char *text = input_string(in, given, token_make(made, in.problem));
 
@@ -60,14 +60,14 @@ static void warn_of(struct buf *out, const char *agent, const char *warning)
     emit_string(out, NULL, text);
 }
 
-void founding_warn(const struct founding *founding, struct buf *out)
+void new_run_emit_warnings(const struct new_run *new_run, struct buf *out)
 {
-    const struct run *run = &founding->run;
+    const struct run *run = &new_run->run;
     const bool *claimed = run_claims(run);
 
     emit_open(out, "warnings", '[');
     for (uint32_t i = 0; i < run_names(run)->count; i++) {
-        if (graph_isolates(&founding->topology.edges, i))
+        if (graph_isolates(&new_run->topology.edges, i))
             warn_of(out, run_agent_name(run, i),
                     "has no outgoing edge, so it starts isolated and can call no tool");
         else if (claimed[CLAIM_AUTHORITY_CHAIN_CHECKED] && upstreams_tool_count(run) > 0 &&
@@ -82,38 +82,38 @@ void founding_warn(const struct founding *founding, struct buf *out)
     emit_close(out, ']');
 }
 
-void founding_keep(struct founding *founding, const cJSON *settings)
+void new_run_keep_settings(struct new_run *new_run, const cJSON *settings)
 {
-    emit_canonical(&founding->config, NULL, settings);
+    emit_canonical(&new_run->config, NULL, settings);
     if (input_get(settings, "componentProfile") != NULL)
-        emit_canonical(&founding->profile, NULL, input_get(settings, "componentProfile"));
+        emit_canonical(&new_run->profile, NULL, input_get(settings, "componentProfile"));
 }
 
-bool founding_queue(struct founding *founding, struct problem *problem)
+bool new_run_queue(struct new_run *new_run, struct problem *problem)
 {
-    const struct digest header = digest_of(founding->header.data, founding->header.len);
-    struct run *run = &founding->run;
+    const struct digest header = digest_of(new_run->header.data, new_run->header.len);
+    struct run *run = &new_run->run;
     struct write_queue *queue = run_queue(run);
     char name[DIGEST_TEXT_SIZE];
 
     queue->writer = pools_writer();
-    if (run_append(run, &founding->topology, NULL, problem) == NULL)
+    if (run_append(run, &new_run->topology, NULL, problem) == NULL)
         return false;
-    queue->row.created_at = founding->topology.at;
+    queue->row.created_at = new_run->topology.at;
     queue_put(queue, (struct fact_key){FACT_HEADER, digest_format(&header, name), 0},
-              &founding->header);
-    queue_put(queue, (struct fact_key){.kind = FACT_CONFIG}, &founding->config);
+              &new_run->header);
+    queue_put(queue, (struct fact_key){.kind = FACT_CONFIG}, &new_run->config);
     if (run_header(run)->has_component_profile)
-        run_save_document(run, &founding->profile);
+        run_save_document(run, &new_run->profile);
     run_create(run);
     return true;
 }
 
-void founding_free(struct founding *founding)
+void new_run_free(struct new_run *new_run)
 {
-    run_free(&founding->run);
-    graph_free(&founding->topology.edges);
-    buf_free(&founding->header);
-    buf_free(&founding->config);
-    buf_free(&founding->profile);
+    run_free(&new_run->run);
+    graph_free(&new_run->topology.edges);
+    buf_free(&new_run->header);
+    buf_free(&new_run->config);
+    buf_free(&new_run->profile);
 }

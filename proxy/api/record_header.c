@@ -1,4 +1,4 @@
-#include "proxy/api/opening.h"
+#include "proxy/api/record_header.h"
 
 #include "journal/emit.h"
 #include "proxy/base/limits.h"
@@ -79,7 +79,7 @@ static void emit_claims(struct input in, const cJSON *value, struct buf *out)
     emit_close(out, '}');
 }
 
-/* A larger one has been rounded on its way in, and a signed Statement may not hold it. */
+/* A number from 2^53 up has been rounded on its way in, and a signed Statement may not hold it. */
 static bool numbers_are_exact(const cJSON *value) /* NOLINT(misc-no-recursion): depth is vetted. */
 {
     const cJSON *item;
@@ -91,8 +91,8 @@ static bool numbers_are_exact(const cJSON *value) /* NOLINT(misc-no-recursion): 
     return !cJSON_IsNumber(value) || fabs(value->valuedouble) <= (double)INPUT_INT_MAX;
 }
 
-void opening_write(struct buf *out, const cJSON *body, const char *run_id,
-                   const struct digest *snapshot_root, struct problem *problem)
+void record_header_write(struct buf *out, const cJSON *body, const char *run_id,
+                         const struct digest *snapshot_root, struct problem *problem)
 {
     static const char fields[] = "[\"body\",\"receiver\",\"sender\",\"seq\"]";
     const struct input in = {problem, PROBLEM_MALFORMED};

@@ -1,4 +1,4 @@
-#include "proxy/api/roster.h"
+#include "proxy/api/successor_settings.h"
 
 #include "proxy/run/component.h"
 #include "proxy/run/monitors.h"
@@ -14,7 +14,7 @@ static cJSON *member(const cJSON *object, const char *name)
     return cJSON_GetObjectItemCaseSensitive(object, name);
 }
 
-/* Takes over the value, which is NULL for want of memory. */
+/* Takes over the value, which is NULL if memory ran out. */
 static void add(cJSON *object, const char *name, cJSON *value, struct problem *problem)
 {
     if (cJSON_AddItemToObject(object, name, value))
@@ -29,8 +29,8 @@ static void replace(cJSON *object, const char *name, cJSON *value, struct proble
     add(object, name, value, problem);
 }
 
-void roster_name(cJSON *settings, const struct run *old, const cJSON *agents,
-                 struct problem *problem)
+void successor_settings_name_team(cJSON *settings, const struct run *old, const cJSON *agents,
+                                  struct problem *problem)
 {
     const struct names *names = run_names(old);
 
@@ -42,7 +42,8 @@ void roster_name(cJSON *settings, const struct run *old, const cJSON *agents,
             problem);
 }
 
-/* The request may repeat these, but each has a route of its own that records a change. */
+/* The request may repeat a policy, a version or a token but not change it, since each has a route
+ * of its own that records a change. */
 static void check_unchanged(struct input in, const cJSON *given, const struct run *old,
                             uint32_t index)
 {
@@ -131,7 +132,7 @@ static bool has_left(const cJSON *name, const struct names *team)
     return cJSON_IsString(name) && !names_find(team, name->valuestring, &agent);
 }
 
-/* Takes the edges, or the constraints, of those that leave out of a list. */
+/* Takes the edges, or the constraints, of the agents that leave out of a list. */
 static void prune_items(cJSON *list, const struct names *team)
 {
     for (cJSON *item = list != NULL ? list->child : NULL, *next; item != NULL; item = next) {
@@ -143,7 +144,8 @@ static void prune_items(cJSON *list, const struct names *team)
     }
 }
 
-void roster_fill(cJSON *settings, const struct run *old, const struct names *team, struct input in)
+void successor_settings_update(cJSON *settings, const struct run *old, const struct names *team,
+                               struct input in)
 {
     const cJSON *workflows = member(member(settings, "intent"), "workflows"), *workflow;
 

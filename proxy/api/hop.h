@@ -1,6 +1,6 @@
-/* Passes a request to the node that owns its run, and the answer back, both as they are. */
-#ifndef CORDON_PROXY_API_DETOUR_H
-#define CORDON_PROXY_API_DETOUR_H
+/* A hop passes a request to the node that owns its run, and the answer back, both as they are. */
+#ifndef CORDON_PROXY_API_HOP_H
+#define CORDON_PROXY_API_HOP_H
 
 #include "proxy/run/call.h"
 
@@ -8,6 +8,6 @@
 #define HOP_HEADER "Cordon-Hop"
 
 /* Ends the call. It is repeated if the owner cannot have acted on it, or if it is `harmless`. */
-void detour_start(struct call *call, int64_t owner, bool harmless);
+void hop_start(struct call *call, int64_t owner, bool harmless);
 
 #endif

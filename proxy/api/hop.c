@@ -1,4 +1,4 @@
-#include "proxy/api/detour.h"
+#include "proxy/api/hop.h"
 
 #include "proxy/base/log.h"
 #include "proxy/http/headers.h"
@@ -12,12 +12,12 @@ enum {
     QUIET_MS = 5000,
 };
 
-/* Those of one connection, and those that each side's HTTP library writes for itself. */
+/* These headers belong to one connection, or each side's HTTP library writes them itself. */
 static const char *const *const own_headers =
     WORDS("Connection", "Keep-Alive", "Proxy-*", "TE", "Trailer", "Transfer-Encoding", "Upgrade",
           "Content-Length", "Host", "Expect", "Accept-Encoding", "Date", "X-Accel-Buffering");
 
-struct detour {
+struct hop {
     struct call *call;
     int64_t owner;
     bool harmless;
@@ -28,25 +28,25 @@ struct detour {
     struct listener listener;
 };
 
-static struct detour *detour_of(const struct request *request)
+static struct hop *hop_of(const struct request *request)
 {
     return ((struct call *)request->owner)->state;
 }
 
 static void clean_up(struct call *call)
 {
-    struct detour *detour = call->state;
+    struct hop *hop = call->state;
 
-    listener_remove(&detour->listener);
-    timer_stop(&detour->connecting);
-    fetch_end(&detour->fetch);
+    listener_remove(&hop->listener);
+    timer_stop(&hop->connecting);
+    fetch_end(&hop->fetch);
 }
 
 /* Each request is repeated many times, so not every failure is logged. */
-static void log_unreached(const struct detour *detour, const char *why)
+static void log_unreached(const struct hop *hop, const char *why)
 {
     static int64_t quiet_until;
-    const char *url = lease_url_of(detour->owner);
+    const char *url = lease_url_of(hop->owner);
 
     if (url == NULL || loop_now() < quiet_until)
         return;
@@ -54,16 +54,16 @@ static void log_unreached(const struct detour *detour, const char *why)
     log_line(LOG_WARNING, "cannot reach the node at %s: %s", url, why);
 }
 
-/* There will be no answer, or no more of it. A stream is broken off, so that it cannot be taken
- * for a whole one. */
-static void give_up(struct detour *detour)
+/* Ends a hop whose owner will give no answer, or no more of it. A stream is broken off, so that it
+ * cannot be taken for a whole one. */
+static void give_up(struct hop *hop)
 {
-    struct call *call = detour->call;
-    const bool safe = detour->harmless || !detour->fetch.sent;
+    struct call *call = hop->call;
+    const bool safe = hop->harmless || !hop->fetch.sent;
 
     request_wait(call->request, NULL, false);
     clean_up(call);
-    if (detour->streaming) {
+    if (hop->streaming) {
         request_stream_write(call->request, &(struct buf){.failed = true});
         request_stream_end(call->request);
     } else if (safe) {
@@ -78,70 +78,70 @@ static void give_up(struct detour *detour)
 
 static void interrupted(struct request *request)
 {
-    struct detour *detour = detour_of(request);
+    struct hop *hop = hop_of(request);
 
-    if (!detour->streaming) {
-        give_up(detour);
+    if (!hop->streaming) {
+        give_up(hop);
         return;
     }
-    request_stream_write(request, &(struct buf){.failed = !detour->fetch.is_events});
-    clean_up(detour->call);
+    request_stream_write(request, &(struct buf){.failed = !hop->fetch.is_events});
+    clean_up(hop->call);
     request_stream_end(request);
 }
 
 static void nodes_changed(struct listener *listener, const struct change *change)
 {
-    struct detour *detour = CONTAINER_OF(listener, struct detour, listener);
+    struct hop *hop = CONTAINER_OF(listener, struct hop, listener);
 
     (void)change;
-    if (lease_url_of(detour->owner) == NULL)
-        give_up(detour);
+    if (lease_url_of(hop->owner) == NULL)
+        give_up(hop);
 }
 
 static void connect_overdue(struct timer *timer)
 {
-    struct detour *detour = CONTAINER_OF(timer, struct detour, connecting);
+    struct hop *hop = CONTAINER_OF(timer, struct hop, connecting);
 
-    if (detour->fetch.sent)
+    if (hop->fetch.sent)
         return;
-    log_unreached(detour, "no connection was made in time");
-    give_up(detour);
+    log_unreached(hop, "no connection was made in time");
+    give_up(hop);
 }
 
-static void pass_headers(struct detour *detour)
+static void pass_headers(struct hop *hop)
 {
-    for (struct header_field field = {0}; headers_next(&detour->fetch.reply_headers, &field);) {
+    for (struct header_field field = {0}; headers_next(&hop->fetch.reply_headers, &field);) {
         if (!headers_listed(own_headers, field.name) &&
             !(strcmp(field.name, "Cache-Control") == 0 && strcmp(field.value, "no-store") == 0))
-            request_add_header(detour->call->request, field.name, field.value);
+            request_add_header(hop->call->request, field.name, field.value);
     }
 }
 
 static void pass_bytes(struct request *request)
 {
-    struct detour *detour = detour_of(request);
-    struct fetch *fetch = &detour->fetch;
+    struct hop *hop = hop_of(request);
+    struct fetch *fetch = &hop->fetch;
 
     while (fetch->body.len > 0 && request_stream_backlog(request) < BACKLOG_BYTES) {
         request_stream_write(request, &fetch->body);
         fetch_take(fetch);
     }
-    if (!detour->exhausted || request_stream_backlog(request) > 0)
+    if (!hop->exhausted || request_stream_backlog(request) > 0)
         return;
     if (fetch->problem.kind != PROBLEM_NONE)
-        give_up(detour);
+        give_up(hop);
     else
         request_stream_end(request);
 }
 
 static void progressed(struct fetch *fetch)
 {
-    struct detour *detour = CONTAINER_OF(fetch, struct detour, fetch);
-    struct request *request = detour->call->request;
+    struct hop *hop = CONTAINER_OF(fetch, struct hop, fetch);
+    struct request *request = hop->call->request;
 
-    if (!detour->streaming) {
-        detour->streaming = true;
-        pass_headers(detour);
+    if (!hop->streaming) {
+        hop->streaming = true;
+        pass_headers(hop);
         request_stream(request, fetch->status, NULL, pass_bytes);
         request_wait(request, interrupted, !fetch->is_events);
     }
@@ -150,21 +150,21 @@ static void progressed(struct fetch *fetch)
 
 static void answered(struct fetch *fetch)
 {
-    struct detour *detour = CONTAINER_OF(fetch, struct detour, fetch);
+    struct hop *hop = CONTAINER_OF(fetch, struct hop, fetch);
 
-    detour->exhausted = true;
-    listener_remove(&detour->listener);
+    hop->exhausted = true;
+    listener_remove(&hop->listener);
     if (!fetch->sent)
-        log_unreached(detour, fetch->problem.detail);
+        log_unreached(hop, fetch->problem.detail);
     if (fetch->streams) {
         progressed(fetch);
     } else if (fetch->problem.kind != PROBLEM_NONE ||
                fetch_header(fetch, UNTOUCHED_HEADER) != NULL) {
-        detour->harmless |= fetch_header(fetch, UNTOUCHED_HEADER) != NULL;
-        give_up(detour);
+        hop->harmless |= fetch_header(fetch, UNTOUCHED_HEADER) != NULL;
+        give_up(hop);
     } else {
-        pass_headers(detour);
-        request_reply(detour->call->request, fetch->status, NULL, &fetch->body);
+        pass_headers(hop);
+        request_reply(hop->call->request, fetch->status, NULL, &fetch->body);
     }
 }
 
@@ -185,31 +185,31 @@ static void add_headers(struct fetch *fetch, const struct request *request)
     buf_free(&headers);
 }
 
-void detour_start(struct call *call, int64_t owner, bool harmless)
+void hop_start(struct call *call, int64_t owner, bool harmless)
 {
     struct request *request = call->request;
     const char *base = lease_url_of(owner);
-    struct detour *detour;
+    struct hop *hop;
     struct buf url = {0};
 
     if (base == NULL) {
         call_repeat(call);
         return;
     }
-    if ((detour = call_keep(call, sizeof *detour, clean_up)) == NULL)
+    if ((hop = call_keep(call, sizeof *hop, clean_up)) == NULL)
         return;
-    *detour = (struct detour){call, owner, harmless, .fetch.streams_any = true,
-                              .listener.hear = nodes_changed};
+    *hop = (struct hop){call, owner, harmless, .fetch.streams_any = true,
+                        .listener.hear = nodes_changed};
     buf_add(&url, base, strlen(base) - (base[strlen(base) - 1] == '/'));
     buf_printf(&url, "%s%s%s", request->path, request->query != NULL ? "?" : "",
                request->query != NULL ? request->query : "");
-    add_headers(&detour->fetch, request);
+    add_headers(&hop->fetch, request);
     /* The owner has the timeouts, and its lease bounds the wait for an owner that has died. */
-    fetch_start(&detour->fetch, &(struct fetch_plan){request->method, &url, &request->body,
-                                                     INT32_MAX, answered, progressed});
+    fetch_start(&hop->fetch, &(struct fetch_plan){request->method, &url, &request->body, INT32_MAX,
+                                                  answered, progressed});
     buf_free(&url);
-    detour->connecting.fire = connect_overdue;
-    timer_start(&detour->connecting, CONNECT_MS);
-    lease_listen(&detour->listener);
+    hop->connecting.fire = connect_overdue;
+    timer_start(&hop->connecting, CONNECT_MS);
+    lease_listen(&hop->listener);
     request_wait(request, interrupted, true);
 }

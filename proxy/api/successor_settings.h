@@ -1,0 +1,16 @@
+/* The settings of a run's successor. */
+#ifndef CORDON_PROXY_API_SUCCESSOR_SETTINGS_H
+#define CORDON_PROXY_API_SUCCESSOR_SETTINGS_H
+
+#include "proxy/run/run.h"
+
+/* Puts the names of the next team into the run's stored settings. `agents` is that member of the
+ * request, or NULL to keep the team. */
+void successor_settings_name_team(cJSON *settings, const struct run *old, const cJSON *agents,
+                                  struct problem *problem);
+/* Then brings those settings up to date: each agent gets an object, upstreams, policies and
+ * versions are those in force, and nothing names an agent that leaves. */
+void successor_settings_update(cJSON *settings, const struct run *old, const struct names *team,
+                               struct input in);
+
+#endif
