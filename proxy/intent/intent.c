@@ -175,25 +175,16 @@ void intent_inherit(struct intents *intents, uint32_t agent, const struct intent
 {
     const int64_t now = journal_clock_ms();
     struct intent inherited = *intent;
-    struct buf text = {0};
-    cJSON *trace;
 
     inherited.agent = agent;
     inherited.trajectory = (struct trajectory){.generation = intent->trajectory.generation + 1};
-    inherited.trace = (struct trace){0};
-    /* By way of names, since the team may have changed. */
-    trace_emit(&text, NULL, &intent->trace, intents_agents(old));
-    trace = text.failed ? NULL : cJSON_ParseWithLength(text.data, text.len);
-    if (trace == NULL || !trace_load(&inherited.trace, trace, intents_agents(intents)))
-        queue_break(&intents->journal->queue);
+    inherited.trace = trace_for_team(&intent->trace, intents_agents(old), intents_agents(intents));
     record_contract(intents, &inherited, "contract_bound", now);
     trajectory_begin(intents, &inherited, now);
     if (intent->trajectory.sealed)
         trajectory_seal(intents, &inherited, "it was sealed before the rollover", now);
     save_contract(intents, &inherited);
     intent_save(intents, &inherited, now);
-    cJSON_Delete(trace);
-    buf_free(&text);
     buf_free(&inherited.trajectory.state);
     buf_free(&inherited.trace.links);
 }

@@ -298,6 +298,25 @@ static void emit_link(struct buf *out, const struct data_use *link, const struct
     emit_close(out, '}');
 }
 
+struct trace trace_for_team(const struct trace *trace, const struct names *old,
+                            const struct names *team)
+{
+    struct trace copy = *trace;
+    uint32_t from;
+
+    if (copy.carried.from != NO_AGENT_INDEX)
+        copy.carried.from =
+            names_find(team, old->items[copy.carried.from], &from) ? (int64_t)from : NO_AGENT_INDEX;
+    copy.links = (struct buf){.failed = trace->links.failed};
+    for (size_t i = 0; i < trace_link_count(trace); i++) {
+        struct data_use link = *trace_link(trace, i);
+
+        if (names_find(team, old->items[link.from], &link.from))
+            buf_add(&copy.links, &link, sizeof link);
+    }
+    return copy;
+}
+
 void trace_emit(struct buf *out, const char *key, const struct trace *trace,
                 const struct names *agents)
 {

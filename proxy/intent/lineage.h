@@ -41,6 +41,10 @@ static inline bool lineage_lasts(int64_t at, int64_t now)
     return at != 0 && now - at < LINEAGE_MS;
 }
 
+/* A copy of a trace for another team, without its links to agents that have left. The caller frees
+ * its `links`, which have failed if memory ran out. */
+struct trace trace_for_team(const struct trace *trace, const struct names *old,
+                            const struct names *team);
 void trace_emit(struct buf *out, const char *key, const struct trace *trace,
                 const struct names *agents);
 MUST_USE bool trace_load(struct trace *trace, const cJSON *value, const struct names *agents);

@@ -1,6 +1,5 @@
 #include "proxy/run/upstream.h"
 
-#include "journal/emit.h"
 #include "journal/store/stored.h"
 #include "proxy/base/text.h"
 #include "proxy/http/headers.h"
@@ -87,43 +86,82 @@ void upstream_read(struct input in, const cJSON *settings, enum protocol_name ot
         problem_set(in.problem, in.invalid, "\"cardUrl\" goes with the protocol a2a only");
 }
 
-/* Adds the member if it is among the changes. */
-static bool emit_change(struct buf *out, const cJSON *changes, const char *name)
+static int compare_names(const void *a, const void *b)
 {
-    const cJSON *value = input_get(changes, name);
+    return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
+}
 
-    if (value != NULL)
-        emit_canonical(out, name, value);
-    return value != NULL;
+/* Copies a value, with an object's members in order of name, as they will be once stored. */
+static cJSON *sorted_copy(const cJSON *value)
+{
+    const size_t count = (size_t)cJSON_GetArraySize(value);
+    cJSON *copy = cJSON_Duplicate(value, true);
+    cJSON **members;
+
+    if (!cJSON_IsObject(copy))
+        return copy;
+    if ((members = calloc(count + 1, sizeof(cJSON *))) == NULL) {
+        cJSON_Delete(copy);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        members[i] = cJSON_DetachItemViaPointer(copy, copy->child);
+    qsort(members, count, sizeof(cJSON *), compare_names);
+    for (size_t i = 0; i < count; i++)
+        cJSON_AddItemToArray(copy, members[i]); /* This keeps the member's name. */
+    free(members);
+    return copy;
+}
+
+static bool add_headers(cJSON *settings, const struct buf *headers)
+{
+    cJSON *object = cJSON_AddObjectToObject(settings, "headers");
+    bool ok = object != NULL;
+
+    for (struct header_field field = {0}; ok && headers_next(headers, &field);)
+        ok = cJSON_AddStringToObject(object, field.name, field.value) != NULL;
+    return ok;
+}
+
+/* The settings that an upstream keeps under the changes, and some that the changes override. */
+static cJSON *kept_settings(const struct upstream *upstream, const cJSON *changes)
+{
+    const char *url = stored_string(changes, "url");
+    const char *protocol = stored_string(changes, "protocol");
+    const char *own_protocol = protocol_names[upstream->protocol];
+    const bool same_url = url == NULL || (upstream->url != NULL && strcmp(url, upstream->url) == 0);
+    cJSON *settings = cJSON_CreateObject();
+    bool ok = (upstream->url != NULL ? cJSON_AddStringToObject(settings, "url", upstream->url)
+                                     : cJSON_AddNullToObject(settings, "url")) != NULL &&
+              cJSON_AddStringToObject(settings, "protocol", own_protocol) != NULL;
+
+    if (ok && upstream->timeout_ms > 0)
+        ok = cJSON_AddNumberToObject(settings, "timeoutMs", (double)upstream->timeout_ms) != NULL;
+    if (ok && same_url && upstream->card_url != NULL &&
+        (protocol == NULL || strcmp(protocol, own_protocol) == 0))
+        ok = cJSON_AddStringToObject(settings, "cardUrl", upstream->card_url) != NULL;
+    if (ok && (!same_url || add_headers(settings, &upstream->headers)))
+        return settings;
+    cJSON_Delete(settings);
+    return NULL;
 }
 
 cJSON *upstream_settings(const struct upstream *upstream, const cJSON *changes)
 {
-    const char *url = stored_string(changes, "url");
-    const char *protocol = stored_string(changes, "protocol");
-    const bool stays = url == NULL || (upstream->url != NULL && strcmp(url, upstream->url) == 0);
-    struct buf text = {0};
-    cJSON *settings;
+    static const char *const names[] = {UPSTREAM_MEMBERS, "cardUrl"};
+    cJSON *settings = kept_settings(upstream, changes);
 
-    emit_open(&text, NULL, '{');
-    if (!emit_change(&text, changes, "url"))
-        emit_string(&text, "url", upstream->url);
-    if (!emit_change(&text, changes, "protocol"))
-        emit_string(&text, "protocol", protocol_names[upstream->protocol]);
-    if (!emit_change(&text, changes, "timeoutMs") && upstream->timeout_ms > 0)
-        emit_int(&text, "timeoutMs", upstream->timeout_ms);
-    if (!emit_change(&text, changes, "cardUrl") && stays && upstream->card_url != NULL &&
-        (protocol == NULL || strcmp(protocol, protocol_names[upstream->protocol]) == 0))
-        emit_string(&text, "cardUrl", upstream->card_url);
-    if (!emit_change(&text, changes, "headers") && stays) {
-        emit_open(&text, "headers", '{');
-        for (struct header_field field = {0}; headers_next(&upstream->headers, &field);)
-            emit_string(&text, field.name, field.value);
-        emit_close(&text, '}');
+    for (size_t i = 0; settings != NULL && i < COUNT_OF(names); i++) {
+        const cJSON *change = input_get(changes, names[i]);
+
+        if (change == NULL)
+            continue;
+        cJSON_DeleteItemFromObjectCaseSensitive(settings, names[i]);
+        if (!cJSON_AddItemToArray(settings, sorted_copy(change))) { /* The copy has its name. */
+            cJSON_Delete(settings);
+            return NULL;
+        }
     }
-    emit_close(&text, '}');
-    settings = text.failed ? NULL : cJSON_ParseWithLength(text.data, text.len);
-    buf_free(&text);
     return settings;
 }
 
