@@ -5,14 +5,12 @@
 #include "proxy/api/remote_callers.h"
 #include "proxy/api/routes.h"
 
-enum {
-    ROLE_NONE = -1
-};
-
 struct admission {
     struct call call; /* First: a handler takes the request's owner for its call. */
     const struct route *route;
     struct digest bearer;
+    /* The call's token, when its run has been rolled over and a later run vouches for it. */
+    struct token successors_token;
     bool counted;                 /* The request counts among its token's open ones. */
     struct remote_caller *remote; /* It is held while another node owns the run. */
     struct timer pause;

@@ -6,6 +6,7 @@
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
+#include "proxy/run/token_lookup.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,12 +19,13 @@ enum {
     PATIENCE_MS = 8000,
 };
 
-/* Asks the store about a run that is not in memory, and about the token. */
+/* Asks the store about a run and a token, when memory cannot answer for both. */
 struct lookup {
     struct admission *admission;
     struct job job;
     struct run_row row;
     int role;
+    bool by_successor; /* A later run of the line gave the role. */
     struct run_waiter waiter;
 };
 
@@ -145,8 +147,8 @@ static void look_up(struct job *job, struct store *store)
             : store_find_run(store, admission->call.path.parameters[0], &lookup->row, &job->fault);
 
     if (found && lookup->role != ROLE_ADMIN)
-        (void)!tokens_stored_role(store, lookup->row.key, &admission->bearer, &lookup->role,
-                                  &job->fault);
+        (void)!token_look_up(store, &lookup->row, &admission->bearer, &lookup->role,
+                             &lookup->by_successor, &job->fault);
 }
 
 static void looked_up(struct job *job)
@@ -169,6 +171,11 @@ static void looked_up(struct job *job)
                    sizeof lookup->row.run_id);
         admit(admission, lookup->role);
     } else {
+        if (lookup->by_successor) {
+            admission->successors_token =
+                (struct token){.digest = admission->bearer, .role = (enum role)lookup->role};
+            admission->call.token = &admission->successors_token;
+        }
         registry_load(&lookup->row, &lookup->waiter);
         return;
     }
@@ -199,7 +206,8 @@ static void locate(struct admission *admission)
     struct run *run;
 
     lease_check();
-    if (route->kind != ROUTE_GLOBAL && (run = registry_find(name)) != NULL)
+    if (route->kind != ROUTE_GLOBAL && (run = registry_find(name)) != NULL &&
+        (admission->call.token == &admin || !token_needs_lookup(run, &admission->bearer)))
         admit_to_run(admission, run);
     else if (route->kind < ROUTE_COLD && !has_hopped(admission) &&
              (caller = remote_callers_find(name, &admission->bearer, route->roles)) != NULL)

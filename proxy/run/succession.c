@@ -84,6 +84,16 @@ static bool load_end(struct store *store, int64_t run, const char *kind, struct 
     return stored_objects(store, run, (struct fact_key){kind, "", 0}, read_end, out, fault);
 }
 
+bool succession_is_stored(struct store *store, const struct run_row *row, bool *superseded,
+                          struct fault *fault)
+{
+    struct run_row successor = {0};
+    const bool ok = !row->sealed || load_end(store, row->key, FACT_SUCCESSOR, &successor, fault);
+
+    *superseded = successor.run_id[0] != '\0';
+    return ok;
+}
+
 static bool read_past_data(void *context, const struct fact *fact, struct fault *fault)
 {
     struct succession *succession = context;

@@ -39,4 +39,8 @@ void succession_finish(struct run *old, struct run *next);
 /* Forgets the successor in memory, and returns it for the caller to release. NULL for none. */
 struct run *succession_detach(struct run *run);
 
+/* Whether a stored run has been rolled over, even if its successor has since been deleted. */
+MUST_USE bool succession_is_stored(struct store *store, const struct run_row *row, bool *superseded,
+                                   struct fault *fault);
+
 #endif

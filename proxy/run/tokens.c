@@ -158,12 +158,12 @@ void tokens_expire(struct run *run)
     run_wake_all(run);
 }
 
-static bool read_role(void *role, const struct fact_key *key, const cJSON *value)
+int token_stored_role(const cJSON *fact)
 {
-    const char *name = stored_string(value, "role");
+    const char *name = stored_string(fact, "role");
+    const int role = name != NULL ? vocabulary_find(role_names, name) : ROLE_NONE;
 
-    (void)key;
-    return name != NULL && (*(int *)role = vocabulary_find(role_names, name)) > ROLE_ADMIN;
+    return role > ROLE_ADMIN ? role : ROLE_NONE;
 }
 
 static bool load_token(void *context, const struct fact_key *key, const cJSON *value)
@@ -172,30 +172,14 @@ static bool load_token(void *context, const struct fact_key *key, const cJSON *v
     struct run *run = context;
     struct problem problem = {0};
     struct token token = {.revoked_at = stored_int(value, "revokedAt", 0)};
-    int role;
+    const int role = token_stored_role(value);
 
-    if (!read_role(&role, key, value) || !digest_parse(key->name, strlen(key->name), &token.digest))
+    if (role == ROLE_NONE || !digest_parse(key->name, strlen(key->name), &token.digest))
         return false;
-    token.role = role;
+    token.role = (enum role)role;
     if (role == ROLE_AGENT && (agent == NULL || !names_find(run_names(run), agent, &token.agent)))
         return false;
     return tokens_add(run, &token, &problem) != NULL;
-}
-
-static bool read_valid_role(void *role, const struct fact_key *key, const cJSON *value)
-{
-    return (stored_int(value, "revokedAt", INT64_MAX) <= journal_clock_ms() &&
-            stored_string(value, "agent") == NULL) ||
-           read_role(role, key, value);
-}
-
-bool tokens_stored_role(struct store *store, int64_t run, const struct digest *digest, int *role,
-                        struct fault *fault)
-{
-    char name[DIGEST_TEXT_SIZE];
-
-    return stored_objects(store, run, (struct fact_key){FACT_TOKEN, digest_format(digest, name), 0},
-                          read_valid_role, role, fault);
 }
 
 bool tokens_agent_is_revoked(const struct run *run, uint32_t agent)

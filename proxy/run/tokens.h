@@ -12,7 +12,14 @@ enum role {
 };
 extern const char *const role_names[];
 
+/* The defence and the auditor belong to a whole line of runs, and an agent to one run. */
+static inline bool role_spans_rollovers(int role)
+{
+    return role == ROLE_DEFENCE || role == ROLE_AUDITOR;
+}
+
 enum {
+    ROLE_NONE = -1,       /* In an int that otherwise holds a role. */
     TOKEN_TEXT_SIZE = 65, /* Of one that Cordon makes, with the NUL. */
 };
 
@@ -48,12 +55,10 @@ void tokens_refresh(struct run *run);
 /* If a grace has ended, refreshes the tokens and wakes the run's requests. */
 void tokens_expire(struct run *run);
 
-/* Looks in the store alone. Leaves *role as it was when the run has no such token, or
- * it is the revoked token of a defence or an auditor. */
-MUST_USE bool tokens_stored_role(struct store *store, int64_t run, const struct digest *digest,
-                                 int *role, struct fault *fault);
-
 /* Whether the agent has no valid token left. */
 bool tokens_agent_is_revoked(const struct run *run, uint32_t agent);
+
+/* Reads the role of a stored token, or gives ROLE_NONE for a fact that makes no sense. */
+int token_stored_role(const cJSON *fact);
 
 #endif

@@ -1,0 +1,21 @@
+/* Asks the store what a token opens in a run. It runs on a worker.
+ *
+ * A run that has been rolled over does not decide on the defence's and the auditor's tokens: the
+ * last run of its line does, since only there can they be replaced. Each rollover copies every such
+ * token, revoked or not, and they are random. So the last run is the latest that has the token, and
+ * two runs are of one line if they share one, whatever was deleted between them. Once the last run
+ * is deleted, no one knows which tokens were replaced, and none of them opens the earlier runs. */
+#ifndef CORDON_PROXY_RUN_TOKEN_LOOKUP_H
+#define CORDON_PROXY_RUN_TOKEN_LOOKUP_H
+
+#include "proxy/run/tokens.h"
+
+/* Sets *role, which is ROLE_NONE for a token that the run does not accept. A revoked agent's token
+ * keeps its role, since its attempts are journaled. *by_successor says that a later run decided. */
+MUST_USE bool token_look_up(struct store *store, const struct run_row *row,
+                            const struct digest *digest, int *role, bool *by_successor,
+                            struct fault *fault);
+/* Whether a run in memory has to leave the token to token_look_up. */
+bool token_needs_lookup(const struct run *run, const struct digest *digest);
+
+#endif
