@@ -41,10 +41,8 @@ static bool within_agent_limits(struct admission *admission)
     struct call *call = &admission->call;
     struct token *token = call->token;
 
-    if (!pools_disk_has_room())
-        return PROBLEM(&call->problem, PROBLEM_DISK_FULL,
-                       "the proxy's disk has under %zu bytes free (--min-free-disk)",
-                       limits.free_disk_bytes);
+    if (!pools_disk_has_room(&call->problem))
+        return false;
     if (token->open_requests >= limits.open_requests)
         return PROBLEM(&call->problem, PROBLEM_TOO_MANY_OPEN,
                        "an agent may have %zu requests open (--max-open-requests): wait for one "

@@ -2,9 +2,8 @@
 
 #include "proxy/api/handlers.h"
 #include "proxy/api/metrics.h"
-#include "proxy/relay/actions.h"
-#include "proxy/relay/pickup.h"
-#include "proxy/relay/send.h"
+#include "proxy/relay/inbox/collect.h"
+#include "proxy/relay/routes.h"
 
 #include <string.h>
 #include <strings.h>
@@ -25,7 +24,7 @@ static const struct route routes[] = {
     {NULL, R "/tools/?*", AGENT, relay_tool_call, NULL, ROUTE_RELAYED},
     {"POST", R "/tool-calls", AGENT, ask_for_tool, NULL, ROUTE_GATED},
     {"POST", R "/retrievals", AGENT, ask_for_document, NULL, ROUTE_GATED},
-    {"GET", R "/inbox", AGENT, pickup_collect, WORDS("after", "limit", "wait"), ROUTE_HOT},
+    {"GET", R "/inbox", AGENT, collect_messages, WORDS("after", "limit", "wait"), ROUTE_HOT},
     {"POST", R "/events", DEFENCE | AGENT, post_event, WORDS("dryRun"), ROUTE_HOT},
     {"GET", R, READERS, show_run, NULL, ROUTE_HOT},
     {"GET", R "/entries", READERS, list_entries, WORDS("after", "limit", "bodies"), ROUTE_HOT},

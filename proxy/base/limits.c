@@ -1,7 +1,5 @@
 #include "proxy/base/limits.h"
 
-#define MIB ((size_t)1 << 20)
-
 struct limits limits = {
     .body_bytes = 16 * MIB,
     .agents = 1024,
@@ -13,6 +11,8 @@ struct limits limits = {
     .buffered_bytes = 512 * MIB,
     .denied_burst = 1000,
     .denied_rate = 10,
+    .unrecorded_burst = 256 * KIB,
+    .unrecorded_rate = 4 * KIB,
     .free_disk_bytes = 64 * MIB,
     .connections = 16384,
     .idle_run_seconds = 60,

@@ -4,6 +4,9 @@
 
 #include "verifier/base/base.h"
 
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
 struct limits {
     size_t body_bytes;
     size_t agents;
@@ -15,6 +18,8 @@ struct limits {
     size_t buffered_bytes;
     size_t denied_burst;
     size_t denied_rate;
+    size_t unrecorded_burst;
+    size_t unrecorded_rate;
     size_t free_disk_bytes;
     size_t connections;
     size_t idle_run_seconds;

@@ -80,7 +80,7 @@ void problem_of_fault(struct problem *problem, const struct fault *fault)
 
 void problem_no_memory(struct problem *problem)
 {
-    problem_set(problem, PROBLEM_NO_MEMORY, "the proxy is out of memory: try again later");
+    problem_set(problem, PROBLEM_NO_MEMORY, NO_MEMORY_DETAIL);
 }
 
 enum problem_cause problem_cause(const struct problem *problem)

@@ -7,6 +7,7 @@
 #include "verifier/format/rule.h"
 
 #define PROBLEM_MEDIA_TYPE "application/problem+json"
+#define NO_MEMORY_DETAIL "the proxy is out of memory: try again later"
 
 /* The families of problems, for code that treats several kinds alike. */
 enum problem_cause {

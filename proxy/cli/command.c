@@ -1,8 +1,8 @@
 #include "proxy/cli/command.h"
 
+#include "proxy/transport/fetch.h"
 #include "verifier/rules/record.h"
 
-#include <curl/curl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,15 +72,15 @@ static int print_help(const struct command *command)
     return EXIT_SUCCESS;
 }
 
-static int run_with_curl(const struct command *command)
+static int run_with_client(const struct command *command)
 {
-    CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
+    const char *why_not;
     int status;
 
-    if (code != CURLE_OK)
-        return command_failed("cannot start libcurl: %s", curl_easy_strerror(code));
+    if (!fetch_library_open(&why_not))
+        return command_failed("cannot start the HTTP client: %s", why_not);
     status = command->run();
-    curl_global_cleanup();
+    fetch_library_close();
     return status;
 }
 
@@ -101,7 +101,7 @@ int command_run(const struct command *command, char *const *arguments)
     else if (result == FLAGS_HELP)
         status = print_help(command);
     else
-        status = command->uses_curl ? run_with_curl(command) : command->run();
+        status = command->makes_requests ? run_with_client(command) : command->run();
     if (command->operands != NULL)
         buf_free(command->operands);
     buf_free(&error);

@@ -27,7 +27,7 @@ struct command {
     const struct flag *flags;
     const char **operand; /* Where its one argument that is no flag goes. NULL when it has none. */
     struct buf *operands; /* In place of that, for any number: an array of const char *. */
-    bool uses_curl;
+    bool makes_requests;
     int (*run)(void); /* Called once the flags are read. Returns the exit code. */
 };
 

@@ -25,6 +25,6 @@ const struct command demo_command = {
     .name = "demo",
     .summary = "Play a run on a temporary server, then export and verify it",
     .flags = flags,
-    .uses_curl = true,
+    .makes_requests = true,
     .run = run,
 };

@@ -6,9 +6,6 @@
 #include "proxy/cli/serve.h"
 #include "verifier/base/scan.h"
 
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
-
 enum {
     MILLION = 1000 * 1000,
     DAY_SECONDS = 24 * 60 * 60,
@@ -53,6 +50,10 @@ static const struct flag flags[] = {
      "an agent's denied sends at once"},
     {"--denied-rate", "N", &flag_count, &limits.denied_rate, 1, MILLION,
      "the same, each second after that"},
+    {"--unrecorded-burst", "SIZE", &flag_size, &limits.unrecorded_burst, 8 * KIB, 1024 * MIB,
+     "an agent's MCP handshakes and listings at once"},
+    {"--unrecorded-rate", "SIZE", &flag_size, &limits.unrecorded_rate, 1, 1024 * MIB,
+     "the same, each second after that"},
     {"--min-free-disk", "SIZE", &flag_size, &limits.free_disk_bytes, 0, SIZE_MAX,
      "space kept free for the defence"},
     {"--max-connections", "N", &flag_count, &limits.connections, 1, MILLION, "open connections"},
@@ -79,6 +80,6 @@ const struct command serve_command = {
     .name = "serve",
     .summary = "Run the proxy",
     .flags = flags,
-    .uses_curl = true,
+    .makes_requests = true,
     .run = run,
 };

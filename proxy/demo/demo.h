@@ -7,7 +7,7 @@
 /*
  * Tells the story on standard output and leaves record.json and receipt.json in `out_dir`,
  * which must exist. With `keep_running` it then serves a live run until a signal stops it.
- * Returns the exit code. Call it after curl_global_init and before any thread is started.
+ * Returns the exit code. Call it after fetch_library_open and before any thread is started.
  */
 int demo_run(const char *out_dir, bool keep_running);
 

@@ -1,31 +1,28 @@
 #include "proxy/gate/gate.h"
 
 #include "proxy/gate/safeguards.h"
-#include "proxy/run/assurances.h"
+#include "proxy/run/inbox.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/policy.h"
+#include "proxy/run/pools.h"
 #include "proxy/run/snapshot.h"
 #include "proxy/run/upstreams.h"
 #include "proxy/run/usage.h"
 
-#include <string.h>
+struct trial {
+    const struct run *run;
+    const struct proposal *proposal;
+    const struct consulted *consulted; /* NULL in a preview, which asks no service. */
+};
 
-/* True to let the attempt on to the next gate. Otherwise it has given the verdict. */
-typedef bool gate(const struct run *run, const struct attempt *attempt, struct verdict *out);
-
-void attempt_cost(const struct attempt *attempt, int64_t cost[RESOURCE_COUNT])
-{
-    bool message = (attempt->kind & (ATTEMPT_SEND | ATTEMPT_REPLY)) != 0;
-
-    cost[RESOURCE_MESSAGES] = message && !attempt->continues;
-    cost[RESOURCE_BYTES] = message ? (int64_t)attempt->body->len : 0;
-    cost[RESOURCE_TOOL_CALLS] = attempt->kind == ATTEMPT_TOOL_CALL;
-}
+/* True to let the attempt on to the next gate. Otherwise the gate has filled in the judgement,
+ * which is a halt unless it says more. */
+typedef bool gate(const struct trial *trial, struct judgement *out);
 
 /* The agent hears a neutral code, and nothing of the policy. */
-static bool refuse(const struct attempt *attempt, enum reason_code reason, const char *why,
-                   struct verdict *out)
+static bool refuse(const struct trial *trial, enum reason_code reason, const char *why,
+                   struct judgement *out)
 {
     static const enum problem_kind problems[] = {
         [REASON_BUDGET_EXHAUSTED] = PROBLEM_BUDGET_EXHAUSTED,
@@ -34,107 +31,157 @@ static bool refuse(const struct attempt *attempt, enum reason_code reason, const
         [REASON_AUTHORITY_CHAIN_VIOLATION] = PROBLEM_AUTHORITY_CHAIN,
     };
 
-    out->kind = VERDICT_REFUSE;
+    out->kind = JUDGED_REFUSE;
     out->reason = reason;
     out->why = why != NULL ? why : reason_code_names[reason];
-    if (attempt->kind & ATTEMPT_MESSAGE)
+    if (trial->proposal->kind & ATTEMPT_MESSAGE)
         return PROBLEM(&out->problem, problems[reason], "the message was refused");
-    if (attempt->kind == ATTEMPT_RETRIEVAL)
+    if (trial->proposal->kind == ATTEMPT_RETRIEVAL)
         return PROBLEM(&out->problem, PROBLEM_RETRIEVAL_REFUSED, "the retrieval was refused");
     return PROBLEM(&out->problem, PROBLEM_TOOL_REFUSED, "the tool call was refused");
 }
 
-static bool run_takes_entries(const struct run *run, const struct attempt *attempt,
-                              struct verdict *out)
+static bool deny(const struct trial *trial, struct judgement *out)
 {
-    (void)attempt;
-    return run_is_open(run, &out->problem);
+    return refuse(trial, REASON_PERMIT_REVOKED, NULL, out);
 }
 
-static bool reader_is_not_revoked(const struct run *run, const struct attempt *attempt,
-                                  struct verdict *out)
+static bool has_ration(const struct trial *trial, enum ration ration, size_t amount,
+                       struct judgement *out)
 {
-    (void)run;
-    return token_is_valid(attempt->token, &out->problem);
+    out->throttled =
+        !usage_has_ration(trial->run, trial->proposal->token->agent, ration, amount, &out->problem);
+    return !out->throttled;
 }
 
-static bool need_inspector(bool in_outage, struct verdict *out)
+static bool run_takes_entries(const struct trial *trial, struct judgement *out)
 {
-    out->kind = VERDICT_NEED_INSPECTOR;
-    out->in_outage = in_outage;
+    return run_is_open(trial->run, &out->problem);
+}
+
+static bool disk_has_room(const struct trial *trial, struct judgement *out)
+{
+    (void)trial;
+    return pools_disk_has_room(&out->problem);
+}
+
+static bool caller_is_not_revoked(const struct trial *trial, struct judgement *out)
+{
+    return token_is_valid(trial->proposal->token, &out->problem);
+}
+
+/* Only an answer ends the inspector's outage, so each new attempt asks it once more. */
+static bool defence_is_there(const struct trial *trial, struct judgement *out)
+{
+    const struct proposal *proposal = trial->proposal;
+    bool watchdog_blocks = monitor_blocks_traffic(trial->run, MONITOR_WATCHDOG);
+
+    if (!watchdog_blocks && !monitor_blocks_traffic(trial->run, MONITOR_INSPECTOR))
+        return true;
+    if (watchdog_blocks || trial->consulted == NULL || trial->consulted->inspector_asked ||
+        proposal->continues || (proposal->kind & (ATTEMPT_HANDOVER | ATTEMPT_PROMPT)) != 0)
+        return PROBLEM(&out->problem, PROBLEM_DEFENCE_UNAVAILABLE,
+                       "the run's defence is not answering, so nothing passes: try again later");
+    out->kind = JUDGED_PROBE_INSPECTOR;
     return false;
 }
 
-/* Only an answer ends the inspector's outage, so each attempt asks it again. */
-static bool defence_is_there(const struct run *run, const struct attempt *attempt,
-                             struct verdict *out)
+static bool edge_is_there(const struct trial *trial, struct judgement *out)
 {
-    if (!monitor_blocks_traffic(run, MONITOR_WATCHDOG) &&
-        !monitor_blocks_traffic(run, MONITOR_INSPECTOR))
-        return true;
-    if (!monitor_blocks_traffic(run, MONITOR_WATCHDOG) && !attempt->inspected && !attempt->probed)
-        return need_inspector(true, out);
-    return PROBLEM(&out->problem, PROBLEM_DEFENCE_UNAVAILABLE,
-                   "the run's defence is not answering, so nothing passes: try again later");
-}
+    const struct edge edge = {trial->proposal->agent, trial->proposal->receiver};
+    const struct run *run = trial->run;
 
-static bool edge_is_there(const struct run *run, const struct attempt *attempt, struct verdict *out)
-{
-    if (!run_header(run)->enforced ||
-        graph_has(run_graph(run), (struct edge){attempt->agent, attempt->receiver}))
+    if (!run_header(run)->enforced || graph_has(run_graph(run), edge))
         return true;
-    out->kind = VERDICT_DROP;
+    out->kind = JUDGED_DROP;
     return PROBLEM(&out->problem, PROBLEM_EDGE_ABSENT,
                    "the graph in force has no edge from \"%s\" to \"%s\"",
-                   run_agent_name(run, attempt->agent), run_agent_name(run, attempt->receiver));
+                   run_agent_name(run, edge.from), run_agent_name(run, edge.to));
 }
 
-static bool is_not_isolated(const struct run *run, const struct attempt *attempt,
-                            struct verdict *out)
+static bool is_not_isolated(const struct trial *trial, struct judgement *out)
 {
-    return !run_isolates(run, attempt->agent) ||
-           refuse(attempt, REASON_PERMIT_REVOKED, "isolated", out);
+    return !run_isolates(trial->run, trial->proposal->agent) ||
+           refuse(trial, REASON_PERMIT_REVOKED, "isolated", out);
 }
 
-static bool is_not_revoked(const struct run *run, const struct attempt *attempt,
-                           struct verdict *out)
+static bool is_not_revoked(const struct trial *trial, struct judgement *out)
 {
-    return (!tokens_agent_is_revoked(run, attempt->agent) && !attempt->token->revoked) ||
-           refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+    return (!tokens_agent_is_revoked(trial->run, trial->proposal->agent) &&
+            !trial->proposal->token->revoked) ||
+           deny(trial, out);
 }
 
-static bool receiver_is_listed(const struct run *run, const struct attempt *attempt,
-                               struct verdict *out)
+static bool receiver_is_listed(const struct trial *trial, struct judgement *out)
 {
-    const bool *receivers = policy_of(run, attempt->agent)->receivers;
+    const bool *receivers = policy_of(trial->run, trial->proposal->agent)->receivers;
 
-    return receivers == NULL || receivers[attempt->receiver] ||
-           refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+    return receivers == NULL || receivers[trial->proposal->receiver] || deny(trial, out);
 }
 
-static bool purpose_is_listed(const struct run *run, const struct attempt *attempt,
-                              struct verdict *out)
+static bool purpose_is_listed(const struct trial *trial, struct judgement *out)
 {
-    return policy_allows_purpose(policy_of(run, attempt->agent), attempt->labels.purpose) ||
-           refuse(attempt, REASON_PURPOSE_OUT_OF_SCOPE, NULL, out);
+    return policy_allows_purpose(policy_of(trial->run, trial->proposal->agent),
+                                 trial->proposal->labels.purpose) ||
+           refuse(trial, REASON_PURPOSE_OUT_OF_SCOPE, NULL, out);
 }
 
-static bool data_gives_no_orders(const struct run *run, const struct attempt *attempt,
-                                 struct verdict *out)
+static bool data_gives_no_orders(const struct trial *trial, struct judgement *out)
 {
-    (void)run;
-    return !attempt->labels.instruction || !attempt->labels.from_data ||
-           refuse(attempt, REASON_AUTHORITY_CHAIN_VIOLATION, NULL, out);
+    return !trial->proposal->labels.instruction || !trial->proposal->labels.from_data ||
+           refuse(trial, REASON_AUTHORITY_CHAIN_VIOLATION, NULL, out);
 }
 
-static bool protocol_has_no_objection(const struct run *run, const struct attempt *attempt,
-                                      struct verdict *out)
+static bool channel_is_open(const struct trial *trial, struct judgement *out)
 {
-    (void)run;
-    if (attempt->objection == NULL || attempt->objection->kind == PROBLEM_NONE)
+    const struct proposal *proposal = trial->proposal;
+
+    if (proposal->objection == PROBLEM_NONE)
         return true;
-    out->problem = *attempt->objection;
-    return refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+    problem_set(&out->problem, proposal->objection, "%s", proposal->objection_detail);
+    return deny(trial, out);
+}
+
+/* Whether the caller may use every id of the kinds in a set of bits. If not, *stranger is the kind
+ * of the first that it may not. */
+static bool owns_ids(const struct trial *trial, unsigned kinds, enum binding_kind *stranger)
+{
+    struct handle handle;
+    enum id_use use;
+
+    for (size_t cursor = 0; proposal_next_id(trial->proposal, &cursor, &use, &handle);) {
+        enum ownership owner;
+
+        if ((kinds >> handle.kind & 1) == 0 || (use != ID_USED && use != ID_TAKEN))
+            continue;
+        owner = bindings_owner(trial->run, handle);
+        *stranger = handle.kind;
+        if (owner == OWNED_BY_ANOTHER || (owner == OWNED_BY_NO_ONE && use == ID_USED))
+            return false;
+    }
+    return true;
+}
+
+/* This makes no entry, because a session that is gone is only the cue to open another. */
+static bool session_is_the_callers(const struct trial *trial, struct judgement *out)
+{
+    return owns_ids(trial, 1U << BINDING_SESSION, &(enum binding_kind){0}) ||
+           PROBLEM(&out->problem, PROBLEM_SESSION_NOT_FOUND,
+                   "this agent has no such session: initialize again");
+}
+
+/* Another agent's task is answered as one that does not exist. */
+static bool tasks_are_the_callers(const struct trial *trial, struct judgement *out)
+{
+    enum binding_kind stranger;
+
+    if (owns_ids(trial, ~(1U << BINDING_SESSION), &stranger))
+        return true;
+    if (stranger == BINDING_CONTEXT)
+        problem_set(&out->problem, PROBLEM_PERMIT_REVOKED, "this agent may not use that contextId");
+    else
+        problem_set(&out->problem, PROBLEM_TASK_NOT_FOUND, "this agent has no such task");
+    return deny(trial, out);
 }
 
 bool gates_grant(const struct run *run, uint32_t agent, const char *tool)
@@ -145,168 +192,247 @@ bool gates_grant(const struct run *run, uint32_t agent, const char *tool)
                                  : !run_claims(run)[CLAIM_AUTHORITY_CHAIN_CHECKED];
 }
 
-static bool tool_is_granted(const struct run *run, const struct attempt *attempt,
-                            struct verdict *out)
+static bool tool_is_granted(const struct trial *trial, struct judgement *out)
 {
-    return gates_grant(run, attempt->agent, attempt->tool) ||
-           refuse(attempt, REASON_PERMIT_REVOKED, "not_granted", out);
+    return gates_grant(trial->run, trial->proposal->agent, trial->proposal->tool) ||
+           refuse(trial, REASON_PERMIT_REVOKED, "not_granted", out);
 }
 
-static bool document_is_attested(const struct run *run, const struct attempt *attempt,
-                                 struct verdict *out)
+static bool document_is_attested(const struct trial *trial, struct judgement *out)
 {
     size_t index;
 
-    return (run_header(run)->has_snapshot_root
-                ? snapshot_find(snapshot_of(run), &attempt->digest, &index)
-                : !run_claims(run)[CLAIM_RETRIEVAL_ATTESTED]) ||
-           refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+    return (run_header(trial->run)->has_snapshot_root
+                ? snapshot_find(snapshot_of(trial->run), &trial->proposal->digest, &index)
+                : !run_claims(trial->run)[CLAIM_RETRIEVAL_ATTESTED]) ||
+           deny(trial, out);
 }
 
-static bool budget_has_room(const struct run *run, const struct attempt *attempt,
-                            struct verdict *out)
+static bool unrecorded_bytes_are_few(const struct trial *trial, struct judgement *out)
+{
+    if (trial->proposal->unrecorded_bytes > UNRECORDED_MOST_BYTES)
+        return PROBLEM(&out->problem, PROBLEM_BODY_TOO_LARGE,
+                       "a request that makes no entry is limited to %d bytes, with its headers",
+                       UNRECORDED_MOST_BYTES);
+    return has_ration(trial, RATION_UNRECORDED, trial->proposal->unrecorded_bytes, out);
+}
+
+/* Each repeated hand-over is rationed. This spares the disk a read that would be in vain. */
+static bool may_read_again(const struct trial *trial, struct judgement *out)
+{
+    return !trial->proposal->repeats || has_ration(trial, RATION_DENIED, 1, out);
+}
+
+static bool budget_has_room(const struct trial *trial, struct judgement *out)
 {
     int64_t cost[RESOURCE_COUNT];
 
-    attempt_cost(attempt, cost);
-    return usage_affords(run, attempt->agent, cost) ||
-           refuse(attempt, REASON_BUDGET_EXHAUSTED, NULL, out);
+    proposal_cost(trial->proposal, cost);
+    return usage_affords(trial->run, trial->proposal->agent, cost) ||
+           refuse(trial, REASON_BUDGET_EXHAUSTED, NULL, out);
 }
 
-void attempt_propose(const struct run *run, const struct attempt *attempt, int64_t now,
-                     struct proposed_action *out)
+/* A reply cannot be repeated, so there is nothing that a person could release: it is refused. */
+static bool hold(const struct trial *trial, enum hold_kind kind, int64_t id, struct judgement *out)
 {
-    *out = (struct proposed_action){.agent = attempt->agent,
-                                    .receiver = NO_AGENT_INDEX,
-                                    .opinion = attempt->opinion,
-                                    .cited_hold = attempt->labels.hold,
-                                    .now = now};
-    if (attempt->kind & ATTEMPT_MESSAGE) {
-        out->receiver = attempt->receiver;
-        out->action.type = ACTION_SEND;
-        out->action.particulars = digest_of(attempt->body->data, attempt->body->len);
-        resource_name("agent", run_agent_name(run, attempt->receiver), out->action.resource);
-        return;
-    }
-    out->tool = attempt->tool;
-    if (attempt->action != NULL) {
-        out->action = *attempt->action;
-        return;
-    }
-    out->action.type = ACTION_EXECUTE;
-    out->action.particulars = digest_of(attempt->tool, strlen(attempt->tool));
-    resource_name("tool", attempt->tool, out->action.resource);
-}
-
-/* A reply cannot be repeated, so there is nothing that a person could release. */
-static bool hold(const struct attempt *attempt, enum hold_kind kind, int64_t id,
-                 struct verdict *out)
-{
-    out->kind = VERDICT_HOLD;
     out->hold_kind = kind;
     out->hold = id;
-    return attempt->kind == ATTEMPT_REPLY && refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
+    if (trial->proposal->kind == ATTEMPT_REPLY)
+        return deny(trial, out);
+    if (id == 0 && !holds_have_room(intents_of(trial->run), trial->proposal->agent))
+        return PROBLEM(&out->problem, PROBLEM_THROTTLED,
+                       "too many of this agent's actions wait for a person");
+    out->kind = JUDGED_HOLD;
+    return false;
 }
 
-static bool intent_allows_it(const struct run *run, const struct attempt *attempt,
-                             struct verdict *out)
+static bool intent_allows_it(const struct trial *trial, struct judgement *out)
 {
-    const struct ruling *ruling = &out->ruling;
+    const struct intents *intents = intents_of(trial->run);
+    const struct proposal *proposal = trial->proposal;
+    struct ruling *ruling = &out->ruling;
     struct proposed_action proposed;
 
-    if (!intents_concern(intents_of(run), attempt->agent))
+    if (!intents_concern(intents, proposal->agent))
         return true;
-    if (attempt->continues || attempt->kind == ATTEMPT_HANDOVER)
-        return intents_let_act(intents_of(run), attempt->agent) ||
-               refuse(attempt, REASON_PERMIT_REVOKED, NULL, out);
-    attempt_propose(run, attempt, out->at = journal_clock_ms(), &proposed);
-    out->ruling = intents_rule(intents_of(run), &proposed);
-    if (ruling->kind == RULING_HOLD && attempt->kind == ATTEMPT_REPLY) {
-        out->ruling.kind = RULING_DENY;
-        out->ruling.breaches = BREACH_LAPSE; /* It cannot wait, so its hold lapses at once. */
+    if (trial->consulted == NULL || proposal->continues ||
+        (proposal->kind & (ATTEMPT_HANDOVER | ATTEMPT_PROMPT)) != 0)
+        return intents_let_act(intents, proposal->agent) || deny(trial, out);
+    out->ruled_at = journal_clock_ms();
+    proposal_action(trial->run, proposal, &trial->consulted->opinion, out->ruled_at, &proposed);
+    *ruling = intents_rule(intents, &proposed);
+    if (ruling->kind == RULING_HOLD && proposal->kind == ATTEMPT_REPLY) {
+        ruling->kind = RULING_DENY;
+        ruling->breaches = BREACH_LAPSE; /* A reply cannot wait, so its hold lapses at once. */
     }
+    if (ruling->kind == RULING_DENY && (ruling->breaches & BREACH_SCOPE) != 0)
+        return refuse(trial, REASON_PURPOSE_OUT_OF_SCOPE, NULL, out);
     if (ruling->kind == RULING_DENY)
-        return refuse(attempt,
-                      (ruling->breaches & BREACH_SCOPE) != 0 ? REASON_PURPOSE_OUT_OF_SCOPE
-                                                             : REASON_PERMIT_REVOKED,
-                      NULL, out);
+        return deny(trial, out);
     if (ruling->kind == RULING_HOLD)
-        return hold(attempt, HOLD_SCOPE, ruling->hold, out);
+        return hold(trial, HOLD_SCOPE, ruling->hold, out);
     if (ruling->kind == RULING_ASK)
-        out->kind = VERDICT_NEED_EVALUATOR;
+        out->kind = JUDGED_ASK_EVALUATOR;
     return ruling->kind != RULING_ASK;
 }
 
-static bool safeguards_allow_it(const struct run *run, const struct attempt *attempt,
-                                struct verdict *out)
+static bool safeguards_allow_it(const struct trial *trial, struct judgement *out)
 {
     struct restraint restraint;
-    struct proposed_action proposed;
 
-    if (safeguards_of(run, attempt->agent) == NULL ||
-        (attempt->continues && attempt->kind == ATTEMPT_TOOL_CALL))
+    if (safeguards_of(trial->run, trial->proposal->agent) == NULL)
         return true;
-    attempt_propose(run, attempt, journal_clock_ms(), &proposed);
-    restraint = safeguards_judge(run, attempt, &proposed);
+    restraint = safeguards_judge(trial->run, trial->proposal);
     if ((out->safeguard = restraint.by) == NULL)
         return true;
     out->hold = restraint.hold;
-    return restraint.held ? hold(attempt, restraint.hold_kind, restraint.hold, out)
-                          : refuse(attempt, restraint.reason, NULL, out);
+    return restraint.held ? hold(trial, restraint.hold_kind, restraint.hold, out)
+                          : refuse(trial, restraint.reason, NULL, out);
 }
 
-static bool inspector_has_seen_it(const struct run *run, const struct attempt *attempt,
-                                  struct verdict *out)
+static bool inbox_has_a_place(const struct trial *trial, struct judgement *out)
 {
-    return upstream_of_inspector(run)->url == NULL || attempt->inspected ||
-           need_inspector(false, out);
+    const struct proposal *proposal = trial->proposal;
+
+    return !proposal->to_inbox ||
+           inbox_has_room(trial->run, (struct edge){proposal->agent, proposal->receiver},
+                          proposal->body->len, &out->problem);
 }
+
+static bool inspector_has_seen_it(const struct trial *trial, struct judgement *out)
+{
+    if (upstream_of_inspector(trial->run)->url == NULL || trial->consulted == NULL ||
+        trial->consulted->inspected)
+        return true;
+    out->kind = JUDGED_ASK_INSPECTOR;
+    return false;
+}
+
+enum {
+    ANY = ~0,
+    ACTIONS = ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_PROMPT,
+    TOOL_USE = ATTEMPT_TOOL_CALL | ATTEMPT_TOOL_RESULT | ATTEMPT_PROMPT,
+};
 
 /* In order: the first that stops an attempt decides. */
 static const struct {
     gate *lets_on;
-    unsigned kinds;
+    int kinds;
 } gates[] = {
-    {run_takes_entries, ~0U},
-    {reader_is_not_revoked, ~(unsigned)ATTEMPT_OWN},
-    {defence_is_there, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_COLLECT},
+    {run_takes_entries, ANY},
+    {disk_has_room, ATTEMPT_JOURNALED | ATTEMPT_PROMPT},
+    {session_is_the_callers, ATTEMPT_TOOL_CALL | ATTEMPT_UNRECORDED},
+    {caller_is_not_revoked, ~ATTEMPT_OWN},
+    {defence_is_there, ACTIONS | ATTEMPT_COLLECT},
     {edge_is_there, ATTEMPT_MESSAGE},
-    {is_not_isolated, ATTEMPT_TOOL_CALL | ATTEMPT_TOOL_RESULT | ATTEMPT_RETRIEVAL},
-    {is_not_revoked, ATTEMPT_JOURNALED},
+    {is_not_isolated, TOOL_USE | ATTEMPT_RETRIEVAL | ATTEMPT_SESSION},
+    {is_not_revoked, ATTEMPT_JOURNALED | ATTEMPT_PROMPT},
     {receiver_is_listed, ATTEMPT_MESSAGE},
     {purpose_is_listed, ATTEMPT_MESSAGE},
     {data_gives_no_orders, ATTEMPT_MESSAGE},
-    {protocol_has_no_objection, ATTEMPT_SEND},
-    {tool_is_granted, ATTEMPT_TOOL_CALL},
+    {channel_is_open, ANY},
+    {tool_is_granted, ATTEMPT_TOOL_CALL | ATTEMPT_PROMPT},
+    {tasks_are_the_callers, ATTEMPT_SEND | TOOL_USE},
     {document_is_attested, ATTEMPT_RETRIEVAL},
-    {budget_has_room, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
-    {intent_allows_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
+    {unrecorded_bytes_are_few, ATTEMPT_UNRECORDED},
+    {may_read_again, ATTEMPT_COLLECT},
+    {budget_has_room, ACTIONS},
+    {intent_allows_it, ACTIONS},
     {safeguards_allow_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
-    {inspector_has_seen_it, ATTEMPT_MESSAGE},
+    {inbox_has_a_place, ATTEMPT_SEND},
+    {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY},
 };
 
-static void judge(const struct run *run, const struct attempt *attempt, gate *skipped,
-                  struct verdict *out)
+static void run_gates(const struct trial *trial, gate *skipped, struct judgement *out)
 {
-    out->kind = VERDICT_HALT;
+    /* The judgement is large, so only the members that are always read are cleared. */
+    out->kind = JUDGED_HALT;
+    out->problem.kind = PROBLEM_NONE;
+    out->by_part = out->rationed = out->throttled = false;
     out->ruling.kind = RULING_NONE;
     out->safeguard = NULL;
-    out->problem.kind = PROBLEM_NONE;
     for (size_t i = 0; i < COUNT_OF(gates); i++) {
-        if ((gates[i].kinds & attempt->kind) != 0 && gates[i].lets_on != skipped &&
-            !gates[i].lets_on(run, attempt, out))
+        if ((gates[i].kinds & (int)trial->proposal->kind) != 0 && gates[i].lets_on != skipped &&
+            !gates[i].lets_on(trial, out))
             return;
     }
-    out->kind = VERDICT_PASS;
+    out->kind = JUDGED_PASS;
 }
 
-void gates_judge(const struct run *run, const struct attempt *attempt, struct verdict *out)
+/* Whether the outcome would write to the store at no cost to any budget. That is true of asking
+ * the inspector in its outage too: an answer ends the outage, and a failure journals the next. */
+static bool is_rationed(const struct proposal *proposal, const struct judgement *judgement)
 {
-    struct verdict otherwise;
-
-    judge(run, attempt, NULL, out);
-    if ((out->probe = out->kind == VERDICT_NEED_INSPECTOR && out->in_outage)) {
-        judge(run, attempt, defence_is_there, &otherwise);
-        out->probe = otherwise.kind != VERDICT_NEED_INSPECTOR;
+    switch (judgement->kind) {
+    case JUDGED_PASS:
+        return proposal->kind == ATTEMPT_HANDOVER && proposal->repeats;
+    case JUDGED_DROP:
+    case JUDGED_REFUSE:
+        return (proposal->kind & ATTEMPT_OWN) != 0;
+    case JUDGED_HOLD:
+        return judgement->hold == 0;
+    case JUDGED_PROBE_INSPECTOR:
+        return proposal->kind != ATTEMPT_REPLY;
+    default:
+        return false;
     }
+}
+
+/* The last gate, which judges what the others have decided. */
+static void throttle(const struct trial *trial, struct judgement *out)
+{
+    struct problem spent = {0};
+
+    if (!is_rationed(trial->proposal, out))
+        return;
+    out->rationed =
+        usage_has_ration(trial->run, trial->proposal->token->agent, RATION_DENIED, 1, &spent);
+    if (!out->rationed)
+        *out = (struct judgement){.kind = JUDGED_HALT, .problem = spent, .throttled = true};
+}
+
+static void judge_one(const struct trial *trial, struct judgement *out)
+{
+    struct judgement otherwise;
+
+    run_gates(trial, NULL, out);
+    throttle(trial, out);
+    if (out->kind != JUDGED_PROBE_INSPECTOR)
+        return;
+    /* An inspector in an outage is shown the message only if nothing else would stop it. */
+    run_gates(trial, defence_is_there, &otherwise);
+    if (otherwise.kind == JUDGED_ASK_INSPECTOR)
+        out->kind = JUDGED_ASK_INSPECTOR;
+}
+
+void gates_judge(const struct run *run, const struct proposal *proposal,
+                 const struct consulted *consulted, struct judgement *out)
+{
+    struct proposal part;
+
+    judge_one(&(struct trial){run, proposal, consulted}, out);
+    for (size_t at = 0, cursor = 0;
+         out->kind == JUDGED_PASS && proposal_next_part(proposal, &cursor, &part); at = cursor) {
+        judge_one(&(struct trial){run, &part, consulted}, out);
+        out->by_part = out->kind != JUDGED_PASS;
+        out->part = at;
+    }
+}
+
+bool gates_preview(const struct run *run, const struct proposal *proposal, struct problem *problem)
+{
+    static const struct buf nothing;
+    const struct proposal more = {.kind = proposal->kind,
+                                  .agent = proposal->agent,
+                                  .receiver = proposal->receiver,
+                                  .token = proposal->token,
+                                  .body = &nothing,
+                                  .labels = proposal->labels,
+                                  .continues = true};
+    struct judgement judgement;
+
+    run_gates(&(struct trial){run, &more, NULL}, NULL, &judgement);
+    if (judgement.kind != JUDGED_PASS)
+        *problem = judgement.problem;
+    return judgement.kind == JUDGED_PASS;
 }

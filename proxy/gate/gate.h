@@ -1,77 +1,55 @@
-/* The gates: pure decisions on whether an attempt may go ahead. They do no I/O and change nothing.
- */
+/* The gates: all that decides whether an attempt may go ahead. They write nothing and change
+ * nothing, so they can be asked again after every wait. */
 #ifndef CORDON_PROXY_GATE_GATE_H
 #define CORDON_PROXY_GATE_GATE_H
 
-#include "proxy/gate/labels.h"
-#include "proxy/intent/ruling.h"
-#include "proxy/run/tokens.h"
+#include "proxy/gate/proposal.h"
 
-/* Bits, so that a gate can name the kinds that it judges. */
-enum attempt_kind {
-    ATTEMPT_SEND = 1 << 0,
-    ATTEMPT_REPLY = 1 << 1,
-    ATTEMPT_HANDOVER = 1 << 2, /* Of a message that was charged and inspected when it was sent. */
-    ATTEMPT_TOOL_CALL = 1 << 3,
-    ATTEMPT_RETRIEVAL = 1 << 4,
-    /* These make no entry. */
-    ATTEMPT_TOOL_RESULT = 1 << 5,
-    ATTEMPT_COLLECT = 1 << 6, /* A look into the agent's own inbox. */
-    ATTEMPT_SESSION = 1 << 7, /* A handshake, a ping or a listing of a tool server's. */
-
-    ATTEMPT_MESSAGE = ATTEMPT_SEND | ATTEMPT_REPLY | ATTEMPT_HANDOVER,
-    ATTEMPT_JOURNALED = ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_RETRIEVAL,
-    /* An agent makes these at will, with its own token. */
-    ATTEMPT_OWN = ATTEMPT_SEND | ATTEMPT_TOOL_CALL | ATTEMPT_RETRIEVAL,
+enum {
+    UNRECORDED_MOST_BYTES = 8 * 1024, /* Of one request that makes no entry, with its headers. */
 };
 
-struct attempt {
-    enum attempt_kind kind;
-    uint32_t agent; /* Who acts: the sender of a message. */
-    uint32_t receiver;
-    const struct token *token; /* Of the request that it comes with, or that it answers. */
-    const struct buf *body;
-    struct labels labels;
-    const char *tool;
-    const struct action *action;   /* Of a tool call. NULL for the default: executing the tool. */
-    const struct opinion *opinion; /* Or NULL. */
-    struct digest digest; /* Of the document. For a message, of the body, once that is needed. */
-    bool continues;       /* No new action: a later event of a stream, or only a trial. */
-    const struct problem *objection; /* Optional: what its protocol holds against it. */
-    bool inspected;                  /* The inspector has been asked. */
-    bool probed;                     /* The same, but it was not shown the attempt. */
+/* What the defence's services have been asked about an attempt. Only proxy/relay/consult writes
+ * it, when a service has answered or failed. */
+struct consulted {
+    bool inspector_asked;
+    bool inspected; /* It was shown the message, and not only probed. */
+    struct opinion opinion;
 };
 
-struct verdict {
+struct judgement {
     enum {
-        VERDICT_PASS,
-        VERDICT_DROP,           /* There is no edge to cross. */
-        VERDICT_REFUSE,         /* The last that is final. */
-        VERDICT_NEED_INSPECTOR, /* Ask, and then have it judged again. */
-        VERDICT_NEED_EVALUATOR,
-        VERDICT_HOLD, /* For a person. The agent repeats it. */
-        VERDICT_HALT, /* It cannot be judged now, and no entry is written. */
+        JUDGED_HALT, /* It cannot go ahead now, and makes no entry. */
+        JUDGED_PASS,
+        JUDGED_DROP, /* There is no edge to cross. */
+        JUDGED_REFUSE,
+        JUDGED_HOLD,          /* It waits for a person, and the agent repeats it. */
+        JUDGED_ASK_INSPECTOR, /* These three are asked, and then the gates again. */
+        JUDGED_PROBE_INSPECTOR,
+        JUDGED_ASK_EVALUATOR,
     } kind;
-    bool in_outage; /* The inspector is needed to learn whether it is back. */
-    bool probe;     /* It is shown nothing: this is no message, or one that would not pass. */
-    /* The journal's words for a refusal: of a message, and of a tool call. */
-    enum reason_code reason;
-    const char *why;
+    struct problem problem; /* What the caller is told, unless it passes. */
+    bool by_part;           /* A part was stopped: the one that this cursor leads to. */
+    size_t part;
+    bool rationed;  /* It takes one from the caller's ration of denied attempts. */
+    bool throttled; /* It is halted because a ration is spent. */
+
+    enum reason_code reason; /* The journal's word for a refused message. */
+    const char *why;         /* Its word for a refused tool call. */
     struct ruling ruling;
-    const struct safeguard *safeguard; /* That stopped it, or NULL. */
+    int64_t ruled_at;                  /* In milliseconds. */
+    const struct safeguard *safeguard; /* The one that stopped it, or NULL. */
     enum hold_kind hold_kind;
-    int64_t hold;           /* The id of the one that it waits on, or 0 while none is open. */
-    int64_t at;             /* When the intents ruled, in milliseconds. */
-    struct problem problem; /* What the agent is told, unless it passes. */
+    int64_t hold; /* The id of the hold that it waits on, or 0 while none is open. */
 };
 
-void gates_judge(const struct run *run, const struct attempt *attempt, struct verdict *out);
-/* What the attempt takes from its agent's budget if it passes. */
-void attempt_cost(const struct attempt *attempt, int64_t cost[RESOURCE_COUNT]);
+void gates_judge(const struct run *run, const struct proposal *proposal,
+                 const struct consulted *consulted, struct judgement *out);
+/* Whether more of a reply could still pass, whatever it says. No pass follows from this: the
+ * content is judged when it comes. False with a problem. */
+MUST_USE bool gates_preview(const struct run *run, const struct proposal *proposal,
+                            struct problem *problem);
 /* Whether the agent's grant covers the tool. */
 bool gates_grant(const struct run *run, uint32_t agent, const char *tool);
-/* A message or a tool call, as intents see it. */
-void attempt_propose(const struct run *run, const struct attempt *attempt, int64_t now,
-                     struct proposed_action *out);
 
 #endif

@@ -67,3 +67,10 @@ void labels_read(struct labels *labels, const struct buf *headers, const struct 
     if (headers->failed)
         problem_no_memory(problem);
 }
+
+void labels_read_again(struct labels *labels, const struct buf *headers, const struct run *run)
+{
+    labels->source_count = 0;
+    if (headers != NULL)
+        labels_read(labels, headers, run, &(struct problem){0});
+}

@@ -5,17 +5,15 @@
 #include "proxy/run/policy.h"
 #include "proxy/run/run.h"
 
-#define LABEL_HEADERS "Cordon-Purpose", "Cordon-Role", "Cordon-Derived-From", "Cordon-Held"
-
 enum {
     MOST_SOURCES = 8
 };
 
 struct labels {
     char purpose[PURPOSE_MAX + 1];
-    int64_t hold; /* That it cites, as in proxy/intent/holds.h. */
+    int64_t hold; /* The hold that the message cites, as in proxy/intent/holds.h. */
     bool instruction;
-    bool from_data; /* It derives from a tool call or a retrieval. */
+    bool from_data; /* The message derives from a tool call or a retrieval. */
     uint8_t source_count;
     int64_t sources[MOST_SOURCES]; /* The seqs of the first of those. */
 };
@@ -24,5 +22,8 @@ struct labels {
  * problem, and is also given the value that allows least. */
 void labels_read(struct labels *labels, const struct buf *headers, const struct run *run,
                  struct problem *problem);
+/* Reads them anew after a rollover, since the seqs that they cite are then another run's.
+ * `headers` may be NULL. */
+void labels_read_again(struct labels *labels, const struct buf *headers, const struct run *run);
 
 #endif

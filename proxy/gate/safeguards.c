@@ -6,7 +6,7 @@
 
 struct trial {
     const struct run *run;
-    const struct attempt *attempt;
+    const struct proposal *proposal;
     const struct proposed_action *proposed;
     const struct safeguard *safeguard;
 };
@@ -19,15 +19,15 @@ static bool is_to_another(const struct trial *trial, struct restraint *out)
     const struct assurance *pair = trial->safeguard->assurance;
 
     (void)out;
-    return trial->attempt->receiver !=
-           (trial->attempt->agent == pair->target ? pair->requester : pair->target);
+    return trial->proposal->receiver !=
+           (trial->proposal->agent == pair->target ? pair->requester : pair->target);
 }
 
 /* Its edges were cut, but a later decision may add them, and an advisory run ignores them. */
 static bool receiver_is_listed(const struct trial *trial, struct restraint *out)
 {
     (void)out;
-    return trial->safeguard->choice.listed[trial->attempt->receiver];
+    return trial->safeguard->choice.listed[trial->proposal->receiver];
 }
 
 static bool fits_the_scope(const struct trial *trial, struct restraint *out)
@@ -41,11 +41,11 @@ static bool fits_the_scope(const struct trial *trial, struct restraint *out)
 
 static bool cites_evidence(const struct trial *trial, struct restraint *out)
 {
-    const struct labels *labels = &trial->attempt->labels;
+    const struct labels *labels = &trial->proposal->labels;
 
     (void)out;
     for (size_t i = 0; i < labels->source_count; i++) {
-        if (provenance_is_evidence_of(trial->run, trial->attempt->agent, labels->sources[i]))
+        if (provenance_is_evidence_of(trial->run, trial->proposal->agent, labels->sources[i]))
             return true;
     }
     return false;
@@ -55,7 +55,7 @@ static bool is_released(const struct trial *trial, enum hold_kind kind, struct d
                         struct restraint *out)
 {
     const struct intents *intents = intents_of(trial->run);
-    const struct hold *hold = holds_find(intents, kind, trial->attempt->agent, &identity);
+    const struct hold *hold = holds_find(intents, kind, trial->proposal->agent, &identity);
     enum hold_status status =
         hold != NULL ? hold_status(intents, hold, trial->proposed->now) : HOLD_PENDING;
 
@@ -109,29 +109,31 @@ static const enum safeguard_type order[] = {
     SAFEGUARD_CHOOSE_ANOTHER_AGENT, SAFEGUARD_LIMIT_DELEGATION, SAFEGUARD_NARROW_SCOPE,
     SAFEGUARD_REQUIRE_EVIDENCE,     SAFEGUARD_ADD_CHECKPOINT,   SAFEGUARD_REQUIRE_HUMAN_APPROVAL};
 
-bool safeguard_covers(const struct safeguard *safeguard, const struct attempt *attempt)
+bool safeguard_covers(const struct safeguard *safeguard, const struct proposal *proposal)
 {
     unsigned kinds =
-        attempt->continues ? guards[safeguard->type].continued : guards[safeguard->type].kinds;
+        proposal->continues ? guards[safeguard->type].continued : guards[safeguard->type].kinds;
 
-    return (kinds & attempt->kind) != 0 &&
+    return (kinds & proposal->kind) != 0 &&
            (safeguard->choice.by_operator || safeguard->type == SAFEGUARD_CHOOSE_ANOTHER_AGENT ||
-            ((attempt->kind & ATTEMPT_MESSAGE) != 0 &&
-             attempt->receiver == safeguard->assurance->requester));
+            ((proposal->kind & ATTEMPT_MESSAGE) != 0 &&
+             proposal->receiver == safeguard->assurance->requester));
 }
 
-struct restraint safeguards_judge(const struct run *run, const struct attempt *attempt,
-                                  const struct proposed_action *proposed)
+struct restraint safeguards_judge(const struct run *run, const struct proposal *proposal)
 {
+    struct proposed_action proposed;
+
+    proposal_action(run, proposal, NULL, journal_clock_ms(), &proposed);
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         const enum safeguard_type type = order[i];
 
-        for (const struct safeguard *each = safeguards_of(run, attempt->agent); each != NULL;
-             each = safeguard_next(each, attempt->agent)) {
+        for (const struct safeguard *each = safeguards_of(run, proposal->agent); each != NULL;
+             each = safeguard_next(each, proposal->agent)) {
             struct restraint restraint = {.by = each, .reason = REASON_PERMIT_REVOKED};
 
-            if (each->type == type && safeguard_covers(each, attempt) &&
-                !guards[type].lets_on(&(struct trial){run, attempt, proposed, each}, &restraint))
+            if (each->type == type && safeguard_covers(each, proposal) &&
+                !guards[type].lets_on(&(struct trial){run, proposal, &proposed, each}, &restraint))
                 return restraint;
         }
     }

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_GATE_SAFEGUARDS_H
 #define CORDON_PROXY_GATE_SAFEGUARDS_H
 
-#include "proxy/gate/gate.h"
+#include "proxy/gate/proposal.h"
 #include "proxy/run/assurances.h"
 
 struct restraint {
@@ -13,9 +13,8 @@ struct restraint {
     int64_t hold; /* Its id, or 0 while none is open. */
 };
 
-struct restraint safeguards_judge(const struct run *run, const struct attempt *attempt,
-                                  const struct proposed_action *proposed);
+struct restraint safeguards_judge(const struct run *run, const struct proposal *proposal);
 /* Whether a safeguard in the acting agent's list has anything to say of the attempt. */
-bool safeguard_covers(const struct safeguard *safeguard, const struct attempt *attempt);
+bool safeguard_covers(const struct safeguard *safeguard, const struct proposal *proposal);
 
 #endif

@@ -20,7 +20,8 @@ const char *request_header(const struct request *request, const char *name)
 }
 
 struct header_copy {
-    const char *const *names;
+    bool (*keeps)(const char *name, const void *context);
+    const void *context;
     struct buf *out;
 };
 
@@ -30,16 +31,28 @@ static enum MHD_Result copy_header(void *context, enum MHD_ValueKind kind, const
     const struct header_copy *copy = context;
 
     (void)kind;
-    if (value != NULL && headers_listed(copy->names, name))
+    if (value != NULL && copy->keeps(name, copy->context))
         headers_add(copy->out, name, value);
     return MHD_YES;
 }
 
-void request_copy_headers(const struct request *request, const char *const *names, struct buf *out)
+void request_filter_headers(const struct request *request,
+                            bool (*keeps)(const char *name, const void *context),
+                            const void *context, struct buf *out)
 {
     if (request->connection != NULL)
         MHD_get_connection_values(request->connection, MHD_HEADER_KIND, copy_header,
-                                  &(struct header_copy){names, out});
+                                  &(struct header_copy){keeps, context, out});
+}
+
+static bool is_listed(const char *name, const void *names)
+{
+    return headers_listed(names, name);
+}
+
+void request_copy_headers(const struct request *request, const char *const *names, struct buf *out)
+{
+    request_filter_headers(request, is_listed, names, out);
 }
 
 const char *request_parameter(const struct request *request, const char *name)

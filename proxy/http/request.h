@@ -76,6 +76,10 @@ struct request {
 const char *request_header(const struct request *request, const char *name);
 /* Adds each header that is among `names` to a list, both as in proxy/http/headers.h. */
 void request_copy_headers(const struct request *request, const char *const *names, struct buf *out);
+/* The same for each header whose name the function keeps. */
+void request_filter_headers(const struct request *request,
+                            bool (*keeps)(const char *name, const void *context),
+                            const void *context, struct buf *out);
 const char *request_parameter(const struct request *request, const char *name);
 /* A parameter that is a whole number, or `otherwise` when it is absent or there is a problem. */
 int64_t request_count(const struct request *request, const char *name, int64_t otherwise,

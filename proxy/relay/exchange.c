@@ -3,7 +3,6 @@
 #include "journal/emit.h"
 #include "proxy/http/headers.h"
 #include "proxy/intent/mapping.h"
-#include "proxy/relay/follow.h"
 #include "proxy/relay/reply.h"
 #include "proxy/relay/stream.h"
 #include "proxy/run/intents.h"
@@ -11,321 +10,265 @@
 #include <strings.h>
 
 enum {
-    DEPARTURE_MS = 250
+    DEPARTURE_MS = 250 /* The time that an allowed tool call gets to leave, if it is cut at once. */
 };
 
-static const struct protocol plain_protocol = {.headers = WORDS(PASSED_HEADERS, LABEL_HEADERS)};
-
-static const struct protocol *const protocols[] = {
-    [PROTOCOL_HTTP] = &plain_protocol,
-    [PROTOCOL_A2A] = &a2a_protocol,
-    [PROTOCOL_MCP] = &mcp_protocol,
+struct exchange {
+    struct reply reply;
+    struct attempt request;
+    struct mapped *mapped; /* The action of a tool call, for an agent that intents concern. */
+    struct timer departure;
+    max_align_t adapter_state[];
 };
 
-static void stop(struct exchange *exchange, enum stop what, struct problem problem)
+static const struct adapter plain_adapter;
+
+static const struct adapter *const adapters[] = {
+    [PROTOCOL_HTTP] = &plain_adapter,
+    [PROTOCOL_A2A] = &a2a_adapter,
+    [PROTOCOL_MCP] = &mcp_adapter,
+};
+
+static void reply_done(struct attempt *attempt)
 {
-    struct wording wording = reply_word(exchange, what, &problem);
-    struct call *call = exchange->call;
+    struct reply *reply = CONTAINER_OF(attempt, struct reply, attempt);
+    struct fetch *fetch = &reply->fetch;
 
-    fetch_end(&exchange->fetch);
-    if (what == STOP_REPLY)
-        request_add_header(call->request, "Cordon-Reply", "withheld");
-    call->problem = wording.status != 0 ? (struct problem){0} : problem;
-    call->answer = wording.body;
-    call_reply(call, wording.status);
-}
-
-/* The sender's own message did arrive, so a reply that a gate stops is no failure. */
-static void stop_reply(struct exchange *exchange, const struct problem *problem)
-{
-    bool failed = problem_status(problem) >= 500 && problem->kind != PROBLEM_DEFENCE_UNAVAILABLE;
-
-    stop(exchange, failed ? STOP_REQUEST : STOP_REPLY, *problem);
-}
-
-static void stop_waiting(struct exchange *exchange)
-{
-    request_wait(exchange->call->request, NULL, false);
-    listener_remove(&exchange->watcher);
-    timer_stop(&exchange->second_look);
-}
-
-/* False when the step has to wait for a rollover, and will be taken again. */
-static bool may_take(struct exchange *exchange, void (*step)(struct fetch *fetch))
-{
-    exchange->postponed = exchange->stream != NULL || follow_run(exchange) ? NULL : step;
-    return exchange->postponed == NULL;
-}
-
-static void pass_reply(struct fetch *fetch)
-{
-    struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
-
-    if (!may_take(exchange, pass_reply))
-        return;
-    stop_waiting(exchange);
-    exchange->passage.attempt = reply_attempt(exchange, &fetch->body);
-    passage_start(&exchange->passage);
-}
-
-static void reply_judged(struct passage *passage)
-{
-    struct exchange *exchange = CONTAINER_OF(passage, struct exchange, passage);
-    struct request *request = exchange->call->request;
-    struct fetch *fetch = &exchange->fetch;
-
-    if (follow_is_due(exchange)) {
-        pass_reply(fetch);
+    request_wait(attempt->call->request, NULL, false);
+    if (!attempt_passed(attempt)) {
+        reply_refuse(reply, attempt, STOP_REPLY);
         return;
     }
-    passage_announce(passage, request, true);
-    if (exchange->moved && passage->seq != 0)
-        request_add_header(request, "Cordon-Reply-Run", run_id(passage->run));
-    if (!passage_passed(passage)) {
-        stop_reply(exchange, &passage->verdict.problem);
-        return;
-    }
-    reply_pass_headers(exchange);
-    request_reply(request, fetch->status,
+    attempt_announce(attempt);
+    reply_pass_headers(reply);
+    request_reply(attempt->call->request, fetch->status,
                   fetch->body.len > 0 ? fetch_header(fetch, "Content-Type") : NULL, &fetch->body);
-    fetch_end(fetch);
 }
 
-static void judge_reply(struct exchange *exchange)
+static void judge_reply(struct reply *reply)
 {
-    struct buf *body = &exchange->fetch.body;
-    struct problem problem = {0};
+    struct fetch *fetch = &reply->fetch;
+    struct problem problem = fetch->problem;
     struct buf replacement = {0};
 
-    reply_begin(exchange);
-    if (!reply_read(exchange, body, &replacement, &problem)) {
+    request_wait(reply->attempt.call->request, NULL, false);
+    if (problem.kind != PROBLEM_NONE || !reply_read_head(reply, &problem) ||
+        !adapter_read_reply(&reply->relayed, &fetch->body, &reply->attempt.proposal, &replacement,
+                            &problem)) {
         buf_free(&replacement);
-        stop_reply(exchange, &problem);
-        return;
-    }
-    if (replacement.len > 0) {
-        buf_free(body);
-        *body = replacement;
-    }
-    exchange->passage.done = reply_judged;
-    pass_reply(&exchange->fetch);
-}
-
-/* A stream, and a tool's pending result, are given up as soon as the agent may not have them. */
-static void look_again(struct listener *watcher, const struct change *change)
-{
-    struct exchange *exchange = CONTAINER_OF(watcher, struct exchange, watcher);
-    struct problem problem = {0};
-
-    (void)change;
-    if (exchange->stream != NULL) {
-        stream_advance(exchange->stream);
-    } else if (exchange->postponed != NULL) {
-        exchange->postponed(&exchange->fetch);
-    } else if (follow_run(exchange) && !reply_is_welcome(exchange, &problem)) {
-        stop_waiting(exchange);
-        stop_reply(exchange, &problem);
+        attempt_abandon(&reply->attempt, &problem);
+    } else if (fetch->body.len == 0 && channel_treatment(reply->relayed.peer, CHANNEL_EMPTY_REPLY,
+                                                         "status") == UNRECORDED) {
+        request_reply(reply->attempt.call->request, fetch->status, NULL, NULL);
+    } else {
+        if (replacement.len > 0) {
+            buf_free(&fetch->body);
+            fetch->body = replacement;
+        }
+        attempt_start(&reply->attempt);
     }
 }
 
-static void take_second_look(struct timer *timer)
-{
-    look_again(&CONTAINER_OF(timer, struct exchange, second_look)->watcher, NULL);
-}
-
-static bool has_stream(struct exchange *exchange)
-{
-    if (exchange->stream == NULL && !stream_start(exchange))
-        problem_no_memory(&exchange->fetch.problem);
-    return exchange->stream != NULL;
-}
-
+/* A reply that a cut has stopped waits for the disk, and its fetch may go on meanwhile. */
 static void fetched(struct fetch *fetch)
 {
-    struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
+    struct reply *reply = CONTAINER_OF(fetch, struct reply, fetch);
 
-    if (!may_take(exchange, fetched))
-        return;
-    if (fetch->streams && has_stream(exchange)) {
-        stream_exhausted(exchange->stream);
-        return;
-    }
-    stop_waiting(exchange);
-    if (fetch->status / 100 == 3)
-        problem_set(&fetch->problem, PROBLEM_UPSTREAM_REDIRECT,
-                    "the upstream answered %u, and redirects are not followed: correct its url",
-                    fetch->status);
-    if (fetch->problem.kind != PROBLEM_NONE)
-        stop(exchange, STOP_REQUEST, fetch->problem);
-    else if (fetch->body.len == 0 && exchange->asked.kind == ATTEMPT_SEND)
-        request_reply(exchange->call->request, fetch->status, NULL, NULL);
-    else
-        judge_reply(exchange);
+    if (reply->stream != NULL)
+        stream_advance(reply->stream);
+    else if (attempt_is_waiting(&reply->attempt))
+        (fetch->streams ? stream_start : judge_reply)(reply);
 }
 
-static void streamed(struct fetch *fetch)
+static void stop_waiting(struct request *request)
 {
-    struct exchange *exchange = CONTAINER_OF(fetch, struct exchange, fetch);
-
-    if (!may_take(exchange, streamed))
-        return;
-    if (has_stream(exchange)) {
-        stream_advance(exchange->stream);
-    } else {
-        stop_waiting(exchange);
-        stop(exchange, STOP_REQUEST, fetch->problem);
-    }
-}
-
-static void abandon(struct request *request)
-{
-    struct exchange *exchange = ((struct call *)request->owner)->state;
+    struct attempt *attempt = &reply_of(request)->attempt;
     struct problem problem = {0};
 
     problem_set(&problem, PROBLEM_SHUTTING_DOWN,
                 "the proxy stopped waiting for the reply; the request itself was forwarded");
-    stop_waiting(exchange);
-    stop(exchange, STOP_REQUEST, problem);
+    if (attempt_is_waiting(attempt))
+        attempt_abandon(attempt, &problem);
+}
+
+static void departed(struct timer *timer)
+{
+    struct reply *reply = &CONTAINER_OF(timer, struct exchange, departure)->reply;
+
+    if (attempt_is_waiting(&reply->attempt))
+        attempt_review(&reply->attempt);
 }
 
 static void add_headers(struct exchange *exchange)
 {
-    const struct entry_tag tag = passage_tag(&exchange->passage);
-    const struct run *run = exchange->call->run;
-    struct fetch *fetch = &exchange->fetch;
+    const struct relayed *relayed = &exchange->reply.relayed;
+    const struct attempt *request = &exchange->request;
+    const struct buf *own = &relayed->upstream.headers;
+    struct fetch *fetch = &exchange->reply.fetch;
 
-    for (struct header_field field = {0}; headers_next(&exchange->headers, &field);) {
-        if (!headers_listed(WORDS(LABEL_HEADERS), field.name) &&
-            headers_find(&exchange->upstream.headers, field.name) == NULL &&
-            headers_find(&exchange->headers, field.name) == field.value &&
-            (exchange->content_type == NULL || strcasecmp(field.name, "Content-Type") != 0))
+    for (struct header_field field = {0}; headers_next(&relayed->headers, &field);) {
+        if (channel_treatment(relayed->peer, CHANNEL_CALLER_HEADER, field.name) == WITH_ENTRY &&
+            headers_find(own, field.name) == NULL &&
+            headers_find(&relayed->headers, field.name) == field.value &&
+            (relayed->content_type == NULL || strcasecmp(field.name, "Content-Type") != 0))
             fetch_add_header(fetch, field.name, field.value);
     }
-    if (exchange->content_type != NULL &&
-        headers_find(&exchange->upstream.headers, "Content-Type") == NULL)
-        fetch_add_header(fetch, "Content-Type", exchange->content_type);
-    upstream_authorize(&exchange->upstream, fetch);
-    fetch_add_header(fetch, "Cordon-Run", run_id(run));
-    fetch_add_header(fetch, "Cordon-Sender", run_agent_name(run, exchange->asked.agent));
-    if (exchange->passage.seq != 0) {
+    if (relayed->content_type != NULL && headers_find(own, "Content-Type") == NULL)
+        fetch_add_header(fetch, "Content-Type", relayed->content_type);
+    upstream_authorize(&relayed->upstream, fetch);
+    fetch_add_header(fetch, "Cordon-Run", run_id(request->call->run));
+    fetch_add_header(fetch, "Cordon-Sender",
+                     run_agent_name(request->call->run, request->proposal.agent));
+    if (request->seq != 0) {
+        const struct entry_tag tag = attempt_tag(request);
+
         fetch_add_header(fetch, "Cordon-Seq", tag.seq);
         fetch_add_header(fetch, "Cordon-Entry", tag.digest);
     }
 }
 
-static void request_judged(struct passage *passage)
+static void forward(struct exchange *exchange)
 {
-    struct exchange *exchange = CONTAINER_OF(passage, struct exchange, passage);
-    struct call *call = exchange->call;
-    struct request *request = call->request;
+    struct reply *reply = &exchange->reply;
+    const struct relayed *relayed = &reply->relayed;
+    struct call *call = exchange->request.call;
     struct buf url = {0};
 
-    passage_announce(passage, request, false);
-    if (follow_is_due(exchange) && call_is_outdated(call)) {
-        call_repeat(call);
-        return;
-    }
-    if (!passage_passed(passage)) {
-        stop(exchange, STOP_REQUEST, passage->verdict.problem);
-        return;
-    }
     call->forwarded = true;
-    if (exchange->protocol->forwarding != NULL)
-        exchange->protocol->forwarding(exchange);
+    attempt_announce(&exchange->request);
+    reply_prepare(reply, &exchange->request, reply_done);
     add_headers(exchange);
-    path_join(&url, exchange->url, exchange->path, request->query);
-    fetch_start(&exchange->fetch, &(struct fetch_plan){request->method, &url, &request->body,
-                                                       exchange->upstream.timeout_ms, fetched,
-                                                       exchange->whole ? NULL : streamed});
+    path_join(&url, relayed->url, relayed->path, call->request->query);
+    fetch_start(&reply->fetch, &(struct fetch_plan){call->request->method, &url, relayed->body,
+                                                    relayed->upstream.timeout_ms, fetched,
+                                                    relayed->whole ? NULL : fetched});
     buf_free(&url);
-    request_wait(request, abandon, true);
-    if (exchange->asked.kind == ATTEMPT_SEND)
+    request_wait(call->request, stop_waiting, true);
+    /* An agent's reply is awaited through a cut, so that the journal shows it dropped. A tool's
+     * result has no entry to wait for, and is given up as soon as the caller may not have it. */
+    if (reply->attempt.proposal.kind == ATTEMPT_REPLY)
         return;
-    listener_add(run_watchers(call->run), &exchange->watcher);
-    /* The agent may have been stopped during the commit. Its call was allowed, and gets to leave.
-     */
-    if (!reply_is_welcome(exchange, &(struct problem){0}))
-        timer_start(&exchange->second_look, DEPARTURE_MS);
+    attempt_await(&reply->attempt);
+    if (!gates_preview(call->run, &reply->attempt.proposal, &(struct problem){0}))
+        timer_start(&exchange->departure, DEPARTURE_MS);
 }
 
-/* A plain call goes by its method, and its arguments are its path and query. */
-static void map_action(struct exchange *exchange)
+static void request_done(struct attempt *attempt)
 {
-    const struct request *request = exchange->call->request;
-    struct problem *problem = &exchange->call->problem;
-    struct buf path = {0}, arguments = {0};
+    struct exchange *exchange = CONTAINER_OF(attempt, struct exchange, request);
 
-    if (exchange->call_name == NULL) {
+    if (attempt_passed(attempt))
+        forward(exchange);
+    else
+        reply_refuse(&exchange->reply, attempt, STOP_REQUEST);
+}
+
+/* A plain call goes by its method. Its arguments are written as JSON, because stored holds know
+ * the call by the digest of that text. */
+static void map_action(struct exchange *exchange, const cJSON *actions, struct problem *problem)
+{
+    const struct relayed *relayed = &exchange->reply.relayed;
+    const struct request *request = relayed->call->request;
+    struct proposal *proposal = &exchange->request.proposal;
+    struct span arguments = relayed->arguments;
+    struct buf path = {0}, text = {0};
+
+    if (relayed->call_name == NULL) {
         const struct digest body = digest_of(request->body.data, request->body.len);
 
-        path_decode(&path, exchange->path + (exchange->path[0] == '/'));
-        emit_open(&arguments, NULL, '{');
-        emit_string(&arguments, "method", request->method);
-        emit_string(&arguments, "path", buf_text(&path));
-        emit_string(&arguments, "query", request->query);
-        emit_digest(&arguments, "bodyDigest", &body);
-        emit_close(&arguments, '}');
-        if (path.failed || arguments.failed)
+        path_decode(&path, relayed->path + (relayed->path[0] == '/'));
+        emit_open(&text, NULL, '{');
+        emit_string(&text, "method", request->method);
+        emit_string(&text, "path", buf_text(&path));
+        emit_string(&text, "query", request->query);
+        emit_digest(&text, "bodyDigest", &body);
+        emit_close(&text, '}');
+        if (path.failed || text.failed)
             problem_no_memory(problem);
-        exchange->call_name = request->method;
-        exchange->arguments = span_parse(&arguments, problem);
+        arguments = span_parse(&text, problem);
     }
-    if ((exchange->mapped = mapping_apply(exchange->actions, exchange->asked.tool,
-                                          exchange->call_name, exchange->arguments, problem)) !=
-        NULL)
-        exchange->asked.action = &exchange->mapped->action;
+    exchange->mapped = mapping_apply(
+        actions, proposal->tool, relayed->call_name != NULL ? relayed->call_name : request->method,
+        arguments, problem);
+    if (exchange->mapped != NULL)
+        proposal->action = &exchange->mapped->action;
     buf_free(&path);
-    buf_free(&arguments);
+    buf_free(&text);
 }
 
 static void clean_up(struct call *call)
 {
     struct exchange *exchange = call->state;
+    struct relayed *relayed = &exchange->reply.relayed;
 
-    if (exchange->protocol->clean_up != NULL)
-        exchange->protocol->clean_up(exchange);
-    timer_stop(&exchange->second_look);
+    attempt_end(&exchange->request);
+    attempt_end(&exchange->reply.attempt);
+    timer_stop(&exchange->departure);
+    stream_free(exchange->reply.stream);
+    fetch_end(&exchange->reply.fetch);
     mapped_free(exchange->mapped);
-    stream_free(exchange->stream);
-    fetch_end(&exchange->fetch);
-    buf_free(&exchange->headers);
-    upstream_free(&exchange->upstream);
+    if (relayed->adapter->clean_up != NULL)
+        relayed->adapter->clean_up(relayed);
+    buf_free(&relayed->headers);
+    buf_free(&relayed->reply_headers);
+    upstream_free(&relayed->upstream);
 }
 
-void exchange_start(struct call *call, const struct upstream *upstream, const cJSON *actions,
-                    const struct attempt *attempt)
+/* `server` is NULL for a message to an agent. */
+static void start(struct call *call, const struct upstream *upstream, enum peer_kind peer,
+                  uint32_t receiver, const struct tool_server *server)
 {
-    const struct protocol *protocol = protocols[upstream->protocol];
-    struct exchange *exchange = call_keep(call, sizeof *exchange + protocol->state_size, clean_up);
+    const struct adapter *adapter = adapters[upstream->protocol];
+    struct exchange *exchange = call_keep(call, sizeof *exchange + adapter->state_size, clean_up);
+    struct problem *problem = &call->problem;
+    struct proposal *proposal;
+    struct relayed *relayed;
 
     if (exchange == NULL)
         return;
-    exchange->call = call;
-    exchange->protocol = protocol;
-    exchange->peer = call->path.parameters[1];
-    if (!upstream_copy(upstream, &exchange->upstream))
-        problem_no_memory(&call->problem);
-    exchange->url = exchange->upstream.url;
-    exchange->path = call->path.rest;
-    exchange->watcher.hear = look_again;
-    exchange->second_look.fire = take_second_look;
-    exchange->actions = actions;
-    exchange->passage.attempt = *attempt;
-    exchange->passage.done = request_judged;
-    request_copy_headers(call->request, protocol->headers, &exchange->headers);
-    if (!passage_prepare(&exchange->passage, call, &exchange->headers)) {
+    exchange->departure.fire = departed;
+    relayed = &exchange->reply.relayed;
+    *relayed = (struct relayed){call,
+                                adapter,
+                                peer,
+                                .state = exchange->adapter_state,
+                                .path = call->path.rest,
+                                .body = &call->request->body};
+    if (!upstream_copy(upstream, &relayed->upstream))
+        problem_no_memory(problem);
+    relayed->url = relayed->upstream.url;
+    channels_copy_headers(peer, call->request, &relayed->headers);
+
+    attempt_prepare(&exchange->request, call, server != NULL ? ATTEMPT_TOOL_CALL : ATTEMPT_SEND,
+                    request_done);
+    proposal = &exchange->request.proposal;
+    proposal->receiver = receiver;
+    proposal->tool = server != NULL ? server->name : NULL;
+    if (!attempt_read_request(&exchange->request, &relayed->headers)) {
         call_fail(call);
         return;
     }
-    exchange->asked = exchange->passage.attempt;
-    if (protocol->read_request != NULL)
-        protocol->read_request(exchange);
-    if (exchange->asked.kind == ATTEMPT_TOOL_CALL && call->problem.kind == PROBLEM_NONE &&
-        intents_concern(intents_of(call->run), exchange->asked.agent))
-        map_action(exchange);
-    exchange->passage.attempt = exchange->asked;
-    if (call->problem.kind == PROBLEM_NONE)
-        passage_start(&exchange->passage);
+    if (adapter->read_request != NULL)
+        adapter->read_request(relayed, proposal, problem);
+    if (server != NULL && proposal->kind == ATTEMPT_TOOL_CALL && problem->kind == PROBLEM_NONE &&
+        intents_concern(intents_of(call->run), proposal->agent))
+        map_action(exchange, server->actions, problem);
+    if (problem->kind == PROBLEM_NONE)
+        attempt_start(&exchange->request);
     else
-        stop(exchange, STOP_REQUEST, call->problem);
+        attempt_abandon(&exchange->request, problem);
+}
+
+void exchange_with_agent(struct call *call, uint32_t receiver)
+{
+    const struct upstream *upstream = upstream_of_agent(call->run, receiver);
+
+    start(call, upstream, upstream->protocol == PROTOCOL_A2A ? PEER_A2A_AGENT : PEER_HTTP_AGENT,
+          receiver, NULL);
+}
+
+void exchange_with_tool(struct call *call, const struct tool_server *server)
+{
+    start(call, &server->upstream,
+          server->upstream.protocol == PROTOCOL_MCP ? PEER_MCP_TOOL : PEER_HTTP_TOOL, 0, server);
 }

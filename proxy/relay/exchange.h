@@ -1,13 +1,12 @@
-/* A forwarded request and its reply, each of which takes the way of a message. */
+/* An exchange: a request that is forwarded, and its reply. Each is an attempt of its own. */
 #ifndef CORDON_PROXY_RELAY_EXCHANGE_H
 #define CORDON_PROXY_RELAY_EXCHANGE_H
 
-#include "proxy/relay/passage.h"
 #include "proxy/run/call.h"
+#include "proxy/run/upstreams.h"
 
-/* Takes over the call. The attempt needs only its kind, and its receiver or tool. `actions`
- * is a tool server's, or NULL. */
-void exchange_start(struct call *call, const struct upstream *upstream, const cJSON *actions,
-                    const struct attempt *attempt);
+/* Each takes over the call. */
+void exchange_with_agent(struct call *call, uint32_t receiver);
+void exchange_with_tool(struct call *call, const struct tool_server *server);
 
 #endif

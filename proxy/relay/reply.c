@@ -3,96 +3,101 @@
 #include "proxy/http/headers.h"
 
 #include <string.h>
+#include <strings.h>
 
-void reply_begin(struct exchange *exchange)
+void reply_prepare(struct reply *reply, const struct attempt *request,
+                   void (*done)(struct attempt *attempt))
 {
-    buf_clear(&exchange->headers);
-    for (struct header_field field = {0}; headers_next(&exchange->fetch.reply_headers, &field);) {
-        if (headers_listed(exchange->protocol->headers, field.name))
-            headers_add(&exchange->headers, field.name, field.value);
-    }
-    exchange->passage.wrapping.method = NULL;
-    if (exchange->protocol->read_head != NULL)
-        exchange->protocol->read_head(exchange);
+    const struct proposal *asked = &request->proposal;
+    struct attempt *attempt = &reply->attempt;
+    /* What comes on a stream that listens is no answer to a handshake, and needs more trust. */
+    const bool handshake = (asked->kind & ATTEMPT_UNRECORDED) != 0 && !reply->relayed.listens;
+
+    attempt_prepare(attempt, request->call, handshake ? ATTEMPT_SESSION_REPLY : ATTEMPT_TOOL_RESULT,
+                    done);
+    attempt->follows = true;
+    attempt->proposal.body = &reply->fetch.body;
+    if (asked->kind != ATTEMPT_SEND)
+        return;
+    attempt->proposal.kind = ATTEMPT_REPLY;
+    attempt->proposal.agent = asked->receiver;
+    attempt->proposal.receiver = asked->agent;
+    memcpy(attempt->proposal.labels.purpose, asked->labels.purpose, sizeof asked->labels.purpose);
+    attempt->head = (struct message_head){NULL, request->head.path, request->head.query,
+                                          &reply->relayed.reply_headers};
 }
 
-void reply_pass_headers(struct exchange *exchange)
+bool reply_read_head(struct reply *reply, struct problem *problem)
 {
-    for (struct header_field field = {0}; headers_next(&exchange->headers, &field);) {
-        if (!headers_listed(WORDS(PASSED_HEADERS, LABEL_HEADERS), field.name) &&
-            headers_find(&exchange->headers, field.name) == field.value)
-            request_add_header(exchange->call->request, field.name, field.value);
+    struct relayed *relayed = &reply->relayed;
+    struct attempt *attempt = &reply->attempt;
+    const unsigned status = reply->fetch.status;
+    const char digits[] = {(char)('0' + status / 100), (char)('0' + status / 10 % 10),
+                           (char)('0' + status % 10), '\0'};
+
+    if (channel_treatment(relayed->peer, CHANNEL_PEER_STATUS, digits) == REFUSED)
+        return PROBLEM(problem, PROBLEM_UPSTREAM_REDIRECT,
+                       "the upstream answered %u, and redirects are not followed: correct its url",
+                       status);
+    relayed->status = status;
+    for (struct header_field field = {0}; headers_next(&reply->fetch.reply_headers, &field);) {
+        if (channel_treatment(relayed->peer, CHANNEL_PEER_HEADER, field.name) != REFUSED)
+            headers_add(&relayed->reply_headers, field.name, field.value);
     }
-}
-
-bool reply_read(struct exchange *exchange, const struct buf *json, struct buf *replacement,
-                struct problem *problem)
-{
-    struct problem flaw = {0};
-    struct span value;
-
-    if (exchange->protocol->read_reply == NULL || (json->len == 0 && !json->failed))
-        return true;
-    value = span_parse(json, &flaw);
-    /* Servers word their errors as they like, and no client takes one for a result. */
-    if ((flaw.kind == PROBLEM_INVALID_JSON || flaw.kind == PROBLEM_INVALID_REQUEST) &&
-        exchange->fetch.status >= 400)
-        return true;
-    if (flaw.kind == PROBLEM_NONE)
-        exchange->protocol->read_reply(exchange, value, replacement, &flaw);
-    if (json->failed || replacement->failed)
+    if (relayed->reply_headers.failed) {
         problem_no_memory(problem);
-    /* The flaw's detail would quote a reply that no gate has passed. */
-    else if (problem_cause(&flaw) == CAUSE_BAD_INPUT)
-        problem_set(
-            problem, PROBLEM_UPSTREAM_FAILED,
-            "the upstream's reply is not one JSON object that can be read in one way only (%s)",
-            flaw.code);
-    else if (flaw.kind != PROBLEM_NONE)
-        *problem = flaw;
-    return problem->kind == PROBLEM_NONE;
-}
-
-struct attempt reply_attempt(const struct exchange *exchange, const struct buf *body)
-{
-    const struct attempt *asked = &exchange->asked;
-    struct attempt reply = {.kind = asked->kind == ATTEMPT_SESSION ? ATTEMPT_SESSION
-                                                                   : ATTEMPT_TOOL_RESULT,
-                            .agent = asked->agent,
-                            .token = asked->token,
-                            .body = body};
-
-    if (asked->kind == ATTEMPT_SEND) {
-        reply.kind = ATTEMPT_REPLY;
-        reply.agent = asked->receiver;
-        reply.receiver = asked->agent;
-        memcpy(reply.labels.purpose, asked->labels.purpose, sizeof reply.labels.purpose);
-        labels_read(&reply.labels, &exchange->headers, exchange->call->run, &(struct problem){0});
+        return false;
     }
-    return reply;
+    labels_read_again(&attempt->proposal.labels, attempt->head.headers, attempt->call->run);
+    if (relayed->adapter->read_head != NULL)
+        relayed->adapter->read_head(relayed, &attempt->proposal);
+    return true;
 }
 
-bool reply_is_welcome(const struct exchange *exchange, struct problem *problem)
+/* Of a header that is repeated, only the first passes. */
+static bool next_passing(const struct relayed *relayed, struct header_field *field)
 {
-    static const struct buf nothing;
-    struct attempt attempt = reply_attempt(exchange, &nothing);
-    struct verdict verdict;
-
-    attempt.continues = attempt.inspected = true;
-    gates_judge(exchange->call->run, &attempt, &verdict);
-    if (verdict.kind != VERDICT_PASS)
-        *problem = verdict.problem;
-    return verdict.kind == VERDICT_PASS;
+    while (headers_next(&relayed->reply_headers, field)) {
+        if (strcasecmp(field->name, "Content-Type") != 0 &&
+            channel_treatment(relayed->peer, CHANNEL_PEER_HEADER, field->name) == WITH_ENTRY &&
+            headers_find(&relayed->reply_headers, field->name) == field->value)
+            return true;
+    }
+    return false;
 }
 
-struct wording reply_word(struct exchange *exchange, enum stop stop, const struct problem *problem)
+bool reply_has_headers(const struct reply *reply)
 {
-    struct wording wording = {.status = stop == STOP_REPLY ? 202 : 0};
+    return next_passing(&reply->relayed, &(struct header_field){0});
+}
 
-    exchange->call->request->logged.code = problem->code;
-    if (exchange->protocol->word != NULL)
-        exchange->protocol->word(exchange, stop, problem, &wording);
-    if (stop == STOP_STREAM && wording.body.len == 0)
-        problem_write(problem, &wording.body);
-    return wording;
+void reply_pass_headers(const struct reply *reply)
+{
+    for (struct header_field field = {0}; next_passing(&reply->relayed, &field);)
+        request_add_header(reply->attempt.call->request, field.name, field.value);
+}
+
+void reply_refuse(struct reply *reply, const struct attempt *stopped, enum stop stop)
+{
+    const struct problem *problem = &stopped->judgement.problem;
+    const enum problem_cause cause = problem_cause(problem);
+    struct call *call = stopped->call;
+    struct wording wording = {0};
+
+    fetch_end(&reply->fetch);
+    /* A reply that a gate stops is withheld. One that fails makes the whole exchange a failure. */
+    if (cause == CAUSE_UPSTREAM || cause == CAUSE_PROXY)
+        stop = STOP_REQUEST;
+    /* No protocol may soften a lost commit, and a request that is repeated needs no words. */
+    if (problem->kind != PROBLEM_JOURNAL_UNAVAILABLE && !call_is_repeated(call, problem))
+        wording = adapter_word(&reply->relayed, stop, problem);
+    attempt_announce(stopped);
+    if (stop == STOP_REPLY)
+        request_add_header(call->request, "Cordon-Reply", "withheld");
+    if (wording.only_a_header && stop == STOP_REQUEST)
+        request_add_header(call->request, "Cordon-Refused", problem->code);
+    call->request->logged.code = problem->code;
+    call->problem = wording.status != 0 ? (struct problem){0} : *problem;
+    call->answer = wording.body;
+    call_reply_now(call, wording.status);
 }

@@ -1,20 +1,33 @@
-/* What a whole reply and a stream have in common. */
+/* The reply to a forwarded request: what a whole reply and a stream have in common. */
 #ifndef CORDON_PROXY_RELAY_REPLY_H
 #define CORDON_PROXY_RELAY_REPLY_H
 
-#include "proxy/relay/protocol.h"
+#include "proxy/relay/adapter.h"
+#include "proxy/relay/attempt.h"
 
-/* Takes the reply's headers, and gives the sender those that pass. */
-void reply_begin(struct exchange *exchange);
-void reply_pass_headers(struct exchange *exchange);
-/* Has the protocol read a reply's JSON. False with a problem. */
-MUST_USE bool reply_read(struct exchange *exchange, const struct buf *json, struct buf *replacement,
-                         struct problem *problem);
-/* The attempt that a reply with this body makes. */
-struct attempt reply_attempt(const struct exchange *exchange, const struct buf *body);
-/* Whether more of the reply could still pass, whatever it says. False with a problem. */
-MUST_USE bool reply_is_welcome(const struct exchange *exchange, struct problem *problem);
-/* The caller frees its body. */
-struct wording reply_word(struct exchange *exchange, enum stop stop, const struct problem *problem);
+/* Starts zeroed. It must be the first member of its call's state. */
+struct reply {
+    struct relayed relayed;
+    struct fetch fetch;
+    struct attempt attempt; /* Of the whole reply, or of each event in turn. */
+    struct stream *stream;  /* Or NULL. */
+};
+
+static inline struct reply *reply_of(const struct request *request)
+{
+    return ((struct call *)request->owner)->state;
+}
+
+/* Makes the attempt that answers a request which has been released. */
+void reply_prepare(struct reply *reply, const struct attempt *request,
+                   void (*done)(struct attempt *attempt));
+/* Takes the fetch's status and headers. False with a problem. */
+MUST_USE bool reply_read_head(struct reply *reply, struct problem *problem);
+/* Whether any header besides Content-Type would pass. */
+bool reply_has_headers(const struct reply *reply);
+/* Gives the caller those headers. Only for an attempt that has been released. */
+void reply_pass_headers(const struct reply *reply);
+/* Ends the call of an attempt that was stopped, in the words of the protocol. */
+void reply_refuse(struct reply *reply, const struct attempt *stopped, enum stop stop);
 
 #endif

@@ -8,6 +8,7 @@ enum {
     /* Outside the range that JSON-RPC, A2A and MCP keep for themselves. Less the HTTP status. */
     RPC_OWN_CODES = -31000,
     RPC_METHOD_NOT_FOUND = -32601,
+    RPC_INVALID_PARAMS = -32602,
 };
 
 struct rpc {

@@ -3,63 +3,77 @@
 #include "proxy/base/limits.h"
 #include "proxy/http/buffered.h"
 #include "proxy/http/events.h"
-#include "proxy/relay/follow.h"
-#include "proxy/relay/reply.h"
 
 #include <stdlib.h>
 
 enum {
-    BACKLOG_BYTES = 64 * 1024
+    BACKLOG_BYTES = 64 * 1024,
+    KEEP_ALIVE_MS = 4000, /* Some HTTP clients give up after five silent seconds by default. */
 };
 
 struct stream {
-    struct exchange *exchange;
+    struct reply *reply;
+    enum {
+        /* An agent chose the headers, so they wait to pass with the entry of the first event. */
+        STREAM_HEAD_HELD,
+        STREAM_HEAD_JUDGED, /* A tool's head is an attempt of its own, which may open a session. */
+        STREAM_OPEN,
+    } phase;
     struct event_reader reader;
     size_t read; /* Of the fetch's body. */
     size_t buffered;
-    bool charged; /* An event has passed, and counted as the message. */
-    bool exhausted;
-    bool judging;  /* The passage has the event. */
-    bool unjudged; /* A rollover came between the event and its verdict. */
-    bool advancing;
-    bool ended;
-    struct problem problem; /* Why it ends early. */
-    struct waiter waiter;
+    bool advancing; /* An attempt can be done at once, so this keeps its calls from nesting. */
+    struct problem interruption; /* The client has left, or the proxy is stopping. */
+    struct timer keep_alive;
 };
 
-static void send_error(struct waiter *waiter, bool committed)
+static struct request *request_of(const struct stream *stream)
 {
-    struct stream *stream = CONTAINER_OF(waiter, struct stream, waiter);
-    struct request *request = stream->exchange->call->request;
-    struct buf event = {0};
-    struct wording wording;
-
-    if (!committed) {
-        stream->problem.kind = PROBLEM_NONE;
-        (void)!run_is_open(stream->exchange->call->run, &stream->problem);
-    }
-    wording = reply_word(stream->exchange, STOP_STREAM, &stream->problem);
-    buf_add_text(&event, wording.is_response ? "event: message\n" : "event: error\n");
-    event_add_data(&event, &wording.body);
-    request_stream_write(request, &event);
-    buf_free(&event);
-    buf_free(&wording.body);
-    request_stream_end(request);
+    return stream->reply->attempt.call->request;
 }
 
-static void end(struct stream *stream)
+static void drained(struct request *request)
 {
-    struct exchange *exchange = stream->exchange;
+    stream_advance(reply_of(request)->stream);
+}
 
-    stream->ended = true;
-    request_wait(exchange->call->request, NULL, false);
-    listener_remove(&exchange->watcher);
-    fetch_end(&exchange->fetch);
-    stream->waiter.done = send_error;
-    if (stream->problem.kind != PROBLEM_NONE)
-        queue_sync(run_queue(exchange->call->run), &stream->waiter);
-    else
-        request_stream_end(exchange->call->request);
+static void interrupted(struct request *request)
+{
+    struct stream *stream = reply_of(request)->stream;
+
+    problem_set(&stream->interruption, PROBLEM_SHUTTING_DOWN, "the proxy is stopping");
+    stream_advance(stream);
+}
+
+/* With no attempt released for it, the head is Cordon's own and says nothing of the upstream's. */
+static void send_head(struct stream *stream, bool released)
+{
+    if (stream->phase == STREAM_OPEN)
+        return;
+    stream->phase = STREAM_OPEN;
+    if (released)
+        reply_pass_headers(stream->reply);
+    request_stream(request_of(stream), released ? stream->reply->relayed.status : 200,
+                   EVENT_STREAM_MEDIA_TYPE, drained);
+}
+
+static void send_text(struct stream *stream, const struct buf *text)
+{
+    request_stream_write(request_of(stream), text);
+    timer_start(&stream->keep_alive, KEEP_ALIVE_MS);
+}
+
+/* It keeps time by itself, because a rhythm that the upstream set would carry a message. */
+static void keep_alive(struct timer *timer)
+{
+    struct stream *stream = CONTAINER_OF(timer, struct stream, keep_alive);
+    char comment[] = ":\n\n";
+
+    timer_start(timer, KEEP_ALIVE_MS);
+    if (stream->phase == STREAM_HEAD_HELD)
+        send_head(stream, false);
+    if (stream->phase == STREAM_OPEN && request_stream_backlog(request_of(stream)) == 0)
+        send_text(stream, &(struct buf){.data = comment, .len = sizeof comment - 1});
 }
 
 static void drop_event(struct stream *stream)
@@ -68,71 +82,86 @@ static void drop_event(struct stream *stream)
     buffered_hold(&stream->buffered, 0);
 }
 
-static void send_event(struct stream *stream)
+static void send_error(struct stream *stream, const struct problem *problem)
 {
-    request_stream_write(stream->exchange->call->request, &stream->reader.event);
-    drop_event(stream);
+    struct wording wording = adapter_word(&stream->reply->relayed, STOP_STREAM, problem);
+    struct buf event = {0};
+
+    request_of(stream)->logged.code = problem->code;
+    buf_add_text(&event, wording.is_response ? "event: message\n" : "event: error\n");
+    event_add_data(&event, &wording.body);
+    request_stream_write(request_of(stream), &event);
+    buf_free(&event);
+    buf_free(&wording.body);
 }
 
-static void event_judged(struct passage *passage)
+static void end(struct stream *stream)
 {
-    struct stream *stream = CONTAINER_OF(passage, struct exchange, passage)->stream;
+    struct reply *reply = stream->reply;
+    struct request *request = request_of(stream);
 
-    stream->judging = false;
-    stream->unjudged = follow_is_due(stream->exchange);
-    stream->charged |= !stream->unjudged;
-    if (passage_passed(passage))
-        send_event(stream);
-    else if (!stream->unjudged)
-        stream->problem = passage->verdict.problem;
+    stream->advancing = true; /* For good. */
+    timer_stop(&stream->keep_alive);
+    request_wait(request, NULL, false);
+    attempt_end(&reply->attempt);
+    if (stream->phase == STREAM_HEAD_JUDGED) {
+        reply_refuse(reply, &reply->attempt, STOP_REPLY);
+        return;
+    }
+    send_head(stream, false);
+    fetch_end(&reply->fetch);
+    if (reply->attempt.phase == PHASE_STOPPED)
+        send_error(stream, &reply->attempt.judgement.problem);
+    request_stream_end(request);
+}
+
+static void attempt_done(struct attempt *attempt)
+{
+    struct stream *stream = CONTAINER_OF(attempt, struct reply, attempt)->stream;
+    const bool is_event = stream->phase != STREAM_HEAD_JUDGED;
+
+    if (attempt_passed(attempt)) {
+        send_head(stream, true);
+        if (is_event)
+            send_text(stream, &stream->reader.event);
+    }
+    /* If it is the agent that is refused, and not this event, the review ends the stream. */
+    if (attempt_passed(attempt) ||
+        (is_event && stream->reply->relayed.listens && attempt->judgement.kind == JUDGED_REFUSE)) {
+        drop_event(stream);
+        attempt_renew(attempt);
+        attempt->proposal.continues = true;
+    }
     stream_advance(stream);
 }
 
-static void pass_event(struct stream *stream)
+static void judge_event(struct stream *stream, struct problem *problem)
 {
-    struct exchange *exchange = stream->exchange;
-
-    stream->judging = true;
-    exchange->passage.attempt = reply_attempt(exchange, &stream->reader.event);
-    exchange->passage.attempt.continues = stream->charged;
-    exchange->passage.done = event_judged;
-    passage_start(&exchange->passage);
-}
-
-static void judge_event(struct stream *stream)
-{
-    struct exchange *exchange = stream->exchange;
+    struct reply *reply = stream->reply;
     struct buf *event = &stream->reader.event;
     struct buf data = {0}, replacement = {0};
 
-    if (exchange->protocol->read_reply != NULL)
+    if (reply->relayed.adapter->read_reply != NULL)
         event_data(event, &data);
-    if (reply_read(exchange, &data, &replacement, &stream->problem) && replacement.len > 0)
+    if (adapter_read_reply(&reply->relayed, &data, &reply->attempt.proposal, &replacement,
+                           problem) &&
+        replacement.len > 0)
         event_replace_data(event, &replacement);
     buf_free(&data);
     buf_free(&replacement);
     if (event->failed)
-        problem_no_memory(&stream->problem);
-    if (stream->problem.kind == PROBLEM_NONE) {
-        pass_event(stream);
-    } else if (exchange->standing && problem_cause(&stream->problem) == CAUSE_REFUSED) {
-        stream->problem.kind = PROBLEM_NONE;
-        exchange->passage.follows_entries = true; /* The next event waits for the refusal's. */
-        drop_event(stream);
-    }
+        problem_no_memory(problem);
+    if (problem->kind == PROBLEM_NONE)
+        attempt_start(&reply->attempt);
 }
 
-/* False when there is nothing to read. */
-static bool read_on(struct stream *stream)
+/* Reads up to the end of an event, and starts its attempt. False when there is nothing to read. */
+static bool read_on(struct stream *stream, struct problem *problem)
 {
-    struct fetch *fetch = &stream->exchange->fetch;
+    struct fetch *fetch = &stream->reply->fetch;
     const struct buf *event = &stream->reader.event;
     enum event_step step;
 
-    if (stream->unjudged) {
-        pass_event(stream);
-        return true;
-    }
     if (stream->read == fetch->body.len) {
         stream->read = 0;
         fetch_take(fetch);
@@ -141,82 +170,79 @@ static bool read_on(struct stream *stream)
     step = events_read(&stream->reader, &fetch->body, &stream->read);
     buffered_hold(&stream->buffered, event->len);
     if (event->len > limits.body_bytes)
-        problem_set(&stream->problem, PROBLEM_REPLY_TOO_LARGE,
+        problem_set(problem, PROBLEM_REPLY_TOO_LARGE,
                     "an event is over the limit of %zu bytes (--max-body)", limits.body_bytes);
     else if (event->failed)
-        problem_no_memory(&stream->problem);
-    else if (step == EVENT_COMPLETE)
-        judge_event(stream);
-    else if (step == EVENT_BLANK && reply_is_welcome(stream->exchange, &(struct problem){0}))
-        send_event(stream);
-    else if (step == EVENT_BLANK)
+        problem_no_memory(problem);
+    else if (step == EVENT_INCOMPLETE)
+        return true;
+    else if (channel_treatment(stream->reply->relayed.peer, CHANNEL_STREAM_LINE,
+                               step == EVENT_COMPLETE ? "event" : "keep-alive") == REBUILT)
         drop_event(stream);
+    else
+        judge_event(stream, problem);
     return true;
 }
 
 void stream_advance(struct stream *stream)
 {
-    struct exchange *exchange = stream->exchange;
-    bool dry = false;
+    struct attempt *attempt = &stream->reply->attempt;
+    const struct fetch *fetch = &stream->reply->fetch;
+    struct problem problem = stream->interruption;
+    bool dry = false, finished = false;
 
-    if (stream->advancing || stream->ended ||
-        (!stream->judging && stream->problem.kind == PROBLEM_NONE && !follow_run(exchange)))
+    if (stream->advancing)
         return;
     stream->advancing = true;
-    while (!stream->judging && stream->problem.kind == PROBLEM_NONE && !dry &&
-           request_stream_backlog(exchange->call->request) < BACKLOG_BYTES)
-        dry = !read_on(stream);
+    while (attempt_is_waiting(attempt) && problem.kind == PROBLEM_NONE && !dry &&
+           request_stream_backlog(request_of(stream)) < BACKLOG_BYTES)
+        dry = !read_on(stream, &problem);
+    if (attempt_is_waiting(attempt)) {
+        if (dry && fetch->ended)
+            problem = fetch->problem;
+        if (problem.kind != PROBLEM_NONE)
+            attempt_abandon(attempt, &problem);
+        else if (!(finished = dry && fetch->ended))
+            attempt_review(attempt);
+    }
     stream->advancing = false;
-    if (stream->judging)
-        return;
-    if (dry && stream->exhausted)
-        stream->problem = exchange->fetch.problem;
-    if (stream->problem.kind != PROBLEM_NONE || (dry && stream->exhausted) ||
-        !reply_is_welcome(exchange, &stream->problem))
+    if (finished || attempt->phase == PHASE_STOPPED)
         end(stream);
 }
 
-void stream_exhausted(struct stream *stream)
+void stream_start(struct reply *reply)
 {
-    stream->exhausted = true;
+    struct attempt *attempt = &reply->attempt;
+    struct problem problem = {0};
+    struct stream *stream;
+
+    if (!reply_read_head(reply, &problem) || (stream = calloc(1, sizeof *stream)) == NULL) {
+        problem_no_memory(&problem);
+        attempt_abandon(attempt, &problem);
+        return;
+    }
+    reply->stream = stream;
+    stream->reply = reply;
+    stream->keep_alive.fire = keep_alive;
+    timer_start(&stream->keep_alive, KEEP_ALIVE_MS);
+    request_wait(attempt->call->request, interrupted, false);
+    attempt->done = attempt_done;
+    attempt->proposal.body = &stream->reader.event;
+    if (attempt->proposal.kind != ATTEMPT_REPLY) {
+        stream->phase = STREAM_HEAD_JUDGED;
+        attempt_start(attempt);
+        return;
+    }
+    if (!reply_has_headers(reply))
+        send_head(stream, false);
     stream_advance(stream);
-}
-
-static struct stream *stream_of(const struct request *request)
-{
-    return ((struct exchange *)((struct call *)request->owner)->state)->stream;
-}
-
-static void drained(struct request *request)
-{
-    stream_advance(stream_of(request));
-}
-
-static void interrupted(struct request *request)
-{
-    problem_set(&stream_of(request)->problem, PROBLEM_SHUTTING_DOWN, "the proxy is stopping");
-    stream_advance(stream_of(request));
-}
-
-bool stream_start(struct exchange *exchange)
-{
-    struct request *request = exchange->call->request;
-
-    if ((exchange->stream = calloc(1, sizeof *exchange->stream)) == NULL)
-        return false;
-    exchange->stream->exchange = exchange;
-    reply_begin(exchange);
-    if (reply_is_welcome(exchange, &(struct problem){0}))
-        reply_pass_headers(exchange);
-    request_stream(request, exchange->fetch.status, EVENT_STREAM_MEDIA_TYPE, drained);
-    request_wait(request, interrupted, false);
-    listener_add(run_watchers(exchange->call->run), &exchange->watcher);
-    return true;
 }
 
 void stream_free(struct stream *stream)
 {
-    if (stream != NULL)
+    if (stream != NULL) {
+        timer_stop(&stream->keep_alive);
         drop_event(stream);
+    }
     free(stream);
 }

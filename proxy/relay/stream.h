@@ -1,16 +1,14 @@
-/* A streamed reply. One event at a time is judged, committed and sent; the next is not taken while
+/* A streamed reply. One event at a time is judged, committed and sent. The next is not taken while
  * the client is behind, which in turn holds the upstream back. */
 #ifndef CORDON_PROXY_RELAY_STREAM_H
 #define CORDON_PROXY_RELAY_STREAM_H
 
-#include "proxy/relay/protocol.h"
+#include "proxy/relay/reply.h"
 
-/* Takes over the exchange, whose fetch has begun to stream. False when memory runs out. */
-MUST_USE bool stream_start(struct exchange *exchange);
-/* Goes on, after anything that may let it or stop it. */
+/* Takes over a reply whose fetch has begun to stream, and whose attempt is waiting. */
+void stream_start(struct reply *reply);
+/* Goes on, after the fetch has brought more or has ended. */
 void stream_advance(struct stream *stream);
-/* The fetch has ended. */
-void stream_exhausted(struct stream *stream);
 void stream_free(struct stream *stream); /* Accepts NULL. */
 
 #endif

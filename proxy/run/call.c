@@ -98,23 +98,35 @@ bool call_follow(struct call *call)
     return true;
 }
 
-static void send_answer(struct waiter *waiter, bool committed)
+bool call_is_repeated(const struct call *call, const struct problem *problem)
 {
-    struct call *call = CONTAINER_OF(waiter, struct call, waiter);
+    return problem->kind == PROBLEM_RUN_SEALED && call_is_outdated(call) && !call->forwarded;
+}
 
+void call_reply_now(struct call *call, unsigned status)
+{
     unclaim(call);
-    if (!committed) {
-        request_clear_headers(call->request);
-        call->problem = (struct problem){0};
-        (void)!run_is_open(call->run, &call->problem);
-    }
-    if (call->problem.kind == PROBLEM_RUN_SEALED && call_is_outdated(call) && !call->forwarded)
+    if (call->answer.failed)
+        problem_no_memory(&call->problem);
+    if (call_is_repeated(call, &call->problem))
         call_repeat(call);
     else if (call->problem.kind != PROBLEM_NONE)
         request_fail(call->request, &call->problem);
     else
-        request_reply(call->request, call->status, call->answer.len > 0 ? JSON_MEDIA_TYPE : NULL,
+        request_reply(call->request, status, call->answer.len > 0 ? JSON_MEDIA_TYPE : NULL,
                       &call->answer);
+}
+
+static void send_answer(struct waiter *waiter, bool committed)
+{
+    struct call *call = CONTAINER_OF(waiter, struct call, waiter);
+
+    if (!committed) {
+        request_clear_headers(call->request);
+        call->problem = (struct problem){0};
+        run_commit_failed(call->run, &call->problem);
+    }
+    call_reply_now(call, call->status);
 }
 
 void call_fail(struct call *call)
@@ -132,18 +144,21 @@ void call_repeat(struct call *call)
     call->repeat(call);
 }
 
+void call_save_answer(struct call *call, unsigned status)
+{
+    struct buf value = {0};
+
+    if (call->keyed == NULL || !call->keyed->claimed || call->problem.kind != PROBLEM_NONE ||
+        call->answer.failed)
+        return;
+    buf_printf(&value, "%u%s", status, buf_text(&call->answer));
+    queue_put(run_queue(call->run), (struct fact_key){FACT_ANSWER, call->keyed->name, 0}, &value);
+}
+
 void call_reply(struct call *call, unsigned status)
 {
     call->status = status;
-    if (call->answer.failed)
-        problem_no_memory(&call->problem);
-    if (call->keyed != NULL && call->keyed->claimed && call->problem.kind == PROBLEM_NONE) {
-        struct buf value = {0};
-
-        buf_printf(&value, "%u%s", status, buf_text(&call->answer));
-        queue_put(run_queue(call->run), (struct fact_key){FACT_ANSWER, call->keyed->name, 0},
-                  &value);
-    }
+    call_save_answer(call, status);
     call_fail(call);
 }
 

@@ -48,6 +48,12 @@ MUST_USE bool call_agent(struct call *call, size_t parameter, uint32_t *agent);
  * call_reply sends the answer as JSON, or the problem if there is one. */
 void call_reply(struct call *call, unsigned status);
 void call_fail(struct call *call);
+/* The two halves of call_reply, for a handler that waits for the commit itself. The first queues
+ * the answer for call_once to find, and the second sends it. */
+void call_save_answer(struct call *call, unsigned status);
+void call_reply_now(struct call *call, unsigned status);
+/* Whether a call that ends with this problem is dispatched afresh in place of an answer. */
+bool call_is_repeated(const struct call *call, const struct problem *problem);
 
 /* Ends a call that has had no effect, and has its request dispatched afresh in a moment: for one
  * whose run has moved. The same rules hold as for any other end. */

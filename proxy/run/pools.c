@@ -91,7 +91,7 @@ bool pools_disk_free(uint64_t *bytes)
     return true;
 }
 
-bool pools_disk_has_room(void)
+bool pools_disk_has_room(struct problem *problem)
 {
     uint64_t bytes;
 
@@ -99,5 +99,8 @@ bool pools_disk_has_room(void)
         state.disk_check_due = loop_now() + DISK_CHECK_MS;
         state.disk_has_room = !pools_disk_free(&bytes) || bytes >= limits.free_disk_bytes;
     }
-    return state.disk_has_room;
+    return state.disk_has_room ||
+           PROBLEM(problem, PROBLEM_DISK_FULL,
+                   "the proxy's disk has under %zu bytes free (--min-free-disk)",
+                   limits.free_disk_bytes);
 }

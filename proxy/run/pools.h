@@ -3,6 +3,7 @@
 #define CORDON_PROXY_RUN_POOLS_H
 
 #include "journal/writer.h"
+#include "proxy/base/problem.h"
 
 /* Jobs of one size share a pool, so that a long one never stands before a short one. */
 enum pool {
@@ -21,7 +22,7 @@ struct writer *pools_writer(void);
 bool pools_busy(void);
 /* False while free space is below the reserve that is kept for the defence. A database
  * server minds its own. */
-bool pools_disk_has_room(void);
+MUST_USE bool pools_disk_has_room(struct problem *problem);
 /* False when that is not known, as on a shared store. */
 MUST_USE bool pools_disk_free(uint64_t *bytes);
 

@@ -127,16 +127,32 @@ void run_free(struct run *run)
     journal_free(&run->journal);
 }
 
+static void say_sealed(const struct run *run, struct problem *problem)
+{
+    if (run_is_superseded(run))
+        problem_set(problem, PROBLEM_RUN_SEALED, "run %s is sealed, and %s is its successor",
+                    run_id(run), run_successor_id(run));
+    else
+        problem_set(problem, PROBLEM_RUN_SEALED, "run %s is sealed: make a new run", run_id(run));
+}
+
+/* A run whose successor is in memory has lost nothing. It takes no commit because it is deleted. */
+void run_commit_failed(const struct run *run, struct problem *problem)
+{
+    if (run_successor(run) != NULL)
+        say_sealed(run, problem);
+    else
+        problem_set(problem, PROBLEM_JOURNAL_UNAVAILABLE,
+                    "the journal could not be written, so nothing passed: try again");
+}
+
 bool run_is_open(const struct run *run, struct problem *problem)
 {
     if (run_is_broken(run))
-        return PROBLEM(problem, PROBLEM_JOURNAL_UNAVAILABLE,
-                       "the journal could not be written, so nothing passed: try again");
-    if (run_is_superseded(run))
-        return PROBLEM(problem, PROBLEM_RUN_SEALED, "run %s is sealed, and %s is its successor",
-                       run_id(run), run_successor_id(run));
-    return !run_row(run)->sealed ||
-           PROBLEM(problem, PROBLEM_RUN_SEALED, "run %s is sealed: make a new run", run_id(run));
+        run_commit_failed(run, problem);
+    else if (run_row(run)->sealed)
+        say_sealed(run, problem);
+    return !run_is_broken(run) && !run_row(run)->sealed;
 }
 
 const struct shaped_entry *run_append(struct run *run, struct entry *entry, const void *attachment,

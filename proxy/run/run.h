@@ -109,6 +109,8 @@ static inline bool run_isolates(const struct run *run, uint32_t agent)
 
 /* Whether the run may still be written to. */
 MUST_USE bool run_is_open(const struct run *run, struct problem *problem);
+/* Says why a wait for the run's commit has failed. */
+void run_commit_failed(const struct run *run, struct problem *problem);
 /* Appends the entry as journal_append does, and shows it to the components. NULL with a problem. */
 const struct shaped_entry *run_append(struct run *run, struct entry *entry, const void *attachment,
                                       struct problem *problem);

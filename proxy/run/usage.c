@@ -7,35 +7,73 @@
 #include "proxy/run/policy.h"
 
 enum {
-    ATTEMPT = 1000 /* So that a rate for each second is also the rate for each millisecond. */
+    UNIT = 1000 /* Debts are in thousandths, so a rate a second is also a rate a millisecond. */
+};
+
+static const struct {
+    const size_t *burst, *rate;
+    const char *excess, *flag;
+} rations[RATION_COUNT] = {
+    [RATION_DENIED] = {&limits.denied_burst, &limits.denied_rate, "denied or repeated attempts",
+                       "denied"},
+    [RATION_UNRECORDED] = {&limits.unrecorded_burst, &limits.unrecorded_rate,
+                           "bytes in requests that make no entry", "unrecorded"},
 };
 
 struct agent_usage {
     int64_t used[RESOURCE_COUNT];
     int64_t throttled;
     bool unsaved;
-    int64_t debt; /* Thousandths of an attempt, out of the burst. */
-    int64_t debt_at;
+    struct {
+        int64_t amount; /* What is taken of the burst, as of `at`. */
+        int64_t at;
+    } debts[RATION_COUNT];
 };
+
+static int64_t debt_of(const struct agent_usage *usage, enum ration ration)
+{
+    const int64_t amount = usage->debts[ration].amount, rate = (int64_t)*rations[ration].rate;
+    const int64_t elapsed = loop_now() - usage->debts[ration].at;
+
+    return elapsed <= amount / rate ? amount - elapsed * rate : 0;
+}
+
+bool usage_has_ration(const struct run *run, uint32_t agent, enum ration ration, size_t amount,
+                      struct problem *problem)
+{
+    return debt_of(&run->usage[agent], ration) + (int64_t)amount * UNIT <=
+               (int64_t)*rations[ration].burst * UNIT ||
+           PROBLEM(problem, PROBLEM_THROTTLED,
+                   "too many %s: the limit is %zu at once (--%s-burst), then %zu a second "
+                   "(--%s-rate)",
+                   rations[ration].excess, *rations[ration].burst, rations[ration].flag,
+                   *rations[ration].rate, rations[ration].flag);
+}
+
+void usage_take_ration(struct run *run, uint32_t agent, enum ration ration, int64_t amount)
+{
+    struct agent_usage *usage = &run->usage[agent];
+    const int64_t debt = debt_of(usage, ration) + amount * UNIT;
+
+    usage->debts[ration].amount = debt > 0 ? debt : 0;
+    usage->debts[ration].at = loop_now();
+}
+
+void usage_count_throttled(struct run *run, uint32_t agent)
+{
+    run->usage[agent].throttled++;
+    run->usage[agent].unsaved = true;
+}
 
 bool usage_allows_attempt(struct run *run, uint32_t agent, struct problem *problem)
 {
-    struct agent_usage *usage = &run->usage[agent];
-    int64_t repaid =
-        usage->debt > 0 ? (loop_now() - usage->debt_at) * (int64_t)limits.denied_rate : 0;
+    const bool allowed = usage_has_ration(run, agent, RATION_DENIED, 1, problem);
 
-    usage->debt = usage->debt > repaid ? usage->debt - repaid : 0;
-    usage->debt_at = loop_now();
-    if (usage->debt + ATTEMPT <= (int64_t)limits.denied_burst * ATTEMPT) {
-        usage->debt += ATTEMPT;
-        return true;
-    }
-    usage->throttled++;
-    usage->unsaved = true;
-    return PROBLEM(problem, PROBLEM_THROTTLED,
-                   "too many denied or repeated attempts: the limit is %zu at once "
-                   "(--denied-burst), then %zu a second (--denied-rate)",
-                   limits.denied_burst, limits.denied_rate);
+    if (allowed)
+        usage_take_ration(run, agent, RATION_DENIED, 1);
+    else
+        usage_count_throttled(run, agent);
+    return allowed;
 }
 
 int64_t usage_throttled(const struct run *run, uint32_t agent)

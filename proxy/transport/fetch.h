@@ -1,4 +1,4 @@
-/* The upstream client: libcurl on the event loop. A request is sent at most once, goes through no
+/* The upstream client, on the event loop. A request is sent at most once, goes through no
  * proxy from the environment, and follows no redirect. */
 #ifndef CORDON_PROXY_TRANSPORT_FETCH_H
 #define CORDON_PROXY_TRANSPORT_FETCH_H
@@ -16,26 +16,24 @@ struct fetch {
     bool sent;    /* The upstream may have seen the request. */
     bool streams; /* Its owner takes `body` as it comes. */
     bool is_events;
+    bool ended; /* All that will come has come. */
     struct buf body;
     struct buf reply_headers; /* As in proxy/http/headers.h. */
-    struct problem problem; /* Why there is no answer, or no whole one. 503 is the proxy's fault. */
+    struct problem problem;   /* Why there is no answer, or no whole one. */
 
-    /* The rest is private. */
+    /* The rest belongs to proxy/transport. */
     void (*done)(struct fetch *fetch);
     void (*progress)(struct fetch *fetch);
     bool has_news;
     bool paused;
-    void *easy;
-    struct buf lines; /* The request's headers, each ending in a NUL. */
-    size_t line_count;
-    struct curl_slist *headers;
-    bool has_type;
+    const struct transport *transport; /* NULL unless it runs. */
+    void *transfer;                    /* The transport's own. */
+    struct buf headers;                /* The request's, as in proxy/http/headers.h. */
     int64_t timeout_ms;
     int64_t active_at;
-    int64_t uploaded;
     size_t buffered;
     struct timer timer;
-    LIST_ENTRY(fetch) link; /* While it has `easy`. */
+    LIST_ENTRY(fetch) link; /* While it runs. */
 };
 
 struct fetch_plan {
@@ -50,13 +48,17 @@ struct fetch_plan {
     void (*progress)(struct fetch *fetch);
 };
 
+/* Before any thread starts, and after the last has ended, in a command that makes requests. */
+MUST_USE bool fetch_library_open(const char **why_not);
+void fetch_library_close(void);
+
 /* Borrows the name of a file of authorities to trust in place of the system's, or takes NULL. */
 MUST_USE bool fetch_open(const char *ca_file);
 void fetch_close(void);
 /* Fails each fetch that is under way. One that has not been sent never will be. */
 void fetch_stop_all(enum problem_kind kind, const char *why);
 /* From now on, `may_send` has the last word, just before each request's first byte leaves. It is
- * called from within libcurl, and must change nothing. */
+ * called from within a transport, and must change nothing. */
 void fetch_guard(bool (*may_send)(void));
 /* Whether it is an http or https URL that a path can be joined to. */
 bool fetch_accepts_url(const char *url);

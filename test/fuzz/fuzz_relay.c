@@ -2,8 +2,9 @@
  * goes to each adapter in turn. */
 #include "proxy/base/input.h"
 #include "proxy/http/headers.h"
-#include "proxy/relay/protocol.h"
-#include "proxy/relay/reply.h"
+#include "proxy/relay/adapter.h"
+#include "proxy/relay/effects.h"
+#include "proxy/relay/entries.h"
 #include "proxy/run/upstreams.h"
 #include "test/fuzz/stage.h"
 #include "verifier/base/scan.h"
@@ -50,63 +51,91 @@ static void check_spans(const struct buf *text)
     scanner_free(&scanner);
 }
 
-static void check_wording(struct exchange *exchange, enum stop stop, const struct problem *problem)
+static void check_wording(const struct relayed *relayed, enum stop stop,
+                          const struct problem *problem)
 {
-    struct wording wording = reply_word(exchange, stop, problem);
+    struct wording wording = adapter_word(relayed, stop, problem);
 
     CHECK(wording.body.len == 0 || is_json(&wording.body));
     buf_free(&wording.body);
 }
 
-static void read_reply(struct exchange *exchange, const struct buf *reply, unsigned status)
+/* Takes what the adapter has found through the gates, the journal and its effects. */
+static bool passes(const struct relayed *relayed, struct proposal *proposal, enum stop stop)
 {
+    static const struct consulted nothing;
+    struct run *run = relayed->call->run;
+    const struct shaped_entry *entry;
+    struct judgement judgement = {0};
+
+    gates_judge(run, proposal, &nothing, &judgement);
+    if (judgement.kind != JUDGED_HALT) {
+        CHECK(entries_append(run, proposal, &judgement, &entry, &(struct problem){0}));
+        effects_of_outcome(run, proposal, &nothing, &judgement);
+    }
+    if (judgement.kind != JUDGED_PASS)
+        check_wording(relayed, stop, &judgement.problem);
+    return judgement.kind == JUDGED_PASS;
+}
+
+static void read_reply(struct relayed *relayed, const struct buf *reply, unsigned status)
+{
+    const bool a2a = relayed->peer == PEER_A2A_AGENT;
+    struct proposal proposal = {
+        a2a ? ATTEMPT_REPLY : ATTEMPT_TOOL_RESULT, a2a, 0, relayed->call->token, reply,
+        .peer = relayed_peer_name(relayed)};
     struct problem problem = {0};
     struct buf replacement = {0};
 
-    exchange->fetch.status = status;
-    if (exchange->protocol->read_head != NULL)
-        exchange->protocol->read_head(exchange);
-    if (reply_read(exchange, reply, &replacement, &problem)) {
+    relayed->status = status;
+    if (relayed->adapter->read_head != NULL)
+        relayed->adapter->read_head(relayed, &proposal);
+    if (adapter_read_reply(relayed, reply, &proposal, &replacement, &problem)) {
         CHECK(replacement.len == 0 || is_json(&replacement));
+        passes(relayed, &proposal, STOP_STREAM);
     } else {
-        check_wording(exchange, STOP_REPLY, &problem);
-        check_wording(exchange, STOP_STREAM, &problem);
+        check_wording(relayed, STOP_REPLY, &problem);
+        check_wording(relayed, STOP_STREAM, &problem);
     }
+    proposal_clear(&proposal);
     buf_free(&replacement);
 }
 
-static void relay(struct run *run, const struct protocol *protocol, struct buf *parts, size_t count)
+static void relay(struct run *run, const struct adapter *adapter, struct buf *parts, size_t count)
 {
-    const bool a2a = protocol == &a2a_protocol;
-    struct exchange *exchange = calloc(1, sizeof *exchange + protocol->state_size);
+    const bool a2a = adapter == &a2a_adapter;
     struct token token = {.role = ROLE_AGENT};
     struct call *call = stage_call(run, &token, parts[BODY]);
+    struct relayed relayed = {.call = call,
+                              .adapter = adapter,
+                              .peer = a2a ? PEER_A2A_AGENT : PEER_MCP_TOOL,
+                              .upstream = a2a ? *upstream_of_agent(run, 1)
+                                              : upstreams_tool(run, "t", &call->problem)->upstream,
+                              .state = calloc(1, adapter->state_size),
+                              .path = parts[PATH].data,
+                              .body = &parts[BODY]};
+    struct proposal proposal = {a2a ? ATTEMPT_SEND : ATTEMPT_TOOL_CALL, 0, 1, &token, &parts[BODY],
+                                .peer = relayed_peer_name(&relayed)};
 
-    CHECK(exchange != NULL);
+    CHECK(relayed.state != NULL);
     call->request->method = parts[METHOD].data;
-    call->request->path = call->path.rest = exchange->path = parts[PATH].data;
-    exchange->call = call;
-    exchange->protocol = protocol;
-    exchange->upstream =
-        a2a ? *upstream_of_agent(run, 1) : upstreams_tool(run, "t", &call->problem)->upstream;
-    exchange->url = exchange->upstream.url;
-    exchange->peer = a2a ? "b" : "t";
-    exchange->asked = (struct attempt){ATTEMPT_SEND, 0, 1, &token, .body = &parts[BODY]};
-    stage_headers(&exchange->headers, parts[HEADERS].data);
-    protocol->read_request(exchange);
+    call->request->path = call->path.rest = parts[PATH].data;
+    call->path.parameters[1][0] = a2a ? 'b' : 't';
+    relayed.url = relayed.upstream.url;
+    stage_headers(&relayed.headers, parts[HEADERS].data);
+    adapter->read_request(&relayed, &proposal, &call->problem);
+    CHECK(relayed.body == &parts[BODY] || relayed.body->len == 0 || is_json(relayed.body));
     if (call->problem.kind != PROBLEM_NONE) {
-        check_wording(exchange, STOP_REQUEST, &call->problem);
-    } else {
-        if (exchange->asked.objection != NULL && exchange->asked.objection->kind != PROBLEM_NONE)
-            check_wording(exchange, STOP_REQUEST, exchange->asked.objection);
-        if (protocol->forwarding != NULL)
-            protocol->forwarding(exchange);
+        check_wording(&relayed, STOP_REQUEST, &call->problem);
+    } else if (passes(&relayed, &proposal, STOP_REQUEST)) {
         for (size_t i = REPLIES; i < count; i++)
-            read_reply(exchange, &parts[i], i % 4 == 3 ? 500 : 200);
+            read_reply(&relayed, &parts[i], i % 4 == 3 ? 500 : 200);
     }
-    protocol->clean_up(exchange);
-    buf_free(&exchange->headers);
-    free(exchange);
+    if (adapter->clean_up != NULL)
+        adapter->clean_up(&relayed);
+    proposal_clear(&proposal);
+    buf_free(&relayed.headers);
+    free(relayed.state);
     stage_end(call);
 }
 
@@ -121,8 +150,8 @@ void fuzz(struct buf parts[MOST_PARTS], size_t count)
     if ((*path != '\0' && *path != '/') || !path_stays_inside(path, NULL, &(struct problem){0}))
         return;
     creation = stage_example();
-    relay(creation->run, &a2a_protocol, parts, count);
-    relay(creation->run, &mcp_protocol, parts, count);
+    relay(creation->run, &a2a_adapter, parts, count);
+    relay(creation->run, &mcp_adapter, parts, count);
     CHECK(!run_is_broken(creation->run));
     stage_end(creation);
 }

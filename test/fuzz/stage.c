@@ -43,7 +43,7 @@ bool __wrap_store_read_facts(void)
     return true;
 }
 
-bool __wrap_pools_disk_has_room(void)
+bool __wrap_pools_disk_has_room(struct problem *problem)
 {
     return true;
 }

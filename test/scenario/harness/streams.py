@@ -2,6 +2,7 @@
 
 import json
 import queue
+import re
 import select
 import threading
 import time
@@ -10,6 +11,7 @@ from .client import OpenStream, open_request
 from .waiting import PATIENCE
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+KEEP_ALIVE = b":\n\n"  # Cordon sends it between events whenever a stream is silent for long.
 
 
 def event(data):
@@ -76,10 +78,14 @@ class Stream(OpenStream):
         super().__init__(open_request(run.proxy.address, "POST", target, token, b"go"))
 
     def expect(self, data):
-        assert self.response.read(len(data)) == data
+        for piece in re.split(rb"(?<=\n\n)", data):
+            got = self.response.read(len(piece))
+            while got.startswith(KEEP_ALIVE):
+                got = got.removeprefix(KEEP_ALIVE) + self.response.read(len(KEEP_ALIVE))
+            assert got == piece
 
     def rest(self):
-        return self.response.read()
+        return re.sub(rb"(\A|(?<=\n\n))(:\n\n)+", b"", self.response.read())
 
     def expect_error(self, code):
         """All that is left must be one error event. Returns its problem."""

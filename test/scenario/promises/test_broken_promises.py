@@ -9,7 +9,6 @@ from harness import PATIENCE, Reply, digest, in_background, wait_until
 from harness.intents import bind, opinion
 from harness.streams import Source, Stream
 
-broken = pytest.mark.xfail(strict=True, raises=AssertionError, reason="the relay breaks this")
 
 MARK = "words-of-the-agent"
 JSON = {"Content-Type": "application/json"}
@@ -152,7 +151,6 @@ def filler_lines(answer):
     return sum(not line or line.startswith(b":") for line in lines)
 
 
-@broken
 @pytest.mark.parametrize(
     ("dialect", "header"),
     [(dialect, A2A_HEADERS[0]) for dialect in DIALECTS] + [("rpc", h) for h in A2A_HEADERS[1:]],
@@ -165,7 +163,6 @@ def test_a_stream_with_no_event_passes_no_header(team, coder, dialect, header):
     assert MARK not in whole(answer)
 
 
-@broken
 @pytest.mark.parametrize("header", A2A_HEADERS)
 def test_a_stream_whose_first_event_is_over_budget_passes_no_header(team, coder, header):
     run = team({"protocol": "a2a", "policy": {"budget": {"messages": 0}}})
@@ -175,7 +172,6 @@ def test_a_stream_whose_first_event_is_over_budget_passes_no_header(team, coder,
     assert MARK not in whole(answer)
 
 
-@broken
 def test_a_stream_that_the_inspector_stops_passes_no_header(team, coder, inspector):
     run = team({"protocol": "a2a"}, inspector={"url": inspector.url})
     coder.reply = as_stream(event(response()), {"A2A-Extensions": MARK})
@@ -198,7 +194,6 @@ def test_a_streams_headers_pass_inspected_with_its_first_event(team, coder, insp
     assert marked(inspector)
 
 
-@broken
 @pytest.mark.parametrize("dialect", [*DIALECTS, "http"])
 def test_blank_lines_and_comments_do_not_pass_for_want_of_an_event(team, coder, dialect):
     protocol = "http" if dialect == "http" else "a2a"
@@ -209,7 +204,6 @@ def test_blank_lines_and_comments_do_not_pass_for_want_of_an_event(team, coder, 
     assert filler_lines(answer) < OWN_KEEP_ALIVES
 
 
-@broken
 @pytest.mark.parametrize("protocol", ["a2a", "http"])
 def test_blank_lines_and_comments_do_not_pass_between_events(team, coder, protocol):
     run = team({"protocol": protocol})
@@ -224,7 +218,6 @@ def test_blank_lines_and_comments_do_not_pass_between_events(team, coder, protoc
 # Whatever can stop a message is asked again after each wait.
 
 
-@broken
 @pytest.mark.parametrize(
     "limit", [("--max-inbox-messages", 1), ("--max-inbox-bytes", 1024)], ids=str
 )
@@ -272,7 +265,6 @@ def assert_one_has_the_context(run, coder, dialect):
     send_a2a(run, dialect, owner, contextId="c1").expect(200)
 
 
-@broken
 @pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("waiting", [["planner"], ["planner", "tester"]], ids=["one", "both"])
 def test_a_new_context_goes_to_one_agent_while_the_evaluator_thinks(
@@ -297,7 +289,6 @@ def test_a_new_context_goes_to_one_agent_while_the_inspector_thinks(team, inspec
     assert_one_has_the_context(run, coder, "rpc")
 
 
-@broken
 def test_a_context_that_a_reply_gives_away_during_a_wait_is_refused(evaluated, evaluator, coder):
     run = evaluated(["planner"], {"protocol": "a2a"})
     coder.reply = as_json(response(task={"id": "t1", "contextId": "c1"}))
@@ -315,7 +306,6 @@ LISTEN = rpc("subscriptions/listen", notifications={"resourceSubscriptions": ["f
 UPDATE = notification("notifications/resources/updated", uri="file:///plan")
 
 
-@broken
 @pytest.mark.parametrize(
     ("policy", "claims"),
     [
@@ -336,7 +326,6 @@ def test_listening_needs_what_a_tool_call_needs(mcp, files, policy, claims):
     assert calls(run, "coder") == [("files/subscriptions/listen", True)]
 
 
-@broken
 @pytest.mark.parametrize("grant", ["files/subscriptions/listen", "files/*"])
 def test_listening_is_journaled_before_it_reaches_the_server(mcp, files, grant):
     run = mcp()
@@ -383,7 +372,6 @@ def assert_only_the_coder_may(run, files, method, headers):
     files.received.clear()
 
 
-@broken
 @pytest.mark.parametrize("method", TASK_METHODS)
 @pytest.mark.parametrize("revision", TASK_STARTS)
 def test_another_agents_task_is_out_of_reach(mcp, files, revision, method):
@@ -391,7 +379,6 @@ def test_another_agents_task_is_out_of_reach(mcp, files, revision, method):
     assert_only_the_coder_may(run, files, method, start_task(run, files, revision))
 
 
-@broken
 @pytest.mark.parametrize("revision", TASK_STARTS)
 def test_a_task_that_a_stream_announced_has_its_owner_too(mcp, files, revision):
     run = mcp()
@@ -399,7 +386,6 @@ def test_a_task_that_a_stream_announced_has_its_owner_too(mcp, files, revision):
     assert_only_the_coder_may(run, files, "tasks/get", headers)
 
 
-@broken
 @pytest.mark.both_stores
 def test_a_task_keeps_its_owner_through_a_crash_and_a_rollover(mcp, files, proxy):
     run = mcp()
@@ -409,7 +395,6 @@ def test_a_task_keeps_its_owner_through_a_crash_and_a_rollover(mcp, files, proxy
     assert_only_the_coder_may(run.roll_over(), files, "tasks/get", headers)
 
 
-@broken
 @pytest.mark.parametrize("streams", [False, True], ids=["json", "stream"])
 def test_a_listing_never_shows_another_agents_task(mcp, files, streams):
     run = mcp()
@@ -419,7 +404,6 @@ def test_a_listing_never_shows_another_agents_task(mcp, files, streams):
     assert TASK_ID not in whole(send_mcp(run, "planner", rpc("tasks/list"), headers))
 
 
-@broken
 def test_listening_does_not_reveal_another_agents_task(mcp, files):
     run = mcp()
     headers = start_task(run, files, "2026-07-28")
@@ -480,19 +464,16 @@ def assert_nothing_leaves_in_isolation(run, files, body, headers):
     assert files.received[-1].headers["Mcp-Session-Id"] == "s1"
 
 
-@broken
 @pytest.mark.parametrize("carrier", CARRIERS)
 def test_no_word_of_an_isolated_agent_leaves_in_a_body(mcp, files, carrier):
     assert_nothing_leaves_in_isolation(mcp(), files, CARRIERS[carrier](MARK), {})
 
 
-@broken
 @pytest.mark.parametrize("header", CARRYING_HEADERS)
 def test_no_word_of_an_isolated_agent_leaves_in_a_header(mcp, files, header):
     assert_nothing_leaves_in_isolation(mcp(), files, rpc("ping"), {header: MARK})
 
 
-@broken
 def test_no_word_of_an_isolated_agent_leaves_as_it_ends_its_session(mcp, files):
     run = mcp()
     headers = open_session(run, files) | dict.fromkeys(CARRYING_HEADERS[:-1], MARK)
@@ -501,7 +482,6 @@ def test_no_word_of_an_isolated_agent_leaves_as_it_ends_its_session(mcp, files):
     assert marked(files) == []
 
 
-@broken
 @pytest.mark.parametrize("carrier", CARRIERS)
 def test_a_megabyte_does_not_pass_without_an_entry(mcp, files, carrier):
     run = mcp()
@@ -511,7 +491,6 @@ def test_a_megabyte_does_not_pass_without_an_entry(mcp, files, carrier):
     assert len(marked(files)) == len(allowed)
 
 
-@broken
 @pytest.mark.flags("--denied-burst", 20, "--denied-rate", 1)
 @pytest.mark.parametrize("carrier", ["ping", "tools/list", "cancellation"])
 def test_what_passes_without_an_entry_is_rationed(mcp, files, carrier):
@@ -551,7 +530,6 @@ def assert_the_reply_arrives(sent, successor, coder, reply):
     assert len(coder.received) == 1
 
 
-@broken
 @pytest.mark.parametrize("form", REPLIES)
 @pytest.mark.parametrize("protocol", ["http", "a2a"])
 def test_a_reply_under_inspection_outlives_its_run(team, coder, inspector, protocol, form):
@@ -564,7 +542,6 @@ def test_a_reply_under_inspection_outlives_its_run(team, coder, inspector, proto
     assert_the_reply_arrives(sent, successor, coder, REPLIES[form])
 
 
-@broken
 @pytest.mark.parametrize("form", REPLIES)
 def test_a_reply_under_evaluation_outlives_its_run(evaluated, coder, evaluator, form):
     run = evaluated(["coder"])
@@ -585,7 +562,6 @@ def test_a_reply_that_is_still_to_come_outlives_its_run(run, coder, form):
     assert_the_reply_arrives(sent, successor, coder, REPLIES[form])
 
 
-@broken
 @pytest.mark.parametrize("receiver", ["coder", "tester"])
 def test_a_message_under_inspection_follows_the_alias(team, coder, inspector, receiver):
     run = team(alias="team", inspector={"url": inspector.url})
@@ -672,7 +648,6 @@ def test_a_reply_whose_commit_fails_does_not_arrive(proxy, team, coder, protocol
     assert MARK not in whole(answer_when_the_replys_commit_fails(proxy, run, coder, reply, lasting))
 
 
-@broken
 @on_a_failing_disk
 def test_a_stream_whose_first_commit_fails_passes_no_header(proxy, team, coder, lasting):
     run = team({"protocol": "a2a"})

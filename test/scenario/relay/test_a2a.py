@@ -228,7 +228,8 @@ def test_two_agents_cannot_make_up_one_context_at_once(team, coder, files):
     files.wait_for(1)
     second = send(run, "rpc", "tester", message={"contextId": "ours"})
     files.release()
-    assert (first.result(PATIENCE).status, second.status) == (200, 403)
+    # The context goes to the message that is journaled first.
+    assert (first.result(PATIENCE).status, second.status) == (403, 200)
     assert len(coder.received) == 1
 
 

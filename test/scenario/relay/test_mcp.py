@@ -227,7 +227,8 @@ def test_an_isolated_agent_moves_no_data(mcp, files, initialize):
     run.isolate("coder")
     methods = ["resources/read", "resources/subscribe", "prompts/get", "tasks/get"]
     methods += ["completion/complete", "tasks/result", "tasks/list", "tasks/cancel"]
-    for method in [*methods, "subscriptions/listen"]:
+    methods += ["subscriptions/listen"]
+    for method in methods:
         answer = post(run, rpc(method), session).expect(200)
         assert answer.json["error"]["code"] == -31403
     answer = post(run, response(model="m"), session).expect(202)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import PATIENCE, Reply, digest, wait_until
-from harness.streams import Source, Stream, event
+from harness.streams import KEEP_ALIVE, Source, Stream, event
 
 pytestmark = pytest.mark.fronted
 
@@ -91,11 +91,19 @@ def test_an_event_may_be_split_at_any_byte(run, begin):
 def test_comments_are_blanked_and_an_unfinished_event_is_dropped(run, begin):
     source, stream = begin(run)
     source.send(b": secret\n\n")
-    stream.expect(b":\n\n")
     source.send(b"data: a\n: secret\n\ndata: unfinished\n")
     source.finish()
     assert stream.rest() == b"data: a\n:\n\n"
     assert replies(run) == passed(b"data: a\n:\n\n")
+
+
+@each_path
+def test_a_silent_stream_gets_cordons_own_keep_alive(tooled, begin, path):
+    run = tooled()
+    source, stream = begin(run, path)
+    assert stream.response.read(len(KEEP_ALIVE)) == KEEP_ALIVE
+    relay(source, stream)
+    assert replies(run) == (passed(ONE) if path == AGENT else [])
 
 
 @each_path
@@ -138,7 +146,7 @@ def test_the_inspector_sees_each_event_and_can_stop_it(team, begin, start_receiv
     inspector.reply = judge
     source, stream = begin(run)
     source.send(ONE + b": ping\n" + TWO + event("poison") + ONE)
-    stream.expect(ONE + b":\n" + TWO)
+    stream.expect(ONE + TWO)
     stream.expect_error("edge_absent")
     shown = [json.loads(body)["body"].encode() for body in inspector.bodies[1:]]
     assert shown == [ONE, TWO, event("poison")]

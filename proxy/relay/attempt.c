@@ -1,0 +1,352 @@
+/* The way of every message, from the socket to the disk and on to its receiver.
+ *
+ *   admit    proxy/api has named the agent by its token, and has found its run.
+ *   read     proxy/http has read the body. A route or an adapter has said what it would do: that is
+ *            the attempt's proposal.
+ *   JUDGE    The gates of proxy/gate/gate.c decide. They change nothing.
+ *   CONSULT  If a gate needs the inspector or the evaluator, that is asked. Anything may have
+ *            changed meanwhile, so every gate is then asked again.
+ *   APPEND   In the same turn of the loop as the last judgement, the entry is queued and all that
+ *            the attempt takes is taken: budget, ids, a hold, a place in an inbox.
+ *   COMMIT   journal/writer.c syncs the queue to disk, with whatever other runs have queued.
+ *   RELEASE  The owner forwards the bytes, or tells the sender why it cannot.
+ *
+ * advance() alone changes an attempt's phase, and only as `successors` allows. */
+#include "proxy/relay/attempt.h"
+
+#include "proxy/base/log.h"
+#include "proxy/relay/effects.h"
+#include "proxy/relay/entries.h"
+#include "proxy/run/succession.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define TO(phase) (1U << PHASE_##phase)
+
+static const unsigned successors[] = {
+    [PHASE_NEW] = TO(READING) | TO(JUDGING) | TO(COMMITTING),
+    [PHASE_READING] = TO(READING) | TO(JUDGING) | TO(COMMITTING),
+    [PHASE_JUDGING] = TO(CONSULTING) | TO(FOLLOWING) | TO(APPENDING),
+    [PHASE_CONSULTING] = TO(JUDGING) | TO(COMMITTING),
+    [PHASE_FOLLOWING] = TO(JUDGING),
+    [PHASE_APPENDING] = TO(COMMITTING) | TO(RELEASED),
+    [PHASE_COMMITTING] = TO(RELEASED) | TO(STOPPED),
+    [PHASE_RELEASED] = TO(NEW),
+    [PHASE_STOPPED] = TO(NEW),
+};
+
+enum attempt_event {
+    ON_AWAITED,
+    ON_READ,
+    ON_ABANDONED,   /* The client left, or the upstream failed. */
+    ON_RUN_CHANGED, /* A cut, a revocation, an outage, a seal, or the end of a rollover. */
+    ON_ANSWERED,    /* By a consultation. */
+    ON_COMMITTED,
+    ON_COMMIT_FAILED,
+    ON_RENEWED,
+};
+
+static void advance(struct attempt *attempt, enum attempt_event event,
+                    const struct problem *problem);
+
+/* A slip here could let a byte pass unjudged, so this check is in every build. */
+static void require(bool holds, const struct attempt *attempt, const char *what)
+{
+    if (holds)
+        return;
+    log_line(LOG_ERROR, "a fault in Cordon: %s, in phase %d of an attempt", what, attempt->phase);
+    abort();
+}
+
+static enum attempt_phase halt(struct attempt *attempt, const struct problem *problem)
+{
+    attempt->judgement = (struct judgement){.kind = JUDGED_HALT, .problem = *problem};
+    attempt->seq = 0;
+    return PHASE_COMMITTING;
+}
+
+/* Moves the attempt to its run's successor, if that has both its ends. */
+static bool move_on(struct attempt *attempt)
+{
+    struct proposal *proposal = &attempt->proposal;
+    struct call *call = attempt->call;
+    const struct run *next = run_successor(call->run);
+    uint32_t agent;
+
+    if (next == NULL || !successor_agent(next, call->run, proposal->agent, &agent) ||
+        !call_follow(call))
+        return false;
+    proposal->agent = agent;
+    proposal->receiver = call->token->agent;
+    proposal->token = call->token;
+    labels_read_again(&proposal->labels, attempt->head.headers, call->run);
+    /* What the defence made of it has to be decided again, since the old run took no decision. */
+    attempt->consulted = (struct consulted){0};
+    attempt->followed = true;
+    return true;
+}
+
+/* False while a rollover is under way, so that there is no run to judge it yet. */
+static bool follow(struct attempt *attempt)
+{
+    while (attempt->follows && move_on(attempt))
+        ;
+    return !attempt->follows || !run_is_rolling_over(attempt->call->run);
+}
+
+static enum attempt_phase review(struct attempt *attempt)
+{
+    struct problem problem;
+
+    return !follow(attempt) || gates_preview(attempt->call->run, &attempt->proposal, &problem)
+               ? PHASE_READING
+               : halt(attempt, &problem);
+}
+
+static enum attempt_phase judge(struct attempt *attempt)
+{
+    if (!follow(attempt))
+        return PHASE_FOLLOWING;
+    gates_judge(attempt->call->run, &attempt->proposal, &attempt->consulted, &attempt->judgement);
+    effects_of_judging(attempt->call->run, &attempt->proposal, &attempt->judgement);
+    return attempt->judgement.kind >= JUDGED_ASK_INSPECTOR ? PHASE_CONSULTING : PHASE_APPENDING;
+}
+
+static void answered(void *attempt, const struct problem *problem)
+{
+    advance(attempt, ON_ANSWERED, problem);
+}
+
+/* PHASE_CONSULTING when an answer is to come. */
+static enum attempt_phase consult(struct attempt *attempt)
+{
+    const struct question question = {.run = attempt->call->run,
+                                      .proposal = &attempt->proposal,
+                                      .head = &attempt->head,
+                                      .consulted = &attempt->consulted,
+                                      .done = answered,
+                                      .owner = attempt};
+    struct problem problem = {0};
+
+    if (consultation_start(&question, &attempt->judgement, &problem))
+        return PHASE_CONSULTING;
+    return problem.kind == PROBLEM_NONE ? PHASE_JUDGING : halt(attempt, &problem);
+}
+
+static enum attempt_phase append(struct attempt *attempt)
+{
+    const struct proposal *proposal = &attempt->proposal;
+    struct judgement *judgement = &attempt->judgement;
+    struct run *run = attempt->call->run;
+    const struct shaped_entry *entry = NULL;
+    struct problem problem = {0};
+    bool wrote;
+
+    if (judgement->kind == JUDGED_HOLD)
+        effects_of_holding(run, proposal, &attempt->consulted, judgement);
+    if (judgement->kind == JUDGED_HOLD || judgement->kind == JUDGED_HALT)
+        return PHASE_COMMITTING;
+    if (!entries_append(run, proposal, judgement, &entry, &problem))
+        return halt(attempt, &problem);
+    if (entry != NULL) {
+        attempt->seq = entry->entry.seq;
+        attempt->entry = entry->digest;
+    }
+    if (attempt->appended != NULL)
+        attempt->appended(attempt, entry);
+    wrote = effects_of_outcome(run, proposal, &attempt->consulted, judgement) ||
+            (proposal->kind & ATTEMPT_JOURNALED) != 0 || proposal->documents.len > 0;
+    /* A refusal waits too, because it may reveal a cut that is not yet on disk. */
+    return wrote || !attempt_passed(attempt) ? PHASE_COMMITTING : PHASE_RELEASED;
+}
+
+static void synced(struct waiter *waiter, bool committed)
+{
+    advance(CONTAINER_OF(waiter, struct attempt, waiter),
+            committed ? ON_COMMITTED : ON_COMMIT_FAILED, NULL);
+}
+
+static void run_changed(struct listener *watcher, const struct change *change)
+{
+    (void)change;
+    advance(CONTAINER_OF(watcher, struct attempt, watcher), ON_RUN_CHANGED, NULL);
+}
+
+static enum attempt_phase phase_after(struct attempt *attempt, enum attempt_event event,
+                                      const struct problem *problem)
+{
+    struct proposal *proposal = &attempt->proposal;
+    struct problem own = {0};
+
+    switch (event) {
+    case ON_AWAITED:
+        return PHASE_READING;
+    case ON_READ:
+        require(attempt_is_waiting(attempt), attempt, "it was started twice");
+        if (proposal->kind & (ATTEMPT_SEND | ATTEMPT_REPLY))
+            proposal->digest = digest_of(proposal->body->data, proposal->body->len);
+        if (!proposal_failed(proposal))
+            return PHASE_JUDGING;
+        problem_no_memory(&own);
+        return halt(attempt, &own);
+    case ON_ABANDONED:
+        require(attempt_is_waiting(attempt), attempt, "it was abandoned after its start");
+        follow(attempt);
+        return halt(attempt, problem);
+    case ON_RUN_CHANGED:
+        return attempt->phase == PHASE_FOLLOWING ? PHASE_JUDGING : review(attempt);
+    case ON_ANSWERED:
+        return problem == NULL ? PHASE_JUDGING : halt(attempt, problem);
+    case ON_COMMITTED:
+        return attempt_passed(attempt) ? PHASE_RELEASED : PHASE_STOPPED;
+    case ON_COMMIT_FAILED:
+        run_commit_failed(attempt->call->run, &own);
+        halt(attempt, &own);
+        return PHASE_STOPPED;
+    case ON_RENEWED:
+        break;
+    }
+    proposal_clear(proposal);
+    attempt->consulted = (struct consulted){0};
+    attempt->judgement.kind = JUDGED_HALT;
+    attempt->seq = 0;
+    return PHASE_NEW;
+}
+
+/* Takes the attempt on until it has to wait, or is done. Each `return` hands it to something that
+ * may free it at once. */
+static void advance(struct attempt *attempt, enum attempt_event event,
+                    const struct problem *problem)
+{
+    enum attempt_phase next;
+
+    listener_remove(&attempt->watcher);
+    next = phase_after(attempt, event, problem);
+    for (;;) {
+        require((successors[attempt->phase] >> next & 1) != 0, attempt, "a wrong transition");
+        switch (attempt->phase = next) {
+        case PHASE_NEW:
+            return;
+        case PHASE_READING:
+        case PHASE_FOLLOWING:
+            listener_add(run_watchers(attempt->call->run), &attempt->watcher);
+            return;
+        case PHASE_JUDGING:
+            next = judge(attempt);
+            break;
+        case PHASE_CONSULTING:
+            if ((next = consult(attempt)) == PHASE_CONSULTING)
+                return;
+            break;
+        case PHASE_APPENDING:
+            next = append(attempt);
+            break;
+        case PHASE_COMMITTING:
+            queue_sync(run_queue(attempt->call->run), &attempt->waiter);
+            return;
+        case PHASE_RELEASED:
+        case PHASE_STOPPED:
+            require(attempt_passed(attempt) == (next == PHASE_RELEASED), attempt,
+                    "the end does not follow the judgement");
+            attempt->done(attempt);
+            return;
+        }
+    }
+}
+
+void attempt_prepare(struct attempt *attempt, struct call *call, enum attempt_kind kind,
+                     void (*done)(struct attempt *attempt))
+{
+    attempt->call = call;
+    attempt->done = done;
+    attempt->watcher.hear = run_changed;
+    attempt->waiter.done = synced;
+    attempt->proposal.kind = kind;
+    attempt->proposal.agent = call->token->agent;
+    attempt->proposal.token = call->token;
+    attempt->proposal.body = &call->request->body;
+    attempt->proposal.peer = call->path.parameters[1];
+}
+
+bool attempt_read_request(struct attempt *attempt, const struct buf *headers)
+{
+    struct call *call = attempt->call;
+    const struct request *request = call->request;
+
+    attempt->head =
+        (struct message_head){request->method, call->path.rest, request->query, headers};
+    labels_read(&attempt->proposal.labels, headers, call->run, &call->problem);
+    return call->problem.kind == PROBLEM_NONE &&
+           path_stays_inside(call->path.rest, request->query, &call->problem);
+}
+
+void attempt_start(struct attempt *attempt)
+{
+    advance(attempt, ON_READ, NULL);
+}
+
+void attempt_await(struct attempt *attempt)
+{
+    advance(attempt, ON_AWAITED, NULL);
+}
+
+void attempt_review(struct attempt *attempt)
+{
+    require(attempt_is_waiting(attempt), attempt, "it was reviewed after its start");
+    advance(attempt, ON_RUN_CHANGED, NULL);
+}
+
+void attempt_abandon(struct attempt *attempt, const struct problem *problem)
+{
+    advance(attempt, ON_ABANDONED, problem);
+}
+
+void attempt_renew(struct attempt *attempt)
+{
+    advance(attempt, ON_RENEWED, NULL);
+}
+
+void attempt_end(struct attempt *attempt)
+{
+    require(attempt_is_waiting(attempt) || attempt->phase >= PHASE_RELEASED, attempt,
+            "it was freed on its way");
+    listener_remove(&attempt->watcher);
+    proposal_clear(&attempt->proposal);
+}
+
+struct entry_tag attempt_tag(const struct attempt *attempt)
+{
+    struct entry_tag tag;
+
+    snprintf(tag.seq, sizeof tag.seq, "%" PRId64, attempt->seq);
+    digest_format(&attempt->entry, tag.digest);
+    return tag;
+}
+
+void attempt_announce(const struct attempt *attempt)
+{
+    const bool is_reply = attempt->proposal.kind == ATTEMPT_REPLY;
+    struct request *request = attempt->call->request;
+    struct entry_tag tag;
+
+    if (attempt->judgement.kind == JUDGED_HOLD) {
+        snprintf(tag.seq, sizeof tag.seq, "%" PRId64, attempt->judgement.hold);
+        request_add_header(request, "Cordon-Held", tag.seq);
+    }
+    if (attempt->seq == 0)
+        return;
+    tag = attempt_tag(attempt);
+    request_add_header(request, is_reply ? "Cordon-Reply-Seq" : "Cordon-Seq", tag.seq);
+    request_add_header(request, is_reply ? "Cordon-Reply-Entry" : "Cordon-Entry", tag.digest);
+    if (attempt->followed)
+        request_add_header(request, "Cordon-Reply-Run", run_id(attempt->call->run));
+}
+
+void attempt_answer(const struct attempt *attempt, unsigned status)
+{
+    attempt_announce(attempt);
+    if (!attempt_passed(attempt))
+        attempt->call->problem = attempt->judgement.problem;
+    call_reply_now(attempt->call, status);
+}

@@ -1,0 +1,89 @@
+/* An attempt: one request, reply, stream event, inbox hand-over, tool call, tool result or
+ * retrieval, on its way through the gates and the journal. attempt.c tells that way. */
+#ifndef CORDON_PROXY_RELAY_ATTEMPT_H
+#define CORDON_PROXY_RELAY_ATTEMPT_H
+
+#include "proxy/relay/consult/consultation.h"
+#include "proxy/run/call.h"
+
+enum attempt_phase {
+    PHASE_NEW,
+    PHASE_READING, /* Its content is on its way, and a cut stops it meanwhile. */
+    PHASE_JUDGING,
+    PHASE_CONSULTING, /* It waits for the inspector or the evaluator. */
+    PHASE_FOLLOWING,  /* It waits for a rollover to end. */
+    PHASE_APPENDING,
+    PHASE_COMMITTING, /* It waits for the disk. */
+    PHASE_RELEASED,
+    PHASE_STOPPED,
+};
+
+/* Starts zeroed, embedded in its owner, who calls attempt_prepare and fills in the first part. */
+struct attempt {
+    struct proposal proposal; /* Its body must stay as it is until the attempt is done. */
+    struct message_head head;
+    bool follows; /* After a rollover it goes on in the successor, and takes its call along. */
+    /* Optional. Called unless it is halted or held, so that the owner's own writes share its
+     * commit. `entry` is NULL if it makes none, and is valid only during the call. */
+    void (*appended)(struct attempt *attempt, const struct shaped_entry *entry);
+    /* Called once it is released or stopped, when all that it may reveal is on disk. This may
+     * happen before the function that moved it returns. The owner may then free or renew it. */
+    void (*done)(struct attempt *attempt);
+
+    /* The owner reads these, and only attempt.c and its consultations change them. */
+    struct call *call;
+    enum attempt_phase phase;
+    struct judgement judgement;
+    int64_t seq; /* Of its entry, or 0 when it made none. */
+    struct digest entry;
+    bool followed;
+    struct consulted consulted;
+    struct listener watcher;
+    struct waiter waiter;
+};
+
+/* Makes it an attempt by the call's agent, with the body of the call's request. */
+void attempt_prepare(struct attempt *attempt, struct call *call, enum attempt_kind kind,
+                     void (*done)(struct attempt *attempt));
+/* For a request that is relayed: takes its head and its labels. It borrows the headers. False
+ * with the call's problem. */
+MUST_USE bool attempt_read_request(struct attempt *attempt, const struct buf *headers);
+
+/* Whether it has yet to be started or stopped. The next four are only for such an attempt. */
+static inline bool attempt_is_waiting(const struct attempt *attempt)
+{
+    return attempt->phase == PHASE_NEW || attempt->phase == PHASE_READING;
+}
+
+/* Its content is there. */
+void attempt_start(struct attempt *attempt);
+/* Its content is on its way. From now on, any change to the run that rules it out stops it. */
+void attempt_await(struct attempt *attempt);
+/* The same, and it also stops if it is ruled out already. */
+void attempt_review(struct attempt *attempt);
+/* Its content will not come or makes no sense, or its client has left. */
+void attempt_abandon(struct attempt *attempt, const struct problem *problem);
+
+/* Makes an attempt that is done a new one between the same ends, as for a stream's next event. */
+void attempt_renew(struct attempt *attempt);
+/* Frees what it holds. It must be waiting or done. */
+void attempt_end(struct attempt *attempt);
+
+static inline bool attempt_passed(const struct attempt *attempt)
+{
+    return attempt->judgement.kind == JUDGED_PASS;
+}
+
+/* An entry's seq and digest, as they stand in headers. */
+struct entry_tag {
+    char seq[24];
+    char digest[DIGEST_TEXT_SIZE];
+};
+
+struct entry_tag attempt_tag(const struct attempt *attempt);
+/* Names its entry or its hold, if it has one, in the headers of the call's answer. */
+void attempt_announce(const struct attempt *attempt);
+/* Ends the call of an attempt that is done: with its answer and this status, or the problem. */
+void attempt_answer(const struct attempt *attempt, unsigned status);
+
+#endif

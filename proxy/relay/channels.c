@@ -1,0 +1,102 @@
+#include "proxy/relay/channels.h"
+
+#include "proxy/base/input.h"
+#include "proxy/base/text.h"
+#include "proxy/http/headers.h"
+
+enum {
+    A2A = PEER_A2A_AGENT,
+    MCP = PEER_MCP_TOOL,
+    AGENTS = PEER_HTTP_AGENT | PEER_A2A_AGENT,
+    TOOLS = PEER_HTTP_TOOL | PEER_MCP_TOOL,
+    UPSTREAMS = AGENTS | TOOLS,
+    LABELLED = PEER_INBOX | AGENTS | PEER_HTTP_TOOL,
+};
+
+#define LABELS WORDS("Cordon-Purpose", "Cordon-Role", "Cordon-Derived-From", "Cordon-Held")
+#define A2A_HEADERS WORDS("A2A-Version", "A2A-Extensions", "X-A2A-Extensions")
+
+/* The first row that fits decides, and whatever has no row is refused. A plain HTTP request may
+ * have any method that the router takes, and always gets an entry. A2A's operations go by their
+ * names in 1.0. A caller's headers fare as its method does: they are rationed with it, too. */
+static const struct {
+    enum channel channel;
+    unsigned peers;
+    enum treatment treatment;
+    const char *const *names;
+} channels[] = {
+    {CHANNEL_CALLER_HEADER, PEER_INBOX | UPSTREAMS, WITH_ENTRY, WORDS("Content-Type")},
+    {CHANNEL_CALLER_HEADER, UPSTREAMS, WITH_ENTRY, WORDS("Accept", "traceparent", "tracestate")},
+    {CHANNEL_CALLER_HEADER, LABELLED, LABEL, LABELS},
+    {CHANNEL_CALLER_HEADER, A2A, WITH_ENTRY, A2A_HEADERS},
+    {CHANNEL_CALLER_HEADER, MCP, WITH_ENTRY,
+     WORDS("Mcp-Session-Id", "MCP-Protocol-Version", "Last-Event-ID", "Mcp-Method", "Mcp-Name",
+           "Mcp-Param-*")},
+
+    {CHANNEL_PEER_HEADER, UPSTREAMS, WITH_ENTRY, WORDS("Content-Type")},
+    {CHANNEL_PEER_HEADER, AGENTS, LABEL, LABELS},
+    {CHANNEL_PEER_HEADER, A2A, WITH_ENTRY, A2A_HEADERS},
+    {CHANNEL_PEER_HEADER, MCP, WITH_ENTRY, WORDS("Mcp-Session-Id", "MCP-Protocol-Version")},
+
+    /* A redirect would lead the caller around the proxy. */
+    {CHANNEL_PEER_STATUS, UPSTREAMS, WITH_ENTRY, WORDS("2*", "4*", "5*")},
+    {CHANNEL_EMPTY_REPLY, TOOLS, WITH_ENTRY, WORDS("status")},
+    {CHANNEL_EMPTY_REPLY, AGENTS, UNRECORDED, WORDS("status")},
+
+    {CHANNEL_STREAM_LINE, AGENTS, ENTRY, WORDS("event")},
+    {CHANNEL_STREAM_LINE, TOOLS, WITH_ENTRY, WORDS("event")},
+    {CHANNEL_STREAM_LINE, UPSTREAMS, REBUILT, WORDS("keep-alive")},
+
+    {CHANNEL_CALLER_METHOD, A2A, ENTRY,
+     WORDS("SendMessage", "SendStreamingMessage", "GetTask", "CancelTask", "SubscribeToTask",
+           "GetAgentCard", "GetExtendedAgentCard")},
+    {CHANNEL_CALLER_METHOD, A2A, REFUSED, WORDS("ListTasks", "*PushNotificationConfig*")},
+
+    {CHANNEL_CALLER_METHOD, MCP, ENTRY,
+     WORDS("tools/call", "resources/read", "resources/subscribe", "subscriptions/listen",
+           "prompts/get", "completion/complete", "tasks/get", "tasks/result", "tasks/list",
+           "tasks/cancel", "tasks/update", "notifications/progress", "notifications/tasks/status")},
+    {CHANNEL_CALLER_METHOD, MCP, RATIONED_OR_REBUILT,
+     WORDS("initialize", "notifications/initialized", "server/discover", "ping", "tools/list",
+           "resources/list", "resources/templates/list", "prompts/list")},
+    {CHANNEL_CALLER_METHOD, MCP, RATIONED,
+     WORDS("logging/setLevel", "resources/unsubscribe", "notifications/cancelled",
+           "notifications/roots/list_changed")},
+    {CHANNEL_MCP_OTHER, MCP, ENTRY, WORDS("answer")},
+    {CHANNEL_MCP_OTHER, MCP, RATIONED_OR_REBUILT, WORDS("DELETE")},
+    {CHANNEL_MCP_OTHER, MCP, RATIONED, WORDS("GET", "empty answer")},
+
+    {CHANNEL_PEER_METHOD, MCP, UNRECORDED, WORDS("ping", "roots/list")},
+    {CHANNEL_PEER_METHOD, MCP, IF_GRANTED, WORDS("*")},
+    {CHANNEL_PEER_NOTIFICATION, MCP, UNRECORDED, WORDS("notifications/*")},
+    {CHANNEL_PEER_NOTIFICATION, MCP, IF_GRANTED, WORDS("*")},
+};
+
+static bool is_among(const char *const *patterns, const char *name)
+{
+    while (*patterns != NULL && !text_matches(*patterns, name))
+        patterns++;
+    return *patterns != NULL;
+}
+
+enum treatment channel_treatment(enum peer_kind peer, enum channel channel, const char *name)
+{
+    const bool header = channel == CHANNEL_CALLER_HEADER || channel == CHANNEL_PEER_HEADER;
+
+    for (size_t i = 0; i < COUNT_OF(channels); i++) {
+        if (channels[i].channel == channel && (channels[i].peers & peer) != 0 &&
+            (header ? headers_listed : is_among)(channels[i].names, name))
+            return channels[i].treatment;
+    }
+    return REFUSED;
+}
+
+static bool is_kept(const char *name, const void *peer)
+{
+    return channel_treatment(*(const enum peer_kind *)peer, CHANNEL_CALLER_HEADER, name) != REFUSED;
+}
+
+void channels_copy_headers(enum peer_kind peer, const struct request *request, struct buf *out)
+{
+    request_filter_headers(request, is_kept, &peer, out);
+}

@@ -1,0 +1,77 @@
+#include "proxy/relay/inbox/post.h"
+
+#include "journal/emit.h"
+#include "proxy/base/text.h"
+#include "proxy/http/headers.h"
+#include "proxy/relay/attempt.h"
+#include "proxy/relay/channels.h"
+#include "proxy/run/inbox.h"
+
+enum {
+    CONTENT_TYPE_MAX = 256,
+    ACCEPTED = 202,
+};
+
+struct post {
+    struct attempt attempt;
+    struct buf headers;
+};
+
+static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *entry)
+{
+    const struct proposal *proposal = &attempt->proposal;
+    struct call *call = attempt->call;
+
+    (void)entry;
+    if (!attempt_passed(attempt))
+        return;
+    inbox_put(
+        call->run,
+        (struct inbox_message){.sender = proposal->agent,
+                               .receiver = proposal->receiver,
+                               .digest = proposal->digest,
+                               .content_type = headers_find(attempt->head.headers, "Content-Type"),
+                               .purpose = proposal->labels.purpose},
+        proposal->body);
+    emit_open(&call->answer, NULL, '{');
+    emit_int(&call->answer, "id", inbox_last_id(call->run));
+    emit_close(&call->answer, '}');
+    call_save_answer(call, ACCEPTED);
+    listeners_tell(inbox_readers(inbox_of(call->run, proposal->receiver)), NULL);
+}
+
+static void answer(struct attempt *attempt)
+{
+    attempt_answer(attempt, ACCEPTED);
+}
+
+static void start(struct call *call)
+{
+    attempt_start(&((struct post *)call->state)->attempt);
+}
+
+static void clean_up(struct call *call)
+{
+    buf_free(&((struct post *)call->state)->headers);
+}
+
+void post_to_inbox(struct call *call, uint32_t receiver)
+{
+    const char *type = request_header(call->request, "Content-Type");
+    struct post *post = call_keep(call, sizeof *post, clean_up);
+
+    if (post == NULL)
+        return;
+    attempt_prepare(&post->attempt, call, ATTEMPT_SEND, answer);
+    post->attempt.proposal.receiver = receiver;
+    post->attempt.proposal.to_inbox = true;
+    post->attempt.appended = put_in_inbox;
+    channels_copy_headers(PEER_INBOX, call->request, &post->headers);
+    if (type != NULL && !text_is_printable(type, 0, CONTENT_TYPE_MAX))
+        problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
+                    "Content-Type must be at most %d printable ASCII characters", CONTENT_TYPE_MAX);
+    if (attempt_read_request(&post->attempt, &post->headers))
+        call_once(call, start);
+    else
+        call_fail(call);
+}

@@ -1,0 +1,255 @@
+/* MCP over Streamable HTTP, with sessions or without: what the agent sends, and how it is refused.
+ */
+#include "journal/emit.h"
+#include "proxy/base/text.h"
+#include "proxy/http/address.h"
+#include "proxy/http/headers.h"
+#include "proxy/relay/mcp/rebuild.h"
+#include "proxy/relay/mcp/reply.h"
+#include "proxy/relay/mcp/tasks.h"
+#include "proxy/relay/rpc.h"
+#include "verifier/base/base64.h"
+
+enum {
+    MCP_HEADER_MISMATCH = -32020,
+    LEAST_RATIONED_BYTES = 256, /* Even an empty request says something by being made. */
+};
+
+static void propose_tool_call(struct relayed *relayed, const char *name, struct proposal *out,
+                              struct problem *problem)
+{
+    struct buf *tool = &((struct mcp *)relayed->state)->tool;
+    const char *server = relayed_peer_name(relayed);
+
+    buf_printf(tool, "%s/%s", server, name);
+    if (tool->failed)
+        problem_no_memory(problem);
+    out->tool = buf_text(tool);
+    out->labels.hold = CITES_ANY_HOLD;
+    relayed->call_name = tool->failed ? "" : tool->data + strlen(server) + 1;
+}
+
+/* `name` is the tool that the request is, if the treatment gives it an entry. */
+static void propose(struct relayed *relayed, enum treatment treatment, const char *name,
+                    struct span params, struct proposal *out, struct problem *problem)
+{
+    const size_t bytes = relayed->body->len + relayed->headers.len;
+
+    if (treatment == ENTRY) {
+        propose_tool_call(relayed, name, out, problem);
+        return;
+    }
+    out->kind = ATTEMPT_SESSION;
+    out->unrecorded_bytes = bytes > LEAST_RATIONED_BYTES ? bytes : LEAST_RATIONED_BYTES;
+    if (treatment == RATIONED_OR_REBUILT && run_isolates(relayed->call->run, out->agent) &&
+        mcp_rebuild(relayed, params, problem)) {
+        out->kind = ATTEMPT_BARE_SESSION;
+        out->unrecorded_bytes = LEAST_RATIONED_BYTES;
+    }
+}
+
+/* The gates go by the body, and a newer server may go by the header. */
+static void check_header(const struct relayed *relayed, const char *name, const struct buf *value,
+                         struct problem *problem)
+{
+    const char *given = headers_find(&relayed->headers, name);
+    struct buf encoded = {0};
+
+    /* A server decodes what looks encoded, even if the body spells it the same. */
+    if (given == NULL ||
+        (strcmp(given, buf_text(value)) == 0 && !text_matches("=?base64?*?=", given)))
+        return;
+    buf_add_text(&encoded, "=?base64?");
+    base64_add(&encoded, value->data, value->len);
+    buf_add_text(&encoded, "?=");
+    if (encoded.failed || strcmp(given, encoded.data) != 0)
+        problem_set(problem, PROBLEM_HEADER_MISMATCH, "the header %s does not agree with the body",
+                    name);
+    buf_free(&encoded);
+}
+
+static void read_call(struct relayed *relayed, const struct rpc *rpc, struct proposal *out,
+                      struct problem *problem)
+{
+    enum {
+        NAME,
+        URI,
+        TASK,
+        ARGUMENTS,
+        COUNT
+    };
+    struct mcp *mcp = relayed->state;
+    const char *method = span_name(rpc->method, "method", &mcp->method, problem);
+    const enum treatment treatment =
+        channel_treatment(relayed->peer, CHANNEL_CALLER_METHOD, method);
+    const bool is_tool = method_is(mcp, "tools/call");
+    struct span params[COUNT];
+    struct buf name = {0};
+    size_t subject = NAME;
+
+    span_pick(rpc->params, WORDS("name", "uri", "taskId", "arguments"), false, params, problem);
+    if (text_matches("resources/*", method))
+        subject = URI;
+    else if (text_matches("tasks/*", method))
+        subject = TASK;
+    if (params[subject].at != NULL || is_tool)
+        span_name(params[subject], subject == URI ? "uri" : "name", &name, problem);
+    /* A client's notifications speak of tasks that it runs itself, and not of the server's. */
+    if (!text_matches("notifications/*", method))
+        mcp_read_used_tasks(method, rpc->params, out, problem);
+    mcp->understood = problem->kind == PROBLEM_NONE;
+    relayed->arguments = is_tool ? params[ARGUMENTS] : rpc->params;
+    relayed->listens = method_is(mcp, "subscriptions/listen");
+    check_header(relayed, "Mcp-Method", &mcp->method, problem);
+    if (params[subject].at != NULL)
+        check_header(relayed, "Mcp-Name", &name, problem);
+    if (treatment == REFUSED)
+        problem_set(problem, PROBLEM_METHOD_NOT_FOUND,
+                    "the proxy does not relay the method \"%.100s\"", method);
+    else
+        propose(relayed, treatment, is_tool ? buf_text(&name) : method, rpc->params, out, problem);
+    buf_free(&name);
+}
+
+/* An answer names no method, so its shape has to tell what it answers. An empty one is a ping's. */
+static void read_answer(struct relayed *relayed, const struct rpc *rpc, struct proposal *out,
+                        struct problem *problem)
+{
+    static const char *const prompts[] = {"sampling/createMessage", "elicitation/create",
+                                          "roots/list", "response"};
+    const bool empty = span_is(rpc->result, '{') && !span_next(rpc->result, &(struct member){0});
+    struct mcp *mcp = relayed->state;
+    struct span marks[COUNT_OF(prompts) - 1];
+    size_t i = 0;
+
+    span_pick(rpc->result, WORDS("model", "action", "roots"), false, marks, problem);
+    while (i < COUNT_OF(marks) && marks[i].at == NULL)
+        i++;
+    for (size_t other = i + 1; other < COUNT_OF(marks); other++) {
+        if (marks[other].at != NULL)
+            problem_set(problem, PROBLEM_INVALID_REQUEST,
+                        "a result has at most one of \"model\", \"action\" and \"roots\"");
+    }
+    mcp->understood = problem->kind == PROBLEM_NONE;
+    check_header(relayed, "Mcp-Method", &mcp->method, problem);
+    propose(relayed,
+            channel_treatment(relayed->peer, CHANNEL_MCP_OTHER, empty ? "empty answer" : "answer"),
+            prompts[i], (struct span){0}, out, problem);
+}
+
+static void read_message(struct relayed *relayed, struct proposal *out, struct problem *problem)
+{
+    const struct rpc rpc = rpc_read(span_parse(relayed->body, problem), problem);
+
+    /* Under another type or charset, the server could read other text than the gates did. */
+    relayed->content_type = JSON_MEDIA_TYPE;
+    if (problem->kind != PROBLEM_NONE)
+        return;
+    if (rpc.method.at == NULL) {
+        read_answer(relayed, &rpc, out, problem);
+        return;
+    }
+    ((struct mcp *)relayed->state)->id = rpc.id;
+    read_call(relayed, &rpc, out, problem);
+}
+
+static void read_request(struct relayed *relayed, struct proposal *out, struct problem *problem)
+{
+    const struct request *request = relayed->call->request;
+    const char *origin = request_header(request, "Origin");
+    const char *session = headers_find(&relayed->headers, SESSION_HEADER);
+    const char *version = headers_find(&relayed->headers, VERSION_HEADER);
+    struct mcp *mcp = relayed->state;
+
+    mcp->stateless = version != NULL && strcmp(version, FIRST_STATELESS_VERSION) >= 0;
+    relayed->listens = strcmp(request->method, "GET") == 0;
+    if (session != NULL)
+        proposal_add_id(out, ID_USED, BINDING_SESSION, session);
+    if (origin != NULL && !address_trusts(origin))
+        problem_set(problem, PROBLEM_FORBIDDEN, "requests from this Origin are not relayed");
+    else if (strlen(relayed->path) > 1 || request->query != NULL)
+        problem_set(
+            problem, PROBLEM_INVALID_PATH,
+            "an MCP server has one URL: put any path or query in its \"url\", and none here");
+    else if (strcmp(request->method, "POST") == 0)
+        read_message(relayed, out, problem);
+    else if (!relayed->listens && strcmp(request->method, "DELETE") != 0)
+        problem_set(problem, PROBLEM_METHOD_NOT_ALLOWED,
+                    "an MCP server takes GET, POST and DELETE");
+    else if (request->body.len > 0)
+        problem_set(problem, PROBLEM_INVALID_REQUEST, "only a POST to an MCP server has a body");
+    else
+        propose(relayed, channel_treatment(relayed->peer, CHANNEL_MCP_OTHER, request->method),
+                request->method, (struct span){0}, out, problem);
+    relayed->path = "";
+}
+
+static void emit_refused_result(struct buf *out, struct span id, const struct problem *problem)
+{
+    char text[sizeof problem->detail + 64];
+
+    snprintf(text, sizeof text, "Refused: %s: %s", problem->code, problem->detail);
+    rpc_begin_response(out, id);
+    emit_open(out, "result", '{');
+    emit_string(out, "resultType", "complete");
+    emit_bool(out, "isError", true);
+    emit_open(out, "content", '[');
+    emit_open(out, NULL, '{');
+    emit_string(out, "type", "text");
+    emit_string(out, "text", text);
+    buf_add_text(out, "}]}}");
+}
+
+/* A client drops its session over most statuses, so a refusal comes as a success wherever it can.
+ */
+static void word(const struct relayed *relayed, enum stop stop, const struct problem *problem,
+                 struct wording *out)
+{
+    const struct mcp *mcp = relayed->state;
+    const enum problem_cause cause = problem_cause(problem);
+
+    (void)stop;
+    if (problem->kind == PROBLEM_HEADER_MISMATCH) {
+        out->status = problem_status(problem);
+        rpc_emit_error(&out->body, mcp->id, MCP_HEADER_MISMATCH, problem);
+    } else if (!mcp->understood || problem->kind == PROBLEM_SESSION_NOT_FOUND) {
+        out->status = relayed->listens && problem->kind == PROBLEM_TOOL_REFUSED ? 405 : 0;
+        if (out->status != 0)
+            rpc_emit_error(&out->body, mcp->id, RPC_OWN_CODES - 403, problem);
+    } else if (mcp->id.at == NULL) {
+        out->status = cause != CAUSE_UPSTREAM && cause != CAUSE_PROXY ? 202 : 0;
+        out->only_a_header = true;
+    } else if (problem->kind == PROBLEM_METHOD_NOT_FOUND) {
+        out->status = mcp->stateless ? 404 : 200;
+        rpc_emit_error(&out->body, mcp->id, RPC_METHOD_NOT_FOUND, problem);
+    } else {
+        out->status = cause == CAUSE_UPSTREAM ? problem_status(problem) : 200;
+        out->is_response = true;
+        if (method_is(mcp, "tools/call") && cause != CAUSE_UPSTREAM)
+            emit_refused_result(&out->body, mcp->id, problem);
+        else
+            rpc_emit_error(&out->body, mcp->id,
+                           problem->kind == PROBLEM_TASK_NOT_FOUND
+                               ? RPC_INVALID_PARAMS
+                               : RPC_OWN_CODES - (int)problem_status(problem),
+                           problem);
+    }
+}
+
+static void clean_up(struct relayed *relayed)
+{
+    struct mcp *mcp = relayed->state;
+
+    buf_free(&mcp->method);
+    buf_free(&mcp->tool);
+    buf_free(&mcp->rebuilt);
+}
+
+const struct adapter mcp_adapter = {
+    .state_size = sizeof(struct mcp),
+    .read_request = read_request,
+    .read_head = mcp_read_head,
+    .read_reply = mcp_read_reply,
+    .word = word,
+    .clean_up = clean_up,
+};

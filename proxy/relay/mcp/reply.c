@@ -1,0 +1,187 @@
+#include "proxy/relay/mcp/reply.h"
+
+#include "journal/emit.h"
+#include "proxy/base/text.h"
+#include "proxy/gate/gate.h"
+#include "proxy/http/headers.h"
+#include "proxy/relay/mcp/tasks.h"
+#include "proxy/relay/rpc.h"
+#include "proxy/run/policy.h"
+#include "verifier/base/base64.h"
+
+/* The members of a result that Cordon reads. */
+enum {
+    TOOLS,
+    TASKS,
+    SCOPE,
+    CONTENTS,
+    PROMPTS,
+    RESULT_COUNT
+};
+
+void mcp_read_head(const struct relayed *relayed, struct proposal *out)
+{
+    const char *given = headers_find(&relayed->reply_headers, SESSION_HEADER);
+    const char *used = headers_find(&relayed->headers, SESSION_HEADER);
+
+    if (relayed->status / 100 != 2)
+        return;
+    if (given != NULL && method_is(relayed->state, "initialize"))
+        proposal_add_id(out, ID_GIVEN, BINDING_SESSION, given);
+    else if (used != NULL && strcmp(relayed->call->request->method, "DELETE") == 0)
+        proposal_add_id(out, ID_DROPPED, BINDING_SESSION, used);
+}
+
+/* Fills the buffer with the server's name, a slash and this name, and returns the last. */
+static const char *name_tool(const struct relayed *relayed, struct span name, struct buf *tool,
+                             struct problem *problem)
+{
+    struct buf text = {0};
+
+    buf_clear(tool);
+    buf_printf(tool, "%s/%s", relayed_peer_name(relayed), span_name(name, "name", &text, problem));
+    buf_free(&text);
+    if (!tool->failed)
+        return tool->data + strlen(relayed_peer_name(relayed)) + 1;
+    problem_no_memory(problem);
+    return "";
+}
+
+/* A stream that listens outside a session may be told of what any agent's calls have caused. */
+static bool is_shared_stream(const struct relayed *relayed)
+{
+    return relayed->listens && headers_find(&relayed->headers, SESSION_HEADER) == NULL;
+}
+
+static void read_method(const struct relayed *relayed, const struct rpc *rpc, enum channel channel,
+                        struct proposal *out, struct problem *problem)
+{
+    struct buf tool = {0};
+    const char *method = name_tool(relayed, rpc->method, &tool, problem);
+
+    if (channel_treatment(relayed->peer, channel, method) != UNRECORDED)
+        proposal_add_prompt(out, buf_text(&tool));
+    if (is_shared_stream(relayed))
+        mcp_read_used_tasks(method, rpc->params, out, problem);
+    buf_free(&tool);
+}
+
+static void read_document(struct span content, bool encoded, struct proposal *out,
+                          struct problem *problem)
+{
+    struct buf bytes = {0};
+
+    if (content.at == NULL)
+        return;
+    if (!span_text(content, &bytes) || (encoded && !base64_decode(&bytes)))
+        problem_set(problem, PROBLEM_INVALID_REQUEST, "a resource is neither text nor base64");
+    proposal_add_document(out, digest_of(bytes.data, bytes.len));
+    if (bytes.failed)
+        problem_no_memory(problem);
+    buf_free(&bytes);
+}
+
+static void read_result(const struct relayed *relayed, const struct span result[RESULT_COUNT],
+                        struct proposal *out, struct problem *problem)
+{
+    const struct run *run = relayed->call->run;
+    struct span forms[2];
+
+    for (struct member prompt = {0}; span_next(result[PROMPTS], &prompt);) {
+        struct rpc rpc = {0};
+
+        span_pick(prompt.value, WORDS("method"), false, &rpc.method, problem);
+        read_method(relayed, &rpc, CHANNEL_PEER_METHOD, out, problem);
+    }
+    if (!run_header(run)->has_snapshot_root && !run_claims(run)[CLAIM_RETRIEVAL_ATTESTED])
+        return;
+    for (struct member item = {0}; span_next(result[CONTENTS], &item);) {
+        span_pick(item.value, WORDS("text", "blob"), false, forms, problem);
+        read_document(forms[0], false, out, problem);
+        read_document(forms[1], true, out, problem);
+    }
+}
+
+static void emit_granted(const struct relayed *relayed, struct span tools, struct buf *out,
+                         struct problem *problem)
+{
+    struct buf tool = {0};
+    struct span name;
+
+    emit_open(out, "tools", '[');
+    for (struct member item = {0}; span_next(tools, &item);) {
+        span_pick(item.value, WORDS("name"), false, &name, problem);
+        name_tool(relayed, name, &tool, problem);
+        if (gates_grant(relayed->call->run, relayed->call->token->agent, buf_text(&tool)))
+            emit_span(out, NULL, item.value);
+    }
+    emit_close(out, ']');
+    buf_free(&tool);
+}
+
+/* Lists show only what is the agent's, and no shared cache may hand them to another. The answer to
+ * a rebuilt request gets the agent's own id back. */
+static void rewrite(const struct relayed *relayed, const struct rpc *rpc,
+                    const struct span result[RESULT_COUNT], struct buf *out,
+                    struct problem *problem)
+{
+    const struct call *call = relayed->call;
+    const struct mcp *mcp = relayed->state;
+    const bool rebuilt = mcp->rebuilt.len > 0 && rpc->id.at != NULL && rpc->method.at == NULL;
+    const bool filters_tools =
+        span_is(result[TOOLS], '[') && (policy_of(call->run, call->token->agent)->tools != NULL ||
+                                        run_claims(call->run)[CLAIM_AUTHORITY_CHAIN_CHECKED]);
+    const bool filters_tasks =
+        span_is(result[TASKS], '[') && (relayed->listens || method_is(mcp, "tasks/list"));
+
+    if (!rebuilt && !filters_tools && !filters_tasks && result[SCOPE].at == NULL)
+        return;
+    rpc_begin_response(out, rebuilt ? mcp->id : rpc->id);
+    if (rpc->result.at == NULL) {
+        emit_span(out, "error", rpc->error);
+        emit_close(out, '}');
+        return;
+    }
+    emit_open(out, "result", '{');
+    for (struct member member = {0};
+         span_is(rpc->result, '{') && span_next(rpc->result, &member);) {
+        if (filters_tools && member.value.at == result[TOOLS].at)
+            emit_granted(relayed, member.value, out, problem);
+        else if (filters_tasks && member.value.at == result[TASKS].at)
+            mcp_emit_own_tasks(relayed, member.value, out, problem);
+        else if (span_key_resembles(member.key, "cacheScope"))
+            emit_string(out, "cacheScope", "private");
+        else
+            emit_member(out, &member);
+    }
+    buf_add_text(out, "}}");
+}
+
+static bool answers_this_request(const struct mcp *mcp, const struct rpc *rpc)
+{
+    return mcp->id.at != NULL && rpc->id.len == mcp->id.len &&
+           memcmp(rpc->id.at, mcp->id.at, mcp->id.len) == 0;
+}
+
+void mcp_read_reply(const struct relayed *relayed, struct span message, struct proposal *out,
+                    struct buf *replacement, struct problem *problem)
+{
+    const struct mcp *mcp = relayed->state;
+    struct problem ignored = {0};
+    const struct rpc rpc = rpc_read(message, relayed->status < 400 ? problem : &ignored);
+    struct span result[RESULT_COUNT];
+
+    if (rpc.method.at != NULL)
+        read_method(relayed, &rpc,
+                    rpc.id.at != NULL ? CHANNEL_PEER_METHOD : CHANNEL_PEER_NOTIFICATION, out,
+                    problem);
+    else if (is_shared_stream(relayed) && relayed->status < 400 && !answers_this_request(mcp, &rpc))
+        proposal_object(out, PROBLEM_TOOL_REFUSED,
+                        "outside a session, a result passes only in answer to its own call");
+    else if (out->kind == ATTEMPT_TOOL_RESULT && !text_matches("tasks/*", buf_text(&mcp->method)))
+        mcp_read_given_task(rpc.result, out, problem);
+    span_pick(rpc.result, WORDS("tools", "tasks", "cacheScope", "contents", "inputRequests"), false,
+              result, problem);
+    read_result(relayed, result, out, problem);
+    rewrite(relayed, &rpc, result, replacement, problem);
+}

@@ -1,0 +1,27 @@
+/* What the files of the MCP adapter share about one request. */
+#ifndef CORDON_PROXY_RELAY_MCP_STATE_H
+#define CORDON_PROXY_RELAY_MCP_STATE_H
+
+#include "proxy/relay/adapter.h"
+
+#include <string.h>
+
+#define SESSION_HEADER "Mcp-Session-Id"
+#define VERSION_HEADER "MCP-Protocol-Version"
+#define FIRST_STATELESS_VERSION "2026-07-28"
+
+struct mcp {
+    struct span id;
+    struct buf method;
+    struct buf tool;
+    struct buf rebuilt; /* The body in Cordon's words, if it has been rebuilt. */
+    bool understood;    /* It is known what kind of answer the client waits for. */
+    bool stateless;
+};
+
+static inline bool method_is(const struct mcp *mcp, const char *method)
+{
+    return strcmp(buf_text(&mcp->method), method) == 0;
+}
+
+#endif
