@@ -78,7 +78,7 @@ class Stream(OpenStream):
         super().__init__(open_request(run.proxy.address, "POST", target, token, b"go"))
 
     def expect(self, data):
-        for piece in re.split(rb"(?<=\n\n)", data):
+        for piece in filter(None, re.split(rb"(?<=\n\n)", data)):
             got = self.response.read(len(piece))
             while got.startswith(KEEP_ALIVE):
                 got = got.removeprefix(KEEP_ALIVE) + self.response.read(len(KEEP_ALIVE))

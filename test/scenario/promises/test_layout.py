@@ -53,7 +53,7 @@ def test_includes_run_down_the_layers():
 def test_only_the_transport_includes_libcurl():
     others = {file for file in users("curl/") if not file.startswith("proxy/transport/")}
     # The demo plays the agents, so its blocking client is no part of the proxy's own traffic.
-    assert others <= {"proxy/demo/client.c", "proxy/cli/command.c"}
+    assert others == {"proxy/demo/client.c"}
 
 
 def test_the_verifier_reaches_libraries_through_one_file():
