@@ -399,7 +399,7 @@ static void take_assurance(struct run *next, const struct assurance *old)
 
     if (assurance == NULL)
         queue_break(run_queue(next));
-    for (size_t i = 0; assurance != NULL && i < old->count; i++) {
+    for (size_t i = 0; assurance != NULL && i < assurance->count; i++) {
         if (old->safeguards[i].choice.made)
             take_choice(next, &assurance->safeguards[i], &old->safeguards[i].choice);
     }

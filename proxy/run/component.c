@@ -6,10 +6,10 @@ const cJSON *component_agent_settings(const cJSON *settings, const cJSON *after,
                                       const struct run *run, uint32_t *agent)
 {
     const cJSON *agents = after == NULL ? input_get(settings, "agents") : NULL;
-    const cJSON *each = cJSON_IsObject(agents) ? agents->child : NULL;
+    const cJSON *each = after != NULL ? after->next : NULL;
 
-    if (after != NULL)
-        each = after->next;
+    if (agents != NULL && cJSON_IsObject(agents))
+        each = agents->child;
     while (each != NULL && (cJSON_IsNull(each) || !names_find(run_names(run), each->string, agent)))
         each = each->next;
     return each;
