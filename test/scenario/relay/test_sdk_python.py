@@ -242,6 +242,18 @@ async def test_isolation_ends_a_call_and_the_client_works_once_restored(proxy, k
 
 
 @awaited
+async def test_a_client_that_connects_while_isolated_works_once_restored(proxy, kit_url, mode):
+    run = kit_run(proxy, kit_url, "add")
+    run.isolate("coder")
+    async with use_kit(run, mode) as client:
+        assert client.protocol_version == ERAS[mode]
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["add"]
+        run.restore("coder")
+        assert (await client.call_tool("add", {"a": 1, "b": 1})).content[0].text == "2"
+    assert tool_calls(run) == [("kit/add", None)]
+
+
+@awaited
 async def test_a_client_outlives_a_server_that_is_down(proxy, mode):
     async with contextlib.AsyncExitStack() as later:
         with serving(lambda _url: tools_app([], stateless_http=True)) as url:
