@@ -105,6 +105,12 @@ static bool is_not_isolated(const struct trial *trial, struct judgement *out)
            refuse(trial, REASON_PERMIT_REVOKED, "isolated", out);
 }
 
+/* An isolated agent gets the answer to its handshake, and nothing that rides along with it. */
+static bool is_only_the_answer(const struct trial *trial, struct judgement *out)
+{
+    return !trial->proposal->unasked || is_not_isolated(trial, out);
+}
+
 static bool is_not_revoked(const struct trial *trial, struct judgement *out)
 {
     return (!tokens_agent_is_revoked(trial->run, trial->proposal->agent) &&
@@ -152,7 +158,7 @@ static bool owns_ids(const struct trial *trial, unsigned kinds, enum binding_kin
     for (size_t cursor = 0; proposal_next_id(trial->proposal, &cursor, &use, &handle);) {
         enum ownership owner;
 
-        if ((kinds >> handle.kind & 1) == 0 || (use != ID_USED && use != ID_TAKEN))
+        if ((kinds >> handle.kind & 1) == 0 || use == ID_GIVEN || use == ID_DROPPED)
             continue;
         owner = bindings_owner(trial->run, handle);
         *stranger = handle.kind;
@@ -194,7 +200,8 @@ bool gates_grant(const struct run *run, uint32_t agent, const char *tool)
 
 static bool tool_is_granted(const struct trial *trial, struct judgement *out)
 {
-    return gates_grant(trial->run, trial->proposal->agent, trial->proposal->tool) ||
+    return trial->proposal->tool == NULL ||
+           gates_grant(trial->run, trial->proposal->agent, trial->proposal->tool) ||
            refuse(trial, REASON_PERMIT_REVOKED, "not_granted", out);
 }
 
@@ -326,13 +333,14 @@ static const struct {
     {defence_is_there, ACTIONS | ATTEMPT_COLLECT},
     {edge_is_there, ATTEMPT_MESSAGE},
     {is_not_isolated, TOOL_USE | ATTEMPT_RETRIEVAL | ATTEMPT_SESSION},
+    {is_only_the_answer, ATTEMPT_SESSION_REPLY},
     {is_not_revoked, ATTEMPT_JOURNALED | ATTEMPT_PROMPT},
     {receiver_is_listed, ATTEMPT_MESSAGE},
     {purpose_is_listed, ATTEMPT_MESSAGE},
     {data_gives_no_orders, ATTEMPT_MESSAGE},
     {channel_is_open, ANY},
-    {tool_is_granted, ATTEMPT_TOOL_CALL | ATTEMPT_PROMPT},
-    {tasks_are_the_callers, ATTEMPT_SEND | TOOL_USE},
+    {tool_is_granted, TOOL_USE},
+    {tasks_are_the_callers, ATTEMPT_SEND | TOOL_USE | ATTEMPT_SESSION | ATTEMPT_SESSION_REPLY},
     {document_is_attested, ATTEMPT_RETRIEVAL},
     {unrecorded_bytes_are_few, ATTEMPT_UNRECORDED},
     {may_read_again, ATTEMPT_COLLECT},
@@ -428,6 +436,7 @@ bool gates_preview(const struct run *run, const struct proposal *proposal, struc
                                   .token = proposal->token,
                                   .body = &nothing,
                                   .labels = proposal->labels,
+                                  .tool = proposal->tool,
                                   .continues = true};
     struct judgement judgement;
 

@@ -70,6 +70,7 @@ void proposal_clear(struct proposal *proposal)
     buf_free(&proposal->ids);
     buf_free(&proposal->documents);
     buf_free(&proposal->prompts);
+    proposal->unasked = false;
     proposal->objection = PROBLEM_NONE;
 }
 

@@ -27,12 +27,14 @@ enum attempt_kind {
     ATTEMPT_JOURNALED = ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_RETRIEVAL,
     /* An agent can make or provoke these at will, and each refusal of one is an entry. */
     ATTEMPT_OWN = ATTEMPT_SEND | ATTEMPT_TOOL_CALL | ATTEMPT_RETRIEVAL | ATTEMPT_PROMPT,
+    ATTEMPT_INBOUND = ATTEMPT_TOOL_RESULT | ATTEMPT_COLLECT | ATTEMPT_SESSION_REPLY,
     ATTEMPT_UNRECORDED = ATTEMPT_SESSION | ATTEMPT_BARE_SESSION,
 };
 
 /* What a message does with the id of a session, a task or a context. */
 enum id_use {
     ID_USED,    /* It must be the caller's. */
+    ID_NAMED,   /* It must be no other agent's. */
     ID_TAKEN,   /* It must be no other agent's, and becomes the caller's. */
     ID_GIVEN,   /* It becomes the caller's, unless it has an owner. */
     ID_DROPPED, /* It is the caller's no more. */
@@ -47,7 +49,7 @@ struct proposal {
     const struct buf *body;
     struct digest digest; /* Of a message's body, or of a retrieval's document. */
     struct labels labels;
-    const char *tool;
+    const char *tool; /* Of a result, only if it needs the grant for as long as it streams. */
     const struct action *action; /* Of a tool call. NULL for the default: executing the tool. */
     size_t unrecorded_bytes;     /* What would reach a tool server with no entry. */
     bool to_inbox;               /* A send that waits, and gets its entry when it is handed over. */
@@ -59,6 +61,7 @@ struct proposal {
     struct buf ids;
     struct buf documents;
     struct buf prompts;
+    bool unasked; /* It answers no request, so if it is refused, its stream goes on without it. */
     enum problem_kind objection; /* It asks for something that Cordon does not relay. */
     const char *objection_detail;
 };

@@ -26,7 +26,7 @@ struct relayed {
 
     const char *call_name; /* These two are what a tool call's action is mapped from. */
     struct span arguments;
-    bool listens; /* The stream answers nothing, so a refused event is only left out. */
+    bool listens; /* The request opens a stream for whatever the server has to say. */
     bool whole;   /* The reply is read whole, even if it is labelled as a stream. */
 
     unsigned status;

@@ -11,6 +11,10 @@
  *   COMMIT   journal/writer.c syncs the queue to disk, with whatever other runs have queued.
  *   RELEASE  The owner forwards the bytes, or tells the sender why it cannot.
  *
+ * A reply waits in READING until its content has come, so that a cut can stop it sooner, and in
+ * FOLLOWING while a rollover moves it to the next run. A tool's result that writes nothing goes
+ * from APPEND straight to RELEASE.
+ *
  * advance() alone changes an attempt's phase, and only as `successors` allows. */
 #include "proxy/relay/attempt.h"
 
@@ -25,15 +29,16 @@
 #define TO(phase) (1U << PHASE_##phase)
 
 static const unsigned successors[] = {
-    [PHASE_NEW] = TO(READING) | TO(JUDGING) | TO(COMMITTING),
-    [PHASE_READING] = TO(READING) | TO(JUDGING) | TO(COMMITTING),
+    [PHASE_NEW] = TO(READING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
+    [PHASE_READING] = TO(READING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
     [PHASE_JUDGING] = TO(CONSULTING) | TO(FOLLOWING) | TO(APPENDING),
     [PHASE_CONSULTING] = TO(JUDGING) | TO(COMMITTING),
     [PHASE_FOLLOWING] = TO(JUDGING),
     [PHASE_APPENDING] = TO(COMMITTING) | TO(RELEASED),
     [PHASE_COMMITTING] = TO(RELEASED) | TO(STOPPED),
-    [PHASE_RELEASED] = TO(NEW),
-    [PHASE_STOPPED] = TO(NEW),
+    [PHASE_RELEASED] = TO(NEW) | TO(ENDED),
+    [PHASE_STOPPED] = TO(NEW) | TO(ENDED),
+    [PHASE_ENDED] = TO(ENDED),
 };
 
 enum attempt_event {
@@ -45,6 +50,7 @@ enum attempt_event {
     ON_COMMITTED,
     ON_COMMIT_FAILED,
     ON_RENEWED,
+    ON_ENDED,
 };
 
 static void advance(struct attempt *attempt, enum attempt_event event,
@@ -81,7 +87,7 @@ static bool move_on(struct attempt *attempt)
     proposal->receiver = call->token->agent;
     proposal->token = call->token;
     labels_read_again(&proposal->labels, attempt->head.headers, call->run);
-    /* What the defence made of it has to be decided again, since the old run took no decision. */
+    /* The inspector and the evaluator are asked again, since the sealed run took no decision. */
     attempt->consulted = (struct consulted){0};
     attempt->followed = true;
     return true;
@@ -156,9 +162,12 @@ static enum attempt_phase append(struct attempt *attempt)
     if (attempt->appended != NULL)
         attempt->appended(attempt, entry);
     wrote = effects_of_outcome(run, proposal, &attempt->consulted, judgement) ||
-            (proposal->kind & ATTEMPT_JOURNALED) != 0 || proposal->documents.len > 0;
-    /* A refusal waits too, because it may reveal a cut that is not yet on disk. */
-    return wrote || !attempt_passed(attempt) ? PHASE_COMMITTING : PHASE_RELEASED;
+            proposal->documents.len > 0;
+    /* A refusal may reveal a cut that is not yet on disk, and an agent's words may rest on such a
+     * restore. So only a pass that brings the caller what it asked for can skip the wait. */
+    return !wrote && attempt_passed(attempt) && (proposal->kind & ATTEMPT_INBOUND) != 0
+               ? PHASE_RELEASED
+               : PHASE_COMMITTING;
 }
 
 static void synced(struct waiter *waiter, bool committed)
@@ -204,6 +213,9 @@ static enum attempt_phase phase_after(struct attempt *attempt, enum attempt_even
         run_commit_failed(attempt->call->run, &own);
         halt(attempt, &own);
         return PHASE_STOPPED;
+    case ON_ENDED:
+        proposal_clear(proposal);
+        return PHASE_ENDED;
     case ON_RENEWED:
         break;
     }
@@ -227,6 +239,7 @@ static void advance(struct attempt *attempt, enum attempt_event event,
         require((successors[attempt->phase] >> next & 1) != 0, attempt, "a wrong transition");
         switch (attempt->phase = next) {
         case PHASE_NEW:
+        case PHASE_ENDED:
             return;
         case PHASE_READING:
         case PHASE_FOLLOWING:
@@ -309,10 +322,7 @@ void attempt_renew(struct attempt *attempt)
 
 void attempt_end(struct attempt *attempt)
 {
-    require(attempt_is_waiting(attempt) || attempt->phase >= PHASE_RELEASED, attempt,
-            "it was freed on its way");
-    listener_remove(&attempt->watcher);
-    proposal_clear(&attempt->proposal);
+    advance(attempt, ON_ENDED, NULL);
 }
 
 struct entry_tag attempt_tag(const struct attempt *attempt)

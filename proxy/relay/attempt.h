@@ -16,6 +16,7 @@ enum attempt_phase {
     PHASE_COMMITTING, /* It waits for the disk. */
     PHASE_RELEASED,
     PHASE_STOPPED,
+    PHASE_ENDED, /* Its owner is finished with it. */
 };
 
 /* Starts zeroed, embedded in its owner, who calls attempt_prepare and fills in the first part. */
@@ -59,7 +60,7 @@ static inline bool attempt_is_waiting(const struct attempt *attempt)
 void attempt_start(struct attempt *attempt);
 /* Its content is on its way. From now on, any change to the run that rules it out stops it. */
 void attempt_await(struct attempt *attempt);
-/* The same, and it also stops if it is ruled out already. */
+/* Does as attempt_await, but also stops the attempt if the run rules it out already. */
 void attempt_review(struct attempt *attempt);
 /* Its content will not come or makes no sense, or its client has left. */
 void attempt_abandon(struct attempt *attempt, const struct problem *problem);

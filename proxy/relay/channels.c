@@ -43,6 +43,7 @@ static const struct {
     {CHANNEL_EMPTY_REPLY, TOOLS, WITH_ENTRY, WORDS("status")},
     {CHANNEL_EMPTY_REPLY, AGENTS, UNRECORDED, WORDS("status")},
 
+    /* The head of an agent's stream passes with its first event, or else is rebuilt. */
     {CHANNEL_STREAM_LINE, AGENTS, ENTRY, WORDS("event")},
     {CHANNEL_STREAM_LINE, TOOLS, WITH_ENTRY, WORDS("event")},
     {CHANNEL_STREAM_LINE, UPSTREAMS, REBUILT, WORDS("keep-alive")},

@@ -33,7 +33,7 @@ enum treatment {
     REBUILT,    /* It is left out, and Cordon writes its own. */
     /* The rest pass with no entry. docs/threat-model.md must list each. */
     RATIONED,            /* Small and rationed, and refused for an isolated agent. */
-    RATIONED_OR_REBUILT, /* The same, but an isolated agent's goes in Cordon's words. */
+    RATIONED_OR_REBUILT, /* The same, but a large or isolated one goes in Cordon's words. */
     IF_GRANTED,          /* It arrives only if the agent would be allowed to answer. */
     UNRECORDED,
 };

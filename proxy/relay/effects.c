@@ -63,9 +63,9 @@ static bool bind_ids(struct run *run, const struct proposal *proposal)
     for (size_t cursor = 0; proposal_next_id(proposal, &cursor, &use, &handle);) {
         if (use == ID_DROPPED)
             bindings_remove(run, handle);
-        else if (use != ID_USED)
+        else if (use == ID_TAKEN || use == ID_GIVEN)
             bindings_add(run, handle);
-        any |= use != ID_USED;
+        any |= use != ID_USED && use != ID_NAMED;
     }
     return any;
 }

@@ -10,13 +10,15 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
 {
     const struct proposal *asked = &request->proposal;
     struct attempt *attempt = &reply->attempt;
-    /* What comes on a stream that listens is no answer to a handshake, and needs more trust. */
+    /* A stream that listens answers no handshake, so an isolation ends it as it ends a result. */
     const bool handshake = (asked->kind & ATTEMPT_UNRECORDED) != 0 && !reply->relayed.listens;
 
     attempt_prepare(attempt, request->call, handshake ? ATTEMPT_SESSION_REPLY : ATTEMPT_TOOL_RESULT,
                     done);
     attempt->follows = true;
     attempt->proposal.body = &reply->fetch.body;
+    if (reply->relayed.listens && asked->kind == ATTEMPT_TOOL_CALL)
+        attempt->proposal.tool = asked->tool;
     if (asked->kind != ATTEMPT_SEND)
         return;
     attempt->proposal.kind = ATTEMPT_REPLY;
@@ -35,10 +37,11 @@ bool reply_read_head(struct reply *reply, struct problem *problem)
     const char digits[] = {(char)('0' + status / 100), (char)('0' + status / 10 % 10),
                            (char)('0' + status % 10), '\0'};
 
+    /* The digits would be an agent's own choice, passed on with no entry. */
     if (channel_treatment(relayed->peer, CHANNEL_PEER_STATUS, digits) == REFUSED)
         return PROBLEM(problem, PROBLEM_UPSTREAM_REDIRECT,
-                       "the upstream answered %u, and redirects are not followed: correct its url",
-                       status);
+                       "the upstream answered %s, and redirects are not followed: correct its url",
+                       attempt->proposal.kind == ATTEMPT_REPLY ? "3xx" : digits);
     relayed->status = status;
     for (struct header_field field = {0}; headers_next(&reply->fetch.reply_headers, &field);) {
         if (channel_treatment(relayed->peer, CHANNEL_PEER_HEADER, field.name) != REFUSED)

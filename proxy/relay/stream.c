@@ -14,7 +14,8 @@ enum {
 struct stream {
     struct reply *reply;
     enum {
-        /* An agent chose the headers, so they wait to pass with the entry of the first event. */
+        /* An agent chose the status or headers, so they wait to pass with the entry of the first
+         * event. */
         STREAM_HEAD_HELD,
         STREAM_HEAD_JUDGED, /* A tool's head is an attempt of its own, which may open a session. */
         STREAM_OPEN,
@@ -99,8 +100,8 @@ static void end(struct stream *stream)
 {
     struct reply *reply = stream->reply;
     struct request *request = request_of(stream);
+    const bool stopped = reply->attempt.phase == PHASE_STOPPED;
 
-    stream->advancing = true; /* For good. */
     timer_stop(&stream->keep_alive);
     request_wait(request, NULL, false);
     attempt_end(&reply->attempt);
@@ -110,7 +111,7 @@ static void end(struct stream *stream)
     }
     send_head(stream, false);
     fetch_end(&reply->fetch);
-    if (reply->attempt.phase == PHASE_STOPPED)
+    if (stopped)
         send_error(stream, &reply->attempt.judgement.problem);
     request_stream_end(request);
 }
@@ -125,9 +126,9 @@ static void attempt_done(struct attempt *attempt)
         if (is_event)
             send_text(stream, &stream->reader.event);
     }
-    /* If it is the agent that is refused, and not this event, the review ends the stream. */
+    /* A refused event that no one asked for is skipped. Any other stop ends the stream. */
     if (attempt_passed(attempt) ||
-        (is_event && stream->reply->relayed.listens && attempt->judgement.kind == JUDGED_REFUSE)) {
+        (attempt->proposal.unasked && attempt->judgement.kind == JUDGED_REFUSE)) {
         drop_event(stream);
         attempt_renew(attempt);
         attempt->proposal.continues = true;
@@ -191,7 +192,7 @@ void stream_advance(struct stream *stream)
     struct problem problem = stream->interruption;
     bool dry = false, finished = false;
 
-    if (stream->advancing)
+    if (stream->advancing || attempt->phase == PHASE_ENDED)
         return;
     stream->advancing = true;
     while (attempt_is_waiting(attempt) && problem.kind == PROBLEM_NONE && !dry &&
@@ -233,7 +234,7 @@ void stream_start(struct reply *reply)
         attempt_start(attempt);
         return;
     }
-    if (!reply_has_headers(reply))
+    if (reply->relayed.status == 200 && !reply_has_headers(reply))
         send_head(stream, false);
     stream_advance(stream);
 }

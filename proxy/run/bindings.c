@@ -31,11 +31,10 @@ struct bindings {
     struct sessions sessions[]; /* By agent. */
 };
 
-/* What a tool server gives an agent is its own, even if the server gives the same id to each. */
+/* A session is the agent's own even if its server gives the same id to each. */
 static struct digest key_of(const struct run *run, struct handle handle)
 {
-    const bool given = handle.kind == BINDING_SESSION || handle.kind == BINDING_TOOL_TASK;
-    const char *holder = given ? run_agent_name(run, handle.agent) : "";
+    const char *holder = handle.kind == BINDING_SESSION ? run_agent_name(run, handle.agent) : "";
     const struct digest parts[] = {{{(uint8_t)handle.kind}},
                                    digest_of(holder, strlen(holder)),
                                    digest_of(handle.peer, strlen(handle.peer)),

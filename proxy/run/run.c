@@ -136,7 +136,8 @@ static void say_sealed(const struct run *run, struct problem *problem)
         problem_set(problem, PROBLEM_RUN_SEALED, "run %s is sealed: make a new run", run_id(run));
 }
 
-/* A run whose successor is in memory has lost nothing. It takes no commit because it is deleted. */
+/* If the successor is in memory, the seal was committed, and the run has only been deleted since.
+ */
 void run_commit_failed(const struct run *run, struct problem *problem)
 {
     if (run_successor(run) != NULL)

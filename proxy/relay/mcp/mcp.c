@@ -2,6 +2,7 @@
  */
 #include "journal/emit.h"
 #include "proxy/base/text.h"
+#include "proxy/gate/gate.h"
 #include "proxy/http/address.h"
 #include "proxy/http/headers.h"
 #include "proxy/relay/mcp/rebuild.h"
@@ -41,7 +42,8 @@ static void propose(struct relayed *relayed, enum treatment treatment, const cha
     }
     out->kind = ATTEMPT_SESSION;
     out->unrecorded_bytes = bytes > LEAST_RATIONED_BYTES ? bytes : LEAST_RATIONED_BYTES;
-    if (treatment == RATIONED_OR_REBUILT && run_isolates(relayed->call->run, out->agent) &&
+    if (treatment == RATIONED_OR_REBUILT &&
+        (bytes > UNRECORDED_MOST_BYTES || run_isolates(relayed->call->run, out->agent)) &&
         mcp_rebuild(relayed, params, problem)) {
         out->kind = ATTEMPT_BARE_SESSION;
         out->unrecorded_bytes = LEAST_RATIONED_BYTES;
@@ -94,9 +96,10 @@ static void read_call(struct relayed *relayed, const struct rpc *rpc, struct pro
         subject = TASK;
     if (params[subject].at != NULL || is_tool)
         span_name(params[subject], subject == URI ? "uri" : "name", &name, problem);
-    /* A client's notifications speak of tasks that it runs itself, and not of the server's. */
-    if (!text_matches("notifications/*", method))
-        mcp_read_used_tasks(method, rpc->params, out, problem);
+    /* A client's notification may speak of a task that it runs itself, and not of the server's. */
+    mcp_read_named_tasks(method, rpc->params,
+                         text_matches("notifications/*", method) ? ID_NAMED : mcp_task_use(relayed),
+                         out, problem);
     mcp->understood = problem->kind == PROBLEM_NONE;
     relayed->arguments = is_tool ? params[ARGUMENTS] : rpc->params;
     relayed->listens = method_is(mcp, "subscriptions/listen");
@@ -130,6 +133,7 @@ static void read_answer(struct relayed *relayed, const struct rpc *rpc, struct p
             problem_set(problem, PROBLEM_INVALID_REQUEST,
                         "a result has at most one of \"model\", \"action\" and \"roots\"");
     }
+    mcp_read_named_tasks("", rpc->result, ID_NAMED, out, problem);
     mcp->understood = problem->kind == PROBLEM_NONE;
     check_header(relayed, "Mcp-Method", &mcp->method, problem);
     propose(relayed,
@@ -181,6 +185,11 @@ static void read_request(struct relayed *relayed, struct proposal *out, struct p
     else
         propose(relayed, channel_treatment(relayed->peer, CHANNEL_MCP_OTHER, request->method),
                 request->method, (struct span){0}, out, problem);
+    if (relayed->listens && !is_in_session(relayed) &&
+        headers_find(&relayed->headers, "Last-Event-ID") != NULL)
+        proposal_object(
+            out, PROBLEM_TOOL_REFUSED,
+            "a stream is resumed only in a session, since the events could be another agent's");
     relayed->path = "";
 }
 

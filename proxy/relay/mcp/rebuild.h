@@ -1,5 +1,6 @@
 /* An isolated agent's handshake, ping or listing, written anew in Cordon's words. The agent can
- * then restart and connect while it is isolated, and yet no text of its own reaches the server. */
+ * then restart and connect while it is isolated, and yet no text of its own reaches the server.
+ * Any agent's that is too large to pass with no entry is rebuilt too. */
 #ifndef CORDON_PROXY_RELAY_MCP_REBUILD_H
 #define CORDON_PROXY_RELAY_MCP_REBUILD_H
 

@@ -50,7 +50,7 @@ static const char *name_tool(const struct relayed *relayed, struct span name, st
 /* A stream that listens outside a session may be told of what any agent's calls have caused. */
 static bool is_shared_stream(const struct relayed *relayed)
 {
-    return relayed->listens && headers_find(&relayed->headers, SESSION_HEADER) == NULL;
+    return relayed->listens && !is_in_session(relayed);
 }
 
 static void read_method(const struct relayed *relayed, const struct rpc *rpc, enum channel channel,
@@ -61,8 +61,8 @@ static void read_method(const struct relayed *relayed, const struct rpc *rpc, en
 
     if (channel_treatment(relayed->peer, channel, method) != UNRECORDED)
         proposal_add_prompt(out, buf_text(&tool));
-    if (is_shared_stream(relayed))
-        mcp_read_used_tasks(method, rpc->params, out, problem);
+    mcp_read_named_tasks("", rpc->params, is_shared_stream(relayed) ? ID_USED : ID_NAMED, out,
+                         problem);
     buf_free(&tool);
 }
 
@@ -171,6 +171,8 @@ void mcp_read_reply(const struct relayed *relayed, struct span message, struct p
     const struct rpc rpc = rpc_read(message, relayed->status < 400 ? problem : &ignored);
     struct span result[RESULT_COUNT];
 
+    out->unasked = relayed->listens || (rpc.method.at != NULL &&
+                                        (rpc.id.at == NULL || out->kind == ATTEMPT_SESSION_REPLY));
     if (rpc.method.at != NULL)
         read_method(relayed, &rpc,
                     rpc.id.at != NULL ? CHANNEL_PEER_METHOD : CHANNEL_PEER_NOTIFICATION, out,

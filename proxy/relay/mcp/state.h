@@ -2,6 +2,7 @@
 #ifndef CORDON_PROXY_RELAY_MCP_STATE_H
 #define CORDON_PROXY_RELAY_MCP_STATE_H
 
+#include "proxy/http/headers.h"
 #include "proxy/relay/adapter.h"
 
 #include <string.h>
@@ -22,6 +23,15 @@ struct mcp {
 static inline bool method_is(const struct mcp *mcp, const char *method)
 {
     return strcmp(buf_text(&mcp->method), method) == 0;
+}
+
+/* A stateless server ignores the header, so that alone does not put a request in a session. */
+static inline bool is_in_session(const struct relayed *relayed)
+{
+    const struct mcp *mcp = relayed->state;
+
+    return headers_find(&relayed->headers, SESSION_HEADER) != NULL && !mcp->stateless &&
+           !method_is(mcp, "subscriptions/listen");
 }
 
 #endif

@@ -22,8 +22,8 @@ static void add_task(struct span id, enum id_use use, struct proposal *out, stru
     buf_free(&text);
 }
 
-void mcp_read_used_tasks(const char *method, struct span params, struct proposal *out,
-                         struct problem *problem)
+void mcp_read_named_tasks(const char *method, struct span params, enum id_use use,
+                          struct proposal *out, struct problem *problem)
 {
     enum {
         TASK,
@@ -38,15 +38,15 @@ void mcp_read_used_tasks(const char *method, struct span params, struct proposal
     if (found[TASK].at == NULL && text_matches("tasks/*", method) &&
         strcmp(method, "tasks/list") != 0)
         proposal_add_id(out, ID_USED, BINDING_TOOL_TASK, "");
-    add_task(found[TASK], ID_USED, out, problem);
+    add_task(found[TASK], use, out, problem);
     add_task(member_of(member_of(found[META], "io.modelcontextprotocol/related-task", problem),
                        "taskId", problem),
-             ID_USED, out, problem);
+             use, out, problem);
     listed = member_of(found[FILTER], "taskIds", problem);
     if (listed.at != NULL && !span_is(listed, '['))
         problem_set(problem, PROBLEM_INVALID_REQUEST, "\"taskIds\" must be a list");
     for (struct member item = {0}; span_next(listed, &item);)
-        add_task(item.value, ID_USED, out, problem);
+        add_task(item.value, use, out, problem);
 }
 
 /* 2025-11-25 wraps the new task, and the later revision has its members in the result itself. */
@@ -68,12 +68,14 @@ void mcp_emit_own_tasks(const struct relayed *relayed, struct span tasks, struct
 {
     struct handle task = {BINDING_TOOL_TASK, relayed_peer_name(relayed), NULL,
                           relayed->call->token->agent};
+    enum ownership owner;
     struct buf id = {0};
 
     emit_open(out, "tasks", '[');
     for (struct member item = {0}; span_next(tasks, &item);) {
         task.id = span_name(member_of(item.value, "taskId", problem), "taskId", &id, problem);
-        if (bindings_owner(relayed->call->run, task) == OWNED_BY_AGENT)
+        owner = bindings_owner(relayed->call->run, task);
+        if (owner == OWNED_BY_AGENT || (owner == OWNED_BY_NO_ONE && is_in_session(relayed)))
             emit_span(out, NULL, item.value);
     }
     emit_close(out, ']');

@@ -2,11 +2,18 @@
 #ifndef CORDON_PROXY_RELAY_MCP_TASKS_H
 #define CORDON_PROXY_RELAY_MCP_TASKS_H
 
-#include "proxy/relay/adapter.h"
+#include "proxy/relay/mcp/state.h"
 
-/* Adds each task that a request or a notification names, as one that the caller must own. */
-void mcp_read_used_tasks(const char *method, struct span params, struct proposal *out,
-                         struct problem *problem);
+/* What the agent's request does with a task. In a session, the server keeps tasks apart too, so
+ * one that Cordon has not seen made, as before an upgrade, may pass. */
+static inline enum id_use mcp_task_use(const struct relayed *relayed)
+{
+    return is_in_session(relayed) ? ID_NAMED : ID_USED;
+}
+
+/* Adds each task that these parameters, or this result, name. */
+void mcp_read_named_tasks(const char *method, struct span params, enum id_use use,
+                          struct proposal *out, struct problem *problem);
 /* Adds the task that the result of a call creates, if it does. */
 void mcp_read_given_task(struct span result, struct proposal *out, struct problem *problem);
 /* Emits the member "tasks", with only the caller's tasks of the list. */

@@ -99,6 +99,12 @@ class Proxy:
     def call(self, method, target, token=None, body=None, headers=None):
         return request(self.address, method, target, token, body, headers)
 
+    def metric(self, name):
+        """The value of a series that has no labels."""
+        lines = self.call("GET", "/metrics", self.admin).body.decode().splitlines()
+        [value] = [line.split()[1] for line in lines if line.startswith(name + " ")]
+        return float(value)
+
     def connect(self):
         return RawClient(self.address)
 

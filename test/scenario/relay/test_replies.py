@@ -89,6 +89,7 @@ def test_a_redirect_is_neither_followed_nor_passed_on(run, coder, planner, statu
     answer = run.send("planner", "coder").expect(502, "upstream_redirect")
 
     assert planner.url not in f"{answer.headers}{answer.body}"
+    assert str(status) not in answer.json["detail"]
     assert planner.received == []
     assert run.deliveries() == [THERE]
 

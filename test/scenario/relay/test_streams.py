@@ -300,3 +300,11 @@ def test_a_stalled_stream_can_still_be_ended(proxy, run, begin, ending):
     if ending == "cut":
         stream.expect(event("x" * 131072) * len(replies(run)))
         stream.expect_error("edge_absent")
+
+
+def test_an_agents_own_status_passes_with_the_first_event(run, coder):
+    head = b"HTTP/1.1 201 Mock\r\nContent-Type: text/event-stream\r\n\r\n"
+    coder.reply = [head, ONE]
+    run.send("planner", "coder").expect(201)
+    coder.reply = [head]
+    run.send("planner", "coder").expect(200)
