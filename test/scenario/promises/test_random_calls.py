@@ -2,8 +2,8 @@
 
 Every export must verify, and its receipt must equal the reach worked out from what the agents
 themselves saw. The tool server must get only calls that the journal already allows, and only the
-defence may add an edge. random_runs/ has the model and the calls; EXPECTED names the outcomes
-that each call must have had, so that the test cannot pass by missing them.
+defence may add an edge. random_runs/sequential/ has the model and the calls; EXPECTED names the
+outcomes that each call must have had, so that the test cannot pass by missing them.
 """
 
 import collections
@@ -14,8 +14,8 @@ import random
 
 import pytest
 from harness import wait_until
-from random_runs import actions
-from random_runs.world import CLAIMS, Mocks, World
+from random_runs.sequential import actions
+from random_runs.sequential.world import CLAIMS, Mocks, World
 
 SEED = int(os.environ.get("CORDON_SEED", 1))
 MIXES = [mix for size in range(len(CLAIMS) + 1) for mix in itertools.combinations(CLAIMS, size)]

@@ -1,1 +1,1 @@
-"""A model of a run (world.py), and the random calls that are made on it (actions.py)."""
+"""Seeded random runs: one call at a time (sequential/), and many under way (interleaved/)."""
