@@ -9,7 +9,6 @@ from harness import PATIENCE, Reply, digest, in_background, wait_until
 from harness.intents import bind, opinion
 from harness.streams import Source, Stream
 
-
 MARK = "words-of-the-agent"
 JSON = {"Content-Type": "application/json"}
 DIALECTS = ["rpc", "old rpc", "rest", "old rest"]
