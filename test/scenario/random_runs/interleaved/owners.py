@@ -60,4 +60,5 @@ class Owners:
 
     def breach(self, one, what):
         promise = f"shared {one.partition('-')[0]}"
-        self.stage.breach(promise, f"{what} {one}, which belongs to {self.owners[one]}")
+        unaware = "" if self.known.get(one) == self.owners[one] else ", who was never told of it"
+        self.stage.breach(promise, f"{what} {one}, which belongs to {self.owners[one]}{unaware}")
