@@ -4,6 +4,7 @@
 
 #include "journal/commits.h"
 #include "proxy/base/limits.h"
+#include "proxy/base/log_writer.h"
 #include "proxy/http/buffered.h"
 #include "proxy/http/server.h"
 #include "proxy/http/traffic.h"
@@ -158,6 +159,11 @@ static void add_resources(struct page *page)
 {
     uint64_t free_bytes;
 
+    begin(page, "cordon_longest_turn_seconds", "gauge",
+          "The processor time of the event loop's longest turn since the start.");
+    buf_printf(&page->text, "%s %f\n", page->name, loop_longest_turn_seconds());
+    add_single(page, "cordon_dropped_log_lines_total", "counter", log_dropped_lines(),
+               "Lines that were left out because the log was not being read.");
     add_single(page, "cordon_connections", "gauge", server_connections(), "Open connections.");
     add_single(page, "cordon_max_connections", "gauge", limits.connections, "--max-connections.");
     add_single(page, "cordon_buffered_bytes", "gauge", buffered_total(), "Bodies in memory.");

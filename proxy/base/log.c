@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "journal/journal.h"
+#include "proxy/base/log_writer.h"
 #include "verifier/base/instant.h"
 #include "verifier/base/utf8.h"
 
@@ -10,7 +11,9 @@
 #include <string.h>
 
 enum {
-    TEXT_SIZE = 1024
+    TEXT_SIZE = 1024,
+    FIELDS_BYTES = 8 * TEXT_SIZE,
+    LINE_SIZE = FIELDS_BYTES + 3 * TEXT_SIZE, /* Quoting a clean message at most doubles it. */
 };
 
 const char *const log_level_names[] = {"debug", "info", "warning", "error", NULL};
@@ -52,24 +55,28 @@ static void add_field(struct buf *line, const struct log_field *field)
     buf_free(&quoted);
 }
 
-/* In one call, so that the lines of two threads do not mix. */
 static void print(enum log_level level, const char *message, const struct buf *fields)
 {
-    const char *rest = fields->failed ? "" : buf_text(fields);
+    const char *rest = fields->failed || fields->len > FIELDS_BYTES ? "" : buf_text(fields);
     int64_t now_ms = journal_clock_ms();
     char second[INSTANT_TEXT_SIZE], now[2 * INSTANT_TEXT_SIZE];
+    char line[LINE_SIZE];
     struct buf quoted = {0};
+    int len;
 
     instant_format(now_ms / 1000, second);
     snprintf(now, sizeof now, "%.*s.%03dZ", (int)strlen(second) - 1, second, (int)(now_ms % 1000));
     if (log_settings.format == LOG_TEXT) {
-        fprintf(stderr, "%s %s: %s%s\n", now, log_level_names[level], message, rest);
-        return;
+        len = snprintf(line, sizeof line, "%s %s: %s%s\n", now, log_level_names[level], message,
+                       rest);
+    } else {
+        emit_string(&quoted, NULL, message);
+        len = snprintf(line, sizeof line, "{\"time\":\"%s\",\"level\":\"%s\",\"message\":%s%s%s}\n",
+                       now, log_level_names[level],
+                       quoted.failed ? "\"out of memory\"" : buf_text(&quoted),
+                       rest[0] != '\0' ? "," : "", rest);
     }
-    emit_string(&quoted, NULL, message);
-    fprintf(stderr, "{\"time\":\"%s\",\"level\":\"%s\",\"message\":%s%s%s}\n", now,
-            log_level_names[level], quoted.failed ? "\"out of memory\"" : buf_text(&quoted),
-            rest[0] != '\0' ? "," : "", rest);
+    log_write(line, (size_t)len);
     buf_free(&quoted);
 }
 

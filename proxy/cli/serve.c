@@ -3,6 +3,7 @@
 #include "proxy/api/dispatch.h"
 #include "proxy/api/metrics.h"
 #include "proxy/base/log.h"
+#include "proxy/base/log_writer.h"
 #include "proxy/cli/admin_token.h"
 #include "proxy/cli/atomic_file.h"
 #include "proxy/cli/key_files.h"
@@ -64,7 +65,7 @@ static bool prepare_process(const char *ca_file, struct fault *fault)
     sigaddset(&stops, SIGINT);
     sigprocmask(SIG_BLOCK, &stops, NULL);
     process.watch.ready = on_signal;
-    return (loop_open() && fetch_open(ca_file) &&
+    return (log_writer_start() && loop_open() && fetch_open(ca_file) &&
             (process.signals = signalfd(-1, &stops, SFD_CLOEXEC)) >= 0 &&
             loop_watch(&process.watch, process.signals, EPOLLIN)) ||
            FAULT(fault, FAULT_UNAVAILABLE, "cannot start the event loop: %s", strerror(errno));
@@ -178,5 +179,6 @@ int serve_run(const struct serve_options *options)
     buf_free(&process.identity.key);
     if (process.signals >= 0)
         close(process.signals);
+    log_writer_stop();
     return started ? 0 : 1;
 }

@@ -5,23 +5,68 @@
 #include <time.h>
 #include <unistd.h>
 
-TAILQ_HEAD(timers, timer);
+enum {
+    MS = 1000 * 1000, /* In nanoseconds. */
+    TURN_NS = 2 * MS,
+    /* The server writes the answers later in the turn, so their number is bounded too. */
+    TURN_PIECES = 512,
+    LEAST_TIMERS = 4, /* So many fire in any turn, however long it has been. */
+};
 
 static struct {
     int epoll;
     int64_t now;
     void (*guard)(void);
-    struct timers timers; /* Soonest first. */
+    int64_t began; /* This turn, in nanoseconds. */
+    unsigned pieces;
+    int64_t unmeasured; /* The length of the turns since the processor's clock was read. */
+    int64_t processor;
+    int64_t longest;
     struct epoll_event ready[256];
     int ready_count;
-} loop = {.epoll = -1, .timers = TAILQ_HEAD_INITIALIZER(loop.timers)};
+} loop = {.epoll = -1};
 
-static void read_clock(void)
+static int64_t nanoseconds(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    loop.now = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000 * MS + now.tv_nsec;
+}
+
+static void read_clock(void)
+{
+    loop.began = nanoseconds(CLOCK_MONOTONIC);
+    loop.now = loop.began / MS;
+    loop.pieces = 0;
+}
+
+/* Reading the processor's clock is a system call, so short turns are measured together. */
+static void measure_turn(void)
+{
+    int64_t processor;
+
+    loop.unmeasured += nanoseconds(CLOCK_MONOTONIC) - loop.began;
+    if (loop.unmeasured < MS && loop.processor != 0)
+        return;
+    processor = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    /* The waits between those turns used the processor too, but they are no part of a turn. */
+    if (loop.unmeasured > processor - loop.processor)
+        loop.unmeasured = processor - loop.processor;
+    if (loop.processor != 0 && loop.unmeasured > loop.longest)
+        loop.longest = loop.unmeasured;
+    loop.processor = processor;
+    loop.unmeasured = 0;
+}
+
+double loop_longest_turn_seconds(void)
+{
+    return (double)loop.longest / MS / 1000;
+}
+
+bool loop_has_time(void)
+{
+    return ++loop.pieces <= TURN_PIECES && nanoseconds(CLOCK_MONOTONIC) - loop.began < TURN_NS;
 }
 
 bool loop_open(void)
@@ -55,7 +100,7 @@ int64_t loop_now(void)
 
 static int until_next_timer(int timeout_ms)
 {
-    const struct timer *first = TAILQ_FIRST(&loop.timers);
+    const struct timer *first = timers_first();
     int64_t bound = timeout_ms < 0 ? INT_MAX : timeout_ms;
 
     if (first == NULL || first->due - loop.now > bound)
@@ -67,6 +112,7 @@ void loop_turn(int timeout_ms)
 {
     struct timer *timer;
 
+    measure_turn();
     loop.ready_count =
         epoll_wait(loop.epoll, loop.ready, COUNT_OF(loop.ready), until_next_timer(timeout_ms));
     read_clock();
@@ -78,10 +124,10 @@ void loop_turn(int timeout_ms)
             watch->ready(watch, loop.ready[i].events);
     }
     loop.ready_count = 0;
-    /* Bounded, so that timers which restart themselves at once cannot starve the descriptors. */
-    for (int fired = 0; fired < 4096; fired++) {
+    for (int fired = 0;; fired++) {
         call_guard();
-        if ((timer = TAILQ_FIRST(&loop.timers)) == NULL || timer->due > loop.now)
+        if ((timer = timers_first()) == NULL || timer->due > loop.now ||
+            (fired >= LEAST_TIMERS && !loop_has_time()))
             break;
         timer_stop(timer);
         timer->fire(timer);
@@ -105,36 +151,8 @@ void loop_unwatch(struct watch *watch, int fd)
     }
 }
 
-/* Nearly all timers are either immediate or as long as the last one, so the search for the place
- * starts from the nearer end and is short. */
 void timer_start(struct timer *timer, int64_t delay_ms)
 {
-    struct timer *before;
-    struct timer *after;
-
     timer_stop(timer);
-    timer->running = true;
-    timer->due = loop.now + delay_ms;
-    before = TAILQ_LAST(&loop.timers, timers);
-    after = TAILQ_FIRST(&loop.timers);
-    if (before == NULL || before->due <= timer->due) {
-        TAILQ_INSERT_TAIL(&loop.timers, timer, link);
-        return;
-    }
-    if (timer->due - after->due < before->due - timer->due) {
-        while (after->due <= timer->due)
-            after = TAILQ_NEXT(after, link);
-    } else {
-        for (; before != NULL && before->due > timer->due;
-             before = TAILQ_PREV(before, timers, link))
-            after = before;
-    }
-    TAILQ_INSERT_BEFORE(after, timer, link);
-}
-
-void timer_stop(struct timer *timer)
-{
-    if (timer->running)
-        TAILQ_REMOVE(&loop.timers, timer, link);
-    timer->running = false;
+    timers_add(timer, loop.now + delay_ms);
 }

@@ -19,6 +19,7 @@
 #include "proxy/relay/attempt.h"
 
 #include "proxy/base/log.h"
+#include "proxy/base/log_writer.h"
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
 #include "proxy/run/succession.h"
@@ -62,6 +63,7 @@ static void require(bool holds, const struct attempt *attempt, const char *what)
     if (holds)
         return;
     log_line(LOG_ERROR, "a fault in Cordon: %s, in phase %d of an attempt", what, attempt->phase);
+    log_writer_stop();
     abort();
 }
 

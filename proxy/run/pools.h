@@ -10,6 +10,7 @@ enum pool {
     POOL_QUICK,
     POOL_LOADS,
     POOL_EXPORTS,
+    POOL_BODIES, /* Hashes, parses, encodes and reads agents' large bodies. */
     POOL_WRITER, /* The one that may write. Each of its jobs holds up the commits. */
 };
 

@@ -4,9 +4,12 @@ import datetime
 import json
 import os
 import re
+import threading
 
 import pytest
-from harness import cordon, wait_until
+from harness import cordon, in_background, wait_until
+
+DROPPED = "cordon_dropped_log_lines_total"
 
 
 def lines_of(proxy):
@@ -66,3 +69,19 @@ def test_a_failed_start_is_valid_json_whatever_it_quotes(tmp_path):
 def test_an_unknown_level_lists_the_known():
     done = cordon("serve", "--log-level", "loud", status=2)
     assert "one of debug, info, warning, error" in done.stderr
+
+
+def test_a_log_that_no_one_reads_stops_nothing(start_proxy, monkeypatch):
+    reading = threading.Event()
+
+    def reads_late(read):
+        return in_background(lambda: (read.__name__ != "read" or reading.wait()) and read())
+
+    monkeypatch.setattr("harness.proxy.in_background", reads_late)
+    proxy = start_proxy("--log-level", "debug")
+    try:
+        run = proxy.create_run(runId="r" * 128)
+        wait_until(lambda: [run.state() for _ in range(200)] and proxy.metric(DROPPED) > 0)
+        run.isolate("coder")
+    finally:
+        reading.set()
