@@ -36,6 +36,7 @@ struct write {
         WRITE_COPY_KIND,  /* From the predecessor, less those that the run has. */
         WRITE_MOVE_KIND,  /* From the predecessor, to a run that has none. */
         WRITE_DELETE_RUN, /* Hides the run and frees its names. store_purge removes it. */
+        WRITE_TAKE_TEAM,  /* The store's own: it comes before a successor's first write. */
     } what;
     struct fact fact;
     const void *attachment; /* Travels with an entry to whoever watches commits. Not stored. */

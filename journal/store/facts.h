@@ -15,6 +15,9 @@
 /* These link the two runs of a rollover: {"runId", "entries", "head"} and {"runId"}. */
 #define FACT_PREDECESSOR "predecessor"
 #define FACT_SUCCESSOR "successor"
+/* Numbered by the key under which the run finds its team's facts, or 0 once it has passed them on.
+ * Only the store writes it: see team.h. */
+#define FACT_TEAM "team"
 /* A bit for each of the predecessor's last entries, set for a tool call or a retrieval. It is
  * numbered by the seq of the first. */
 #define FACT_PAST_DATA "past-data"

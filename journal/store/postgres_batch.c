@@ -1,6 +1,9 @@
 #include "journal/store/postgres_batch.h"
 
+#include "journal/store/team.h"
+
 #include <endian.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -53,6 +56,7 @@ static const char *const write_names[] = {
     [WRITE_COPY_KIND] = "copy kind",
     [WRITE_MOVE_KIND] = "move kind",
     [WRITE_DELETE_RUN] = "delete run",
+    [WRITE_TAKE_TEAM] = "take team",
 };
 
 static void add_bytes(struct buf *column, const void *bytes, size_t len)
@@ -103,7 +107,11 @@ static void add_write(struct buf *columns, int64_t place, const struct write *wr
 
     add_number(column++, place);
     if (write->what != WRITE_ENTRY) {
-        add_text(column++, write_names[write->what]);
+        char what[32];
+
+        snprintf(what, sizeof what, "%s%s", team_has_kind(fact->key.kind) ? "team " : "",
+                 write_names[write->what]);
+        add_text(column++, what);
         add_text(column++, fact->key.kind != NULL ? fact->key.kind : "");
         add_text(column++, fact->key.name);
     }
@@ -123,6 +131,8 @@ bool batch_encode(const struct change *changes, struct buf columns[BATCH_COLUMNS
                 sizeof(struct array_head));
     for (const struct change *change = changes; change != NULL; change = change->next, place++) {
         add_change(&columns[CHANGE_COLUMNS], change);
+        if (change->row.key == 0 && change->row.predecessor != 0)
+            add_write(columns, place, &(struct write){WRITE_TAKE_TEAM, .fact.key.name = ""});
         for (size_t at = 0; change_next(change, &at, &write);)
             add_write(columns, place, &write);
     }

@@ -12,7 +12,8 @@
 extern const char *const sqlite_migrations[];
 
 enum {
-    BUSY_TIMEOUT_MS = 2000
+    BUSY_TIMEOUT_MS = 2000,
+    OLDEST_READABLE = 1, /* No later migration has changed what a reader uses. */
 };
 
 void database_fault(sqlite3 *db, struct fault *fault)
@@ -109,7 +110,7 @@ bool database_open(struct database *database, const char *folder, enum store_mod
                      "version reads up to %d). It was left untouched: upgrade Cordon",
                      path, version, latest_version());
     if (mode == STORE_READ)
-        return version == latest_version() ||
+        return version >= OLDEST_READABLE ||
                FAULT(fault, FAULT_UNAVAILABLE,
                      "%s has storage version %d: start `cordon serve` on it once to bring it to %d",
                      path, version, latest_version());

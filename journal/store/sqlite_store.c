@@ -14,6 +14,9 @@ enum statement {
     INSERT_RUN,
     INSERT_NAME,
     PASS_NAME,
+    FIND_TEAM,
+    LEAVE_TEAM,
+    JOIN_TEAM,
     ADVANCE_RUN,
     INSERT_ENTRY,
     PUT_FACT,
@@ -55,6 +58,10 @@ static const char *const sql[STATEMENT_COUNT] = {
                    " VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
     [INSERT_NAME] = "INSERT INTO names VALUES (?1, ?2)",
     [PASS_NAME] = "UPDATE names SET run = ?2 WHERE name = ?1",
+    [FIND_TEAM] =
+        "SELECT coalesce((SELECT number FROM facts WHERE run = ?1 AND kind = 'team'), ?1)",
+    [LEAVE_TEAM] = "DELETE FROM facts WHERE run = ?1 AND kind = 'team'",
+    [JOIN_TEAM] = "INSERT INTO facts VALUES (?1, 'team', '', ?2, x'')",
     [ADVANCE_RUN] = "UPDATE runs SET entries = ?1, head = ?2, sealed = ?3"
                     " WHERE epoch = ?4 AND key = ?5 AND entries = ?6 AND head = ?7 AND NOT deleted",
     [INSERT_ENTRY] = "INSERT INTO entries VALUES (?1, ?4, CAST(?5 AS TEXT))",
@@ -71,11 +78,16 @@ static const char *const sql[STATEMENT_COUNT] = {
     [FIND_DELETED] = "SELECT key FROM runs WHERE deleted",
     [PURGE_JOURNAL] =
         "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE run = ?1 LIMIT ?2)",
+    /* Goes from kind to kind, so as not to pass over the facts that stay. 4 chooses the team's. */
     [PURGE_OTHERS] =
-        "DELETE FROM facts WHERE rowid IN (SELECT rowid FROM facts WHERE run = ?1 LIMIT ?2)",
-    [PURGE_RUN] = "DELETE FROM runs WHERE key = ?1"
-                  " AND NOT EXISTS (SELECT 1 FROM entries WHERE run = ?1)"
-                  " AND NOT EXISTS (SELECT 1 FROM facts WHERE run = ?1)",
+        "WITH RECURSIVE kinds (kind) AS (SELECT '' UNION ALL SELECT (SELECT min(kind) FROM facts"
+        "  WHERE run = ?1 AND kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL),"
+        " some AS (SELECT rowid AS id, length(value) AS size FROM facts WHERE run = ?1 AND kind IN"
+        "  (SELECT kind FROM kinds WHERE kind <> 'team'"
+        "   AND (instr('" TEAM_KINDS "', ' ' || kind || ' ') > 0) = ?4) LIMIT ?2)"
+        " DELETE FROM facts WHERE rowid IN (SELECT id FROM"
+        "  (SELECT id, sum(size) OVER (ORDER BY id) - size AS ahead FROM some) WHERE ahead < ?3)",
+    [PURGE_RUN] = "DELETE FROM runs WHERE key = ?1",
     [FIND_RUN] = SELECT_RUNS "key = (SELECT run FROM names WHERE name = ?1)",
     [LIST_RUNS] = SELECT_RUNS "key > ?1 ORDER BY key LIMIT ?2",
     [LIST_WATCHED] = SELECT_RUNS "key IN (SELECT run FROM facts WHERE kind = 'watchdog')",
@@ -166,6 +178,30 @@ static bool give_name(sqlite3_stmt *statement, const char *name, int64_t run, st
     return execute(statement, fault);
 }
 
+static bool find_team(struct sqlite_store *store, int64_t run, int64_t *team, struct fault *fault)
+{
+    sqlite3_stmt *query = store->statements[FIND_TEAM];
+
+    sqlite3_bind_int64(query, 1, run);
+    *team = step(query, fault) ? sqlite3_column_int64(query, 0) : 0;
+    return finish(query, fault);
+}
+
+static bool set_team(struct sqlite_store *store, int64_t run, int64_t team, struct fault *fault)
+{
+    sqlite3_bind_int64(store->statements[JOIN_TEAM], 2, team);
+    return execute_on(store->statements[LEAVE_TEAM], run, fault) &&
+           execute_on(store->statements[JOIN_TEAM], run, fault);
+}
+
+static bool take_team(struct sqlite_store *store, const struct run_row *row, struct fault *fault)
+{
+    int64_t team;
+
+    return find_team(store, row->predecessor, &team, fault) &&
+           set_team(store, row->key, team, fault) && set_team(store, row->predecessor, 0, fault);
+}
+
 static bool insert_run(struct sqlite_store *store, struct change *change, struct fault *fault)
 {
     sqlite3_stmt *taken = store->statements[NAME_TAKEN];
@@ -184,7 +220,8 @@ static bool insert_run(struct sqlite_store *store, struct change *change, struct
     if (!execute(insert, fault))
         return false;
     row->key = sqlite3_last_insert_rowid(store->database.db);
-    return give_name(store->statements[INSERT_NAME], row->run_id, row->key, fault) &&
+    return (row->predecessor == 0 || take_team(store, row, fault)) &&
+           give_name(store->statements[INSERT_NAME], row->run_id, row->key, fault) &&
            (row->alias[0] == '\0' || strcmp(row->alias, row->run_id) == 0 ||
             give_name(store->statements[row->predecessor == 0 ? INSERT_NAME : PASS_NAME],
                       row->alias, row->key, fault));
@@ -214,12 +251,18 @@ static bool apply(struct sqlite_store *store, struct change *change, struct faul
     };
     bool ok = change->row.key == SHARED_RUN ||
               (change->row.key == 0 ? insert_run : advance_run)(store, change, fault);
+    int64_t team = -1; /* It is looked up when the first write needs it. */
     struct write write;
 
     for (size_t at = 0; ok && !change->conflict && change_next(change, &at, &write);) {
         sqlite3_stmt *statement = store->statements[statement_of[write.what]];
+        const bool of_team = team_has_kind(write.fact.key.kind);
 
-        bind_key(statement, change->row.key, &write.fact.key);
+        if (of_team && team < 0)
+            ok = find_team(store, change->row.key, &team, fault);
+        if (of_team && team == 0)
+            continue;
+        bind_key(statement, of_team ? team : change->row.key, &write.fact.key);
         if (write.what <= WRITE_FIRST)
             sqlite3_bind_blob64(statement, 5, write.fact.value, write.fact.len, SQLITE_STATIC);
         else if (write.what == WRITE_COPY_KIND || write.what == WRITE_MOVE_KIND)
@@ -259,6 +302,31 @@ static bool commit(struct store *store, struct change *changes, struct fault *fa
     return end_transaction(own(store), ok, fault);
 }
 
+static bool purge_facts(struct sqlite_store *store, int64_t run, bool of_team, struct fault *fault)
+{
+    sqlite3_stmt *erase = store->statements[PURGE_OTHERS];
+
+    sqlite3_bind_int(erase, 2, PURGE_FACTS);
+    sqlite3_bind_int(erase, 3, PURGE_BYTES);
+    sqlite3_bind_int(erase, 4, of_team);
+    return execute_on(erase, run, fault);
+}
+
+/* The run's row goes in the first step that finds nothing else of it. */
+static bool purge_run(struct sqlite_store *store, int64_t run, struct fault *fault)
+{
+    const int before = sqlite3_total_changes(store->database.db);
+    int64_t team;
+
+    sqlite3_bind_int(store->statements[PURGE_JOURNAL], 2, PURGE_ENTRIES);
+    return execute_on(store->statements[PURGE_JOURNAL], run, fault) &&
+           find_team(store, run, &team, fault) && purge_facts(store, team, true, fault) &&
+           purge_facts(store, run, false, fault) &&
+           (sqlite3_total_changes(store->database.db) != before ||
+            (execute_on(store->statements[LEAVE_TEAM], run, fault) &&
+             execute_on(store->statements[PURGE_RUN], run, fault)));
+}
+
 static bool purge(struct store *store, bool *more, struct fault *fault)
 {
     sqlite3_stmt **statements = own(store)->statements;
@@ -268,14 +336,8 @@ static bool purge(struct store *store, bool *more, struct fault *fault)
     run = *more ? sqlite3_column_int64(statements[FIND_DELETED], 0) : 0;
     if (!finish(statements[FIND_DELETED], fault) || !*more)
         return fault->kind == FAULT_NONE;
-    sqlite3_bind_int(statements[PURGE_JOURNAL], 2, PURGE_ENTRIES);
-    sqlite3_bind_int(statements[PURGE_OTHERS], 2, PURGE_FACTS);
-    return end_transaction(own(store),
-                           execute(statements[BEGIN], fault) &&
-                               execute_on(statements[PURGE_JOURNAL], run, fault) &&
-                               execute_on(statements[PURGE_OTHERS], run, fault) &&
-                               execute_on(statements[PURGE_RUN], run, fault),
-                           fault);
+    return end_transaction(
+        own(store), execute(statements[BEGIN], fault) && purge_run(own(store), run, fault), fault);
 }
 
 static bool visit_runs(sqlite3_stmt *query, run_visitor *visit, void *context, struct fault *fault)

@@ -88,6 +88,24 @@ bool store_read_entries(struct store *store, int64_t run, int64_t from, int64_t 
     return store->backend->read_rows(store, &rows, visit, context, fault);
 }
 
+static bool copy_number(void *number, const struct fact *fact, struct fault *fault)
+{
+    (void)fault;
+    *(int64_t *)number = fact->key.number;
+    return false;
+}
+
+/* Looks for a kind of the team's where the team has it. */
+static bool read_facts(struct store *store, struct rows_query rows, fact_visitor *visit,
+                       void *context, struct fault *fault)
+{
+    const struct rows_query team = {ROWS_OF_KIND, rows.run, {.kind = FACT_TEAM}, 0};
+
+    return (!team_has_kind(rows.first.kind) ||
+            store->backend->read_rows(store, &team, copy_number, &rows.run, fault)) &&
+           store->backend->read_rows(store, &rows, visit, context, fault);
+}
+
 bool store_read_facts(struct store *store, int64_t run, struct fact_key query, fact_visitor *visit,
                       void *context, struct fault *fault)
 {
@@ -96,7 +114,7 @@ bool store_read_facts(struct store *store, int64_t run, struct fact_key query, f
 
     if (query.name == NULL)
         rows.which = query.kind == NULL ? ROWS_OF_RUN : ROWS_OF_KIND;
-    return store->backend->read_rows(store, &rows, visit, context, fault);
+    return read_facts(store, rows, visit, context, fault);
 }
 
 bool store_read_facts_from(struct store *store, int64_t run, struct fact_key query,
@@ -104,7 +122,7 @@ bool store_read_facts_from(struct store *store, int64_t run, struct fact_key que
 {
     const struct rows_query rows = {ROWS_OF_NAME, run, query, INT64_MAX};
 
-    return store->backend->read_rows(store, &rows, visit, context, fault);
+    return read_facts(store, rows, visit, context, fault);
 }
 
 static bool copy_value(void *context, const struct fact *fact, struct fault *fault)

@@ -3,11 +3,13 @@
 #define CORDON_JOURNAL_STORE_STORE_BACKEND_H
 
 #include "journal/store/store.h"
+#include "journal/store/team.h"
 
 enum {
     /* What one step of a purge removes: little enough that a cut can wait for it. */
     PURGE_ENTRIES = 1000,
     PURGE_FACTS = 200,
+    PURGE_BYTES = 1024 * 1024, /* Of facts. The one that passes this is the last. */
 };
 
 struct runs_query {

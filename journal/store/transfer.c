@@ -1,5 +1,7 @@
 #include "journal/store/transfer.h"
 
+#include "journal/store/team.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -52,6 +54,25 @@ static bool add_fact(void *context, const struct fact *fact, struct fault *fault
     return add(transfer, &write, fault);
 }
 
+static bool add_own_fact(void *transfer, const struct fact *fact, struct fault *fault)
+{
+    return team_has_kind(fact->key.kind) || strcmp(fact->key.kind, FACT_TEAM) == 0 ||
+           add_fact(transfer, fact, fault);
+}
+
+/* Keys change, so the run that holds the team's facts gets them under its own. */
+static bool add_team_facts(struct store *from, int64_t run, struct transfer *transfer,
+                           struct fault *fault)
+{
+    char kinds[] = TEAM_KINDS, *rest = NULL;
+    const char *kind = strtok_r(kinds, " ", &rest);
+
+    while (kind != NULL &&
+           store_read_facts(from, run, (struct fact_key){.kind = kind}, add_fact, transfer, fault))
+        kind = strtok_r(NULL, " ", &rest);
+    return kind == NULL;
+}
+
 bool transfer_run(struct store *from, struct store *to, const struct run_row *row,
                   struct fault *fault)
 {
@@ -61,8 +82,8 @@ bool transfer_run(struct store *from, struct store *to, const struct run_row *ro
     if (row->key != SHARED_RUN)
         transfer.change.row.key = 0;
     ok = store_read_entries(from, row->key, 0, row->entries, add_entry, &transfer, fault) &&
-         store_read_facts(from, row->key, (struct fact_key){0}, add_fact, &transfer, fault) &&
-         flush(&transfer, fault);
+         store_read_facts(from, row->key, (struct fact_key){0}, add_own_fact, &transfer, fault) &&
+         add_team_facts(from, row->key, &transfer, fault) && flush(&transfer, fault);
     buf_free(&transfer.change.writes);
     return ok;
 }

@@ -171,7 +171,6 @@ static void disown(void *item, void *context)
 /* An agent that leaves loses its bindings, so that a newcomer of its name does not get them. */
 static void inherit(struct run *next, struct run *old)
 {
-    component_copy_facts(next, FACT_BINDING);
     tree_each(&old->bindings->tree, disown, &(struct inheritance){next, old});
 }
 

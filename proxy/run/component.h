@@ -31,6 +31,11 @@ struct component {
     void (*plan_inheritance)(struct run *next, const struct run *old, struct problem *problem);
     /* Queues the facts that `next` takes over. Without this hook, `next` starts afresh. */
     void (*inherit)(struct run *next, struct run *old);
+    /* Moves the team's state (journal/store/team.h) from the memory of `old` to `next`, the loaded
+     * successor, at a cost that does not grow with it. It is called on the loop, before any request
+     * sees `next`, and only if run_takes_over(next): `load` then leaves those facts unread. So
+     * nothing may change that state in a sealed run. Agents may have other indexes in `next`. */
+    void (*take_over)(struct run *next, struct run *old);
     /* Frees what the state points to. The state may be zeroed or half made. */
     void (*free)(struct run *run);
 };

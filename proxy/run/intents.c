@@ -59,9 +59,6 @@ static void inherit(struct run *next, struct run *old)
     const struct hold *hold;
     uint32_t kept;
 
-    component_copy_facts(next, FACT_MARK);
-    component_copy_facts(next, FACT_SWARM_SEEN);
-    component_copy_facts(next, FACT_HOLD);
     TAILQ_FOREACH (hold, &old->intents->holds, link) {
         if (!agent_stays(next, old, hold->agent))
             queue_erase(run_queue(next), (struct fact_key){FACT_HOLD, NULL, hold->id});

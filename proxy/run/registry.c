@@ -258,6 +258,12 @@ static void loaded(struct job *job)
         return;
     }
     registry_hold(run);
+    if (run_takes_over(run)) {
+        if (job->fault.kind == FAULT_NONE)
+            run_take_over(run);
+        registry_release(run->giver);
+        run->giver = NULL;
+    }
     if (job->fault.kind == FAULT_NONE) {
         run->journal.queue.writer = pools_writer();
         run->journal.queue.on_commit = on_commit;
@@ -297,6 +303,8 @@ static struct slot *start_loading(const struct run_row *row)
         return NULL;
     }
     LIST_INSERT_HEAD(&registry.slots, slot, link);
+    if ((slot->run.giver = succession_take_giver(row->run_id)) != NULL)
+        registry_hold(slot->run.giver);
     if (!registry.timer.running)
         timer_start(&registry.timer, SWEEP_MS);
     pools_submit(POOL_QUICK, &slot->job);

@@ -115,6 +115,11 @@ void run_inherit(struct run *next, struct run *old)
     CALL_EACH(inherit, next, old);
 }
 
+void run_take_over(struct run *run)
+{
+    CALL_EACH(take_over, run, run->giver);
+}
+
 void run_free(struct run *run)
 {
     for (size_t i = COUNT_OF(rows); i-- > 0;) {

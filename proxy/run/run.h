@@ -40,6 +40,7 @@ struct run {
     /* These listeners hear each committed change, and NULL when all are woken. */
     struct listeners followers;
     struct listeners watchers;
+    struct run *giver; /* While it loads: the predecessor whose memory it will take over. */
     LIST_HEAD(, call) keyed_calls; /* The calls under way that have an idempotency key. */
 };
 
@@ -88,6 +89,11 @@ static inline struct write_queue *run_queue(struct run *run)
 static inline const struct run_row *run_row(const struct run *run)
 {
     return &run->journal.queue.row;
+}
+
+static inline bool run_takes_over(const struct run *run)
+{
+    return run->giver != NULL;
 }
 
 /* Whether a write has failed, so that the run must be loaded afresh. */
@@ -139,6 +145,8 @@ void run_plan_inheritance(struct run *next, const struct run *old, struct proble
 /* Queues what `next` takes over from `old`, which is sealed. Here `next` is only a means of
  * writing: the successor that serves requests is loaded like any other run. */
 void run_inherit(struct run *next, struct run *old);
+/* Moves the team's state from the giver to a run that has just been loaded. */
+void run_take_over(struct run *run);
 /* Frees all that a run holds, however little of it was built, but not the struct. */
 void run_free(struct run *run);
 

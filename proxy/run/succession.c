@@ -6,6 +6,7 @@
 #include "proxy/run/provenance.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum {
     RECALL_SECONDS = 60 * 60,
@@ -22,7 +23,33 @@ struct succession {
     char successor[RUN_NAME_MAX + 1];
     bool under_way;
     struct run *next;
+    struct run *giver; /* The run itself while it is among the givers, and otherwise NULL. */
+    LIST_ENTRY(succession) link;
 };
+
+/* The runs that are rolling over, and whose successor has not begun to load. */
+static LIST_HEAD(, succession) givers;
+
+static void stop_giving(struct succession *succession)
+{
+    if (succession->giver != NULL)
+        LIST_REMOVE(succession, link);
+    succession->giver = NULL;
+}
+
+struct run *succession_take_giver(const char *successor_id)
+{
+    struct succession *each = LIST_FIRST(&givers);
+    struct run *giver;
+
+    while (each != NULL && strcmp(each->successor, successor_id) != 0)
+        each = LIST_NEXT(each, link);
+    if (each == NULL)
+        return NULL;
+    giver = each->giver;
+    stop_giving(each);
+    return run_is_broken(giver) ? NULL : giver;
+}
 
 const char *run_successor_id(const struct run *run)
 {
@@ -51,6 +78,8 @@ static void inherit(struct run *next, struct run *old)
     struct buf value = {0};
 
     old->succession->under_way = true;
+    old->succession->giver = old;
+    LIST_INSERT_HEAD(&givers, old->succession, link);
     snprintf(old->succession->successor, sizeof old->succession->successor, "%s", run_id(next));
     emit_open(&value, NULL, '{');
     emit_string(&value, "runId", run_id(next));
@@ -181,6 +210,7 @@ bool run_is_rolling_over(const struct run *run)
 
 void succession_finish(struct run *old, struct run *next)
 {
+    stop_giving(old->succession);
     old->succession->under_way = false;
     old->succession->next = next;
 }
@@ -198,6 +228,7 @@ struct run *succession_detach(struct run *run)
 
 static void free_state(struct run *run)
 {
+    stop_giving(run->succession);
     buf_free(&run->succession->past_data);
 }
 

@@ -33,6 +33,10 @@ struct run *run_successor(const struct run *run);
 /* Whether the run is sealed for a successor that is not yet in memory. */
 bool run_is_rolling_over(const struct run *run);
 
+/* The run that is rolling over into this one, if its memory is still good. Only the first to ask
+ * gets it, since only the first load finds the store as that run left it. */
+struct run *succession_take_giver(const char *successor_id);
+
 /* Ends the wait that run_is_rolling_over reports. `next` is the successor, which the caller holds
  * on behalf of `old`, or NULL if the rollover failed or the successor could not be loaded. */
 void succession_finish(struct run *old, struct run *next);

@@ -1,0 +1,2 @@
+-- From this version on, a run's facts may lie under an earlier run's key: see journal/store/team.h.
+-- No table changes, but an older Cordon would miss those facts, and so must refuse the database.
