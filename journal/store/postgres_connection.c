@@ -246,12 +246,13 @@ static bool migrate(struct connection *connection, enum store_mode mode, struct 
                      "%" PRId64 "; this version reads up to %" PRId64
                      "). It was left untouched: upgrade Cordon",
                      version, latest);
-    if (mode == STORE_READ && version < latest)
+    /* No migration after the first has changed what a reader uses. */
+    if (mode == STORE_READ && version == 0)
         return FAULT(fault, FAULT_UNAVAILABLE,
                      "the database has storage version %" PRId64
                      ": start `cordon serve` on it once to bring it to %" PRId64,
                      version, latest);
-    for (; version < latest; version++) {
+    for (; mode == STORE_WRITE && version < latest; version++) {
         if (!execute(connection, postgres_migrations[version], fault) ||
             !execute(connection, "UPDATE version SET applied = applied + 1", fault))
             return false;
