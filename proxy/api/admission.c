@@ -1,6 +1,7 @@
 #include "proxy/api/admission.h"
 
 #include "proxy/api/hop.h"
+#include "proxy/api/stopping.h"
 #include "proxy/base/limits.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
@@ -98,6 +99,7 @@ void admit(struct admission *admission, int role)
 
     call->role = role != ROLE_NONE ? (enum role)role : ROLE_AUDITOR;
     if ((route->roles == 0 || admission_permits(admission, role)) &&
+        !stopping_refuses(call, route, role) &&
         (route->kind == ROUTE_RELAYED ||
          request_knows_parameters(call->request, route->query, &call->problem)) &&
         (role != ROLE_AGENT || call->token == NULL || within_agent_limits(admission)))

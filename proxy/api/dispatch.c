@@ -3,6 +3,7 @@
 #include "proxy/api/admission.h"
 #include "proxy/api/hop.h"
 #include "proxy/api/metrics.h"
+#include "proxy/api/stopping.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
@@ -248,7 +249,9 @@ void dispatch(struct request *request)
     admission->call.request = request;
     admission->call.repeat = repeat;
     route = admission->route = routes_find(&admission->call);
-    if (route == NULL || (route->roles != 0 && !read_bearer(admission)))
+    /* The caller may be the defence. Admission asks again when it knows the role. */
+    if (route == NULL || stopping_refuses(&admission->call, route, ROLE_DEFENCE) ||
+        (route->roles != 0 && !read_bearer(admission)))
         fail(admission, NULL);
     else if (route->kind == ROUTE_GLOBAL && (route->roles == 0 || admission->call.token != NULL))
         admit(admission, route->roles != 0 ? ROLE_ADMIN : ROLE_NONE);

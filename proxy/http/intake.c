@@ -47,10 +47,7 @@ static bool check_head(struct request *request, struct problem *problem)
                        "with each header on one line and no space in its name");
     if (!framing.chunked)
         request->declared_bytes = (size_t)framing.length;
-    if (!server_is_stopping())
-        return body_fits((size_t)framing.length, problem);
-    request_add_header(request, UNTOUCHED_HEADER, "true");
-    return PROBLEM(problem, PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
+    return body_fits((size_t)framing.length, problem);
 }
 
 static enum MHD_Result send_response(struct request *request)

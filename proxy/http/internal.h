@@ -6,7 +6,6 @@
 
 #include <microhttpd.h>
 
-bool server_is_stopping(void);
 void server_suspend(struct request *request);
 /* Has the library look at a suspended request again. */
 void server_resume(struct request *request);

@@ -327,7 +327,6 @@ void server_begin_stop(void)
 {
     struct request *request;
 
-    listener_stop();
     server.stopping = true;
     server.stop_at = loop_now() + (int64_t)limits.stop_grace_seconds * 1000;
     LIST_FOREACH (request, &server.requests, link)
@@ -362,7 +361,9 @@ bool server_is_done(void)
 void server_close(void)
 {
     handshakes_wake();
-    if (server.daemon != NULL)
+    if (server.daemon != NULL) {
+        listener_stop();
         MHD_stop_daemon(server.daemon);
+    }
     linger_close_all();
 }

@@ -19,8 +19,9 @@ int server_timeout_ms(void);
 void server_run(void);
 size_t server_connections(void);
 
-/* Takes no new request, and interrupts each open one as request_wait says. */
+/* Interrupts each open request as request_wait says. New ones still reach `admit`. */
 void server_begin_stop(void);
+bool server_is_stopping(void);
 /* After that: whether patient requests have had their time. */
 bool server_grace_is_over(void);
 /* After that: whether every request is finished, and answered as far as its client will listen. */
