@@ -287,7 +287,8 @@ static bool safeguards_allow_it(const struct trial *trial, struct judgement *out
 {
     struct restraint restraint;
 
-    if (safeguards_of(trial->run, trial->proposal->agent) == NULL)
+    if (safeguards_of(trial->run, trial->proposal->agent) == NULL ||
+        (trial->proposal->kind == ATTEMPT_TOOL_CALL && trial->proposal->tool == NULL))
         return true;
     restraint = safeguards_judge(trial->run, trial->proposal);
     if ((out->safeguard = restraint.by) == NULL)
@@ -427,21 +428,38 @@ void gates_judge(const struct run *run, const struct proposal *proposal,
     }
 }
 
-bool gates_preview(const struct run *run, const struct proposal *proposal, struct problem *problem)
+/* Judges only who sends to whom, as if the body were empty. */
+static void judge_ends(const struct run *run, const struct proposal *proposal, const char *tool,
+                       struct judgement *out)
 {
     static const struct buf nothing;
-    const struct proposal more = {.kind = proposal->kind,
+    const struct proposal ends = {.kind = proposal->kind,
                                   .agent = proposal->agent,
                                   .receiver = proposal->receiver,
                                   .token = proposal->token,
                                   .body = &nothing,
                                   .labels = proposal->labels,
-                                  .tool = proposal->tool,
+                                  .tool = tool,
                                   .continues = true};
+
+    run_gates(&(struct trial){run, &ends, NULL}, NULL, out);
+}
+
+bool gates_preview(const struct run *run, const struct proposal *proposal, struct problem *problem)
+{
     struct judgement judgement;
 
-    run_gates(&(struct trial){run, &more, NULL}, NULL, &judgement);
+    judge_ends(run, proposal, proposal->tool, &judgement);
     if (judgement.kind != JUDGED_PASS)
         *problem = judgement.problem;
     return judgement.kind == JUDGED_PASS;
+}
+
+bool gates_screen(const struct run *run, const struct proposal *proposal, struct judgement *out)
+{
+    judge_ends(run, proposal, NULL, out);
+    if (out->kind == JUDGED_PASS || problem_cause(&out->problem) != CAUSE_REFUSED)
+        return true;
+    throttle(&(struct trial){run, proposal, NULL}, out);
+    return false;
 }

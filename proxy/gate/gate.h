@@ -49,6 +49,9 @@ void gates_judge(const struct run *run, const struct proposal *proposal,
  * content is judged when it comes. False with a problem. */
 MUST_USE bool gates_preview(const struct run *run, const struct proposal *proposal,
                             struct problem *problem);
+/* False if the attempt would be refused whatever its body says, which need not have been parsed.
+ * *out then says whether it is throttled too. */
+bool gates_screen(const struct run *run, const struct proposal *proposal, struct judgement *out);
 /* Whether the agent's grant covers the tool. */
 bool gates_grant(const struct run *run, uint32_t agent, const char *tool);
 

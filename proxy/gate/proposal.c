@@ -2,10 +2,19 @@
 
 #include <string.h>
 
+enum {
+    MOST_IDS = 1024,
+    MOST_PARTS = 256,
+    MOST_TEXT_BYTES = 128 * 1024, /* Of the ids, or of the prompts. */
+    MOST_TOOL_BYTES = 4096,
+};
+
 /* An id is packed as a byte for its use, a byte for its kind, and its text with the NUL. */
 void proposal_add_id(struct proposal *proposal, enum id_use use, enum binding_kind kind,
                      const char *id)
 {
+    if (++proposal->id_count > MOST_IDS)
+        return;
     buf_add(&proposal->ids, (const char[]){(char)use, (char)kind}, 2);
     buf_add(&proposal->ids, id, strlen(id) + 1);
 }
@@ -27,12 +36,14 @@ bool proposal_next_id(const struct proposal *proposal, size_t *cursor, enum id_u
 
 void proposal_add_document(struct proposal *proposal, struct digest document)
 {
-    buf_add(&proposal->documents, &document, sizeof document);
+    if (++proposal->part_count <= MOST_PARTS)
+        buf_add(&proposal->documents, &document, sizeof document);
 }
 
 void proposal_add_prompt(struct proposal *proposal, const char *tool)
 {
-    buf_add(&proposal->prompts, tool, strlen(tool) + 1);
+    if (++proposal->part_count <= MOST_PARTS)
+        buf_add(&proposal->prompts, tool, strlen(tool) + 1);
 }
 
 bool proposal_next_part(const struct proposal *whole, size_t *cursor, struct proposal *out)
@@ -60,9 +71,20 @@ void proposal_object(struct proposal *proposal, enum problem_kind kind, const ch
     proposal->objection_detail = detail;
 }
 
-bool proposal_failed(const struct proposal *proposal)
+void proposal_check_size(const struct proposal *proposal, struct problem *problem)
 {
-    return proposal->ids.failed || proposal->documents.failed || proposal->prompts.failed;
+    if (proposal->ids.failed || proposal->documents.failed || proposal->prompts.failed)
+        problem_no_memory(problem);
+    else if (proposal->id_count > MOST_IDS || proposal->ids.len > MOST_TEXT_BYTES)
+        problem_set(problem, PROBLEM_LIMIT_EXCEEDED,
+                    "a message may name %d tasks and contexts, in %d bytes", MOST_IDS,
+                    MOST_TEXT_BYTES);
+    else if (proposal->part_count > MOST_PARTS || proposal->prompts.len > MOST_TEXT_BYTES)
+        problem_set(problem, PROBLEM_LIMIT_EXCEEDED,
+                    "a result may hold %d documents and requests to the agent", MOST_PARTS);
+    else if (proposal->tool != NULL && strlen(proposal->tool) > MOST_TOOL_BYTES)
+        problem_set(problem, PROBLEM_LIMIT_EXCEEDED, "a tool's name may have %d bytes",
+                    MOST_TOOL_BYTES);
 }
 
 void proposal_clear(struct proposal *proposal)
@@ -70,6 +92,7 @@ void proposal_clear(struct proposal *proposal)
     buf_free(&proposal->ids);
     buf_free(&proposal->documents);
     buf_free(&proposal->prompts);
+    proposal->id_count = proposal->part_count = 0;
     proposal->unasked = false;
     proposal->objection = PROBLEM_NONE;
 }

@@ -58,6 +58,7 @@ struct proposal {
 
     /* What an adapter has found inside the body. */
     const char *peer; /* The agent or the tool server that the ids belong to. */
+    size_t id_count, part_count;
     struct buf ids;
     struct buf documents;
     struct buf prompts;
@@ -73,8 +74,8 @@ void proposal_add_document(struct proposal *proposal, struct digest document);
 void proposal_add_prompt(struct proposal *proposal, const char *tool);
 /* Keeps the first objection. Borrows the detail. */
 void proposal_object(struct proposal *proposal, enum problem_kind kind, const char *detail);
-/* Whether memory ran out for any of these. */
-bool proposal_failed(const struct proposal *proposal);
+/* Sets a problem if memory ran out for any of these, or they are more than one turn can judge. */
+void proposal_check_size(const struct proposal *proposal, struct problem *problem);
 /* Frees what an adapter has found. The rest stays, for the next event of a stream. */
 void proposal_clear(struct proposal *proposal);
 

@@ -48,15 +48,20 @@ struct wording {
     bool only_a_header; /* The answer has no body, so Cordon-Refused has to name the problem. */
 };
 
-/* Each function is optional. A problem means that the message makes no sense. */
+/* Each function is optional. A problem means that the message makes no sense. read_request and
+ * read_reply may run on a worker, so only the others may read the run or the connection. */
 struct adapter {
     size_t state_size;
+    /* Reads a request's method, path and headers. */
+    void (*begin)(struct relayed *relayed, struct proposal *out, struct problem *problem);
     void (*read_request)(struct relayed *relayed, struct proposal *out, struct problem *problem);
     /* Reads a reply's status and headers. */
     void (*read_head)(const struct relayed *relayed, struct proposal *out);
     /* Reads a reply or an event's data. It may write another to go in its place. */
     void (*read_reply)(const struct relayed *relayed, struct span value, struct proposal *out,
                        struct buf *replacement, struct problem *problem);
+    /* Follows read_reply, to look up what it has found. True to have the reply read once more. */
+    bool (*look_up)(const struct relayed *relayed, struct problem *problem);
     void (*word)(const struct relayed *relayed, enum stop stop, const struct problem *problem,
                  struct wording *out);
     void (*clean_up)(struct relayed *relayed);

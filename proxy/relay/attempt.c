@@ -1,8 +1,9 @@
 /* The way of every message, from the socket to the disk and on to its receiver.
  *
  *   admit    proxy/api has named the agent by its token, and has found its run.
- *   read     proxy/http has read the body. A route or an adapter has said what it would do: that is
- *            the attempt's proposal.
+ *   read     proxy/http has read the body.
+ *   PARSE    The body is hashed, and an adapter says what it would do: that is the attempt's
+ *            proposal. A worker does this for a large body, after the refusals that need neither.
  *   JUDGE    The gates of proxy/gate/gate.c decide. They change nothing.
  *   CONSULT  If a gate needs the inspector or the evaluator, that is asked. Anything may have
  *            changed meanwhile, so every gate is then asked again.
@@ -22,16 +23,26 @@
 #include "proxy/base/log_writer.h"
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
+#include "proxy/run/pools.h"
 #include "proxy/run/succession.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    /* The largest bodies that the loop handles itself. The worst of each takes about 2 ms. */
+    LOOP_PARSE_BYTES = 32 * 1024,
+    LOOP_HASH_BYTES = 256 * 1024,
+    /* A refused body up to this size is still parsed, so that the refusal can name the call. */
+    COURTESY_BYTES = 1024 * 1024,
+};
+
 #define TO(phase) (1U << PHASE_##phase)
 
 static const unsigned successors[] = {
-    [PHASE_NEW] = TO(READING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
-    [PHASE_READING] = TO(READING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
+    [PHASE_NEW] = TO(READING) | TO(PARSING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
+    [PHASE_READING] = TO(READING) | TO(PARSING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
+    [PHASE_PARSING] = TO(PARSING) | TO(JUDGING) | TO(COMMITTING),
     [PHASE_JUDGING] = TO(CONSULTING) | TO(FOLLOWING) | TO(APPENDING),
     [PHASE_CONSULTING] = TO(JUDGING) | TO(COMMITTING),
     [PHASE_FOLLOWING] = TO(JUDGING),
@@ -45,6 +56,8 @@ static const unsigned successors[] = {
 enum attempt_event {
     ON_AWAITED,
     ON_READ,
+    ON_TURN,        /* The loop has time for it. */
+    ON_PARSED,      /* By a worker. */
     ON_ABANDONED,   /* The client left, or the upstream failed. */
     ON_RUN_CHANGED, /* A cut, a revocation, an outage, a seal, or the end of a rollover. */
     ON_ANSWERED,    /* By a consultation. */
@@ -112,6 +125,80 @@ static enum attempt_phase review(struct attempt *attempt)
                : halt(attempt, &problem);
 }
 
+static bool is_hashed(const struct attempt *attempt)
+{
+    return (attempt->proposal.kind & (ATTEMPT_SEND | ATTEMPT_REPLY)) != 0;
+}
+
+/* On the loop or on a worker. Until there is a judgement, its problem is the parser's. */
+static void read_body(struct attempt *attempt)
+{
+    struct proposal *proposal = &attempt->proposal;
+
+    if (attempt->parse != NULL && !attempt->unparsed) {
+        attempt->parse(attempt, &attempt->judgement.problem);
+        proposal_check_size(proposal, &attempt->judgement.problem);
+    }
+    if (is_hashed(attempt) && attempt->judgement.problem.kind == PROBLEM_NONE)
+        proposal->digest = digest_of(proposal->body->data, proposal->body->len);
+}
+
+static enum attempt_phase after_parsing(struct attempt *attempt)
+{
+    struct problem *problem = &attempt->judgement.problem;
+    struct judgement screened;
+
+    if (attempt->unparsed && gates_screen(attempt->call->run, &attempt->proposal, &screened))
+        return PHASE_PARSING;
+    if (attempt->unparsed)
+        proposal_object(&attempt->proposal, PROBLEM_PERMIT_REVOKED, "the body was not read");
+    else if (problem->kind == PROBLEM_NONE && attempt->look_up != NULL &&
+             (attempt->looked_up = attempt->look_up(attempt, problem)))
+        return PHASE_PARSING;
+    return problem->kind == PROBLEM_NONE ? PHASE_JUDGING : halt(attempt, problem);
+}
+
+static void read_on_worker(struct job *job, struct store *store)
+{
+    (void)store;
+    read_body(CONTAINER_OF(job, struct attempt, job));
+}
+
+static void parsed(struct job *job)
+{
+    advance(CONTAINER_OF(job, struct attempt, job), ON_PARSED, NULL);
+}
+
+/* False when the attempt has to wait. Otherwise *next is its next phase. */
+static bool parse(struct attempt *attempt, bool has_turn, enum attempt_phase *next)
+{
+    const size_t bytes = attempt->proposal.body->len;
+    struct judgement screened;
+
+    if (!has_turn && !loop_has_time()) {
+        timer_start(&attempt->later, 0);
+        return false;
+    }
+    attempt->unparsed = false;
+    attempt->judgement.problem.kind = PROBLEM_NONE;
+    if (bytes <= (attempt->parse != NULL ? LOOP_PARSE_BYTES : LOOP_HASH_BYTES)) {
+        read_body(attempt);
+        *next = after_parsing(attempt);
+        return true;
+    }
+    if (!gates_screen(attempt->call->run, &attempt->proposal, &screened)) {
+        if (screened.throttled) {
+            effects_of_judging(attempt->call->run, &attempt->proposal, &screened);
+            *next = halt(attempt, &screened.problem);
+            return true;
+        }
+        attempt->unparsed = bytes > COURTESY_BYTES && !attempt->looked_up;
+    }
+    attempt->job = (struct job){.work = read_on_worker, .done = parsed};
+    pools_submit(POOL_BODIES, &attempt->job);
+    return false;
+}
+
 static enum attempt_phase judge(struct attempt *attempt)
 {
     if (!follow(attempt))
@@ -172,10 +259,26 @@ static enum attempt_phase append(struct attempt *attempt)
                : PHASE_COMMITTING;
 }
 
+static void take_turn(struct timer *timer)
+{
+    struct attempt *attempt = CONTAINER_OF(timer, struct attempt, later);
+
+    if (attempt->phase == PHASE_PARSING)
+        advance(attempt, ON_TURN, NULL);
+    else
+        advance(attempt, attempt->committed ? ON_COMMITTED : ON_COMMIT_FAILED, NULL);
+}
+
+/* One commit can end thousands of attempts, such as the streams that a cut has stopped. */
 static void synced(struct waiter *waiter, bool committed)
 {
-    advance(CONTAINER_OF(waiter, struct attempt, waiter),
-            committed ? ON_COMMITTED : ON_COMMIT_FAILED, NULL);
+    struct attempt *attempt = CONTAINER_OF(waiter, struct attempt, waiter);
+
+    attempt->committed = committed;
+    if (loop_has_time())
+        take_turn(&attempt->later);
+    else
+        timer_start(&attempt->later, 0);
 }
 
 static void run_changed(struct listener *watcher, const struct change *change)
@@ -195,12 +298,11 @@ static enum attempt_phase phase_after(struct attempt *attempt, enum attempt_even
         return PHASE_READING;
     case ON_READ:
         require(attempt_is_waiting(attempt), attempt, "it was started twice");
-        if (proposal->kind & (ATTEMPT_SEND | ATTEMPT_REPLY))
-            proposal->digest = digest_of(proposal->body->data, proposal->body->len);
-        if (!proposal_failed(proposal))
-            return PHASE_JUDGING;
-        problem_no_memory(&own);
-        return halt(attempt, &own);
+        return attempt->parse != NULL || is_hashed(attempt) ? PHASE_PARSING : PHASE_JUDGING;
+    case ON_TURN:
+        return PHASE_PARSING;
+    case ON_PARSED:
+        return after_parsing(attempt);
     case ON_ABANDONED:
         require(attempt_is_waiting(attempt), attempt, "it was abandoned after its start");
         follow(attempt);
@@ -247,6 +349,10 @@ static void advance(struct attempt *attempt, enum attempt_event event,
         case PHASE_FOLLOWING:
             listener_add(run_watchers(attempt->call->run), &attempt->watcher);
             return;
+        case PHASE_PARSING:
+            if (!parse(attempt, event == ON_TURN, &next))
+                return;
+            break;
         case PHASE_JUDGING:
             next = judge(attempt);
             break;
@@ -277,6 +383,7 @@ void attempt_prepare(struct attempt *attempt, struct call *call, enum attempt_ki
     attempt->done = done;
     attempt->watcher.hear = run_changed;
     attempt->waiter.done = synced;
+    attempt->later.fire = take_turn;
     attempt->proposal.kind = kind;
     attempt->proposal.agent = call->token->agent;
     attempt->proposal.token = call->token;

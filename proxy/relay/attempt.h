@@ -9,6 +9,7 @@
 enum attempt_phase {
     PHASE_NEW,
     PHASE_READING, /* Its content is on its way, and a cut stops it meanwhile. */
+    PHASE_PARSING, /* Its body is hashed and parsed: a large one, on a worker. */
     PHASE_JUDGING,
     PHASE_CONSULTING, /* It waits for the inspector or the evaluator. */
     PHASE_FOLLOWING,  /* It waits for a rollover to end. */
@@ -24,6 +25,12 @@ struct attempt {
     struct proposal proposal; /* Its body must stay as it is until the attempt is done. */
     struct message_head head;
     bool follows; /* After a rollover it goes on in the successor, and takes its call along. */
+    /* Optional. Completes the proposal from the body. It may run on a worker, so it must not read
+     * what the loop changes. */
+    void (*parse)(struct attempt *attempt, struct problem *problem);
+    /* Optional. Called on the loop after that, to read from the run whatever the parser lacked.
+     * True to have `parse` called once more. */
+    bool (*look_up)(struct attempt *attempt, struct problem *problem);
     /* Optional. Called unless it is halted or held, so that the owner's own writes share its
      * commit. `entry` is NULL if it makes none, and is valid only during the call. */
     void (*appended)(struct attempt *attempt, const struct shaped_entry *entry);
@@ -41,6 +48,11 @@ struct attempt {
     struct consulted consulted;
     struct listener watcher;
     struct waiter waiter;
+    struct job job;
+    struct timer later; /* It waits for a turn of the loop that has time for it. */
+    bool unparsed;      /* Its body is only hashed, because it is refused whatever that says. */
+    bool looked_up;     /* The parser is reading it a second time. */
+    bool committed;
 };
 
 /* Makes it an attempt by the call's agent, with the body of the call's request. */

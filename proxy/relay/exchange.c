@@ -16,6 +16,8 @@ enum {
 struct exchange {
     struct reply reply;
     struct attempt request;
+    const struct tool_server *server; /* NULL for a message to an agent. */
+    bool parsed;           /* The adapter has read the request, so all that is left is to map it. */
     struct mapped *mapped; /* The action of a tool call, for an agent that intents concern. */
     struct timer departure;
     max_align_t adapter_state[];
@@ -45,28 +47,36 @@ static void reply_done(struct attempt *attempt)
                   fetch->body.len > 0 ? fetch_header(fetch, "Content-Type") : NULL, &fetch->body);
 }
 
+static void parse_reply(struct attempt *attempt, struct problem *problem)
+{
+    struct reply *reply = CONTAINER_OF(attempt, struct reply, attempt);
+    struct buf *body = &reply->fetch.body;
+    struct buf replacement = {0};
+
+    if (adapter_read_reply(&reply->relayed, body, &attempt->proposal, &replacement, problem) &&
+        replacement.len > 0) {
+        buf_free(body);
+        *body = replacement;
+    } else {
+        buf_free(&replacement);
+    }
+}
+
 static void judge_reply(struct reply *reply)
 {
     struct fetch *fetch = &reply->fetch;
     struct problem problem = fetch->problem;
-    struct buf replacement = {0};
 
     request_wait(reply->attempt.call->request, NULL, false);
-    if (problem.kind != PROBLEM_NONE || !reply_read_head(reply, &problem) ||
-        !adapter_read_reply(&reply->relayed, &fetch->body, &reply->attempt.proposal, &replacement,
-                            &problem)) {
-        buf_free(&replacement);
+    if (reply->relayed.adapter->read_reply != NULL)
+        reply->attempt.parse = parse_reply;
+    if (problem.kind != PROBLEM_NONE || !reply_read_head(reply, &problem))
         attempt_abandon(&reply->attempt, &problem);
-    } else if (fetch->body.len == 0 && channel_treatment(reply->relayed.peer, CHANNEL_EMPTY_REPLY,
-                                                         "status") == UNRECORDED) {
+    else if (fetch->body.len == 0 &&
+             channel_treatment(reply->relayed.peer, CHANNEL_EMPTY_REPLY, "status") == UNRECORDED)
         request_reply(reply->attempt.call->request, fetch->status, NULL, NULL);
-    } else {
-        if (replacement.len > 0) {
-            buf_free(&fetch->body);
-            fetch->body = replacement;
-        }
+    else
         attempt_start(&reply->attempt);
-    }
 }
 
 /* A reply that a cut has stopped waits for the disk, and its fetch may go on meanwhile. */
@@ -165,7 +175,7 @@ static void request_done(struct attempt *attempt)
 
 /* A plain call goes by its method. Its arguments are written as JSON, because stored holds know
  * the call by the digest of that text. */
-static void map_action(struct exchange *exchange, const cJSON *actions, struct problem *problem)
+static void map_action(struct exchange *exchange, struct problem *problem)
 {
     const struct relayed *relayed = &exchange->reply.relayed;
     const struct request *request = relayed->call->request;
@@ -188,12 +198,31 @@ static void map_action(struct exchange *exchange, const cJSON *actions, struct p
         arguments = span_parse(&text, problem);
     }
     exchange->mapped = mapping_apply(
-        actions, proposal->tool, relayed->call_name != NULL ? relayed->call_name : request->method,
-        arguments, problem);
+        exchange->server->actions, proposal->tool,
+        relayed->call_name != NULL ? relayed->call_name : request->method, arguments, problem);
     if (exchange->mapped != NULL)
         proposal->action = &exchange->mapped->action;
     buf_free(&path);
     buf_free(&text);
+}
+
+static void parse_request(struct attempt *attempt, struct problem *problem)
+{
+    struct exchange *exchange = CONTAINER_OF(attempt, struct exchange, request);
+    struct relayed *relayed = &exchange->reply.relayed;
+
+    if (exchange->parsed)
+        map_action(exchange, problem);
+    else
+        relayed->adapter->read_request(relayed, &attempt->proposal, problem);
+    exchange->parsed = true;
+}
+
+static bool needs_mapping(struct attempt *attempt, struct problem *problem)
+{
+    (void)problem;
+    return attempt->proposal.kind == ATTEMPT_TOOL_CALL && attempt->proposal.action == NULL &&
+           intents_concern(intents_of(attempt->call->run), attempt->proposal.agent);
 }
 
 static void clean_up(struct call *call)
@@ -226,6 +255,7 @@ static void start(struct call *call, const struct upstream *upstream, enum peer_
 
     if (exchange == NULL)
         return;
+    exchange->server = server;
     exchange->departure.fire = departed;
     relayed = &exchange->reply.relayed;
     *relayed = (struct relayed){call,
@@ -248,11 +278,13 @@ static void start(struct call *call, const struct upstream *upstream, enum peer_
         call_fail(call);
         return;
     }
-    if (adapter->read_request != NULL)
-        adapter->read_request(relayed, proposal, problem);
-    if (server != NULL && proposal->kind == ATTEMPT_TOOL_CALL && problem->kind == PROBLEM_NONE &&
-        intents_concern(intents_of(call->run), proposal->agent))
-        map_action(exchange, server->actions, problem);
+    if (adapter->begin != NULL)
+        adapter->begin(relayed, proposal, problem);
+    exchange->parsed = adapter->read_request == NULL;
+    if (!exchange->parsed || needs_mapping(&exchange->request, problem)) {
+        exchange->request.parse = parse_request;
+        exchange->request.look_up = needs_mapping;
+    }
     if (problem->kind == PROBLEM_NONE)
         attempt_start(&exchange->request);
     else

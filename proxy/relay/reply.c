@@ -5,6 +5,13 @@
 #include <string.h>
 #include <strings.h>
 
+static bool look_up(struct attempt *attempt, struct problem *problem)
+{
+    const struct relayed *relayed = &CONTAINER_OF(attempt, struct reply, attempt)->relayed;
+
+    return relayed->adapter->look_up(relayed, problem);
+}
+
 void reply_prepare(struct reply *reply, const struct attempt *request,
                    void (*done)(struct attempt *attempt))
 {
@@ -16,6 +23,8 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
     attempt_prepare(attempt, request->call, handshake ? ATTEMPT_SESSION_REPLY : ATTEMPT_TOOL_RESULT,
                     done);
     attempt->follows = true;
+    if (reply->relayed.adapter->look_up != NULL)
+        attempt->look_up = look_up;
     attempt->proposal.body = &reply->fetch.body;
     if (reply->relayed.listens && asked->kind == ATTEMPT_TOOL_CALL)
         attempt->proposal.tool = asked->tool;

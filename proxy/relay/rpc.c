@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    MOST_ID_BYTES = 64 * 1024 /* A refusal repeats the id, on the loop. */
+};
+
 struct rpc rpc_read(struct span message, struct problem *problem)
 {
     struct span found[6];
@@ -16,6 +20,8 @@ struct rpc rpc_read(struct span message, struct problem *problem)
     rpc = (struct rpc){found[0], found[1], found[2], found[3], found[4]};
     if (rpc.id.at != NULL && strchr("\"-0123456789", *rpc.id.at) == NULL)
         problem_set(problem, PROBLEM_INVALID_REQUEST, "\"id\" must be a string or a number");
+    if (rpc.id.len > MOST_ID_BYTES)
+        problem_set(problem, PROBLEM_INVALID_REQUEST, "\"id\" may have %d bytes", MOST_ID_BYTES);
     if (rpc.params.at != NULL && !span_is(rpc.params, '{'))
         problem_set(problem, PROBLEM_INVALID_REQUEST, "\"params\" must be an object");
     if ((rpc.method.at != NULL) + (rpc.result.at != NULL) + (rpc.error.at != NULL) != 1)

@@ -8,6 +8,7 @@
 
 enum {
     BACKLOG_BYTES = 64 * 1024,
+    STEPS_AT_ONCE = 64,   /* Of reading, as through a flood of blank lines. */
     KEEP_ALIVE_MS = 4000, /* Some HTTP clients give up after five silent seconds by default. */
 };
 
@@ -26,6 +27,7 @@ struct stream {
     bool advancing; /* An attempt can be done at once, so this keeps its calls from nesting. */
     struct problem interruption; /* The client has left, or the proxy is stopping. */
     struct timer keep_alive;
+    struct timer later; /* It reads on in a turn of the loop that has time for that. */
 };
 
 static struct request *request_of(const struct stream *stream)
@@ -136,24 +138,20 @@ static void attempt_done(struct attempt *attempt)
     stream_advance(stream);
 }
 
-static void judge_event(struct stream *stream, struct problem *problem)
+static void parse_event(struct attempt *attempt, struct problem *problem)
 {
-    struct reply *reply = stream->reply;
-    struct buf *event = &stream->reader.event;
+    struct reply *reply = CONTAINER_OF(attempt, struct reply, attempt);
+    struct buf *event = &reply->stream->reader.event;
     struct buf data = {0}, replacement = {0};
 
-    if (reply->relayed.adapter->read_reply != NULL)
-        event_data(event, &data);
-    if (adapter_read_reply(&reply->relayed, &data, &reply->attempt.proposal, &replacement,
-                           problem) &&
+    event_data(event, &data);
+    if (adapter_read_reply(&reply->relayed, &data, &attempt->proposal, &replacement, problem) &&
         replacement.len > 0)
         event_replace_data(event, &replacement);
     buf_free(&data);
     buf_free(&replacement);
     if (event->failed)
         problem_no_memory(problem);
-    if (problem->kind == PROBLEM_NONE)
-        attempt_start(&reply->attempt);
 }
 
 /* Reads up to the end of an event, and starts its attempt. False when there is nothing to read. */
@@ -181,7 +179,7 @@ static bool read_on(struct stream *stream, struct problem *problem)
                                step == EVENT_COMPLETE ? "event" : "keep-alive") == REBUILT)
         drop_event(stream);
     else
-        judge_event(stream, problem);
+        attempt_start(&stream->reply->attempt);
     return true;
 }
 
@@ -195,9 +193,15 @@ void stream_advance(struct stream *stream)
     if (stream->advancing || attempt->phase == PHASE_ENDED)
         return;
     stream->advancing = true;
-    while (attempt_is_waiting(attempt) && problem.kind == PROBLEM_NONE && !dry &&
-           request_stream_backlog(request_of(stream)) < BACKLOG_BYTES)
+    for (unsigned steps = 1; attempt_is_waiting(attempt) && problem.kind == PROBLEM_NONE && !dry &&
+                             request_stream_backlog(request_of(stream)) < BACKLOG_BYTES;
+         steps++) {
+        if (steps % STEPS_AT_ONCE == 0 && !loop_has_time()) {
+            timer_start(&stream->later, 0);
+            break;
+        }
         dry = !read_on(stream, &problem);
+    }
     if (attempt_is_waiting(attempt)) {
         if (dry && fetch->ended)
             problem = fetch->problem;
@@ -209,6 +213,11 @@ void stream_advance(struct stream *stream)
     stream->advancing = false;
     if (finished || attempt->phase == PHASE_STOPPED)
         end(stream);
+}
+
+static void read_later(struct timer *timer)
+{
+    stream_advance(CONTAINER_OF(timer, struct stream, later));
 }
 
 void stream_start(struct reply *reply)
@@ -225,9 +234,12 @@ void stream_start(struct reply *reply)
     reply->stream = stream;
     stream->reply = reply;
     stream->keep_alive.fire = keep_alive;
+    stream->later.fire = read_later;
     timer_start(&stream->keep_alive, KEEP_ALIVE_MS);
     request_wait(attempt->call->request, interrupted, false);
     attempt->done = attempt_done;
+    if (reply->relayed.adapter->read_reply != NULL)
+        attempt->parse = parse_event;
     attempt->proposal.body = &stream->reader.event;
     if (attempt->proposal.kind != ATTEMPT_REPLY) {
         stream->phase = STREAM_HEAD_JUDGED;
@@ -243,6 +255,7 @@ void stream_free(struct stream *stream)
 {
     if (stream != NULL) {
         timer_stop(&stream->keep_alive);
+        timer_stop(&stream->later);
         drop_event(stream);
     }
     free(stream);

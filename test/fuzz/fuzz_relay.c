@@ -90,7 +90,10 @@ static void read_reply(struct relayed *relayed, const struct buf *reply, unsigne
     relayed->status = status;
     if (relayed->adapter->read_head != NULL)
         relayed->adapter->read_head(relayed, &proposal);
-    if (adapter_read_reply(relayed, reply, &proposal, &replacement, &problem)) {
+    while (adapter_read_reply(relayed, reply, &proposal, &replacement, &problem) &&
+           relayed->adapter->look_up != NULL && relayed->adapter->look_up(relayed, &problem))
+        buf_clear(&replacement);
+    if (problem.kind == PROBLEM_NONE) {
         CHECK(replacement.len == 0 || is_json(&replacement));
         passes(relayed, &proposal, STOP_STREAM);
     } else {
@@ -123,7 +126,9 @@ static void relay(struct run *run, const struct adapter *adapter, struct buf *pa
     call->path.parameters[1][0] = a2a ? 'b' : 't';
     relayed.url = relayed.upstream.url;
     stage_headers(&relayed.headers, parts[HEADERS].data);
-    adapter->read_request(&relayed, &proposal, &call->problem);
+    adapter->begin(&relayed, &proposal, &call->problem);
+    if (call->problem.kind == PROBLEM_NONE)
+        adapter->read_request(&relayed, &proposal, &call->problem);
     CHECK(relayed.body == &parts[BODY] || relayed.body->len == 0 || is_json(relayed.body));
     if (call->problem.kind != PROBLEM_NONE) {
         check_wording(&relayed, STOP_REQUEST, &call->problem);

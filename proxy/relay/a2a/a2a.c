@@ -64,6 +64,8 @@ struct a2a {
     } dialect;
     const struct operation *operation;
     struct span id;
+    const char *version; /* "0" or "1" if the request names its version, and else NULL. */
+    struct problem query_flaw;
 };
 
 /* Where the path begins to name a REST operation, as leniently as any server could see one. */
@@ -111,14 +113,27 @@ static struct span read_rpc(struct relayed *relayed, struct problem *problem)
     return rpc.params;
 }
 
-static bool is_old_rest(const struct relayed *relayed, const char *path, const char *part)
+static void begin(struct relayed *relayed, struct proposal *out, struct problem *problem)
 {
+    const struct request *request = relayed->call->request;
     const char *version = headers_find(&relayed->headers, "A2A-Version");
+    struct a2a *a2a = relayed->state;
 
+    (void)out;
+    (void)problem;
     if (version == NULL)
-        version = request_parameter(relayed->call->request, "A2A-Version");
-    return version != NULL ? version[0] == '0'
-                           : part - path >= 3 && strncmp(part - 3, "/v1", 3) == 0;
+        version = request_parameter(request, "A2A-Version");
+    if (version != NULL)
+        a2a->version = version[0] == '0' ? "0" : "1";
+    request_knows_parameters(request,
+                             WORDS("A2A-Version", "historyLength", "history_length", "tenant"),
+                             &a2a->query_flaw);
+}
+
+static bool is_old_rest(const struct a2a *a2a, const char *path, const char *part)
+{
+    return a2a->version != NULL ? a2a->version[0] == '0'
+                                : part - path >= 3 && strncmp(part - 3, "/v1", 3) == 0;
 }
 
 static struct span read_rest(struct relayed *relayed, const char *path, char *part,
@@ -144,7 +159,7 @@ static struct span read_rest(struct relayed *relayed, const char *path, char *pa
                     "a JSON-RPC request cannot go to a REST path");
     if (a2a->operation == NULL || problem->kind != PROBLEM_NONE)
         return body;
-    a2a->dialect = is_old_rest(relayed, path, part) ? OLD_REST : REST;
+    a2a->dialect = is_old_rest(a2a, path, part) ? OLD_REST : REST;
     if (a2a->operation->action == TASK) {
         part[strlen(part) - strlen(strchr(a2a->operation->path, '*') + 1)] = '\0';
         proposal_add_id(out, ID_USED, BINDING_TASK, part + strlen("/tasks/"));
@@ -159,9 +174,9 @@ static void read_operation(struct relayed *relayed, struct span params, struct p
     const struct operation *operation = a2a->operation;
 
     if (channel_treatment(relayed->peer, CHANNEL_CALLER_METHOD, operation->name) == ENTRY) {
-        if (request_knows_parameters(
-                relayed->call->request,
-                WORDS("A2A-Version", "historyLength", "history_length", "tenant"), problem))
+        if (a2a->query_flaw.kind != PROBLEM_NONE)
+            *problem = a2a->query_flaw;
+        else
             a2a_read_params(params, operation->action == TASK && a2a->dialect == JSON_RPC, out,
                             problem);
     } else if (operation->action == PUSH) {
@@ -291,6 +306,7 @@ static void word(const struct relayed *relayed, enum stop stop, const struct pro
 
 const struct adapter a2a_adapter = {
     .state_size = sizeof(struct a2a),
+    .begin = begin,
     .read_request = read_request,
     .read_reply = read_reply,
     .word = word,

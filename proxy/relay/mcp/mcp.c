@@ -43,7 +43,7 @@ static void propose(struct relayed *relayed, enum treatment treatment, const cha
     out->kind = ATTEMPT_SESSION;
     out->unrecorded_bytes = bytes > LEAST_RATIONED_BYTES ? bytes : LEAST_RATIONED_BYTES;
     if (treatment == RATIONED_OR_REBUILT &&
-        (bytes > UNRECORDED_MOST_BYTES || run_isolates(relayed->call->run, out->agent)) &&
+        (bytes > UNRECORDED_MOST_BYTES || ((struct mcp *)relayed->state)->isolated) &&
         mcp_rebuild(relayed, params, problem)) {
         out->kind = ATTEMPT_BARE_SESSION;
         out->unrecorded_bytes = LEAST_RATIONED_BYTES;
@@ -141,12 +141,13 @@ static void read_answer(struct relayed *relayed, const struct rpc *rpc, struct p
             prompts[i], (struct span){0}, out, problem);
 }
 
-static void read_message(struct relayed *relayed, struct proposal *out, struct problem *problem)
+static void read_request(struct relayed *relayed, struct proposal *out, struct problem *problem)
 {
-    const struct rpc rpc = rpc_read(span_parse(relayed->body, problem), problem);
+    struct rpc rpc;
 
-    /* Under another type or charset, the server could read other text than the gates did. */
-    relayed->content_type = JSON_MEDIA_TYPE;
+    if (strcmp(relayed->call->request->method, "POST") != 0)
+        return;
+    rpc = rpc_read(span_parse(relayed->body, problem), problem);
     if (problem->kind != PROBLEM_NONE)
         return;
     if (rpc.method.at == NULL) {
@@ -157,8 +158,9 @@ static void read_message(struct relayed *relayed, struct proposal *out, struct p
     read_call(relayed, &rpc, out, problem);
 }
 
-static void read_request(struct relayed *relayed, struct proposal *out, struct problem *problem)
+static void begin(struct relayed *relayed, struct proposal *out, struct problem *problem)
 {
+    const struct run *run = relayed->call->run;
     const struct request *request = relayed->call->request;
     const char *origin = request_header(request, "Origin");
     const char *session = headers_find(&relayed->headers, SESSION_HEADER);
@@ -166,6 +168,9 @@ static void read_request(struct relayed *relayed, struct proposal *out, struct p
     struct mcp *mcp = relayed->state;
 
     mcp->stateless = version != NULL && strcmp(version, FIRST_STATELESS_VERSION) >= 0;
+    mcp->isolated = run_isolates(run, out->agent);
+    mcp->attests_documents =
+        run_header(run)->has_snapshot_root || run_claims(run)[CLAIM_RETRIEVAL_ATTESTED];
     relayed->listens = strcmp(request->method, "GET") == 0;
     if (session != NULL)
         proposal_add_id(out, ID_USED, BINDING_SESSION, session);
@@ -176,7 +181,8 @@ static void read_request(struct relayed *relayed, struct proposal *out, struct p
             problem, PROBLEM_INVALID_PATH,
             "an MCP server has one URL: put any path or query in its \"url\", and none here");
     else if (strcmp(request->method, "POST") == 0)
-        read_message(relayed, out, problem);
+        relayed->content_type =
+            JSON_MEDIA_TYPE; /* Under another, a server could read other text. */
     else if (!relayed->listens && strcmp(request->method, "DELETE") != 0)
         problem_set(problem, PROBLEM_METHOD_NOT_ALLOWED,
                     "an MCP server takes GET, POST and DELETE");
@@ -245,6 +251,12 @@ static void word(const struct relayed *relayed, enum stop stop, const struct pro
     }
 }
 
+static bool look_up(const struct relayed *relayed, struct problem *problem)
+{
+    return listing_look_up(&((struct mcp *)relayed->state)->listing, relayed,
+                           is_in_session(relayed), problem);
+}
+
 static void clean_up(struct relayed *relayed)
 {
     struct mcp *mcp = relayed->state;
@@ -252,13 +264,16 @@ static void clean_up(struct relayed *relayed)
     buf_free(&mcp->method);
     buf_free(&mcp->tool);
     buf_free(&mcp->rebuilt);
+    listing_clear(&mcp->listing);
 }
 
 const struct adapter mcp_adapter = {
     .state_size = sizeof(struct mcp),
+    .begin = begin,
     .read_request = read_request,
     .read_head = mcp_read_head,
     .read_reply = mcp_read_reply,
+    .look_up = look_up,
     .word = word,
     .clean_up = clean_up,
 };

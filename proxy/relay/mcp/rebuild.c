@@ -45,7 +45,7 @@ static void emit_client(struct buf *out, const char *key)
 static void write_body(struct mcp *mcp, struct span version, struct span capabilities,
                        struct problem *problem)
 {
-    static uint64_t last_id;
+    static _Atomic uint64_t last_id;
     struct buf *out = &mcp->rebuilt;
     struct buf asked = {0};
 

@@ -2,11 +2,9 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
-#include "proxy/gate/gate.h"
 #include "proxy/http/headers.h"
 #include "proxy/relay/mcp/tasks.h"
 #include "proxy/relay/rpc.h"
-#include "proxy/run/policy.h"
 #include "verifier/base/base64.h"
 
 /* The members of a result that Cordon reads. */
@@ -84,7 +82,6 @@ static void read_document(struct span content, bool encoded, struct proposal *ou
 static void read_result(const struct relayed *relayed, const struct span result[RESULT_COUNT],
                         struct proposal *out, struct problem *problem)
 {
-    const struct run *run = relayed->call->run;
     struct span forms[2];
 
     for (struct member prompt = {0}; span_next(result[PROMPTS], &prompt);) {
@@ -93,7 +90,7 @@ static void read_result(const struct relayed *relayed, const struct span result[
         span_pick(prompt.value, WORDS("method"), false, &rpc.method, problem);
         read_method(relayed, &rpc, CHANNEL_PEER_METHOD, out, problem);
     }
-    if (!run_header(run)->has_snapshot_root && !run_claims(run)[CLAIM_RETRIEVAL_ATTESTED])
+    if (!((const struct mcp *)relayed->state)->attests_documents)
         return;
     for (struct member item = {0}; span_next(result[CONTENTS], &item);) {
         span_pick(item.value, WORDS("text", "blob"), false, forms, problem);
@@ -102,37 +99,15 @@ static void read_result(const struct relayed *relayed, const struct span result[
     }
 }
 
-static void emit_granted(const struct relayed *relayed, struct span tools, struct buf *out,
-                         struct problem *problem)
-{
-    struct buf tool = {0};
-    struct span name;
-
-    emit_open(out, "tools", '[');
-    for (struct member item = {0}; span_next(tools, &item);) {
-        span_pick(item.value, WORDS("name"), false, &name, problem);
-        name_tool(relayed, name, &tool, problem);
-        if (gates_grant(relayed->call->run, relayed->call->token->agent, buf_text(&tool)))
-            emit_span(out, NULL, item.value);
-    }
-    emit_close(out, ']');
-    buf_free(&tool);
-}
-
 /* Lists show only what is the agent's, and no shared cache may hand them to another. The answer to
  * a rebuilt request gets the agent's own id back. */
 static void rewrite(const struct relayed *relayed, const struct rpc *rpc,
-                    const struct span result[RESULT_COUNT], struct buf *out,
-                    struct problem *problem)
+                    const struct span result[RESULT_COUNT], struct buf *out)
 {
-    const struct call *call = relayed->call;
     const struct mcp *mcp = relayed->state;
     const bool rebuilt = mcp->rebuilt.len > 0 && rpc->id.at != NULL && rpc->method.at == NULL;
-    const bool filters_tools =
-        span_is(result[TOOLS], '[') && (policy_of(call->run, call->token->agent)->tools != NULL ||
-                                        run_claims(call->run)[CLAIM_AUTHORITY_CHAIN_CHECKED]);
-    const bool filters_tasks =
-        span_is(result[TASKS], '[') && (relayed->listens || method_is(mcp, "tasks/list"));
+    const bool filters_tools = mcp->listing.lists[LIST_TOOLS].filtered;
+    const bool filters_tasks = mcp->listing.lists[LIST_TASKS].filtered;
 
     if (!rebuilt && !filters_tools && !filters_tasks && result[SCOPE].at == NULL)
         return;
@@ -146,9 +121,9 @@ static void rewrite(const struct relayed *relayed, const struct rpc *rpc,
     for (struct member member = {0};
          span_is(rpc->result, '{') && span_next(rpc->result, &member);) {
         if (filters_tools && member.value.at == result[TOOLS].at)
-            emit_granted(relayed, member.value, out, problem);
+            listing_emit(&mcp->listing, LIST_TOOLS, member.value, out);
         else if (filters_tasks && member.value.at == result[TASKS].at)
-            mcp_emit_own_tasks(relayed, member.value, out, problem);
+            listing_emit(&mcp->listing, LIST_TASKS, member.value, out);
         else if (span_key_resembles(member.key, "cacheScope"))
             emit_string(out, "cacheScope", "private");
         else
@@ -163,6 +138,30 @@ static bool answers_this_request(const struct mcp *mcp, const struct rpc *rpc)
            memcmp(rpc->id.at, mcp->id.at, mcp->id.len) == 0;
 }
 
+static void propose(const struct relayed *relayed, const struct rpc *rpc,
+                    const struct span result[RESULT_COUNT], struct proposal *out,
+                    struct problem *problem)
+{
+    struct mcp *mcp = relayed->state;
+
+    out->unasked = relayed->listens || (rpc->method.at != NULL &&
+                                        (rpc->id.at == NULL || out->kind == ATTEMPT_SESSION_REPLY));
+    if (rpc->method.at != NULL)
+        read_method(relayed, rpc,
+                    rpc->id.at != NULL ? CHANNEL_PEER_METHOD : CHANNEL_PEER_NOTIFICATION, out,
+                    problem);
+    else if (is_shared_stream(relayed) && relayed->status < 400 && !answers_this_request(mcp, rpc))
+        proposal_object(out, PROBLEM_TOOL_REFUSED,
+                        "outside a session, a result passes only in answer to its own call");
+    else if (out->kind == ATTEMPT_TOOL_RESULT && !text_matches("tasks/*", buf_text(&mcp->method)))
+        mcp_read_given_task(rpc->result, out, problem);
+    read_result(relayed, result, out, problem);
+    if (span_is(result[TOOLS], '['))
+        listing_read(&mcp->listing, LIST_TOOLS, result[TOOLS]);
+    if (span_is(result[TASKS], '[') && (relayed->listens || method_is(mcp, "tasks/list")))
+        listing_read(&mcp->listing, LIST_TASKS, result[TASKS]);
+}
+
 void mcp_read_reply(const struct relayed *relayed, struct span message, struct proposal *out,
                     struct buf *replacement, struct problem *problem)
 {
@@ -171,19 +170,9 @@ void mcp_read_reply(const struct relayed *relayed, struct span message, struct p
     const struct rpc rpc = rpc_read(message, relayed->status < 400 ? problem : &ignored);
     struct span result[RESULT_COUNT];
 
-    out->unasked = relayed->listens || (rpc.method.at != NULL &&
-                                        (rpc.id.at == NULL || out->kind == ATTEMPT_SESSION_REPLY));
-    if (rpc.method.at != NULL)
-        read_method(relayed, &rpc,
-                    rpc.id.at != NULL ? CHANNEL_PEER_METHOD : CHANNEL_PEER_NOTIFICATION, out,
-                    problem);
-    else if (is_shared_stream(relayed) && relayed->status < 400 && !answers_this_request(mcp, &rpc))
-        proposal_object(out, PROBLEM_TOOL_REFUSED,
-                        "outside a session, a result passes only in answer to its own call");
-    else if (out->kind == ATTEMPT_TOOL_RESULT && !text_matches("tasks/*", buf_text(&mcp->method)))
-        mcp_read_given_task(rpc.result, out, problem);
     span_pick(rpc.result, WORDS("tools", "tasks", "cacheScope", "contents", "inputRequests"), false,
               result, problem);
-    read_result(relayed, result, out, problem);
-    rewrite(relayed, &rpc, result, replacement, problem);
+    if (!mcp->listing.looked_up)
+        propose(relayed, &rpc, result, out, problem);
+    rewrite(relayed, &rpc, result, replacement);
 }

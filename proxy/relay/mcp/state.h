@@ -4,6 +4,7 @@
 
 #include "proxy/http/headers.h"
 #include "proxy/relay/adapter.h"
+#include "proxy/relay/mcp/listing.h"
 
 #include <string.h>
 
@@ -18,6 +19,9 @@ struct mcp {
     struct buf rebuilt; /* The body in Cordon's words, if it has been rebuilt. */
     bool understood;    /* It is known what kind of answer the client waits for. */
     bool stateless;
+    bool isolated;          /* The agent was, when its request came. */
+    bool attests_documents; /* The run journals each resource as a retrieval. */
+    struct listing listing;
 };
 
 static inline bool method_is(const struct mcp *mcp, const char *method)

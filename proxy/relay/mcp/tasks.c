@@ -1,6 +1,5 @@
 #include "proxy/relay/mcp/tasks.h"
 
-#include "journal/emit.h"
 #include "proxy/base/text.h"
 
 #include <string.h>
@@ -61,23 +60,4 @@ void mcp_read_given_task(struct span result, struct proposal *out, struct proble
     id = member_of(found[0].at == NULL && is_task ? result : found[0], "taskId", problem);
     if (span_is(id, '"') && id.len > 2)
         add_task(id, ID_GIVEN, out, problem);
-}
-
-void mcp_emit_own_tasks(const struct relayed *relayed, struct span tasks, struct buf *out,
-                        struct problem *problem)
-{
-    struct handle task = {BINDING_TOOL_TASK, relayed_peer_name(relayed), NULL,
-                          relayed->call->token->agent};
-    enum ownership owner;
-    struct buf id = {0};
-
-    emit_open(out, "tasks", '[');
-    for (struct member item = {0}; span_next(tasks, &item);) {
-        task.id = span_name(member_of(item.value, "taskId", problem), "taskId", &id, problem);
-        owner = bindings_owner(relayed->call->run, task);
-        if (owner == OWNED_BY_AGENT || (owner == OWNED_BY_NO_ONE && is_in_session(relayed)))
-            emit_span(out, NULL, item.value);
-    }
-    emit_close(out, ']');
-    buf_free(&id);
 }

@@ -16,8 +16,5 @@ void mcp_read_named_tasks(const char *method, struct span params, enum id_use us
                           struct proposal *out, struct problem *problem);
 /* Adds the task that the result of a call creates, if it does. */
 void mcp_read_given_task(struct span result, struct proposal *out, struct problem *problem);
-/* Emits the member "tasks", with only the caller's tasks of the list. */
-void mcp_emit_own_tasks(const struct relayed *relayed, struct span tasks, struct buf *out,
-                        struct problem *problem);
 
 #endif
