@@ -5,6 +5,7 @@
 #include "proxy/base/limits.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/quotas.h"
 #include "proxy/run/registry.h"
 
 #include <string.h>
@@ -14,10 +15,7 @@ void admission_leave(struct admission *admission, bool moved)
     struct call *call = &admission->call;
 
     call_release(call);
-    request_charge(call->request, NULL);
     call->request->logged.run = NULL;
-    if (admission->counted)
-        call->token->open_requests--;
     if (admission->remote != NULL)
         remote_callers_release(admission->remote, moved);
     if (call->run != NULL)
@@ -37,22 +35,17 @@ bool admission_permits(struct admission *admission, int role)
                    role_names[role]);
 }
 
-static bool within_agent_limits(struct admission *admission)
+static bool within_agent_limits(struct call *call, const struct account *account)
 {
-    struct call *call = &admission->call;
-    struct token *token = call->token;
+    /* A request that is repeated has its place already. */
+    const size_t others = account->open - (call->request->account == account);
 
-    if (!pools_disk_has_room(&call->problem))
-        return false;
-    if (token->open_requests >= limits.open_requests)
-        return PROBLEM(&call->problem, PROBLEM_TOO_MANY_OPEN,
-                       "an agent may have %zu requests open (--max-open-requests): wait for one "
-                       "to end",
-                       limits.open_requests);
-    token->open_requests++;
-    request_charge(call->request, &token->open_bytes);
-    admission->counted = true;
-    return true;
+    return pools_disk_has_room(&call->problem) &&
+           (others < limits.open_requests ||
+            PROBLEM(
+                &call->problem, PROBLEM_TOO_MANY_OPEN,
+                "an agent may have %zu requests open (--max-open-requests): wait for one to end",
+                limits.open_requests));
 }
 
 static bool is_not_revoked(struct admission *admission, struct run *run)
@@ -92,18 +85,24 @@ static void handle(struct request *request)
         call_fail(call);
 }
 
-void admit(struct admission *admission, int role)
+void admit(struct admission *admission, int role, struct account *account)
 {
     const struct route *route = admission->route;
     struct call *call = &admission->call;
+    bool admitted;
 
     call->role = role != ROLE_NONE ? (enum role)role : ROLE_AUDITOR;
-    if ((route->roles == 0 || admission_permits(admission, role)) &&
-        !stopping_refuses(call, route, role) &&
-        (route->kind == ROUTE_RELAYED ||
-         request_knows_parameters(call->request, route->query, &call->problem)) &&
-        (role != ROLE_AGENT || call->token == NULL || within_agent_limits(admission)))
-        request_accept(call->request, handle, role == ROLE_ADMIN || role == ROLE_DEFENCE);
+    if (account == NULL)
+        problem_no_memory(&call->problem);
+    admitted = account != NULL && (route->roles == 0 || admission_permits(admission, role)) &&
+               (route->kind == ROUTE_RELAYED ||
+                request_knows_parameters(call->request, route->query, &call->problem)) &&
+               (role != ROLE_AGENT || call->token == NULL || within_agent_limits(call, account));
+    if (admitted)
+        request_charge(call->request, account);
+    account_release(account);
+    if (admitted)
+        request_accept(call->request, handle);
     else
         request_fail(call->request, &call->problem);
 }
@@ -126,7 +125,8 @@ void admit_to_run(struct admission *admission, struct run *run)
             request_add_header(call->request, "Cordon-Run", run_id(run));
     }
     if (is_not_revoked(admission, run))
-        admit(admission, call->token != NULL ? (int)call->token->role : ROLE_NONE);
+        admit(admission, call->token != NULL ? (int)call->token->role : ROLE_NONE,
+              quotas_open(call, run));
     else
         request_fail(call->request, &call->problem);
 }
@@ -140,5 +140,5 @@ void admit_remote(struct admission *admission, struct remote_caller *caller)
     }
     if (admission->call.token == NULL)
         admission->call.token = &caller->token;
-    admit(admission, (int)caller->token.role);
+    admit(admission, (int)caller->token.role, account_hold(caller->account));
 }

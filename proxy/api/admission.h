@@ -11,7 +11,6 @@ struct admission {
     struct digest bearer;
     /* The call's token, when its run has been rolled over and a later run vouches for it. */
     struct token successors_token;
-    bool counted;                 /* The request counts among its token's open ones. */
     struct remote_caller *remote; /* It is held while another node owns the run. */
     struct timer pause;
     int64_t first_repeat; /* When the request was first repeated, or 0. */
@@ -20,8 +19,9 @@ struct admission {
 /* Whether the route is open to the role. If not, the call has a problem. */
 bool admission_permits(struct admission *admission, int role);
 
-/* Each of these takes over the request. The first is for a route that holds no run. */
-void admit(struct admission *admission, int role);
+/* Each of these takes over the request. The first is for a route that holds no run, and takes over
+ * the account too, which is NULL if memory ran out. */
+void admit(struct admission *admission, int role, struct account *account);
 void admit_to_run(struct admission *admission, struct run *run);
 /* Admits a request for another node's run. Takes over the caller, which is NULL if memory ran out.
  */

@@ -6,6 +6,7 @@
 #include "proxy/api/stopping.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/quotas.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/token_lookup.h"
 
@@ -25,8 +26,7 @@ struct lookup {
     struct admission *admission;
     struct job job;
     struct run_row row;
-    int role;
-    bool by_successor; /* A later run of the line gave the role. */
+    struct stored_token token;
     struct run_waiter waiter;
 };
 
@@ -68,7 +68,6 @@ static void start_over(struct timer *pause)
 
     request_wait(call->request, NULL, false);
     admission_leave(admission, true);
-    admission->counted = false;
     admission->remote = NULL;
     *call = (struct call){call->request, call->path, .token = call->token == &admin ? &admin : NULL,
                           .repeat = call->repeat};
@@ -110,16 +109,17 @@ static bool has_hopped(const struct admission *admission)
 
 /* Handles a request for a run that this node cannot take. A request hops only once: a node that
  * passed it here is told to look for the owner again. */
-static void send_elsewhere(struct admission *admission, int role, int64_t owner)
+static void send_elsewhere(struct admission *admission, const struct lookup *lookup)
 {
     if (has_hopped(admission))
         refuse_untouched(admission->call.request, PROBLEM_OWNER_UNAVAILABLE,
                          "this node does not own the run");
-    else if (lease_url_of(owner) == NULL)
+    else if (lease_url_of(lookup->row.owner) == NULL)
         call_repeat(&admission->call);
     else
-        admit_remote(admission, remote_callers_note(admission->call.path.parameters[0],
-                                                    &admission->bearer, (enum role)role, owner));
+        admit_remote(admission,
+                     remote_callers_note(admission->call.path.parameters[0], &admission->bearer,
+                                         &lookup->token, &lookup->row));
 }
 
 static void run_loaded(struct run_waiter *waiter, struct run *run, const struct fault *fault)
@@ -147,9 +147,8 @@ static void look_up(struct job *job, struct store *store)
                   lookup->row.key != 0
             : store_find_run(store, admission->call.path.parameters[0], &lookup->row, &job->fault);
 
-    if (found && lookup->role != ROLE_ADMIN)
-        (void)!token_look_up(store, &lookup->row, &admission->bearer, &lookup->role,
-                             &lookup->by_successor, &job->fault);
+    if (found && lookup->token.role != ROLE_ADMIN)
+        (void)!token_look_up(store, &lookup->row, &admission->bearer, &lookup->token, &job->fault);
 }
 
 static void looked_up(struct job *job)
@@ -159,22 +158,22 @@ static void looked_up(struct job *job)
 
     /* Only the admin learns that a run does not exist. */
     if (job->fault.kind != FAULT_NONE &&
-        (job->fault.kind != FAULT_NOT_FOUND || lookup->role == ROLE_ADMIN)) {
+        (job->fault.kind != FAULT_NOT_FOUND || lookup->token.role == ROLE_ADMIN)) {
         fail(admission, &job->fault);
-    } else if (!admission_permits(admission, lookup->role)) {
+    } else if (!admission_permits(admission, lookup->token.role)) {
         fail(admission, NULL);
     } else if (admission->route->kind < ROUTE_COLD &&
                (!lease_holds() || lease_is_foreign(lookup->row.owner))) {
-        send_elsewhere(admission, lookup->role, lookup->row.owner);
+        send_elsewhere(admission, lookup);
     } else if (admission->route->kind >= ROUTE_OWNED) {
         if (admission->route->kind == ROUTE_GLOBAL)
             memcpy(admission->call.path.parameters[0], lookup->row.run_id,
                    sizeof lookup->row.run_id);
-        admit(admission, lookup->role);
+        admit(admission, lookup->token.role, quotas_open_stored(&lookup->row, &lookup->token));
     } else {
-        if (lookup->by_successor) {
+        if (lookup->token.by_successor) {
             admission->successors_token =
-                (struct token){.digest = admission->bearer, .role = (enum role)lookup->role};
+                (struct token){.digest = admission->bearer, .role = (enum role)lookup->token.role};
             admission->call.token = &admission->successors_token;
         }
         registry_load(&lookup->row, &lookup->waiter);
@@ -194,7 +193,7 @@ static void start_lookup(struct admission *admission)
     }
     lookup->admission = admission;
     lookup->job = (struct job){.work = look_up, .done = looked_up};
-    lookup->role = admission->call.token == &admin ? ROLE_ADMIN : ROLE_NONE;
+    lookup->token.role = admission->call.token == &admin ? ROLE_ADMIN : ROLE_NONE;
     lookup->waiter.done = run_loaded;
     pools_submit(POOL_QUICK, &lookup->job);
 }
@@ -254,7 +253,8 @@ void dispatch(struct request *request)
         (route->roles != 0 && !read_bearer(admission)))
         fail(admission, NULL);
     else if (route->kind == ROUTE_GLOBAL && (route->roles == 0 || admission->call.token != NULL))
-        admit(admission, route->roles != 0 ? ROLE_ADMIN : ROLE_NONE);
+        admit(admission, route->roles != 0 ? ROLE_ADMIN : ROLE_NONE,
+              route->roles != 0 ? account_of_defence() : quotas_open_for_strangers());
     else
         locate(admission);
 }

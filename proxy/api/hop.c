@@ -204,6 +204,7 @@ void hop_start(struct call *call, int64_t owner, bool harmless)
     buf_printf(&url, "%s%s%s", request->path, request->query != NULL ? "?" : "",
                request->query != NULL ? request->query : "");
     add_headers(&hop->fetch, request);
+    fetch_charge(&hop->fetch, request->account, NULL);
     /* The owner has the timeouts, and its lease bounds the wait for an owner that has died. */
     fetch_start(&hop->fetch, &(struct fetch_plan){request->method, &url, &request->body, INT32_MAX,
                                                   answered, progressed});

@@ -2,6 +2,7 @@
 
 #include "proxy/api/routes.h"
 #include "proxy/base/tree.h"
+#include "proxy/run/quotas.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,7 @@ static void sweep(struct timer *timer)
         if (caller->holders == 0 && caller->expires <= loop_now()) {
             tree_remove(&callers.tree, caller, digest_compare);
             LIST_REMOVE(caller, link);
+            account_release(caller->account);
             free(caller);
         }
     }
@@ -59,9 +61,11 @@ struct remote_caller *remote_callers_find(const char *name, const struct digest 
 }
 
 struct remote_caller *remote_callers_note(const char *name, const struct digest *bearer,
-                                          enum role role, int64_t owner)
+                                          const struct stored_token *token,
+                                          const struct run_row *row)
 {
     struct remote_caller *fresh = calloc(1, sizeof *fresh), *caller;
+    struct account *account;
 
     if (fresh == NULL)
         return NULL;
@@ -72,8 +76,11 @@ struct remote_caller *remote_callers_note(const char *name, const struct digest 
         free(fresh);
     if (caller == NULL)
         return NULL;
-    caller->token.role = role;
-    caller->owner = owner;
+    account = quotas_open_stored(row, token);
+    account_release(caller->account);
+    caller->account = account;
+    caller->token.role = (enum role)token->role;
+    caller->owner = row->owner;
     caller->expires = loop_now() + FRESH_MS;
     caller->holders++;
     if (!callers.timer.running)

@@ -3,10 +3,11 @@
 #ifndef CORDON_PROXY_API_REMOTE_CALLERS_H
 #define CORDON_PROXY_API_REMOTE_CALLERS_H
 
-#include "proxy/run/tokens.h"
+#include "proxy/run/token_lookup.h"
 
 struct remote_caller {
-    struct token token; /* For its role and its limits. The digest is the caller's key. */
+    struct token token; /* For its role. The digest is the caller's key. */
+    struct account *account;
     int64_t owner;
 
     /* The rest is private. */
@@ -22,7 +23,8 @@ struct remote_caller *remote_callers_find(const char *name, const struct digest 
                                           unsigned roles);
 /* NULL when memory runs out. */
 struct remote_caller *remote_callers_note(const char *name, const struct digest *bearer,
-                                          enum role role, int64_t owner);
+                                          const struct stored_token *token,
+                                          const struct run_row *row);
 /* With `outdated`, the caller is not found again until it has been noted again. */
 void remote_callers_release(struct remote_caller *caller, bool outdated);
 

@@ -1,7 +1,6 @@
 #include "proxy/http/intake.h"
 
 #include "proxy/base/limits.h"
-#include "proxy/http/buffered.h"
 #include "proxy/http/framing.h"
 #include "proxy/http/internal.h"
 #include "proxy/http/traffic.h"
@@ -20,10 +19,24 @@ static bool body_fits(size_t bytes, struct problem *problem)
                    "the body is over the limit of %zu bytes (--max-body)", limits.body_bytes);
 }
 
-static bool has_room(const struct request *request, size_t more, struct problem *problem)
+/* A body of known length is charged and allocated whole, so it is never copied to grow. */
+static bool make_room(struct request *request, size_t bytes, struct problem *problem)
 {
-    return request->privileged ||
-           buffered_fits_sender(request->account != NULL ? *request->account : 0, more, problem);
+    if (bytes <= request->body_charge.bytes)
+        return true;
+    if (!buffered_take_body(&request->body_charge, request->account, bytes, problem))
+        return false;
+    if (buf_reserve(&request->body, bytes - request->body.len))
+        return true;
+    problem_no_memory(problem);
+    return false;
+}
+
+static void refuse_body(struct request *request, const struct problem *problem)
+{
+    buf_free(&request->body);
+    buffered_release(&request->body_charge);
+    request_fail(request, problem);
 }
 
 static enum MHD_Result note_header(void *framing, enum MHD_ValueKind kind, const char *name,
@@ -67,8 +80,8 @@ static enum MHD_Result after_admission(struct request *request)
         server_suspend(request);
         return MHD_YES;
     }
-    if (!request->finished && declared != SIZE_MAX && !has_room(request, declared, &problem))
-        request_fail(request, &problem);
+    if (!request->finished && declared != SIZE_MAX && !make_room(request, declared, &problem))
+        refuse_body(request, &problem);
     if (request->finished &&
         (declared > SKIPPABLE_BYTES || request_header(request, MHD_HTTP_HEADER_EXPECT) != NULL)) {
         request->unread = true;
@@ -87,19 +100,11 @@ static enum MHD_Result take_body(struct request *request, const char *bytes, siz
         request->discarded_bytes += len;
         return request->discarded_bytes <= DISCARD_BYTES ? MHD_YES : MHD_NO;
     }
-    if (body_fits(request->body.len + len, &problem) && has_room(request, len, &problem))
+    if (body_fits(request->body.len + len, &problem) &&
+        make_room(request, request->body.len + len, &problem))
         buf_add(&request->body, bytes, len);
-    if (request->account != NULL && problem.kind == PROBLEM_NONE) {
-        *request->account += len;
-        request->accounted += len;
-    }
-    if (request->body.failed)
-        problem_no_memory(&problem);
-    buffered_hold(&request->buffered, request->body.len);
-    if (problem.kind != PROBLEM_NONE) {
-        buf_free(&request->body);
-        request_fail(request, &problem);
-    }
+    else
+        refuse_body(request, &problem);
     return MHD_YES;
 }
 

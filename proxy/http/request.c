@@ -118,24 +118,32 @@ bool request_knows_parameters(const struct request *request, const char *const *
     return problem->kind == PROBLEM_NONE;
 }
 
-void request_accept(struct request *request, request_step *handle, bool privileged)
+void request_accept(struct request *request, request_step *handle)
 {
     request->handle = handle;
-    request->privileged = privileged;
     if (request->phase == REQUEST_HANDLING)
         handle(request);
     else
         server_resume(request);
 }
 
-void request_charge(struct request *request, size_t *account)
+void request_charge(struct request *request, struct account *account)
 {
-    if (request->account != NULL)
-        *request->account -= request->accounted;
-    request->account = account;
-    request->accounted = account != NULL ? request->body.len : 0;
-    if (account != NULL)
-        *account += request->accounted;
+    struct account *old = request->account;
+
+    if (old != NULL) {
+        LIST_REMOVE(request, account_link);
+        old->open--;
+        old->parent->open--;
+    }
+    if ((request->account = account_hold(account)) != NULL) {
+        LIST_INSERT_HEAD(&account->requests, request, account_link);
+        account->open++;
+        account->parent->open++;
+    }
+    buffered_hold(&request->body_charge, account, request->body_charge.bytes);
+    buffered_hold(&request->answer_charge, account, request->answer_charge.bytes);
+    account_release(old);
 }
 
 void request_wait(struct request *request, request_step *interrupt, bool patient)

@@ -7,7 +7,7 @@
 #ifndef CORDON_PROXY_HTTP_REQUEST_H
 #define CORDON_PROXY_HTTP_REQUEST_H
 
-#include "proxy/base/problem.h"
+#include "proxy/http/buffered.h"
 #include "proxy/http/loop.h"
 
 #include <stdio.h>
@@ -26,7 +26,7 @@ struct request {
     const char *path;  /* As it was sent: still percent-encoded. */
     const char *query; /* The same, without the '?'. NULL for none. */
     struct buf body;
-    size_t *account; /* From request_charge. Counts its sender's bodies, until `release`. */
+    struct account *account; /* From request_charge, and held. */
     void *owner;
     request_step *release; /* Optional. The last call, made when the request is freed. */
     /* For the log and the metrics. Each text is NULL or a constant, but `run`, which lasts until
@@ -50,9 +50,9 @@ struct request {
     struct MHD_Connection *connection; /* NULL once the library is done with it. */
     size_t declared_bytes;
     size_t discarded_bytes;
-    size_t buffered;
-    size_t accounted;
-    bool privileged;
+    struct charge body_charge;
+    struct charge answer_charge;
+    LIST_ENTRY(request) account_link;
     bool suspended;
     bool client_gone;
     bool finished;
@@ -91,11 +91,10 @@ bool request_knows_parameters(const struct request *request, const char *const *
                               struct problem *problem);
 
 /* Reads the body, then calls `handle`. If the body never arrives or is past a limit, the request is
- * released without that call. A privileged body is read even when the proxy's buffers are full.
- * One that has been read already is handled at once. */
-void request_accept(struct request *request, request_step *handle, bool privileged);
-/* Moves the body's bytes to another count of its sender's, or with NULL to none. */
-void request_charge(struct request *request, size_t *account);
+ * released without that call. One that has been read already is handled at once. */
+void request_accept(struct request *request, request_step *handle);
+/* Counts the request, its body and its answer on this account in place of any other. */
+void request_charge(struct request *request, struct account *account);
 /* While the owner waits on something slow: `interrupt` is called, from the loop, when the client
  * has left or the server is stopping. A patient wait gets some time to end by itself first. NULL
  * ends the wait. */

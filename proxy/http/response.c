@@ -1,7 +1,6 @@
 /* Answering a request: whole, from a file, or as a stream. */
 #include "proxy/http/internal.h"
 
-#include "proxy/http/buffered.h"
 #include "proxy/http/headers.h"
 #include "proxy/http/traffic.h"
 
@@ -54,7 +53,7 @@ void request_reply(struct request *request, unsigned status, const char *type, s
         response = MHD_create_response_from_buffer(taken.len, taken.data, MHD_RESPMEM_MUST_FREE);
     if (response == NULL)
         buf_free(&taken);
-    buffered_hold(&request->buffered, request->body.len + taken.len);
+    buffered_hold(&request->answer_charge, request->account, taken.len);
     set_response(request, status, type, response);
     server_finish(request);
 }
@@ -110,7 +109,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *out, size_t r
     if (request_stream_backlog(request) == 0) {
         buf_free(&request->output);
         request->output_sent = 0;
-        buffered_hold(&request->buffered, request->body.len);
+        buffered_release(&request->answer_charge);
     }
     return (ssize_t)len;
 }
@@ -137,7 +136,7 @@ void request_stream_write(struct request *request, const struct buf *text)
     }
     buf_add(&request->output, buf_text(text), text->len);
     request->output.failed |= text->failed;
-    buffered_hold(&request->buffered, request->body.len + request->output.len);
+    buffered_hold(&request->answer_charge, request->account, request->output.len);
     server_resume(request);
 }
 

@@ -3,7 +3,6 @@
 #include "proxy/http/server.h"
 
 #include "proxy/base/limits.h"
-#include "proxy/http/buffered.h"
 #include "proxy/http/handshake.h"
 #include "proxy/http/intake.h"
 #include "proxy/http/internal.h"
@@ -74,7 +73,8 @@ static void free_request(struct request *request)
         MHD_destroy_response(request->response);
     timer_stop(&request->interruption);
     LIST_REMOVE(request, link);
-    buffered_hold(&request->buffered, 0);
+    buffered_release(&request->body_charge);
+    buffered_release(&request->answer_charge);
     buf_free(&request->body);
     buf_free(&request->headers);
     buf_free(&request->output);

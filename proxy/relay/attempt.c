@@ -217,6 +217,7 @@ static void answered(void *attempt, const struct problem *problem)
 static enum attempt_phase consult(struct attempt *attempt)
 {
     const struct question question = {.run = attempt->call->run,
+                                      .account = attempt->call->request->account,
                                       .proposal = &attempt->proposal,
                                       .head = &attempt->head,
                                       .consulted = &attempt->consulted,

@@ -45,6 +45,7 @@ static void reply_done(struct attempt *attempt)
     reply_pass_headers(reply);
     request_reply(attempt->call->request, fetch->status,
                   fetch->body.len > 0 ? fetch_header(fetch, "Content-Type") : NULL, &fetch->body);
+    fetch_take(fetch); /* The answer is charged in its place. */
 }
 
 static void parse_reply(struct attempt *attempt, struct problem *problem)
@@ -137,6 +138,16 @@ static void add_headers(struct exchange *exchange)
     }
 }
 
+static void charge_reply(struct reply *reply, struct account *caller)
+{
+    struct account *replier = account_open_beside(
+        caller, reply->attempt.proposal.kind == ATTEMPT_REPLY ? ACCOUNT_REPLIER : ACCOUNT_TOOL,
+        relayed_peer_name(&reply->relayed));
+
+    fetch_charge(&reply->fetch, caller, replier);
+    account_release(replier);
+}
+
 static void forward(struct exchange *exchange)
 {
     struct reply *reply = &exchange->reply;
@@ -148,6 +159,7 @@ static void forward(struct exchange *exchange)
     attempt_announce(&exchange->request);
     reply_prepare(reply, &exchange->request, reply_done);
     add_headers(exchange);
+    charge_reply(reply, call->request->account);
     path_join(&url, relayed->url, relayed->path, call->request->query);
     fetch_start(&reply->fetch, &(struct fetch_plan){call->request->method, &url, relayed->body,
                                                     relayed->upstream.timeout_ms, fetched,

@@ -1,7 +1,6 @@
 #include "proxy/relay/stream.h"
 
 #include "proxy/base/limits.h"
-#include "proxy/http/buffered.h"
 #include "proxy/http/events.h"
 
 #include <stdlib.h>
@@ -23,7 +22,7 @@ struct stream {
     } phase;
     struct event_reader reader;
     size_t read; /* Of the fetch's body. */
-    size_t buffered;
+    struct charge charge;
     bool advancing; /* An attempt can be done at once, so this keeps its calls from nesting. */
     struct problem interruption; /* The client has left, or the proxy is stopping. */
     struct timer keep_alive;
@@ -82,7 +81,7 @@ static void keep_alive(struct timer *timer)
 static void drop_event(struct stream *stream)
 {
     buf_free(&stream->reader.event);
-    buffered_hold(&stream->buffered, 0);
+    buffered_release(&stream->charge);
 }
 
 static void send_error(struct stream *stream, const struct problem *problem)
@@ -167,13 +166,14 @@ static bool read_on(struct stream *stream, struct problem *problem)
         return fetch->body.len > 0;
     }
     step = events_read(&stream->reader, &fetch->body, &stream->read);
-    buffered_hold(&stream->buffered, event->len);
     if (event->len > limits.body_bytes)
         problem_set(problem, PROBLEM_REPLY_TOO_LARGE,
                     "an event is over the limit of %zu bytes (--max-body)", limits.body_bytes);
     else if (event->failed)
         problem_no_memory(problem);
-    else if (step == EVENT_INCOMPLETE)
+    else if (!fetch_charge_event(fetch, &stream->charge, event->len, step != EVENT_INCOMPLETE,
+                                 problem) ||
+             step == EVENT_INCOMPLETE)
         return true;
     else if (channel_treatment(stream->reply->relayed.peer, CHANNEL_STREAM_LINE,
                                step == EVENT_COMPLETE ? "event" : "keep-alive") == REBUILT)

@@ -87,9 +87,6 @@ bool call_follow(struct call *call)
     if (token == NULL || token->role != ROLE_AGENT ||
         strcmp(run_agent_name(next, token->agent), run_agent_name(old, call->token->agent)) != 0)
         return false;
-    call->token->open_requests--;
-    token->open_requests++;
-    request_charge(call->request, &token->open_bytes);
     call->token = token;
     call->run = next;
     call->request->logged.run = run_id(next);

@@ -4,16 +4,13 @@
 
 #include <stdio.h>
 
-struct stored_token {
-    int role; /* ROLE_NONE when the run has no such token. */
-    bool revoked;
-};
-
 static bool copy_token(void *context, const struct fact_key *key, const cJSON *value)
 {
     struct stored_token *token = context;
+    const char *agent = stored_string(value, "agent");
 
     (void)key;
+    snprintf(token->agent, sizeof token->agent, "%s", agent != NULL ? agent : "");
     token->role = token_stored_role(value);
     token->revoked = stored_int(value, "revokedAt", INT64_MAX) <= journal_clock_ms();
     return token->role != ROLE_NONE;
@@ -73,19 +70,20 @@ static bool ask_last_run(struct store *store, int64_t run, const char *name,
 }
 
 bool token_look_up(struct store *store, const struct run_row *row, const struct digest *digest,
-                   int *role, bool *by_successor, struct fault *fault)
+                   struct stored_token *out, struct fault *fault)
 {
     char name[DIGEST_TEXT_SIZE];
     struct stored_token token;
+    bool by_successor = false;
 
-    *role = ROLE_NONE;
-    *by_successor = false;
+    out->role = ROLE_NONE;
     if (!read_token(store, row->key, digest_format(digest, name), &token, fault) ||
-        (token.role != ROLE_AGENT && !succession_is_stored(store, row, by_successor, fault)) ||
-        (*by_successor && !ask_last_run(store, row->key, name, &token, fault)))
+        (token.role != ROLE_AGENT && !succession_is_stored(store, row, &by_successor, fault)) ||
+        (by_successor && !ask_last_run(store, row->key, name, &token, fault)))
         return false;
+    token.by_successor = by_successor;
     if (token.role == ROLE_AGENT || !token.revoked)
-        *role = token.role;
+        *out = token;
     return true;
 }
 

@@ -10,10 +10,16 @@
 
 #include "proxy/run/tokens.h"
 
-/* Sets *role, which is ROLE_NONE for a token that the run does not accept. A revoked agent's token
- * keeps its role, since its attempts are journaled. *by_successor says that a later run decided. */
+struct stored_token {
+    int role; /* ROLE_NONE for a token that the run does not accept. */
+    bool revoked;
+    bool by_successor; /* A later run of the line decided. */
+    char agent[RUN_NAME_MAX + 1];
+};
+
+/* A revoked agent's token keeps its role, since its attempts are journaled. */
 MUST_USE bool token_look_up(struct store *store, const struct run_row *row,
-                            const struct digest *digest, int *role, bool *by_successor,
+                            const struct digest *digest, struct stored_token *out,
                             struct fault *fault);
 /* Whether a run in memory has to leave the token to token_look_up. */
 bool token_needs_lookup(const struct run *run, const struct digest *digest);

@@ -5,6 +5,7 @@
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
 #include "proxy/run/component.h"
+#include "proxy/run/quotas.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -218,6 +219,11 @@ static void plan_inheritance(struct run *next, const struct run *old, struct pro
     tree_each(&old->tokens->tree, take_token, &(struct inheritance){next, old, problem});
 }
 
+static void inherit(struct run *next, struct run *old)
+{
+    account_rename_team(quotas_team(run_row(old)), quotas_team(run_row(next)));
+}
+
 static void free_state(struct run *run)
 {
     tree_free(&run->tokens->tree);
@@ -230,5 +236,6 @@ const struct component tokens_component = {
     .load = load,
     .sweep = tokens_expire,
     .plan_inheritance = plan_inheritance,
+    .inherit = inherit,
     .free = free_state,
 };

@@ -30,9 +30,6 @@ struct token {
     uint32_t agent;
     int64_t revoked_at; /* In milliseconds since 1970, or 0. Until then it is in its grace. */
     bool revoked;
-    /* These are counted here, so that a stolen token cannot crowd out the one that replaces it. */
-    size_t open_requests;
-    size_t open_bytes;
 };
 
 /* The digest of a token's text. */

@@ -1,7 +1,6 @@
 #include "proxy/transport/fetch.h"
 
 #include "proxy/base/limits.h"
-#include "proxy/http/buffered.h"
 #include "proxy/http/framing.h"
 #include "proxy/http/headers.h"
 #include "proxy/transport/curl.h"
@@ -51,6 +50,8 @@ void fetch_complete(struct fetch *fetch)
     if (fetch->status == 0 || fetch->status > 599)
         problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
                     "the upstream's answer has no status from 200 to 599");
+    if (fetch->problem.kind == PROBLEM_NONE && !fetch->streams)
+        (void)!buffered_take(&fetch->charge, fetch->caller, fetch->body.len, &fetch->problem);
     cancel(fetch);
     fetch->ended = true;
     fetch->done(fetch);
@@ -156,6 +157,25 @@ bool fetch_has_room(struct fetch *fetch)
     return !fetch->paused;
 }
 
+/* What waits for the caller to read it is the caller's, and what waits for more is the replier's.
+ */
+static struct account *payer(const struct fetch *fetch, bool waits_for_caller)
+{
+    return waits_for_caller || fetch->replier == NULL ? fetch->caller : fetch->replier;
+}
+
+void fetch_charge(struct fetch *fetch, struct account *caller, struct account *replier)
+{
+    fetch->caller = account_hold(caller);
+    fetch->replier = account_hold(replier);
+}
+
+bool fetch_charge_event(struct fetch *fetch, struct charge *charge, size_t bytes, bool whole,
+                        struct problem *problem)
+{
+    return buffered_take(charge, payer(fetch, whole), bytes, problem);
+}
+
 bool fetch_got_body(struct fetch *fetch, const char *bytes, size_t len)
 {
     fetch_note_activity(fetch);
@@ -164,11 +184,11 @@ bool fetch_got_body(struct fetch *fetch, const char *bytes, size_t len)
     if (!fetch->streams && fetch->body.len + len > limits.body_bytes)
         problem_set(&fetch->problem, PROBLEM_REPLY_TOO_LARGE,
                     "the reply is over the limit of %zu bytes (--max-body)", limits.body_bytes);
-    else if (buffered_fits(len, &fetch->problem))
+    else if (buffered_take(&fetch->charge, payer(fetch, fetch->streams), fetch->body.len + len,
+                           &fetch->problem))
         buf_add(&fetch->body, bytes, len);
     if (fetch->body.failed)
         problem_no_memory(&fetch->problem);
-    buffered_hold(&fetch->buffered, fetch->body.len);
     return fetch->problem.kind == PROBLEM_NONE;
 }
 
@@ -223,7 +243,7 @@ void fetch_start(struct fetch *fetch, const struct fetch_plan *plan)
 void fetch_take(struct fetch *fetch)
 {
     buf_free(&fetch->body);
-    buffered_hold(&fetch->buffered, 0);
+    buffered_release(&fetch->charge);
     if (!fetch->paused || fetch->transport == NULL)
         return;
     fetch->paused = false;
@@ -240,7 +260,9 @@ void fetch_end(struct fetch *fetch)
 {
     cancel(fetch);
     buf_free(&fetch->headers);
-    buffered_hold(&fetch->buffered, 0);
+    buffered_release(&fetch->charge);
+    account_release(fetch->caller);
+    account_release(fetch->replier);
     buf_free(&fetch->body);
     buf_free(&fetch->reply_headers);
     *fetch = (struct fetch){0};

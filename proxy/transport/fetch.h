@@ -3,7 +3,7 @@
 #ifndef CORDON_PROXY_TRANSPORT_FETCH_H
 #define CORDON_PROXY_TRANSPORT_FETCH_H
 
-#include "proxy/base/problem.h"
+#include "proxy/http/buffered.h"
 #include "proxy/http/loop.h"
 
 #define NO_LONGER_OWNER "this node has lost its hold on the run: try again"
@@ -31,7 +31,9 @@ struct fetch {
     struct buf headers;                /* The request's, as in proxy/http/headers.h. */
     int64_t timeout_ms;
     int64_t active_at;
-    size_t buffered;
+    struct charge charge;
+    struct account *caller;
+    struct account *replier;
     struct timer timer;
     LIST_ENTRY(fetch) link; /* While it runs. */
 };
@@ -65,8 +67,14 @@ bool fetch_accepts_url(const char *url);
 
 /* Before the start. */
 void fetch_add_header(struct fetch *fetch, const char *name, const char *value);
+/* Before the start. The reply is charged to the replier while it arrives, and to the caller once it
+ * is whole. With NULL for the replier, the caller has it throughout. The fetch holds both. */
+void fetch_charge(struct fetch *fetch, struct account *caller, struct account *replier);
+/* Charges an event that is taken from the fetch's stream in the same way. */
+MUST_USE bool fetch_charge_event(struct fetch *fetch, struct charge *charge, size_t bytes,
+                                 bool whole, struct problem *problem);
 void fetch_start(struct fetch *fetch, const struct fetch_plan *plan);
-/* Empties a stream's `body`, and lets more come. */
+/* Empties `body`, and lets more of a stream come. */
 void fetch_take(struct fetch *fetch);
 /* A header of the answer, or NULL. */
 const char *fetch_header(const struct fetch *fetch, const char *name);

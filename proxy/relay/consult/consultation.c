@@ -10,7 +10,7 @@ struct consultation {
     const struct service *service;
     struct fetch fetch;
     struct buf text;
-    size_t buffered;
+    struct charge charge;
 };
 
 static void answered(struct fetch *fetch)
@@ -23,7 +23,7 @@ static void answered(struct fetch *fetch)
         consultation->service->take(question, fetch);
     question->done(question->owner, own_fault ? &fetch->problem : NULL);
     fetch_end(fetch);
-    buffered_hold(&consultation->buffered, 0);
+    buffered_release(&consultation->charge);
     buf_free(&consultation->text);
     free(consultation);
 }
@@ -39,22 +39,25 @@ bool consultation_start(const struct question *question, const struct judgement 
     const struct service *service = services[judgement->kind];
     struct buf text = {0};
     const struct upstream *upstream = service->ask(question, &text);
+    struct charge charge = {0};
     struct consultation *consultation;
     struct fetch *fetch;
 
     if (upstream == NULL)
         return false;
-    if (!buffered_fits(text.len, problem) ||
+    if (!buffered_take(&charge, question->account, text.len, problem) ||
         (consultation = calloc(1, sizeof *consultation)) == NULL) {
         problem_no_memory(problem);
+        buffered_release(&charge);
         buf_free(&text);
         return false;
     }
     consultation->question = *question;
     consultation->service = service;
     consultation->text = text;
-    buffered_hold(&consultation->buffered, text.len);
+    consultation->charge = charge;
     fetch = &consultation->fetch;
+    fetch_charge(fetch, question->account, NULL);
     upstream_authorize(upstream, fetch);
     fetch_add_header(fetch, "Content-Type", JSON_MEDIA_TYPE);
     fetch_add_header(fetch, "Cordon-Run", run_id(question->run));

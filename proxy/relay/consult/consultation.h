@@ -16,6 +16,7 @@ struct message_head {
 /* All that it points to must last until `done` is called. */
 struct question {
     struct run *run;
+    struct account *account; /* It pays for the question and the answer. */
     const struct proposal *proposal;
     const struct message_head *head;
     struct consulted *consulted; /* Gets the outcome. */

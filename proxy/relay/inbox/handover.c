@@ -32,7 +32,7 @@ struct handover {
     int64_t run;
     struct waiter waiter;
     struct job job;
-    size_t buffered;
+    struct charge charge;
     struct message_attempt *batch;
     size_t unfinished; /* Attempts of the batch, and one more while it is being started. */
     size_t next;       /* The first body that no batch has taken. */
@@ -55,7 +55,7 @@ static void finish(struct handover *handover)
         call->problem = handover->halt;
     for (size_t i = 0; i < handover->count; i++)
         buf_free(&handover->bodies[i].bytes);
-    buffered_hold(&handover->buffered, 0);
+    buffered_release(&handover->charge);
     free(handover->batch);
     free(handover);
     done(call, any);
@@ -194,6 +194,7 @@ bool handover_start(struct call *call, size_t limit, void (*done)(struct call *c
     const struct inbox_message *first = inbox_first(inbox_of(call->run, call->token->agent));
     const struct inbox_message *message = first;
     size_t count = 0, bytes = 0;
+    struct charge charge = {0};
     struct handover *handover;
 
     do {
@@ -201,12 +202,13 @@ bool handover_start(struct call *call, size_t limit, void (*done)(struct call *c
         bytes += message->bytes;
     } while (count < limit && (message = inbox_next(message)) != NULL &&
              bytes + message->bytes <= limits.body_bytes);
-    if (!buffered_fits(bytes, &call->problem))
+    if (!buffered_take(&charge, call->request->account, bytes, &call->problem))
         return false;
     if ((handover = calloc(1, sizeof *handover + count * sizeof *handover->bodies)) == NULL ||
         (handover->batch = calloc(count < BATCH_MESSAGES ? count : BATCH_MESSAGES,
                                   sizeof *handover->batch)) == NULL) {
         free(handover);
+        buffered_release(&charge);
         problem_no_memory(&call->problem);
         return false;
     }
@@ -217,7 +219,7 @@ bool handover_start(struct call *call, size_t limit, void (*done)(struct call *c
     handover->job = (struct job){.work = read_bodies, .done = bodies_read};
     for (message = first; handover->count < count; message = inbox_next(message))
         handover->bodies[handover->count++].id = message->id;
-    buffered_hold(&handover->buffered, bytes);
+    handover->charge = charge;
     queue_sync(run_queue(call->run), &handover->waiter);
     return true;
 }
