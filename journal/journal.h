@@ -3,7 +3,7 @@
  * A stored journal is the run's header, the canonical bytes of each entry, and the count and digest
  * of the last one. An entry is valid when the verifier's shape, walk and claim rules pass it, under
  * the claims that remain. Each entry is held to that twice: before it is queued, and whenever it is
- * read back to load or export the run. The journal has no rules of its own. */
+ * read back to load, check or export the run. The journal has no rules of its own. */
 #ifndef CORDON_JOURNAL_JOURNAL_H
 #define CORDON_JOURNAL_JOURNAL_H
 

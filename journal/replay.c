@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    PAGE_ENTRIES = 1024
+    PAGE_ENTRIES = 1024,
+    SLICE_BYTES = 2 * 1024 * 1024,
 };
 
 struct replay {
@@ -12,6 +13,7 @@ struct replay {
     entry_visitor *visit;
     void *context;
     struct digest head; /* What the last entry's digest has to be. */
+    size_t bytes;
 };
 
 static bool damaged(const struct journal *journal, int64_t seq, const char *cause,
@@ -84,7 +86,7 @@ bool replay_read_entry(struct journal *journal, const struct fact *stored,
 
 static bool take_entry(void *context, const struct fact *stored, struct fault *fault)
 {
-    const struct replay *replay = context;
+    struct replay *replay = context;
     struct journal *journal = replay->journal;
     const struct shaped_entry *shaped;
     struct finding finding;
@@ -97,6 +99,7 @@ static bool take_entry(void *context, const struct fact *stored, struct fault *f
         return denied(journal, stored->key.number, &finding, fault);
     if (!walk_advance(journal->walk, shaped))
         return FAULT_NO_MEMORY(fault);
+    replay->bytes += stored->len;
     return replay->visit(replay->context, shaped, fault);
 }
 
@@ -111,16 +114,18 @@ static bool take_head(void *context, const struct fact *stored, struct fault *fa
     return true;
 }
 
-bool replay_entries(struct journal *journal, struct store *store, int64_t entries,
-                    entry_visitor *visit, void *context, struct fault *fault)
+bool replay_slice(struct journal *journal, struct store *store, int64_t entries,
+                  entry_visitor *visit, void *context, struct fault *fault)
 {
     const struct run_row *row = &journal->queue.row;
-    struct replay replay = {journal, visit, context, row->head};
+    struct replay replay = {journal, visit, context, row->head, 0};
     struct finding finding;
 
-    for (int64_t from = 0; from < entries; from += PAGE_ENTRIES) {
+    for (int64_t from; (from = walk_count(journal->walk)) < entries;) {
         int64_t to = entries - from < PAGE_ENTRIES ? entries : from + PAGE_ENTRIES;
 
+        if (replay.bytes >= SLICE_BYTES)
+            return true;
         if (!store_read_entries(store, row->key, from, to, take_entry, &replay, fault))
             return false;
         if (walk_count(journal->walk) != to)
@@ -134,4 +139,14 @@ bool replay_entries(struct journal *journal, struct store *store, int64_t entrie
         return damaged(journal, entries - 1, "its digest is not the one that was recorded", fault);
     return walk_check_claims(journal->walk, &journal->header.claims, NULL, &finding) == RULE_NONE ||
            denied(journal, entries - 1, &finding, fault);
+}
+
+bool replay_entries(struct journal *journal, struct store *store, int64_t entries,
+                    entry_visitor *visit, void *context, struct fault *fault)
+{
+    do {
+        if (!replay_slice(journal, store, entries, visit, context, fault))
+            return false;
+    } while (walk_count(journal->walk) < entries);
+    return true;
 }

@@ -74,6 +74,10 @@
 #define FACT_SAFEGUARD "safeguard"
 /* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
 #define FACT_SNAPSHOT "snapshot"
+/* What a replay up to one entry would give, and the pages of its lists, which are named by list and
+ * numbered. Both can be erased at any time. proxy/run/saved_state.c describes them. */
+#define FACT_SAVED_STATE "saved-state"
+#define FACT_SAVED_PAGE "saved-page"
 /* A fact of SHARED_RUN, named by the digest of all its pieces, which are numbered: raw digests. */
 #define FACT_SNAPSHOT_PART "snapshot-part"
 /* A fact of SHARED_RUN in a shared store: the private key that signs exports, as PEM. */

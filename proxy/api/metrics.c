@@ -11,6 +11,7 @@
 #include "proxy/run/lease.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/recheck.h"
 #include "proxy/run/registry.h"
 
 #include <inttypes.h>
@@ -150,6 +151,10 @@ static void add_runs(struct page *page)
 
     registry_each(count_run, &census);
     add_single(page, "cordon_runs_in_memory", "gauge", census.runs, "Runs that are loaded.");
+    add_single(page, "cordon_replayed_entries_total", "counter", registry_replayed_entries(),
+               "Entries that were replayed before their run could be used.");
+    add_single(page, "cordon_unchecked_runs", "gauge", recheck_count(),
+               "Resumed runs whose older entries are still being checked.");
     begin(page, "cordon_outages", "gauge", "Open runs in memory whose defence is out.");
     for (size_t i = 0; i < MONITOR_COUNT; i++)
         add_labelled(page, "source", monitor_names[i], census.outages[i]);

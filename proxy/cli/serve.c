@@ -44,6 +44,7 @@ static void on_signal(struct watch *watch, uint32_t events)
     log_line(LOG_INFO, "stopping");
     process.stopping = true;
     watchdog_stop();
+    registry_begin_stop();
     server_begin_stop();
 }
 
@@ -154,6 +155,14 @@ static void turn(void)
     writer_flush(pools_writer());
 }
 
+static bool has_stopped(void)
+{
+    if (!process.stopping || !server_is_done() || pools_busy())
+        return false;
+    registry_save();
+    return !pools_busy();
+}
+
 int serve_run(const struct serve_options *options)
 {
     struct fault fault = {0};
@@ -161,10 +170,8 @@ int serve_run(const struct serve_options *options)
 
     if (!started)
         log_line(LOG_ERROR, "cannot start: %s", fault.detail);
-    while (started && !(process.stopping && server_is_done() && !pools_busy())) {
+    while (started && !has_stopped()) {
         turn();
-        if (process.stopping)
-            registry_save();
         if (process.stopping && server_grace_is_over())
             fetch_stop_all(PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
     }

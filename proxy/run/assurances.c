@@ -352,6 +352,12 @@ static bool observe(struct run *run, const struct shaped_entry *shaped)
     return true;
 }
 
+static void follow_versions(struct run *run, struct keeper *keeper)
+{
+    if (keeper_restores(keeper))
+        rebind(run);
+}
+
 /* A requester cannot leave while an operator's safeguard limits a target that stays. Any other
  * safeguard only keeps its target from its requester. */
 static void plan_inheritance(struct run *next, const struct run *old, struct problem *problem)
@@ -432,6 +438,7 @@ const struct component assurances_component = {
     .agent_size = sizeof(struct safeguard *),
     .load = load,
     .observe = observe,
+    .keep = follow_versions,
     .plan_inheritance = plan_inheritance,
     .inherit = inherit,
     .free = free_state,

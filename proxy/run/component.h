@@ -8,8 +8,9 @@
 
 #include "journal/store/stored.h"
 #include "proxy/run/run.h"
+#include "proxy/run/saved_state.h"
 
-/* Every hook is optional. */
+/* Every hook is optional, but a component that has `observe` must have `keep`. */
 struct component {
     /* The run allocates the state, zeroed: `size` bytes, then `agent_size` for each agent. */
     size_t size;
@@ -21,8 +22,17 @@ struct component {
     void (*create)(struct run *run);
     /* Reads the component's facts, on a worker, before the journal is replayed. */
     bool (*load)(struct run *run, struct store *store, struct fault *fault);
-    /* Follows an entry, new or replayed. False when memory runs out. */
+    /* Follows an entry, new or replayed. A load does not replay the entries that the run's saved
+     * state covers, so this hook may first see any entry. False when memory runs out. */
     bool (*observe)(struct run *run, const struct shaped_entry *shaped);
+    /* Lists all that `observe` has built up, with keep_bytes and keep_list, in an order that only
+     * the run's settings decide. It is called on the loop to save the state, and on a worker, after
+     * `load`, to restore it. Anything else that `observe` works out must then be worked out here.
+     *
+     * State that is kept in facts is not listed. `load` has read it as of the journal's last entry,
+     * so a replayed entry must neither change it nor queue a write: it is best changed where the
+     * entry is appended, with no `observe` at all. */
+    void (*keep)(struct run *run, struct keeper *keeper);
     /* Is called once a second, and when the server stops. */
     void (*sweep)(struct run *run);
     /* Queues the component's last writes before the run is sealed. */
@@ -36,7 +46,8 @@ struct component {
      * sees `next`, and only if run_takes_over(next): `load` then leaves those facts unread. So
      * nothing may change that state in a sealed run. Agents may have other indexes in `next`. */
     void (*take_over)(struct run *next, struct run *old);
-    /* Frees what the state points to. The state may be zeroed or half made. */
+    /* Frees what the state points to. The state may be zeroed or half made. It may be called on a
+     * worker, so it must not touch a timer, another run or anything else of the loop's. */
     void (*free)(struct run *run);
 };
 

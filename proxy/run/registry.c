@@ -7,6 +7,7 @@
 #include "proxy/run/lease.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/recheck.h"
 #include "proxy/run/snapshot.h"
 #include "proxy/run/succession.h"
 
@@ -15,6 +16,7 @@
 
 enum {
     SWEEP_MS = 1000,
+    SWEPT_A_TURN = 128,
     SEALED_IDLE_MS = 5000,
     LIGHT_ITEMS = 10000,
 };
@@ -32,15 +34,14 @@ struct slot {
     struct slot_name id, alias;
     bool forgotten;
     enum {
-        SLOT_SIZING, /* In the quick pool, which loads it unless it is heavy. */
-        SLOT_LOADING,
+        SLOT_SIZING,  /* In the quick pool, which loads it unless it is heavy. */
+        SLOT_LOADING, /* In the pool of loads, where it takes turns with others, by slices. */
         SLOT_READY,
         SLOT_DROPPED, /* Found no more, and freed when the last holder lets go. */
     } state;
     size_t holders;
     int64_t idle_since;
     struct job job;
-    bool heavy;
     STAILQ_HEAD(, run_waiter) waiters;
     LIST_ENTRY(slot) link;
 };
@@ -51,6 +52,9 @@ static struct {
     void *names;
     LIST_HEAD(, slot) slots;
     struct timer timer;
+    struct slot *unswept; /* Where the sweep goes on in the next turn, or NULL. */
+    bool stopping;
+    uint64_t replayed;
     const struct registry_observer *observer;
 } registry = {.timer.fire = sweep};
 
@@ -71,6 +75,29 @@ void registry_hold(struct run *run)
     CONTAINER_OF(run, struct slot, run)->holders++;
 }
 
+static void free_run(struct job *job, struct store *store)
+{
+    (void)store;
+    run_free(&CONTAINER_OF(job, struct slot, job)->run);
+}
+
+static void free_slot(struct job *job)
+{
+    free(CONTAINER_OF(job, struct slot, job));
+}
+
+/* A run may hold millions of allocations, so a worker frees it, unless the pools may be closing. */
+static void dispose(struct slot *slot)
+{
+    slot->job = (struct job){.work = free_run, .done = free_slot};
+    if (!registry.stopping) {
+        pools_submit(POOL_LOADS, &slot->job);
+        return;
+    }
+    free_run(&slot->job, NULL);
+    free_slot(&slot->job);
+}
+
 void registry_release(struct run *run)
 {
     /* Once no one holds a run, no request can follow it, so it lets go of its successor. */
@@ -81,10 +108,8 @@ void registry_release(struct run *run)
         if (--slot->holders > 0)
             return;
         next = succession_detach(run);
-        if (slot->state == SLOT_DROPPED) {
-            run_free(run);
-            free(slot);
-        }
+        if (slot->state == SLOT_DROPPED)
+            dispose(slot);
     }
 }
 
@@ -101,6 +126,8 @@ static void drop(struct slot *slot)
 
     unname(&slot->id);
     unname(&slot->alias);
+    if (registry.unswept == slot)
+        registry.unswept = LIST_NEXT(slot, link);
     LIST_REMOVE(slot, link);
     slot->state = SLOT_DROPPED;
     registry_hold(&slot->run);
@@ -201,14 +228,20 @@ void registry_save(void)
 
 static void sweep(struct timer *timer)
 {
-    registry_save();
-    for (struct slot *slot = LIST_FIRST(&registry.slots), *next; slot != NULL; slot = next) {
-        next = LIST_NEXT(slot, link);
-        if (slot->state == SLOT_READY && is_spent(slot))
+    struct slot *slot;
+
+    if (registry.unswept == NULL)
+        registry.unswept = LIST_FIRST(&registry.slots);
+    for (int swept = 0; swept < SWEPT_A_TURN && (slot = registry.unswept) != NULL; swept++) {
+        registry.unswept = LIST_NEXT(slot, link);
+        if (slot->state != SLOT_READY)
+            continue;
+        run_sweep(&slot->run);
+        if (slot->state == SLOT_READY && !registry.stopping && is_spent(slot))
             drop(slot);
     }
     if (!LIST_EMPTY(&registry.slots))
-        timer_start(timer, SWEEP_MS);
+        timer_start(timer, registry.unswept != NULL ? 1 : SWEEP_MS);
 }
 
 static void on_commit(struct write_queue *queue, const struct change *change, const char *why_lost)
@@ -217,6 +250,7 @@ static void on_commit(struct write_queue *queue, const struct change *change, co
 
     if (change != NULL) {
         listeners_tell(&run->followers, change);
+        run_save_state(run);
         return;
     }
     log_run(LOG_ERROR, run_id(run), "a commit failed, and nothing in it passed: %s", why_lost);
@@ -239,8 +273,9 @@ static void load(struct job *job, struct store *store)
         !(lease_is_needed() ? store_claim(store, &slot->stored, slot->node, &job->fault)
                             : store_find_run(store, slot->row.run_id, &slot->stored, &job->fault)))
         return;
-    slot->heavy = slot->state == SLOT_SIZING && load_is_heavy(store, &slot->stored, &job->fault);
-    if (!slot->heavy && !run_load(&slot->run, store, &slot->stored, &job->fault))
+    if (slot->state == SLOT_SIZING && load_is_heavy(store, &slot->stored, &job->fault))
+        return;
+    if (!run_load(&slot->run, store, &slot->stored, &job->fault))
         fault_set(&job->fault, FAULT_UNAVAILABLE, "the run could not be loaded");
 }
 
@@ -252,7 +287,7 @@ static void loaded(struct job *job)
 
     if (slot->forgotten) {
         job->fault = (struct fault){FAULT_ELSEWHERE, "the run is changing hands: try again"};
-    } else if (slot->heavy) {
+    } else if (job->fault.kind == FAULT_NONE && !run_is_loaded(run)) {
         slot->state = SLOT_LOADING;
         pools_submit(POOL_LOADS, job);
         return;
@@ -274,6 +309,10 @@ static void loaded(struct job *job)
             tree_add(&registry.names, &slot->alias, text_compare);
         if (registry.observer != NULL)
             registry.observer->loaded(run);
+        registry.replayed += (uint64_t)(run_entry_count(run) - run->resumed_at);
+        run_save_state(run);
+        if (run->resumed_at > 0)
+            recheck_start(run);
     } else {
         if (job->fault.kind != FAULT_ELSEWHERE && job->fault.kind != FAULT_NOT_FOUND)
             log_run(LOG_ERROR, slot->row.run_id, "%s", job->fault.detail);
@@ -325,6 +364,17 @@ void registry_load(const struct run_row *row, struct run_waiter *waiter)
         waiter->done(waiter, &slot->run, &slot->job.fault);
     else
         STAILQ_INSERT_TAIL(&slot->waiters, waiter, link);
+}
+
+uint64_t registry_replayed_entries(void)
+{
+    return registry.replayed;
+}
+
+void registry_begin_stop(void)
+{
+    registry.stopping = true;
+    recheck_stop();
 }
 
 void registry_close(void)

@@ -40,7 +40,11 @@ void registry_release(struct run *run);
 void registry_each(void (*visit)(const struct run *run, void *context), void *context);
 /* Sweeps each run, which queues what it has left unsaved. */
 void registry_save(void);
-/* Call it when no run is held and the pools are idle. */
+/* How many entries the loads of runs have had to replay. */
+uint64_t registry_replayed_entries(void);
+/* Ends the work in the background, so that the pools can become idle. */
+void registry_begin_stop(void);
+/* Call it after that, when no run is held and the pools are idle. */
 void registry_close(void);
 
 #endif

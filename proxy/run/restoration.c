@@ -61,6 +61,12 @@ static bool observe(struct run *run, const struct shaped_entry *shaped)
     return true;
 }
 
+static void keep(struct run *run, struct keeper *keeper)
+{
+    keep_bytes(keeper, run->restoration->agents,
+               run_names(run)->count * sizeof *run->restoration->agents);
+}
+
 /* Evidence is not inherited: a restoration may cite only entries of its own journal. */
 const struct component restoration_component = {
     .size = sizeof(struct restoration),
@@ -68,4 +74,5 @@ const struct component restoration_component = {
     .configure = configure,
     .create = create,
     .observe = observe,
+    .keep = keep,
 };

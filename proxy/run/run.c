@@ -1,6 +1,7 @@
 #include "proxy/run/run.h"
 
 #include "journal/replay.h"
+#include "proxy/base/log.h"
 #include "proxy/run/component.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/succession.h"
@@ -8,12 +9,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    /* A state is saved after this many bytes of entries, or so many times its own size if that is
+     * more. The first bounds what a load replays, and the second what saving adds to a message. */
+    UNSAVED_BYTES = 1024 * 1024,
+    UNSAVED_STATES = 8,
+};
+
 struct row {
     const struct component *component;
     size_t handle; /* The offset in struct run of the pointer to its state. */
+    const char *name;
 };
 
-#define ROW(type, name) {&name##_component, offsetof(struct run, name)},
+#define ROW(type, name) {&name##_component, offsetof(struct run, name), #name},
 static const struct row rows[] = {RUN_COMPONENTS(ROW)};
 
 /* Calls one hook of each component that has it. */
@@ -61,6 +70,7 @@ static bool observe(struct run *run, const struct shaped_entry *shaped)
 {
     bool ok = true;
 
+    run->unsaved_bytes += shaped->canonical_len;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (rows[i].component->observe != NULL)
             ok &= rows[i].component->observe(run, shaped);
@@ -79,7 +89,18 @@ static bool load_settings(void *run, const struct fact_key *key, const cJSON *va
     return state_of(run, rows) == NULL && run_configure(run, value, &(struct problem){0});
 }
 
-bool run_load(struct run *run, struct store *store, const struct run_row *row, struct fault *fault)
+static void list_state(void *run, struct keeper *keeper)
+{
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (rows[i].component->observe != NULL) {
+            keep_name(keeper, rows[i].name);
+            rows[i].component->keep(run, keeper);
+        }
+    }
+}
+
+static bool load_facts(struct run *run, struct store *store, const struct run_row *row,
+                       struct fault *fault)
 {
     if (!replay_begin(&run->journal, store, row, row->entries, fault) ||
         !component_load_facts(run, store, FACT_CONFIG, load_settings, fault))
@@ -91,7 +112,56 @@ bool run_load(struct run *run, struct store *store, const struct run_row *row, s
         if (rows[i].component->load != NULL && !rows[i].component->load(run, store, fault))
             return false;
     }
-    return replay_entries(&run->journal, store, row->entries, observe_replayed, run, fault);
+    return true;
+}
+
+static bool replay(struct run *run, struct store *store, struct fault *fault)
+{
+    return replay_slice(&run->journal, store, run_row(run)->entries, observe_replayed, run, fault);
+}
+
+/* Damage that shows after a saved state may be the state's own, so only a whole replay can tell. */
+static bool start_over(struct run *run, struct store *store, const struct run_row *row,
+                       struct fault *fault)
+{
+    if (fault->kind != FAULT_DAMAGED)
+        return false;
+    log_run(LOG_WARNING, row->run_id, "the saved state is passed over: %s", fault->detail);
+    run_free(run);
+    *run = (struct run){0};
+    *fault = (struct fault){0};
+    return load_facts(run, store, row, fault) && replay(run, store, fault);
+}
+
+bool run_load(struct run *run, struct store *store, const struct run_row *row, struct fault *fault)
+{
+    if (run->journal.walk == NULL) {
+        if (!load_facts(run, store, row, fault))
+            return false;
+        if (!saved_state_read(&run->journal, store, list_state, run, fault))
+            return start_over(run, store, row, fault);
+        run->resumed_at = run_entry_count(run);
+    }
+    return replay(run, store, fault) || (run->resumed_at > 0 && start_over(run, store, row, fault));
+}
+
+bool run_is_loaded(const struct run *run)
+{
+    return run->journal.walk != NULL && run_entry_count(run) >= run_row(run)->entries;
+}
+
+void run_save_state(struct run *run)
+{
+    size_t size;
+
+    if (run->unsaved_bytes < UNSAVED_BYTES ||
+        run->unsaved_bytes < UNSAVED_STATES * run->state_bytes || run_row(run)->sealed ||
+        run->damaged)
+        return;
+    if ((size = saved_state_write(&run->journal, list_state, run)) > 0) {
+        run->state_bytes = size;
+        run->unsaved_bytes = 0;
+    }
 }
 
 void run_sweep(struct run *run)

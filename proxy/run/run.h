@@ -42,6 +42,10 @@ struct run {
     struct listeners watchers;
     struct run *giver; /* While it loads: the predecessor whose memory it will take over. */
     LIST_HEAD(, call) keyed_calls; /* The calls under way that have an idempotency key. */
+    int64_t resumed_at;            /* How many entries its load took from the saved state. */
+    size_t unsaved_bytes; /* The size of the entries that the saved state does not cover. */
+    size_t state_bytes;   /* The size of the state that it last saved. */
+    bool damaged;         /* Its stored journal does not replay, so it saves no more states. */
 };
 
 static inline const struct names *run_names(const struct run *run)
@@ -132,9 +136,14 @@ void run_save_document(struct run *run, struct buf *document);
 MUST_USE bool run_configure(struct run *run, const cJSON *settings, struct problem *problem);
 /* Queues the facts that a new run starts with, after its first entry. */
 void run_create(struct run *run);
-/* Fills a zeroed run from the store, on a worker. Call run_free whether this succeeds or not. */
+/* Fills a zeroed run from the store, on a worker, and replays one slice of what its saved state
+ * does not cover. Call it until it fails or run_is_loaded, and call run_free in either case. */
 MUST_USE bool run_load(struct run *run, struct store *store, const struct run_row *row,
                        struct fault *fault);
+bool run_is_loaded(const struct run *run);
+/* Queues the run's saved state, or the next part of a large one, if enough has been appended since
+ * the last. Call it after the load and after each commit. */
+void run_save_state(struct run *run);
 /* Does the run's periodic work: once a second, and when the server stops. */
 void run_sweep(struct run *run);
 /* Seals the run. The caller erases its inbox messages or passes them on, and wakes its requests. */

@@ -12,11 +12,14 @@ enum {
 
 struct agent_version {
     char *text;
+    char restarted[DIGEST_TEXT_SIZE]; /* Empty until a remediated restart. */
 };
 
 const char *version_of(const struct run *run, uint32_t agent)
 {
-    return run->versions[agent].text;
+    const struct agent_version *version = &run->versions[agent];
+
+    return version->restarted[0] != '\0' ? version->restarted : version->text;
 }
 
 static void read_version(struct input in, const cJSON *value, struct agent_version *out)
@@ -41,15 +44,16 @@ static void configure(struct run *run, struct input in, const cJSON *settings)
 static bool observe(struct run *run, const struct shaped_entry *shaped)
 {
     const struct entry *entry = &shaped->entry;
-    char text[DIGEST_TEXT_SIZE];
-    struct agent_version *version;
 
-    if (entry->event != EVENT_RESTART || !entry->remediated)
-        return true;
-    version = &run->versions[entry->agent];
-    free(version->text);
-    version->text = strdup(digest_format(&entry->config_after, text));
-    return version->text != NULL;
+    if (entry->event == EVENT_RESTART && entry->remediated)
+        digest_format(&entry->config_after, run->versions[entry->agent].restarted);
+    return true;
+}
+
+static void keep(struct run *run, struct keeper *keeper)
+{
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
+        keep_bytes(keeper, run->versions[agent].restarted, DIGEST_TEXT_SIZE - 1);
 }
 
 static void free_state(struct run *run)
@@ -63,5 +67,6 @@ const struct component versions_component = {
     .agent_size = sizeof(struct agent_version),
     .configure = configure,
     .observe = observe,
+    .keep = keep,
     .free = free_state,
 };

@@ -103,6 +103,10 @@ bool walk_advance(struct walk *walk, const struct shaped_entry *shaped)
     case EVENT_ASSESSMENT:
         if (!walk_remember(walk, shaped))
             return false;
+        if (entry->event == EVENT_RESTART)
+            walk->states[entry->agent].restart = shaped->digest;
+        else if (entry->witness == WITNESS_EXTERNAL)
+            walk->states[entry->agent].assessment = shaped->digest;
         break;
     case EVENT_RESTORATION:
         if (entry->admitted)

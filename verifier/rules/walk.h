@@ -29,6 +29,18 @@ MUST_USE bool walk_remember(struct walk *walk, const struct shaped_entry *shaped
 MUST_USE enum rule walk_check_claims(const struct walk *walk, const struct claims *claims,
                                      const struct entry *next, struct finding *finding);
 
+/* Adds the walk's state, in a form that only this build reads. Its size depends on the agents and
+ * the edges, and not on the entries. So of the entries that a restoration may cite, it holds only
+ * each agent's latest restart and external assessment, and it holds no write to a store. */
+void walk_save(const struct walk *walk, struct buf *out);
+/* Puts a new walk where walk_save left one with the same header. It passes nothing that the saved
+ * walk would deny, and denies more only where an entry needs what was left out. After a failure the
+ * walk can only be freed. */
+MUST_USE bool walk_resume(struct walk *walk, const char *saved, size_t len);
+/* Gives a resumed walk what was left out. `whole` has taken every entry up to the saved one or
+ * beyond, and can only be freed afterwards. False when memory runs out. */
+MUST_USE bool walk_complete(struct walk *walk, struct walk *whole);
+
 int64_t walk_count(const struct walk *walk);
 /* The last entry's digest; all zeros before the first. */
 const struct digest *walk_head(const struct walk *walk);

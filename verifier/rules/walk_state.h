@@ -37,6 +37,8 @@ struct kept_write {
 struct agent_state {
     int64_t isolated_since;
     int64_t last_admitted;
+    /* The digests of its latest restart and external assessment, or zeros. */
+    struct digest restart, assessment;
 };
 
 /* What the run-level claims are judged by. */
