@@ -7,6 +7,7 @@
 #include "proxy/run/pools.h"
 #include "proxy/run/quotas.h"
 #include "proxy/run/registry.h"
+#include "proxy/run/usage.h"
 
 #include <string.h>
 
@@ -46,6 +47,20 @@ static bool within_agent_limits(struct call *call, const struct account *account
                 &call->problem, PROBLEM_TOO_MANY_OPEN,
                 "an agent may have %zu requests open (--max-open-requests): wait for one to end",
                 limits.open_requests));
+}
+
+/* A confined agent's large body can only be denied, so it is not read once that would be throttled.
+ */
+static bool may_be_large(struct request *request, struct problem *problem)
+{
+    const struct call *call = request->owner;
+
+    if (call->run == NULL || call->role != ROLE_AGENT || !request->account->confined ||
+        run_row(call->run)->sealed ||
+        usage_has_ration(call->run, call->token->agent, RATION_DENIED, 1, problem))
+        return true;
+    usage_count_throttled(call->run, call->token->agent);
+    return false;
 }
 
 static bool is_not_revoked(struct admission *admission, struct run *run)
@@ -101,6 +116,7 @@ void admit(struct admission *admission, int role, struct account *account)
     if (admitted)
         request_charge(call->request, account);
     account_release(account);
+    call->request->may_be_large = may_be_large;
     if (admitted)
         request_accept(call->request, handle);
     else

@@ -3,6 +3,7 @@
 #include "proxy/api/handlers.h"
 #include "proxy/run/notes.h"
 #include "proxy/run/policy.h"
+#include "proxy/run/quotas.h"
 #include "proxy/run/usage.h"
 
 enum {
@@ -59,6 +60,7 @@ static void note_change(struct run *run, const char *type, const struct token *t
     emit_int(&note, "graceSeconds", grace);
     run_note_end(run, &note);
     tokens_refresh(run);
+    quotas_review(run, true);
     run_wake_all(run);
 }
 

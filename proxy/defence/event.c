@@ -6,6 +6,7 @@
 #include "proxy/intent/intent.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/notes.h"
+#include "proxy/run/quotas.h"
 
 #include <stdlib.h>
 
@@ -82,6 +83,7 @@ static bool write_all(struct defence_event *event, struct buf *answer)
         graph_change_apply(event);
         discard_messages(event->run, &event->entry.removed);
         listeners_tell(run_watchers(event->run), NULL);
+        quotas_review(event->run, false);
     }
     return true;
 }

@@ -1,6 +1,8 @@
 #include "proxy/http/intake.h"
 
 #include "proxy/base/limits.h"
+#include "proxy/http/deadlines.h"
+#include "proxy/http/disposal.h"
 #include "proxy/http/framing.h"
 #include "proxy/http/internal.h"
 #include "proxy/http/traffic.h"
@@ -24,6 +26,9 @@ static bool make_room(struct request *request, size_t bytes, struct problem *pro
 {
     if (bytes <= request->body_charge.bytes)
         return true;
+    if (bytes > SMALL_BYTES && request->body_charge.bytes <= SMALL_BYTES &&
+        request->may_be_large != NULL && !request->may_be_large(request, problem))
+        return false;
     if (!buffered_take_body(&request->body_charge, request->account, bytes, problem))
         return false;
     if (buf_reserve(&request->body, bytes - request->body.len))
@@ -34,9 +39,19 @@ static bool make_room(struct request *request, size_t bytes, struct problem *pro
 
 static void refuse_body(struct request *request, const struct problem *problem)
 {
-    buf_free(&request->body);
+    dispose_of(&request->body);
     buffered_release(&request->body_charge);
     request_fail(request, problem);
+}
+
+void intake_shed(struct request *request)
+{
+    struct problem problem = {0};
+
+    problem_set(&problem, PROBLEM_BUFFERS_FULL,
+                "the body was dropped unfinished when its sender was isolated or revoked, and "
+                "nothing was done");
+    refuse_body(request, &problem);
 }
 
 static enum MHD_Result note_header(void *framing, enum MHD_ValueKind kind, const char *name,
@@ -68,6 +83,8 @@ static enum MHD_Result send_response(struct request *request)
     request->phase = REQUEST_ANSWERED;
     if (request->response == NULL)
         return MHD_NO;
+    if (!request->streamed)
+        deadline_start(request, request->answer_bytes + 1);
     return MHD_queue_response(request->connection, request->status, request->response);
 }
 
@@ -88,6 +105,8 @@ static enum MHD_Result after_admission(struct request *request)
         return send_response(request);
     }
     request->phase = REQUEST_READING;
+    if (declared > 0)
+        deadline_start(request, 0);
     return MHD_YES;
 }
 
@@ -112,6 +131,7 @@ static enum MHD_Result after_body(struct request *request)
 {
     if (request->phase == REQUEST_READING) {
         request->phase = REQUEST_HANDLING;
+        deadline_stop(request);
         if (!request->finished)
             request->handle(request);
     }

@@ -11,5 +11,7 @@ void intake_begin(struct request *request, const char *method, request_step *adm
 /* Then at each of the library's calls, the first included, with any bytes of the body. It queues
  * the answer when there is one. */
 enum MHD_Result intake_continue(struct request *request, const char *upload, size_t *upload_len);
+/* Frees and refuses a body that is being read. */
+void intake_shed(struct request *request);
 
 #endif

@@ -10,6 +10,8 @@ void server_suspend(struct request *request);
 /* Has the library look at a suspended request again. */
 void server_resume(struct request *request);
 void server_resume_connection(struct MHD_Connection *connection);
+/* Closes the request's connection, if it has one, and throws away what the client has not read. */
+void server_drop(struct request *request);
 /* The owner is done. Frees the request if the library is too. */
 void server_finish(struct request *request);
 /* Starts the count towards an interruption, if there is cause for one. */

@@ -29,6 +29,8 @@ struct request {
     struct account *account; /* From request_charge, and held. */
     void *owner;
     request_step *release; /* Optional. The last call, made when the request is freed. */
+    /* Optional. It is asked once, before a body of over SMALL_BYTES is taken. */
+    bool (*may_be_large)(struct request *request, struct problem *problem);
     /* For the log and the metrics. Each text is NULL or a constant, but `run`, which lasts until
      * `release`. None is the client's own. */
     struct {
@@ -50,9 +52,18 @@ struct request {
     struct MHD_Connection *connection; /* NULL once the library is done with it. */
     size_t declared_bytes;
     size_t discarded_bytes;
+    size_t answer_bytes; /* Of one that is not streamed. */
     struct charge body_charge;
     struct charge answer_charge;
     LIST_ENTRY(request) account_link;
+    struct {
+        bool running;
+        bool last; /* It was cut short by request_shed. */
+        int64_t since;
+        size_t bytes;  /* Of the answer that it runs for, or 0 for the body. */
+        size_t unsent; /* How many of them a stream has yet to send. */
+        LIST_ENTRY(request) link;
+    } clock;
     bool suspended;
     bool client_gone;
     bool finished;
@@ -65,7 +76,7 @@ struct request {
     struct buf headers;
     unsigned status;
     struct MHD_Response *response;
-    struct buf output; /* A stream's unsent bytes, from `output_sent` on. */
+    struct buf output; /* The answer, or a stream's unsent bytes from `output_sent` on. */
     size_t output_sent;
     request_step *drained;
     LIST_ENTRY(request) link;
@@ -95,6 +106,9 @@ bool request_knows_parameters(const struct request *request, const char *const *
 void request_accept(struct request *request, request_step *handle);
 /* Counts the request, its body and its answer on this account in place of any other. */
 void request_charge(struct request *request, struct account *account);
+/* For a request whose account has just been confined. A large unfinished body is dropped, and
+ * refused if the client sends the rest. A large answer gets a last moment to be read. */
+void request_shed(struct request *request);
 /* While the owner waits on something slow: `interrupt` is called, from the loop, when the client
  * has left or the server is stopping. A patient wait gets some time to end by itself first. NULL
  * ends the wait. */

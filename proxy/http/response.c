@@ -1,6 +1,8 @@
 /* Answering a request: whole, from a file, or as a stream. */
 #include "proxy/http/internal.h"
 
+#include "proxy/http/deadlines.h"
+#include "proxy/http/disposal.h"
 #include "proxy/http/headers.h"
 #include "proxy/http/traffic.h"
 
@@ -50,9 +52,9 @@ void request_reply(struct request *request, unsigned status, const char *type, s
     if (body != NULL)
         *body = (struct buf){0};
     if (!taken.failed)
-        response = MHD_create_response_from_buffer(taken.len, taken.data, MHD_RESPMEM_MUST_FREE);
-    if (response == NULL)
-        buf_free(&taken);
+        response = MHD_create_response_from_buffer(taken.len, taken.data, MHD_RESPMEM_PERSISTENT);
+    request->output = taken;
+    request->answer_bytes = taken.len;
     buffered_hold(&request->answer_charge, request->account, taken.len);
     set_response(request, status, type, response);
     server_finish(request);
@@ -78,6 +80,7 @@ void request_reply_file(struct request *request, const char *type, FILE *file)
 
     if (response == NULL && fd >= 0)
         close(fd);
+    request->answer_bytes = (size_t)ftello(file);
     set_response(request, MHD_HTTP_OK, type, response);
     server_finish(request);
 }
@@ -85,6 +88,19 @@ void request_reply_file(struct request *request, const char *type, FILE *file)
 size_t request_stream_backlog(const struct request *request)
 {
     return request->output.len - request->output_sent;
+}
+
+/* A stream's clock runs until the backlog that it was started for has been sent. */
+static void time_backlog(struct request *request, size_t sent)
+{
+    if (request->clock.running && request->clock.unsent > sent) {
+        request->clock.unsent -= sent;
+        return;
+    }
+    if ((request->clock.unsent = request_stream_backlog(request)) > 0)
+        deadline_start(request, request->clock.unsent);
+    else
+        deadline_stop(request);
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *out, size_t room)
@@ -106,8 +122,9 @@ static ssize_t read_stream(void *context, uint64_t position, char *out, size_t r
     len = len < room ? len : room;
     memcpy(out, request->output.data + request->output_sent, len);
     request->output_sent += len;
+    time_backlog(request, len);
     if (request_stream_backlog(request) == 0) {
-        buf_free(&request->output);
+        dispose_of(&request->output);
         request->output_sent = 0;
         buffered_release(&request->answer_charge);
     }
@@ -137,6 +154,7 @@ void request_stream_write(struct request *request, const struct buf *text)
     buf_add(&request->output, buf_text(text), text->len);
     request->output.failed |= text->failed;
     buffered_hold(&request->answer_charge, request->account, request->output.len);
+    time_backlog(request, 0);
     server_resume(request);
 }
 

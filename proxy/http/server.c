@@ -3,6 +3,8 @@
 #include "proxy/http/server.h"
 
 #include "proxy/base/limits.h"
+#include "proxy/http/deadlines.h"
+#include "proxy/http/disposal.h"
 #include "proxy/http/handshake.h"
 #include "proxy/http/intake.h"
 #include "proxy/http/internal.h"
@@ -75,9 +77,9 @@ static void free_request(struct request *request)
     LIST_REMOVE(request, link);
     buffered_release(&request->body_charge);
     buffered_release(&request->answer_charge);
-    buf_free(&request->body);
+    dispose_of(&request->body);
     buf_free(&request->headers);
-    buf_free(&request->output);
+    dispose_of(&request->output);
     free(request);
 }
 
@@ -124,6 +126,19 @@ static struct client *client_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+void server_drop(struct request *request)
+{
+    int fd;
+
+    if (request->connection == NULL)
+        return;
+    fd = client_of(request->connection)->fd;
+    request->unread = false;
+    if (request->phase == REQUEST_ANSWERED)
+        setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    shutdown(fd, SHUT_RDWR);
+}
+
 static void client_left(struct watch *watch, uint32_t events)
 {
     struct client *client = CONTAINER_OF(watch, struct client, watch);
@@ -150,6 +165,7 @@ static void end_request(struct client *client)
         return;
     if (request->unread && !client->gone)
         linger_on(client->fd);
+    deadline_stop(request);
     client->request = NULL;
     request->connection = NULL;
     request->client_gone = true;
@@ -366,4 +382,5 @@ void server_close(void)
         MHD_stop_daemon(server.daemon);
     }
     linger_close_all();
+    disposal_finish();
 }

@@ -6,6 +6,7 @@
 #include "proxy/relay/reply.h"
 #include "proxy/relay/stream.h"
 #include "proxy/run/intents.h"
+#include "proxy/run/quotas.h"
 
 #include <strings.h>
 
@@ -138,13 +139,12 @@ static void add_headers(struct exchange *exchange)
     }
 }
 
-static void charge_reply(struct reply *reply, struct account *caller)
+static void charge_reply(struct reply *reply, const struct call *call)
 {
-    struct account *replier = account_open_beside(
-        caller, reply->attempt.proposal.kind == ATTEMPT_REPLY ? ACCOUNT_REPLIER : ACCOUNT_TOOL,
-        relayed_peer_name(&reply->relayed));
+    struct account *replier = quotas_open_replier(
+        call, reply->attempt.proposal.kind == ATTEMPT_REPLY, relayed_peer_name(&reply->relayed));
 
-    fetch_charge(&reply->fetch, caller, replier);
+    fetch_charge(&reply->fetch, call->request->account, replier);
     account_release(replier);
 }
 
@@ -159,7 +159,7 @@ static void forward(struct exchange *exchange)
     attempt_announce(&exchange->request);
     reply_prepare(reply, &exchange->request, reply_done);
     add_headers(exchange);
-    charge_reply(reply, call->request->account);
+    charge_reply(reply, call);
     path_join(&url, relayed->url, relayed->path, call->request->query);
     fetch_start(&reply->fetch, &(struct fetch_plan){call->request->method, &url, relayed->body,
                                                     relayed->upstream.timeout_ms, fetched,

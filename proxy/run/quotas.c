@@ -1,5 +1,7 @@
 #include "proxy/run/quotas.h"
 
+#include "proxy/transport/fetch.h"
+
 /* No run has these names. All sealed runs share a team, so that an agent gains little from the runs
  * that it has been in. */
 #define SEALED_TEAM "/sealed"
@@ -33,6 +35,74 @@ static struct account *open_for_agent(const struct run_row *row, const char *age
     return account_open(SEALED_TEAM, ACCOUNT_REVOKED, name);
 }
 
+static void review_agent(const struct run *run, struct account *account)
+{
+    const bool was_confined = account->confined;
+    struct request *request;
+    uint32_t agent;
+
+    if (!names_find(run_names(run), account->name, &agent))
+        return;
+    account->confined = (run_header(run)->enforced && run_isolates(run, agent)) ||
+                        tokens_agent_is_revoked(run, agent);
+    if (was_confined || !account->confined)
+        return;
+    LIST_FOREACH (request, &account->requests, account_link)
+        request_shed(request);
+    if (account->kind == ACCOUNT_REPLIER)
+        fetch_shed(account);
+}
+
+/* A revoked token's requests change accounts, so that it cannot crowd out the one that replaces it.
+ * A request may be older than the run, so its token is found again by its digest. */
+static void review_tokens(const struct run *run, struct account *account)
+{
+    for (struct request *request = LIST_FIRST(&account->requests), *next; request != NULL;
+         request = next) {
+        const struct call *call = request->owner;
+        const struct token *token =
+            call->token != NULL ? tokens_find(run, &call->token->digest) : NULL;
+        struct account *revoked;
+
+        next = LIST_NEXT(request, account_link);
+        if (token == NULL || !token->revoked)
+            continue;
+        if ((revoked = account_open_beside(account, ACCOUNT_REVOKED, account->name)) != NULL)
+            request_charge(request, revoked);
+        account_release(revoked);
+        request_shed(request);
+    }
+}
+
+void quotas_review(const struct run *run, bool tokens_changed)
+{
+    struct account *team = account_hold(account_find_team(quotas_team(run_row(run))));
+    struct account *account = team != NULL ? account_hold(LIST_FIRST(&team->members)) : NULL;
+
+    while (account != NULL) {
+        struct account *next;
+
+        if (account->kind == ACCOUNT_AGENT && tokens_changed)
+            review_tokens(run, account);
+        if (account->kind == ACCOUNT_AGENT || account->kind == ACCOUNT_REPLIER)
+            review_agent(run, account);
+        next = account_hold(LIST_NEXT(account, link));
+        account_release(account);
+        account = next;
+    }
+    account_release(team);
+}
+
+struct account *quotas_open_replier(const struct call *call, bool is_agent, const char *name)
+{
+    struct account *account = account_open_beside(call->request->account,
+                                                  is_agent ? ACCOUNT_REPLIER : ACCOUNT_TOOL, name);
+
+    if (account != NULL && is_agent)
+        review_agent(call->run, account);
+    return account;
+}
+
 struct account *quotas_open(const struct call *call, const struct run *run)
 {
     const struct token *token = call->token;
@@ -44,7 +114,7 @@ struct account *quotas_open(const struct call *call, const struct run *run)
     account = open_for_agent(run_row(run), run_agent_name(run, token->agent), token->revoked,
                              run_row(run)->sealed && !call_is_outdated(call));
     if (account != NULL && account->kind == ACCOUNT_AGENT)
-        account->confined = run_isolates(run, token->agent);
+        review_agent(run, account);
     return account;
 }
 

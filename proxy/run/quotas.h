@@ -16,5 +16,11 @@ struct account *quotas_open(const struct call *call, const struct run *run);
 /* For a caller of a run that is not in this node's memory. */
 struct account *quotas_open_stored(const struct run_row *row, const struct stored_token *token);
 struct account *quotas_open_for_strangers(void);
+/* The account of the upstream that a call is forwarded to: an agent's, or else a tool server's. */
+struct account *quotas_open_replier(const struct call *call, bool is_agent, const char *name);
+
+/* After a change of the graph or of the tokens: confines the accounts of the agents that are now
+ * isolated or revoked, and frees what they hold. */
+void quotas_review(const struct run *run, bool tokens_changed);
 
 #endif

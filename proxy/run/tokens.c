@@ -156,6 +156,7 @@ void tokens_expire(struct run *run)
         return;
     tokens_refresh(run);
     tree_each(&run->tokens->tree, finalize_item, run);
+    quotas_review(run, true);
     run_wake_all(run);
 }
 

@@ -71,6 +71,20 @@ void fetch_stop_all(enum problem_kind kind, const char *why)
         fetch_fail_soon(fetch, kind, why);
 }
 
+void fetch_shed(const struct account *replier)
+{
+    struct fetch *fetch;
+
+    if (replier->bytes <= SMALL_BYTES)
+        return;
+    LIST_FOREACH (fetch, &client.fetches, link) {
+        if (fetch->charge.account == replier && fetch->charge.bytes > SMALL_BYTES)
+            fetch_fail_soon(fetch, PROBLEM_UPSTREAM_FAILED,
+                            "the reply was dropped unfinished when its sender was isolated or "
+                            "revoked");
+    }
+}
+
 /* The receiver may have acted on a request that got no answer, and the journal shows one delivery.
  */
 bool fetch_may_send(struct fetch *fetch)

@@ -59,6 +59,8 @@ MUST_USE bool fetch_open(const char *ca_file);
 void fetch_close(void);
 /* Fails each fetch that is under way. One that has not been sent never will be. */
 void fetch_stop_all(enum problem_kind kind, const char *why);
+/* Fails each large unfinished reply that is charged to this replier. */
+void fetch_shed(const struct account *replier);
 /* From now on, `may_send` has the last word, just before each request's first byte leaves. It is
  * called from within a transport, and must change nothing. */
 void fetch_guard(bool (*may_send)(void));
