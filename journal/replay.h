@@ -15,7 +15,7 @@ MUST_USE bool replay_begin(struct journal *journal, struct store *store, const s
  * deny is FAULT_DAMAGED, and it may come to light only at the end: trust nothing until then. */
 MUST_USE bool replay_entries(struct journal *journal, struct store *store, int64_t entries,
                              entry_visitor *visit, void *context, struct fault *fault);
-/* The same from where the walk stands, but it stops after a slice of a few mebibytes, so that a
+/* The same from where the walk stands, but it stops at the first page past 2 MiB, so that a
  * long replay can share its thread. Call it until it fails or the walk has all the entries. */
 MUST_USE bool replay_slice(struct journal *journal, struct store *store, int64_t entries,
                            entry_visitor *visit, void *context, struct fault *fault);

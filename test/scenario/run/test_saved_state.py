@@ -2,6 +2,7 @@
 
 import pytest
 from harness import wait_until
+from store.test_storage import unwritable_disk
 
 pytestmark = pytest.mark.one_node
 AGENTS = [f"{number:0128}" for number in range(16)]
@@ -38,8 +39,12 @@ def test_a_cut_waits_only_for_the_last_entries(proxy):
     assert replayed_for_a_cut(proxy, run, AGENTS[1]) < MOST_REPLAYED
     wait_until(lambda: proxy.metric("cordon_runs_in_memory") == 0)
     assert replayed_for_a_cut(proxy, run, AGENTS[2]) < MOST_REPLAYED
+    with unwritable_disk(proxy):
+        run.decide(isolate=[AGENTS[3]]).expect(503, "journal_unavailable")
+    assert replayed_for_a_cut(proxy, run, AGENTS[4]) < MOST_REPLAYED
 
-    assert run.state()["edges"] == [e for e in before["edges"] if not {*e} & {*AGENTS[1:3]}]
+    cut = {AGENTS[1], AGENTS[2], AGENTS[4]}
+    assert run.state()["edges"] == [edge for edge in before["edges"] if cut.isdisjoint(edge)]
     assert run.write("restoration", agent=AGENTS[0])["admitted"]
     run.restore(AGENTS[0])
 
