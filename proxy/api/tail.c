@@ -28,6 +28,12 @@ struct tail {
     int64_t first_live; /* From this seq on, it expects bodies. */
     struct buf page;
     bool reading; /* A worker has `next` and `page`. */
+    /* Entries with bodies that are too large for the loop to write as JSON are gathered as they
+     * are. A worker has `encoding`, and turns it into `encoded`, which waits for the reader. */
+    struct buf gathered, encoding, encoded;
+    bool encodes;
+    struct charge charge;
+    struct job encoder;
     bool ending;
     struct job job;
     struct listener listener;
@@ -45,20 +51,19 @@ static void end(struct tail *tail)
     tail->ending = true;
     listener_remove(&tail->listener);
     timer_stop(&tail->keep_alive);
-    if (!tail->reading)
+    if (!tail->reading && !tail->encodes)
         request_stream_end(tail->call->request);
 }
 
-static void add_event(struct tail *tail, const struct fact *entry, const struct buf *body)
+static void add_event(struct buf *out, const struct fact *entry, const struct buf *body)
 {
-    buf_printf(&tail->page, "id: %" PRId64 "\ndata: ", entry->key.number);
-    buf_add(&tail->page, entry->value, entry->len - (body != NULL));
+    buf_printf(out, "id: %" PRId64 "\ndata: ", entry->key.number);
+    buf_add(out, entry->value, entry->len - (body != NULL));
     if (body != NULL) {
-        emit_body(&tail->page, body);
-        emit_close(&tail->page, '}');
+        emit_body(out, body);
+        emit_close(out, '}');
     }
-    buf_add_text(&tail->page, "\n\n");
-    tail->next = entry->key.number + 1;
+    buf_add_text(out, "\n\n");
 }
 
 static bool add_entry(void *context, const struct fact *entry, struct fault *fault)
@@ -66,7 +71,8 @@ static bool add_entry(void *context, const struct fact *entry, struct fault *fau
     struct tail *tail = context;
 
     (void)fault;
-    add_event(tail, entry, NULL);
+    add_event(&tail->page, entry, NULL);
+    tail->next = entry->key.number + 1;
     return tail->page.len < PAGE_BYTES;
 }
 
@@ -101,14 +107,76 @@ static void tell_of_seal(struct tail *tail)
     send_page(tail);
 }
 
+/* Each gathered entry is this, then the entry's text, then the body. */
+struct gathered {
+    int64_t seq;
+    size_t entry_len;
+    size_t body_len;
+    bool has_body;
+};
+
+static void gather(struct tail *tail, const struct fact *entry, const struct buf *body)
+{
+    const struct gathered head = {entry->key.number, entry->len, body != NULL ? body->len : 0,
+                                  body != NULL};
+
+    buf_add(&tail->gathered, &head, sizeof head);
+    buf_add(&tail->gathered, entry->value, entry->len);
+    if (body != NULL)
+        buf_add(&tail->gathered, buf_text(body), body->len);
+}
+
+static void encode(struct job *job, struct store *store)
+{
+    struct tail *tail = CONTAINER_OF(job, struct tail, encoder);
+    struct gathered head;
+
+    (void)store;
+    tail->encoded.failed = tail->encoding.failed;
+    for (size_t at = 0; at < tail->encoding.len && !tail->encoded.failed;
+         at += sizeof head + head.entry_len + head.body_len) {
+        char *entry = tail->encoding.data + at + sizeof head;
+
+        memcpy(&head, tail->encoding.data + at, sizeof head);
+        add_event(&tail->encoded, &(struct fact){{.number = head.seq}, entry, head.entry_len},
+                  head.has_body
+                      ? &(struct buf){.data = entry + head.entry_len, .len = head.body_len}
+                      : NULL);
+    }
+    buf_free(&tail->encoding);
+}
+
+static bool has_gathered(const struct tail *tail)
+{
+    return tail->encodes || tail->gathered.len + tail->encoded.len > 0 || tail->gathered.failed ||
+           tail->encoded.failed;
+}
+
+static void send_gathered(struct tail *tail)
+{
+    struct request *request = tail->call->request;
+
+    if (tail->encoded.len == 0 && !tail->encoded.failed) {
+        tail->encoding = tail->gathered;
+        tail->gathered = (struct buf){0};
+        tail->encodes = true;
+        pools_submit(POOL_BODIES, &tail->encoder);
+    } else if (request_stream_backlog(request) == 0) {
+        request_stream_give(request, &tail->encoded);
+        buffered_hold(&tail->charge, request->account, tail->gathered.len);
+    }
+}
+
 static void advance(struct tail *tail)
 {
     const struct write_queue *queue = run_queue(tail->call->run);
 
-    if (tail->reading)
+    if (tail->reading || tail->encodes)
         return;
     if (tail->ending || queue->broken || tail->call->token->revoked) {
         end(tail);
+    } else if (has_gathered(tail)) {
+        send_gathered(tail);
     } else if (tail->next < queue->committed.entries) {
         if (request_stream_backlog(tail->call->request) > 0)
             return;
@@ -144,11 +212,34 @@ static void page_read(struct job *job)
     advance(tail);
 }
 
+static void encoder_done(struct job *job)
+{
+    struct tail *tail = CONTAINER_OF(job, struct tail, encoder);
+
+    tail->encodes = false;
+    buffered_hold(&tail->charge, tail->call->request->account,
+                  tail->gathered.len + tail->encoded.len);
+    advance(tail);
+}
+
+static void add_live(struct tail *tail, const struct fact *entry, const struct buf *body)
+{
+    tail->next = entry->key.number + 1;
+    if (!has_gathered(tail) &&
+        (body == NULL || (tail->page.len + body->len <= LOOP_ENCODE_BYTES))) {
+        add_event(&tail->page, entry, body);
+        return;
+    }
+    gather(tail, entry, body);
+    buffered_hold(&tail->charge, tail->call->request->account,
+                  tail->charge.bytes + entry->len + (body != NULL ? body->len : 0));
+}
+
 static bool has_room(const struct tail *tail, const struct buf *body)
 {
     if (!tail->bodies)
         return tail->page.len < PAGE_BYTES;
-    return tail->page.len < limits.body_bytes + BODIES_BACKLOG_BYTES &&
+    return tail->page.len + tail->charge.bytes < limits.body_bytes + BODIES_BACKLOG_BYTES &&
            (body == NULL || buffered_fits(tail->page.len + body->len, &(struct problem){0}));
 }
 
@@ -163,7 +254,7 @@ static void heard(struct listener *listener, const struct change *change)
         for (size_t at = 0; change_next(change, &at, &write);) {
             if (write.what == WRITE_ENTRY && write.fact.key.number == tail->next &&
                 has_room(tail, write.attachment))
-                add_event(tail, &write.fact, tail->bodies ? write.attachment : NULL);
+                add_live(tail, &write.fact, tail->bodies ? write.attachment : NULL);
         }
         send_page(tail);
     }
@@ -194,9 +285,18 @@ static void keep_alive(struct timer *timer)
     timer_start(timer, KEEP_ALIVE_MS);
 }
 
+static void clean_up(struct call *call)
+{
+    struct tail *tail = call->state;
+
+    buf_free(&tail->gathered);
+    buf_free(&tail->encoded);
+    buffered_release(&tail->charge);
+}
+
 void tail_start(struct call *call, int64_t from, bool bodies)
 {
-    struct tail *tail = call_keep(call, sizeof *tail, NULL);
+    struct tail *tail = call_keep(call, sizeof *tail, clean_up);
 
     if (tail == NULL)
         return;
@@ -207,6 +307,7 @@ void tail_start(struct call *call, int64_t from, bool bodies)
         .bodies = bodies,
         .first_live = call->run->journal.queue.committed.entries,
         .job = {.work = read_page, .done = page_read},
+        .encoder = {.work = encode, .done = encoder_done},
         .listener.hear = heard,
         .keep_alive.fire = keep_alive,
     };

@@ -130,6 +130,8 @@ void request_stream(struct request *request, unsigned status, const char *type,
                     request_step *drained);
 /* Text that has failed breaks the stream. */
 void request_stream_write(struct request *request, const struct buf *text);
+/* The same, but takes over the text, which need not be copied if there is no backlog. */
+void request_stream_give(struct request *request, struct buf *text);
 size_t request_stream_backlog(const struct request *request);
 void request_stream_end(struct request *request);
 

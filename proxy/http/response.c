@@ -158,6 +158,17 @@ void request_stream_write(struct request *request, const struct buf *text)
     server_resume(request);
 }
 
+void request_stream_give(struct request *request, struct buf *text)
+{
+    if (request->connection != NULL && request->output.len == 0 && !request->output.failed) {
+        buf_free(&request->output);
+        request->output = *text;
+        *text = (struct buf){0};
+    }
+    request_stream_write(request, text);
+    buf_free(text);
+}
+
 void request_stream_end(struct request *request)
 {
     server_finish(request);

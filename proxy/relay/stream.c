@@ -59,12 +59,6 @@ static void send_head(struct stream *stream, bool released)
                    EVENT_STREAM_MEDIA_TYPE, drained);
 }
 
-static void send_text(struct stream *stream, const struct buf *text)
-{
-    request_stream_write(request_of(stream), text);
-    timer_start(&stream->keep_alive, KEEP_ALIVE_MS);
-}
-
 /* It keeps time by itself, because a rhythm that the upstream set would carry a message. */
 static void keep_alive(struct timer *timer)
 {
@@ -75,7 +69,8 @@ static void keep_alive(struct timer *timer)
     if (stream->phase == STREAM_HEAD_HELD)
         send_head(stream, false);
     if (stream->phase == STREAM_OPEN && request_stream_backlog(request_of(stream)) == 0)
-        send_text(stream, &(struct buf){.data = comment, .len = sizeof comment - 1});
+        request_stream_write(request_of(stream),
+                             &(struct buf){.data = comment, .len = sizeof comment - 1});
 }
 
 static void drop_event(struct stream *stream)
@@ -124,8 +119,9 @@ static void attempt_done(struct attempt *attempt)
 
     if (attempt_passed(attempt)) {
         send_head(stream, true);
+        timer_start(&stream->keep_alive, KEEP_ALIVE_MS);
         if (is_event)
-            send_text(stream, &stream->reader.event);
+            request_stream_give(request_of(stream), &stream->reader.event);
     }
     /* A refused event that no one asked for is skipped. Any other stop ends the stream. */
     if (attempt_passed(attempt) ||

@@ -14,6 +14,10 @@ enum pool {
     POOL_WRITER, /* The one that may write. Each of its jobs holds up the commits. */
 };
 
+enum {
+    LOOP_ENCODE_BYTES = 64 * 1024 /* More than this is written as JSON in POOL_BODIES. */
+};
+
 /* Needs the loop. Borrows the store's place. Call pools_close whether this succeeds or not. */
 MUST_USE bool pools_open(const char *place, struct fault *fault);
 void pools_close(void);

@@ -41,13 +41,15 @@ static void take_opinion(const struct question *question, const struct fetch *fe
     cJSON_Delete(answer);
 }
 
-static const struct upstream *show_action(const struct question *question, struct buf *out)
+static const struct upstream *show_action(const struct question *question, struct buf *out,
+                                          const struct buf **body)
 {
     const struct run *run = question->run;
     const struct intent *intent = intent_of(intents_of(run), question->proposal->agent);
     const struct scope *scope = &intent->terms.scope;
     struct proposed_action proposed;
 
+    (void)body;
     question->consulted->opinion = (struct opinion){
         .asked = true, .revision = intent->revision, .reasoning = "the run has no evaluator"};
     if (upstream_of_evaluator(run)->url == NULL)
@@ -64,7 +66,6 @@ static const struct upstream *show_action(const struct question *question, struc
             emit_string(out, NULL, scope->entries[i].description);
     }
     emit_close(out, ']');
-    emit_close(out, '}');
     return upstream_of_evaluator(run);
 }
 

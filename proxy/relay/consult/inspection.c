@@ -50,7 +50,8 @@ static void emit_headers(struct buf *out, const struct buf *headers, struct buf 
     emit_close(out, '}');
 }
 
-static const struct upstream *show_message(const struct question *question, struct buf *out)
+static const struct upstream *show_message(const struct question *question, struct buf *out,
+                                           const struct buf **body)
 {
     const struct proposal *proposal = question->proposal;
     const struct message_head *head = question->head;
@@ -71,22 +72,24 @@ static const struct upstream *show_message(const struct question *question, stru
     }
     emit_and_clear(out, "path", &text);
     emit_headers(out, head->headers, &text);
-    emit_body(out, proposal->body);
-    emit_close(out, '}');
+    *body = proposal->body;
     buf_free(&text);
     return upstream_of_inspector(question->run);
 }
 
 /* A probe has the members of a message, so that any inspector can read it, but they are empty. */
-static const struct upstream *show_nothing(const struct question *question, struct buf *out)
+static const struct upstream *show_nothing(const struct question *question, struct buf *out,
+                                           const struct buf **body)
 {
+    static const struct buf nothing;
     const char *agent = run_agent_name(question->run, question->proposal->agent);
 
     emit_open(out, NULL, '{');
     emit_string(out, "sender", agent);
     emit_string(out, "receiver", agent);
     emit_bool(out, "reply", question->proposal->kind == ATTEMPT_REPLY);
-    buf_add_text(out, ",\"probe\":true,\"path\":\"\",\"headers\":{},\"body\":\"\"}");
+    buf_add_text(out, ",\"probe\":true,\"path\":\"\",\"headers\":{}");
+    *body = &nothing;
     return upstream_of_inspector(question->run);
 }
 
