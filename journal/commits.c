@@ -1,7 +1,7 @@
 #include "journal/commits.h"
 
 static struct commits commits;
-static double began; /* 0 between commits. */
+static double waiting_since, blocked_since; /* 0 for not now. */
 
 const struct commits *commits_so_far(void)
 {
@@ -10,18 +10,23 @@ const struct commits *commits_so_far(void)
 
 double commits_waited_seconds(void)
 {
-    return began > 0 ? histogram_clock() - began : 0;
+    return waiting_since > 0 ? histogram_clock() - waiting_since : 0;
 }
 
-void commits_begin(void)
+double commits_blocked_seconds(void)
 {
-    began = histogram_clock();
+    return blocked_since > 0 ? histogram_clock() - blocked_since : 0;
 }
 
-void commits_end(const struct change *changes, bool failed)
+void commits_note_waits(double waiting, double blocked)
 {
-    histogram_add(&commits.durations, commits_waited_seconds());
-    began = 0;
+    waiting_since = waiting;
+    blocked_since = blocked;
+}
+
+void commits_end(const struct change *changes, bool failed, double seconds)
+{
+    histogram_add(&commits.durations, seconds);
     commits.last_failed = failed;
     if (failed) {
         commits.failed++;

@@ -14,11 +14,13 @@ struct commits {
 };
 
 const struct commits *commits_so_far(void);
-/* The age of the commit under way, or 0. */
+/* The age of the oldest commit under way, or 0. */
 double commits_waited_seconds(void);
+/* For how long no further commit has been able to start, or 0. */
+double commits_blocked_seconds(void);
 
 /* Only the writer calls these. */
-void commits_begin(void);
-void commits_end(const struct change *changes, bool failed);
+void commits_note_waits(double waiting, double blocked); /* Since when, for the two above. */
+void commits_end(const struct change *changes, bool failed, double seconds);
 
 #endif

@@ -163,6 +163,8 @@ enum rule journal_append(struct journal *journal, struct entry *entry, const voi
         if (lost[claim] != NULL)
             journal_withdraw(journal, claim, lost[claim]);
     }
+    if (entry->event == EVENT_DECISION || entry->event == EVENT_FALLBACK)
+        queue_hurry(&journal->queue);
     if (entry->event == EVENT_DECISION)
         reinstate_detector_claim(journal, entry->seq);
     return RULE_NONE;

@@ -1,6 +1,7 @@
 /* Group commit. Each run queues its writes in a write queue; the writer commits whatever all runs
- * have queued since its last commit, and never waits to fill a batch. Everything here is called
- * on the thread that owns the runs. */
+ * have queued since its last commit, and never waits to fill a batch. A commit is bounded: runs
+ * that do not fit go in the next, oldest first, and a run with a decision of the defence goes
+ * before them all. Everything here is called on the thread that owns the runs. */
 #ifndef CORDON_JOURNAL_WRITER_H
 #define CORDON_JOURNAL_WRITER_H
 
@@ -27,14 +28,20 @@ struct write_queue {
     void (*on_commit)(struct write_queue *queue, const struct change *change, const char *why_lost);
     struct pending *queued;
     struct pending *committing;
+    STAILQ_HEAD(, waiter) crowd; /* Those that wait for room. */
 };
 
 /* Borrows a pool of one thread in STORE_WRITE mode. NULL when memory runs out. */
 struct writer *writer_new(struct workers *workers);
 void writer_free(struct writer *writer); /* Accepts NULL. */
-/* Starts a commit, unless one is under way, as it still is while its waiters are being called.
- * Writes queued between two calls commit together. */
+/* Borrows a second such pool, for a store that takes two commits at once. Other runs use it while a
+ * commit is slow, and an urgent run whenever one is under way. */
+void writer_add_lane(struct writer *writer, struct workers *workers);
+/* Starts the commits that are due, unless waiters are being called. The writes that one run queues
+ * between two calls commit together, and so do those of a sealed run and its successor. */
 void writer_flush(struct writer *writer);
+/* How soon a flush is due if nothing else happens, or -1 for never. */
+int writer_wait_ms(const struct writer *writer);
 bool writer_busy(const struct writer *writer);
 
 /* None of these fails. When memory runs out the queue breaks, and its waiters hear of that. */
@@ -42,6 +49,15 @@ void queue_write(struct write_queue *queue, const struct write *write);
 /* Takes the buffer's contents as the fact's value, and frees the buffer. */
 void queue_put(struct write_queue *queue, struct fact_key key, struct buf *value);
 void queue_erase(struct write_queue *queue, struct fact_key key);
+/* Puts what the run has queued ahead of all ordinary runs. */
+void queue_hurry(struct write_queue *queue);
+/* Whether the run has a commit's worth on its way to the disk, or others already wait for room. A
+ * full queue still takes writes. Whatever an agent can cause should wait, so that a cut need not.
+ */
+bool queue_is_full(const struct write_queue *queue);
+/* Calls the waiter once the queue is not full, in order. It must keep the queue from being freed.
+ */
+void queue_await_room(struct write_queue *queue, struct waiter *waiter);
 /* Gives up whatever is queued: for an owner that cannot finish a change that it began. */
 void queue_break(struct write_queue *queue);
 /* Breaks it, and has the waiters of a commit under way hear of a failure, however that ends: for

@@ -48,7 +48,7 @@ if [[ $sanitizers == thread ]]; then
 fi
 
 need_packages "${build_packages[@]}" "${python_packages[@]}" \
-    binutils check chromium-headless-shell curl git haproxy jq openssl \
+    binutils check chromium-headless-shell curl git haproxy jq libfaketime openssl pgbouncer \
     dpkg-dev file iproute2 lintian nftables systemd # The last line: packaging and network rules.
 need_postgres
 need_node 20

@@ -48,6 +48,9 @@ struct change {
     struct digest base_head;
     struct buf writes;
     bool conflict; /* Set by the commit: the name is taken, or the stored run is not the base. */
+    /* These two are of a list's first change. An impatient commit waits only briefly for a lock. It
+     * then fails as contended, which means that it has surely changed nothing. */
+    bool impatient, contended;
     struct change *next;
 };
 

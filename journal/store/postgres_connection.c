@@ -10,7 +10,11 @@
 
 enum {
     GLANCE_MS = 100,
-    SCOUT_PATIENCE_MS = 4000, /* By then the lease that it was to renew is lost anyway. */
+    /* How long a server may be silent. The scout's two tries last as long as a lease is trusted. */
+    SCOUT_PATIENCE_MS = 2000,
+    FIRST_TRY_PATIENCE_MS = 500, /* For a statement that can be repeated on a new connection. */
+    PATIENCE_MS = 10000,
+    OPENING_PATIENCE_MS = 3000,
 };
 
 /* Goes up when the scout loses the server, and again when it next succeeds. A connection is not
@@ -20,14 +24,21 @@ static atomic_uint era;
 /* The files of migrations/postgres/, in order. The table `version` counts those applied. */
 extern const char *const postgres_migrations[];
 
-/* Whatever the server's defaults are. Each statement has an index that serves it, and must keep
- * to that although its plan was made while the tables were empty. */
+/* What a session sets, no reload of the server's settings changes. Each statement has an index
+ * that serves it, and must keep to that although its plan was made while the tables were empty.
+ * A session that has been set up already is one that a pooler shares between clients. */
 static const char session[] =
+    "DO $$ BEGIN IF current_setting('cordon.session', true) = 'taken' THEN RAISE 'a pooler shares "
+    "its sessions between clients: give PgBouncer pool_mode = session, and leave its "
+    "server_reset_query as it comes'; END IF; END $$; SET cordon.session = taken;"
     "SET search_path = cordon; SET default_transaction_isolation = 'read committed';"
     "SET lock_timeout = '2s'; SET jit = off; SET plan_cache_mode = force_generic_plan;"
-    "SET enable_seqscan = off; SET enable_bitmapscan = off;"
-    "SELECT set_config('synchronous_commit', 'on', false)"
-    " WHERE current_setting('synchronous_commit') = 'off'";
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET client_min_messages = warning;"
+    "SELECT set_config('synchronous_commit', CASE current_setting('synchronous_commit')"
+    " WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false)";
+
+/* This ends a statement that Cordon has given up, and frees its locks. Not every server has it. */
+static const char watch_client[] = "SET client_connection_check_interval = '1s'";
 
 void parameters_add(struct parameters *parameters, const void *bytes, size_t len)
 {
@@ -94,7 +105,8 @@ static bool is_outage(unsigned of_era)
 
 static bool is_hopeless(const struct connection *connection, int silent_ms)
 {
-    return connection->is_scout ? silent_ms >= SCOUT_PATIENCE_MS : connection->era != era;
+    return (connection->patience_ms > 0 && silent_ms >= connection->patience_ms) ||
+           (!connection->is_scout && connection->era != era);
 }
 
 /* libpq would wait for ever for a server that is frozen, since its machine still answers. */
@@ -106,12 +118,42 @@ static PGresult *next_result(struct connection *connection)
     while ((unsent = PQflush(pg)) > 0 || (unsent == 0 && PQisBusy(pg))) {
         struct pollfd socket = {PQsocket(pg), unsent > 0 ? POLLIN | POLLOUT : POLLIN, 0};
 
-        if (poll(&socket, 1, GLANCE_MS) == 0 && is_hopeless(connection, silent_ms += GLANCE_MS))
+        if (poll(&socket, 1, GLANCE_MS) == 0 && is_hopeless(connection, silent_ms += GLANCE_MS)) {
+            connection->last.was_silent = true;
             shutdown(socket.fd, SHUT_RDWR);
+        }
         if (!PQconsumeInput(pg))
             break;
     }
     return PQgetResult(pg);
+}
+
+static bool has_field(const PGresult *result, int field, const char *value)
+{
+    const char *found = PQresultErrorField(result, field);
+
+    return found != NULL && strcmp(found, value) == 0;
+}
+
+/* A commit whose wait for a standby is cancelled succeeds with a warning. That has no SQLSTATE of
+ * its own and may be translated, so it is known by its source. */
+static void hear_notice(void *context, const PGresult *notice)
+{
+    struct connection *connection = context;
+
+    if (has_field(notice, PG_DIAG_SOURCE_FILE, "syncrep.c"))
+        connection->last.is_unreplicated = true;
+}
+
+static void note_result(struct connection *connection, const PGresult *result)
+{
+    if (has_field(result, PG_DIAG_SQLSTATE, "55P03"))
+        connection->last.met_lock = true;
+    /* The server has become read-only, so the next statement looks for the primary again. */
+    if (has_field(result, PG_DIAG_SQLSTATE, "25006"))
+        connection->is_set_up = false;
+    if (PQntuples(result) > 0)
+        connection->last.gave_rows = true;
 }
 
 /* `sent` is what one of libpq's PQsend functions has returned. */
@@ -121,13 +163,20 @@ static bool collect(struct connection *connection, int sent, row_reader *read, v
     bool ok = sent || succeeded(NULL, fault);
     PGresult *result;
 
+    connection->last = (struct outcome){0};
     while (sent && (result = next_result(connection)) != NULL) {
+        note_result(connection, result);
+        if (connection->last.was_silent)
+            ok = FAULT(fault, FAULT_UNAVAILABLE, "database: a statement got no answer");
         ok = succeeded(result, fault) && ok;
         if (ok && read != NULL && PQntuples(result) > 0 && !read(context, result, fault))
             read = NULL;
         PQclear(result);
     }
-    return ok;
+    return ok && (!connection->last.is_unreplicated ||
+                  FAULT(fault, FAULT_UNAVAILABLE,
+                        "database: the wait for a standby was cancelled, so the commit may not "
+                        "survive a failover"));
 }
 
 static bool execute(struct connection *connection, const char *sql, struct fault *fault)
@@ -149,7 +198,10 @@ static bool set_up(struct connection *connection, struct fault *fault)
 {
     connection->prepared = 0;
     PQsetnonblocking(connection->pg, 1);
-    return connection->is_set_up = execute(connection, session, fault);
+    connection->is_set_up = execute(connection, session, fault);
+    if (connection->is_set_up)
+        (void)execute(connection, watch_client, &(struct fault){0});
+    return connection->is_set_up;
 }
 
 /* A connection from before an outage may be to a server that has since been replaced. */
@@ -170,6 +222,7 @@ static bool ensure_connected(struct connection *connection, struct fault *fault)
 
 bool connection_execute(struct connection *connection, const char *sql, struct fault *fault)
 {
+    connection->patience_ms = 0;
     return ensure_connected(connection, fault) && execute(connection, sql, fault);
 }
 
@@ -195,16 +248,51 @@ static bool run_prepared(struct connection *connection, struct statement stateme
     return collect(connection, sent, read, context, fault);
 }
 
+static int patience_for(const struct connection *connection, bool may_repeat)
+{
+    if (connection->is_scout)
+        return SCOUT_PATIENCE_MS;
+    if (connection->in_transaction)
+        return 0;
+    return may_repeat ? FIRST_TRY_PATIENCE_MS : PATIENCE_MS;
+}
+
+/* One hung connection says nothing of the server, so a statement that allows it gets a second. */
 bool connection_query(struct connection *connection, struct statement statement,
                       const struct parameters *parameters, row_reader *read, void *context,
                       struct fault *fault)
 {
-    bool ok = ensure_connected(connection, fault) &&
-              run_prepared(connection, statement, parameters, read, context, fault);
+    bool may_repeat = statement.is_repeatable && !connection->in_transaction && !is_outage(era);
+    bool ok, was_silent = false;
+    struct fault own;
 
-    if (connection->is_scout && (is_outage(era) ? ok : PQstatus(connection->pg) != CONNECTION_OK))
+    for (;; may_repeat = false) {
+        own.kind = FAULT_NONE;
+        connection->last = (struct outcome){0};
+        connection->patience_ms = patience_for(connection, may_repeat);
+        ok = ensure_connected(connection, &own) &&
+             run_prepared(connection, statement, parameters, read, context, &own);
+        was_silent = was_silent || connection->last.was_silent;
+        if (ok || !may_repeat || !was_silent || connection->last.gave_rows)
+            break;
+    }
+    if (own.kind != FAULT_NONE)
+        fault_set(fault, own.kind, "%s", own.detail);
+    if (connection->is_scout &&
+        (is_outage(era) ? ok
+                        : !ok && (was_silent || !connection->is_set_up ||
+                                  PQstatus(connection->pg) != CONNECTION_OK)))
         era++;
     return ok && fault->kind == FAULT_NONE;
+}
+
+int64_t connection_storage_version(void)
+{
+    int64_t count = 0;
+
+    while (postgres_migrations[count] != NULL)
+        count++;
+    return count;
 }
 
 static bool read_count(struct connection *connection, const char *sql, int64_t *out,
@@ -221,10 +309,9 @@ static bool read_count(struct connection *connection, const char *sql, int64_t *
 /* Nodes that start together take turns, under a lock whose key spells "cordon". */
 static bool migrate(struct connection *connection, enum store_mode mode, struct fault *fault)
 {
-    int64_t latest = 0, version = 0;
+    const int64_t latest = connection_storage_version();
+    int64_t version = 0;
 
-    while (postgres_migrations[latest] != NULL)
-        latest++;
     if (read_count(connection, "SELECT applied FROM cordon.version", &version,
                    &(struct fault){0}) &&
         version == latest)
@@ -279,10 +366,15 @@ static bool url_is_clear(const char *url)
     return clear;
 }
 
-static void ignore_notice(void *context, const char *message)
+/* A pooler accepts a client, and then keeps it waiting until one of its own connections is free. */
+static bool explain_silence(const struct connection *connection, const struct fault *cause,
+                            struct fault *fault)
 {
-    (void)context;
-    (void)message;
+    if (!connection->last.was_silent)
+        return FAULT(fault, cause->kind, "%s", cause->detail);
+    return FAULT(fault, FAULT_UNAVAILABLE,
+                 "the store accepted a connection but does not answer on it. A pooler such as "
+                 "PgBouncer needs room for all the connections of every node: raise its pool_size");
 }
 
 bool connection_open(struct connection *connection, const char *url, enum store_mode mode,
@@ -293,6 +385,7 @@ bool connection_open(struct connection *connection, const char *url, enum store_
         "fallback_application_name", "connect_timeout",      "tcp_user_timeout", "keepalives_idle",
         "keepalives_interval",       "target_session_attrs", "dbname",           NULL};
     const char *const values[] = {"cordon", "2", "3000", "1", "1", "read-write", url, NULL};
+    struct fault cause = {0};
 
     if (!url_is_clear(url))
         return FAULT(fault, FAULT_UNAVAILABLE,
@@ -302,8 +395,11 @@ bool connection_open(struct connection *connection, const char *url, enum store_
     connection->pg = PQconnectdbParams(keys, values, 1);
     if (!was_reached(connection, fault))
         return false;
-    PQsetNoticeProcessor(connection->pg, ignore_notice, NULL);
-    return set_up(connection, fault) && migrate(connection, mode, fault);
+    PQsetNoticeReceiver(connection->pg, hear_notice, connection);
+    connection->patience_ms = OPENING_PATIENCE_MS;
+    if (!set_up(connection, &cause))
+        return explain_silence(connection, &cause, fault);
+    return migrate(connection, mode, fault);
 }
 
 void connection_close(struct connection *connection)

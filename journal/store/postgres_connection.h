@@ -11,21 +11,32 @@ enum {
     CONNECTION_MAX_PARAMETERS = 24
 };
 
-/* Starts zeroed. */
+/* What became of a statement, besides its result. */
+struct outcome {
+    bool was_silent; /* The server did not answer in time, and the connection was given up. */
+    bool gave_rows;
+    bool met_lock; /* It waited too long for a lock, and was rolled back. */
+    bool is_unreplicated;
+};
+
+/* Starts zeroed, and must not move. */
 struct connection {
     PGconn *pg;
     uint32_t prepared; /* A bit for each statement's number. */
     bool is_set_up;
     bool in_transaction; /* Then a lost connection stays lost. */
     /* At most one connection of a process, whose statements are short and frequent. Any other waits
-     * for as long as the scout gets answers, and fails at once while it gets none. */
+     * only while the scout gets answers, and fails at once while it gets none. */
     bool is_scout;
-    unsigned era; /* In which it connected. */
+    unsigned era;    /* In which it connected. */
+    int patience_ms; /* With a silent server, or 0 for no limit. */
+    struct outcome last;
 };
 
 struct statement {
     unsigned number; /* Below 32, and the same for the same text. */
     const char *sql;
+    bool is_repeatable; /* Running it twice, or late, does no harm. */
 };
 
 /* In binary form. Starts zeroed, must not move, and borrows all but numbers. */
@@ -47,6 +58,8 @@ int64_t row_number(const PGresult *row, int column);
 /* A row_reader that takes the first column into an int64_t. */
 bool row_copy_number(void *out, const PGresult *row, struct fault *fault);
 
+/* The number of migrations that this build has. */
+int64_t connection_storage_version(void);
 /* Close the connection afterwards, whether this succeeds or not. No fault quotes the URL. */
 MUST_USE bool connection_open(struct connection *connection, const char *url, enum store_mode mode,
                               struct fault *fault);

@@ -71,9 +71,10 @@ struct peer {
 /* All between these two is one transaction. Closing the store before its end undoes it. */
 MUST_USE bool store_begin(struct store *store, struct fault *fault);
 MUST_USE bool store_end(struct store *store, struct fault *fault);
-/* Renews the node's lease, under a new id if it has lost its own or has 0, and ends the leases that
- * have run out. Fills an empty buffer with an array of all the nodes that remain. While renewals
- * cannot reach the store, no other connection of the process waits for it. */
+/* Renews the node's lease, under a new id if it has 0, has lost its own, or finds that the store
+ * has gone back in time. Ends the leases that it has not seen renewed for `lease_ms`. Fills an
+ * empty buffer with an array of all the nodes that remain. While renewals cannot reach the store,
+ * no other connection of the process waits for it. */
 MUST_USE bool store_renew(struct store *store, struct peer *self, int64_t lease_ms,
                           struct buf *nodes, struct fault *fault);
 MUST_USE bool store_resign(struct store *store, int64_t node, struct fault *fault);

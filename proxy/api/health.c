@@ -15,7 +15,7 @@ struct inquiry {
 
 static bool is_stalled(void)
 {
-    return commits_waited_seconds() >= STALL_SECONDS;
+    return commits_blocked_seconds() >= STALL_SECONDS;
 }
 
 /* A server that is stopping refuses every request before it gets here. A disk that is nearly full

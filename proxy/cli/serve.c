@@ -147,8 +147,11 @@ static bool start(const struct serve_options *options, struct fault *fault)
 
 static void turn(void)
 {
+    const int flush_ms = writer_wait_ms(pools_writer());
     int timeout = server_timeout_ms();
 
+    if (flush_ms >= 0 && (timeout < 0 || flush_ms < timeout))
+        timeout = flush_ms;
     loop_turn(process.stopping && timeout != 0 ? STOPPING_TURN_MS : timeout);
     writer_flush(pools_writer());
     server_run();

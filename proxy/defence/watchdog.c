@@ -94,7 +94,8 @@ static void dropped(struct run *run, const struct fault *fault)
 
     if (watchdog != NULL)
         timer_stop(&watchdog->timer);
-    if (fault->kind == FAULT_UNAVAILABLE || (watchdog != NULL && run_is_broken(run)))
+    if (fault->kind == FAULT_UNAVAILABLE || fault->kind == FAULT_ELSEWHERE ||
+        (watchdog != NULL && run_is_broken(run)))
         scan_later();
 }
 

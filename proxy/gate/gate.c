@@ -316,6 +316,15 @@ static bool inspector_has_seen_it(const struct trial *trial, struct judgement *o
     return false;
 }
 
+/* A cut commits with all that its run has queued before it, so that has to stay small. */
+static bool commit_has_room(const struct trial *trial, struct judgement *out)
+{
+    if (trial->consulted == NULL || !queue_is_full(&trial->run->journal.queue))
+        return true;
+    out->kind = JUDGED_WAIT;
+    return false;
+}
+
 enum {
     ANY = ~0,
     ACTIONS = ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_PROMPT,
@@ -350,6 +359,7 @@ static const struct {
     {safeguards_allow_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
     {inbox_has_a_place, ATTEMPT_SEND},
     {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY},
+    {commit_has_room, (ATTEMPT_JOURNALED & ~ATTEMPT_HANDOVER) | ATTEMPT_COLLECT},
 };
 
 static void run_gates(const struct trial *trial, gate *skipped, struct judgement *out)

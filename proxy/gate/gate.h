@@ -24,6 +24,7 @@ struct judgement {
         JUDGED_DROP, /* There is no edge to cross. */
         JUDGED_REFUSE,
         JUDGED_HOLD,          /* It waits for a person, and the agent repeats it. */
+        JUDGED_WAIT,          /* Its run's queue is full. It is judged again when there is room. */
         JUDGED_ASK_INSPECTOR, /* These three are asked, and then the gates again. */
         JUDGED_PROBE_INSPECTOR,
         JUDGED_ASK_EVALUATOR,

@@ -14,7 +14,8 @@
  *
  * A reply waits in READING until its content has come, so that a cut can stop it sooner, and in
  * FOLLOWING while a rollover moves it to the next run. A tool's result that writes nothing goes
- * from APPEND straight to RELEASE.
+ * from APPEND straight to RELEASE. While its run has a commit's worth queued, an attempt waits in
+ * QUEUING, and is then judged again.
  *
  * advance() alone changes an attempt's phase, and only as `successors` allows. */
 #include "proxy/relay/attempt.h"
@@ -43,9 +44,10 @@ static const unsigned successors[] = {
     [PHASE_NEW] = TO(READING) | TO(PARSING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
     [PHASE_READING] = TO(READING) | TO(PARSING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
     [PHASE_PARSING] = TO(PARSING) | TO(JUDGING) | TO(COMMITTING),
-    [PHASE_JUDGING] = TO(CONSULTING) | TO(FOLLOWING) | TO(APPENDING),
+    [PHASE_JUDGING] = TO(CONSULTING) | TO(FOLLOWING) | TO(QUEUING) | TO(APPENDING),
     [PHASE_CONSULTING] = TO(JUDGING) | TO(COMMITTING),
     [PHASE_FOLLOWING] = TO(JUDGING),
+    [PHASE_QUEUING] = TO(JUDGING),
     [PHASE_APPENDING] = TO(COMMITTING) | TO(RELEASED),
     [PHASE_COMMITTING] = TO(RELEASED) | TO(STOPPED),
     [PHASE_RELEASED] = TO(NEW) | TO(ENDED),
@@ -61,6 +63,7 @@ enum attempt_event {
     ON_ABANDONED,   /* The client left, or the upstream failed. */
     ON_RUN_CHANGED, /* A cut, a revocation, an outage, a seal, or the end of a rollover. */
     ON_ANSWERED,    /* By a consultation. */
+    ON_ROOM,        /* In the run's queue. */
     ON_COMMITTED,
     ON_COMMIT_FAILED,
     ON_RENEWED,
@@ -205,6 +208,8 @@ static enum attempt_phase judge(struct attempt *attempt)
         return PHASE_FOLLOWING;
     gates_judge(attempt->call->run, &attempt->proposal, &attempt->consulted, &attempt->judgement);
     effects_of_judging(attempt->call->run, &attempt->proposal, &attempt->judgement);
+    if (attempt->judgement.kind == JUDGED_WAIT)
+        return PHASE_QUEUING;
     return attempt->judgement.kind >= JUDGED_ASK_INSPECTOR ? PHASE_CONSULTING : PHASE_APPENDING;
 }
 
@@ -276,7 +281,9 @@ static void synced(struct waiter *waiter, bool committed)
     struct attempt *attempt = CONTAINER_OF(waiter, struct attempt, waiter);
 
     attempt->committed = committed;
-    if (loop_has_time())
+    if (attempt->phase == PHASE_QUEUING)
+        advance(attempt, ON_ROOM, NULL); /* Later, the room might be another's. */
+    else if (loop_has_time())
         take_turn(&attempt->later);
     else
         timer_start(&attempt->later, 0);
@@ -312,6 +319,8 @@ static enum attempt_phase phase_after(struct attempt *attempt, enum attempt_even
         return attempt->phase == PHASE_FOLLOWING ? PHASE_JUDGING : review(attempt);
     case ON_ANSWERED:
         return problem == NULL ? PHASE_JUDGING : halt(attempt, problem);
+    case ON_ROOM:
+        return PHASE_JUDGING;
     case ON_COMMITTED:
         return attempt_passed(attempt) ? PHASE_RELEASED : PHASE_STOPPED;
     case ON_COMMIT_FAILED:
@@ -361,6 +370,9 @@ static void advance(struct attempt *attempt, enum attempt_event event,
             if ((next = consult(attempt)) == PHASE_CONSULTING)
                 return;
             break;
+        case PHASE_QUEUING:
+            queue_await_room(run_queue(attempt->call->run), &attempt->waiter);
+            return;
         case PHASE_APPENDING:
             next = append(attempt);
             break;

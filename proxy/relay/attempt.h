@@ -13,6 +13,7 @@ enum attempt_phase {
     PHASE_JUDGING,
     PHASE_CONSULTING, /* It waits for the inspector or the evaluator. */
     PHASE_FOLLOWING,  /* It waits for a rollover to end. */
+    PHASE_QUEUING,    /* It waits for room in its run's commit. */
     PHASE_APPENDING,
     PHASE_COMMITTING, /* It waits for the disk. */
     PHASE_RELEASED,

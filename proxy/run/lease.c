@@ -13,8 +13,8 @@
 
 enum {
     BEAT_MS = 500,
-    /* The database counts LEASE_MS from when it sees a renewal, and the node counts TRUSTED_MS from
-     * before it sent that. Neither reads the other's clock. */
+    /* The other nodes count LEASE_MS from when they see a renewal, and this one counts TRUSTED_MS
+     * from before it sent that. None reads another's clock, or the database's. */
     LEASE_MS = 5000,
     TRUSTED_MS = 4000,
 };

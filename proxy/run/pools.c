@@ -6,7 +6,8 @@
 #include <sys/statvfs.h>
 
 enum {
-    POOL_COUNT = POOL_WRITER + 1,
+    POOL_SECOND_WRITER = POOL_WRITER + 1, /* Only a shared store has it. */
+    POOL_COUNT,
     DISK_CHECK_MS = 20,
 };
 
@@ -16,6 +17,7 @@ static const struct workers_plan plans[POOL_COUNT] = {
     [POOL_EXPORTS] = {.mode = STORE_READ, .threads = 2, .niceness = 10},
     [POOL_BODIES] = {.mode = STORE_READ, .threads = 2, .niceness = 10},
     [POOL_WRITER] = {.mode = STORE_WRITE, .threads = 1},
+    [POOL_SECOND_WRITER] = {.mode = STORE_WRITE, .threads = 1},
 };
 
 struct watched_pool {
@@ -41,7 +43,7 @@ bool pools_open(const char *place, struct fault *fault)
 {
     state.place = place;
     /* The writer comes first: it makes the database that the others read. */
-    for (int i = POOL_WRITER; i >= 0; i--) {
+    for (int i = store_is_shared(place) ? POOL_SECOND_WRITER : POOL_WRITER; i >= 0; i--) {
         struct watched_pool *pool = &state.pools[i];
         struct workers_plan plan = plans[i];
 
@@ -53,6 +55,8 @@ bool pools_open(const char *place, struct fault *fault)
             return FAULT_NO_MEMORY(fault);
     }
     state.writer = writer_new(state.pools[POOL_WRITER].workers);
+    if (state.writer != NULL && store_is_shared(place))
+        writer_add_lane(state.writer, state.pools[POOL_SECOND_WRITER].workers);
     return state.writer != NULL || FAULT_NO_MEMORY(fault);
 }
 
@@ -77,7 +81,7 @@ bool pools_busy(void)
 {
     bool busy = writer_busy(state.writer);
 
-    for (int i = 0; i < POOL_COUNT; i++)
+    for (int i = 0; i <= POOL_WRITER; i++)
         busy = busy || workers_busy(state.pools[i].workers);
     return busy;
 }

@@ -245,6 +245,116 @@ START_TEST(a_break_during_a_commit_fails_only_what_came_after)
 }
 END_TEST
 
+static void queue_bytes(struct journal *journal, size_t len)
+{
+    static const char bytes[2 << 20];
+
+    queue_write(&journal->queue,
+                &(struct write){WRITE_FACT, {{FACT_PROBE, "", 0}, bytes, len}, NULL});
+}
+
+static const char *after_one_commit(void)
+{
+    buf_clear(&heard);
+    writer_flush(bench.writer);
+    bench_collect(&bench);
+    return buf_text(&heard);
+}
+
+static const struct {
+    size_t writes, bytes;
+} half_shares[] = {{1, 600000}, {1, 2 << 20}, {1100, 1}};
+
+static void queue_half_share(struct journal *journal, int row)
+{
+    for (size_t i = 0; i < half_shares[row].writes; i++)
+        queue_bytes(journal, half_shares[row].bytes);
+}
+
+START_TEST(a_commit_is_bounded_and_takes_the_oldest_run_first)
+{
+    begin();
+    queue_half_share(&run, _i);
+    wait_with(&run, 'a', hear);
+    queue_half_share(&other, _i);
+    wait_with(&other, 'b', hear);
+    ck_assert_str_eq(after_one_commit(), "a+");
+    queue_half_share(&run, _i);
+    wait_with(&run, 'c', hear);
+    ck_assert_str_eq(after_one_commit(), "b+");
+    ck_assert_str_eq(after_one_commit(), "c+");
+    end();
+}
+END_TEST
+
+START_TEST(an_urgent_run_goes_first_and_starves_no_other)
+{
+    begin();
+    queue_bytes(&other, 2 << 20);
+    wait_with(&other, 'a', hear);
+    send_and_wait(&run, 'b');
+    queue_hurry(&run.queue);
+    ck_assert_str_eq(after_one_commit(), "b+");
+    send_and_wait(&run, 'c');
+    queue_hurry(&run.queue);
+    ck_assert_str_eq(after_one_commit(), "c+a+");
+    end();
+}
+END_TEST
+
+static const struct {
+    bool sealed, successor;
+} hurried[] = {{false, false}, {true, false}, {false, true}};
+
+START_TEST(the_runs_of_a_rollover_commit_together_whatever_their_size)
+{
+    struct write_queue next = {.row.run_id = "next"};
+    struct listener listener = {{.done = hear}, 'n'};
+
+    begin();
+    next.writer = bench.writer;
+    next.row.predecessor = run.queue.row.key;
+    queue_bytes(&run, 2 << 20);
+    wait_with(&run, 'a', hear);
+    send_and_wait(&other, 'b');
+    queue_erase(&next, (struct fact_key){.kind = FACT_PROBE});
+    queue_sync(&next, &listener.waiter);
+    if (hurried[_i].sealed || hurried[_i].successor)
+        queue_hurry(hurried[_i].sealed ? &run.queue : &next);
+    ck_assert_str_eq(after_one_commit(), "a+n+");
+    ck_assert_str_eq(after_one_commit(), "b+");
+    end();
+}
+END_TEST
+
+static void hear_and_fill(struct waiter *waiter, bool committed)
+{
+    hear(waiter, committed);
+    ck_assert(!queue_is_full(&run.queue));
+    queue_bytes(&run, 600000);
+}
+
+START_TEST(a_full_queue_lets_its_waiters_in_by_turns)
+{
+    struct listener crowd[5];
+
+    begin();
+    queue_half_share(&run, _i);
+    queue_half_share(&run, _i);
+    ck_assert(queue_is_full(&run.queue) && !queue_is_full(&other.queue));
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        crowd[i] = (struct listener){{.done = hear_and_fill}, (char)('a' + i)};
+        queue_await_room(&run.queue, &crowd[i].waiter);
+    }
+    ck_assert_str_eq(after_one_commit(), "a+b+");
+    ck_assert_str_eq(after_one_commit(), "c+d+");
+    queue_break(&run.queue);
+    bench_commit(&bench);
+    ck_assert_str_eq(buf_text(&heard), "c+d+e-");
+    end();
+}
+END_TEST
+
 int main(void)
 {
     return RUN_TESTS(
@@ -255,5 +365,9 @@ int main(void)
         EACH(ids_and_aliases_share_one_name_space, clashes),
         ONCE(an_alias_equal_to_the_id_harms_no_other_run),
         ON_SQLITE(ONCE(a_lost_commit_breaks_every_queue_in_it)),
+        EACH(a_commit_is_bounded_and_takes_the_oldest_run_first, half_shares),
+        ONCE(an_urgent_run_goes_first_and_starves_no_other),
+        EACH(the_runs_of_a_rollover_commit_together_whatever_their_size, hurried),
+        EACH(a_full_queue_lets_its_waiters_in_by_turns, half_shares),
         ONCE(a_break_during_a_commit_fails_only_what_came_after));
 }

@@ -7,6 +7,8 @@ import shutil
 import signal
 import subprocess
 
+import psycopg
+
 from .client import Answer, connect, open_request
 from .contract import check_answer
 from .postgres import query
@@ -39,6 +41,27 @@ class Cluster(contextlib.ExitStack):
             if node.process and rows == [("http://{}:{}".format(*node.address),)]:
                 return node
         return None
+
+    def await_renewals(self, count):
+        """Waits until every node has renewed its lease that many more times."""
+        before = dict(self.sql("SELECT id, renewals FROM nodes"))
+        rows = "SELECT id, renewals FROM nodes"
+        wait_until(lambda: all(n >= before.get(node, 0) + count for node, n in self.sql(rows)))
+
+    @contextlib.contextmanager
+    def hanging(self, *runs):
+        """Any statement that commits to these runs hangs. Gives a function that waits for one."""
+        names = ", ".join(f"'{run.id}'" for run in runs)
+        self.sql(f"""CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+            AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN new; END';
+            CREATE TRIGGER hang BEFORE UPDATE OF head ON runs FOR EACH ROW
+            WHEN (new.run_id IN ({names})) EXECUTE FUNCTION hang()""")
+        with psycopg.connect(self.url) as locker:
+            locker.execute("SELECT pg_advisory_xact_lock(1)")
+            yield lambda: wait_until(self.waiting_for_locks)
+
+    def waiting_for_locks(self):
+        return self.sql("SELECT pid FROM pg_locks WHERE NOT granted")
 
     def balance(self):
         """Starts HAProxy with the configuration that users get, and returns its address."""
@@ -78,13 +101,8 @@ def is_listening(address):
     return False
 
 
-@contextlib.contextmanager
 def frozen(node):
-    node.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        node.process.send_signal(signal.SIGCONT)
+    return frozen_processes([node.process.pid])
 
 
 @contextlib.contextmanager
@@ -92,7 +110,12 @@ def frozen_database(postgres, url):
     """Its machine still accepts connections and bytes, and nothing answers."""
     pids = [int((postgres.folder / "postmaster.pid").read_text().split()[0])]
     pids += [pid for (pid,) in query(url, "SELECT pid FROM pg_stat_activity")]
+    with frozen_processes(pids):
+        yield
 
+
+@contextlib.contextmanager
+def frozen_processes(pids):
     def tell(number):
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):

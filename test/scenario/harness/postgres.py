@@ -11,6 +11,7 @@ import tempfile
 import psycopg
 
 from .programs import free_port
+from .waiting import wait_until
 
 
 def query(url, statement, *parameters):
@@ -30,7 +31,9 @@ def contents(url):
 
 
 class Postgres:
-    def __init__(self, **settings):
+    def __init__(self, primary=None, **settings):
+        """With a primary, it is that server's standby."""
+        self.env = {}
         found = subprocess.run(["pg_config", "--bindir"], capture_output=True, text=True)
         self.programs = pathlib.Path(found.stdout.strip())
         self.user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
@@ -40,7 +43,10 @@ class Postgres:
         self.spare = []
         if self.user:
             shutil.chown(self.folder, self.user)
-        self.run("initdb", "--no-sync", "-A", "trust", "-U", "cordon", "-E", "UTF8", "--no-locale")
+        if primary:
+            self.run("pg_basebackup", "-NRc", "fast", "-D", ".", "-d", primary.url("postgres"))
+        else:
+            self.run("initdb", "-N", "-A", "trust", "-U", "cordon", "-E", "UTF8", "--no-locale")
         settings = {
             "port": self.port,
             "listen_addresses": "127.0.0.1",
@@ -53,7 +59,7 @@ class Postgres:
     def run(self, program, *args):
         done = subprocess.run(
             [self.programs / program, *args],
-            env={"PGDATA": self.folder},
+            env={"PGDATA": self.folder, **self.env},
             cwd=self.folder,
             user=self.user,
             capture_output=True,
@@ -69,6 +75,34 @@ class Postgres:
     def stop(self, mode="fast"):
         """The mode "immediate" is a crash: the next start recovers from the log."""
         self.run("pg_ctl", "stop", "--mode", mode)
+
+    def reload(self, **settings):
+        """Changes the settings of the running server."""
+        url = self.url("postgres")
+        for name, value in settings.items():
+            query(url, f"ALTER SYSTEM SET {name} = '{value}'")
+        self.run("pg_ctl", "reload")
+        for name, value in settings.items():
+            wait_until(lambda name=name, value=value: query(url, f"SHOW {name}") == [(value,)])
+
+    def with_own_clock(self):
+        """Before its start. Returns a function that sets its wall clock so many seconds ahead."""
+        [library] = pathlib.Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
+        file = self.folder / "clock"
+        self.env = {
+            "LD_PRELOAD": library,
+            "FAKETIME_TIMESTAMP_FILE": file,
+            "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        }
+
+        def set_ahead(seconds):
+            (draft := file.with_suffix(".new")).write_text(f"{seconds:+}")
+            draft.chmod(0o644)
+            draft.replace(file)
+
+        set_ahead(0)
+        return set_ahead
 
     def close(self):
         if (self.folder / "postmaster.pid").exists():

@@ -1,8 +1,8 @@
 """Nodes that share a database: one owner for each run, and any node for any request."""
 
+import contextlib
 import http.client
 
-import psycopg
 import pytest
 from harness import HANG_UP, PATIENCE, Reply, cordon, in_background, wait_until
 from harness.cluster import Cluster, frozen, frozen_database
@@ -130,16 +130,15 @@ def test_a_commit_under_an_old_epoch_is_refused(cluster, pair, coder):
 def test_a_node_that_wakes_does_not_forward_what_it_committed_before(cluster, pair, coder):
     """The node is frozen while its commit waits for a lock, and the commit then succeeds."""
     run, owner, other = pair
-    path, waiting = run.path + "/agents/coder", "SELECT pid FROM pg_locks WHERE NOT granted"
-    with psycopg.connect(cluster.url) as locker:
-        locker.execute("SELECT FROM cordon.runs FOR UPDATE")
-        sending = in_background(owner.call, "POST", path, run.tokens["planner"], "late")
-        wait_until(lambda: cluster.sql(waiting))
-        with frozen(owner):
-            locker.rollback()
-            assert run.deliveries() == [("planner", "coder", "delivered")]
-            assert cluster.owner(run) is other
-            run.isolate("planner")
+    path = run.path + "/agents/coder"
+    with contextlib.ExitStack() as stack:
+        with cluster.hanging(run) as await_commit:
+            sending = in_background(owner.call, "POST", path, run.tokens["planner"], "late")
+            await_commit()
+            stack.enter_context(frozen(owner))
+        assert run.deliveries() == [("planner", "coder", "delivered")]
+        assert cluster.owner(run) is other
+        run.isolate("planner")
     sending.result().expect(503)
     owner.stop()
     assert not coder.received
@@ -190,10 +189,9 @@ def test_a_rollover_that_outlasts_the_lease_is_still_reported(cluster):
     node = cluster.add_node()
     run = node.create_run(alias="team").named("team")
     run.state()
-    with psycopg.connect(cluster.url) as locker:
-        locker.execute("SELECT FROM cordon.runs FOR UPDATE")
+    with cluster.hanging(run.named(run.state()["runId"])) as await_commit:
         rolling = in_background(run.roll_over, agents=["coder", "newcomer"])
-        wait_until(lambda: cluster.sql("SELECT pid FROM pg_locks WHERE NOT granted"))
+        await_commit()
         [(lost,)] = cluster.sql("DELETE FROM nodes RETURNING id")
         wait_until(lambda: cluster.sql(f"SELECT id FROM nodes WHERE id > {lost}"))
         node.call("GET", "/healthz")
