@@ -80,10 +80,11 @@ static bool is_named(const struct call *call, const struct run *run)
            strcmp(call->path.parameters[0], run_row(run)->alias) == 0;
 }
 
-static void handle(struct request *request)
+static void handle_now(struct timer *pause)
 {
-    struct admission *admission = request->owner;
+    struct admission *admission = CONTAINER_OF(pause, struct admission, pause);
     struct call *call = &admission->call;
+    const struct request *request = call->request;
 
     /* The checks are made again, since a body can take as long as its sender likes. */
     lease_check();
@@ -98,6 +99,19 @@ static void handle(struct request *request)
         admission->route->handle(call);
     else
         call_fail(call);
+}
+
+/* An agent can have hundreds of bodies arrive at once, and some handlers parse on the loop. */
+static void handle(struct request *request)
+{
+    struct admission *admission = request->owner;
+
+    if (admission->call.role != ROLE_AGENT || loop_has_time()) {
+        handle_now(&admission->pause);
+        return;
+    }
+    admission->pause.fire = handle_now;
+    timer_start(&admission->pause, 0);
 }
 
 void admit(struct admission *admission, int role, struct account *account)

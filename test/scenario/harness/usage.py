@@ -15,8 +15,9 @@ def descriptors(proxy):
     return len(list(entry(proxy, "fd").iterdir()))
 
 
-def processor_seconds(proxy):
-    fields = entry(proxy, "stat").read_text().rpartition(")")[2].split()
+def processor_seconds(proxy, loop_only=False):
+    name = f"task/{proxy.process.pid}/stat" if loop_only else "stat"
+    fields = entry(proxy, name).read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
