@@ -22,6 +22,23 @@ void emit_body(struct buf *out, const struct buf *body)
         emit_base64(out, "bodyBase64", body->data, body->len);
 }
 
+size_t emit_body_size(const struct buf *body)
+{
+    size_t size = sizeof ",\"bodyBase64\":\"\"";
+
+    if (!is_text(body))
+        return size + (body->len + 2) / 3 * 4;
+    for (size_t i = 0; i < body->len; i++) {
+        const unsigned char byte = (unsigned char)body->data[i];
+
+        if (byte >= ' ')
+            size += byte == '"' || byte == '\\' ? 2 : 1;
+        else
+            size += byte >= '\b' && byte <= '\r' && byte != '\v' ? 2 : 6;
+    }
+    return size;
+}
+
 void emit_edges(struct buf *out, const char *key, const struct graph *graph,
                 const struct names *agents)
 {

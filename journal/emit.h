@@ -10,6 +10,8 @@
 
 /* A message's bytes: the member "body" when they are UTF-8 text, else "bodyBase64". */
 void emit_body(struct buf *out, const struct buf *body);
+/* No less than emit_body adds, and only a few bytes more. */
+size_t emit_body_size(const struct buf *body);
 /* Both write null for a NaN. emit_real is exact, and emit_figure rounds to six decimals. */
 void emit_real(struct buf *out, const char *key, double value);
 void emit_figure(struct buf *out, const char *key, double value);

@@ -35,9 +35,14 @@
 #define FACT_USAGE "usage"
 /* Named by counter: its last value. */
 #define FACT_COUNTER "counter"
-/* Numbered by message id: what is known of a message in an inbox, and its body. */
+/* Numbered by message id: what is known of a message in an inbox. */
 #define FACT_INBOX_MESSAGE "letter"
+/* Numbered by the message's "body", or else by its id, and named by piece: "", "1", "2"... */
 #define FACT_INBOX_BODY "letter-body"
+/* Numbered as a body that no message has, and that is to be erased: {"sender", "bytes"}. */
+#define FACT_INBOX_LOOSE "inbox-loose"
+/* One for an edge: {"sender", "receiver", "last"}. Its messages up to that id are dead. */
+#define FACT_INBOX_CUT "inbox-cut"
 /* Named by a digest of token, key and request: the answer that was given. */
 #define FACT_ANSWER "answer"
 /* Named by agent: the policy that has replaced the one in the run's settings. */
@@ -48,7 +53,8 @@
 #define FACT_DOCUMENT "document"
 /* Named by "inspector" or "watchdog", while its outage lasts: {"seq"}. */
 #define FACT_OUTAGE "outage"
-/* Marks an unsealed run that has a watchdog, and so must be in memory. */
+/* Marks a run that must be in memory: an unsealed one that has a watchdog, or under the name
+ * "inbox", one whose inboxes are being drained. */
 #define FACT_WATCHDOG "watchdog"
 /* Named by a digest of an MCP session, A2A task or A2A context: {"agent", "session"}. */
 #define FACT_BINDING "binding"

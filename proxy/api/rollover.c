@@ -9,6 +9,7 @@
 #include "proxy/api/successor_settings.h"
 #include "proxy/base/log.h"
 #include "proxy/defence/watchdog.h"
+#include "proxy/run/inbox_drain.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/succession.h"
@@ -157,17 +158,28 @@ static void read_settings(struct job *job, struct store *store)
         fault_set(&job->fault, FAULT_DAMAGED, "the run's stored settings are missing");
 }
 
-static void roll(struct job *job)
+static void roll(struct waiter *waiter, bool drained)
 {
-    struct rollover *rollover = CONTAINER_OF(job, struct rollover, job);
+    struct rollover *rollover = CONTAINER_OF(waiter, struct rollover, waiter);
+    const struct job *job = &rollover->job;
     struct call *call = rollover->call;
 
+    if (!drained)
+        inbox_drain_failed(call->run, &call->problem);
     if (run_is_open(call->run, &call->problem) && job->fault.kind != FAULT_NONE)
         problem_of_fault(&call->problem, &job->fault);
     if (call->problem.kind == PROBLEM_NONE && plan(rollover))
         queue_rollover(rollover);
     else
         call_fail(call);
+}
+
+static void await_drain(struct job *job)
+{
+    struct rollover *rollover = CONTAINER_OF(job, struct rollover, job);
+
+    rollover->waiter.done = roll;
+    inbox_await_drain(rollover->call->run, &rollover->waiter);
 }
 
 static void clean_up(struct call *call)
@@ -188,7 +200,7 @@ void roll_over(struct call *call)
     rollover->run = run_row(call->run)->key;
     if (call->request->body.len > 0)
         rollover->body = call_input(call, WORDS("agents", "edges"));
-    rollover->job = (struct job){.work = read_settings, .done = roll};
+    rollover->job = (struct job){.work = read_settings, .done = await_drain};
     if (call->problem.kind == PROBLEM_NONE)
         pools_submit(POOL_QUICK, &rollover->job);
     else

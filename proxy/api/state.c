@@ -2,7 +2,7 @@
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/defence/watchdog.h"
-#include "proxy/run/inbox.h"
+#include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/isolation.h"
 #include "proxy/run/monitors.h"
@@ -99,6 +99,42 @@ void post_heartbeat(struct call *call)
     call_reply(call, 200);
 }
 
+/* A seal waits for the entries of dead messages, and its answer for the live ones to be erased. */
+struct seal {
+    struct call *call;
+    const char *subject;
+    int64_t from_seq;
+    struct waiter waiter;
+};
+
+/* The seal stands even if the erasing is left to the run's next owner. */
+static void answer_seal(struct waiter *waiter, bool erased)
+{
+    struct call *call = CONTAINER_OF(waiter, struct seal, waiter)->call;
+
+    (void)erased;
+    emit_open(&call->answer, NULL, '{');
+    emit_end(&call->answer, run_row(call->run));
+    emit_close(&call->answer, '}');
+    call_reply(call, 200);
+}
+
+static void write_seal(struct waiter *waiter, bool drained)
+{
+    struct seal *seal = CONTAINER_OF(waiter, struct seal, waiter);
+    struct run *run = seal->call->run;
+
+    if (!run_row(run)->sealed && !drained) {
+        inbox_drain_failed(run, &seal->call->problem);
+    } else if (!run_row(run)->sealed) {
+        run_seal(run, seal->subject, seal->from_seq);
+        inbox_seal(run);
+        run_wake_all(run);
+    }
+    waiter->done = answer_seal;
+    inbox_await_drain(run, waiter);
+}
+
 void seal_run(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_BAD_RECEIPT};
@@ -106,17 +142,15 @@ void seal_run(struct call *call)
         call->request->body.len > 0 ? call_input(call, WORDS("subject", "fromSeq")) : NULL;
     const cJSON *subject = input_get(body, "subject");
     struct run *run = call->run;
-    const struct run_row *row = run_row(run);
     uint32_t agent = input_agent(in, subject, run_names(run));
-    int64_t from_seq = input_int(in, input_get(body, "fromSeq"), 0, row->entries - 1, -1);
+    int64_t from_seq = input_int(in, input_get(body, "fromSeq"), 0, run_row(run)->entries - 1, -1);
+    struct seal *seal;
 
-    if (input_ok(in) && !row->sealed) {
-        inbox_erase_all(run);
-        run_seal(run, subject != NULL ? run_agent_name(run, agent) : NULL, from_seq);
-        run_wake_all(run);
+    if (!input_ok(in)) {
+        call_fail(call);
+    } else if ((seal = call_keep(call, sizeof *seal, NULL)) != NULL) {
+        *seal = (struct seal){call, subject != NULL ? run_agent_name(run, agent) : NULL, from_seq,
+                              .waiter.done = write_seal};
+        inbox_await_drain(run, &seal->waiter);
     }
-    emit_open(&call->answer, NULL, '{');
-    emit_end(&call->answer, row);
-    emit_close(&call->answer, '}');
-    call_reply(call, 200);
 }

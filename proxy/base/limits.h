@@ -15,6 +15,8 @@ struct limits {
     size_t open_requests;
     size_t inbox_bytes;
     size_t inbox_messages;
+    size_t waiting_bytes;
+    size_t waiting_messages;
     size_t buffered_bytes;
     size_t denied_burst;
     size_t denied_rate;

@@ -12,6 +12,7 @@
 #include "proxy/http/address.h"
 #include "proxy/http/listener.h"
 #include "proxy/http/server.h"
+#include "proxy/run/inbox_drain.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/purge.h"
@@ -175,6 +176,8 @@ int serve_run(const struct serve_options *options)
         log_line(LOG_ERROR, "cannot start: %s", fault.detail);
     while (started && !has_stopped()) {
         turn();
+        if (process.stopping && (server_is_done() || server_grace_is_over()))
+            inbox_drain_stop();
         if (process.stopping && server_grace_is_over())
             fetch_stop_all(PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
     }

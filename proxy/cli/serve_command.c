@@ -32,7 +32,6 @@ static const struct flag flags[] = {
      &(struct choice){log_format_names, &log_settings.format}, .help = "text or json"},
     {"--log-level", "LEVEL", &flag_choice, &(struct choice){log_level_names, &log_settings.level},
      .help = "debug (every request), info, warning or error"},
-    /* A body in an inbox is one SQLite value, and those stop short of 1G. */
     {"--max-body", "SIZE", &flag_size, &limits.body_bytes, KIB, 512 * MIB, "one request or reply"},
     {"--max-agents", "N", &flag_count, &limits.agents, 1, 16384, "agents in a run"},
     {"--max-edges", "N", &flag_count, &limits.edges, 1, MILLION, "edges in a run"},
@@ -44,6 +43,10 @@ static const struct flag flags[] = {
      "one sender's bytes in an inbox"},
     {"--max-inbox-messages", "N", &flag_count, &limits.inbox_messages, 1, INT32_MAX,
      "one sender's messages in an inbox"},
+    {"--max-waiting-bytes", "SIZE", &flag_size, &limits.waiting_bytes, 1, SIZE_MAX,
+     "one sender's bytes in all inboxes"},
+    {"--max-waiting-messages", "N", &flag_count, &limits.waiting_messages, 1, INT32_MAX,
+     "one sender's messages in all inboxes"},
     {"--max-buffered-bytes", "SIZE", &flag_size, &limits.buffered_bytes, KIB, SIZE_MAX,
      "all bodies in memory"},
     {"--denied-burst", "N", &flag_count, &limits.denied_burst, 1, INT32_MAX,

@@ -1,9 +1,9 @@
 #include "proxy/defence/event.h"
 
 #include "journal/emit.h"
-#include "proxy/defence/discard.h"
 #include "proxy/defence/graph_change.h"
 #include "proxy/intent/intent.h"
+#include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/notes.h"
 #include "proxy/run/quotas.h"
@@ -81,7 +81,7 @@ static bool write_all(struct defence_event *event, struct buf *answer)
         intent_restore(intents_of(event->run), event->entry.agent);
     if (changes_graph) {
         graph_change_apply(event);
-        discard_messages(event->run, &event->entry.removed);
+        inbox_cut(event->run, &event->entry.removed);
         listeners_tell(run_watchers(event->run), NULL);
         quotas_review(event->run, false);
     }

@@ -1,6 +1,7 @@
 #include "proxy/defence/watchdog.h"
 
 #include "proxy/defence/outage.h"
+#include "proxy/run/inbox_drain.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
@@ -95,7 +96,7 @@ static void dropped(struct run *run, const struct fault *fault)
     if (watchdog != NULL)
         timer_stop(&watchdog->timer);
     if (fault->kind == FAULT_UNAVAILABLE || fault->kind == FAULT_ELSEWHERE ||
-        (watchdog != NULL && run_is_broken(run)))
+        (run_is_broken(run) && (watchdog != NULL || inbox_was_draining(run))))
         scan_later();
 }
 

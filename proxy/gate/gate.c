@@ -2,6 +2,7 @@
 
 #include "proxy/gate/safeguards.h"
 #include "proxy/run/inbox.h"
+#include "proxy/run/inbox_body.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/policy.h"
@@ -325,6 +326,14 @@ static bool commit_has_room(const struct trial *trial, struct judgement *out)
     return false;
 }
 
+static bool body_is_stored(const struct trial *trial, struct judgement *out)
+{
+    if (!trial->proposal->to_inbox || inbox_upload_is_ready(trial->proposal->upload))
+        return true;
+    out->kind = JUDGED_STORE_BODY;
+    return false;
+}
+
 enum {
     ANY = ~0,
     ACTIONS = ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_PROMPT,
@@ -359,6 +368,7 @@ static const struct {
     {safeguards_allow_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
     {inbox_has_a_place, ATTEMPT_SEND},
     {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY},
+    {body_is_stored, ATTEMPT_SEND},
     {commit_has_room, (ATTEMPT_JOURNALED & ~ATTEMPT_HANDOVER) | ATTEMPT_COLLECT},
 };
 

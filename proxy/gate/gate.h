@@ -28,6 +28,7 @@ struct judgement {
         JUDGED_ASK_INSPECTOR, /* These three are asked, and then the gates again. */
         JUDGED_PROBE_INSPECTOR,
         JUDGED_ASK_EVALUATOR,
+        JUDGED_STORE_BODY, /* More of its body is stored, and then it is judged again. */
     } kind;
     struct problem problem; /* What the caller is told, unless it passes. */
     bool by_part;           /* A part was stopped: the one that this cursor leads to. */

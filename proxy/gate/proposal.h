@@ -53,8 +53,9 @@ struct proposal {
     const struct action *action; /* Of a tool call. NULL for the default: executing the tool. */
     size_t unrecorded_bytes;     /* What would reach a tool server with no entry. */
     bool to_inbox;               /* A send that waits, and gets its entry when it is handed over. */
-    bool continues;              /* A later event of a stream, or a later look into an inbox. */
-    bool repeats;                /* The receiver has been handed this message before. */
+    const struct inbox_upload *upload; /* Of such a send. */
+    bool continues; /* A later event of a stream, or a later look into an inbox. */
+    bool repeats;   /* The receiver has been handed this message before. */
 
     /* What an adapter has found inside the body. */
     const char *peer; /* The agent or the tool server that the ids belong to. */

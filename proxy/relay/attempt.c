@@ -230,6 +230,10 @@ static enum attempt_phase consult(struct attempt *attempt)
                                       .owner = attempt};
     struct problem problem = {0};
 
+    if (attempt->judgement.kind == JUDGED_STORE_BODY) {
+        attempt->store_body(attempt);
+        return PHASE_CONSULTING;
+    }
     if (consultation_start(&question, &attempt->judgement, &problem))
         return PHASE_CONSULTING;
     return problem.kind == PROBLEM_NONE ? PHASE_JUDGING : halt(attempt, &problem);
@@ -435,6 +439,11 @@ void attempt_review(struct attempt *attempt)
 void attempt_abandon(struct attempt *attempt, const struct problem *problem)
 {
     advance(attempt, ON_ABANDONED, problem);
+}
+
+void attempt_resume(struct attempt *attempt, const struct problem *problem)
+{
+    advance(attempt, ON_ANSWERED, problem);
 }
 
 void attempt_renew(struct attempt *attempt)

@@ -11,7 +11,7 @@ enum attempt_phase {
     PHASE_READING, /* Its content is on its way, and a cut stops it meanwhile. */
     PHASE_PARSING, /* Its body is hashed and parsed: a large one, on a worker. */
     PHASE_JUDGING,
-    PHASE_CONSULTING, /* It waits for the inspector or the evaluator. */
+    PHASE_CONSULTING, /* It waits for the inspector, the evaluator or its body's storing. */
     PHASE_FOLLOWING,  /* It waits for a rollover to end. */
     PHASE_QUEUING,    /* It waits for room in its run's commit. */
     PHASE_APPENDING,
@@ -35,6 +35,8 @@ struct attempt {
     /* Optional. Called unless it is halted or held, so that the owner's own writes share its
      * commit. `entry` is NULL if it makes none, and is valid only during the call. */
     void (*appended)(struct attempt *attempt, const struct shaped_entry *entry);
+    /* For a send to an inbox: stores more of the body, and then calls attempt_resume. */
+    void (*store_body)(struct attempt *attempt);
     /* Called once it is released or stopped, when all that it may reveal is on disk. This may
      * happen before the function that moved it returns. The owner may then free or renew it. */
     void (*done)(struct attempt *attempt);
@@ -78,6 +80,8 @@ void attempt_review(struct attempt *attempt);
 /* Its content will not come or makes no sense, or its client has left. */
 void attempt_abandon(struct attempt *attempt, const struct problem *problem);
 
+/* Has it judged again after `store_body`, or halts it if there is a problem. */
+void attempt_resume(struct attempt *attempt, const struct problem *problem);
 /* Makes an attempt that is done a new one between the same ends, as for a stream's next event. */
 void attempt_renew(struct attempt *attempt);
 /* Frees what it holds. It must be waiting or done. */

@@ -1,177 +1,23 @@
 #include "proxy/run/inbox.h"
 
 #include "journal/emit.h"
-#include "journal/store/stored.h"
 #include "proxy/base/limits.h"
 #include "proxy/run/component.h"
+#include "proxy/run/inbox_drain.h"
+#include "proxy/run/inbox_state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define COUNTER_MESSAGE "letter" /* The name is stored, so it cannot change. */
 
-/* What one sender has waiting in one inbox. */
-struct inbox_share {
-    size_t messages;
-    size_t bytes;
+enum {
+    MESSAGE_WEIGHT = CHORE_BYTES / 128, /* The least that erasing one counts for. */
 };
-
-struct inbox {
-    TAILQ_HEAD(, inbox_message) messages; /* In order of id. */
-    struct inbox_share *shares;           /* By sender. NULL until the first message. */
-    struct listeners readers;
-};
-
-struct inboxes {
-    int64_t last_id;
-    struct inbox agents[];
-};
-
-static struct inbox_share share_of(const struct run *run, struct edge edge)
-{
-    const struct inbox_share *shares = run->inboxes->agents[edge.to].shares;
-
-    return shares != NULL ? shares[edge.from] : (struct inbox_share){0};
-}
-
-bool inbox_holds(const struct run *run, struct edge edge)
-{
-    return share_of(run, edge).messages > 0;
-}
-
-bool inbox_has_room(const struct run *run, struct edge edge, size_t bytes, struct problem *problem)
-{
-    struct inbox_share share = share_of(run, edge);
-
-    if (share.bytes + bytes > limits.inbox_bytes)
-        return PROBLEM(problem, PROBLEM_INBOX_FULL,
-                       "one sender may have %zu bytes waiting in an inbox (--max-inbox-bytes): "
-                       "send again when the receiver has acknowledged some",
-                       limits.inbox_bytes);
-    return share.messages < limits.inbox_messages ||
-           PROBLEM(problem, PROBLEM_INBOX_FULL,
-                   "one sender may have %zu messages waiting in an inbox (--max-inbox-messages): "
-                   "send again when the receiver has acknowledged some",
-                   limits.inbox_messages);
-}
-
-static struct inbox_message *enqueue(struct run *run, const struct inbox_message *model)
-{
-    struct inbox *inbox = &run->inboxes->agents[model->receiver];
-    size_t purpose_size = strlen(model->purpose) + 1;
-    size_t type_size = model->content_type != NULL ? strlen(model->content_type) + 1 : 0;
-    struct inbox_message *message;
-
-    if (inbox->shares == NULL)
-        inbox->shares = calloc(run_names(run)->count, sizeof *inbox->shares);
-    if (inbox->shares == NULL ||
-        (message = malloc(sizeof *message + purpose_size + type_size)) == NULL)
-        return NULL;
-    *message = *model;
-    message->purpose = memcpy(message->text, model->purpose, purpose_size);
-    if (type_size > 0)
-        message->content_type =
-            memcpy(message->text + purpose_size, model->content_type, type_size);
-    inbox->shares[message->sender].messages++;
-    inbox->shares[message->sender].bytes += message->bytes;
-    TAILQ_INSERT_TAIL(&inbox->messages, message, link);
-    return message;
-}
-
-void inbox_put(struct run *run, struct inbox_message model, const struct buf *body)
-{
-    struct write_queue *queue = run_queue(run);
-    struct buf value = {0};
-
-    model.id = ++run->inboxes->last_id;
-    model.bytes = body->len;
-    if (enqueue(run, &model) == NULL)
-        queue_break(queue);
-    emit_open(&value, NULL, '{');
-    emit_string(&value, "sender", run_agent_name(run, model.sender));
-    emit_string(&value, "receiver", run_agent_name(run, model.receiver));
-    emit_int(&value, "bytes", (int64_t)body->len);
-    emit_digest(&value, "digest", &model.digest);
-    emit_string(&value, "contentType", model.content_type);
-    emit_string(&value, "purpose", model.purpose);
-    emit_close(&value, '}');
-    queue_put(queue, (struct fact_key){FACT_INBOX_MESSAGE, NULL, model.id}, &value);
-    queue_write(
-        queue, &(struct write){.what = WRITE_FACT,
-                               .fact = {{FACT_INBOX_BODY, NULL, model.id}, body->data, body->len}});
-    component_save_counter(run, COUNTER_MESSAGE, model.id);
-}
-
-void inbox_remove(struct run *run, struct inbox_message *message)
-{
-    struct inbox *inbox = &run->inboxes->agents[message->receiver];
-
-    queue_erase(run_queue(run), (struct fact_key){FACT_INBOX_MESSAGE, NULL, message->id});
-    queue_erase(run_queue(run), (struct fact_key){FACT_INBOX_BODY, NULL, message->id});
-    inbox->shares[message->sender].messages--;
-    inbox->shares[message->sender].bytes -= message->bytes;
-    TAILQ_REMOVE(&inbox->messages, message, link);
-    free(message);
-}
-
-static void empty(struct inbox *inbox)
-{
-    for (struct inbox_message *message = TAILQ_FIRST(&inbox->messages), *next; message != NULL;
-         message = next) {
-        next = TAILQ_NEXT(message, link);
-        free(message);
-    }
-    TAILQ_INIT(&inbox->messages);
-    free(inbox->shares);
-    inbox->shares = NULL;
-}
-
-static void empty_all(struct run *run)
-{
-    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
-        empty(inbox_of(run, agent));
-}
-
-void inbox_erase_all(struct run *run)
-{
-    struct write_queue *queue = run_queue(run);
-
-    queue_write(queue, &(struct write){WRITE_ERASE_KIND, .fact.key.kind = FACT_INBOX_MESSAGE});
-    queue_write(queue, &(struct write){WRITE_ERASE_KIND, .fact.key.kind = FACT_INBOX_BODY});
-    empty_all(run);
-}
-
-static bool load_message(void *context, const struct fact_key *key, const cJSON *value)
-{
-    struct run *run = context;
-    struct problem problem = {0};
-    const struct input in = {&problem, PROBLEM_MALFORMED};
-    const struct inbox_message model = {
-        .id = key->number,
-        .sender = input_agent(in, input_need(in, value, "sender"), run_names(run)),
-        .receiver = input_agent(in, input_need(in, value, "receiver"), run_names(run)),
-        .bytes = (size_t)input_int(in, input_need(in, value, "bytes"), 0, INPUT_INT_MAX, 0),
-        .digest = input_digest(in, input_need(in, value, "digest")),
-        .content_type = stored_string(value, "contentType"),
-        .purpose = input_string(in, input_get(value, "purpose"), ""),
-    };
-
-    return input_ok(in) && enqueue(run, &model) != NULL;
-}
 
 struct inbox *inbox_of(const struct run *run, uint32_t agent)
 {
     return &run->inboxes->agents[agent];
-}
-
-struct inbox_message *inbox_first(const struct inbox *inbox)
-{
-    return TAILQ_FIRST(&inbox->messages);
-}
-
-struct inbox_message *inbox_next(const struct inbox_message *message)
-{
-    return TAILQ_NEXT(message, link);
 }
 
 struct listeners *inbox_readers(struct inbox *inbox)
@@ -179,65 +25,390 @@ struct listeners *inbox_readers(struct inbox *inbox)
     return &inbox->readers;
 }
 
+struct edge inbox_edge(const struct inbox_message *message)
+{
+    return message->share->edge;
+}
+
 int64_t inbox_last_id(const struct run *run)
 {
     return run->inboxes->last_id;
 }
 
-static void configure(struct run *run, struct input in, const cJSON *settings)
+int64_t inbox_take_number(struct run *run)
 {
-    (void)in;
-    (void)settings;
-    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
-        TAILQ_INIT(&inbox_of(run, agent)->messages);
+    component_save_counter(run, COUNTER_MESSAGE, ++run->inboxes->last_id);
+    return run->inboxes->last_id;
+}
+
+static struct inbox_share *find_share(const struct run *run, struct edge edge)
+{
+    const struct inbox *inbox = inbox_of(run, edge.to);
+
+    return inbox->by_sender != NULL ? inbox->by_sender[edge.from] : NULL;
+}
+
+static struct inbox_amount amount_on(const struct run *run, struct edge edge)
+{
+    const struct inbox_share *share = find_share(run, edge);
+
+    return share != NULL ? share->amount : (struct inbox_amount){0};
+}
+
+/* The run takes the share even when this fails for want of memory. */
+static bool add_share(struct run *run, struct inbox_share *share)
+{
+    struct inbox *inbox = inbox_of(run, share->edge.to);
+    const size_t agents = run_names(run)->count;
+
+    SLIST_INSERT_HEAD(&inbox->shares, share, link);
+    if (inbox->by_sender == NULL &&
+        (inbox->by_sender = calloc(2 * agents, sizeof(struct inbox_share *))) == NULL)
+        return false;
+    inbox->heap = inbox->by_sender + agents;
+    inbox->by_sender[share->edge.from] = share;
+    return true;
+}
+
+struct inbox_share *inbox_make_share(struct run *run, struct edge edge)
+{
+    struct inbox_share *share = find_share(run, edge);
+
+    if (share != NULL || (share = calloc(1, sizeof *share)) == NULL)
+        return share;
+    share->edge = edge;
+    TAILQ_INIT(&share->live);
+    TAILQ_INIT(&share->dead);
+    return add_share(run, share) ? share : NULL;
+}
+
+static bool is_within(size_t wanted, size_t most, const char *what, const char *flag,
+                      struct problem *problem)
+{
+    return wanted <= most || PROBLEM(problem, PROBLEM_INBOX_FULL,
+                                     "one sender may have %zu %s (%s): send again when the "
+                                     "receiver has acknowledged some",
+                                     most, what, flag);
+}
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+bool inbox_has_room(const struct run *run, struct edge edge, size_t bytes, struct problem *problem)
+{
+    const struct inbox_amount here = amount_on(run, edge), all = inbox_of(run, edge.from)->sent;
+
+    return is_within(here.bytes + bytes, limits.inbox_bytes, "bytes waiting in an inbox",
+                     "--max-inbox-bytes", problem) &&
+           is_within(here.messages + 1, limits.inbox_messages, "messages waiting in an inbox",
+                     "--max-inbox-messages", problem) &&
+           is_within(all.bytes + bytes, larger(limits.waiting_bytes, limits.inbox_bytes),
+                     "bytes waiting in all inboxes", "--max-waiting-bytes", problem) &&
+           is_within(all.messages + 1, larger(limits.waiting_messages, limits.inbox_messages),
+                     "messages waiting in all inboxes", "--max-waiting-messages", problem);
+}
+
+/* Each of these counts a change of so many messages, which is negative for a removal. */
+
+static void count_live(struct run *run, const struct inbox_share *share, ptrdiff_t change)
+{
+    inbox_of(run, share->edge.to)->live_count += (size_t)change;
+    run->inboxes->live_count += (size_t)change;
+}
+
+static void count_dead(struct run *run, const struct inbox_share *share, ptrdiff_t change)
+{
+    inbox_of(run, share->edge.to)->dead_count += (size_t)change;
+    run->inboxes->dead_count += (size_t)change;
+}
+
+static void count_amount(struct inbox_amount *amount, size_t bytes, ptrdiff_t change)
+{
+    amount->messages += (size_t)change;
+    amount->bytes += (size_t)change * bytes;
+}
+
+/* Returns the list that the message belongs in. */
+static struct inbox_messages *count_message(struct run *run, const struct inbox_message *message,
+                                            ptrdiff_t change)
+{
+    struct inbox_share *share = message->share;
+
+    count_amount(&inbox_of(run, share->edge.from)->sent, message->bytes, change);
+    if (message->id <= share->cut_at) {
+        count_dead(run, share, change);
+        return &share->dead;
+    }
+    count_live(run, share, change);
+    count_amount(&share->amount, message->bytes, change);
+    return &share->live;
+}
+
+struct inbox_message *inbox_copy_message(const struct inbox_message *model)
+{
+    size_t purpose_size = strlen(model->purpose) + 1;
+    size_t type_size = model->content_type != NULL ? strlen(model->content_type) + 1 : 0;
+    struct inbox_message *message = malloc(sizeof *message + purpose_size + type_size);
+
+    if (message == NULL)
+        return NULL;
+    *message = *model;
+    message->purpose = memcpy(message->text, model->purpose, purpose_size);
+    if (type_size > 0)
+        message->content_type =
+            memcpy(message->text + purpose_size, model->content_type, type_size);
+    return message;
+}
+
+bool inbox_enqueue(struct run *run, struct edge edge, struct inbox_message *message)
+{
+    struct inbox_messages *list;
+
+    if (message == NULL || (message->share = inbox_make_share(run, edge)) == NULL) {
+        free(message);
+        return false;
+    }
+    list = count_message(run, message, 1);
+    TAILQ_INSERT_TAIL(list, message, link);
+    return true;
+}
+
+static void emit_edge(struct buf *out, const struct run *run, struct edge edge)
+{
+    emit_string(out, "sender", run_agent_name(run, edge.from));
+    emit_string(out, "receiver", run_agent_name(run, edge.to));
+}
+
+void inbox_put(struct run *run, struct edge edge, struct inbox_message model,
+               struct inbox_upload *upload)
+{
+    struct buf value = {0};
+
+    model.id = inbox_take_number(run);
+    model.body = inbox_body_adopt(upload, model.id);
+    if (!inbox_enqueue(run, edge, inbox_copy_message(&model)))
+        queue_break(run_queue(run));
+    emit_open(&value, NULL, '{');
+    emit_edge(&value, run, edge);
+    emit_int(&value, "bytes", (int64_t)model.bytes);
+    emit_digest(&value, "digest", &model.digest);
+    emit_string(&value, "contentType", model.content_type);
+    emit_string(&value, "purpose", model.purpose);
+    if (model.body != model.id)
+        emit_int(&value, "body", model.body);
+    emit_close(&value, '}');
+    queue_put(run_queue(run), (struct fact_key){FACT_INBOX_MESSAGE, NULL, model.id}, &value);
+}
+
+size_t inbox_remove(struct run *run, struct inbox_message *message)
+{
+    struct inbox_messages *list = count_message(run, message, -1);
+    const size_t erased = inbox_body_release(run, message);
+
+    queue_erase(run_queue(run), (struct fact_key){FACT_INBOX_MESSAGE, NULL, message->id});
+    TAILQ_REMOVE(list, message, link);
+    free(message);
+    return larger(erased, MESSAGE_WEIGHT);
+}
+
+/* The fact is never erased. Ids only rise, so it says nothing of later messages. */
+void inbox_kill(struct run *run, struct edge edge)
+{
+    struct inbox_share *share;
+    struct buf value = {0};
+
+    if (amount_on(run, edge).messages == 0 && !inbox_is_loading(run))
+        return;
+    if ((share = inbox_make_share(run, edge)) == NULL) {
+        queue_break(run_queue(run));
+        return;
+    }
+    count_live(run, share, -(ptrdiff_t)share->amount.messages);
+    count_dead(run, share, (ptrdiff_t)share->amount.messages);
+    share->amount = (struct inbox_amount){0};
+    share->cut_at = inbox_last_id(run);
+    TAILQ_CONCAT(&share->dead, &share->live, link);
+    emit_open(&value, NULL, '{');
+    emit_edge(&value, run, edge);
+    emit_int(&value, "last", share->cut_at);
+    emit_close(&value, '}');
+    queue_put(run_queue(run),
+              (struct fact_key){FACT_INBOX_CUT, run_agent_name(run, edge.from), edge.to}, &value);
+}
+
+bool inbox_has_dead(const struct run *run, struct edge edge)
+{
+    const struct inbox_share *share = find_share(run, edge);
+
+    return share != NULL && !TAILQ_EMPTY(&share->dead);
+}
+
+static void sift_down(struct inbox *inbox, size_t at)
+{
+    struct inbox_share **heap = inbox->heap;
+
+    for (size_t child; (child = 2 * at + 1) < inbox->heap_count; at = child) {
+        struct inbox_share *parent = heap[at];
+
+        if (child + 1 < inbox->heap_count && heap[child + 1]->next->id < heap[child]->next->id)
+            child++;
+        if (parent->next->id < heap[child]->next->id)
+            return;
+        heap[at] = heap[child];
+        heap[child] = parent;
+    }
+}
+
+struct inbox_message *inbox_next(struct inbox *inbox)
+{
+    struct inbox_message *message;
+
+    if (inbox->heap_count == 0)
+        return NULL;
+    message = inbox->heap[0]->next;
+    if ((inbox->heap[0]->next = TAILQ_NEXT(message, link)) == NULL)
+        inbox->heap[0] = inbox->heap[--inbox->heap_count];
+    sift_down(inbox, 0);
+    return message;
+}
+
+static struct inbox_message *begin_pass(struct inbox *inbox, bool dead)
+{
+    struct inbox_share *share;
+
+    inbox->heap_count = 0;
+    SLIST_FOREACH(share, &inbox->shares, link)
+    {
+        if ((share->next = TAILQ_FIRST(dead ? &share->dead : &share->live)) != NULL)
+            inbox->heap[inbox->heap_count++] = share;
+    }
+    for (size_t at = inbox->heap_count / 2; at-- > 0;)
+        sift_down(inbox, at);
+    return inbox_next(inbox);
+}
+
+struct inbox_message *inbox_first(struct inbox *inbox)
+{
+    return begin_pass(inbox, false);
+}
+
+struct inbox_message *inbox_first_dead(struct inbox *inbox)
+{
+    return begin_pass(inbox, true);
 }
 
 static bool load(struct run *run, struct store *store, struct fault *fault)
 {
-    return component_load_counter(run, store, COUNTER_MESSAGE, &run->inboxes->last_id, fault) &&
-           component_load_facts(run, store, FACT_INBOX_MESSAGE, load_message, fault);
-}
-
-static void check_messages(const struct run *old, uint32_t leaver, struct problem *problem)
-{
-    for (uint32_t other = 0; other < run_names(old)->count; other++) {
-        const struct edge sent = {leaver, other};
-        const struct edge edge = inbox_holds(old, sent) ? sent : (struct edge){other, leaver};
-
-        if (inbox_holds(old, edge))
-            problem_set(problem, PROBLEM_AGENT_NEEDED,
-                        "\"%s\" cannot leave while a message from \"%s\" waits for \"%s\": have it "
-                        "acknowledged, or cut that edge, first",
-                        run_agent_name(old, leaver), run_agent_name(old, edge.from),
-                        run_agent_name(old, edge.to));
-    }
+    if (!component_load_counter(run, store, COUNTER_MESSAGE, &run->inboxes->last_id, fault) ||
+        !inbox_drain_load(run, store, fault))
+        return false;
+    return run_takes_over(run) ||
+           (inbox_load(run, store, fault) && inbox_body_load_loose(run, store, fault));
 }
 
 static void plan_inheritance(struct run *next, const struct run *old, struct problem *problem)
 {
+    const struct inbox_share *share;
+
     for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
-        if (!agent_stays(next, old, agent))
-            check_messages(old, agent, problem);
+        SLIST_FOREACH(share, &inbox_of(old, agent)->shares, link)
+        {
+            const struct edge edge = share->edge;
+            const uint32_t leaver = agent_stays(next, old, edge.from) ? edge.to : edge.from;
+
+            if (share->amount.messages > 0 && !agent_stays(next, old, leaver))
+                problem_set(problem, PROBLEM_AGENT_NEEDED,
+                            "\"%s\" cannot leave while a message from \"%s\" waits for \"%s\": "
+                            "have it acknowledged, or cut that edge, first",
+                            run_agent_name(old, leaver), run_agent_name(old, edge.from),
+                            run_agent_name(old, edge.to));
+        }
     }
 }
 
-/* The messages move, so `old` no longer has them. */
+static void free_messages(const struct inbox_messages *messages)
+{
+    for (struct inbox_message *each = TAILQ_FIRST(messages), *next; each != NULL; each = next) {
+        next = TAILQ_NEXT(each, link);
+        free(each);
+    }
+}
+
+static void free_shares(const struct inbox_shares *shares)
+{
+    for (struct inbox_share *share = SLIST_FIRST(shares), *next; share != NULL; share = next) {
+        next = SLIST_NEXT(share, link);
+        free_messages(&share->live);
+        free_messages(&share->dead);
+        free(share);
+    }
+}
+
 static void inherit(struct run *next, struct run *old)
 {
-    queue_write(run_queue(next),
-                &(struct write){WRITE_MOVE_KIND, .fact.key.kind = FACT_INBOX_MESSAGE});
-    queue_write(run_queue(next),
-                &(struct write){WRITE_MOVE_KIND, .fact.key.kind = FACT_INBOX_BODY});
     component_save_counter(next, COUNTER_MESSAGE, inbox_last_id(old));
-    empty_all(old);
+}
+
+static void take_share(struct run *next, const struct run *old, struct inbox_share *share)
+{
+    struct edge *edge = &share->edge;
+    struct inbox_amount *sent;
+
+    if (share->amount.messages == 0 || !successor_agent(next, old, edge->from, &edge->from) ||
+        !successor_agent(next, old, edge->to, &edge->to)) {
+        free(share); /* It is empty, because an agent that has messages cannot leave. */
+        return;
+    }
+    if (!add_share(next, share))
+        queue_break(run_queue(next));
+    count_live(next, share, (ptrdiff_t)share->amount.messages);
+    sent = &inbox_of(next, edge->from)->sent;
+    sent->messages += share->amount.messages;
+    sent->bytes += share->amount.bytes;
+}
+
+/* The rollover has waited for the drain, so only live messages are left. */
+static void take_over(struct run *next, struct run *old)
+{
+    for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
+        struct inbox *inbox = inbox_of(old, agent);
+
+        for (struct inbox_share *share = SLIST_FIRST(&inbox->shares), *after; share != NULL;
+             share = after) {
+            after = SLIST_NEXT(share, link);
+            take_share(next, old, share);
+        }
+        SLIST_INIT(&inbox->shares);
+        free(inbox->by_sender);
+        inbox->by_sender = NULL;
+        inbox->live_count = 0;
+    }
+    old->inboxes->live_count = 0;
+}
+
+static void free_state(struct run *run)
+{
+    struct inboxes *inboxes = run->inboxes;
+
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++) {
+        free_shares(&inboxes->agents[agent].shares);
+        free(inboxes->agents[agent].by_sender);
+    }
+    for (struct loose_body *body = SLIST_FIRST(&inboxes->loose), *next; body != NULL; body = next) {
+        next = SLIST_NEXT(body, link);
+        free(body);
+    }
 }
 
 const struct component inboxes_component = {
     .size = sizeof(struct inboxes),
     .agent_size = sizeof(struct inbox),
-    .configure = configure,
     .load = load,
+    .sweep = inbox_drain,
     .plan_inheritance = plan_inheritance,
     .inherit = inherit,
-    .free = empty_all,
+    .take_over = take_over,
+    .free = free_state,
 };

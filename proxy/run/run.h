@@ -146,7 +146,8 @@ bool run_is_loaded(const struct run *run);
 void run_save_state(struct run *run);
 /* Does the run's periodic work: once a second, and when the server stops. */
 void run_sweep(struct run *run);
-/* Seals the run. The caller erases its inbox messages or passes them on, and wakes its requests. */
+/* Seals the run. Its inboxes must be drained. The caller empties them or passes them on, and wakes
+ * its requests. */
 void run_seal(struct run *run, const char *subject, int64_t from_seq);
 /* Sets a problem if `old` cannot be rolled over into `next`, which is configured. Writes nothing.
  */

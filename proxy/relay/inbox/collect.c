@@ -4,16 +4,18 @@
 #include "proxy/relay/attempt.h"
 #include "proxy/relay/inbox/handover.h"
 #include "proxy/run/inbox.h"
+#include "proxy/run/inbox_drain.h"
 
 enum {
     DEFAULT_LIMIT = 100,
     MOST_MESSAGES = 10000,
     MOST_WAIT_SECONDS = 300,
+    MOST_SKIPPED = 128,
 };
 
 struct collection {
     struct attempt look;
-    int64_t after; /* The messages up to this id are acknowledged by the first look. */
+    int64_t after; /* The messages up to this id are acknowledged. 0 once they are gone. */
     size_t limit;
     int64_t deadline;
     struct timer timer;
@@ -40,12 +42,14 @@ static void answer(struct call *call)
     call_reply(call, 200);
 }
 
+/* Behind a long acknowledgement it does not see a repeat, which the hand-over then rations. */
 static void look(struct collection *collection)
 {
-    const struct inbox_message *message = inbox_first(inbox_in(collection->look.call));
+    struct inbox *inbox = inbox_in(collection->look.call);
+    const struct inbox_message *message = inbox_first(inbox);
 
-    while (message != NULL && message->id <= collection->after)
-        message = inbox_next(message);
+    for (int skipped = 0; message != NULL && message->id <= collection->after; skipped++)
+        message = skipped < MOST_SKIPPED ? inbox_next(inbox) : NULL;
     collection->look.proposal.repeats = message != NULL && message->handed_over;
     attempt_start(&collection->look);
 }
@@ -76,7 +80,6 @@ static void looked(struct attempt *attempt)
     struct collection *collection = CONTAINER_OF(attempt, struct collection, look);
     struct call *call = attempt->call;
     struct inbox *inbox = inbox_in(call);
-    struct inbox_message *message;
 
     if (attempt->followed) {
         request_clear_headers(call->request);
@@ -86,10 +89,17 @@ static void looked(struct attempt *attempt)
         attempt_answer(attempt, 0);
         return;
     }
-    while ((message = inbox_first(inbox)) != NULL && message->id <= collection->after)
-        inbox_remove(call->run, message);
+    /* An id that is not yet given out must not take the messages that come meanwhile. */
+    if (collection->after > inbox_last_id(call->run))
+        collection->after = inbox_last_id(call->run);
+    if (!inbox_acknowledge(call->run, call->token->agent, collection->after, &collection->reader,
+                           &call->problem)) {
+        if (call->problem.kind != PROBLEM_NONE)
+            call_fail(call);
+        return;
+    }
     collection->after = 0;
-    if (message != NULL) {
+    if (inbox_first(inbox) != NULL) {
         if (!handover_start(call, collection->limit, handed_over))
             call_fail(call);
     } else if (loop_now() < collection->deadline) {

@@ -1,5 +1,6 @@
 /* Handing over the messages at the front of an inbox. Their bodies are read from the disk first and
- * each is judged after that, so a cut that comes during the read still stops it. */
+ * each is judged after that, so a cut that comes during the read still stops it. The reader is
+ * charged for the bodies before they are read, and for their JSON before any is judged. */
 #ifndef CORDON_PROXY_RELAY_INBOX_HANDOVER_H
 #define CORDON_PROXY_RELAY_INBOX_HANDOVER_H
 

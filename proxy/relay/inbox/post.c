@@ -6,6 +6,8 @@
 #include "proxy/relay/attempt.h"
 #include "proxy/relay/channels.h"
 #include "proxy/run/inbox.h"
+#include "proxy/run/inbox_body.h"
+#include "proxy/run/inbox_drain.h"
 
 enum {
     CONTENT_TYPE_MAX = 256,
@@ -15,7 +17,27 @@ enum {
 struct post {
     struct attempt attempt;
     struct buf headers;
+    struct inbox_upload upload;
 };
+
+static struct inbox_upload *upload_of(struct attempt *attempt)
+{
+    return &CONTAINER_OF(attempt, struct post, attempt)->upload;
+}
+
+static void store_body(struct attempt *attempt)
+{
+    inbox_upload_advance(upload_of(attempt));
+}
+
+static void advanced(struct inbox_upload *upload, bool ok)
+{
+    struct problem problem = {0};
+
+    if (!ok)
+        inbox_drain_failed(upload->run, &problem);
+    attempt_resume(&CONTAINER_OF(upload, struct post, upload)->attempt, ok ? NULL : &problem);
+}
 
 static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *entry)
 {
@@ -26,13 +48,12 @@ static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *ent
     if (!attempt_passed(attempt))
         return;
     inbox_put(
-        call->run,
-        (struct inbox_message){.sender = proposal->agent,
-                               .receiver = proposal->receiver,
+        call->run, (struct edge){proposal->agent, proposal->receiver},
+        (struct inbox_message){.bytes = proposal->body->len,
                                .digest = proposal->digest,
                                .content_type = headers_find(attempt->head.headers, "Content-Type"),
                                .purpose = proposal->labels.purpose},
-        proposal->body);
+        upload_of(attempt));
     emit_open(&call->answer, NULL, '{');
     emit_int(&call->answer, "id", inbox_last_id(call->run));
     emit_close(&call->answer, '}');
@@ -42,6 +63,7 @@ static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *ent
 
 static void answer(struct attempt *attempt)
 {
+    inbox_upload_end(upload_of(attempt));
     attempt_answer(attempt, ACCEPTED);
 }
 
@@ -65,7 +87,11 @@ void post_to_inbox(struct call *call, uint32_t receiver)
     attempt_prepare(&post->attempt, call, ATTEMPT_SEND, answer);
     post->attempt.proposal.receiver = receiver;
     post->attempt.proposal.to_inbox = true;
+    post->attempt.proposal.upload = &post->upload;
     post->attempt.appended = put_in_inbox;
+    post->attempt.store_body = store_body;
+    post->upload = (struct inbox_upload){call->run, call->token->agent, &call->request->body,
+                                         .advanced = advanced};
     channels_copy_headers(PEER_INBOX, call->request, &post->headers);
     if (type != NULL && !text_is_printable(type, 0, CONTENT_TYPE_MAX))
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
