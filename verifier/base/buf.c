@@ -51,19 +51,22 @@ void buf_add_text(struct buf *buf, const char *text)
 
 void buf_printf(struct buf *buf, const char *format, ...)
 {
-    va_list args;
+    /* The text mostly fits the room that there is, and so is formatted once. */
+    for (size_t more = 0; buf_reserve(buf, more);) {
+        size_t room = buf->cap - buf->len;
+        va_list args;
 
-    va_start(args, format);
-    int len = vsnprintf(NULL, 0, format, args);
-    va_end(args);
-    if (len < 0)
-        buf->failed = true;
-    if (!buf_reserve(buf, (size_t)len))
-        return;
-    va_start(args, format);
-    (void)vsnprintf(buf->data + buf->len, (size_t)len + 1, format, args);
-    va_end(args);
-    buf->len += (size_t)len;
+        va_start(args, format);
+        int len = vsnprintf(buf->data + buf->len, room, format, args);
+        va_end(args);
+        if (len >= 0 && (size_t)len < room) {
+            buf->len += (size_t)len;
+            return;
+        }
+        buf->data[buf->len] = '\0';
+        buf->failed = len < 0;
+        more = (size_t)len;
+    }
 }
 
 const char *buf_text(const struct buf *buf)

@@ -1,10 +1,19 @@
 #include "verifier/base/emit.h"
 
 #include "verifier/base/base64.h"
+#include "verifier/base/decimal.h"
 #include "verifier/base/instant.h"
+#include "verifier/base/plain.h"
 
-#include <inttypes.h>
 #include <string.h>
+
+static void add_byte(struct buf *out, char byte)
+{
+    if (out->failed || (out->cap - out->len < 2 && !buf_reserve(out, 1)))
+        return;
+    out->data[out->len++] = byte;
+    out->data[out->len] = '\0';
+}
 
 static void add_quoted(struct buf *out, const char *text, size_t len)
 {
@@ -12,12 +21,12 @@ static void add_quoted(struct buf *out, const char *text, size_t len)
     static const char letters[] = "\"\\bfnrt";
     size_t start = 0;
 
-    buf_add_text(out, "\"");
-    for (size_t i = 0; i < len; i++) {
+    add_byte(out, '"');
+    for (size_t i = 0; (i = (size_t)(plain_end(text + i, text + len) - text)) < len; i++) {
         unsigned char byte = (unsigned char)text[i];
         const char *known;
 
-        if (byte >= ' ' && byte != '"' && byte != '\\')
+        if (byte > '~')
             continue;
         buf_add(out, text + start, i - start);
         start = i + 1;
@@ -27,16 +36,18 @@ static void add_quoted(struct buf *out, const char *text, size_t len)
             buf_printf(out, "\\u%04x", byte);
     }
     buf_add(out, text + start, len - start);
-    buf_add_text(out, "\"");
+    add_byte(out, '"');
 }
 
 void emit_key(struct buf *out, const char *key)
 {
-    if (out->len > 0 && strchr("{[: ", out->data[out->len - 1]) == NULL)
-        buf_add_text(out, ",");
+    const int last = out->len > 0 ? out->data[out->len - 1] : '{';
+
+    if (last != '{' && last != '[' && last != ':' && last != ' ' && last != '\0')
+        add_byte(out, ',');
     if (key != NULL) {
         add_quoted(out, key, strlen(key));
-        buf_add_text(out, ":");
+        add_byte(out, ':');
     }
 }
 
@@ -80,7 +91,7 @@ void emit_base64(struct buf *out, const char *key, const void *bytes, size_t len
 void emit_int(struct buf *out, const char *key, int64_t value)
 {
     emit_key(out, key);
-    buf_printf(out, "%" PRId64, value);
+    decimal_add(out, value);
 }
 
 void emit_bool(struct buf *out, const char *key, bool value)

@@ -15,7 +15,7 @@ static const char pattern[INSTANT_TEXT_SIZE] = "0000-00-00T00:00:00Z";
 static int64_t month_start(int64_t year, int64_t month)
 {
     static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
-    int64_t februaries = month > 2 ? year : year - 1;
+    uint32_t februaries = (uint32_t)(month > 2 ? year : year - 1);
     int64_t leap_days = februaries / 4 - februaries / 100 + februaries / 400;
 
     return (year - 1) * 365 + leap_days + before[month - 1] - DAYS_BEFORE_1970;
@@ -32,14 +32,21 @@ static void put_pair(char *text, int64_t value)
     text[1] = (char)('0' + value % 10);
 }
 
+/* The loop has no branch, so that the compiler looks at sixteen bytes at once. */
+static inline bool fits_pattern(const char *text, size_t first)
+{
+    static const uint8_t leeway[] = {9, 9, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0};
+    uint8_t flawed = 0;
+
+    for (size_t i = 0; i < 16; i++)
+        flawed |= (uint8_t)(text[first + i] - pattern[first + i]) > leeway[first + i];
+    return flawed == 0;
+}
+
 bool instant_parse(const char *text, size_t len, int64_t *out)
 {
-    if (len != sizeof pattern - 1)
+    if (len != sizeof pattern - 1 || !fits_pattern(text, 0) || !fits_pattern(text, 4))
         return false;
-    for (size_t i = 0; i < len; i++) {
-        if (pattern[i] == '0' ? text[i] < '0' || text[i] > '9' : text[i] != pattern[i])
-            return false;
-    }
     int64_t year = get_pair(text) * 100 + get_pair(text + 2);
     int64_t month = get_pair(text + 5);
     int64_t day = get_pair(text + 8);
@@ -49,7 +56,7 @@ bool instant_parse(const char *text, size_t len, int64_t *out)
     if (year < 1 || month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 59)
         return false;
     int64_t days = month_start(year, month) + day - 1;
-    if (days >= month_start(year, month + 1))
+    if (day > 28 && days >= month_start(year, month + 1))
         return false;
     *out = days * DAY + hour * 3600 + minute * 60 + second;
     return true;

@@ -15,7 +15,7 @@ const struct node *node_member(const struct node *object, const char *name)
     size_t len = strlen(name);
 
     for (uint32_t i = 0; object->type == NODE_OBJECT && i < object->len; i++) {
-        if (key->len == len && memcmp(key->text, name, len) == 0)
+        if (key->len == len && bytes_equal(key->text, name, len))
             found = key + 1;
         key = node_next(key + 1);
     }

@@ -4,6 +4,8 @@
 
 #include "verifier/base/base.h"
 
+#include <string.h>
+
 enum node_type {
     NODE_NULL,
     NODE_FALSE,
@@ -42,6 +44,19 @@ static inline int node_compare(const struct node *a, const struct node *b)
             return (uint8_t)a->text[i] - (uint8_t)b->text[i];
     }
     return (a->len > b->len) - (a->len < b->len);
+}
+
+/* For names and words, which are compared sooner than a call of memcmp would begin. Each memcmp
+ * here has a fixed length, and so becomes one instruction. */
+static inline bool bytes_equal(const char *a, const char *b, size_t len)
+{
+    for (; len > 8; a += 4, b += 4, len -= 4) {
+        if (memcmp(a, b, 4) != 0)
+            return false;
+    }
+    if (len >= 4)
+        return memcmp(a, b, 4) == 0 && memcmp(a + len - 4, b + len - 4, 4) == 0;
+    return len == 0 || (a[0] == b[0] && a[len / 2] == b[len / 2] && a[len - 1] == b[len - 1]);
 }
 
 /* True when the node is exactly this string. */

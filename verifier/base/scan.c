@@ -2,16 +2,15 @@
  * last, or NULL once fail() has said why. */
 #include "verifier/base/scan.h"
 
+#include "verifier/base/plain.h"
 #include "verifier/base/quote.h"
 #include "verifier/base/utf8.h"
 
 #include <ctype.h>
-#include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 #define INTEGER_LIMIT (INT64_C(1) << 53)
 
 enum {
@@ -34,17 +33,23 @@ static const char *no_memory(struct scanner *s, const char *at)
     return fail(s, SCAN_NO_MEMORY, at, "out of memory");
 }
 
-static void note_flaw(struct scanner *s, enum flaw flaw, const char *at, const char *what)
+static void note_flaw_of(struct scanner *s, const struct node *key, enum flaw flaw, const char *at,
+                         const char *what)
 {
     if (s->flaw != FLAW_NONE || (s->options.flaws & flaw) == 0)
         return;
     s->flaw = flaw;
     s->flaw_at = at;
-    if (s->key.type == NODE_STRING)
+    if (key != NULL)
         (void)snprintf(s->flaw_text, sizeof s->flaw_text, "\"%s\" %s",
-                       quote_bytes(s->key.text, s->key.len).text, what);
+                       quote_bytes(key->text, key->len).text, what);
     else
         (void)snprintf(s->flaw_text, sizeof s->flaw_text, "the text %s", what);
+}
+
+static void note_flaw(struct scanner *s, enum flaw flaw, const char *at, const char *what)
+{
+    note_flaw_of(s, s->key != 0 ? &s->nodes[s->key] : NULL, flaw, at, what);
 }
 
 static bool grow_nodes(struct scanner *s, const char *at)
@@ -87,26 +92,6 @@ static inline const char *skip_space(struct scanner *s, const char *at)
 
 /* Strings */
 
-/* Skips printable ASCII other than the quote and the backslash: most of any file, so it goes eight
- * bytes at a time. Each term sets the top bit of the bytes that it is looking for. */
-static inline const char *skip_plain(const char *at, const char *end)
-{
-    for (; end - at >= 8; at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word);
-        uint64_t stops =
-            (word | (word + EACH_BYTE(1)) | (word - EACH_BYTE(' ')) |
-             ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) | ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1))) &
-            EACH_BYTE(0x80);
-        if (stops != 0)
-            return at + __builtin_ctzll(stops) / 8;
-    }
-    while (at < end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
-        at++;
-    return at;
-}
-
 /* Reads \uXXXX. */
 static bool read_code_unit(const struct scanner *s, const char *at, uint32_t *unit)
 {
@@ -146,7 +131,7 @@ static const char *scan_escape(struct scanner *s, const char *at, uint32_t *code
     return at + 6;
 }
 
-/* Copies out one character at which skip_plain stopped. */
+/* Copies out one character at which plain_end stopped. */
 static const char *scan_special(struct scanner *s, const char *at, enum flaw nul_flaw)
 {
     const char *after;
@@ -182,7 +167,7 @@ static const char *scan_awkward_string(struct scanner *s, const char *at, struct
     if (first == 0 && !buf_reserve(&s->unescaped, (size_t)(s->end - at)))
         return no_memory(s, at);
     while (at != NULL) {
-        const char *stop = skip_plain(at, s->end);
+        const char *stop = plain_end(at, s->end);
         buf_add(&s->unescaped, at, (size_t)(stop - at));
         if (peek(s, stop) == '"') {
             node->text = s->unescaped.data + first;
@@ -198,7 +183,7 @@ static inline const char *scan_string(struct scanner *s, const char *at, struct 
                                       enum flaw nul_flaw)
 {
     const char *text = at + 1;
-    const char *stop = skip_plain(text, s->end);
+    const char *stop = plain_end(text, s->end);
 
     *node = (struct node){.type = NODE_STRING, .len = (uint32_t)(stop - text), .text = text};
     return peek(s, stop) == '"' ? stop + 1 : scan_awkward_string(s, text, node, nul_flaw);
@@ -274,7 +259,7 @@ static const char *scan_word_or_number(struct scanner *s, const char *at, struct
         return scan_number(s, at, node);
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if ((size_t)(s->end - at) < words[i].len || *at != words[i].text[0] ||
-            memcmp(at, words[i].text, words[i].len) != 0)
+            !bytes_equal(at, words[i].text, words[i].len))
             continue;
         if (words[i].type == NODE_OTHER_NUMBER) {
             if (!s->options.non_finite)
@@ -316,8 +301,7 @@ static bool check_keys(struct scanner *s, const struct node *object, const char 
     for (size_t i = 1; i < count; i++) {
         for (size_t j = count > FEW_KEYS ? i - 1 : 0; j < i; j++) {
             if (keys[i].len == keys[j].len && node_compare(&keys[i], &keys[j]) == 0) {
-                s->key = keys[i];
-                note_flaw(s, FLAW_REPEATED_KEY, at, "is repeated in one object");
+                note_flaw_of(s, &keys[i], FLAW_REPEATED_KEY, at, "is repeated in one object");
                 return true;
             }
         }
@@ -325,21 +309,20 @@ static bool check_keys(struct scanner *s, const struct node *object, const char 
     return true;
 }
 
-/* Reads a key and its colon. `previous` is the key before it, if any. */
-static inline const char *scan_key(struct scanner *s, const char *at, struct node *previous,
+/* Reads a key and its colon. `previous` is the node of the key before it, or 0. */
+static inline const char *scan_key(struct scanner *s, const char *at, size_t *previous,
                                    bool *in_order)
 {
     if (peek(s, at) != '"')
         return fail(s, SCAN_SYNTAX, at, SCAN_NO_KEY);
     struct node *key = add_node(s, at);
-    s->key.type = NODE_NULL;
+    s->key = 0;
     if (key == NULL || (at = scan_string(s, at, key, FLAW_NUL_IN_KEY)) == NULL)
         return NULL;
-    if (*in_order && previous->type == NODE_STRING)
-        *in_order = node_compare(previous, key) < 0;
-    s->key = *previous = *key;
-    at = skip_space(s, at);
-    if (peek(s, at) != ':')
+    if (*in_order && *previous != 0)
+        *in_order = node_compare(&s->nodes[*previous], key) < 0;
+    s->key = *previous = s->count - 1;
+    if (peek(s, at) != ':' && peek(s, at = skip_space(s, at)) != ':')
         return fail(s, SCAN_SYNTAX, at, "expected ':'");
     return skip_space(s, at + 1);
 }
@@ -367,7 +350,7 @@ static const char *scan_contents(struct scanner *s, const char *at, unsigned dep
 {
     size_t self = s->count - 1;
     bool object = s->nodes[self].type == NODE_OBJECT;
-    struct node previous = {0};
+    size_t previous = 0;
 
     for (;;) {
         if (object && (at = scan_key(s, at, &previous, in_order)) == NULL)
@@ -377,13 +360,13 @@ static const char *scan_contents(struct scanner *s, const char *at, unsigned dep
         s->nodes[self].len++;
         if (s->options.discard && !object)
             s->count = self + 1;
-        at = skip_space(s, at);
-        if (peek(s, at) == (object ? '}' : ']'))
-            return at;
-        if (peek(s, at) != ',')
-            return fail(s, SCAN_SYNTAX, at, object ? "expected ',' or '}'" : "expected ',' or ']'");
+        if (peek(s, at) != ',' && peek(s, at = skip_space(s, at)) != ',')
+            break;
         at = skip_space(s, at + 1);
     }
+    if (peek(s, at) != (object ? '}' : ']'))
+        return fail(s, SCAN_SYNTAX, at, object ? "expected ',' or '}'" : "expected ',' or ']'");
+    return at;
 }
 
 /* Fills in the node last added. */
@@ -393,7 +376,7 @@ static const char *scan_container(struct scanner *s, const char *start, unsigned
     size_t self = s->count - 1;
     bool object = *start == '{';
     bool in_order = true;
-    struct node outer_key = s->key;
+    size_t outer_key = s->key;
 
     if (depth > s->options.max_depth)
         return fail(s, SCAN_TOO_DEEP, start, "arrays and objects are nested too deeply");
@@ -432,7 +415,7 @@ bool scan_value(struct scanner *scanner, const char *text, size_t len, struct sc
     scanner->flaw = FLAW_NONE;
     scanner->verbatim = true;
     scanner->count = 0;
-    scanner->key.type = NODE_NULL;
+    scanner->key = 0;
     buf_clear(&scanner->unescaped);
 
     const char *after = len > UINT32_MAX

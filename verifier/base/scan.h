@@ -61,7 +61,7 @@ struct scanner {
     const char *end;
     size_t count;
     size_t cap;
-    struct node key; /* The member being read, to name it in a flaw. */
+    size_t key; /* The node that names the member being read, for a flaw's text, or else 0. */
     struct buf unescaped;
     struct buf keys;
 };

@@ -201,6 +201,17 @@ bool source_past_limit(struct source *source, const char *problem)
     return fail_here(source, past_limit, problem);
 }
 
+const char *source_ahead(const struct source *source, size_t *len)
+{
+    *len = failed(source) ? 0 : source->len - source->at;
+    return source->bytes + source->at;
+}
+
+void source_skip(struct source *source, size_t len)
+{
+    source->at += len;
+}
+
 int source_peek(struct source *source)
 {
     while (!failed(source)) {

@@ -42,6 +42,10 @@ MUST_USE bool source_start(struct source *source);
 uint64_t source_tell(const struct source *source);
 void source_seek(struct source *source, uint64_t offset);
 
+/* Some of the bytes that come next, or none: those in memory. source_skip takes the first `len`. */
+const char *source_ahead(const struct source *source, size_t *len);
+void source_skip(struct source *source, size_t len);
+
 /* Skips white space and gives the next byte, or SOURCE_END at the end or after an error. */
 int source_peek(struct source *source);
 /* Takes the next byte if it is this one. */

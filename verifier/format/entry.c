@@ -9,6 +9,7 @@ struct entry_reader {
     struct scanner scanner;
     struct buf canonical;
     struct shaped_entry shaped;
+    enum event likely; /* That of the last entry which was read well. */
 };
 
 static bool has_detector_basis(const void *base)
@@ -251,9 +252,10 @@ static void derive_store_digests(struct shaper *shaper, struct entry *entry)
     buf_free(&text);
 }
 
+static const struct entry empty;
+
 static void read_members(struct shaper *shaper, const struct node *object, struct entry *entry)
 {
-    static const struct entry empty;
     const struct node *name = node_member(object, "event");
     int event = name != NULL && name->type == NODE_STRING
                     ? vocabulary_find_bytes(event_names, name->text, name->len)
@@ -296,16 +298,40 @@ enum rule entry_read_scanned(struct entry_reader *reader, const struct scanner *
             return finding->rule;
     }
     shaped->digest = digest_of(shaped->canonical, shaped->canonical_len);
+    reader->likely = shaped->entry.event;
     *out = shaped;
     return RULE_NONE;
+}
+
+const struct shaped_entry *entry_read_plain(struct entry_reader *reader, const char *text,
+                                            size_t len)
+{
+    struct shaped_entry *shaped = &reader->shaped;
+    const char *after;
+
+    shaped->entry = empty;
+    after =
+        shape_read_plain(&reader->shaper, shapes[reader->likely], text, text + len, &shaped->entry);
+    if (after == NULL || shaped->entry.event != reader->likely || shaped->entry.store != NULL)
+        return NULL;
+    shaped->canonical = text;
+    shaped->canonical_len = (size_t)(after - text);
+    shaped->digest = digest_of(text, shaped->canonical_len);
+    return shaped;
 }
 
 enum rule entry_read(struct entry_reader *reader, const char *text, size_t len,
                      const struct shaped_entry **out, struct finding *finding)
 {
-    if (shape_scan(&reader->scanner, text, len, finding) != RULE_NONE ||
-        entry_read_scanned(reader, &reader->scanner, out, finding) != RULE_NONE)
+    const struct shaped_entry *plain = len > 0 ? entry_read_plain(reader, text, len) : NULL;
+
+    if (plain != NULL && plain->canonical_len == len) {
+        finding_clear(finding);
+        *out = plain;
+    } else if (shape_scan(&reader->scanner, text, len, finding) != RULE_NONE ||
+               entry_read_scanned(reader, &reader->scanner, out, finding) != RULE_NONE) {
         return finding->rule;
+    }
     /* The entry must outlive `text`, which may itself be the bytes of the last reading. */
     if (reader->shaped.canonical == reader->canonical.data)
         return RULE_NONE;

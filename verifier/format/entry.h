@@ -137,6 +137,11 @@ MUST_USE enum rule entry_read_scanned(struct entry_reader *reader, const struct 
                                       const struct shaped_entry **out, struct finding *finding);
 
 /* Adds the entry's canonical bytes. Agent indexes and vocabulary values must be in range. */
+/* Reads the entry that the text starts with, sooner than the others do, if it is canonical, holds
+ * only plain values and has the event of the one before. It points into the text. NULL says only
+ * that one of the others has to read it. */
+const struct shaped_entry *entry_read_plain(struct entry_reader *reader, const char *text,
+                                            size_t len);
 void entry_write(const struct entry *entry, const struct header *header, struct buf *out);
 
 #endif

@@ -79,12 +79,16 @@ bool names_find_bytes(const struct names *names, const char *name, size_t len, u
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        int order = strncmp(names->items[middle], name, len);
-        if (order == 0 && names->items[middle][len] == '\0') {
+        const char *item = names->items[middle];
+        size_t same = 0;
+
+        while (same < len && item[same] != '\0' && item[same] == name[same])
+            same++;
+        if (same == len && item[same] == '\0') {
             *index = (uint32_t)middle;
             return true;
         }
-        if (order < 0)
+        if (same < len && (uint8_t)item[same] < (uint8_t)name[same])
             low = middle + 1;
         else
             high = middle;

@@ -1,6 +1,7 @@
 /* The kinds that hold one value. */
 #include "verifier/format/kinds.h"
 
+#include "verifier/base/decimal.h"
 #include "verifier/base/instant.h"
 #include "verifier/base/quote.h"
 #include "verifier/format/entry.h"
@@ -87,21 +88,9 @@ READER(read_integer)
     return value->type == NODE_INTEGER;
 }
 
-/* By hand, because printf would take a third of the time that a whole delivery does. */
 WRITER(write_integer)
 {
-    int64_t number = STORED(int64_t);
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    char text[20];
-    size_t first = sizeof text;
-
-    do {
-        text[--first] = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest > 0);
-    if (number < 0)
-        text[--first] = '-';
-    buf_add(out, text + first, sizeof text - first);
+    decimal_add(out, STORED(int64_t));
 }
 
 READER(read_count)

@@ -1,5 +1,6 @@
 #include "verifier/format/shape.h"
 
+#include "verifier/base/plain.h"
 #include "verifier/base/quote.h"
 #include "verifier/format/vocabulary.h"
 
@@ -123,9 +124,9 @@ int shape_word(struct shaper *shaper, const struct member *member, const char *c
     return index;
 }
 
-static bool is_named(const struct member *member, const struct node *key)
+static inline bool is_named(const struct member *member, const struct node *key)
 {
-    return member->name_len == key->len && memcmp(member->name, key->text, key->len) == 0;
+    return member->name_len == key->len && bytes_equal(member->name, key->text, key->len);
 }
 
 /* Tries `likely` first: in canonical order that is nearly always the one. */
@@ -209,6 +210,48 @@ bool shape_read_some(struct shaper *shaper, const struct member *members, const 
                      void *base)
 {
     return read_object(shaper, members, object, base, false);
+}
+
+/* Whether the text goes on with this mark, the member's name in quotes and a colon. */
+static inline bool leads_to(const struct member *member, char mark, const char *at, const char *end)
+{
+    const size_t len = member->name_len;
+
+    return (size_t)(end - at) >= len + 4 && at[0] == mark && at[1] == '"' &&
+           memcmp(at + 2 + len, "\":", 2) == 0 && bytes_equal(at + 2, member->name, len);
+}
+
+const char *shape_read_plain(struct shaper *shaper, const struct member *members, const char *at,
+                             const char *end, void *base)
+{
+    bool has_conditions = false;
+    uint32_t seen = 0, bit = 1;
+    struct finding finding;
+    struct node value;
+
+    shaper_free(shaper);
+    shaper->finding = &finding;
+    shaper->parent = NULL;
+    finding.rule = RULE_NONE;
+    for (const struct member *member = members; at != NULL && member->name != NULL;
+         member++, bit <<= 1) {
+        has_conditions |= member->when != NULL;
+        if (!leads_to(member, seen == 0 ? '{' : ',', at, end)) {
+            at = member->optional || member->when != NULL ? at : NULL;
+            continue;
+        }
+        at = plain_value(at + member->name_len + 4, end, &value);
+        if (at != NULL &&
+            (member->since > shaper->revision || !member->kind->read(shaper, member, &value, base)))
+            at = NULL;
+        if (member->optional)
+            *(bool *)((char *)base + member->flag_offset) = true;
+        seen |= bit;
+    }
+    bool good = at != NULL && at < end && *at == '}' && seen != 0 && finding.rule == RULE_NONE &&
+                (!has_conditions || check_presence(shaper, members, seen, base));
+    shaper->finding = NULL;
+    return good ? at + 1 : NULL;
 }
 
 static bool is_there(const struct member *member, const void *base)

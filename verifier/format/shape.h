@@ -81,6 +81,11 @@ bool shape_read(struct shaper *shaper, const struct member *members, const struc
 /* The same, but members that the table lacks are no fault. */
 bool shape_read_some(struct shaper *shaper, const struct member *members, const struct node *object,
                      void *base);
+/* A short cut past the scanner, for an object that is written canonically and holds only plain
+ * values (plain.h). It takes nothing that shape_read would not, and returns the byte after the
+ * object. NULL says only that the object has to be read the long way. */
+const char *shape_read_plain(struct shaper *shaper, const struct member *members, const char *at,
+                             const char *end, void *base);
 void shaper_free(struct shaper *shaper);
 
 void shape_write(const struct header *header, const struct member *members, const void *base,

@@ -1,5 +1,7 @@
 #include "verifier/format/vocabulary.h"
 
+#include "verifier/base/node.h"
+
 #include <string.h>
 
 const char *const event_names[] = {
@@ -76,7 +78,8 @@ int vocabulary_find(const char *const *names, const char *word)
 int vocabulary_find_bytes(const char *const *names, const char *word, size_t len)
 {
     for (int i = 0; names[i] != NULL; i++) {
-        if (strlen(names[i]) == len && memcmp(names[i], word, len) == 0)
+        if (len > 0 && names[i][0] == word[0] && strlen(names[i]) == len &&
+            bytes_equal(names[i], word, len))
             return i;
     }
     return -1;

@@ -115,25 +115,12 @@ static bool note_citations(struct reading *reading, const struct entry *entry)
     return true;
 }
 
-/* Judges the value just scanned, by those rules that can still change the outcome. */
-static void judge_entry(struct reading *reading, int64_t place)
+static void judge_shaped(struct reading *reading, const struct shaped_entry *shaped)
 {
-    const struct scanner *scanner = &reading->source->scanner;
     struct pass *pass = &reading->pass;
-    const struct shaped_entry *shaped;
     struct finding found;
     bool enough_memory = true;
 
-    if (pass->reader == NULL || !outranks(RULE_RECORD_MALFORMED, &pass->finding)) {
-        if (scanner->flaw != FLAW_NONE && outranks(RULE_RECORD_NOT_CANONICAL, &pass->finding))
-            finding_set(&pass->finding, RULE_RECORD_NOT_CANONICAL, place, "%s", scanner->flaw_text);
-        return;
-    }
-    if (entry_read_scanned(pass->reader, scanner, &shaped, &found) != RULE_NONE) {
-        found.entry = place;
-        keep(&pass->finding, &found);
-        return;
-    }
     if (pass->finding.rule == RULE_NONE)
         enough_memory = walk_entry(reading, shaped);
     else if (outranks(RULE_CHAIN_SEQ_GAP, &pass->finding) &&
@@ -142,6 +129,37 @@ static void judge_entry(struct reading *reading, int64_t place)
     chain_advance(&pass->chain, shaped);
     if (!enough_memory || !note_citations(reading, &shaped->entry))
         finding_no_memory(&pass->finding);
+}
+
+/* Judges the next entry, by those rules that can still change the outcome. */
+static bool take_entry(struct reading *reading, int64_t place)
+{
+    struct source *source = reading->source;
+    const struct scanner *scanner = &source->scanner;
+    struct pass *pass = &reading->pass;
+    const bool reads = pass->reader != NULL && outranks(RULE_RECORD_MALFORMED, &pass->finding);
+    size_t len;
+    const char *ahead = source_ahead(source, &len);
+    const struct shaped_entry *shaped = reads ? entry_read_plain(pass->reader, ahead, len) : NULL;
+    struct finding found;
+
+    if (shaped != NULL) {
+        source_skip(source, shaped->canonical_len);
+        judge_shaped(reading, shaped);
+        return true;
+    }
+    if (!source_value(source, 2))
+        return false;
+    if (!reads) {
+        if (scanner->flaw != FLAW_NONE && outranks(RULE_RECORD_NOT_CANONICAL, &pass->finding))
+            finding_set(&pass->finding, RULE_RECORD_NOT_CANONICAL, place, "%s", scanner->flaw_text);
+    } else if (entry_read_scanned(pass->reader, scanner, &shaped, &found) == RULE_NONE) {
+        judge_shaped(reading, shaped);
+    } else {
+        found.entry = place;
+        keep(&pass->finding, &found);
+    }
+    return true;
 }
 
 /* Starts after the opening bracket. */
@@ -155,9 +173,8 @@ static bool read_entries(struct reading *reading)
         return true;
     }
     do {
-        if (!source_value(source, 2))
+        if (!take_entry(reading, place++))
             return false;
-        judge_entry(reading, place++);
     } while (source_take(source, ','));
     return source_take(source, ']') || source_not_json(source, "expected ',' or ']'");
 }
