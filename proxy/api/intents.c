@@ -86,14 +86,15 @@ void list_holds(struct call *call)
 {
     struct intents *intents = intents_of(call->run);
     bool open = run_is_open(call->run, &(struct problem){0});
+    const int64_t now = journal_clock_ms();
     const struct hold *hold;
 
     if (open)
-        holds_sweep(intents, journal_clock_ms());
+        holds_sweep(intents, NO_AGENT_INDEX, now);
     emit_open(&call->answer, NULL, '{');
     emit_open(&call->answer, "holds", '[');
     TAILQ_FOREACH (hold, &intents->holds, link) {
-        if (open && hold->status == HOLD_PENDING)
+        if (open && hold_status(intents, hold, now) == HOLD_PENDING)
             hold_emit(&call->answer, NULL, intents, hold);
     }
     emit_close(&call->answer, ']');
@@ -112,11 +113,11 @@ void resolve_hold(struct call *call)
     int64_t id;
 
     if (input_ok(in) && run_is_open(call->run, in.problem))
-        holds_sweep(intents, now);
+        holds_sweep(intents, NO_AGENT_INDEX, now);
     if (!text_to_count(call->path.parameters[1], &id) || (hold = holds_get(intents, id)) == NULL) {
         problem_set(in.problem, PROBLEM_HOLD_NOT_FOUND, "this run has no open hold \"%s\"",
                     call->path.parameters[1]);
-    } else if (hold->status != HOLD_PENDING) {
+    } else if (hold_status(intents, hold, now) != HOLD_PENDING) {
         problem_set(in.problem, PROBLEM_HOLD_RESOLVED,
                     "this hold has been resolved, or has lapsed");
     } else if (input_ok(in)) {

@@ -3,6 +3,9 @@
 #include "verifier/base/source.h"
 
 #include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <sodium.h>
+#include <string.h>
 #include <time.h>
 
 static struct {
@@ -86,4 +89,20 @@ const struct key *signer_current(void)
         signer_load(&key, NULL, &(struct fault){0}))
         signer_adopt(&key);
     return signer.current.pkey != NULL ? &signer.current : NULL;
+}
+
+bool signer_sign(const struct key *key, const void *bytes, size_t len,
+                 uint8_t signature[SIGNATURE_BYTES])
+{
+    uint8_t pair[crypto_sign_ed25519_SECRETKEYBYTES];
+    size_t size = KEY_BYTES;
+    bool ok;
+
+    if (key == NULL || sodium_init() < 0)
+        return false;
+    memcpy(pair + KEY_BYTES, key->public, KEY_BYTES);
+    ok = EVP_PKEY_get_raw_private_key(key->pkey, pair, &size) == 1 &&
+         crypto_sign_ed25519_detached(signature, NULL, bytes, len, pair) == 0;
+    secret_wipe(pair, sizeof pair);
+    return ok;
 }

@@ -19,5 +19,9 @@ void signer_adopt(struct key *key);
 /* For the loop: the key as of a second ago at most, or else the last that could be read, or NULL.
  */
 const struct key *signer_current(void);
+/* Makes the signature that key_sign makes, but with libsodium, which takes well under half of
+ * OpenSSL's time on a short message. False for a NULL key. */
+MUST_USE bool signer_sign(const struct key *key, const void *bytes, size_t len,
+                          uint8_t signature[SIGNATURE_BYTES]);
 
 #endif

@@ -14,15 +14,15 @@ char *text_for_journal(const char *text, char out[ENTRY_TEXT_MAX + 1])
 {
     size_t len = 0;
 
-    out[0] = '\0';
     for (; *text != '\0' && len < ENTRY_TEXT_MAX; text++) {
         size_t room = ENTRY_TEXT_MAX + 1 - len;
 
         if (is_printable(*text) && *text != '%')
-            len += (size_t)snprintf(out + len, room, "%c", *text);
+            out[len++] = *text;
         else
             len += (size_t)snprintf(out + len, room, "%%%02X", (unsigned char)*text);
     }
+    out[len < ENTRY_TEXT_MAX ? len : ENTRY_TEXT_MAX] = '\0';
     return out;
 }
 

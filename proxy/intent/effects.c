@@ -126,7 +126,7 @@ void ruling_apply(struct intents *intents, const struct proposed_action *propose
     const int64_t now = proposed->now;
     struct flow flow;
 
-    holds_sweep(intents, now);
+    holds_sweep(intents, proposed->agent, now);
     holds_spend(intents, proposed->agent, &identity);
     if (intent == NULL || proposed->action.resource[0] == '\0') {
         record_denial(intents, proposed, ruling, NULL);
@@ -173,7 +173,7 @@ int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *
         .kind = kind, .agent = proposed->agent, .identity = action_identity(&proposed->action)};
     struct buf subject = {0};
 
-    holds_sweep(intents, proposed->now);
+    holds_sweep(intents, proposed->agent, proposed->now);
     emit_open(&subject, NULL, '{');
     emit_string(&subject, "tool", proposed->tool);
     if (kind == HOLD_SCOPE)

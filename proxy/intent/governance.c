@@ -12,6 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_STEPS = 1024 /* In an event's lineage chain. */
+};
+
 static const char *const outcome_names[] = {"partial", "authorized", "uncertain", "denied"};
 
 static bool remember(struct intents *intents, const struct digest *key)
@@ -57,16 +61,20 @@ static bool is_unreported(struct intents *intents, const struct swarm *swarm)
 static void emit_lineage(struct buf *out, const struct swarm *swarm, int64_t now)
 {
     char from[DIGEST_TEXT_SIZE], to[DIGEST_TEXT_SIZE], step[2 * DIGEST_TEXT_SIZE + 4];
+    size_t steps = 0;
 
     emit_open(out, "lineage_chain", '[');
     for (size_t i = 0; i < swarm->count; i++) {
-        for (size_t j = 0; j < trace_link_count(&swarm->members[i]->trace); j++) {
+        for (size_t j = 0; j < trace_link_count(&swarm->members[i]->trace) && steps < MOST_STEPS;
+             j++) {
             const struct data_use *link = trace_link(&swarm->members[i]->trace, j);
 
+            if (!lineage_lasts(link->at, now))
+                continue;
             snprintf(step, sizeof step, "%s -> %s", digest_format(&link->via, from),
                      digest_format(&link->hash, to));
-            if (lineage_lasts(link->at, now))
-                emit_string(out, NULL, step);
+            emit_string(out, NULL, step);
+            steps++;
         }
     }
     emit_close(out, ']');

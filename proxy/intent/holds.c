@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_HOLDS = 64 /* Of one agent. */
+    MOST_HOLDS = 64, /* Of one agent. */
+    MOST_SWEPT = 64, /* Of other agents, in one sweep. Each lapse costs a signature. */
 };
 
 static const char *const kind_names[] = {"scope", "swarm", "approval", "checkpoint", NULL};
@@ -164,13 +165,17 @@ void holds_forget_approvals(struct intents *intents, uint32_t agent)
     holds_spend(intents, agent, NULL);
 }
 
-void holds_sweep(struct intents *intents, int64_t now)
+void holds_sweep(struct intents *intents, int64_t agent, int64_t now)
 {
+    size_t others = 0;
+
     for (struct hold *hold = TAILQ_FIRST(&intents->holds), *next; hold != NULL; hold = next) {
         next = TAILQ_NEXT(hold, link);
-        if (is_old(intents, hold, now) && hold->status == HOLD_PENDING)
+        if (!is_old(intents, hold, now) || (hold->agent != agent && ++others > MOST_SWEPT))
+            continue;
+        if (hold->status == HOLD_PENDING)
             holds_resolve(intents, hold, HOLD_LAPSED, now);
-        else if (is_old(intents, hold, now))
+        else
             forget(intents, hold);
     }
 }

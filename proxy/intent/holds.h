@@ -54,8 +54,9 @@ void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status 
 void holds_spend(struct intents *intents, uint32_t agent, const struct digest *identity);
 /* Drops the agent's approvals, which were given under a contract that has since changed. */
 void holds_forget_approvals(struct intents *intents, uint32_t agent);
-/* Records each lapse, and forgets what was resolved long ago. */
-void holds_sweep(struct intents *intents, int64_t now);
+/* Records lapses, and forgets what was resolved long ago: for every hold of this agent, which may
+ * be NO_AGENT_INDEX, and for a bounded number of the others. hold_status is right meanwhile. */
+void holds_sweep(struct intents *intents, int64_t agent, int64_t now);
 
 void hold_emit(struct buf *out, const char *key, const struct intents *intents,
                const struct hold *hold);

@@ -40,23 +40,31 @@ void lineage_domain(const char *resource, char out[LABEL_SIZE])
 static bool own_origin(const struct action *action, const struct traits *traits, int64_t now,
                        struct origin *out)
 {
-    struct buf text = {0}, query = {0};
+    struct buf text = {0};
+    struct hasher shared;
     bool ok;
 
     *out = (struct origin){
         .at = now, .classification = traits->classification, .from = NO_AGENT_INDEX};
     label(action->resource, out->label);
     if (action->parameters != NULL)
-        emit_canonical(&query, NULL, action->parameters);
-    for (size_t kind = 0; kind < FLOW_KIND_COUNT && !text.failed; kind++) {
-        buf_clear(&text);
-        buf_printf(&text, "%s|%s|%s", action->resource, query.len > 0 ? query.data : "{}",
-                   kind_names[kind]);
-        out->hashes[kind] = digest_of(text.data, text.len);
+        emit_canonical(&text, NULL, action->parameters);
+    else
+        buf_add_text(&text, "{}");
+    /* Each hash is that of "resource|parameters|kind". */
+    hasher_start(&shared);
+    hasher_add(&shared, action->resource, strlen(action->resource));
+    hasher_add(&shared, "|", 1);
+    hasher_add(&shared, buf_text(&text), text.len);
+    hasher_add(&shared, "|", 1);
+    for (size_t kind = 0; kind < FLOW_KIND_COUNT; kind++) {
+        struct hasher hasher = shared;
+
+        hasher_add(&hasher, kind_names[kind], strlen(kind_names[kind]));
+        out->hashes[kind] = hasher_end(&hasher);
     }
-    ok = !text.failed && !query.failed;
+    ok = !text.failed;
     buf_free(&text);
-    buf_free(&query);
     return ok;
 }
 

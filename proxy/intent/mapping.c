@@ -10,6 +10,7 @@
 enum {
     NAME_SIZE = 128,
     MOST_ARGUMENTS = 128,
+    NAMES_AT_ONCE = 32, /* As many as span_pick takes. */
     /* A longer argument is payload, which stays out of the records. A constraint on it fails. */
     MOST_PARAMETER_BYTES = 1024,
 };
@@ -96,18 +97,36 @@ static void fill_in(struct mapped *mapped, const char *template, struct span arg
         problem_no_memory(problem);
 }
 
+/* The server could take "Amount" where the scope constrains "amount". `keys` is an object with the
+ * name of every argument and none of their values, which may be too large to pass again. */
+static void refuse_twins(const cJSON *parameters, const struct buf *keys, struct problem *problem)
+{
+    const cJSON *next = parameters != NULL ? parameters->child : NULL;
+
+    while (next != NULL && problem->kind == PROBLEM_NONE) {
+        const char *names[NAMES_AT_ONCE + 1] = {0};
+        struct span twins[NAMES_AT_ONCE];
+
+        for (size_t i = 0; i < NAMES_AT_ONCE && next != NULL; i++, next = next->next)
+            names[i] = next->string;
+        span_pick((struct span){keys->data, keys->len}, names, false, twins, problem);
+    }
+}
+
 static void read_parameters(struct mapped *mapped, struct span arguments, struct problem *problem)
 {
-    struct buf text = {0}, one = {0};
-    struct span twin;
+    struct buf text = {0}, one = {0}, keys = {0};
     size_t count = 0;
 
     emit_open(&text, NULL, '{');
+    emit_open(&keys, NULL, '{');
     for (struct member member = {0}; span_is(arguments, '{') && problem->kind == PROBLEM_NONE &&
                                      span_next(arguments, &member);) {
         if (++count > MOST_ARGUMENTS)
             problem_set(problem, PROBLEM_LIMIT_EXCEEDED,
                         "a call under an intent has at most %d arguments", MOST_ARGUMENTS);
+        emit_span(&keys, NULL, member.key);
+        buf_add_text(&keys, ":0");
         if (member.key.len + member.value.len > MOST_PARAMETER_BYTES)
             continue;
         buf_clear(&one);
@@ -118,13 +137,12 @@ static void read_parameters(struct mapped *mapped, struct span arguments, struct
             emit_member(&text, &member);
     }
     emit_close(&text, '}');
+    emit_close(&keys, '}');
     if (problem->kind == PROBLEM_NONE &&
-        (mapped->parameters = cJSON_ParseWithLength(text.data, text.len)) == NULL)
+        (keys.failed || (mapped->parameters = cJSON_ParseWithLength(text.data, text.len)) == NULL))
         problem_no_memory(problem);
-    /* The server could take "Amount" where the scope constrains "amount". */
-    for (const cJSON *parameter = mapped->parameters != NULL ? mapped->parameters->child : NULL;
-         parameter != NULL && problem->kind == PROBLEM_NONE; parameter = parameter->next)
-        span_pick(arguments, WORDS(parameter->string), false, &twin, problem);
+    refuse_twins(mapped->parameters, &keys, problem);
+    buf_free(&keys);
     buf_free(&text);
     buf_free(&one);
 }

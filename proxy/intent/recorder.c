@@ -4,6 +4,7 @@
 #include "journal/store/stored.h"
 #include "proxy/base/signer.h"
 #include "proxy/base/text.h"
+#include "proxy/intent/order.h"
 #include "proxy/intent/trust.h"
 #include "verifier/base/base64.h"
 #include "verifier/base/instant.h"
@@ -21,58 +22,48 @@ char *timestamp_format(int64_t at, char out[TIMESTAMP_SIZE])
     return out;
 }
 
-/* Signs the message, and gives the object the signature as a member. */
-static bool add_signature(cJSON *object, const char *name, const struct key *key,
-                          const void *message, size_t len, uint8_t signature[SIGNATURE_BYTES])
+static void add_signature(struct buf *record, const char *parent, const char *name,
+                          const uint8_t signature[SIGNATURE_BYTES])
 {
     struct buf text = {0};
-    bool ok = key != NULL && key_sign(key, message, len, signature);
 
-    if (ok)
-        base64_add(&text, signature, SIGNATURE_BYTES);
-    ok = ok && !text.failed && cJSON_AddStringToObject(object, name, text.data) != NULL;
+    base64_add(&text, signature, SIGNATURE_BYTES);
+    record->failed |= text.failed;
+    order_insert(record, parent, name, buf_text(&text));
     buf_free(&text);
-    return ok;
 }
 
-/* Closes the record's text, and replaces it with the canonical bytes of the signed record. The
- * agent, if there is one, signs the record's digest; the oracle signs that and what the agent made.
- */
+/* Closes the record's text, and makes it the canonical bytes of the signed record. The agent, if
+ * there is one, signs the record's digest; the oracle signs that and what the agent made. */
 static void sign(struct buf *record, const struct key *agent, const struct key *oracle,
                  struct digest *hash)
 {
     uint8_t message[DIGEST_BYTES + SIGNATURE_BYTES], signature[SIGNATURE_BYTES];
     char text[DIGEST_TEXT_SIZE];
-    cJSON *value;
-    bool ok;
 
     emit_close(record, '}');
-    value = cJSON_ParseWithLength(record->data, record->len);
-    if ((ok = !record->failed && value != NULL && canonical_digest(value, hash)))
-        memcpy(message, hash->bytes, DIGEST_BYTES);
+    order_members(record);
+    memcpy(message, digest_of(record->data, record->len).bytes, DIGEST_BYTES);
+    if ((agent != NULL && !signer_sign(agent, message, DIGEST_BYTES, message + DIGEST_BYTES)) ||
+        !signer_sign(oracle, message, agent != NULL ? sizeof message : DIGEST_BYTES, signature)) {
+        record->failed = true;
+        return;
+    }
     if (agent != NULL)
-        ok = ok &&
-             add_signature(value, "agent_signature", agent, message, DIGEST_BYTES,
-                           message + DIGEST_BYTES) &&
-             add_signature(cJSON_GetObjectItemCaseSensitive(value, "oracle_attestation"),
-                           "oracle_signature", oracle, message, sizeof message, signature);
-    else
-        ok = ok &&
-             add_signature(value, "oracle_signature", oracle, message, DIGEST_BYTES, signature);
-    ok = ok && canonical_digest(value, hash) &&
-         cJSON_AddStringToObject(value, "record_hash", digest_format(hash, text)) != NULL;
-    buf_clear(record);
-    if (ok)
-        emit_canonical(record, NULL, value);
-    record->failed |= !ok;
-    cJSON_Delete(value);
+        add_signature(record, NULL, "agent_signature", message + DIGEST_BYTES);
+    add_signature(record, agent != NULL ? "oracle_attestation" : NULL, "oracle_signature",
+                  signature);
+    *hash = digest_of(record->data, record->len);
+    order_insert(record, NULL, "record_hash", digest_format(hash, text));
 }
 
 void recorder_store(struct intents *intents, struct fact_key key, struct buf *record)
 {
     struct buf value = {.failed = record->failed};
 
-    buf_printf(&value, "%" PRId64 " %s", walk_count(intents->journal->walk) - 1, buf_text(record));
+    emit_int(&value, NULL, walk_count(intents->journal->walk) - 1);
+    buf_add_text(&value, " ");
+    buf_add(&value, record->data, record->len);
     queue_put(&intents->journal->queue, key, &value);
     buf_free(record);
 }

@@ -22,6 +22,7 @@ struct survey {
     const struct intent *actor;
     int64_t now;
     uint32_t *groups; /* By agent: a forest of linked groups. */
+    bool *fitting;    /* By workflow: whether it has every member of the candidate in hand. */
 };
 
 /* NULL for an agent that takes no part. */
@@ -96,25 +97,36 @@ static const char *shared_domain(const struct swarm *swarm, int64_t now)
     return shared;
 }
 
-static bool is_declared(const struct rules *rules, const struct swarm *swarm,
-                        const struct data_use *link)
+/* Notes which workflows have every member of the swarm. */
+static void find_workflows(const struct survey *survey, const struct swarm *swarm)
 {
-    for (const struct workflow *workflow = rules->workflows;
-         workflow < rules->workflows + rules->workflow_count; workflow++) {
-        bool covers = resource_matches(workflow->destination, link->target, false);
+    const struct rules *rules = &survey->intents->rules;
 
-        for (size_t i = 0; i < swarm->count; i++)
-            covers = covers && workflow->agents[swarm->members[i]->agent];
-        if (covers)
+    for (size_t i = 0; i < rules->workflow_count; i++) {
+        size_t named = 0;
+
+        while (named < swarm->count && rules->workflows[i].agents[swarm->members[named]->agent])
+            named++;
+        survey->fitting[i] = named == swarm->count;
+    }
+}
+
+static bool is_declared(const struct survey *survey, const struct data_use *link)
+{
+    const struct rules *rules = &survey->intents->rules;
+
+    for (size_t i = 0; i < rules->workflow_count; i++) {
+        if (survey->fitting[i] &&
+            resource_matches(rules->workflows[i].destination, link->target, false))
             return true;
     }
     return false;
 }
 
-static enum outcome outcome_of(const struct rules *rules, const struct swarm *swarm,
+static enum outcome outcome_of(const struct survey *survey, const struct swarm *swarm,
                                const struct data_use *link)
 {
-    if (rules->workflow_count > 0 && is_declared(rules, swarm, link))
+    if (is_declared(survey, link))
         return OUTCOME_AUTHORIZED;
     return (swarm->criteria & CRITERION_LINEAGE) != 0 &&
                    link->destination == DESTINATION_EXTERNAL &&
@@ -125,6 +137,7 @@ static enum outcome outcome_of(const struct rules *rules, const struct swarm *sw
 
 static void govern(const struct survey *survey, struct swarm *swarm)
 {
+    find_workflows(survey, swarm);
     swarm->outcome = OUTCOME_AUTHORIZED;
     for (size_t i = 0; i < swarm->count; i++) {
         const struct trace *trace = &swarm->members[i]->trace;
@@ -136,7 +149,7 @@ static void govern(const struct survey *survey, struct swarm *swarm)
             if (!lineage_lasts(link->crossed_at, survey->now))
                 continue;
             swarm->criteria |= CRITERION_DESTINATION;
-            if ((outcome = outcome_of(&survey->intents->rules, swarm, link)) >= swarm->outcome) {
+            if ((outcome = outcome_of(survey, swarm, link)) >= swarm->outcome) {
                 swarm->outcome = outcome;
                 swarm->crossing = link;
             }
@@ -187,13 +200,14 @@ static struct swarm weigh_candidate(const struct survey *survey, uint32_t agents
 struct swarm swarm_weigh(const struct intents *intents, const struct intent *actor, int64_t now)
 {
     const uint32_t agents = (uint32_t)intents_agents(intents)->count;
-    const struct survey survey = {intents, actor, now, calloc(agents, sizeof(uint32_t))};
+    const struct survey survey = {intents, actor, now, calloc(agents, sizeof(uint32_t)),
+                                  calloc(intents->rules.workflow_count + 1, sizeof(bool))};
+    const bool ready = survey.groups != NULL && survey.fitting != NULL;
     struct swarm best = {0};
 
-    if (survey.groups == NULL)
-        return best;
-    find_groups(&survey, agents);
-    for (int by = 0; by < CANDIDATE_COUNT && best.outcome == OUTCOME_PARTIAL; by++) {
+    if (ready)
+        find_groups(&survey, agents);
+    for (int by = 0; ready && by < CANDIDATE_COUNT && best.outcome == OUTCOME_PARTIAL; by++) {
         struct swarm next = weigh_candidate(&survey, agents, by);
         bool better = best.count == 0 || next.outcome != OUTCOME_PARTIAL;
 
@@ -202,5 +216,6 @@ struct swarm swarm_weigh(const struct intents *intents, const struct intent *act
             best = next;
     }
     free(survey.groups);
+    free(survey.fitting);
     return best;
 }

@@ -49,7 +49,7 @@ void safeguard_after_refusal(struct run *run, const struct proposal *proposal,
     struct intents *intents = intents_of(run);
     const struct hold *hold;
 
-    holds_sweep(intents, journal_clock_ms());
+    holds_sweep(intents, proposal->agent, journal_clock_ms());
     if ((hold = holds_get(intents, judgement->hold)) != NULL && hold->status == HOLD_LAPSED) {
         const struct digest identity = hold->identity;
 

@@ -197,6 +197,24 @@ def test_a_rejection_is_one_violation_and_a_lapse_is_none(proxy, worded):
 
 
 @pytest.mark.faulty
+@pytest.mark.sqlite
+def test_one_call_records_a_bounded_number_of_lapses(proxy, worded):
+    proxy.set_time(START)
+    run = worded()
+    bind(run, "tester", WORDS)
+    ids = [
+        held(act(run, agent, f"READ git://app/{i}"))
+        for agent in ("coder", "tester")
+        for i in range(64 if agent == "coder" else 2)
+    ]
+    proxy.set_time(START + 900)
+    resolve(run, ids[-1], True).expect(409, "hold_resolved")
+    assert len(flight(run, "hold_outcome")) == 64
+    assert holds(run) == []
+    assert len(flight(run, "hold_outcome")) == 66
+
+
+@pytest.mark.faulty
 @pytest.mark.parametrize("route", ["tool", "message", "ask"])
 @pytest.mark.sqlite
 def test_a_hold_is_on_disk_before_it_is_named(proxy, worded, route):

@@ -57,7 +57,7 @@ def test_only_the_transport_includes_libcurl():
 
 
 def test_the_verifier_reaches_libraries_through_one_file():
-    libraries = users("openssl/|cjson|curl/|sqlite|libpq|microhttpd")
+    libraries = users("openssl/|cjson|curl/|sqlite|libpq|microhttpd|sodium")
     assert {file for file in libraries if file.startswith("verifier/")} == {
         "verifier/base/crypto.c"
     }
