@@ -1,44 +1,49 @@
-"""The MCP peer: installed in an environment of its own, and run with one worker and SQLite."""
+"""The MCP peer: the crate mcp-proxy, with a bearer token and its audit log."""
 
 import secrets
 import sys
 
-from rig import CACHE, HERE, HOST, Client, folder, free_port, listen, require, timed
+from rig import CACHE, HOST, Client, folder, free_port, listen, require, timed
 
-NAME = "ContextForge"
-PINS = HERE / "peer-requirements.txt"
-HOME = CACHE / "peer"
-PYTHON = HOME / "bin" / "python"
-ADMIN = "admin@example.com"
+NAME, VERSION = "mcp-proxy", "0.6.0"
+HOME = CACHE / f"{NAME}-{VERSION}"
+PROGRAM = HOME / "bin" / NAME
+# The peer's log filter leaves out its own audit lines, unless the level names their target too.
+SETTINGS = """
+proxy = {{ name = "bench", listen = {{ host = "{host}", port = {port} }} }}
+backends = [{{ name = "bench", transport = "http", url = "{url}" }}]
+auth = {{ type = "bearer", tokens = ["{token}"] }}
+observability = {{ audit = true, log_level = "warn,mcp::audit=info", json_logs = true }}
+"""
 
 
 def install():
-    installed = HOME / PINS.name
-    if not installed.exists() or installed.read_text() != PINS.read_text():
-        print(f"Installing {NAME} in {HOME}", file=sys.stderr)
-        timed(sys.executable, "-m", "venv", HOME)
-        timed(PYTHON, "-m", "pip", "install", "--no-deps", "--no-compile", "-r", PINS)
-        installed.write_text(PINS.read_text())
+    if not PROGRAM.exists():
+        print(f"Building {NAME} in {HOME}", file=sys.stderr)
+        options = ["--version", VERSION, "--locked", "--no-default-features", "--root", HOME]
+        timed("cargo", "install", NAME, *options)
 
 
-def start(stack, url):
-    """Puts it before the MCP server at `url`: its port, (path, token) and tool name."""
-    install()
-    home, port = folder(stack), free_port()
-    hidden = ("JWT_SECRET_KEY", "AUTH_ENCRYPTION_SECRET", "BASIC_AUTH_PASSWORD")
-    hidden += ("PLATFORM_ADMIN_PASSWORD", "DEFAULT_USER_PASSWORD")
-    env = {name: secrets.token_urlsafe(48) + "aZ9!" for name in hidden} | {
-        "DATABASE_URL": f"sqlite:///{home}/peer.db",
-        "PLATFORM_ADMIN_EMAIL": ADMIN,
-        "SSRF_ALLOW_LOCALHOST": "true",  # The upstream is on loopback.
-        "RATE_LIMITING_ENABLED": "false",
-    }
-    command = [PYTHON, "-m", "uvicorn", "mcpgateway.main:app", "--host", HOST, "--port", port]
-    listen(stack, port, *command, "--no-access-log", env=env, cwd=home)
-    command = [PYTHON, "-m", "mcpgateway.utils.create_jwt_token", "--username", ADMIN, "--admin"]
-    token = timed(*command, "--exp", 60, env=env, cwd=home).output.split()[-1]
-    client = Client(port)
-    client.call("/gateways", token, {"name": "bench", "url": url, "transport": "STREAMABLEHTTP"})
-    tools = client.call("/tools", token)
-    require(len(tools) == 1, f"{NAME} found these tools: {tools}")
-    return port, ("/mcp/", token), tools[0]["name"]
+class Peer(Client):
+    """It stands before the MCP server at `url`, and has one session open."""
+
+    tool = "bench/echo"
+
+    def __init__(self, stack, url):
+        install()
+        home, port, token = folder(stack), free_port(), secrets.token_hex(24)
+        settings = SETTINGS.format(host=HOST, port=port, url=url, token=token)
+        (home / "proxy.toml").write_text(settings)
+        log = stack.enter_context((home / "audit.log").open("a+"))
+        self.log = stack.enter_context((home / "audit.log").open())
+        super().__init__(listen(stack, port, PROGRAM, log=log, cwd=home))
+        self.route = ("/", token)
+        hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
+        hello["clientInfo"] = {"name": "bench", "version": "1"}
+        self.call(*self.route, {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello})
+        require(self.session, f"{NAME} opened no session")
+        self.call(*self.route, {"jsonrpc": "2.0", "method": "notifications/initialized"})
+
+    def audited(self):
+        """The tool calls that it has logged as successes since this was last asked."""
+        return sum('"tools/call"' in line and '"success"' in line for line in self.log)

@@ -1,16 +1,19 @@
--- wrk's side of rig.Load. Arguments: a file of "PATH TOKEN" lines to take in turn, a file with the
--- body, and the number of answers after which to stop (0 for none).
+-- wrk's side of rig.Load. Arguments: a file of "PATH TOKEN [SESSION]" lines and a file of bodies,
+-- one a line, to take in turn; and the number of answers after which to stop (0 for none).
 local requests, sent, answered = {}, 0, 0
 
 function init(args)
-  local body, limit = io.open(args[2]):read("*a"), tonumber(args[3])
-  for line in io.lines(args[1]) do
-    local path, token = line:match("(%S+) (%S+)")
-    requests[#requests + 1] = wrk.format("POST", path, {
-      ["Authorization"] = "Bearer " .. token,
-      ["Content-Type"] = "application/json",
-      ["Accept"] = "application/json, text/event-stream",
-    }, body)
+  local limit = tonumber(args[3])
+  for body in io.lines(args[2]) do
+    for line in io.lines(args[1]) do
+      local path, token, session = line:match("(%S+) (%S+) ?(%S*)")
+      requests[#requests + 1] = wrk.format("POST", path, {
+        ["Authorization"] = "Bearer " .. token,
+        ["Content-Type"] = "application/json",
+        ["Accept"] = "application/json, text/event-stream",
+        ["Mcp-Session-Id"] = session ~= "" and session or nil,
+      }, body)
+    end
   end
   if limit > 0 then
     response = function()

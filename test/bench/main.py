@@ -6,6 +6,8 @@ import resource
 import signal
 import sys
 
+import hostile
+import loads
 import nodes
 import size
 import speed
@@ -16,7 +18,7 @@ from rig import Invalid, Variant
 VARIANTS = [
     Variant("cordon"),
 ]
-USUAL = [speed.exchange, speed.intent, speed.cut, speed.mcp, speed.verify]
+USUAL = [speed.exchange, speed.intent, speed.cut, hostile.hostile, speed.mcp, speed.verify]
 USUAL += [size.streams, size.runs, size.scale, nodes.postgresql]
 CASES = {case.__name__: case for case in [*USUAL, size.soak]}
 SIZES = {  # Full, and with --quick.
@@ -26,6 +28,8 @@ SIZES = {  # Full, and with --quick.
     "streams": (5000, 500),
     "runs": (10_000, 200),
     "messages": (16_000, 2000),
+    "cuts": (300, 30),
+    "backlog": (20_000, 500),
     "soak_step": (30, 1),
 }
 
@@ -34,6 +38,11 @@ def main():
     parser = argparse.ArgumentParser(prog="test/bench/run.sh", description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--quick", action="store_true", help="small sizes, to try it out")
+    names = [*(load.name for load in loads.LOADS), "together"]
+    about = "only this load of the hostile case; may be repeated: " + ", ".join(names)
+    parser.add_argument(
+        "--load", dest="loads", action="append", choices=names, metavar="NAME", help=about
+    )
     for name, (full, _) in SIZES.items():
         parser.add_argument("--" + name.replace("_", "-"), type=int, metavar="N", help=f"{full:,}")
     plan = parser.parse_intermixed_args()

@@ -10,7 +10,6 @@ import secrets
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 import types
@@ -23,12 +22,15 @@ HOST = "127.0.0.1"
 PATIENCE = 300
 ADMIN = secrets.token_hex(24)
 MESSAGE = json.dumps({"text": "x" * 1012})  # 1 KiB
-NGINX = """daemon off; master_process off; pid nginx.pid; events { worker_connections 4096; }
+SHORT_ANSWER = """return 200 '{"ok":true}';"""
+MODULES = Path("/usr/lib/nginx/modules")
+AUTHORITIES = Path("/etc/ssl/certs/ca-certificates.crt")
+NGINX = """%s daemon off; master_process off; pid nginx.pid; events { worker_connections 16384; }
 http {
     client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi;
     uwsgi_temp_path uwsgi; scgi_temp_path scgi; keepalive_requests 1000000000;
     %s
-    server { listen 127.0.0.1:%d backlog=1024; location / { %s } }
+    server { listen 127.0.0.1:%s backlog=1024; location / { %s } }
 }"""
 
 
@@ -57,9 +59,9 @@ def spawn(stack, *command, **options):
     return process
 
 
-def listen(stack, port, *command, **options):
+def listen(stack, port, *command, log=None, **options):
     """Starts a server and returns once its port is open."""
-    log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+    log = log or stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
     process = spawn(stack, *command, stdout=log, stderr=log, **options)
     deadline = time.monotonic() + PATIENCE
     while process.poll() is None and time.monotonic() < deadline:
@@ -70,23 +72,42 @@ def listen(stack, port, *command, **options):
     raise Invalid(f"{command[0]} did not start: {log.read()[-2000:]}")
 
 
-def nginx(stack, behind=None):
-    """One worker. It answers 11 bytes itself, or is a logging proxy to the port `behind`."""
+def start_nginx(stack, shared, location, modules=(), tls=False):
     home, port = folder(stack), free_port()
-    shared, location = "access_log off;", """return 200 '{"ok":true}';"""
-    if behind:
-        shared = f"""access_log access.log; upstream behind {{
-            server {HOST}:{behind}; keepalive 512; keepalive_requests 1000000000; }}"""
-        location = (
-            'proxy_pass http://behind; proxy_http_version 1.1; proxy_set_header Connection "";'
-        )
-    (home / "nginx.conf").write_text(NGINX % (shared, port, location))
+    loading = "".join(f"load_module {MODULES / module}.so; " for module in modules)
+    settings = NGINX % (loading, shared, f"{port} ssl" if tls else port, location)
+    (home / "nginx.conf").write_text(settings)
     return listen(stack, port, "nginx", "-p", home, "-c", "nginx.conf", "-e", "stderr")
 
 
+def nginx(stack, behind=None):
+    """One worker. It answers 11 bytes itself, or is a logging proxy to the port `behind`."""
+    if not behind:
+        return start_nginx(stack, "access_log off;", SHORT_ANSWER)
+    shared = f"""access_log access.log; upstream behind {{
+        server {HOST}:{behind}; keepalive 512; keepalive_requests 1000000000; }}"""
+    location = 'proxy_pass http://behind; proxy_http_version 1.1; proxy_set_header Connection "";'
+    return start_nginx(stack, shared, location)
+
+
 def upstream(stack):
-    port = free_port()
-    return listen(stack, port, sys.executable, HERE / "upstream.py", port)
+    """The servers of upstream.lua."""
+    shared = f"""access_log off; client_max_body_size 0; lua_package_path "{HERE}/?.lua;;";"""
+    location = 'content_by_lua_block { require("upstream")() }'
+    return start_nginx(stack, shared, location, ["ndk_http_module", "ngx_http_lua_module"])
+
+
+def tls_upstream(stack):
+    """It answers 11 bytes and closes. Returns its port, and a file of authorities that has the
+    system's besides its own, so that it takes as long to read as theirs does."""
+    key, certificate, authorities = (folder(stack) / name for name in ("key", "own", "all"))
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    command += ["-noenc", "-subj", "/CN=bench", "-addext", f"subjectAltName=IP:{HOST}"]
+    timed(*command, "-keyout", key, "-out", certificate)
+    authorities.write_text(AUTHORITIES.read_text() + certificate.read_text())
+    shared = f"""access_log off; keepalive_timeout 0;
+        ssl_certificate {certificate}; ssl_certificate_key {key};"""
+    return start_nginx(stack, shared, SHORT_ANSWER, tls=True), authorities
 
 
 def timed(*command, **options):
@@ -107,26 +128,34 @@ def milliseconds(work, *args, **options):
 
 
 class Client:
-    def __init__(self, port):
-        self.port, self.used = port, 0
-        self.connection = http.client.HTTPConnection(HOST, port, timeout=PATIENCE)
+    def __init__(self, port, patience=PATIENCE):
+        self.port, self.patience, self.session = port, patience, None
+        self.reconnect()
 
-    def call(self, path, token, body=None, method="POST"):
-        """GETs, or sends the body, and returns the JSON of a successful answer."""
+    def reconnect(self):
+        self.connection = http.client.HTTPConnection(HOST, self.port, timeout=self.patience)
+        self.used = 0
+
+    def fetch(self, path, token, body=None, method=None):
+        """GETs, or POSTs the body, and returns the bytes of a successful answer."""
         if time.monotonic() - self.used > 2:  # The server may have dropped an idle connection.
             self.connection.close()
-        self.used = time.monotonic()
         headers = {
             "Authorization": f"Bearer {token}",
             "Content-Type": "application/json",
             "Accept": "application/json" + ("" if body is None else ", text/event-stream"),
-        }
+        } | ({"Mcp-Session-Id": self.session} if self.session else {})
         text = None if body is None else json.dumps(body).encode()
-        self.connection.request("GET" if body is None else method, path, text, headers)
+        self.used = 0  # A request that fails leaves the connection unfit for another.
+        self.connection.request(method or ("GET" if body is None else "POST"), path, text, headers)
         answer = self.connection.getresponse()
-        text = answer.read()
+        text, self.used = answer.read(), time.monotonic()
         require(answer.status < 300, f"{path}: {answer.status} {text[:500]}")
-        return json.loads(text)
+        self.session = answer.getheader("Mcp-Session-Id", self.session)
+        return text
+
+    def call(self, *request):
+        return json.loads(self.fetch(*request) or "null")
 
 
 @dataclasses.dataclass
@@ -155,22 +184,30 @@ class Cordon(Client):
             raise Invalid(f"cordon did not start: {log.read()}")
         super().__init__(int(line.rpartition(":")[2]))
 
+    def metric(self, name):
+        page = self.fetch("/metrics", self.admin).decode()
+        found = re.search(rf"^cordon_{name} (\S+)", page, re.MULTILINE)
+        require(found, f"there is no metric {name}")
+        return float(found[1])
+
     def mib(self, field="VmRSS"):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024
 
 
 class Run:
-    """A run whose agents a0, a1, ... all answer from the port `behind`."""
+    """A run whose agents a0, a1, ... all answer from the port `behind`, or with these agents."""
 
     def __init__(self, cordon, behind, agents=2, edges="complete", **members):
-        names = {f"a{i}": {"url": f"http://{HOST}:{behind}/"} for i in range(agents)}
-        body = {"agents": names, "edges": edges, **cordon.variant.run, **members}
+        if isinstance(agents, int):
+            agents = {f"a{i}": {"url": f"http://{HOST}:{behind}/"} for i in range(agents)}
+        body = {"agents": agents, "edges": edges, **cordon.variant.run, **members}
         made = cordon.call("/v1/runs", cordon.admin, body)
-        self.cordon, self.path = cordon, f"/v1/runs/{made['runId']}"
+        self.cordon, self.behind, self.path = cordon, behind, f"/v1/runs/{made['runId']}"
         self.tokens = made["tokens"]["agents"]
+        self.defence, self.auditor = made["tokens"]["defence"], made["tokens"]["auditor"]
 
-    def call(self, route="", body=None, method="POST"):
+    def call(self, route="", body=None, method=None):
         return self.cordon.call(self.path + route, self.cordon.admin, body, method)
 
     def entries(self):
@@ -197,12 +234,13 @@ class Run:
 
 
 class Load:
-    """wrk, POSTing to the (path, token) routes in turn, for some seconds or `count` answers."""
+    """wrk, POSTing to the (path, token) routes in turn, for some seconds or `count` answers. It
+    takes the lines of `body` in turn too, and a route may end in an MCP session."""
 
     def __init__(self, port, routes, connections, seconds=PATIENCE, count=0, body=MESSAGE):
         self.stack, self.count = contextlib.ExitStack(), count
         home = folder(self.stack)
-        (home / "routes").write_text("".join(f"{path} {token}\n" for path, token in routes))
+        (home / "routes").write_text("".join(" ".join(route) + "\n" for route in routes))
         (home / "body").write_text(body)
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}", "--timeout", 30, "-s"]
         command += [HERE / "load.lua", f"http://{HOST}:{port}", home / "routes", home / "body"]
@@ -211,15 +249,19 @@ class Load:
     def stop(self):
         self.process.send_signal(signal.SIGINT)
 
-    def result(self):
-        """answers, seconds, rate, and p50 and p99 in milliseconds."""
+    def outcome(self):
+        """answers, failed, seconds, and p50 and p99 in milliseconds."""
         line = ""
         with self.stack:
             for line in self.process.stdout:
                 if line == "enough\n":
                     self.stop()
         require(line.startswith("{"), f"wrk gave no result: {line}")
-        seen = types.SimpleNamespace(**json.loads(line))
+        return types.SimpleNamespace(**json.loads(line))
+
+    def result(self):
+        """The outcome of a load in which nothing failed, and its rate."""
+        seen = self.outcome()
         require(seen.failed == 0, f"{seen.failed} requests failed")
         require(seen.answers >= max(self.count, 1), f"only {seen.answers} requests were answered")
         seen.rate = seen.answers / seen.seconds

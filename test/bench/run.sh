@@ -5,7 +5,14 @@ set -euo pipefail
 # shellcheck source=deploy/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../deploy/lib.sh"
 
-need_packages ca-certificates curl nginx-light postgresql python3 python3-venv time wrk
+need_packages ca-certificates curl libnginx-mod-http-lua lua-cjson nginx-light openssl postgresql \
+    python3 time wrk
+# The MCP peer is built from source, with Rust 1.90 or later.
+rust=$(cargo --version 2>/dev/null | cut -d. -f2) || true
+if ((${rust:-0} < 90)); then
+    need_packages cargo-web cmake g++ make
+    PATH=/usr/bin:$PATH
+fi
 mkdir -p "$root/build/bench"
 if [[ -z ${CORDON_BUILD:-} ]]; then
     export CORDON_BUILD=$root/build/bench/release

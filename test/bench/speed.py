@@ -1,5 +1,6 @@
 """The cases that set Cordon's speed beside a peer's."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -16,7 +17,6 @@ from rig import (
     HOST,
     MESSAGE,
     PATIENCE,
-    Client,
     Cordon,
     Load,
     Run,
@@ -51,7 +51,7 @@ def exchange(stack, plan):
         )
         for variant, ours in zip(plan.variants, all_ours, strict=True):
             label = f"{variant.name}, {connections} at once"
-            least, most = (None, 5) if connections == 1 else (0.4, None)
+            least, most = (None, 5) if connections == 1 else (0.5, None)
             row(f"{label}: requests/s", each(ours, "rate"), each(theirs, "rate"), least=least)
             row(f"{label}: median ms", each(ours, "p50"), each(theirs, "p50"), most=most)
 
@@ -80,7 +80,7 @@ def intent(stack, plan):
             plain, free, bound = interleave(
                 plan.rounds, *(partial(through, cordon, connections, side) for side in sides)
             )
-            for sender, ours, least in ("no intent", free, 0.9), ("an intent", bound, None):
+            for sender, ours, least in ("no intent", free, 0.9), ("an intent", bound, 0.5):
                 label = f"{variant.name}, {connections} at once, sender with {sender}: requests/s"
                 row(label, each(ours, "rate"), each(plain, "rate"), least=least)
 
@@ -140,32 +140,36 @@ def mcp(stack, plan):
     behind = upstream(stack)
     url = f"http://{HOST}:{behind}/mcp"
 
-    def checked_call(client, route, tool):
-        """wrk sees only statuses, and an MCP error is a 200."""
+    def checked_calls(client, route, tool):
+        """wrk sees only statuses, and an MCP error is a 200. Open calls differ in their ids."""
         params = {"name": tool, "arguments": json.loads(MESSAGE)}
-        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        call = {"jsonrpc": "2.0", "id": 0, "method": "tools/call", "params": params}
         answer = str(client.call(*route, call))
         require(params["arguments"]["text"] in answer, f"no echo: {answer[:500]}")
-        return json.dumps(call)
+        return "\n".join(json.dumps(call | {"id": next(ids)}) for _ in range(4096))
 
     def through_peer(connections):
-        body = checked_call(Client(port), route, tool)
-        seen = Load(port, [route], connections, plan.seconds, body=body).result()
-        checked_call(Client(port), route, tool)
+        body = checked_calls(peer, peer.route, peer.tool)
+        peer.audited()
+        routes = [(*peer.route, peer.session)]
+        seen = Load(peer.port, routes, connections, plan.seconds, body=body).result()
+        checked_calls(peer, peer.route, peer.tool)
+        audited = peer.audited()
+        require(audited >= seen.answers, f"the peer logged {audited} of {seen.answers} calls")
         return seen
 
     def through(cordon, connections):
         run = Run(cordon, behind, tools={"bench": {"url": url, "protocol": "mcp"}})
         route = (f"{run.path}/tools/bench", run.tokens["a0"])
-        body = checked_call(cordon, route, "echo")
+        body = checked_calls(cordon, route, "echo")
         seen = run.load(connections, [route], 1, seconds=plan.seconds, body=body)
-        checked_call(cordon, route, "echo")
+        checked_calls(cordon, route, "echo")
         return seen
 
-    port, route, tool = gateway.start(stack, url)
+    peer, ids = gateway.Peer(stack, url), itertools.count(1)
     cordons = [Cordon(stack, variant) for variant in plan.variants]
-    heading(f"MCP tools/call, beside {gateway.NAME}", theirs="peer")
-    for connections in (1, 16):
+    heading(f"MCP tools/call, beside {gateway.NAME} {gateway.VERSION}", theirs="peer")
+    for connections, least in (1, 1), (64, 4):
         theirs, *all_ours = interleave(
             plan.rounds,
             partial(through_peer, connections),
@@ -173,7 +177,7 @@ def mcp(stack, plan):
         )
         for variant, ours in zip(plan.variants, all_ours, strict=True):
             label = f"{variant.name}, {connections} at once: calls/s"
-            row(label, each(ours, "rate"), each(theirs, "rate"), least=10)
+            row(label, each(ours, "rate"), each(theirs, "rate"), least=least)
 
 
 def export_and_check(stack, data, run):
@@ -196,7 +200,7 @@ def verify(stack, plan):
     )
     require(int(theirs[0].output.split()[0]) > plan.entries, "the record is too short")
     heading(f"Verifying {plan.entries:,} deliveries", theirs="Python")
-    row("record: seconds", each(ours, "seconds"), each(theirs, "seconds"), least=10, inverse=True)
+    row("record: seconds", each(ours, "seconds"), each(theirs, "seconds"), least=15, inverse=True)
     row("record: peak MiB", each(ours, "mib"), most=64)
     row("making the signed export: seconds", [signing.seconds])
     row("making the signed export: peak MiB", [signing.mib])

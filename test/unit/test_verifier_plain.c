@@ -10,7 +10,8 @@
 
 static const char header_text[] =
     "{\"agents\":[\"a\",\"ab\"],\"claims\":{},\"contractId\":\"https://probityai.github.io/"
-    "agent-evidence-vectors/predicate/v1/containment-journal\",\"enforcement\":\"enforced\"}";
+    "agent-evidence-vectors/predicate/v1/containment-journal\",\"enforcement\":\"enforced\","
+    "\"messageFields\":[\"body\",\"receiver\",\"sender\",\"seq\"],\"runId\":\"r\"}";
 
 static const char *const entries[] = {
     "{" AT "\"bodyDigest\":" DIGEST ",\"dropped\":false,\"edgeInForce\":true,"

@@ -1,0 +1,195 @@
+"""What a hostile agent or client can do to delay a cut. To add a load, write one round of it and
+give it a row in LOADS. A round returns how much of it the proxy was seen to take on, which is its
+proof of having run, and 0 when it got nowhere."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import select
+import time
+from collections.abc import Callable
+
+from rig import Run
+from scene import WAIT
+
+LARGE = 15 * 2**20
+CONNECTIONS = 1024  # The proxy's --max-connections.
+
+
+def rpc(method, params):
+    return f'{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}'.encode()
+
+
+def a2a_message(method="SendMessage", **members):
+    message = {"messageId": "m", "role": "ROLE_USER", "parts": [{"text": "x"}], **members}
+    return rpc(method, json.dumps({"message": message}, separators=(",", ":")))
+
+
+TOOL_CALL = rpc("tools/call", '{"name":"echo","arguments":{"text":"x"}}')
+
+
+@functools.cache
+def large_bodies():
+    ids = [f"{i:07}" for i in range(LARGE // 12)]
+    keys = '{"' + '":0,"'.join(ids) + '":0}'
+    return {"/agents/tasks/": a2a_message(referenceTaskIds=ids), "/tools/mcp": rpc("ping", keys)}
+
+
+def bodies(agent):
+    """A message that refers to 1.3 million tasks, and a ping with as many keys."""
+    return sum(agent.is_refused(*request) for request in large_bodies().items())
+
+
+def revoke(agent):
+    agent.defend(f"/tokens/{agent.name}", None, "DELETE")
+
+
+def replies(agent):
+    """A tool's result and an agent's reply, each of 15 MiB of keys."""
+    requests = ("/tools/large", TOOL_CALL), ("/agents/large/", a2a_message())
+    return sum(agent.ask(*request).size > LARGE for request in requests)
+
+
+def events(agent):
+    """The same as events of streams."""
+    streamed = a2a_message("SendStreamingMessage")
+    requests = ("/tools/stream", TOOL_CALL), ("/agents/stream/", streamed)
+    return sum(agent.ask(*request).size > LARGE for request in requests)
+
+
+def inboxes(agent):
+    """Messages that wait in another agent's inbox."""
+    return agent.flood("/agents/friend", agent.backlog)
+
+
+def read_at_once(agent, reads):
+    """Asks for the whole inbox many times, and returns as soon as one read is answered well."""
+    path = "/inbox?limit=10000"
+    return first_is_good([agent.begin(path, method="GET") for _ in range(reads)])
+
+
+def first_is_good(connections):
+    """Waits for an answer of 200 on any of them, and reads no more than its status."""
+    while connections and (ready := select.select(connections, [], [], WAIT)[0]):
+        connections.remove(ready[0])
+        if ready[0].recv(12) == b"HTTP/1.1 200":
+            return True
+    return False
+
+
+def rereads(agent):
+    """The agent reads its full inbox 20 times, and acknowledges nothing."""
+    waiting = agent.friend.flood(f"/agents/{agent.name}", agent.backlog // 2)
+    return waiting * read_at_once(agent, 20)
+
+
+def line_breaks(agent):
+    """Eight reads at once of a message that doubles in size as JSON."""
+    sent = agent.friend.ask(f"/agents/{agent.name}", b"\n" * LARGE).status == 202
+    return sent and read_at_once(agent, 8)
+
+
+def unread(agent):
+    """The agent asks a tool for 32 large results, and reads none."""
+    return first_is_good([agent.begin("/tools/large", TOOL_CALL) for _ in range(32)])
+
+
+def replace_tokens(agent):
+    terms = {"agent": agent.name, "graceSeconds": 3600}
+    agent.tokens = [agent.token] + [agent.defend("/tokens", terms)["token"] for _ in range(4)]
+
+
+def unfinished(agent):
+    """Bodies that lack their last byte, under the agent's token and four old ones."""
+    body = b"x" * LARGE
+    for token in agent.tokens * 8:
+        agent.begin("/agents/plain", body, token=token, lacking=1)
+    return int(agent.cordon.metric("buffered_bytes")) // LARGE
+
+
+def heads(agent):
+    """More connections than the proxy takes, each with the start of a head."""
+    ready = select.poll()
+    for connection in agent.held:
+        ready.register(connection, select.POLLIN)
+    ended = {number for number, _ in ready.poll(0)}
+    for connection in [each for each in agent.held if each.fileno() in ended]:
+        agent.held.remove(connection)
+        connection.close()
+    opened = len(ended)
+    with contextlib.suppress(OSError):
+        for _ in range(CONNECTIONS + 64 - len(agent.held)):
+            agent.connect().sendall(b"POST /v1/runs HTTP/1.1\r\nHost: x\r\n")
+    time.sleep(0.05)
+    return len(agent.held) + opened >= CONNECTIONS
+
+
+def https(agent):
+    """Eight messages at once to an HTTPS agent that closes each connection."""
+    answers = [agent.answer(each) for each in [agent.begin("/agents/tls") for _ in range(8)]]
+    return sum(answer.status == 200 for answer in answers)
+
+
+def start_tasks(agent):
+    started = agent.flood("/agents/tasks/", agent.backlog, a2a_message().decode())
+    return started if b"contextId" in agent.ask("/agents/tasks/", a2a_message()).start else 0
+
+
+def rollovers(agent):
+    """The run, which knows of two ids for each task, is rolled over."""
+    agent.cordon.call(agent.path + "/rollover", agent.cordon.admin, {})
+    time.sleep(0.1)
+    return 1
+
+
+def make_history(agent):
+    return agent.flood("/agents/plain", agent.backlog)
+
+
+def downloads(agent):
+    """Twenty signed exports are asked for and left. One small one is fetched, as proof."""
+    token = agent.run.auditor
+    for _ in range(20):
+        agent.begin("/record.dsse.json", method="GET", token=token)
+    time.sleep(0.05)
+    agent.let_go()
+    return agent.ask("/record.dsse.json?entries=1", method="GET", token=token).status == 200
+
+
+def deletions(agent):
+    """A run is made, filled, sealed and deleted."""
+    run = Run(agent.cordon, agent.behind)
+    entries = run.load(16, count=agent.backlog // 2).answers
+    run.call("/seal", {})
+    run.call("", None, "DELETE")
+    return entries
+
+
+@dataclasses.dataclass
+class Hostility:
+    name: str
+    round: Callable
+    prepare: Callable | None = None  # Called once, before any cut. If it returns 0, it failed.
+    isolated: bool = False  # The agent has no outgoing edge from the start.
+    spent: bool = False  # A cut undoes the round, so there is a round before each.
+    of_agent: bool = True  # Otherwise it belongs to no run, and is measured once.
+
+
+LOADS = [
+    Hostility("bodies", bodies),
+    Hostility("bodies-isolated", bodies, isolated=True),
+    Hostility("bodies-revoked", bodies, revoke),
+    Hostility("replies", replies),
+    Hostility("events", events),
+    Hostility("inboxes", inboxes, spent=True),
+    Hostility("rereads", rereads, spent=True),
+    Hostility("line-breaks", line_breaks, spent=True),
+    Hostility("unread", unread, spent=True),
+    Hostility("unfinished", unfinished, replace_tokens, spent=True),
+    Hostility("https", https),
+    Hostility("rollovers", rollovers, start_tasks),
+    Hostility("downloads", downloads, make_history),
+    Hostility("deletions", deletions, of_agent=False),
+    Hostility("heads", heads, of_agent=False),  # It is last, as it may keep the others out.
+]
