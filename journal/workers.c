@@ -51,7 +51,9 @@ static void *serve_jobs(void *argument)
     if (pool->niceness > 0)
         setpriority(PRIO_PROCESS, (id_t)gettid(), pool->niceness);
     while ((job = take_job(pool)) != NULL) {
-        job->work(job, worker->store);
+        store_heed(worker->store, &job->cancelled);
+        if (store_goes_on(worker->store, &job->fault))
+            job->work(job, worker->store);
         pthread_mutex_lock(&pool->lock);
         STAILQ_INSERT_TAIL(&pool->finished, job, link);
         pthread_mutex_unlock(&pool->lock);

@@ -11,6 +11,8 @@ struct job {
     void (*work)(struct job *job, struct store *store); /* On a worker's thread. */
     void (*done)(struct job *job);                      /* In workers_collect. May free the job. */
     struct fault fault;                                 /* Cleared when the job is submitted. */
+    /* The owner may set this at any time. `work` is then skipped, or its reading fails. */
+    atomic_bool cancelled;
     STAILQ_ENTRY(job) link;
 };
 

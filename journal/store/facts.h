@@ -45,6 +45,10 @@
 #define FACT_INBOX_CUT "inbox-cut"
 /* Named by a digest of token, key and request: the answer that was given. */
 #define FACT_ANSWER "answer"
+/* Numbered by the microsecond in which an answer was given: its name. */
+#define FACT_ANSWER_AGE "answer-age"
+/* Named by agent: {"departures", "revocations"}. */
+#define FACT_TEAMMATE "teammate"
 /* Named by agent: the policy that has replaced the one in the run's settings. */
 #define FACT_POLICY "policy"
 /* Named "agents/NAME" or "tools/NAME": the upstream that has replaced the one in the settings. */
@@ -56,7 +60,8 @@
 /* Marks a run that must be in memory: an unsealed one that has a watchdog, or under the name
  * "inbox", one whose inboxes are being drained. */
 #define FACT_WATCHDOG "watchdog"
-/* Named by a digest of an MCP session, A2A task or A2A context: {"agent", "session"}. */
+/* Named by a digest of an MCP session, A2A task or A2A context: {"agent", "peer", "kind", "term",
+ * "used"}, or from the release {"agent", "session"}. */
 #define FACT_BINDING "binding"
 /* Named by agent: the terms of its intent contract and its key; and all that changes under it. */
 #define FACT_CONTRACT "contract"
@@ -86,6 +91,10 @@
 #define FACT_SAVED_PAGE "saved-page"
 /* A fact of SHARED_RUN, named by the digest of all its pieces, which are numbered: raw digests. */
 #define FACT_SNAPSHOT_PART "snapshot-part"
+/* A fact of SHARED_RUN, named as a part: the millisecond in which it was found unused. */
+#define FACT_UNUSED_PART "unused-part"
+/* Named by the digest of a revoked token: as FACT_TOKEN, and its agent's "departures". */
+#define FACT_OLD_TOKEN "old-token"
 /* A fact of SHARED_RUN in a shared store: the private key that signs exports, as PEM. */
 #define FACT_SIGNING_KEY "signing-key"
 /* A fact of SHARED_RUN that is only written, to learn whether the store takes commits again. */

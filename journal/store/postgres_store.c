@@ -13,7 +13,10 @@ enum statement_name {
     LIST_WATCHED,
     READ_RUN,
     READ_KIND,
+    READ_KEYS,
+    READ_ALL_RUNS,
     READ_NAMED,
+    PURGE_PART,
     READ_ENTRIES,
     RENEW,
     RESIGN,
@@ -45,6 +48,15 @@ static const char *const sql[] = {
         SELECT_RUNS "WHERE key = ANY (ARRAY(SELECT run FROM facts WHERE kind = 'watchdog'))",
     [READ_RUN] = SELECT_FACTS "ORDER BY kind, name, number",
     [READ_KIND] = SELECT_FACTS "AND kind = $2 ORDER BY name, number",
+    [READ_KEYS] = "SELECT kind, name, number, '' FROM facts WHERE run = $1 AND kind = $2 ORDER BY "
+                  "name, number",
+    [READ_ALL_RUNS] = "SELECT kind, name, number, value FROM facts WHERE kind = $2"
+                      " AND run = ANY (ARRAY(SELECT key FROM runs WHERE key > $1 AND NOT deleted))",
+    /* The lock keeps a node that posts the part again from writing it meanwhile. */
+    [PURGE_PART] = "DELETE FROM facts WHERE ctid = (SELECT ctid FROM facts"
+                   "  WHERE run = -1 AND kind = 'snapshot-part' AND name = $1 LIMIT 1)"
+                   " AND EXISTS (SELECT FROM facts WHERE run = -1 AND kind = 'unused-part'"
+                   "  AND name = $1 AND value = $2 FOR UPDATE) RETURNING 1::bigint",
     [READ_NAMED] = SELECT_FACTS "AND kind = $2 AND name = $3 AND number BETWEEN $4 AND $5"
                                 " ORDER BY number LIMIT $6",
     [READ_ENTRIES] = "SELECT '', '', seq, body FROM entries"
@@ -116,6 +128,20 @@ static bool purge(struct store *store, bool *more, struct fault *fault)
     parameters_add_number(&parameters, PURGE_BYTES);
     parameters_add_text(&parameters, TEAM_KINDS);
     ok = query(store, PURGE, &parameters, row_copy_number, &found, fault);
+    *more = found != 0;
+    return ok;
+}
+
+static bool purge_part(struct store *store, const char *name, const char *since, bool *more,
+                       struct fault *fault)
+{
+    struct parameters parameters = {0};
+    int64_t found = 0;
+    bool ok;
+
+    parameters_add_text(&parameters, name);
+    parameters_add_text(&parameters, since);
+    ok = query(store, PURGE_PART, &parameters, row_copy_number, &found, fault);
     *more = found != 0;
     return ok;
 }
@@ -198,10 +224,9 @@ static bool read_fact(void *context, const PGresult *row, struct fault *fault)
 static bool read_page(struct store *store, struct fact_reading *reading, struct fault *fault)
 {
     static const enum statement_name statement_of[] = {
-        [ROWS_OF_RUN] = READ_RUN,
-        [ROWS_OF_KIND] = READ_KIND,
-        [ROWS_OF_NAME] = READ_NAMED,
-        [ROWS_OF_JOURNAL] = READ_ENTRIES,
+        [ROWS_OF_RUN] = READ_RUN,        [ROWS_OF_KIND] = READ_KIND,
+        [ROWS_KEYS_OF_KIND] = READ_KEYS, [ROWS_OF_ALL_RUNS] = READ_ALL_RUNS,
+        [ROWS_OF_NAME] = READ_NAMED,     [ROWS_OF_JOURNAL] = READ_ENTRIES,
     };
     const struct rows_query *rows = &reading->rest;
     struct parameters parameters = {0};
@@ -322,8 +347,17 @@ static void close_store(struct store *store)
 
 struct store *postgres_store_open(const char *url, enum store_mode mode, struct fault *fault)
 {
-    static const struct store_backend backend = {close_store, commit, purge, read_runs, read_rows,
-                                                 begin,       end,    renew, resign,    claim};
+    static const struct store_backend backend = {close_store,
+                                                 commit,
+                                                 purge,
+                                                 read_runs,
+                                                 read_rows,
+                                                 begin,
+                                                 end,
+                                                 renew,
+                                                 resign,
+                                                 claim,
+                                                 .purge_part = purge_part};
     struct postgres_store *store = calloc(1, sizeof *store);
 
     if (store == NULL) {

@@ -12,7 +12,6 @@
 extern const char *const sqlite_migrations[];
 
 enum {
-    BUSY_TIMEOUT_MS = 2000,
     OLDEST_READABLE = 1, /* No later migration has changed what a reader uses. */
 };
 
@@ -90,7 +89,7 @@ bool database_open(struct database *database, const char *folder, enum store_mod
     char path[PATH_MAX];
     int version = 0;
 
-    *database = (struct database){.lock = -1};
+    *database = (struct database){.lock = -1, .file = -1};
     if (snprintf(path, sizeof path, "%s/" DATABASE_FILE, folder) >= (int)sizeof path)
         return FAULT(fault, FAULT_UNAVAILABLE, "the path of the data folder is too long");
     if (mode == STORE_WRITE && !take_lock(database, folder, fault))
@@ -115,6 +114,7 @@ bool database_open(struct database *database, const char *folder, enum store_mod
                      "%s has storage version %d: start `cordon serve` on it once to bring it to %d",
                      path, version, latest_version());
     sqlite3_db_config(database->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    checkpoints_start(&database->checkpoints, database->db);
     return execute(database->db,
                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                    "PRAGMA journal_size_limit = 16777216",
@@ -124,7 +124,10 @@ bool database_open(struct database *database, const char *folder, enum store_mod
 
 void database_close(struct database *database)
 {
+    checkpoints_stop(&database->checkpoints);
     sqlite3_close(database->db);
+    if (database->file >= 0)
+        close(database->file);
     if (database->lock >= 0)
         close(database->lock);
 }

@@ -1,5 +1,5 @@
 /* The store on SQLite. migrations/ describes the tables. */
-#include "journal/store/sqlite_open.h"
+#include "journal/store/sqlite_reclaim.h"
 #include "journal/store/store_backend.h"
 
 #include <stdio.h>
@@ -37,7 +37,10 @@ enum statement {
     READ_ENTRIES,
     READ_RUN,
     READ_KIND,
+    READ_KEYS,
+    READ_ALL_RUNS,
     READ_NAMED,
+    PURGE_PART,
     FIND_TOKEN,
     STATEMENT_COUNT
 };
@@ -95,6 +98,14 @@ static const char *const sql[STATEMENT_COUNT] = {
                      " WHERE run = ?1 AND seq BETWEEN ?4 AND ?5 ORDER BY seq",
     [READ_RUN] = SELECT_FACTS "ORDER BY kind, name, number",
     [READ_KIND] = SELECT_FACTS "AND kind = ?2 ORDER BY name, number",
+    [READ_KEYS] = "SELECT kind, name, number, '' FROM facts WHERE run = ?1 AND kind = ?2 ORDER BY "
+                  "name, number",
+    [READ_ALL_RUNS] = "SELECT kind, name, number, value FROM runs CROSS JOIN facts"
+                      " WHERE key > ?1 AND NOT deleted AND run = key AND kind = ?2",
+    [PURGE_PART] = "DELETE FROM facts WHERE rowid = (SELECT rowid FROM facts"
+                   "  WHERE run = -1 AND kind = 'snapshot-part' AND name = ?1 LIMIT 1)"
+                   " AND EXISTS (SELECT 1 FROM facts WHERE run = -1 AND kind = 'unused-part'"
+                   "  AND name = ?1 AND CAST(value AS TEXT) = ?2)",
     [READ_NAMED] =
         SELECT_FACTS "AND kind = ?2 AND name = ?3 AND number BETWEEN ?4 AND ?5 ORDER BY number",
     [FIND_TOKEN] = SELECT_RUNS "key IN (SELECT run FROM facts WHERE kind = 'token' AND name = ?1)"
@@ -340,6 +351,22 @@ static bool purge(struct store *store, bool *more, struct fault *fault)
         own(store), execute(statements[BEGIN], fault) && purge_run(own(store), run, fault), fault);
 }
 
+static bool purge_part(struct store *store, const char *name, const char *since, bool *more,
+                       struct fault *fault)
+{
+    sqlite3_stmt *erase = own(store)->statements[PURGE_PART];
+
+    bind_text(erase, 1, name);
+    bind_text(erase, 2, since);
+    *more = execute(erase, fault) && sqlite3_changes(own(store)->database.db) > 0;
+    return fault->kind == FAULT_NONE;
+}
+
+static bool reclaim(struct store *store, enum reclaiming *state, struct fault *fault)
+{
+    return database_reclaim(&own(store)->database, state, fault);
+}
+
 static bool visit_runs(sqlite3_stmt *query, run_visitor *visit, void *context, struct fault *fault)
 {
     while (step(query, fault)) {
@@ -413,10 +440,9 @@ static bool read_rows(struct store *store, const struct rows_query *rows, fact_v
                       void *context, struct fault *fault)
 {
     static const enum statement statement_of[] = {
-        [ROWS_OF_RUN] = READ_RUN,
-        [ROWS_OF_KIND] = READ_KIND,
-        [ROWS_OF_NAME] = READ_NAMED,
-        [ROWS_OF_JOURNAL] = READ_ENTRIES,
+        [ROWS_OF_RUN] = READ_RUN,        [ROWS_OF_KIND] = READ_KIND,
+        [ROWS_KEYS_OF_KIND] = READ_KEYS, [ROWS_OF_ALL_RUNS] = READ_ALL_RUNS,
+        [ROWS_OF_NAME] = READ_NAMED,     [ROWS_OF_JOURNAL] = READ_ENTRIES,
     };
     sqlite3_stmt *query = own(store)->statements[statement_of[rows->which]];
 
@@ -436,8 +462,13 @@ static void close_store(struct store *store)
 
 struct store *sqlite_store_open(const char *folder, enum store_mode mode, struct fault *fault)
 {
-    static const struct store_backend backend = {close_store, commit, purge, read_runs,
-                                                 .read_rows = read_rows};
+    static const struct store_backend backend = {close_store,
+                                                 commit,
+                                                 purge,
+                                                 read_runs,
+                                                 .read_rows = read_rows,
+                                                 .purge_part = purge_part,
+                                                 .reclaim = reclaim};
     struct sqlite_store *store = calloc(1, sizeof *store);
 
     if (store == NULL) {

@@ -38,6 +38,29 @@ bool store_purge(struct store *store, bool *more, struct fault *fault)
     return store->backend->purge(store, more, fault);
 }
 
+bool store_purge_part(struct store *store, const char *name, const char *since, bool *more,
+                      struct fault *fault)
+{
+    return store->backend->purge_part(store, name, since, more, fault);
+}
+
+bool store_reclaim(struct store *store, enum reclaiming *state, struct fault *fault)
+{
+    return store->backend->reclaim == NULL || store->backend->reclaim(store, state, fault);
+}
+
+void store_heed(struct store *store, const atomic_bool *cancelled)
+{
+    store->cancelled = cancelled;
+}
+
+bool store_goes_on(const struct store *store, struct fault *fault)
+{
+    return store->cancelled == NULL || !atomic_load(store->cancelled) ||
+           FAULT(fault, FAULT_UNAVAILABLE,
+                 "the work was given up, since the client left or the proxy is stopping");
+}
+
 static bool copy_row(void *out, const struct run_row *row, struct fault *fault)
 {
     (void)fault;
@@ -80,12 +103,26 @@ bool store_list_watched_runs(struct store *store, run_visitor *visit, void *cont
     return store->backend->read_runs(store, &query, visit, context, fault);
 }
 
+struct heedful {
+    const struct store *store;
+    fact_visitor *visit;
+    void *context;
+};
+
+static bool visit_unless_cancelled(void *context, const struct fact *entry, struct fault *fault)
+{
+    const struct heedful *heedful = context;
+
+    return store_goes_on(heedful->store, fault) && heedful->visit(heedful->context, entry, fault);
+}
+
 bool store_read_entries(struct store *store, int64_t run, int64_t from, int64_t to,
                         fact_visitor *visit, void *context, struct fault *fault)
 {
     const struct rows_query rows = {ROWS_OF_JOURNAL, run, {.number = from}, to - 1};
 
-    return store->backend->read_rows(store, &rows, visit, context, fault);
+    return store->backend->read_rows(store, &rows, visit_unless_cancelled,
+                                     &(struct heedful){store, visit, context}, fault);
 }
 
 static bool copy_number(void *number, const struct fact *fact, struct fault *fault)
@@ -123,6 +160,22 @@ bool store_read_facts_from(struct store *store, int64_t run, struct fact_key que
     const struct rows_query rows = {ROWS_OF_NAME, run, query, INT64_MAX};
 
     return read_facts(store, rows, visit, context, fault);
+}
+
+bool store_list_keys(struct store *store, int64_t run, const char *kind, fact_visitor *visit,
+                     void *context, struct fault *fault)
+{
+    const struct rows_query rows = {ROWS_KEYS_OF_KIND, run, {.kind = kind}, 0};
+
+    return read_facts(store, rows, visit, context, fault);
+}
+
+bool store_read_all_runs(struct store *store, const char *kind, fact_visitor *visit, void *context,
+                         struct fault *fault)
+{
+    const struct rows_query rows = {ROWS_OF_ALL_RUNS, 0, {.kind = kind}, 0};
+
+    return store->backend->read_rows(store, &rows, visit, context, fault);
 }
 
 static bool copy_value(void *context, const struct fact *fact, struct fault *fault)

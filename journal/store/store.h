@@ -5,6 +5,8 @@
 #include "journal/store/change.h"
 #include "journal/store/fault.h"
 
+#include <stdatomic.h>
+
 #define DATABASE_FILE "cordon.db" /* In a data folder. */
 
 /* One connection, used by one thread at a time. Each call is one short transaction. */
@@ -26,10 +28,29 @@ bool store_is_shared(const char *place);
 MUST_USE struct store *store_open(const char *place, enum store_mode mode, struct fault *fault);
 void store_close(struct store *store); /* Accepts NULL. */
 
+/* Once the flag is set, which any thread may do, store_goes_on and the reading of entries fail. The
+ * store borrows the flag until it is given another. */
+void store_heed(struct store *store, const atomic_bool *cancelled);
+MUST_USE bool store_goes_on(const struct store *store, struct fault *fault);
+
 /* Commits a list of changes as one durable transaction, less those that it marks as conflicts. */
 MUST_USE bool store_commit(struct store *store, struct change *changes, struct fault *fault);
 /* Removes a little of what deleted runs have left, and says whether to call again. */
 MUST_USE bool store_purge(struct store *store, bool *more, struct fault *fault);
+
+/* Removes one piece of a snapshot part, if the part's FACT_UNUSED_PART still has this value. */
+MUST_USE bool store_purge_part(struct store *store, const char *name, const char *since, bool *more,
+                               struct fault *fault);
+
+enum reclaiming {
+    RECLAIMING_DONE,
+    RECLAIMING_MORE,
+    RECLAIMING_BLOCKED, /* A reader or a checkpoint has to end first. */
+};
+
+/* Gives a little of the store's free space back to the disk. It goes on from the state that the
+ * last call left, or starts afresh from RECLAIMING_DONE. A database server minds its own space. */
+MUST_USE bool store_reclaim(struct store *store, enum reclaiming *state, struct fault *fault);
 
 /* Finds a run by its id or alias. */
 MUST_USE bool store_find_run(struct store *store, const char *name, struct run_row *out,
@@ -49,6 +70,12 @@ MUST_USE bool store_read_facts(struct store *store, int64_t run, struct fact_key
 /* Reads the facts of one name, from the query's number on. */
 MUST_USE bool store_read_facts_from(struct store *store, int64_t run, struct fact_key query,
                                     fact_visitor *visit, void *context, struct fault *fault);
+/* Reads the facts of a kind as store_read_facts does, but with empty values. */
+MUST_USE bool store_list_keys(struct store *store, int64_t run, const char *kind,
+                              fact_visitor *visit, void *context, struct fault *fault);
+/* Reads the facts of a kind from every run that is not deleted, as they are at one moment. */
+MUST_USE bool store_read_all_runs(struct store *store, const char *kind, fact_visitor *visit,
+                                  void *context, struct fault *fault);
 /* The latest run that has a token of this name. Its key is 0 when there is none. */
 MUST_USE bool store_find_token(struct store *store, const char *name, struct run_row *out,
                                struct fault *fault);

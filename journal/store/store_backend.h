@@ -26,8 +26,10 @@ struct runs_query {
 
 struct rows_query {
     enum {
-        ROWS_OF_RUN, /* Facts, as are the next two. */
+        ROWS_OF_RUN, /* Facts, as are all but the last. */
         ROWS_OF_KIND,
+        ROWS_KEYS_OF_KIND,
+        ROWS_OF_ALL_RUNS, /* Of one kind, in the runs whose key is above `run`. */
         ROWS_OF_NAME,
         ROWS_OF_JOURNAL,
     } which;
@@ -45,18 +47,24 @@ struct store_backend {
     bool (*read_rows)(struct store *store, const struct rows_query *query, fact_visitor *visit,
                       void *context, struct fault *fault);
 
-    /* Only a shared store has the rest. */
+    /* Only a shared store has these. */
     bool (*begin)(struct store *store, struct fault *fault);
     bool (*end)(struct store *store, struct fault *fault);
     bool (*renew)(struct store *store, struct peer *self, int64_t lease_ms, struct buf *nodes,
                   struct fault *fault);
     bool (*resign)(struct store *store, int64_t node, struct fault *fault);
     bool (*claim)(struct store *store, struct run_row *row, int64_t node, struct fault *fault);
+
+    bool (*purge_part)(struct store *store, const char *name, const char *since, bool *more,
+                       struct fault *fault);
+    /* Only a store in a folder has this. */
+    bool (*reclaim)(struct store *store, enum reclaiming *state, struct fault *fault);
 };
 
 /* The first member of a backend's own struct. */
 struct store {
     const struct store_backend *backend;
+    const atomic_bool *cancelled; /* Or NULL. */
 };
 
 MUST_USE struct store *sqlite_store_open(const char *folder, enum store_mode mode,

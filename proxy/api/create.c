@@ -10,6 +10,7 @@
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/snapshot.h"
+#include "proxy/run/unused_parts.h"
 
 #include <string.h>
 
@@ -67,7 +68,8 @@ static void read_snapshot(struct creation *creation, const cJSON *value, struct 
 
     if (cJSON_IsObject(value)) {
         parts = input_strings(in, input_need(in, input_object(in, value, WORDS("parts")), "parts"));
-        if (input_ok(in) && !parts_fetch(store, parts, &documents, &fault) &&
+        if (input_ok(in) &&
+            !(parts_admit(store, parts, &fault) && parts_fetch(store, parts, &documents, &fault)) &&
             fault.kind == FAULT_NOT_FOUND)
             problem_set(in.problem, in.invalid, "%s", fault.detail);
         if (fault.kind != FAULT_NONE)
@@ -182,6 +184,7 @@ static void store_run(struct part *part, bool part_is_stored)
         call_fail(creation->call);
         return;
     }
+    unused_parts_keep(&creation->snapshot);
     if (run_header(run)->has_snapshot_root)
         queue_put(queue, (struct fact_key){.kind = FACT_SNAPSHOT}, &creation->snapshot);
     creation->waiter.done = stored;

@@ -1,10 +1,9 @@
-/* The files of an export, the key that checks them, and traces. */
+/* The files of an export, and traces. */
 #include "journal/export/evidence.h"
 #include "proxy/api/handlers.h"
-#include "proxy/base/log.h"
-#include "proxy/base/signer.h"
+#include "proxy/api/long_job.h"
+#include "proxy/api/signing_key.h"
 #include "proxy/console/report.h"
-#include "proxy/run/pools.h"
 
 #include <errno.h>
 #include <string.h>
@@ -21,17 +20,6 @@ struct download {
     struct buf subject;
     FILE *file;
 };
-
-/* Why the key cannot be read is for the operator, and not for whoever asks. */
-static bool load_key(struct key *key, struct store *store, struct fault *fault)
-{
-    struct fault cause = {0};
-
-    if (signer_load(key, store, &cause))
-        return true;
-    log_line(LOG_ERROR, "%s", cause.detail);
-    return FAULT(fault, FAULT_UNAVAILABLE, "the signing key cannot be read: see the proxy's log");
-}
 
 /* The file is spooled, so a slow client holds no worker and a damaged journal never gets a 200. */
 static void write_file(struct job *job, struct store *store)
@@ -51,7 +39,7 @@ static void write_file(struct job *job, struct store *store)
     else if (download->which == FILE_REPORT)
         (void)!report_export(store, &request, download->file, &job->fault);
     else if (download->which < FILE_SIGNED_RECORD || download->which > FILE_CHECKPOINT ||
-             load_key(&key, store, &job->fault))
+             signing_key_load(&key, store, &job->fault))
         (void)!evidence_write(store, &request, &key, files, &job->fault);
     key_free(&key);
 }
@@ -124,7 +112,7 @@ static void start_download(struct call *call, int which, bool as_trace)
     if (download->subject.failed)
         problem_no_memory(&call->problem);
     if (call->problem.kind == PROBLEM_NONE)
-        pools_submit(POOL_EXPORTS, &download->job);
+        long_job_submit(call, &download->job);
     else
         call_fail(call);
 }
@@ -137,35 +125,4 @@ void send_evidence(struct call *call)
 void send_trace(struct call *call)
 {
     start_download(call, FILE_RECEIPT, true);
-}
-
-static void read_key(struct job *job, struct store *store)
-{
-    struct key key = {0};
-
-    if (load_key(&key, store, &job->fault))
-        key_write(&key, false, &CONTAINER_OF(job, struct download, job)->call->answer);
-    key_free(&key);
-}
-
-static void key_read_done(struct job *job)
-{
-    struct call *call = CONTAINER_OF(job, struct download, job)->call;
-
-    if (job->fault.kind == FAULT_NONE)
-        request_reply(call->request, 200, "application/x-pem-file", &call->answer);
-    else
-        send_file(job);
-}
-
-/* Anyone may ask for the key, so reading it must not occupy the pool that the defence's calls use.
- */
-void send_key(struct call *call)
-{
-    struct download *download = call_keep(call, sizeof *download, NULL);
-
-    if (download == NULL)
-        return;
-    *download = (struct download){.call = call, .job = {.work = read_key, .done = key_read_done}};
-    pools_submit(POOL_EXPORTS, &download->job);
 }

@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "journal/export/export.h"
 #include "proxy/api/handlers.h"
+#include "proxy/api/long_job.h"
 #include "proxy/base/text.h"
 #include "proxy/console/timeline.h"
 #include "proxy/run/pools.h"
@@ -35,7 +36,8 @@ static void finish(struct job *job)
     /* A search may be as long as the journal, so it must not hold up the quick pool. */
     if (reading->timeline.must_search) {
         reading->timeline.may_search = true;
-        pools_submit(POOL_EXPORTS, job);
+        reading->timeline.must_search = false;
+        long_job_submit(reading->call, job);
         return;
     }
     if (job->fault.kind != FAULT_NONE)
@@ -177,7 +179,6 @@ static void read_timeline(struct job *job, struct store *store)
     struct reading *reading = CONTAINER_OF(job, struct reading, job);
     struct run_row row;
 
-    reading->timeline.must_search = false;
     if (store_find_run(store, reading->call->path.parameters[0], &row, &job->fault))
         (void)!timeline_write(store, &row, &reading->timeline, &reading->call->answer, &job->fault);
 }

@@ -4,6 +4,7 @@
 #include "proxy/run/notes.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/quotas.h"
+#include "proxy/run/roster.h"
 #include "proxy/run/usage.h"
 
 enum {
@@ -116,6 +117,7 @@ void delete_token(struct call *call)
     if (call_agent(call, 1, &model.agent) && run_is_open(run, &call->problem) &&
         !tokens_agent_is_revoked(run, model.agent)) {
         tokens_revoke(run, &model, 0);
+        roster_count_revocation(run, model.agent);
         note_change(run, "token-revoked", &model, 0);
     }
     emit_open(&call->answer, NULL, '{');

@@ -67,6 +67,20 @@ static void stored(struct waiter *waiter, bool committed)
     }
 }
 
+/* The successor is not given the revoked tokens, so it cannot tell that one is taken. */
+static void refuse_old_token(const struct rollover *rollover, struct input in,
+                             const cJSON *settings)
+{
+    const char *text = cJSON_GetStringValue(input_get(settings, "token"));
+    const struct digest digest = token_digest(text != NULL ? text : "");
+    const struct token *token = tokens_find(rollover->call->run, &digest);
+
+    if (token != NULL && token->revoked &&
+        (token->role != ROLE_AGENT ||
+         agent_stays(&rollover->new_run.run, rollover->call->run, token->agent)))
+        problem_set(in.problem, in.invalid, "each agent needs a \"token\" of its own");
+}
+
 static void issue_newcomer_tokens(struct rollover *rollover, struct input in, struct buf *out)
 {
     const cJSON *agents = input_get(rollover->settings, "agents");
@@ -77,8 +91,10 @@ static void issue_newcomer_tokens(struct rollover *rollover, struct input in, st
     emit_open(out, "agents", '{');
     cJSON_ArrayForEach (settings, agents) {
         if (!names_find(run_names(rollover->call->run), settings->string, &token.agent) &&
-            names_find(run_names(&rollover->new_run.run), settings->string, &token.agent))
+            names_find(run_names(&rollover->new_run.run), settings->string, &token.agent)) {
+            refuse_old_token(rollover, in, settings);
             new_run_issue_token(&rollover->new_run, in, token, settings, out);
+        }
     }
     emit_close(out, '}');
     emit_close(out, '}');

@@ -17,6 +17,7 @@ struct limits limits = {
     .unrecorded_rate = 4 * KIB,
     .free_disk_bytes = 64 * MIB,
     .connections = 16384,
+    .ids = 10000,
     .idle_run_seconds = 60,
     .client_timeout_seconds = 60,
     .stop_grace_seconds = 5,

@@ -60,6 +60,8 @@ static const struct flag flags[] = {
     {"--min-free-disk", "SIZE", &flag_size, &limits.free_disk_bytes, 0, SIZE_MAX,
      "space kept free for the defence"},
     {"--max-connections", "N", &flag_count, &limits.connections, 1, MILLION, "open connections"},
+    {"--max-ids", "N", &flag_count, &limits.ids, 1, INT32_MAX,
+     "tasks or contexts of an agent at one peer"},
     {"--client-timeout-seconds", "N", &flag_count, &limits.client_timeout_seconds, 1, DAY_SECONDS,
      "how long a client may be silent"},
     {"--idle-run-seconds", "N", &flag_count, &limits.idle_run_seconds, 1, DAY_SECONDS,

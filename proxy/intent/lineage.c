@@ -11,13 +11,22 @@
 
 static const char *const kind_names[] = {"read", "write", "transmit", "transform", "aggregate"};
 
-/* What was written to a resource. `origin.from` is the writer. */
+/* What was written to a resource. It outlives a rollover, so its agents go by name. */
 struct mark {
     struct digest resource;
     struct origin origin;
-    int64_t writers_source; /* The writer's own source, in case it reads the resource back. */
     TAILQ_ENTRY(mark) link;
+    const char *writers_source; /* In case the writer reads the resource back. Empty for none. */
+    char writer[];
 };
+
+/* An agent that has left the team counts as none. */
+static int64_t agent_named(const char *name, const struct names *agents)
+{
+    uint32_t agent;
+
+    return name != NULL && names_find(agents, name, &agent) ? (int64_t)agent : NO_AGENT_INDEX;
+}
 
 static void label(const char *text, char out[LABEL_SIZE])
 {
@@ -98,8 +107,9 @@ struct flow lineage_flow(const struct intents *intents, const struct intent *int
     if (mark != NULL && lineage_lasts(mark->origin.at, now)) {
         *origin = mark->origin;
         origin->at = now;
+        origin->from = agent_named(mark->writer, intents_agents(intents));
         if (origin->from == intent->agent)
-            origin->from = mark->writers_source;
+            origin->from = agent_named(mark->writers_source, intents_agents(intents));
     } else if (action->type != ACTION_READ && lineage_lasts(intent->trace.carried.at, now)) {
         *origin = intent->trace.carried;
     } else {
@@ -193,13 +203,9 @@ static void emit_agent(struct buf *out, const char *key, int64_t agent, const st
     emit_string(out, key, agent != NO_AGENT_INDEX ? agents->items[agent] : NULL);
 }
 
-/* An agent that has left the team counts as none. */
 static int64_t load_agent(const cJSON *value, const char *key, const struct names *agents)
 {
-    const char *name = stored_string(value, key);
-    uint32_t agent;
-
-    return name != NULL && names_find(agents, name, &agent) ? (int64_t)agent : NO_AGENT_INDEX;
+    return agent_named(stored_string(value, key), agents);
 }
 
 static void emit_origin(struct buf *out, const struct origin *origin, const struct names *agents)
@@ -241,12 +247,17 @@ static void forget_mark(struct intents *intents, struct mark *mark)
     free(mark);
 }
 
-static bool keep_mark(struct intents *intents, const struct mark *model)
+static bool keep_mark(struct intents *intents, const struct mark *model, const char *writer,
+                      const char *source)
 {
-    struct mark *mark = malloc(sizeof *mark);
+    const size_t writer_size = strlen(writer) + 1, source_size = strlen(source) + 1;
+    struct mark *mark = malloc(sizeof *mark + writer_size + source_size);
 
-    if (mark != NULL)
+    if (mark != NULL) {
         *mark = *model;
+        memcpy(mark->writer, writer, writer_size);
+        mark->writers_source = memcpy(mark->writer + writer_size, source, source_size);
+    }
     if (mark == NULL || tree_add(&intents->marks, mark, digest_compare) != mark) {
         free(mark);
         return false;
@@ -255,12 +266,28 @@ static bool keep_mark(struct intents *intents, const struct mark *model)
     return true;
 }
 
+void marks_expire(struct intents *intents, int most, int64_t now)
+{
+    struct mark *old;
+
+    while (most-- > 0 && (old = TAILQ_FIRST(&intents->marks_by_age)) != NULL &&
+           !lineage_lasts(old->origin.at, now))
+        forget_mark(intents, old);
+}
+
+void marks_move(struct intents *to, struct intents *from)
+{
+    to->marks = from->marks;
+    from->marks = NULL;
+    TAILQ_CONCAT(&to->marks_by_age, &from->marks_by_age, link);
+}
+
 void lineage_mark(struct intents *intents, uint32_t writer, const struct action *action,
                   const struct flow *flow, int64_t now)
 {
     const struct mark model = {.resource = digest_of(action->resource, strlen(action->resource)),
-                               .origin = handed_on(writer, flow, now),
-                               .writers_source = flow->origin.from};
+                               .origin = handed_on(writer, flow, now)};
+    const int64_t source = flow->origin.from;
     struct mark *old = find_mark(intents, action->resource);
     char name[DIGEST_TEXT_SIZE];
     struct buf value = {0};
@@ -269,14 +296,13 @@ void lineage_mark(struct intents *intents, uint32_t writer, const struct action 
         forget_mark(intents, old);
     /* Two expired marks go for each that is added, so that they never pile up and never stall the
      * loop. */
-    for (int i = 0; i < 2 && (old = TAILQ_FIRST(&intents->marks_by_age)) != NULL &&
-                    !lineage_lasts(old->origin.at, now);
-         i++)
-        forget_mark(intents, old);
-    value.failed = !keep_mark(intents, &model);
+    marks_expire(intents, 2, now);
+    value.failed =
+        !keep_mark(intents, &model, intents_name(intents, writer),
+                   source != NO_AGENT_INDEX ? intents_name(intents, (uint32_t)source) : "");
     emit_open(&value, NULL, '{');
     emit_origin(&value, &model.origin, intents_agents(intents));
-    emit_agent(&value, "writersSource", model.writers_source, intents_agents(intents));
+    emit_agent(&value, "writersSource", source, intents_agents(intents));
     emit_close(&value, '}');
     queue_put(&intents->journal->queue,
               (struct fact_key){FACT_MARK, digest_format(&model.resource, name), 0}, &value);
@@ -284,11 +310,13 @@ void lineage_mark(struct intents *intents, uint32_t writer, const struct action 
 
 bool marks_load(void *context, const struct fact_key *key, const cJSON *value)
 {
-    const struct names *agents = intents_agents(context);
-    struct mark model = {.writers_source = load_agent(value, "writersSource", agents)};
+    const char *writer = stored_string(value, "from"),
+               *source = stored_string(value, "writersSource");
+    struct mark model = {0};
 
     return digest_parse(key->name, strlen(key->name), &model.resource) &&
-           load_origin(&model.origin, value, agents) && keep_mark(context, &model);
+           load_origin(&model.origin, value, intents_agents(context)) &&
+           keep_mark(context, &model, writer != NULL ? writer : "", source != NULL ? source : "");
 }
 
 static void emit_link(struct buf *out, const struct data_use *link, const struct names *agents)

@@ -51,4 +51,9 @@ MUST_USE bool trace_load(struct trace *trace, const cJSON *value, const struct n
 /* An object_visitor for FACT_MARK, with the intents as its context. */
 bool marks_load(void *context, const struct fact_key *key, const cJSON *value);
 
+/* Forgets the oldest marks, if they have expired. */
+void marks_expire(struct intents *intents, int most, int64_t now);
+/* Gives all the marks to a successor that has none. */
+void marks_move(struct intents *to, struct intents *from);
+
 #endif

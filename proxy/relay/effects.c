@@ -65,6 +65,8 @@ static bool bind_ids(struct run *run, const struct proposal *proposal)
             bindings_remove(run, handle);
         else if (use == ID_TAKEN || use == ID_GIVEN)
             bindings_add(run, handle);
+        else
+            bindings_use(run, handle);
         any |= use != ID_USED && use != ID_NAMED;
     }
     return any;

@@ -238,10 +238,8 @@ void choice_read(const struct run *run, struct input in, enum safeguard_type typ
     }
 }
 
-void safeguard_save(struct run *run, const struct safeguard *safeguard)
+static void save_choice(struct run *run, struct fact_key key, const struct choice *choice)
 {
-    const struct assurance *assurance = safeguard->assurance;
-    const struct choice *choice = &safeguard->choice;
     struct buf text = {0};
 
     emit_open(&text, NULL, '{');
@@ -251,9 +249,16 @@ void safeguard_save(struct run *run, const struct safeguard *safeguard)
     emit_int(&text, "used", choice->used);
     emit_bool(&text, "released", choice->released);
     emit_close(&text, '}');
-    queue_put(run_queue(run),
-              (struct fact_key){FACT_SAFEGUARD, assurance->id, safeguard - assurance->safeguards},
-              &text);
+    queue_put(run_queue(run), key, &text);
+}
+
+void safeguard_save(struct run *run, const struct safeguard *safeguard)
+{
+    const struct assurance *assurance = safeguard->assurance;
+
+    save_choice(run,
+                (struct fact_key){FACT_SAFEGUARD, assurance->id, safeguard - assurance->safeguards},
+                &safeguard->choice);
 }
 
 static bool set_text(cJSON *object, const char *name, const char *text)
@@ -304,11 +309,13 @@ void assurances_release(struct run *run, const struct digest *identity)
 static bool load_assurance(void *context, const struct fact_key *key, const cJSON *value)
 {
     struct problem problem = {0};
-    const struct assurance *assurance =
+    struct assurance *assurance =
         keep(context, (struct input){&problem, PROBLEM_MALFORMED}, input_get(value, "decision"),
              stored_flag(value, "byOperator"));
 
-    return assurance != NULL && assurance->number == key->number;
+    if (assurance != NULL) /* A rollover leaves a gap for each decision that it drops. */
+        assurance->number = key->number;
+    return assurance != NULL;
 }
 
 static bool load_safeguard(void *context, const struct fact_key *key, const cJSON *value)
@@ -377,51 +384,49 @@ static void plan_inheritance(struct run *next, const struct run *old, struct pro
     }
 }
 
-static void take_choice(struct run *next, struct safeguard *safeguard, const struct choice *old)
+/* Takes those that have left out of a safeguard's list of agents. */
+static void prune_choice(struct run *next, const struct safeguard *safeguard)
 {
-    struct choice *choice = &safeguard->choice;
+    const struct fact_key key = {FACT_SAFEGUARD, safeguard->assurance->id,
+                                 safeguard - safeguard->assurance->safeguards};
+    struct choice choice = safeguard->choice;
 
-    *choice = (struct choice){.made = true,
-                              .by_operator = old->by_operator,
-                              .status = old->status,
-                              .parameters = cJSON_Duplicate(old->parameters, true),
-                              .used = old->used,
-                              .released = old->released};
-    if (choice->parameters == NULL) {
+    if ((choice.parameters = cJSON_Duplicate(choice.parameters, true)) == NULL) {
         queue_break(run_queue(next));
         return;
     }
-    if (safeguard->type == SAFEGUARD_LIMIT_DELEGATION)
-        component_prune_names(cJSON_GetObjectItemCaseSensitive(choice->parameters, "agents"),
-                              run_names(next));
-    safeguard_save(next, safeguard);
+    component_prune_names(cJSON_GetObjectItemCaseSensitive(choice.parameters, "agents"),
+                          run_names(next));
+    save_choice(next, key, &choice);
+    cJSON_Delete(choice.parameters);
 }
 
-static void take_assurance(struct run *next, const struct assurance *old)
-{
-    struct problem problem = {0};
-    struct assurance *assurance = assurances_add(next, (struct input){&problem, PROBLEM_MALFORMED},
-                                                 old->decision, old->by_operator);
-
-    if (assurance == NULL)
-        queue_break(run_queue(next));
-    for (size_t i = 0; assurance != NULL && i < assurance->count; i++) {
-        if (old->safeguards[i].choice.made)
-            take_choice(next, &assurance->safeguards[i], &old->safeguards[i].choice);
-    }
-}
-
-/* Decisions are taken oldest first, since a later decision overrules an earlier one. */
+/* Each run lists the decisions that it had, so the store copies them, of which there is a fixed
+ * most. Only what names an agent that leaves is written here. */
 static void inherit(struct run *next, struct run *old)
 {
-    for (const struct assurance *taken = NULL; taken != old->assurances->newest;) {
-        const struct assurance *each = old->assurances->newest;
+    bool any_leaves = false;
 
-        while (each->older != taken)
-            each = each->older;
-        if (agent_stays(next, old, each->requester) && agent_stays(next, old, each->target))
-            take_assurance(next, each);
-        taken = each;
+    component_copy_facts(next, FACT_ASSURANCE);
+    component_copy_facts(next, FACT_SAFEGUARD);
+    for (uint32_t agent = 0; agent < run_names(old)->count; agent++)
+        any_leaves |= !agent_stays(next, old, agent);
+    for (const struct assurance *each = old->assurances->newest; any_leaves && each != NULL;
+         each = each->older) {
+        const bool stays =
+            agent_stays(next, old, each->requester) && agent_stays(next, old, each->target);
+
+        if (!stays)
+            queue_erase(run_queue(next), (struct fact_key){FACT_ASSURANCE, NULL, each->number});
+        for (size_t i = 0; i < each->count; i++) {
+            const struct safeguard *safeguard = &each->safeguards[i];
+
+            if (safeguard->choice.made && !stays)
+                queue_erase(run_queue(next),
+                            (struct fact_key){FACT_SAFEGUARD, each->id, (int64_t)i});
+            else if (safeguard->choice.made && safeguard->type == SAFEGUARD_LIMIT_DELEGATION)
+                prune_choice(next, safeguard);
+        }
     }
 }
 

@@ -27,9 +27,11 @@ enum ownership {
 };
 
 enum ownership bindings_owner(const struct run *run, struct handle handle);
-/* Binds the id to the agent, unless it has an owner. An agent with very many sessions loses its
- * oldest. */
+/* Binds the id to the agent, unless it has an owner. Past --max-ids of the kind at that peer, the
+ * agent loses the one that it has left unused for longest. */
 void bindings_add(struct run *run, struct handle handle);
+/* Puts off the id's expiry, if it is the agent's. */
+void bindings_use(struct run *run, struct handle handle);
 void bindings_remove(struct run *run, struct handle handle);
 
 #endif

@@ -1,5 +1,6 @@
 #include "proxy/run/call.h"
 
+#include "proxy/run/answers.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/succession.h"
@@ -149,7 +150,7 @@ void call_save_answer(struct call *call, unsigned status)
         call->answer.failed)
         return;
     buf_printf(&value, "%u%s", status, buf_text(&call->answer));
-    queue_put(run_queue(call->run), (struct fact_key){FACT_ANSWER, call->keyed->name, 0}, &value);
+    answers_save(call->run, call->keyed->name, &value);
 }
 
 void call_reply(struct call *call, unsigned status)

@@ -22,8 +22,9 @@ struct call {
     struct buf answer; /* The body for call_reply. */
     void *state;       /* The handler's, from call_keep. */
     bool by_alias;
-    bool forwarded;    /* Its request has left the proxy, so it is never repeated. */
-    call_step *repeat; /* The call's maker sets it, for call_repeat. */
+    bool forwarded;       /* Its request has left the proxy, so it is never repeated. */
+    struct job *long_job; /* From long_job_submit. */
+    call_step *repeat;    /* The call's maker sets it, for call_repeat. */
 
     /* The rest belongs to proxy/run. */
     cJSON *input;

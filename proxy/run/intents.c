@@ -8,6 +8,10 @@
 
 #include <inttypes.h>
 
+enum {
+    SWEEP_MARKS = 128
+};
+
 struct intents *intents_of(const struct run *run)
 {
     return run->intents;
@@ -23,16 +27,19 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
     static const struct {
         const char *kind;
         object_visitor *load;
+        bool taken_over;
     } facts[] = {
-        {FACT_CONTRACT, contract_load},
-        {FACT_CONDUCT, conduct_load},
-        {FACT_MARK, marks_load},
-        {FACT_HOLD, holds_load},
-        {FACT_SWARM_SEEN, governance_load},
-        {FACT_RECORDER, recorder_load},
+        {FACT_CONTRACT, contract_load, false},
+        {FACT_CONDUCT, conduct_load, false},
+        {FACT_MARK, marks_load, true},
+        {FACT_HOLD, holds_load, false},
+        {FACT_SWARM_SEEN, governance_load, true},
+        {FACT_RECORDER, recorder_load, false},
     };
 
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        if (facts[i].taken_over && run_takes_over(run))
+            continue;
         if (!stored_objects(store, run_row(run)->key, (struct fact_key){.kind = facts[i].kind},
                             facts[i].load, run->intents, fault))
             return false;
@@ -73,6 +80,21 @@ static void inherit(struct run *next, struct run *old)
     }
 }
 
+static void take_over(struct run *next, struct run *old)
+{
+    const struct hashmap none = next->intents->swarms_seen;
+
+    marks_move(next->intents, old->intents);
+    next->intents->swarms_seen = old->intents->swarms_seen;
+    old->intents->swarms_seen = none;
+}
+
+static void sweep(struct run *run)
+{
+    if (!run_row(run)->sealed)
+        marks_expire(run->intents, SWEEP_MARKS, journal_clock_ms());
+}
+
 static void free_state(struct run *run)
 {
     intents_free(run->intents);
@@ -84,5 +106,7 @@ const struct component intents_component = {
     .load = load,
     .plan_inheritance = plan_inheritance,
     .inherit = inherit,
+    .take_over = take_over,
+    .sweep = sweep,
     .free = free_state,
 };

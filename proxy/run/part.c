@@ -2,6 +2,7 @@
 
 #include "proxy/run/pools.h"
 #include "proxy/run/snapshot.h"
+#include "proxy/run/unused_parts.h"
 
 #include <string.h>
 
@@ -44,6 +45,8 @@ static void write_piece(struct waiter *waiter, bool committed)
         return;
     }
     piece.value = part->documents.data + part->written;
+    if (part->written == 0)
+        queue_erase(&part->queue, (struct fact_key){FACT_UNUSED_PART, part->name, 0});
     part->written += piece.len;
     queue_write(&part->queue, &(struct write){.what = WRITE_FACT, .fact = piece});
     queue_sync(&part->queue, waiter);
@@ -55,6 +58,17 @@ void part_store(struct part *part, void (*done)(struct part *part, bool stored))
     part->queue = (struct write_queue){.writer = pools_writer(), .row.key = SHARED_RUN};
     part->waiter.done = write_piece;
     write_piece(&part->waiter, true);
+}
+
+bool parts_admit(struct store *store, const cJSON *names, struct fault *fault)
+{
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, names) {
+        if (cJSON_IsString(item) && !unused_parts_admit(store, item->valuestring, fault))
+            return false;
+    }
+    return true;
 }
 
 static bool add_piece(void *documents, const struct fact *piece, struct fault *fault)

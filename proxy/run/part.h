@@ -22,6 +22,8 @@ struct part {
 void part_read(struct part *part, struct input in, const cJSON *list);
 /* Calls `done` when all of it is on disk: at once, if it is empty. */
 void part_store(struct part *part, void (*done)(struct part *part, bool stored));
+/* Whether a new run may name each of these parts. One that is about to go is FAULT_NOT_FOUND. */
+MUST_USE bool parts_admit(struct store *store, const cJSON *names, struct fault *fault);
 /* Adds the digests of each part in a list of names. A part that is not whole is FAULT_NOT_FOUND. */
 MUST_USE bool parts_fetch(struct store *store, const cJSON *names, struct buf *documents,
                           struct fault *fault);

@@ -1,4 +1,5 @@
-/* Removes what deleted runs have left in the store, a little between commits. */
+/* Removes what deleted runs have left in the store, and gives the space back to the disk, a little
+ * between commits. Every ten minutes it also looks for snapshot parts that no run uses. */
 #ifndef CORDON_PROXY_RUN_PURGE_H
 #define CORDON_PROXY_RUN_PURGE_H
 

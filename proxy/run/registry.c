@@ -273,7 +273,8 @@ static void load(struct job *job, struct store *store)
         !(lease_is_needed() ? store_claim(store, &slot->stored, slot->node, &job->fault)
                             : store_find_run(store, slot->row.run_id, &slot->stored, &job->fault)))
         return;
-    if (slot->state == SLOT_SIZING && load_is_heavy(store, &slot->stored, &job->fault))
+    if (slot->state == SLOT_SIZING && !run_takes_over(&slot->run) &&
+        load_is_heavy(store, &slot->stored, &job->fault))
         return;
     if (!run_load(&slot->run, store, &slot->stored, &job->fault))
         fault_set(&job->fault, FAULT_UNAVAILABLE, "the run could not be loaded");

@@ -18,6 +18,7 @@
     ROW(upstreams, upstreams)                                                                      \
     ROW(agent_version, versions)                                                                   \
     ROW(agent_policy, policies)                                                                    \
+    ROW(roster, roster)                                                                            \
     ROW(tokens, tokens)                                                                            \
     ROW(agent_isolation, isolations)                                                               \
     ROW(restoration, restoration)                                                                  \
@@ -26,6 +27,7 @@
     ROW(inboxes, inboxes)                                                                          \
     ROW(monitors, monitors)                                                                        \
     ROW(bindings, bindings)                                                                        \
+    ROW(answers, answers)                                                                          \
     ROW(assurances, assurances)                                                                    \
     ROW(intents, intents)                                                                          \
     ROW(snapshot, snapshot)                                                                        \

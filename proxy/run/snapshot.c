@@ -157,7 +157,7 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
     cJSON *parts = NULL;
     bool ok;
 
-    if (!run_header(run)->has_snapshot_root || run_row(run)->sealed)
+    if (!run_header(run)->has_snapshot_root || run_row(run)->sealed || run_takes_over(run))
         return true;
     ok = stored_objects(store, run_row(run)->key, (struct fact_key){FACT_SNAPSHOT, "", 0},
                         copy_parts, &parts, fault) &&
@@ -177,6 +177,12 @@ static void inherit(struct run *next, struct run *old)
     component_copy_facts(next, FACT_SNAPSHOT);
 }
 
+static void take_over(struct run *next, struct run *old)
+{
+    *next->snapshot = *old->snapshot;
+    *old->snapshot = (struct snapshot){0};
+}
+
 static void free_state(struct run *run)
 {
     free_tree(run->snapshot);
@@ -186,5 +192,6 @@ const struct component snapshot_component = {
     .size = sizeof(struct snapshot),
     .load = load,
     .inherit = inherit,
+    .take_over = take_over,
     .free = free_state,
 };

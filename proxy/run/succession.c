@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "journal/store/stored.h"
+#include "proxy/run/answers.h"
 #include "proxy/run/component.h"
 #include "proxy/run/provenance.h"
 
@@ -11,7 +12,6 @@
 enum {
     RECALL_SECONDS = 60 * 60,
     PAST_DATA_BYTES = 128 * 1024,
-    ANSWER_SECONDS = 24 * 60 * 60,
 };
 
 /* A run's place in a line of rollovers. A run id is empty for none. */

@@ -21,7 +21,10 @@ static bool read_token(struct store *store, int64_t run, const char *name, struc
 {
     *out = (struct stored_token){.role = ROLE_NONE};
     return stored_objects(store, run, (struct fact_key){FACT_TOKEN, name, 0}, copy_token, out,
-                          fault);
+                          fault) &&
+           (out->role != ROLE_NONE ||
+            stored_objects(store, run, (struct fact_key){FACT_OLD_TOKEN, name, 0}, copy_token, out,
+                           fault));
 }
 
 static bool copy_shared_name(void *name, const struct fact_key *key, const cJSON *value)

@@ -6,6 +6,7 @@
 #include "proxy/base/tree.h"
 #include "proxy/run/component.h"
 #include "proxy/run/quotas.h"
+#include "proxy/run/roster.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,16 @@ enum {
     LONG_AGO = 1 /* A time of revocation that no change of the clock can undo. */
 };
 
+/* A revoked token belongs to the team, so that no later run has to store it. */
+struct old_token {
+    struct digest digest;
+    enum role role;
+    const struct teammate *agent; /* NULL for another role. */
+    int64_t departures;           /* The agent's, then. */
+};
+
 struct tokens {
+    void *old;           /* Of struct old_token. */
     void *tree;          /* Of struct token. */
     int64_t next_expiry; /* When the next token's grace ends, as token.revoked_at. */
     bool revoked[];      /* By agent: whether it has no valid token. */
@@ -45,7 +55,62 @@ bool token_is_valid(const struct token *token, struct problem *problem)
 
 struct token *tokens_find(const struct run *run, const struct digest *digest)
 {
-    return tree_find(&run->tokens->tree, digest, digest_compare);
+    struct token *token = tree_find(&run->tokens->tree, digest, digest_compare);
+    const struct old_token *old =
+        token == NULL ? tree_find(&run->tokens->old, digest, digest_compare) : NULL;
+    uint32_t agent = 0;
+
+    if (old == NULL)
+        return token;
+    if (old->agent != NULL && (old->departures != old->agent->departures ||
+                               !names_find(run_names(run), old->agent->name, &agent)))
+        return NULL;
+    if ((token = malloc(sizeof *token)) == NULL)
+        return NULL;
+    *token = (struct token){*digest, old->role, agent, LONG_AGO, .revoked = true};
+    if (tree_add(&run->tokens->tree, token, digest_compare) != NULL)
+        return token;
+    free(token);
+    return NULL;
+}
+
+/* Adds the token to the run's old ones, or brings the one that is there up to date. */
+static bool keep_old(struct run *run, const struct old_token *model)
+{
+    struct old_token *old = tree_find(&run->tokens->old, model, digest_compare);
+
+    if ((model->role == ROLE_AGENT && model->agent == NULL) ||
+        (old == NULL && (old = malloc(sizeof *old)) == NULL))
+        return false;
+    *old = *model;
+    if (tree_add(&run->tokens->old, old, digest_compare) != NULL)
+        return true;
+    free(old);
+    return false;
+}
+
+/* Gives one of the run's revoked tokens to the team, and has `writer` store that. */
+static void retire(struct run *run, const struct token *token, struct run *writer)
+{
+    const struct old_token *known = tree_find(&run->tokens->old, token, digest_compare);
+    struct old_token old = {token->digest, .role = token->role};
+    char name[DIGEST_TEXT_SIZE];
+    struct buf value = {0};
+
+    if (token->role == ROLE_AGENT &&
+        (old.agent = roster_get(run, run_agent_name(run, token->agent))) != NULL)
+        old.departures = old.agent->departures;
+    if (known != NULL && known->agent == old.agent && known->departures == old.departures)
+        return;
+    value.failed = !keep_old(run, &old);
+    emit_open(&value, NULL, '{');
+    emit_string(&value, "role", role_names[token->role]);
+    emit_string(&value, "agent", old.agent != NULL ? old.agent->name : NULL);
+    emit_int(&value, "revokedAt", LONG_AGO);
+    emit_int(&value, "departures", old.departures);
+    emit_close(&value, '}');
+    queue_put(run_queue(writer),
+              (struct fact_key){FACT_OLD_TOKEN, digest_format(&token->digest, name), 0}, &value);
 }
 
 const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem)
@@ -80,6 +145,8 @@ void tokens_save(struct run *run, const struct token *token)
     emit_close(&value, '}');
     queue_put(run_queue(run), (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0},
               &value);
+    if (token->revoked_at == LONG_AGO && !run_row(run)->sealed)
+        retire(run, token, run);
 }
 
 static void save_item(void *token, void *run)
@@ -184,6 +251,18 @@ static bool load_token(void *context, const struct fact_key *key, const cJSON *v
     return tokens_add(run, &token, &problem) != NULL;
 }
 
+static bool load_old_token(void *run, const struct fact_key *key, const cJSON *value)
+{
+    const char *agent = stored_string(value, "agent");
+    const int role = token_stored_role(value);
+    struct old_token old = {.role = (enum role)role,
+                            .agent = agent != NULL ? roster_get(run, agent) : NULL,
+                            .departures = stored_int(value, "departures", 0)};
+
+    return role != ROLE_NONE && digest_parse(key->name, strlen(key->name), &old.digest) &&
+           keep_old(run, &old);
+}
+
 bool tokens_agent_is_revoked(const struct run *run, uint32_t agent)
 {
     return run->tokens->revoked[agent];
@@ -191,7 +270,9 @@ bool tokens_agent_is_revoked(const struct run *run, uint32_t agent)
 
 static bool load(struct run *run, struct store *store, struct fault *fault)
 {
-    if (!component_load_facts(run, store, FACT_TOKEN, load_token, fault))
+    if (!component_load_facts(run, store, FACT_TOKEN, load_token, fault) ||
+        (!run_takes_over(run) &&
+         !component_load_facts(run, store, FACT_OLD_TOKEN, load_old_token, fault)))
         return false;
     tokens_refresh(run);
     return true;
@@ -208,8 +289,8 @@ static void take_token(void *item, void *context)
     const struct inheritance *runs = context;
     struct token token = *(const struct token *)item;
 
-    if (token.role != ROLE_AGENT ||
-        successor_agent(runs->next, runs->old, token.agent, &token.agent))
+    if (!token.revoked && (token.role != ROLE_AGENT ||
+                           successor_agent(runs->next, runs->old, token.agent, &token.agent)))
         tokens_add(runs->next, &token, runs->problem);
 }
 
@@ -220,14 +301,33 @@ static void plan_inheritance(struct run *next, const struct run *old, struct pro
     tree_each(&old->tokens->tree, take_token, &(struct inheritance){next, old, problem});
 }
 
+/* Only a token that the release revoked, or whose grace has just ended, is not the team's yet. */
+static void retire_item(void *item, void *context)
+{
+    struct run **runs = context;
+    const struct token *token = item;
+
+    if (token->revoked &&
+        (token->role != ROLE_AGENT || agent_stays(runs[0], runs[1], token->agent)))
+        retire(runs[1], token, runs[0]);
+}
+
+static void take_over(struct run *next, struct run *old)
+{
+    next->tokens->old = old->tokens->old;
+    old->tokens->old = NULL;
+}
+
 static void inherit(struct run *next, struct run *old)
 {
+    tree_each(&old->tokens->tree, retire_item, (struct run *[]){next, old});
     account_rename_team(quotas_team(run_row(old)), quotas_team(run_row(next)));
 }
 
 static void free_state(struct run *run)
 {
     tree_free(&run->tokens->tree);
+    tree_free(&run->tokens->old);
 }
 
 const struct component tokens_component = {
@@ -238,5 +338,6 @@ const struct component tokens_component = {
     .sweep = tokens_expire,
     .plan_inheritance = plan_inheritance,
     .inherit = inherit,
+    .take_over = take_over,
     .free = free_state,
 };

@@ -40,6 +40,7 @@ char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem);
 /* False, with the problem that its role gets, once the token is revoked. */
 MUST_USE bool token_is_valid(const struct token *token, struct problem *problem);
 
+/* Finds one that an earlier run of the line revoked too, unless its agent has left since. */
 struct token *tokens_find(const struct run *run, const struct digest *digest);
 /* Takes a copy. NULL with a problem, such as that the run has this token already. */
 const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem);

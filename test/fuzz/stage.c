@@ -43,6 +43,11 @@ bool __wrap_store_read_facts(void)
     return true;
 }
 
+bool __wrap_store_read_facts_from(void)
+{
+    return true;
+}
+
 bool __wrap_pools_disk_has_room(struct problem *problem)
 {
     return true;

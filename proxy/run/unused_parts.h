@@ -1,0 +1,18 @@
+/* Removes the snapshot parts that no run has used for an hour.
+ *
+ * A survey gives each unused part a FACT_UNUSED_PART, which posting or using the part takes away.
+ * An hour later no new run may name the part, and a later survey removes it. The time between those
+ * two lets a run that is being made, on any node, reach the store. */
+#ifndef CORDON_PROXY_RUN_UNUSED_PARTS_H
+#define CORDON_PROXY_RUN_UNUSED_PARTS_H
+
+#include "journal/store/store.h"
+
+/* Starts a survey, unless one is under way. `removed` is called if it removes anything. */
+void unused_parts_survey(void (*removed)(void));
+/* Notes that a run uses the parts that its FACT_SNAPSHOT names. */
+void unused_parts_keep(const struct buf *snapshot);
+/* A part that is too old for a new run is FAULT_NOT_FOUND. On a worker. */
+MUST_USE bool unused_parts_admit(struct store *store, const char *name, struct fault *fault);
+
+#endif
