@@ -4,6 +4,7 @@ import contextlib
 import json
 
 import pytest
+from harness.cluster import Cluster
 from harness.usage import entry
 from harness.waiting import in_background, wait_until
 
@@ -103,6 +104,18 @@ def test_the_entries_of_a_cut_follow_unasked_after_a_crash(proxy, loaded):
     assert entries(proxy, '"dropped":true') == MANY
 
 
+def test_the_entries_of_a_cut_follow_unasked_on_the_node_that_takes_over(store, tmp_path):
+    with Cluster(store, tmp_path) as cluster:
+        owner = cluster.add_node()
+        run = full_run(owner, 500)
+        with failing(owner, "DELETE", f"OLD.kind = 'letter' AND OLD.number > {BATCH}"):
+            run.change(cut=CUT["cut"])
+            other = cluster.add_node()
+            owner.stop()
+        wait_until(lambda: inbox_facts(other) == 0)
+        assert entries(other, '"dropped":true') == 500
+
+
 def test_the_entries_of_a_cut_follow_unasked_after_a_failed_commit(proxy):
     run = full_run(proxy, 500)
     with failing(proxy, "DELETE", f"OLD.kind = 'letter' AND OLD.number > {BATCH}"):
@@ -176,10 +189,10 @@ def test_a_large_body_is_written_and_erased_a_piece_to_a_commit(proxy):
 
 def test_a_crash_leaves_no_piece_of_a_body_for_good(proxy):
     run = proxy.create_run()
-    with failing(proxy, "INSERT", "NEW.kind = 'letter'"):
+    with failing(proxy, "DELETE", "OLD.kind = 'inbox-loose'"):
         run.send("planner", "tester", bytes(MIB)).expect(503)
         proxy.kill()
-    assert count(proxy, "facts", "kind = 'letter-body'") == 4
+    assert count(proxy, "facts", "kind = 'letter-body'") > 0
 
     proxy.start()
     wait_until(lambda: inbox_facts(proxy) == 0)

@@ -6,6 +6,7 @@ from ..marks import Parcel, parcels_of_answer
 from . import Feature, action
 
 READER = "tester"
+TWO_PIECES = 257 * 1024  # Such a body takes several commits to store and to erase.
 
 
 def parcels_of_inbox(call):
@@ -34,6 +35,8 @@ class Inboxes(Feature):
         body = stage.say(self.sender, "inbox body")
         if stage.chance(0.2):
             headers["Idempotency-Key"] = body
+        if len(stage.marks.texts) % 4 == 0:
+            body = body.ljust(TWO_PIECES)
         stage.call(self.sender, "POST", f"/agents/{READER}", body, headers)
 
     def note_sent(self, call):
