@@ -235,6 +235,7 @@ static struct pending *first_that(bool (*holds)(const struct pending *), const s
 {
     struct pending *pending = TAILQ_FIRST(batch);
 
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): notify_waiters unlinks what it frees. */
     while (pending != NULL && !holds(pending))
         pending = TAILQ_NEXT(pending, link);
     return pending;

@@ -50,7 +50,7 @@ struct handover {
     struct stored_body bodies[];
 };
 
-static void start_batch(struct handover *handover);
+static void await_room(struct handover *handover);
 
 static void finish(struct handover *handover)
 {
@@ -118,7 +118,7 @@ static void count_down(struct handover *handover)
     if (--handover->unfinished > 0)
         return;
     if (handover->next < handover->count && handover->halt.kind == PROBLEM_NONE)
-        start_batch(handover);
+        await_room(handover);
     else
         write_answer(handover);
 }
@@ -214,6 +214,19 @@ static void start_batch(struct handover *handover)
     count_down(handover);
 }
 
+static void room_came(struct waiter *waiter, bool usable)
+{
+    (void)usable; /* The gates stop the attempts of a broken run. */
+    start_batch(CONTAINER_OF(waiter, struct handover, waiter));
+}
+
+/* A batch's attempts cannot wait one by one, so the batch waits for room in the commit. */
+static void await_room(struct handover *handover)
+{
+    handover->waiter.done = room_came;
+    queue_await_room(run_queue(handover->call->run), &handover->waiter);
+}
+
 /* An answer that could never fit is let past the limit when little else is held, or its message
  * could not be collected at all. */
 static bool charge_for_json(struct handover *handover)
@@ -236,7 +249,7 @@ static void bodies_read(struct job *job)
         problem_of_fault(&handover->halt, &job->fault);
     if (job->fault.kind == FAULT_NONE && !run_row(handover->call->run)->sealed &&
         charge_for_json(handover))
-        start_batch(handover);
+        await_room(handover);
     else
         finish(handover);
 }

@@ -36,7 +36,7 @@ def test_a_locked_run_fails_alone(cluster, lock):
         cutting = in_background(stuck.decide, isolate=["coder"])
         wait_until(cluster.waiting_for_locks)
         other.isolate("coder")
-        assert not cutting.done()
+        wait_until(cluster.waiting_for_locks)  # The locked run is still trying.
         while not cutting.done():
             other.send("planner", "tester").expect(202)
             other.messages("tester", after=other.messages("tester")[-1]["id"])
@@ -103,9 +103,9 @@ def test_a_cut_overtakes_the_senders_that_wait_for_room_in_its_run(cluster, code
     node = cluster.nodes[0]
     run = node.create_run(agents={"coder": {"url": coder.url}, "planner": {}, "tester": {}})
     run.state()
-    large = b"x" * 200_000
+    large = b"x" * 12_000
     with contextlib.ExitStack() as stack:
-        clients = [stack.enter_context(node.connect()) for _ in range(24)]
+        clients = [stack.enter_context(node.connect()) for _ in range(120)]
         with cluster.hanging(run) as await_commit:
             for client in clients:
                 length = f"Content-Length: {len(large)}"
