@@ -77,6 +77,8 @@ def measure(variant, ports, plan, loads, own):
                 agent = Agent(team, load.name, plan.backlog)
                 aggressors.append(Aggressor(loading, load, agent, steered))
                 aggressors[-1].await_proof()
+            for aggressor in aggressors:
+                aggressor.go.set()
             if steered:
                 cut_under_rounds(cuts, aggressors[0], plan)
             elif len(loads) == 1:
@@ -112,6 +114,6 @@ def hostile(stack, plan):
                     invalid += 1
                     continue
                 p99 = seen.cuts.p99()
-                row(f"{label}: p99 ms of {seen.cuts.made} cuts", [p99], [idle.p99()], most=10)
+                row(f"{label}: p99 ms (n={seen.cuts.made})", [p99], [idle.p99()], most=10)
                 row(f"{label}: longest turn ms", [seen.turn], most=20)
     require(not invalid, f"{invalid} loads could not be measured")

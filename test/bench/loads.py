@@ -92,7 +92,7 @@ def line_breaks(agent):
 
 def unread(agent):
     """The agent asks a tool for 32 large results, and reads none."""
-    return first_is_good([agent.begin("/tools/large", TOOL_CALL) for _ in range(32)])
+    return first_is_good([agent.begin("/tools/long", TOOL_CALL) for _ in range(32)])
 
 
 def replace_tokens(agent):

@@ -31,7 +31,7 @@ class Team(Run):
         self.edges += [
             [load.name, other] for other in others for load in loads if not load.isolated
         ]
-        tools = {name: server(name, "mcp") for name in ("mcp", "large", "stream")}
+        tools = {name: server(name, "mcp") for name in ("mcp", "large", "long", "stream")}
         agents = others | {name: {} for name in self.names}
         super().__init__(cordon, ports.plain, agents, self.edges, alias=alias, tools=tools)
         self.path = f"/v1/runs/{alias}"
@@ -105,12 +105,14 @@ Accept: application/json, text/event-stream\r\nContent-Length: {len(body) + lack
 
 
 class Aggressor:
-    """A process of low priority that makes one load, round after round. One that is `steered` makes
-    a round only when asked; any other has a spent round undone by a cut in its own run."""
+    """A process of low priority that makes one load, round after round. Once it has proved itself
+    it waits for `go`. One that is `steered` makes a round only when asked; any other has a spent
+    round undone by a cut in its own run."""
 
     def __init__(self, stack, load, agent, steered):
         forks = multiprocessing.get_context("fork")
         self.load, self.proof, self.rounds = load, forks.RawValue("q"), forks.RawValue("q")
+        self.go = forks.Event()
         self.turns = forks.Semaphore(1) if steered else None
         self.process = forks.Process(target=self.work, args=[agent])
         self.process.start()
@@ -134,6 +136,8 @@ class Aggressor:
         if self.load.spent:
             agent.let_go()
         self.proof.value += self.load.round(agent)
+        if self.proof.value:
+            self.go.wait()
         if self.load.spent and self.turns is None:
             time.sleep(0.2)
             agent.run.decide_anew(WAIT, isolate=[agent.name])

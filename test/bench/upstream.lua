@@ -76,6 +76,12 @@ servers["/stream"] = function()
   ngx.print('data: {"jsonrpc":"2.0","id":1,"result":', large_object(), "}\n\n")
 end
 
+-- An MCP server whose every result is 15 MiB of text.
+local long_text = string.rep("x", LARGE)
+servers["/long"] = function()
+  send('{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"', long_text, '"}]}}')
+end
+
 -- An event stream that says one thing and stays open.
 servers["/idle"] = function()
   ngx.header["Content-Type"] = "text/event-stream"
