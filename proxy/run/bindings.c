@@ -252,20 +252,24 @@ void bindings_remove(struct run *run, struct handle handle)
         erase(run, binding);
 }
 
-/* Lets the holding's longest unused id go if it is due, or starts its time if it has none. */
-static bool sweep_one(struct run *run, struct holding *holding)
+/* Lets the holding's ids go that are due, and starts the time of those that have none. Returns how
+ * many writes that took. */
+static size_t sweep_holding(struct run *run, const struct holding *holding, size_t most)
 {
     struct binding *binding = TAILQ_FIRST(&holding->by_use);
+    const int64_t now = journal_clock_ms();
+    size_t writes = 0;
 
-    if (binding == NULL)
-        return false;
-    if (binding->used == 0 && !is_freed(binding))
-        renew(run, binding);
-    else if (is_freed(binding) || journal_clock_ms() - binding->used >= LIFETIME_MS + SAVE_USE_MS)
-        erase(run, binding);
-    else
-        return false;
-    return true;
+    for (struct binding *next; binding != NULL && writes < most; binding = next, writes++) {
+        next = TAILQ_NEXT(binding, link);
+        if (binding->used == 0 && !is_freed(binding))
+            renew(run, binding);
+        else if (is_freed(binding) || now - binding->used >= LIFETIME_MS + SAVE_USE_MS)
+            erase(run, binding);
+        else
+            break;
+    }
+    return writes;
 }
 
 static void sweep(struct run *run)
@@ -278,8 +282,7 @@ static void sweep(struct run *run)
     for (; visits > 0 && writes < SWEEP_WRITES && !run_row(run)->sealed; visits--) {
         struct holding *holding = TAILQ_FIRST(&bindings->to_sweep);
 
-        while (writes < SWEEP_WRITES && sweep_one(run, holding))
-            writes++;
+        writes += sweep_holding(run, holding, SWEEP_WRITES - writes);
         TAILQ_REMOVE(&bindings->to_sweep, holding, link);
         if (holding->count > 0) {
             TAILQ_INSERT_TAIL(&bindings->to_sweep, holding, link);
