@@ -39,7 +39,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/manual.cmake)
 
-find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto OPTIONAL_COMPONENTS SSL)
 add_subdirectory(verifier)
 
 if(CORDON_PROXY)

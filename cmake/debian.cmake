@@ -9,6 +9,9 @@ file(WRITE ${doc}/changelog
      "  * Built from source. The changes are in the repository's history.\n\n"
      " -- ${CPACK_PACKAGE_CONTACT}  ${date}\n")
 configure_file(${debian}/copyright ${doc}/copyright COPYONLY)
+if(EXISTS "${CPACK_EMBEDDED_COPYRIGHT}")
+  configure_file(${CPACK_EMBEDDED_COPYRIGHT} ${doc}/copyright.llhttp COPYONLY)
+endif()
 configure_file(${debian}/lintian-overrides ${share}/lintian/overrides/${CPACK_PACKAGE_NAME} COPYONLY)
 
 file(GLOB pages ${share}/man/man1/*.1)

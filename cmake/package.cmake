@@ -27,6 +27,10 @@ else()
   set(CPACK_PACKAGE_NAME cordon-verify)
   set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "offline verifier of Containment Journal evidence")
 endif()
+if(LLHTTP_SOURCES AND CORDON_LLHTTP)
+  # The program then holds llhttp's code, so the package carries its licence.
+  set(CPACK_EMBEDDED_COPYRIGHT /usr/share/doc/node-llhttp/copyright)
+endif()
 file(WRITE ${PROJECT_BINARY_DIR}/debian/shlibs
      "libcordon-verify 0 ${CPACK_PACKAGE_NAME} (>= ${PROJECT_VERSION})\n")
 

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 python=$root/build/venv/bin/python
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config
     libcjson-dev libcurl4-openssl-dev libmicrohttpd-dev libpq-dev libsodium-dev libsqlite3-dev
-    libssl-dev)
+    libssl-dev zlib1g-dev)
 python_packages=(ca-certificates python3 python3-venv)
 
 # quietly COMMAND...: shows the command's output only if it fails.
@@ -61,11 +61,27 @@ need_npm() {
         quietly npm ci --prefix "$1"
 }
 
+# Installs llhttp, as a library or else as C source. Fails if the system has neither package.
+need_llhttp() {
+    local name names=(libllhttp-dev node-llhttp)
+    for name in "${names[@]}"; do
+        is_installed "$name" && return
+    done
+    for name in "${names[@]}"; do
+        if [[ $(apt-cache show "$name" 2>/dev/null) ]]; then
+            need_packages "$name"
+            return
+        fi
+    done
+    return 1
+}
+
 # build DIR [CMAKE_OPTION...]
 build() {
     local dir=$1
     shift
     need_packages "${build_packages[@]}"
+    [[ $* == *-DCORDON_LLHTTP=* ]] || ! need_llhttp || set -- -DCORDON_LLHTTP=ON "$@"
     [[ -d $dir/CMakeFiles ]] || echo "Building in $dir" >&2
     CMAKE_GENERATOR=Ninja quietly cmake -S "$root" -B "$dir" "$@"
     quietly cmake --build "$dir"

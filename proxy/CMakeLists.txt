@@ -4,11 +4,20 @@ pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET libsodium)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
+file(GLOB pooled CONFIGURE_DEPENDS transport/pooled/*.c)
+list(REMOVE_ITEM sources ${pooled})
 file(GLOB assets CONFIGURE_DEPENDS console/assets/*)
 embed_texts(${CMAKE_CURRENT_BINARY_DIR}/assets.c console_assets ${assets})
 add_library(cordon_proxy STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
 target_link_libraries(cordon_proxy PUBLIC cordon_journal PkgConfig::MHD PkgConfig::CURL
-                      PkgConfig::SODIUM)
+                      PkgConfig::SODIUM OpenSSL::SSL)
+
+include(${PROJECT_SOURCE_DIR}/cmake/llhttp.cmake)
+if(CORDON_LLHTTP)
+  target_sources(cordon_proxy PRIVATE ${pooled})
+  target_compile_definitions(cordon_proxy PRIVATE CORDON_LLHTTP)
+  target_link_libraries(cordon_proxy PUBLIC cordon_llhttp ZLIB::ZLIB)
+endif()
 
 add_executable(cordon cli/main.c)
 target_link_libraries(cordon PRIVATE cordon_proxy)

@@ -207,7 +207,7 @@ void hop_start(struct call *call, int64_t owner, bool harmless)
     fetch_charge(&hop->fetch, request->account, NULL);
     /* The owner has the timeouts, and its lease bounds the wait for an owner that has died. */
     fetch_start(&hop->fetch, &(struct fetch_plan){request->method, &url, &request->body, INT32_MAX,
-                                                  answered, progressed});
+                                                  answered, progressed, .repeatable = false});
     buf_free(&url);
     hop->connecting.fire = connect_overdue;
     timer_start(&hop->connecting, CONNECT_MS);

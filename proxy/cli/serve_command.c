@@ -4,6 +4,7 @@
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/serve.h"
+#include "proxy/transport/fetch.h"
 #include "verifier/base/scan.h"
 
 enum {
@@ -28,6 +29,9 @@ static const struct flag flags[] = {
     {"--tls-key", "FILE", &flag_text, &options.tls_key, .help = "its PEM private key"},
     {"--ca-file", "FILE", &flag_text, &options.ca_file,
      .help = "the only authorities to trust for https upstreams"},
+    {"--transport", "NAME", &flag_choice,
+     &(struct choice){fetch_transport_names, &fetch_plain_transport},
+     .help = "what carries requests to http upstreams"},
     {"--log-format", "FORMAT", &flag_choice,
      &(struct choice){log_format_names, &log_settings.format}, .help = "text or json"},
     {"--log-level", "LEVEL", &flag_choice, &(struct choice){log_level_names, &log_settings.level},

@@ -26,8 +26,9 @@ struct relayed {
 
     const char *call_name; /* These two are what a tool call's action is mapped from. */
     struct span arguments;
-    bool listens; /* The request opens a stream for whatever the server has to say. */
-    bool whole;   /* The reply is read whole, even if it is labelled as a stream. */
+    bool listens;    /* The request opens a stream for whatever the server has to say. */
+    bool repeatable; /* It only asks for a listing, so it may be sent again. */
+    bool whole;      /* The reply is read whole, even if it is labelled as a stream. */
 
     unsigned status;
     struct buf reply_headers; /* Those that pass or label the reply. */

@@ -1,6 +1,7 @@
 #include "proxy/transport/curl.h"
 
 #include "proxy/http/headers.h"
+#include "proxy/transport/authorities.h"
 #include "proxy/transport/curl_sockets.h"
 
 #include <stdlib.h>
@@ -15,6 +16,8 @@ enum {
 struct transfer {
     struct fetch *fetch;
     CURL *easy; /* NULL once libcurl has let go of it. */
+    struct timer launch;
+    bool awaits_authorities;
     int64_t uploaded;
     LIST_ENTRY(transfer) link; /* While it has `easy`. */
     struct curl_slist headers[];
@@ -22,7 +25,6 @@ struct transfer {
 
 static struct {
     CURLM *multi;
-    const char *ca_file;
     struct timer timer;
     CURL *spare[256]; /* Making a handle costs more than using one. */
     size_t spare_count;
@@ -34,6 +36,7 @@ static void detach(struct transfer *transfer)
     if (transfer->easy == NULL)
         return;
     LIST_REMOVE(transfer, link);
+    timer_stop(&transfer->launch);
     curl_multi_remove_handle(client.multi, transfer->easy);
     curl_easy_setopt(transfer->easy, CURLOPT_NOPROGRESS, 1L);
     if (client.spare_count < COUNT_OF(client.spare) && !transfer->fetch->paused)
@@ -116,9 +119,31 @@ static bool has_multi(void)
     return true;
 }
 
+/* One transfer begins in each step, since a handshake begins with it. */
+static void launch(struct timer *timer)
+{
+    struct transfer *transfer = CONTAINER_OF(timer, struct transfer, launch);
+
+    if (curl_multi_add_handle(client.multi, transfer->easy) != CURLM_OK)
+        fetch_fail_soon(transfer->fetch, PROBLEM_NO_MEMORY, NO_MEMORY_DETAIL);
+    else
+        drive(CURL_SOCKET_TIMEOUT, 0);
+}
+
+static void launch_waiting(void)
+{
+    struct transfer *transfer;
+
+    LIST_FOREACH (transfer, &client.transfers, link) {
+        if (transfer->awaits_authorities)
+            step_soon(&transfer->launch);
+        transfer->awaits_authorities = false;
+    }
+}
+
 bool curl_transport_open(const char *ca_file)
 {
-    client.ca_file = ca_file;
+    authorities_open(ca_file, launch_waiting);
     return has_multi();
 }
 
@@ -129,6 +154,7 @@ void curl_transport_close(void)
     if (client.multi != NULL)
         curl_multi_cleanup(client.multi);
     sockets_close();
+    authorities_close();
     timer_stop(&client.timer);
 }
 
@@ -157,13 +183,17 @@ bool fetch_accepts_url(const char *url)
 }
 
 /* libcurl would send a request again, silently, when a reused connection closes with no answer. */
-static int before_sending(void *fetch, char *ip, char *local_ip, int port, int local_port)
+static int before_sending(void *context, char *ip, char *local_ip, int port, int local_port)
 {
+    struct fetch *fetch = context;
+    long connects = 0;
+
     (void)ip;
     (void)local_ip;
     (void)port;
     (void)local_port;
-    return fetch_may_send(fetch) ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+    curl_easy_getinfo(((struct transfer *)fetch->transfer)->easy, CURLINFO_NUM_CONNECTS, &connects);
+    return fetch_may_send(fetch, connects == 0) ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }
 
 static size_t on_header(char *line, size_t size, size_t len, void *context)
@@ -174,6 +204,7 @@ static size_t on_header(char *line, size_t size, size_t len, void *context)
     long status = 0;
 
     (void)size;
+    fetch->heard = true;
     if (colon != NULL)
         return fetch_got_header(fetch, line, (size_t)(colon - line), colon + 1,
                                 (size_t)(line + len - colon - 1))
@@ -219,13 +250,14 @@ static CURL *take_handle(void)
         return NULL;
     if (curl_easy_setopt(easy, CURLOPT_PROXY, "") != CURLE_OK ||
         curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "identity") != CURLE_OK ||
-        (client.ca_file != NULL &&
-         curl_easy_setopt(easy, CURLOPT_CAINFO, client.ca_file) != CURLE_OK)) {
+        !authorities_adopt(easy)) {
         curl_easy_cleanup(easy);
         return NULL;
     }
-    if (client.ca_file != NULL)
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* Without this, cancelling a transfer waits for its name to be resolved. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     sockets_adopt(easy);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -254,7 +286,7 @@ static struct transfer *new_transfer(struct fetch *fetch)
     transfer = malloc(sizeof *transfer + count * (sizeof *item + 1) + fetch->headers.len);
     if (transfer == NULL)
         return NULL;
-    *transfer = (struct transfer){.fetch = fetch};
+    *transfer = (struct transfer){.fetch = fetch, .launch.fire = launch};
     text = (char *)(transfer->headers + count);
     item = transfer->headers;
     for (struct header_field field = {0}; headers_next(&fetch->headers, &field); item++) {
@@ -275,6 +307,7 @@ static bool configure(struct transfer *transfer, const struct fetch_plan *plan)
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)plan->body->len);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buf_text(plan->body));
     }
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)transfer->fetch->repeated);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, &transfer->headers[0]);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer->fetch);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer->fetch);
@@ -294,8 +327,13 @@ static bool start(struct fetch *fetch, const struct fetch_plan *plan)
         (transfer->easy = take_handle()) == NULL)
         return false;
     LIST_INSERT_HEAD(&client.transfers, transfer, link);
-    return configure(transfer, plan) &&
-           curl_multi_add_handle(client.multi, transfer->easy) == CURLM_OK;
+    if (!configure(transfer, plan))
+        return false;
+    transfer->awaits_authorities =
+        strncasecmp(plan->url->data, "https:", 6) == 0 && authorities_are_awaited();
+    if (!transfer->awaits_authorities)
+        step_soon(&transfer->launch);
+    return true;
 }
 
 static void resume(struct fetch *fetch)

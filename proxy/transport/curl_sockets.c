@@ -1,13 +1,14 @@
 #include "proxy/transport/curl_sockets.h"
 
-#include "proxy/http/loop.h"
-#include "verifier/base/buf.h"
+#include "proxy/transport/transport.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 struct socket_watch {
     struct watch watch;
+    struct timer step;
+    uint32_t happened; /* The events that the step will report. */
     curl_socket_t fd;
     uint32_t events;    /* Those that the loop watches for. */
     bool wanted;        /* By libcurl. */
@@ -24,11 +25,13 @@ static void unwatch(struct socket_watch *socket)
     if (socket->events != 0)
         loop_unwatch(&socket->watch, socket->fd);
     socket->events = 0;
+    timer_stop(&socket->step);
 }
 
-static void on_events(struct watch *watch, uint32_t events)
+static void take_step(struct timer *step)
 {
-    struct socket_watch *socket = CONTAINER_OF(watch, struct socket_watch, watch);
+    struct socket_watch *socket = CONTAINER_OF(step, struct socket_watch, step);
+    const uint32_t events = socket->happened;
 
     if (socket->wanted)
         sockets.ready(socket->fd, (events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
@@ -36,6 +39,14 @@ static void on_events(struct watch *watch, uint32_t events)
                                       (events & EPOLLERR ? CURL_CSELECT_ERR : 0));
     else
         unwatch(socket);
+}
+
+static void on_events(struct watch *watch, uint32_t events)
+{
+    struct socket_watch *socket = CONTAINER_OF(watch, struct socket_watch, watch);
+
+    socket->happened = events;
+    step_soon(&socket->step);
 }
 
 static size_t known_count(void)
@@ -59,7 +70,7 @@ static struct socket_watch *find(curl_socket_t fd)
     if (sockets.by_fd.failed)
         return NULL;
     if ((socket = *place_of((size_t)fd)) == NULL && (socket = malloc(sizeof *socket)) != NULL)
-        *socket = (struct socket_watch){.watch.ready = on_events, .fd = fd};
+        *socket = (struct socket_watch){.watch.ready = on_events, .step.fire = take_step, .fd = fd};
     return *place_of((size_t)fd) = socket;
 }
 

@@ -4,6 +4,9 @@
 #include "proxy/http/framing.h"
 #include "proxy/http/headers.h"
 #include "proxy/transport/curl.h"
+#ifdef CORDON_LLHTTP
+#include "proxy/transport/pooled/pooled.h"
+#endif
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,6 +17,13 @@ enum {
     REPLY_HEADER_BYTES = 64 * 1024,
     USUAL_HEADER_BYTES = 400,
 };
+
+const char *const fetch_transport_names[] = {
+#ifdef CORDON_LLHTTP
+    "pooled",
+#endif
+    "libcurl", NULL};
+size_t fetch_plain_transport;
 
 static struct {
     bool (*may_send)(void);
@@ -28,6 +38,9 @@ bool fetch_open(const char *ca_file)
 void fetch_close(void)
 {
     curl_transport_close();
+#ifdef CORDON_LLHTTP
+    pooled_transport_close();
+#endif
 }
 
 void fetch_guard(bool (*may_send)(void))
@@ -45,8 +58,33 @@ static void cancel(struct fetch *fetch)
     fetch->transport = NULL;
 }
 
+static void begin(struct fetch *fetch, const struct fetch_plan *plan)
+{
+    fetch->transport = &curl_transport;
+#ifdef CORDON_LLHTTP
+    if (fetch_plain_transport == 0 && pooled_transport_takes(fetch, plan))
+        fetch->transport = &pooled_transport;
+#endif
+    fetch->transfer = NULL;
+    LIST_INSERT_HEAD(&client.fetches, fetch, link);
+    fetch_note_activity(fetch);
+    timer_start(&fetch->timer, plan->timeout_ms);
+    if (fetch->problem.kind != PROBLEM_NONE || fetch->headers.failed || plan->url->failed ||
+        plan->body->failed || !fetch->transport->start(fetch, plan))
+        fetch_fail_soon(fetch, PROBLEM_NO_MEMORY, NO_MEMORY_DETAIL);
+}
+
 void fetch_complete(struct fetch *fetch)
 {
+    if (fetch->plan.repeatable && fetch->problem.kind == PROBLEM_UPSTREAM_FAILED &&
+        fetch->on_reused_connection && !fetch->heard && !fetch->repeated) {
+        cancel(fetch);
+        fetch->problem = (struct problem){0};
+        fetch->sent = false;
+        fetch->repeated = true;
+        begin(fetch, &fetch->plan);
+        return;
+    }
     if (fetch->status == 0 || fetch->status > 599)
         problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
                     "the upstream's answer has no status from 200 to 599");
@@ -54,7 +92,7 @@ void fetch_complete(struct fetch *fetch)
         (void)!buffered_take(&fetch->charge, fetch->caller, fetch->body.len, &fetch->problem);
     cancel(fetch);
     fetch->ended = true;
-    fetch->done(fetch);
+    fetch->plan.done(fetch);
 }
 
 void fetch_fail_soon(struct fetch *fetch, enum problem_kind kind, const char *why)
@@ -87,14 +125,14 @@ void fetch_shed(const struct account *replier)
 
 /* The receiver may have acted on a request that got no answer, and the journal shows one delivery.
  */
-bool fetch_may_send(struct fetch *fetch)
+bool fetch_may_send(struct fetch *fetch, bool on_reused_connection)
 {
     if (client.may_send != NULL && !client.may_send())
         problem_set(&fetch->problem, PROBLEM_OWNER_UNAVAILABLE, NO_LONGER_OWNER);
     if (fetch->sent)
-        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
-                    "the upstream closed the connection without an answer; the request may have "
-                    "arrived, and was not sent again");
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED, CLOSED_WITHOUT_ANSWER);
+    else
+        fetch->on_reused_connection = on_reused_connection;
     fetch->sent |= fetch->problem.kind == PROBLEM_NONE;
     return fetch->problem.kind == PROBLEM_NONE;
 }
@@ -157,7 +195,7 @@ bool fetch_got_head(struct fetch *fetch, unsigned status)
     fetch->status = status;
     fetch->is_events = status / 100 == 2 && status != 204 && type != NULL &&
                        strncasecmp(type, stream, sizeof stream - 1) == 0;
-    fetch->streams = fetch->progress != NULL &&
+    fetch->streams = fetch->plan.progress != NULL &&
                      (fetch->is_events || (fetch->streams_any &&
                                            (framing.chunked || !is_short((size_t)framing.length))));
     if (fetch->streams)
@@ -223,35 +261,33 @@ bool fetch_plan_has_body(const struct fetch_plan *plan)
 static void fetch_timer_fired(struct timer *timer)
 {
     struct fetch *fetch = CONTAINER_OF(timer, struct fetch, timer);
-    int64_t left = fetch->active_at + fetch->timeout_ms - loop_now();
+    int64_t left = fetch->active_at + fetch->plan.timeout_ms - loop_now();
 
     if (fetch->problem.kind == PROBLEM_NONE && (left > 0 || fetch->paused || fetch->has_news)) {
         bool has_news = fetch->has_news;
 
         fetch->has_news = false;
-        timer_start(timer, left > 0 ? left : fetch->timeout_ms);
+        timer_start(timer, left > 0 ? left : fetch->plan.timeout_ms);
         if (has_news)
-            fetch->progress(fetch);
+            fetch->plan.progress(fetch);
         return;
     }
     problem_set(&fetch->problem, PROBLEM_UPSTREAM_TIMEOUT,
-                "the upstream sent nothing for %" PRId64 " ms (its timeoutMs)", fetch->timeout_ms);
+                "the upstream sent nothing for %" PRId64 " ms (its timeoutMs)",
+                fetch->plan.timeout_ms);
     fetch_complete(fetch);
 }
 
 void fetch_start(struct fetch *fetch, const struct fetch_plan *plan)
 {
-    fetch->done = plan->done;
-    fetch->progress = strcmp(plan->method, "HEAD") != 0 ? plan->progress : NULL;
-    fetch->timeout_ms = plan->timeout_ms;
+    fetch->plan = *plan;
+    fetch->plan.url = &fetch->url;
+    if (strcmp(plan->method, "HEAD") == 0)
+        fetch->plan.progress = NULL;
+    if (plan->repeatable)
+        buf_add_text(&fetch->url, buf_text(plan->url));
     fetch->timer.fire = fetch_timer_fired;
-    fetch->transport = &curl_transport;
-    LIST_INSERT_HEAD(&client.fetches, fetch, link);
-    fetch_note_activity(fetch);
-    timer_start(&fetch->timer, plan->timeout_ms);
-    if (fetch->problem.kind != PROBLEM_NONE || fetch->headers.failed || plan->url->failed ||
-        plan->body->failed || !fetch->transport->start(fetch, plan))
-        fetch_fail_soon(fetch, PROBLEM_NO_MEMORY, NO_MEMORY_DETAIL);
+    begin(fetch, plan);
 }
 
 void fetch_take(struct fetch *fetch)
@@ -273,6 +309,7 @@ const char *fetch_header(const struct fetch *fetch, const char *name)
 void fetch_end(struct fetch *fetch)
 {
     cancel(fetch);
+    buf_free(&fetch->url);
     buf_free(&fetch->headers);
     buffered_release(&fetch->charge);
     account_release(fetch->caller);

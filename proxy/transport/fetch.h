@@ -1,5 +1,5 @@
-/* The upstream client, on the event loop. A request is sent at most once, goes through no
- * proxy from the environment, and follows no redirect. */
+/* The upstream client, on the event loop. A request is sent at most once unless its plan says
+ * otherwise, goes through no proxy from the environment, and follows no redirect. */
 #ifndef CORDON_PROXY_TRANSPORT_FETCH_H
 #define CORDON_PROXY_TRANSPORT_FETCH_H
 
@@ -7,6 +7,23 @@
 #include "proxy/http/loop.h"
 
 #define NO_LONGER_OWNER "this node has lost its hold on the run: try again"
+
+struct fetch;
+
+struct fetch_plan {
+    const char *method;
+    const struct buf *url;
+    const struct buf *body; /* Borrowed until the fetch ends. */
+    int64_t timeout_ms;     /* Without a byte in either direction. */
+    /* Called once, from the loop, with an answer or a problem. */
+    void (*done)(struct fetch *fetch);
+    /* Optional. Called before that, from the loop, as an event stream begins and as more arrives.
+     * While much of it is untaken, the upstream is held back. */
+    void (*progress)(struct fetch *fetch);
+    /* Asking twice does no harm. If a reused connection fails before any of the answer, the request
+     * is sent once more, on a new one. */
+    bool repeatable;
+};
 
 /* Starts zeroed, embedded in its owner. */
 struct fetch {
@@ -22,14 +39,16 @@ struct fetch {
     struct problem problem;   /* Why there is no answer, or no whole one. */
 
     /* The rest belongs to proxy/transport. */
-    void (*done)(struct fetch *fetch);
-    void (*progress)(struct fetch *fetch);
+    struct fetch_plan plan; /* Its `url` is that below. */
+    struct buf url;         /* Empty unless it is repeatable. */
+    bool on_reused_connection;
+    bool heard; /* Some of an answer has come. */
+    bool repeated;
     bool has_news;
     bool paused;
     const struct transport *transport; /* NULL unless it runs. */
     void *transfer;                    /* The transport's own. */
     struct buf headers;                /* The request's, as in proxy/http/headers.h. */
-    int64_t timeout_ms;
     int64_t active_at;
     struct charge charge;
     struct account *caller;
@@ -38,17 +57,9 @@ struct fetch {
     LIST_ENTRY(fetch) link; /* While it runs. */
 };
 
-struct fetch_plan {
-    const char *method;
-    const struct buf *url;
-    const struct buf *body; /* Borrowed until the fetch ends. */
-    int64_t timeout_ms;     /* Without a byte in either direction. */
-    /* Called once, from the loop, with an answer or a problem. */
-    void (*done)(struct fetch *fetch);
-    /* Optional. Called before that, from the loop, as an event stream begins and as more arrives.
-     * While much of it is untaken, the upstream is held back. */
-    void (*progress)(struct fetch *fetch);
-};
+/* The transports of this build, up to a NULL, and the index of the one that carries plain HTTP. */
+extern const char *const fetch_transport_names[];
+extern size_t fetch_plain_transport;
 
 /* Before any thread starts, and after the last has ended, in a command that makes requests. */
 MUST_USE bool fetch_library_open(const char **why_not);

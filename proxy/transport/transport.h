@@ -5,14 +5,27 @@
 
 #include "proxy/transport/fetch.h"
 
+#define CLOSED_WITHOUT_ANSWER                                                                      \
+    "the upstream closed the connection without an answer; the request may have arrived, and was " \
+    "not sent again"
+
 struct transport {
-    /* Sends the request at most once, with the fetch's `headers`. False when memory runs out. */
+    /* Sends the request at most once, with the fetch's `headers`, and on a new connection if the
+     * fetch is `repeated`. False when memory runs out. */
     bool (*start)(struct fetch *fetch, const struct fetch_plan *plan);
     /* Reads on, after fetch_has_room has said no. */
     void (*resume)(struct fetch *fetch);
     /* Stops the fetch if it still runs, and frees its `transfer`. Follows every start, once. */
     void (*cancel)(struct fetch *fetch);
 };
+
+/* A transport works in short steps, each a timer with no delay, since the loop bounds those in each
+ * turn. A step that is already due keeps its place. */
+static inline void step_soon(struct timer *step)
+{
+    if (!step->running)
+        timer_start(step, 0);
+}
 
 /* Whether the request says how long its body is, even if that is empty. */
 bool fetch_plan_has_body(const struct fetch_plan *plan);
@@ -21,7 +34,7 @@ bool fetch_plan_has_body(const struct fetch_plan *plan);
  * call fetch_complete. None of them but that one calls the fetch's owner. */
 
 /* Just before the request's first byte leaves. */
-MUST_USE bool fetch_may_send(struct fetch *fetch);
+MUST_USE bool fetch_may_send(struct fetch *fetch, bool on_reused_connection);
 /* Bytes have moved, so the timeout starts again. */
 void fetch_note_activity(struct fetch *fetch);
 MUST_USE bool fetch_got_header(struct fetch *fetch, const char *name, size_t name_len,

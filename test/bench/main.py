@@ -18,6 +18,7 @@ from rig import Invalid, Variant
 VARIANTS = [
     Variant("cordon"),
 ]
+LIBCURL = Variant("libcurl", flags=("--transport", "libcurl"))
 USUAL = [speed.exchange, speed.intent, speed.cut, hostile.hostile, speed.mcp, speed.verify]
 USUAL += [size.streams, size.runs, size.scale, nodes.postgresql]
 CASES = {case.__name__: case for case in [*USUAL, size.soak]}
@@ -43,6 +44,7 @@ def main():
     parser.add_argument(
         "--load", dest="loads", action="append", choices=names, metavar="NAME", help=about
     )
+    parser.add_argument("--transports", action="store_true", help="measure libcurl's transport too")
     for name, (full, _) in SIZES.items():
         parser.add_argument("--" + name.replace("_", "-"), type=int, metavar="N", help=f"{full:,}")
     plan = parser.parse_intermixed_args()
@@ -53,7 +55,7 @@ def main():
             setattr(plan, name, sizes[plan.quick])
         elif getattr(plan, name) < 1:
             parser.error(f"{name} must be at least 1")
-    plan.variants = VARIANTS
+    plan.variants = [*VARIANTS, LIBCURL] if plan.transports else VARIANTS
 
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -54,6 +54,10 @@ def exchange(stack, plan):
             least, most = (None, 5) if connections == 1 else (0.5, None)
             row(f"{label}: requests/s", each(ours, "rate"), each(theirs, "rate"), least=least)
             row(f"{label}: median ms", each(ours, "p50"), each(theirs, "p50"), most=most)
+        if plan.transports:
+            pooled, libcurl = each(all_ours[0], "rate"), each(all_ours[-1], "rate")
+            least = None if connections == 1 else 1.3
+            row(f"pooled to libcurl, {connections} at once", pooled, libcurl, least=least)
 
 
 def intent(stack, plan):

@@ -3,6 +3,7 @@
 CORDON_BUILD names the folder of the programs. A test runs on SQLite. If it is marked `both_stores`
 or `fronted`, it runs on PostgreSQL too. CORDON_TEST_STORE=sqlite leaves that second run out, and
 CORDON_TEST_STORE=postgresql moves every test there that can be moved. pytest.ini has the markers.
+CORDON_TEST_TRANSPORT=libcurl gives every proxy that --transport.
 """
 
 import contextlib
@@ -35,6 +36,8 @@ def pytest_configure():
         raise pytest.UsageError("CORDON_TEST_STORE is sqlite or postgresql")
     for name in settings():  # No test may reach the store of a developer's own server.
         os.environ.pop(name, None)
+    if transport := os.environ.get("CORDON_TEST_TRANSPORT"):
+        os.environ["CORDON_TRANSPORT"] = transport
 
 
 def pytest_collectstart(collector):

@@ -9,7 +9,7 @@ enum {
     FIRST_CAP = 64
 };
 
-static bool grow(struct buf *buf, size_t more)
+bool buf_grow(struct buf *buf, size_t more)
 {
     if (more >= SIZE_MAX / 2 - buf->len) {
         buf->failed = true;
@@ -29,24 +29,15 @@ static bool grow(struct buf *buf, size_t more)
     return true;
 }
 
-bool buf_reserve(struct buf *buf, size_t more)
+void buf_add_count(struct buf *buf, uint64_t count)
 {
-    return !buf->failed && (more < buf->cap - buf->len || grow(buf, more));
-}
+    char digits[20];
+    size_t first = sizeof digits;
 
-void buf_add(struct buf *buf, const void *bytes, size_t len)
-{
-    if (!buf_reserve(buf, len))
-        return;
-    if (len > 0)
-        memcpy(buf->data + buf->len, bytes, len);
-    buf->len += len;
-    buf->data[buf->len] = '\0';
-}
-
-void buf_add_text(struct buf *buf, const char *text)
-{
-    buf_add(buf, text, strlen(text));
+    do
+        digits[--first] = (char)('0' + count % 10);
+    while ((count /= 10) > 0);
+    buf_add(buf, digits + first, sizeof digits - first);
 }
 
 void buf_printf(struct buf *buf, const char *format, ...)

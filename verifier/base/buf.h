@@ -4,6 +4,8 @@
 
 #include "verifier/base/base.h"
 
+#include <string.h>
+
 /* All zeros is an empty buffer. Once `data` is set, data[len] is NUL. */
 struct buf {
     char *data;
@@ -12,10 +14,32 @@ struct buf {
     bool failed; /* Memory ran out: every later addition is ignored. */
 };
 
+/* The slow part of buf_reserve. The rest is inline, since most additions are a few bytes. */
+bool buf_grow(struct buf *buf, size_t more);
+
 /* Makes room for `more` bytes after `len`. False, and `failed`, when memory runs out. */
-bool buf_reserve(struct buf *buf, size_t more);
-void buf_add(struct buf *buf, const void *bytes, size_t len);
-void buf_add_text(struct buf *buf, const char *text);
+static inline bool buf_reserve(struct buf *buf, size_t more)
+{
+    return !buf->failed && (more < buf->cap - buf->len || buf_grow(buf, more));
+}
+
+static inline void buf_add(struct buf *buf, const void *bytes, size_t len)
+{
+    if (!buf_reserve(buf, len))
+        return;
+    if (len > 0)
+        memcpy(buf->data + buf->len, bytes, len);
+    buf->len += len;
+    buf->data[buf->len] = '\0';
+}
+
+static inline void buf_add_text(struct buf *buf, const char *text)
+{
+    buf_add(buf, text, strlen(text));
+}
+
+/* In decimal. */
+void buf_add_count(struct buf *buf, uint64_t count);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The contents as a C string; never NULL. */
 const char *buf_text(const struct buf *buf);

@@ -51,9 +51,9 @@ static bool send_question(struct consultation *consultation, struct problem *pro
     upstream_authorize(upstream, fetch);
     fetch_add_header(fetch, "Content-Type", JSON_MEDIA_TYPE);
     fetch_add_header(fetch, "Cordon-Run", run_id(question->run));
-    fetch_start(fetch,
-                &(struct fetch_plan){"POST", &(struct buf){.data = upstream->url},
-                                     &consultation->text, upstream->timeout_ms, answered, NULL});
+    fetch_start(fetch, &(struct fetch_plan){"POST", &(struct buf){.data = upstream->url},
+                                            &consultation->text, upstream->timeout_ms, answered,
+                                            NULL, .repeatable = true});
     return true;
 }
 

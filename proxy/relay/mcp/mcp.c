@@ -102,6 +102,7 @@ static void read_call(struct relayed *relayed, const struct rpc *rpc, struct pro
                          out, problem);
     mcp->understood = problem->kind == PROBLEM_NONE;
     relayed->arguments = is_tool ? params[ARGUMENTS] : rpc->params;
+    relayed->repeatable = treatment != ENTRY && text_matches("*/list", method);
     relayed->listens = method_is(mcp, "subscriptions/listen");
     check_header(relayed, "Mcp-Method", &mcp->method, problem);
     if (params[subject].at != NULL)

@@ -184,6 +184,20 @@ def test_a_private_authority_is_trusted_only_when_named(start_proxy, proxy, code
     assert len(coder.received) == 1
 
 
+@pytest.mark.sqlite
+def test_the_authorities_are_read_once_for_all_connections(start_proxy, pki, tmp_path, coder):
+    bundle = tmp_path / "bundle.pem"
+    bundle.write_bytes((pki / "ca.pem").read_bytes())
+    proxy = start_proxy("--ca-file", bundle)
+    run = proxy.create_run(agents={"a": {}, "b": {"url": coder.url}})
+    coder.reply = list(Reply(headers={"Connection": "close"}))
+    run.send("a", "b").expect(200)
+    bundle.unlink()
+    for sending in [in_background(run.send, "a", "b") for _ in range(8)]:
+        sending.result().expect(200)
+    assert len(coder.received) == 9
+
+
 def test_files_may_be_joined_and_saved_on_windows(start_proxy, pki, tmp_path, coder):
     both, authority = tmp_path / "both.pem", tmp_path / "ca.pem"
     for path, names in (both, ["leaf.key", "leaf.pem"]), (authority, ["ca.pem"]):

@@ -56,6 +56,10 @@ def test_only_the_transport_includes_libcurl():
     assert others == {"proxy/demo/client.c"}
 
 
+def test_only_the_pooled_transport_includes_llhttp():
+    assert users("llhttp") == {"proxy/transport/pooled/answer.h"}
+
+
 def test_the_verifier_reaches_libraries_through_one_file():
     libraries = users("openssl/|cjson|curl/|sqlite|libpq|microhttpd|sodium")
     assert {file for file in libraries if file.startswith("verifier/")} == {
