@@ -81,6 +81,12 @@ static bool take_lock(struct database *database, const char *folder, struct faul
     return FAULT(fault, FAULT_UNAVAILABLE, "cannot lock %s: %s", folder, strerror(errno));
 }
 
+/* SQLite would count its memory under one lock for all threads, and nothing reads the count. */
+__attribute__((constructor)) static void configure_library(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 bool database_open(struct database *database, const char *folder, enum store_mode mode,
                    struct fault *fault)
 {

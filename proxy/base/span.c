@@ -47,8 +47,8 @@ struct span span_parse(const struct buf *text, struct problem *problem)
     if (!input_vet(text, true, problem))
         return (struct span){0};
     at = scan_skip_space(text->data + utf8_mark_len(text->data, text->len), text->data + text->len);
-    if (*at == '{')
-        return value_at(at);
+    if (*at == '{') /* The text is sound, so its last brace is the one that closes this. */
+        return (struct span){at, (size_t)((char *)memrchr(text->data, '}', text->len) + 1 - at)};
     problem_set(problem, PROBLEM_INVALID_REQUEST, "the body must be one JSON object, and no batch");
     return (struct span){0};
 }
@@ -112,10 +112,10 @@ static char *fold(const char *text, char out[KEY_SIZE])
     size_t len = 0;
 
     for (; *text != '\0' && len < KEY_SIZE - 1; text++) {
-        if (strncmp(text, "\xC5\xBF", 2) == 0) {
+        if (text[0] == '\xC5' && text[1] == '\xBF') {
             out[len++] = 's';
             text += 1;
-        } else if (strncmp(text, "\xE2\x84\xAA", 3) == 0) {
+        } else if (text[0] == '\xE2' && text[1] == '\x84' && text[2] == '\xAA') {
             out[len++] = 'k';
             text += 2;
         } else if (*text != '_' && *text != '-') {
@@ -124,6 +124,16 @@ static char *fold(const char *text, char out[KEY_SIZE])
     }
     out[len] = '\0';
     return out;
+}
+
+/* For an ASCII name. It stops at the first difference, which is nearly always the first letter. */
+static bool folds_to(const char *name, const char *folded)
+{
+    for (; *name != '\0'; name++) {
+        if (*name != '_' && *name != '-' && *folded++ != tolower((unsigned char)*name))
+            return false;
+    }
+    return *folded == '\0';
 }
 
 bool span_key_resembles(struct span key, const char *pattern)
@@ -151,7 +161,7 @@ static bool is_snake_case_of(const char *key, const char *name)
 void span_pick(struct span object, const char *const *names, bool snake, struct span *out,
                struct problem *problem)
 {
-    char folded[2][KEY_SIZE];
+    char folded[KEY_SIZE];
     struct buf key = {0};
     uint32_t seen = 0;
 
@@ -162,9 +172,9 @@ void span_pick(struct span object, const char *const *names, bool snake, struct 
         span_text(member.key, &key);
         if (key.failed)
             problem_no_memory(problem);
-        fold(buf_text(&key), folded[0]);
+        fold(buf_text(&key), folded);
         for (size_t i = 0; names[i] != NULL; i++) {
-            if (strcmp(folded[0], fold(names[i], folded[1])) != 0)
+            if (!folds_to(names[i], folded))
                 continue;
             if ((seen >> i & 1) != 0 || (strcmp(key.data, names[i]) != 0 &&
                                          !(snake && is_snake_case_of(key.data, names[i]))))

@@ -57,12 +57,13 @@ bool text_random(char *out, size_t bytes)
 
 bool text_matches(const char *pattern, const char *text)
 {
-    size_t len = strcspn(pattern, "*"), left = strlen(text);
+    size_t len = 0, left;
 
-    if (len > left || memcmp(pattern, text, len) != 0)
-        return false;
-    if (pattern[len] == '\0')
-        return len == left;
+    for (; pattern[len] != '*'; len++) {
+        if (pattern[len] != text[len] || text[len] == '\0')
+            return pattern[len] == text[len];
+    }
+    left = strlen(text);
     for (;;) {
         const char *found;
 

@@ -3,6 +3,12 @@
 #include <string.h>
 #include <strings.h>
 
+/* Most names differ in their first letters, and the test for that costs less than a call. */
+static bool start_alike(const char *a, const char *b)
+{
+    return ((*a ^ *b) & ~('a' ^ 'A')) == 0;
+}
+
 void headers_add(struct buf *headers, const char *name, const char *value)
 {
     headers_add_counted(headers, name, strlen(name), value, strlen(value));
@@ -33,7 +39,7 @@ bool headers_next(const struct buf *headers, struct header_field *field)
 const char *headers_find(const struct buf *headers, const char *name)
 {
     for (struct header_field field = {0}; headers_next(headers, &field);) {
-        if (strcasecmp(field.name, name) == 0)
+        if (start_alike(field.name, name) && strcasecmp(field.name, name) == 0)
             return field.value;
     }
     return NULL;
@@ -42,8 +48,11 @@ const char *headers_find(const struct buf *headers, const char *name)
 bool headers_listed(const char *const *names, const char *name)
 {
     for (; names != NULL && *names != NULL; names++) {
-        size_t len = strcspn(*names, "*");
+        size_t len;
 
+        if (**names != '*' && !start_alike(*names, name))
+            continue;
+        len = (size_t)(strchrnul(*names, '*') - *names);
         if (strncasecmp(*names, name, len) == 0 && ((*names)[len] == '*' || name[len] == '\0'))
             return true;
     }

@@ -29,17 +29,6 @@ bool buf_grow(struct buf *buf, size_t more)
     return true;
 }
 
-void buf_add_count(struct buf *buf, uint64_t count)
-{
-    char digits[20];
-    size_t first = sizeof digits;
-
-    do
-        digits[--first] = (char)('0' + count % 10);
-    while ((count /= 10) > 0);
-    buf_add(buf, digits + first, sizeof digits - first);
-}
-
 void buf_printf(struct buf *buf, const char *format, ...)
 {
     /* The text mostly fits the room that there is, and so is formatted once. */

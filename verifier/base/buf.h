@@ -38,8 +38,6 @@ static inline void buf_add_text(struct buf *buf, const char *text)
     buf_add(buf, text, strlen(text));
 }
 
-/* In decimal. */
-void buf_add_count(struct buf *buf, uint64_t count);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The contents as a C string; never NULL. */
 const char *buf_text(const struct buf *buf);

@@ -28,8 +28,17 @@ void hex_format(const uint8_t *bytes, size_t len, char *text)
 
 char *digest_format(const struct digest *digest, char text[DIGEST_TEXT_SIZE])
 {
+    uint8_t values[2 * DIGEST_BYTES];
+
     memcpy(text, prefix, sizeof prefix);
-    hex_format(digest->bytes, DIGEST_BYTES, text + DIGEST_PREFIX_LEN);
+    for (size_t i = 0; i < DIGEST_BYTES; i++) {
+        values[2 * i] = digest->bytes[i] >> 4;
+        values[2 * i + 1] = digest->bytes[i] & 0xf;
+    }
+    /* Unlike hex_format, this has no table, so that the compiler does many digits at once. */
+    for (size_t i = 0; i < sizeof values; i++)
+        text[DIGEST_PREFIX_LEN + i] = (char)(values[i] + (values[i] > 9 ? 'a' - 10 : '0'));
+    text[DIGEST_TEXT_SIZE - 1] = '\0';
     return text;
 }
 

@@ -100,16 +100,24 @@ void emit_bool(struct buf *out, const char *key, bool value)
     buf_add_text(out, value ? "true" : "false");
 }
 
+/* For text in which nothing needs an escape. */
+static void emit_plain(struct buf *out, const char *key, const char *text, size_t len)
+{
+    emit_raw(out, key, "\"", 1);
+    buf_add(out, text, len);
+    buf_add_text(out, "\"");
+}
+
 void emit_digest(struct buf *out, const char *key, const struct digest *digest)
 {
     char text[DIGEST_TEXT_SIZE];
 
-    emit_string(out, key, digest_format(digest, text));
+    emit_plain(out, key, digest_format(digest, text), sizeof text - 1);
 }
 
 void emit_instant(struct buf *out, const char *key, int64_t instant)
 {
     char text[INSTANT_TEXT_SIZE];
 
-    emit_string(out, key, instant_format(instant, text));
+    emit_plain(out, key, instant_format(instant, text), sizeof text - 1);
 }

@@ -5,6 +5,7 @@
 #include "proxy/http/headers.h"
 #include "proxy/transport/pooled/answer.h"
 #include "proxy/transport/pooled/pool.h"
+#include "verifier/base/decimal.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -266,7 +267,7 @@ static void write_head(struct transfer *transfer, const struct fetch_plan *plan,
         add_header(head, field.name, field.value);
     if (fetch_plan_has_body(plan)) {
         buf_add_text(head, "Content-Length: ");
-        buf_add_count(head, plan->body->len);
+        decimal_add(head, (int64_t)plan->body->len);
         buf_add_text(head, "\r\n");
         transfer->unsent[1] = (struct iovec){plan->body->data, plan->body->len};
     }
