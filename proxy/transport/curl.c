@@ -85,6 +85,7 @@ static void drive(curl_socket_t fd, int events)
         char *fetch = NULL;
 
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &fetch);
+        sockets_note_done(message->easy_handle);
         complete((struct fetch *)(void *)fetch, message->data.result);
     }
 }

@@ -12,6 +12,7 @@ struct socket_watch {
     curl_socket_t fd;
     uint32_t events;    /* Those that the loop watches for. */
     bool wanted;        /* By libcurl. */
+    bool idle;          /* It waits in libcurl's pool. */
     bool is_connection; /* Its closing will be reported, unlike that of a resolver's socket. */
 };
 
@@ -45,6 +46,15 @@ static void on_events(struct watch *watch, uint32_t events)
 {
     struct socket_watch *socket = CONTAINER_OF(watch, struct socket_watch, watch);
 
+    /* libcurl would take what an idle connection says for the answer to its next request. It
+     * sees that one has ended only when nothing is left to read. */
+    if (socket->idle) {
+        char ignored[16 * 1024];
+
+        shutdown(socket->fd, SHUT_RDWR);
+        for (int i = 0; i < 16 && recv(socket->fd, ignored, sizeof ignored, MSG_DONTWAIT) > 0;)
+            i++;
+    }
     socket->happened = events;
     step_soon(&socket->step);
 }
@@ -87,6 +97,7 @@ static int on_interest(CURL *easy, curl_socket_t fd, int what, void *context, vo
     if (socket == NULL)
         return 0;
     socket->wanted = what != CURL_POLL_REMOVE && events != 0;
+    socket->idle &= !socket->wanted;
     if (!socket->wanted && !socket->is_connection)
         unwatch(socket);
     else if (socket->wanted && events != socket->events && loop_watch(&socket->watch, fd, events))
@@ -113,7 +124,7 @@ static int on_close(void *context, curl_socket_t fd)
     (void)context;
     if (socket != NULL) {
         unwatch(socket);
-        socket->is_connection = socket->wanted = false;
+        socket->is_connection = socket->wanted = socket->idle = false;
     }
     return close(fd);
 }
@@ -128,6 +139,19 @@ void sockets_adopt(CURL *easy)
 {
     curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_open);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, on_close);
+}
+
+void sockets_note_done(CURL *easy)
+{
+    curl_socket_t fd = CURL_SOCKET_BAD;
+    struct socket_watch *socket;
+
+    curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &fd);
+    if (fd == CURL_SOCKET_BAD || (socket = find(fd)) == NULL || socket->wanted)
+        return;
+    socket->idle = true;
+    if (socket->events != EPOLLIN && loop_watch(&socket->watch, fd, EPOLLIN))
+        socket->events = EPOLLIN;
 }
 
 void sockets_close(void)

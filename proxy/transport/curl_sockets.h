@@ -10,6 +10,8 @@ void sockets_serve(CURLM *multi, void (*ready)(curl_socket_t fd, int events));
 /* For each handle. */
 void sockets_adopt(CURL *easy);
 /* Once the multi handle is gone. */
+/* The transfer has ended, and may have left its connection idle. */
+void sockets_note_done(CURL *easy);
 void sockets_close(void);
 
 #endif
