@@ -36,8 +36,9 @@ struct holding {
 struct binding {
     struct digest key;
     struct holding *holding;
-    int64_t term; /* The holding's, when the id was bound. */
-    int64_t used; /* As stored. 0 for one that the release stored. */
+    int64_t term;        /* The holding's, when the id was bound. */
+    int64_t used;        /* As stored. 0 for one that the release stored. */
+    bool predates_tasks; /* The release stored it, and bound no MCP task. */
     TAILQ_ENTRY(binding) link;
 };
 
@@ -106,6 +107,14 @@ enum ownership bindings_owner(const struct run *run, struct handle handle)
     if (is_freed(binding))
         return OWNED_BY_NO_ONE;
     return belongs_to(binding, agent) ? OWNED_BY_AGENT : OWNED_BY_ANOTHER;
+}
+
+bool bindings_predates_tasks(const struct run *run, struct handle session)
+{
+    const struct digest key = key_of(run, session);
+    const struct binding *binding = find(run, &key);
+
+    return binding != NULL && binding->predates_tasks;
 }
 
 static int holding_order(const void *left, const void *right)
@@ -180,16 +189,18 @@ static void save(struct run *run, const struct binding *binding)
     emit_int(&value, "kind", binding->holding->kind);
     emit_int(&value, "term", binding->term);
     emit_int(&value, "used", binding->used);
+    if (binding->predates_tasks)
+        emit_bool(&value, "predatesTasks", true);
     emit_close(&value, '}');
     queue_put(run_queue(run),
               (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0}, &value);
 }
 
-static void bind_id(struct run *run, struct handle handle, const struct digest *key)
+static void bind_id(struct run *run, struct handle handle, const struct digest *key, bool is_old)
 {
     struct holding *holding =
         open_holding(run, run_agent_name(run, handle.agent), handle.peer, handle.kind);
-    struct binding model = {*key, holding, .used = journal_clock_ms()};
+    struct binding model = {*key, holding, .used = journal_clock_ms(), .predates_tasks = is_old};
 
     if (holding == NULL) {
         queue_break(run_queue(run));
@@ -229,7 +240,7 @@ static void use(struct run *run, struct handle handle, bool binds)
     } else if (own || (binds && (binding == NULL || is_freed(binding)))) {
         if (binding != NULL)
             erase(run, binding);
-        bind_id(run, handle, &key);
+        bind_id(run, handle, &key, own);
     }
 }
 
@@ -305,7 +316,8 @@ static bool read_binding(void *context, const struct fact_key *key, const cJSON 
     const int64_t kind = stored_int(
         value, "kind", stored_flag(value, "session") ? BINDING_SESSION : BINDING_CONTEXT);
     struct binding model = {.term = stored_int(value, "term", 0),
-                            .used = stored_int(value, "used", 0)};
+                            .used = stored_int(value, "used", 0),
+                            .predates_tasks = peer == NULL || stored_flag(value, "predatesTasks")};
     struct loading *loading = context;
 
     if (agent == NULL || kind < 0 || kind > BINDING_TOOL_TASK ||

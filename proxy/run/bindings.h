@@ -27,6 +27,8 @@ enum ownership {
 };
 
 enum ownership bindings_owner(const struct run *run, struct handle handle);
+/* Whether the session was opened under a version of Cordon that gave MCP tasks no owner. */
+bool bindings_predates_tasks(const struct run *run, struct handle session);
 /* Binds the id to the agent, unless it has an owner. Past --max-ids of the kind at that peer, the
  * agent loses the one that it has left unused for longest. */
 void bindings_add(struct run *run, struct handle handle);

@@ -36,7 +36,7 @@ void listing_read(struct listing *listing, enum list list, struct span items)
 }
 
 static bool is_the_agents(const struct relayed *relayed, enum list list, const char *name,
-                          bool in_session, struct buf *scratch)
+                          bool lists_ownerless, struct buf *scratch)
 {
     const struct run *run = relayed->call->run;
     const uint32_t agent = relayed->call->token->agent;
@@ -49,10 +49,10 @@ static bool is_the_agents(const struct relayed *relayed, enum list list, const c
     }
     owner = bindings_owner(
         run, (struct handle){BINDING_TOOL_TASK, relayed_peer_name(relayed), name, agent});
-    return owner == OWNED_BY_AGENT || (owner == OWNED_BY_NO_ONE && in_session);
+    return owner == OWNED_BY_AGENT || (owner == OWNED_BY_NO_ONE && lists_ownerless);
 }
 
-bool listing_look_up(struct listing *listing, const struct relayed *relayed, bool in_session,
+bool listing_look_up(struct listing *listing, const struct relayed *relayed, bool lists_ownerless,
                      struct problem *problem)
 {
     const struct run *run = relayed->call->run;
@@ -75,8 +75,8 @@ bool listing_look_up(struct listing *listing, const struct relayed *relayed, boo
                         flaw->kind == PROBLEM_LIMIT_EXCEEDED ? flaw->detail : flaw->code);
         for (size_t at = 0; at < items->len && problem->kind == PROBLEM_NONE;
              at += 2 + strlen(items->data + at + 1))
-            items->data[at] =
-                (char)!is_the_agents(relayed, list, items->data + at + 1, in_session, &scratch);
+            items->data[at] = (char)!is_the_agents(relayed, list, items->data + at + 1,
+                                                   lists_ownerless, &scratch);
     }
     if (scratch.failed)
         problem_no_memory(problem);

@@ -25,7 +25,7 @@ struct listing {
 
 void listing_read(struct listing *listing, enum list list, struct span items);
 /* On the loop. True if the reply has to be written anew. */
-bool listing_look_up(struct listing *listing, const struct relayed *relayed, bool in_session,
+bool listing_look_up(struct listing *listing, const struct relayed *relayed, bool lists_ownerless,
                      struct problem *problem);
 /* Emits the list that was read, as a member, less its hidden items. */
 void listing_emit(const struct listing *listing, enum list list, struct span items,

@@ -173,8 +173,11 @@ static void begin(struct relayed *relayed, struct proposal *out, struct problem 
     mcp->attests_documents =
         run_header(run)->has_snapshot_root || run_claims(run)[CLAIM_RETRIEVAL_ATTESTED];
     relayed->listens = strcmp(request->method, "GET") == 0;
-    if (session != NULL)
+    if (session != NULL) {
         proposal_add_id(out, ID_USED, BINDING_SESSION, session);
+        mcp->old_session = bindings_predates_tasks(
+            run, (struct handle){BINDING_SESSION, relayed_peer_name(relayed), session, out->agent});
+    }
     if (origin != NULL && !address_trusts(origin))
         problem_set(problem, PROBLEM_FORBIDDEN, "requests from this Origin are not relayed");
     else if (strlen(relayed->path) > 1 || request->query != NULL)
@@ -255,7 +258,7 @@ static void word(const struct relayed *relayed, enum stop stop, const struct pro
 static bool look_up(const struct relayed *relayed, struct problem *problem)
 {
     return listing_look_up(&((struct mcp *)relayed->state)->listing, relayed,
-                           is_in_session(relayed), problem);
+                           mcp_task_use(relayed) == ID_NAMED, problem);
 }
 
 static void clean_up(struct relayed *relayed)

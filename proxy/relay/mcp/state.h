@@ -19,6 +19,7 @@ struct mcp {
     struct buf rebuilt; /* The body in Cordon's words, if it has been rebuilt. */
     bool understood;    /* It is known what kind of answer the client waits for. */
     bool stateless;
+    bool old_session;       /* Its tasks may have been made before Cordon gave tasks an owner. */
     bool isolated;          /* The agent was, when its request came. */
     bool attests_documents; /* The run journals each resource as a retrieval. */
     struct listing listing;

@@ -4,11 +4,12 @@
 
 #include "proxy/relay/mcp/state.h"
 
-/* What the agent's request does with a task. In a session, the server keeps tasks apart too, so
- * one that Cordon has not seen made, as before an upgrade, may pass. */
+/* What the agent's request does with a task. One that has no owner may be any agent's, so it passes
+ * only in a session from before an upgrade, where it may be the agent's own. */
 static inline enum id_use mcp_task_use(const struct relayed *relayed)
 {
-    return is_in_session(relayed) ? ID_NAMED : ID_USED;
+    return is_in_session(relayed) && ((const struct mcp *)relayed->state)->old_session ? ID_NAMED
+                                                                                       : ID_USED;
 }
 
 /* Adds each task that these parameters, or this result, name. */

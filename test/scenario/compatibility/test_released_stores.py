@@ -237,7 +237,9 @@ def test_a_task_a_context_and_a_session_are_still_one_agents(story, coder, files
     for request in get_task, go_on:
         run.send("planner", "coder", request).expect(200)
     run.use_tool("planner", "files", call, headers=SESSION).expect(200)
-    assert (len(coder.received), len(files.received)) == (2, 1)
+    # The release gave MCP tasks no owner, so those of its sessions stay in reach.
+    run.use_tool("planner", "files", rpc("tasks/get", taskId="older"), headers=SESSION).expect(200)
+    assert (len(coder.received), len(files.received)) == (2, 2)
 
 
 def test_a_repeated_request_gets_the_releases_answer(story):

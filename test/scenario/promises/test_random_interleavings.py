@@ -9,7 +9,6 @@ CORDON_SEED=N plays that seed alone.
 """
 
 import os
-import re
 
 import pytest
 from harness.witness import LONG
@@ -19,10 +18,6 @@ pytestmark = pytest.mark.sqlite
 
 STEPS = 3000 if LONG else 600
 SEEDS = range(1, 41 if LONG else 11)
-# A task whose making never reached its agent has no owner, so on a server that lists tasks across
-# sessions another agent can see and use it. A seed that finds this and nothing else is an xfail.
-KNOWN_FAULT = re.compile(r"shared task: .*-of-files, .* never told of it")
-KNOWN_FAULT_SEED = 33
 ONLY = os.environ.get("CORDON_SEED")
 
 PLACES = "body, path, query, header, reply, reply header, event, event id, inbox body, inbox header"
@@ -52,15 +47,13 @@ def play(start_proxy, outcomes):
         if stage.breaches:
             print("\n".join(stage.log))
             breaches = [f"{promise}: {description}" for promise, description in stage.breaches]
-            if all(map(KNOWN_FAULT.fullmatch, breaches)):
-                pytest.xfail(breaches[0])
             again = f"CORDON_SEED={seed}" + " CORDON_LONG=1" * LONG
             pytest.fail("\n".join([f"with {again}:", *breaches]), pytrace=False)
 
     return play_seed
 
 
-@pytest.mark.parametrize("seed", [int(ONLY)] if ONLY else sorted({*SEEDS, KNOWN_FAULT_SEED}))
+@pytest.mark.parametrize("seed", [int(ONLY)] if ONLY else SEEDS)
 def test_the_promises_hold_in_any_order(play, seed):
     play(seed)
 

@@ -53,11 +53,13 @@ def test_no_notification_or_answer_names_another_agents_task(run, files, message
     assert not files.received
 
 
-def test_a_task_that_cordon_did_not_see_made_is_used_only_in_a_session(run, files):
+def test_a_task_that_cordon_did_not_see_made_is_closed_to_all(run, files):
     assert post(run, rpc("tasks/get", taskId="older")).json["error"]["code"] == -32602
     assert post(run, rpc("tasks/get", taskId="theirs"), SESSION).json["error"]["code"] == -32602
+    assert post(run, rpc("tasks/get", taskId="older"), SESSION).json["error"]["code"] == -32602
     assert not files.received
-    assert post(run, rpc("tasks/get", taskId="older"), SESSION).json == response()
+    files.reply = as_json(response(tasks=[{"taskId": "older"}]))
+    assert post(run, rpc("tasks/list"), SESSION).json == response(tasks=[])
 
 
 def test_a_stream_is_resumed_only_in_a_session(run, files):
