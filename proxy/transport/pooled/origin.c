@@ -96,10 +96,11 @@ static void looked_up(struct errand *errand)
 
     set_addresses(origin, origin->found);
     origin->good_until = origin->found != NULL ? loop_now() + KEPT_MS : 0;
-    while ((enquirer = LIST_FIRST(&origin->enquirers)) != NULL) {
+    LIST_FOREACH (enquirer, &origin->enquirers, link) {
         step_soon(enquirer->step);
-        origin_stop_waiting(enquirer);
+        enquirer->step = NULL;
     }
+    LIST_INIT(&origin->enquirers);
     origin_release(origin);
 }
 
