@@ -80,6 +80,13 @@ static bool is_named(const struct call *call, const struct run *run)
            strcmp(call->path.parameters[0], run_row(run)->alias) == 0;
 }
 
+/* The gates mind the disk's reserve on the routes that have them. */
+static bool may_write(struct admission *admission)
+{
+    return admission->call.role != ROLE_AGENT || admission->route->kind != ROUTE_HOT ||
+           pools_disk_has_room(&admission->call.problem);
+}
+
 static void handle_now(struct timer *pause)
 {
     struct admission *admission = CONTAINER_OF(pause, struct admission, pause);
@@ -95,7 +102,7 @@ static void handle_now(struct timer *pause)
                   admission->route->kind == ROUTE_HOT && strcmp(request->method, "GET") == 0);
     else if (call->run != NULL && !is_named(call, call->run))
         call_repeat(call);
-    else if (call->run == NULL || is_not_revoked(admission, call->run))
+    else if (call->run == NULL || (is_not_revoked(admission, call->run) && may_write(admission)))
         admission->route->handle(call);
     else
         call_fail(call);

@@ -2,10 +2,10 @@
 
 #include "proxy/api/admission.h"
 #include "proxy/api/hop.h"
+#include "proxy/api/lookup_queue.h"
 #include "proxy/api/metrics.h"
 #include "proxy/api/stopping.h"
 #include "proxy/run/lease.h"
-#include "proxy/run/pools.h"
 #include "proxy/run/quotas.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/token_lookup.h"
@@ -24,7 +24,7 @@ enum {
 /* Asks the store about a run and a token, when memory cannot answer for both. */
 struct lookup {
     struct admission *admission;
-    struct job job;
+    struct queued_lookup queued;
     struct run_row row;
     struct stored_token token;
     struct run_waiter waiter;
@@ -137,7 +137,7 @@ static void run_loaded(struct run_waiter *waiter, struct run *run, const struct 
 
 static void look_up(struct job *job, struct store *store)
 {
-    struct lookup *lookup = CONTAINER_OF(job, struct lookup, job);
+    struct lookup *lookup = CONTAINER_OF(job, struct lookup, queued.job);
     const struct admission *admission = lookup->admission;
     char name[DIGEST_TEXT_SIZE];
     bool found =
@@ -153,9 +153,12 @@ static void look_up(struct job *job, struct store *store)
 
 static void looked_up(struct job *job)
 {
-    struct lookup *lookup = CONTAINER_OF(job, struct lookup, job);
+    struct lookup *lookup = CONTAINER_OF(job, struct lookup, queued.job);
     struct admission *admission = lookup->admission;
 
+    lookup_queue_done();
+    if (lookup->token.role == ROLE_DEFENCE)
+        token_note_defence(&admission->bearer);
     /* Only the admin learns that a run does not exist. */
     if (job->fault.kind != FAULT_NONE &&
         (job->fault.kind != FAULT_NOT_FOUND || lookup->token.role == ROLE_ADMIN)) {
@@ -182,6 +185,16 @@ static void looked_up(struct job *job)
     free(lookup);
 }
 
+static enum lookup_lane lane_of(const struct admission *admission)
+{
+    if (admission->call.token == &admin || token_seems_defence(&admission->bearer))
+        return LANE_KNOWN;
+    return (admission->route->roles & ROLE_BIT(ROLE_DEFENCE)) != 0 &&
+                   strcmp(admission->call.request->method, "GET") != 0
+               ? LANE_WRITES
+               : LANE_OTHERS;
+}
+
 static void start_lookup(struct admission *admission)
 {
     struct lookup *lookup = calloc(1, sizeof *lookup);
@@ -192,10 +205,10 @@ static void start_lookup(struct admission *admission)
         return;
     }
     lookup->admission = admission;
-    lookup->job = (struct job){.work = look_up, .done = looked_up};
+    lookup->queued.job = (struct job){.work = look_up, .done = looked_up};
     lookup->token.role = admission->call.token == &admin ? ROLE_ADMIN : ROLE_NONE;
     lookup->waiter.done = run_loaded;
-    pools_submit(POOL_QUICK, &lookup->job);
+    lookup_queue_add(&lookup->queued, lane_of(admission));
 }
 
 static void locate(struct admission *admission)

@@ -35,7 +35,8 @@ static struct account *open_member(struct account *parent, enum account_kind kin
         return account_hold(account);
     if ((account = malloc(sizeof *account)) == NULL)
         return NULL;
-    *account = (struct account){kind, strdup(name), kind == ACCOUNT_REVOKED, .holders = 1};
+    *account = (struct account){kind, strdup(name),
+                                kind == ACCOUNT_REVOKED || kind == ACCOUNT_STRANGERS, .holders = 1};
     if (account->name == NULL || tree_add(&parent->tree, account, compare) == NULL) {
         free((char *)account->name);
         free(account);
@@ -109,9 +110,9 @@ static struct account *busiest_member(const struct account *parent)
     struct account *member, *busiest = NULL;
 
     LIST_FOREACH (member, &parent->members, link) {
-        if (member->open > 0 && member->confined)
+        if (member->seated > 0 && member->confined)
             return member;
-        if (member->open > (busiest != NULL ? busiest->open : 0))
+        if (member->seated > (busiest != NULL ? busiest->seated : 0))
             busiest = member;
     }
     return busiest;

@@ -20,13 +20,14 @@ enum {
 };
 
 enum account_kind {
-    ACCOUNT_TEAM,     /* The sum of a run's accounts. */
-    ACCOUNT_AGENT,    /* What an agent does with its valid tokens. */
-    ACCOUNT_REVOKED,  /* What is done with all its other tokens. It is always confined. */
-    ACCOUNT_REPLIER,  /* The unfinished replies of an agent's upstream. */
-    ACCOUNT_TOOL,     /* The unfinished replies of a tool server. */
-    ACCOUNT_ONLOOKER, /* A run's auditors, or all who have no token. */
-    ACCOUNT_DEFENCE,  /* The defence and the admin, who are refused nothing. */
+    ACCOUNT_TEAM,    /* The sum of a run's accounts. */
+    ACCOUNT_AGENT,   /* What an agent does with its valid tokens. */
+    ACCOUNT_REVOKED, /* What is done with all its other tokens. It is always confined. */
+    ACCOUNT_REPLIER, /* The unfinished replies of an agent's upstream. */
+    ACCOUNT_TOOL,    /* The unfinished replies of a tool server. */
+    ACCOUNT_AUDITORS,
+    ACCOUNT_STRANGERS, /* All who have no token. It is always confined. */
+    ACCOUNT_DEFENCE,   /* The defence and the admin, who are refused nothing. */
 };
 
 /* An account exists for as long as it is held or has a charge. */
@@ -35,7 +36,8 @@ struct account {
     const char *name;
     bool confined; /* Its agent is isolated or revoked, and may hold about one body. */
     size_t bytes;
-    size_t open; /* How many `requests` there are, or for a team how many its members have. */
+    size_t open;   /* How many `requests` there are. */
+    size_t seated; /* How many of them, or of a team's, hold a connection that could be taken. */
     LIST_HEAD(, request) requests;
     struct account *parent;
     LIST_HEAD(, account) members;
@@ -63,7 +65,7 @@ struct account *account_find_team(const char *team);
 struct account *account_of_defence(void);
 /* Gives a team's accounts to the team's new name. */
 void account_rename_team(const char *from, const char *to);
-/* The account with the most open requests in the team that has the most, or NULL if none has any.
+/* The account with the most seated requests in the team that has the most, or NULL if none has any.
  * A confined account comes before its team's others. */
 struct account *account_busiest(void);
 

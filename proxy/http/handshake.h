@@ -10,16 +10,20 @@
 struct handshake {
     struct MHD_Connection *connection;
     int fd;
-    bool asleep;
+    struct handshakes *list;
     struct watch watch;
     struct timer deadline;
-    LIST_ENTRY(handshake) link;
+    TAILQ_ENTRY(handshake) link;
 };
 
 /* Only this module may watch the socket until the end. */
 void handshake_begin(struct handshake *handshake, struct MHD_Connection *connection, int fd);
 /* False if none was under way. */
 bool handshake_end(struct handshake *handshake);
+/* Whether any has something to read, and waits for its turn. */
+bool handshakes_are_due(void);
+/* Before each run of the library: lets a few of those go on. */
+void handshakes_continue(void);
 /* After each run of the library. */
 void handshakes_rest(void);
 /* Before the library stops. */

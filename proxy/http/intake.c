@@ -97,6 +97,7 @@ static enum MHD_Result after_admission(struct request *request)
         server_suspend(request);
         return MHD_YES;
     }
+    server_admitted(request);
     if (!request->finished && declared != SIZE_MAX && !make_room(request, declared, &problem))
         refuse_body(request, &problem);
     if (request->finished &&

@@ -9,7 +9,10 @@
 void server_suspend(struct request *request);
 /* Has the library look at a suspended request again. */
 void server_resume(struct request *request);
-void server_resume_connection(struct MHD_Connection *connection);
+void server_resume_connection(struct MHD_Connection *connection, bool urgent);
+/* The owner has accepted or refused the request's head. */
+void server_admitted(struct request *request);
+void request_set_seated(struct request *request, bool seated);
 /* Closes the request's connection, if it has one, and throws away what the client has not read. */
 void server_drop(struct request *request);
 /* The owner is done. Frees the request if the library is too. */

@@ -5,20 +5,28 @@
 
 #include <errno.h>
 #include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
-    ACCEPTS_A_TURN = 64,
     REST_MS = 50,
+    FULL_REST_MS = 2,
+    CROWDED_MS = 5000,
+    /* The kernel takes no more of an answer than this beyond what it can send. That bounds the time
+     * of one write, and the memory that an unread answer holds outside any account. */
+    UNSENT_BYTES = 128 * 1024,
 };
 
 static struct {
     int fd;
     struct watch watch;
     struct timer rest;
+    struct timer crowded;
+    int accepts_a_turn;
     bool (*has_room)(void);
     listener_take *take;
 } listener;
@@ -87,13 +95,15 @@ static void end_rest(struct timer *timer)
  * until one leaves. Here newcomers wait in the backlog while the listener rests. */
 static void accept_clients(struct watch *watch, uint32_t events)
 {
+    bool has_room;
+
     (void)events;
-    for (int count = 0; listener.has_room(); count++) {
+    for (int count = 0; (has_room = listener.has_room()); count++) {
         struct sockaddr_storage address;
         socklen_t len = sizeof address;
         int fd;
 
-        if (count == ACCEPTS_A_TURN)
+        if (count == listener.accepts_a_turn || (count > 0 && !loop_has_time()))
             return;
         fd = accept4(listener.fd, (struct sockaddr *)&address, &len, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0)
@@ -104,12 +114,33 @@ static void accept_clients(struct watch *watch, uint32_t events)
             break;
     }
     loop_unwatch(watch, listener.fd);
-    timer_start(&listener.rest, REST_MS);
+    timer_start(&listener.rest, has_room ? REST_MS : FULL_REST_MS);
 }
 
-bool listener_start(int fd, bool (*has_room)(void), listener_take *take)
+static void defer_accepts(int seconds)
 {
+    setsockopt(listener.fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
+}
+
+static void end_crowding(struct timer *timer)
+{
+    (void)timer;
+    defer_accepts(0);
+}
+
+void listener_note_crowding(void)
+{
+    if (!listener.crowded.running)
+        defer_accepts(1);
+    timer_start(&listener.crowded, CROWDED_MS);
+}
+
+bool listener_start(int fd, int accepts_a_turn, bool (*has_room)(void), listener_take *take)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES}, sizeof(int));
     listener.fd = fd;
+    listener.accepts_a_turn = accepts_a_turn;
+    listener.crowded.fire = end_crowding;
     listener.watch.ready = accept_clients;
     listener.rest.fire = end_rest;
     listener.has_room = has_room;
@@ -120,6 +151,7 @@ bool listener_start(int fd, bool (*has_room)(void), listener_take *take)
 void listener_stop(void)
 {
     timer_stop(&listener.rest);
+    timer_stop(&listener.crowded);
     loop_unwatch(&listener.watch, listener.fd);
     close(listener.fd);
 }

@@ -13,7 +13,10 @@ MUST_USE int listener_open(const char *address, struct buf *bound, struct fault 
 typedef void listener_take(int fd, const struct sockaddr *address, socklen_t len);
 
 /* Hands each new connection to `take`, while `has_room` and the system allow. */
-bool listener_start(int fd, bool (*has_room)(void), listener_take *take);
+bool listener_start(int fd, int accepts_a_turn, bool (*has_room)(void), listener_take *take);
+/* Says that a connection had to give way. For a while after that, a newcomer is taken only once it
+ * has sent something, so that it is not pushed out in turn before it could show its token. */
+void listener_note_crowding(void);
 void listener_stop(void);
 
 #endif

@@ -127,20 +127,32 @@ void request_accept(struct request *request, request_step *handle)
         server_resume(request);
 }
 
+void request_set_seated(struct request *request, bool seated)
+{
+    struct account *account = request->account;
+
+    if (account != NULL && seated != request->seated) {
+        account->seated += seated ? 1 : SIZE_MAX;
+        account->parent->seated += seated ? 1 : SIZE_MAX;
+    }
+    request->seated = seated;
+}
+
 void request_charge(struct request *request, struct account *account)
 {
     struct account *old = request->account;
+    const bool seated = request->seated;
 
+    request_set_seated(request, false);
     if (old != NULL) {
         LIST_REMOVE(request, account_link);
         old->open--;
-        old->parent->open--;
     }
     if ((request->account = account_hold(account)) != NULL) {
         LIST_INSERT_HEAD(&account->requests, request, account_link);
         account->open++;
-        account->parent->open++;
     }
+    request_set_seated(request, seated);
     buffered_hold(&request->body_charge, account, request->body_charge.bytes);
     buffered_hold(&request->answer_charge, account, request->answer_charge.bytes);
     account_release(old);

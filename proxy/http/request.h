@@ -64,6 +64,8 @@ struct request {
         size_t unsent; /* How many of them a stream has yet to send. */
         LIST_ENTRY(request) link;
     } clock;
+    bool seated;  /* It counts in its account's `seated`. */
+    bool dropped; /* The proxy has closed its connection. */
     bool suspended;
     bool client_gone;
     bool finished;

@@ -10,10 +10,10 @@
 #include "proxy/http/internal.h"
 #include "proxy/http/linger.h"
 #include "proxy/http/listener.h"
+#include "proxy/http/seats.h"
 #include "proxy/http/traffic.h"
 #include "proxy/http/waiting.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +23,10 @@ enum {
     /* It bounds a request's head. The library clears all of it for each request. */
     CONNECTION_BYTES = 16 * 1024,
     LAST_WRITE_MS = 500,
+    ACCEPTS_A_TURN = 64,
+    /* A TLS handshake costs a signature, and its client needs some round trips to show a token. */
+    SECURE_ACCEPTS_A_TURN = 1,
+    SECURE_GRACE_MS = 250,
 };
 
 struct client {
@@ -30,16 +34,16 @@ struct client {
     struct watch watch;
     struct handshake handshake;
     struct waiting waiting;
+    struct seat seat;
     bool gone;
     struct request *request;
 };
 
 static struct {
-    struct MHD_Daemon *daemon;
-    struct watch watch;
+    const struct server_identity *identity;
+    bool started;
     request_step *admit;
     bool secure;
-    bool due;
     bool stopping;
     int64_t stop_at;
     LIST_HEAD(, request) requests;
@@ -51,10 +55,15 @@ void server_suspend(struct request *request)
     MHD_suspend_connection(request->connection);
 }
 
-void server_resume_connection(struct MHD_Connection *connection)
+static struct client *client_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+void server_resume_connection(struct MHD_Connection *connection, bool urgent)
 {
     MHD_resume_connection(connection);
-    server.due = true;
+    shard_wake(client_of(connection)->seat.shard, urgent);
 }
 
 void server_resume(struct request *request)
@@ -62,7 +71,7 @@ void server_resume(struct request *request)
     if (!request->suspended)
         return;
     request->suspended = false;
-    server_resume_connection(request->connection);
+    server_resume_connection(request->connection, request->account == account_of_defence());
 }
 
 static void free_request(struct request *request)
@@ -113,7 +122,7 @@ void server_consider_interrupt(struct request *request)
     if (request->interrupt == NULL)
         return;
     if (request->client_gone)
-        delay = DEPARTURE_MS;
+        delay = request->dropped ? 0 : DEPARTURE_MS;
     else if (server.stopping)
         delay = server.stop_at > loop_now() ? server.stop_at - loop_now() : 0;
     else
@@ -121,22 +130,62 @@ void server_consider_interrupt(struct request *request)
     timer_start(&request->interruption, request->patient ? delay : 0);
 }
 
-static struct client *client_of(struct MHD_Connection *connection)
+static void evict(struct client *client)
 {
-    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    struct request *request = client->request;
+
+    seat_evict(&client->seat);
+    if (request != NULL) {
+        request_set_seated(request, false);
+        request->dropped = request->client_gone = true;
+        request->unread = false;
+        if (request->phase == REQUEST_ANSWERED)
+            setsockopt(client->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+                       sizeof(struct linger));
+        server_consider_interrupt(request);
+    }
+    shutdown(client->fd, SHUT_RDWR);
 }
 
 void server_drop(struct request *request)
 {
-    int fd;
+    if (request->connection != NULL)
+        evict(client_of(request->connection));
+}
 
-    if (request->connection == NULL)
+/* NULL if no one can give way yet. */
+static struct client *least_deserving(void)
+{
+    struct account *account;
+    struct seat *seat = seats_choose(&account);
+    const struct request *request;
+
+    if (seat != NULL || account == NULL)
+        return seat != NULL ? CONTAINER_OF(seat, struct client, seat) : NULL;
+    LIST_FOREACH (request, &account->requests, account_link) {
+        if (request->seated)
+            return client_of(request->connection);
+    }
+    return NULL;
+}
+
+static void make_room(size_t more)
+{
+    struct client *client;
+
+    if (seats_have_room(more) || (client = least_deserving()) == NULL)
         return;
-    fd = client_of(request->connection)->fd;
-    request->unread = false;
-    if (request->phase == REQUEST_ANSWERED)
-        setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-    shutdown(fd, SHUT_RDWR);
+    evict(client);
+    listener_note_crowding();
+}
+
+void server_admitted(struct request *request)
+{
+    struct seat *seat = &client_of(request->connection)->seat;
+
+    seat_admitted(seat, request->account);
+    request_set_seated(request, seat->kind == SEAT_BUSY);
+    make_room(0);
 }
 
 static void client_left(struct watch *watch, uint32_t events)
@@ -166,6 +215,8 @@ static void end_request(struct client *client)
     if (request->unread && !client->gone)
         linger_on(client->fd);
     deadline_stop(request);
+    request_set_seated(request, false);
+    seat_answered(&client->seat);
     client->request = NULL;
     request->connection = NULL;
     request->client_gone = true;
@@ -193,12 +244,12 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 {
     struct client *client = *state;
 
-    (void)context;
     if (code == MHD_CONNECTION_NOTIFY_STARTED && (client = calloc(1, sizeof *client)) != NULL) {
         client->fd =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         client->watch.ready = client_left;
         *state = client;
+        seat_take(&client->seat, context);
         waiting_for_head(&client->waiting, client->fd);
         if (server.secure)
             handshake_begin(&client->handshake, connection, client->fd);
@@ -211,6 +262,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     if (!handshake_end(&client->handshake))
         loop_unwatch(&client->watch, client->fd);
     waiting_end(&client->waiting);
+    seat_leave(&client->seat);
     free(client);
     *state = NULL;
 }
@@ -254,38 +306,37 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (request == NULL)
         return MHD_NO;
     if (request->phase == REQUEST_NEW) {
-        waiting_got_head(&client_of(connection)->waiting);
+        struct client *client = client_of(connection);
+
+        if (client->seat.kind == SEAT_EVICTED)
+            return MHD_NO;
+        waiting_got_head(&client->waiting);
+        seat_got_head(&client->seat);
         intake_begin(request, method, server.admit);
     }
     return intake_continue(request, upload, upload_len);
 }
 
-static void on_activity(struct watch *watch, uint32_t events)
-{
-    (void)watch;
-    (void)events;
-    server.due = true;
-}
-
 size_t server_connections(void)
 {
-    return MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+    return seats_taken();
 }
 
 static bool takes_clients(void)
 {
-    return server_connections() < limits.connections;
+    return seats_have_room(1) || least_deserving() != NULL;
 }
 
 static void take_client(int fd, const struct sockaddr *address, socklen_t len)
 {
-    MHD_add_connection(server.daemon, fd, address, len);
-    server.due = true;
+    make_room(1);
+    shards_add(fd, address, len);
 }
 
-bool server_start(int listener, const struct server_identity *identity, request_step *admit_request)
+static struct MHD_Daemon *start_daemon(struct shard *shard)
 {
-    bool secure = identity->chain.len > 0;
+    const struct server_identity *identity = server.identity;
+    const bool secure = server.secure;
     struct MHD_OptionItem tls[] = {
         {secure ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity->chain.data},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, identity->key.data},
@@ -293,49 +344,47 @@ bool server_start(int listener, const struct server_identity *identity, request_
         {MHD_OPTION_END, 0, NULL},
     };
 
-    traffic_open();
-    server.secure = secure;
-    server.admit = admit_request;
-    server.watch.ready = on_activity;
     /* clang-format off */
-    server.daemon = MHD_start_daemon(
+    return MHD_start_daemon(
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
             (secure ? MHD_USE_TLS : 0U),
         0, NULL, NULL, on_request, NULL,
         MHD_OPTION_ARRAY, tls,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)limits.connections,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)SHARD_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)limits.client_timeout_seconds,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_URI_LOG_CALLBACK, on_target, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, NULL,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, shard,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_END);
     /* clang-format on */
-    server.due = true;
-    return server.daemon != NULL && listener_start(listener, takes_clients, take_client) &&
-           loop_watch(&server.watch,
-                      MHD_get_daemon_info(server.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-                      EPOLLIN);
+}
+
+bool server_start(int listener, const struct server_identity *identity, request_step *admit_request)
+{
+    traffic_open();
+    server.identity = identity;
+    server.secure = identity->chain.len > 0;
+    server.admit = admit_request;
+    seats_open(server.secure ? SECURE_GRACE_MS : 0);
+    server.started = shards_open(start_daemon);
+    return server.started &&
+           listener_start(listener, server.secure ? SECURE_ACCEPTS_A_TURN : ACCEPTS_A_TURN,
+                          takes_clients, take_client);
 }
 
 int server_timeout_ms(void)
 {
-    MHD_UNSIGNED_LONG_LONG timeout;
-
-    if (server.due)
-        return 0;
-    if (MHD_get_timeout(server.daemon, &timeout) != MHD_YES)
-        return -1;
-    return timeout < INT_MAX ? (int)timeout : INT_MAX;
+    return shards_are_due() || handshakes_are_due() ? 0 : -1;
 }
 
 void server_run(void)
 {
     if (server_timeout_ms() != 0)
         return;
-    server.due = false;
-    MHD_run(server.daemon);
+    handshakes_continue();
+    shards_run();
     handshakes_rest();
 }
 
@@ -371,15 +420,15 @@ bool server_is_done(void)
         if (owned || request->connection == NULL || (!overdue && request->phase != REQUEST_NEW))
             return false;
     }
-    return !server.due;
+    return !shards_are_due();
 }
 
 void server_close(void)
 {
     handshakes_wake();
-    if (server.daemon != NULL) {
+    if (server.started) {
         listener_stop();
-        MHD_stop_daemon(server.daemon);
+        shards_close();
     }
     linger_close_all();
     disposal_finish();

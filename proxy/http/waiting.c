@@ -18,9 +18,11 @@ static void cut_overdue(struct timer *timer)
     while ((first = TAILQ_FIRST(&queue)) != NULL && first->head_due <= loop_now()) {
         shutdown(first->fd, SHUT_RDWR);
         waiting_got_head(first);
+        if (!loop_has_time())
+            break;
     }
-    if (first != NULL)
-        timer_start(timer, first->head_due - loop_now());
+    if ((first = TAILQ_FIRST(&queue)) != NULL)
+        timer_start(timer, first->head_due > loop_now() ? first->head_due - loop_now() : 0);
 }
 
 void waiting_for_head(struct waiting *waiting, int fd)

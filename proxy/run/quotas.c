@@ -9,18 +9,14 @@
 
 struct account *quotas_open_for_strangers(void)
 {
-    struct account *account = account_open(STRANGERS_TEAM, ACCOUNT_ONLOOKER, "");
-
-    if (account != NULL)
-        account->confined = true;
-    return account;
+    return account_open(STRANGERS_TEAM, ACCOUNT_STRANGERS, "");
 }
 
 static struct account *open_for_role(const struct run_row *row, int role)
 {
     if (role == ROLE_NONE)
         return quotas_open_for_strangers();
-    return role == ROLE_AUDITOR ? account_open(quotas_team(row), ACCOUNT_ONLOOKER, "")
+    return role == ROLE_AUDITOR ? account_open(quotas_team(row), ACCOUNT_AUDITORS, "")
                                 : account_of_defence();
 }
 

@@ -8,11 +8,13 @@
 #include "proxy/run/quotas.h"
 #include "proxy/run/roster.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    LONG_AGO = 1 /* A time of revocation that no change of the clock can undo. */
+    HINTS = 1 << 16,
+    LONG_AGO = 1, /* A time of revocation that no change of the clock can undo. */
 };
 
 /* A revoked token belongs to the team, so that no later run has to store it. */
@@ -43,6 +45,26 @@ char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem)
     if (!text_random(text, TOKEN_TEXT_SIZE / 2))
         problem_no_memory(problem);
     return text;
+}
+
+static _Atomic uint64_t defence_hints[HINTS];
+
+static uint64_t hint_of(const struct digest *digest)
+{
+    uint64_t hint;
+
+    memcpy(&hint, digest, sizeof hint);
+    return hint;
+}
+
+void token_note_defence(const struct digest *digest)
+{
+    defence_hints[hint_of(digest) % HINTS] = hint_of(digest);
+}
+
+bool token_seems_defence(const struct digest *digest)
+{
+    return defence_hints[hint_of(digest) % HINTS] == hint_of(digest);
 }
 
 bool token_is_valid(const struct token *token, struct problem *problem)
@@ -118,6 +140,8 @@ const struct token *tokens_add(struct run *run, const struct token *token, struc
     struct token *copy = malloc(sizeof *copy);
     const struct token *found = NULL;
 
+    if (token->role == ROLE_DEFENCE)
+        token_note_defence(&token->digest);
     if (copy != NULL) {
         *copy = *token;
         found = tree_add(&run->tokens->tree, copy, digest_compare);

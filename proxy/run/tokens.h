@@ -37,6 +37,11 @@ struct digest token_digest(const char *text);
 /* Writes a new random token, and returns `text`. */
 char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem);
 
+/* A hint of which tokens are a defence's, that outlasts their runs' stay in memory. It may forget,
+ * and decides only who waits. Any thread may use it. */
+void token_note_defence(const struct digest *digest);
+bool token_seems_defence(const struct digest *digest);
+
 /* False, with the problem that its role gets, once the token is revoked. */
 MUST_USE bool token_is_valid(const struct token *token, struct problem *problem);
 

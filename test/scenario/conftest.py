@@ -9,6 +9,7 @@ CORDON_TEST_TRANSPORT=libcurl gives every proxy that --transport.
 import contextlib
 import itertools
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -184,3 +185,14 @@ def team(proxy, coder, planner):
 def run(team):
     """The team in an enforced run with a complete graph."""
     return team()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    command = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
+    if subprocess.run(command, capture_output=True, check=False).returncode != 0:
+        pytest.skip("this user may not mount a tmpfs")
+    yield disk
+    subprocess.run(["umount", disk], check=True)

@@ -6,7 +6,6 @@ import itertools
 import os
 import random
 import signal
-import subprocess
 import time
 
 import pytest
@@ -124,17 +123,6 @@ def test_a_disk_that_lies_about_syncs_is_noticed_by_these_tests(proxy, coder):
     revive(proxy)
     with pytest.raises(AssertionError, match="an entry was lost"):
         audit_all(proxy, [witness])
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    command = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
-    if subprocess.run(command, capture_output=True, check=False).returncode != 0:
-        pytest.skip("this user may not mount a tmpfs")
-    yield disk
-    subprocess.run(["umount", disk], check=True)
 
 
 def test_a_real_disk_fills_and_is_cleared(small_disk, coder):
