@@ -131,6 +131,7 @@ void admit(struct admission *admission, int role, struct account *account)
     if (account == NULL)
         problem_no_memory(&call->problem);
     admitted = account != NULL && (route->roles == 0 || admission_permits(admission, role)) &&
+               !stopping_refuses(call, route, role) &&
                (route->kind == ROUTE_RELAYED ||
                 request_knows_parameters(call->request, route->query, &call->problem)) &&
                (role != ROLE_AGENT || call->token == NULL || within_agent_limits(call, account));
