@@ -1284,6 +1284,22 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/flow:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: List the calls that broke the flow rule, under `observe` or `refuse`
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/afterRecord", $ref: "#/components/parameters/recordLimit"]
+      responses:
+        "200":
+          description: For each call its `seq`, `agent`, `tool`, `cause`, `destinations` and `path`, and whether it `passed`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RecordPage"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/holds:
     parameters: [$ref: "#/components/parameters/runId"]
     get:
@@ -1562,6 +1578,16 @@ components:
             timeoutMs: {type: integer, minimum: 1, default: 30000}
             onFailure: {$ref: "#/components/schemas/OnFailure"}
           additionalProperties: false
+        flow:
+          description: The flow rule. The keys of `results`, `vouches` and `sinks` are patterns of tool names.
+          type: object
+          properties:
+            results: {type: object, maxProperties: 1024, additionalProperties: {enum: [untrusted, trusted, neutral]}}
+            vouches: {type: object, maxProperties: 1024, additionalProperties: {type: array, maxItems: 32, items: {type: string}}}
+            sinks: {type: object, maxProperties: 1024, additionalProperties: {type: array, maxItems: 32, items: {type: string}}}
+            allow: {type: array, maxItems: 1024, items: {type: string, minLength: 1}}
+            onViolation: {enum: [hold, refuse, observe], default: hold}
+          additionalProperties: false
         watchdog:
           description: An outage begins when no heartbeat has come for `seconds`.
           type: object
@@ -1810,11 +1836,11 @@ components:
       required: [id, kind, status, since, agent, subject]
       properties:
         id: {type: integer, minimum: 1}
-        kind: {enum: [scope, swarm, approval, checkpoint]}
+        kind: {enum: [scope, swarm, approval, checkpoint, flow]}
         status: {enum: [pending, approved, rejected, lapsed]}
         since: {type: string, format: date-time}
         agent: {$ref: "#/components/schemas/Agent"}
-        subject: {type: object, description: "The action, or the swarm's binding event."}
+        subject: {type: object, description: "The action, the swarm's binding event, or the `tool`, `cause`, `destinations` and `path` of a call that breaks the flow rule."}
       additionalProperties: false
 
     Holds:
@@ -1926,6 +1952,26 @@ components:
             additionalProperties: false
         revoked: {$ref: "#/components/schemas/Agents", description: Agents whose token was revoked and not replaced.}
         intents: {$ref: "#/components/schemas/Agents", description: Agents that have an intent contract.}
+        exposed:
+          description: With `flow`, until a rollover. Each exposed agent or store, the entry that exposed it, and the tool or sender.
+          type: array
+          items:
+            type: object
+            required: [agent, runId, seq, via]
+            properties:
+              agent: {$ref: "#/components/schemas/Agent"}
+              runId: {type: string}
+              seq: {$ref: "record.schema.json#/$defs/count"}
+              via: {type: string}
+            additionalProperties: false
+        vouching:
+          description: With `flow`, until a rollover. The size of the texts that vouch, and how full the table of tainted values is.
+          type: object
+          required: [bytes, taintFullness]
+          properties:
+            bytes: {$ref: "record.schema.json#/$defs/count"}
+            taintFullness: {type: number, minimum: 0, maximum: 1}
+          additionalProperties: false
         outages: {$ref: "#/components/schemas/Outages"}
         snapshotRoot: {$ref: "record.schema.json#/$defs/digest"}
         componentProfileDigest: {$ref: "record.schema.json#/$defs/digest"}

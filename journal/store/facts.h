@@ -83,6 +83,14 @@
 #define FACT_ASSURANCE "assurance"
 /* Named by that decision's id, and numbered by its place there: what was chosen of a safeguard. */
 #define FACT_SAFEGUARD "safeguard"
+/* Named by an exposed agent or store: {"id", "path"}. */
+#define FACT_EXPOSURE "exposure"
+/* Both are numbered in order, and sealed under the content key: a text that vouches for
+ * destinations, and a page of the log that proxy/flow/taint.c keeps. */
+#define FACT_VOUCHING_TEXT "vouching-text"
+#define FACT_TAINT "taint"
+/* Numbered by the seq of a tool call that broke the flow rule: what GET R/flow lists of it. */
+#define FACT_VIOLATION "violation"
 /* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
 #define FACT_SNAPSHOT "snapshot"
 /* What a replay up to one entry would give, and the pages of its lists, which are named by list and
@@ -97,6 +105,8 @@
 #define FACT_OLD_TOKEN "old-token"
 /* A fact of SHARED_RUN in a shared store: the private key that signs exports, as PEM. */
 #define FACT_SIGNING_KEY "signing-key"
+/* A fact of SHARED_RUN in a shared store: the secret of proxy/base/content_key.h. */
+#define FACT_CONTENT_KEY "content-key"
 /* A fact of SHARED_RUN that is only written, to learn whether the store takes commits again. */
 #define FACT_PROBE "probe"
 

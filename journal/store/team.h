@@ -25,7 +25,8 @@
 /* Each kind stands between spaces. */
 #define TEAM_KINDS                                                                                 \
     " " FACT_TEAMMATE " " FACT_OLD_TOKEN " " FACT_BINDING " " FACT_MARK " " FACT_SWARM_SEEN        \
-    " " FACT_HOLD " " FACT_INBOX_MESSAGE " " FACT_INBOX_BODY " "
+    " " FACT_HOLD " " FACT_INBOX_MESSAGE " " FACT_INBOX_BODY " " FACT_EXPOSURE                     \
+    " " FACT_VOUCHING_TEXT " " FACT_TAINT " "
 
 /* Accepts NULL. */
 static inline bool team_has_kind(const char *kind)

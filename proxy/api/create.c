@@ -22,7 +22,7 @@ enum {
 
 static const char *const *const members =
     WORDS("runId", "alias", "enforcement", "agents", "edges", "claims", "restoration", "tools",
-          "snapshot", "componentProfile", "inspector", "watchdog", "intent");
+          "snapshot", "componentProfile", "inspector", "watchdog", "intent", "principal", "flow");
 
 struct creation {
     struct call *call;

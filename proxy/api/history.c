@@ -250,3 +250,8 @@ void list_swarms(struct call *call)
 {
     list_records(call, FACT_SWARM, "");
 }
+
+void list_violations(struct call *call)
+{
+    list_records(call, FACT_VIOLATION, "");
+}

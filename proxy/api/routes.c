@@ -43,6 +43,7 @@ static const struct route routes[] = {
     {"GET", R "/report.html", READERS, send_evidence, RECEIPT_QUERY, ROUTE_COLD},
     {"GET", R "/flight-recorder", READERS, list_flight_records, WORDS("after", "limit"), ROUTE_HOT},
     {"GET", R "/swarms", READERS, list_swarms, WORDS("after", "limit"), ROUTE_HOT},
+    {"GET", R "/flow", READERS, list_violations, WORDS("after", "limit"), ROUTE_HOT},
     {"GET", R "/holds", DEFENCE, list_holds, NULL, ROUTE_HOT},
     {"POST", R "/holds/?", DEFENCE, resolve_hold, NULL, ROUTE_HOT},
     {"POST", R "/assurances", DEFENCE | AGENT, post_assurance, NULL, ROUTE_HOT},

@@ -2,6 +2,9 @@
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/defence/watchdog.h"
+#include "proxy/flow/exposure.h"
+#include "proxy/flow/taint.h"
+#include "proxy/flow/vouches.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/isolation.h"
@@ -65,6 +68,14 @@ void show_run(struct call *call)
     emit_agents(out, "pinned", run, is_pinned);
     emit_agents(out, "revoked", run, tokens_agent_is_revoked);
     emit_agents(out, "intents", run, has_intent);
+    /* Exposure belongs to the team, so it has passed to any successor. */
+    if (flow_rules_of(run) != NULL && !run_is_superseded(run)) {
+        exposures_emit(out, "exposed", run);
+        emit_open(out, "vouching", '{');
+        emit_int(out, "bytes", (int64_t)vouches_bytes(run));
+        emit_figure(out, "taintFullness", taint_fullness(run));
+        emit_close(out, '}');
+    }
     outages_emit(out, "outages", run);
     if (run_header(run)->has_snapshot_root)
         emit_digest(out, "snapshotRoot", &run_header(run)->snapshot_root);

@@ -16,6 +16,7 @@ struct limits limits = {
     .unrecorded_burst = 256 * KIB,
     .unrecorded_rate = 4 * KIB,
     .free_disk_bytes = 64 * MIB,
+    .vouch_bytes = 8 * MIB,
     .connections = 16384,
     .ids = 10000,
     .idle_run_seconds = 60,

@@ -18,6 +18,7 @@ struct limits {
     size_t waiting_bytes;
     size_t waiting_messages;
     size_t ids;
+    size_t vouch_bytes;
     size_t buffered_bytes;
     size_t denied_burst;
     size_t denied_rate;

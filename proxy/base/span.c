@@ -40,15 +40,20 @@ static struct span value_at(const char *start)
     return (struct span){start, (size_t)(at - start)};
 }
 
-struct span span_parse(const struct buf *text, struct problem *problem)
+struct span span_parse_any(const struct buf *text, struct problem *problem)
 {
-    const char *at;
-
     if (!input_vet(text, true, problem))
         return (struct span){0};
-    at = scan_skip_space(text->data + utf8_mark_len(text->data, text->len), text->data + text->len);
-    if (*at == '{') /* The text is sound, so its last brace is the one that closes this. */
-        return (struct span){at, (size_t)((char *)memrchr(text->data, '}', text->len) + 1 - at)};
+    return value_at(
+        scan_skip_space(text->data + utf8_mark_len(text->data, text->len), text->data + text->len));
+}
+
+struct span span_parse(const struct buf *text, struct problem *problem)
+{
+    const struct span value = span_parse_any(text, problem);
+
+    if (span_is(value, '{'))
+        return value;
     problem_set(problem, PROBLEM_INVALID_REQUEST, "the body must be one JSON object, and no batch");
     return (struct span){0};
 }
@@ -75,6 +80,42 @@ bool span_next(struct span parent, struct member *cursor)
     }
     cursor->value = value_at(at);
     return true;
+}
+
+bool span_next_leaf(struct span whole, struct span *cursor)
+{
+    const char *at = cursor->at != NULL ? cursor->at + cursor->len : whole.at;
+
+    if (at == NULL || (at += strspn(at, "{}[],: \t\r\n")) >= whole.at + whole.len)
+        return false;
+    *cursor = value_at(at);
+    return true;
+}
+
+static const char *after_space(const char *at)
+{
+    return at + strspn(at, " \t\r\n");
+}
+
+bool span_is_key(struct span leaf)
+{
+    return *after_space(leaf.at + leaf.len) == ':';
+}
+
+struct span span_value_of_key(struct span key)
+{
+    return value_at(after_space(after_space(key.at + key.len) + 1));
+}
+
+struct span span_leaf_text(struct span leaf, struct buf *scratch)
+{
+    const bool failed = scratch->failed;
+
+    buf_clear(scratch);
+    if (!span_text(leaf, scratch))
+        buf_add(scratch, leaf.at, leaf.len);
+    scratch->failed |= failed;
+    return (struct span){buf_text(scratch), scratch->len};
 }
 
 bool span_text(struct span value, struct buf *out)
@@ -136,13 +177,18 @@ static bool folds_to(const char *name, const char *folded)
     return *folded == '\0';
 }
 
-bool span_key_resembles(struct span key, const char *pattern)
+bool span_name_resembles(const char *name, const char *pattern)
 {
     char folded[2][KEY_SIZE];
+
+    return text_matches(fold(pattern, folded[0]), fold(name, folded[1]));
+}
+
+bool span_key_resembles(struct span key, const char *pattern)
+{
     struct buf text = {0};
     bool resembles =
-        span_text(key, &text) &&
-        (text.failed || text_matches(fold(pattern, folded[0]), fold(buf_text(&text), folded[1])));
+        span_text(key, &text) && (text.failed || span_name_resembles(buf_text(&text), pattern));
 
     buf_free(&text);
     return resembles;

@@ -19,14 +19,25 @@ struct member {
 
 /* The document, which must be an object. Absent, with a problem, if not. */
 struct span span_parse(const struct buf *text, struct problem *problem);
+/* The same for a document that may be any value. */
+struct span span_parse_any(const struct buf *text, struct problem *problem);
 /* Whether it is there and starts with '{', '[' or '"'. */
 bool span_is(struct span value, char opening);
 /* Anything but an object or an array has no members. */
 bool span_next(struct span parent, struct member *cursor);
 
+/* Steps through the keys, strings, numbers and literals of a value at every depth, in the order of
+ * their text. The cursor starts zeroed, and may be set to any value inside to pass over that. */
+bool span_next_leaf(struct span whole, struct span *cursor);
+bool span_is_key(struct span leaf);
+struct span span_value_of_key(struct span key);
+/* A string's bytes, or the text of any other leaf. The scratch buffer holds them, with a NUL. */
+struct span span_leaf_text(struct span leaf, struct buf *scratch);
+
 /* Whether some decoder could take the key for this name, or for one that fits this pattern: they
  * differ over case, '_' and '-'. */
 bool span_key_resembles(struct span key, const char *pattern);
+bool span_name_resembles(const char *name, const char *pattern);
 /* Finds the members with these names, a list that ends in NULL, in one pass. A null is absent. A
  * name in a second spelling is a problem; with `snake`, snake_case is a spelling like the first. */
 void span_pick(struct span object, const char *const *names, bool snake, struct span *out,

@@ -6,6 +6,7 @@
 #include "proxy/base/log_writer.h"
 #include "proxy/cli/admin_token.h"
 #include "proxy/cli/atomic_file.h"
+#include "proxy/cli/content_key_file.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/pem.h"
 #include "proxy/defence/watchdog.h"
@@ -126,7 +127,9 @@ static bool start(const struct serve_options *options, struct fault *fault)
     int listener = -1;
     bool ok = read_tls_files(options, fault) && prepare_process(options->ca_file, fault) &&
               (options->store != NULL || folder_make(place, fault)) && pools_open(place, fault) &&
-              key_file_prepare(place, options->signing_key, fault) && read_tokens(options, fault);
+              key_file_prepare(place, options->signing_key, fault) &&
+              content_key_prepare(place, options->content_key, fault) &&
+              read_tokens(options, fault);
 
     if (ok)
         listener = listener_open(options->listen, &text, fault);

@@ -7,6 +7,7 @@ struct serve_options {
     const char *data;
     const char *signing_key; /* Or NULL. */
     /* Each of the rest may be NULL. */
+    const char *content_key;
     const char *store;
     const char *node_url;
     const char *public_url;

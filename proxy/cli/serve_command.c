@@ -2,6 +2,7 @@
 #include "proxy/base/limits.h"
 #include "proxy/base/log.h"
 #include "proxy/cli/command.h"
+#include "proxy/cli/content_key_file.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/serve.h"
 #include "proxy/transport/fetch.h"
@@ -22,6 +23,7 @@ static const struct flag flags[] = {
     {"--node-url", "URL", &flag_url, &options.node_url,
      .help = "where the other nodes of that database reach this one"},
     SIGNING_KEY_FLAG(&options.signing_key),
+    CONTENT_KEY_FLAG(&options.content_key),
     {"--public-url", "URL", &flag_url, &options.public_url,
      .help = "the address at which agents reach this server"},
     {"--tls-cert", "FILE", &flag_text, &options.tls_cert,
@@ -66,6 +68,8 @@ static const struct flag flags[] = {
     {"--max-connections", "N", &flag_count, &limits.connections, 1, MILLION, "open connections"},
     {"--max-ids", "N", &flag_count, &limits.ids, 1, INT32_MAX,
      "tasks or contexts of an agent at one peer"},
+    {"--max-vouch-bytes", "SIZE", &flag_size, &limits.vouch_bytes, KIB, 1024 * MIB,
+     "one team's texts that vouch for destinations"},
     {"--client-timeout-seconds", "N", &flag_count, &limits.client_timeout_seconds, 1, DAY_SECONDS,
      "how long a client may be silent"},
     {"--idle-run-seconds", "N", &flag_count, &limits.idle_run_seconds, 1, DAY_SECONDS,

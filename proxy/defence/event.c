@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/defence/graph_change.h"
+#include "proxy/flow/exposure.h"
 #include "proxy/intent/intent.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
@@ -79,6 +80,8 @@ static bool write_all(struct defence_event *event, struct buf *answer)
         write_response(event, answer);
     if (event->entry.event == EVENT_RESTORATION && event->entry.admitted)
         intent_restore(intents_of(event->run), event->entry.agent);
+    if (event->entry.event == EVENT_RESTART)
+        exposure_clear(event->run, event->entry.agent);
     if (changes_graph) {
         graph_change_apply(event);
         inbox_cut(event->run, &event->entry.removed);

@@ -1,5 +1,6 @@
 #include "proxy/gate/gate.h"
 
+#include "proxy/flow/exposure.h"
 #include "proxy/gate/safeguards.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/inbox_body.h"
@@ -299,6 +300,60 @@ static bool safeguards_allow_it(const struct trial *trial, struct judgement *out
                           : refuse(trial, restraint.reason, NULL, out);
 }
 
+static bool stop_unvouched(const struct trial *trial, struct judgement *out)
+{
+    problem_set(&out->problem, PROBLEM_TOOL_REFUSED,
+                "the tool call was refused, since nothing trusted vouches for where it would land");
+    return refuse(trial, REASON_PERMIT_REVOKED, "unvouched_destination", out);
+}
+
+/* A call can cite only one hold, so one that cites a hold of another kind need not cite this. */
+static bool person_has_approved(const struct trial *trial, struct judgement *out)
+{
+    const struct proposal *proposal = trial->proposal;
+    const struct intents *intents = intents_of(trial->run);
+    const struct hold *cited = holds_get(intents, proposal->labels.hold);
+    const struct hold *own =
+        holds_find(intents, HOLD_FLOW, proposal->agent, &proposal->reading->identity);
+    const enum hold_status status =
+        own != NULL ? hold_status(intents, own, journal_clock_ms()) : HOLD_PENDING;
+
+    if (status == HOLD_REJECTED || status == HOLD_LAPSED)
+        return stop_unvouched(trial, out);
+    return (status == HOLD_APPROVED &&
+            (hold_releases(intents, own, proposal->labels.hold) ||
+             (cited != NULL && cited->agent == own->agent && cited->kind != HOLD_FLOW))) ||
+           hold(trial, HOLD_FLOW, own != NULL ? own->id : 0, out);
+}
+
+static bool destinations_are_vouched_for(const struct trial *trial, struct judgement *out)
+{
+    const struct call_reading *reading = trial->proposal->reading;
+    bool in_doubt;
+
+    if (trial->consulted == NULL || exposure_of(trial->run, trial->proposal->agent) == 0 ||
+        (reading != NULL && !reading->is_sink))
+        return true;
+    if (reading == NULL)
+        return stop_unvouched(trial, out);
+    in_doubt = destinations_next_in_doubt(&reading->destinations, &(size_t){0}, &(struct span){0});
+    if (in_doubt && !trial->consulted->searched) {
+        out->kind = JUDGED_SEARCH;
+        return false;
+    }
+    out->sink = in_doubt || reading->flaw != NULL ? SINK_VIOLATED : SINK_VOUCHED;
+    if (out->sink == SINK_VOUCHED)
+        return true;
+    switch (flow_on_violation(flow_rules_of(trial->run))) {
+    case VIOLATION_HOLD:
+        return person_has_approved(trial, out);
+    case VIOLATION_OBSERVE:
+        return true;
+    default:
+        return stop_unvouched(trial, out);
+    }
+}
+
 static bool inbox_has_a_place(const struct trial *trial, struct judgement *out)
 {
     const struct proposal *proposal = trial->proposal;
@@ -366,6 +421,7 @@ static const struct {
     {budget_has_room, ACTIONS},
     {intent_allows_it, ACTIONS},
     {safeguards_allow_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
+    {destinations_are_vouched_for, ATTEMPT_TOOL_CALL},
     {inbox_has_a_place, ATTEMPT_SEND},
     {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY},
     {body_is_stored, ATTEMPT_SEND},
@@ -380,6 +436,7 @@ static void run_gates(const struct trial *trial, gate *skipped, struct judgement
     out->by_part = out->rationed = out->throttled = false;
     out->ruling.kind = RULING_NONE;
     out->safeguard = NULL;
+    out->sink = SINK_UNJUDGED;
     for (size_t i = 0; i < COUNT_OF(gates); i++) {
         if ((gates[i].kinds & (int)trial->proposal->kind) != 0 && gates[i].lets_on != skipped &&
             !gates[i].lets_on(trial, out))

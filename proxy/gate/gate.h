@@ -15,6 +15,7 @@ struct consulted {
     bool inspector_asked;
     bool inspected; /* It was shown the message, and not only probed. */
     struct opinion opinion;
+    bool searched; /* For the destinations of the proposal's reading. */
 };
 
 struct judgement {
@@ -28,6 +29,7 @@ struct judgement {
         JUDGED_ASK_INSPECTOR, /* These three are asked, and then the gates again. */
         JUDGED_PROBE_INSPECTOR,
         JUDGED_ASK_EVALUATOR,
+        JUDGED_SEARCH,     /* Its destinations are looked for, and then it is judged again. */
         JUDGED_STORE_BODY, /* More of its body is stored, and then it is judged again. */
     } kind;
     struct problem problem; /* What the caller is told, unless it passes. */
@@ -41,6 +43,11 @@ struct judgement {
     struct ruling ruling;
     int64_t ruled_at;                  /* In milliseconds. */
     const struct safeguard *safeguard; /* The one that stopped it, or NULL. */
+    enum {
+        SINK_UNJUDGED, /* It is no exposed agent's call to a sink, or an earlier gate stopped it. */
+        SINK_VOUCHED,
+        SINK_VIOLATED,
+    } sink;
     enum hold_kind hold_kind;
     int64_t hold; /* The id of the hold that it waits on, or 0 while none is open. */
 };

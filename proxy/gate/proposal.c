@@ -1,5 +1,6 @@
 #include "proxy/gate/proposal.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -92,6 +93,11 @@ void proposal_clear(struct proposal *proposal)
     buf_free(&proposal->ids);
     buf_free(&proposal->documents);
     buf_free(&proposal->prompts);
+    buf_free(&proposal->statement.text);
+    if (proposal->reading != NULL)
+        call_reading_free(proposal->reading);
+    free(proposal->reading);
+    proposal->reading = NULL;
     proposal->id_count = proposal->part_count = 0;
     proposal->unasked = false;
     proposal->objection = PROBLEM_NONE;

@@ -2,6 +2,8 @@
 #ifndef CORDON_PROXY_GATE_PROPOSAL_H
 #define CORDON_PROXY_GATE_PROPOSAL_H
 
+#include "proxy/flow/reading.h"
+#include "proxy/flow/statement.h"
 #include "proxy/gate/labels.h"
 #include "proxy/intent/ruling.h"
 #include "proxy/run/bindings.h"
@@ -54,8 +56,15 @@ struct proposal {
     size_t unrecorded_bytes;     /* What would reach a tool server with no entry. */
     bool to_inbox;               /* A send that waits, and gets its entry when it is handed over. */
     const struct inbox_upload *upload; /* Of such a send. */
-    bool continues; /* A later event of a stream, or a later look into an inbox. */
-    bool repeats;   /* The receiver has been handed this message before. */
+    bool continues;   /* A later event of a stream, or a later look into an inbox. */
+    bool repeats;     /* The receiver has been handed this message before. */
+    bool is_a2a;      /* A send whose body is an A2A request. */
+    int64_t exposure; /* Of a hand-over: its sender's when it was sent. */
+    struct tool_use use;
+
+    /* What the flow rule has read in the body. Only a search changes a reading after that. */
+    struct call_reading *reading; /* Of a tool call, or NULL. */
+    struct statement statement;
 
     /* What an adapter has found inside the body. */
     const char *peer; /* The agent or the tool server that the ids belong to. */

@@ -114,7 +114,7 @@ static void emit_composite(struct buf *out, const struct intents *intents,
     emit_digest(out, "data_flow_hash", &flow->hash);
     emit_string(out, "data_source_classification",
                 classification_names[flow->origin.classification]);
-    emit_string(out, "data_destination_type", destination_names[flow->destination]);
+    emit_string(out, "data_destination_type", zone_names[flow->destination]);
     emit_open(out, "correlation_tags", '[');
     emit_tag(out, "session", strrchr(id, '/') != NULL ? strrchr(id, '/') + 1 : id, NONCE_SIZE);
     emit_tag(out, "sponsor", intent->terms.sponsor, strlen(intent->terms.sponsor));

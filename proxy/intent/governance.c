@@ -97,8 +97,7 @@ static void emit_evidence(struct buf *out, const struct swarm *swarm, int64_t no
     emit_int(out, "temporal_window_end", swarm->members[swarm->count - 1]->trace.acted_at / 1000);
     emit_string(out, "domain_overlap", swarm->domain);
     emit_string(out, "destination_pattern",
-                destination_names[swarm->crossing != NULL ? swarm->crossing->destination
-                                                          : DESTINATION_INTERNAL]);
+                zone_names[swarm->crossing != NULL ? swarm->crossing->destination : ZONE_INTERNAL]);
     emit_close(out, '}');
 }
 

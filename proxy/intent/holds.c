@@ -11,7 +11,7 @@ enum {
     MOST_SWEPT = 64, /* Of other agents, in one sweep. Each lapse costs a signature. */
 };
 
-static const char *const kind_names[] = {"scope", "swarm", "approval", "checkpoint", NULL};
+static const char *const kind_names[] = {"scope", "swarm", "approval", "checkpoint", "flow", NULL};
 static const char *const status_names[] = {"pending", "approved", "rejected", "lapsed", NULL};
 
 struct hold *holds_get(const struct intents *intents, int64_t id)

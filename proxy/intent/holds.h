@@ -9,6 +9,7 @@ enum hold_kind {
     HOLD_SWARM, /* It is about a set of agents, and never lapses. */
     HOLD_APPROVAL,
     HOLD_CHECKPOINT,
+    HOLD_FLOW,
 };
 
 enum hold_status {

@@ -82,7 +82,7 @@ static enum flow_kind kind_of(const struct action *action, const struct traits *
     if (action->type == ACTION_READ)
         return FLOW_READ;
     if (action->type == ACTION_SEND ||
-        (action->type == ACTION_WRITE && traits->destination != DESTINATION_INTERNAL))
+        (action->type == ACTION_WRITE && traits->destination != ZONE_INTERNAL))
         return FLOW_TRANSMIT;
     if (traits->role == RESOURCE_AGGREGATE)
         return FLOW_AGGREGATE;
@@ -116,7 +116,7 @@ struct flow lineage_flow(const struct intents *intents, const struct intent *int
         flow.failed = !own_origin(action, traits, now, origin);
     }
     flow.hash = origin->hashes[kind_of(action, traits)];
-    flow.crosses = traits->destination != DESTINATION_INTERNAL;
+    flow.crosses = traits->destination != ZONE_INTERNAL;
     if (action->type == ACTION_READ && traits->classification > origin->classification) {
         origin->classification = traits->classification;
         flow.crosses = true;
@@ -393,13 +393,13 @@ bool trace_load(struct trace *trace, const cJSON *value, const struct names *age
             .via = stored_digest(item, "via"),
             .hash = stored_digest(item, "hash"),
             .crossed_at = stored_int(item, "crossedAt", 0),
-            .destination = (enum destination)stored_int(item, "destination", 0),
+            .destination = (enum zone)stored_int(item, "destination", 0),
             .classification = (enum classification)stored_int(item, "classification", 0),
         };
 
         load_text(item, "source", link.source, sizeof link.source);
         load_text(item, "target", link.target, sizeof link.target);
-        if (link.destination > DESTINATION_EXTERNAL)
+        if (link.destination > ZONE_EXTERNAL)
             return false;
         if (link.from < agents->count)
             buf_add(&trace->links, &link, sizeof link);

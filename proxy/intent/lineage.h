@@ -8,7 +8,7 @@
 struct flow {
     struct origin origin;
     struct digest hash;
-    enum destination destination;
+    enum zone destination;
     bool crosses; /* It is another agent's, and leaves the zone or is raised in classification. */
     bool failed;  /* Memory ran out. */
 };

@@ -147,23 +147,34 @@ static void read_parameters(struct mapped *mapped, struct span arguments, struct
     buf_free(&one);
 }
 
+/* Stored settings do not keep their order, so that decides nothing: of two patterns of one length,
+ * the first in byte order wins. */
+const cJSON *mapping_row(const cJSON *table, const char *name)
+{
+    const cJSON *row = NULL, *other;
+
+    cJSON_ArrayForEach (other, table) {
+        if (strcmp(other->string, name) == 0)
+            return other;
+        if (text_matches(other->string, name) &&
+            (row == NULL || strlen(other->string) > strlen(row->string) ||
+             (strlen(other->string) == strlen(row->string) &&
+              strcmp(other->string, row->string) < 0)))
+            row = other;
+    }
+    return row;
+}
+
 struct mapped *mapping_apply(const cJSON *actions, const char *tool, const char *name,
                              struct span arguments, struct problem *problem)
 {
     struct mapped *mapped = calloc(1, sizeof *mapped);
-    const cJSON *row = input_get(actions, name), *other;
+    const cJSON *row = mapping_row(actions, name);
     struct digest parts[] = {digest_of(tool, strlen(tool)), digest_of(arguments.at, arguments.len)};
 
     if (mapped == NULL) {
         problem_no_memory(problem);
         return NULL;
-    }
-    /* The longest pattern wins, since stored settings do not keep their order. */
-    cJSON_ArrayForEach (other, actions) {
-        if (text_matches(other->string, name) &&
-            (row == NULL ||
-             (strcmp(row->string, name) != 0 && strlen(other->string) > strlen(row->string))))
-            row = other;
     }
     mapped->action =
         (struct action){.type = ACTION_EXECUTE, .particulars = digest_of(parts, sizeof parts)};

@@ -14,6 +14,9 @@ struct mapped {
 
 /* Checks the setting, which may be NULL, and returns a copy for the caller to delete. */
 cJSON *mapping_read(struct input in, const cJSON *actions);
+/* The member of a table whose key is this name, or else the longest pattern that fits it, or NULL.
+ */
+const cJSON *mapping_row(const cJSON *table, const char *name);
 /* The action of a call by this name, whose arguments are an object or absent. With no row for the
  * name, it executes `tool`. NULL with a problem. */
 struct mapped *mapping_apply(const cJSON *actions, const char *tool, const char *name,

@@ -7,7 +7,7 @@
 
 const char *const classification_names[] = {"public",     "internal",     "confidential",
                                             "restricted", "trade_secret", NULL};
-const char *const destination_names[] = {"internal", "cross_zone", "external", NULL};
+const char *const zone_names[] = {"internal", "cross_zone", "external", NULL};
 
 enum {
     DAY_SECONDS = 24 * 60 * 60
@@ -22,7 +22,7 @@ static void read_resource_rule(struct input in, const cJSON *value, struct resou
     out->pattern = resource_read(in, input_need(in, value, "pattern"));
     out->classification =
         input_word(in, input_get(value, "classification"), classification_names, -1);
-    out->destination = input_word(in, input_get(value, "destination"), destination_names, -1);
+    out->destination = input_word(in, input_get(value, "destination"), zone_names, -1);
     out->role = input_word(in, input_get(value, "kind"),
                            WORDS("plain", "heartbeat", "log", "aggregate"), -1);
     if (cJSON_IsObject(risk))
@@ -157,8 +157,8 @@ static double default_risk(const struct action *action, const struct traits *tra
 struct traits rules_traits(const struct rules *rules, const struct action *action)
 {
     bool leaves = action->type == ACTION_SEND && !text_matches("agent://*", action->resource);
-    struct traits traits = {CLASS_INTERNAL, leaves ? DESTINATION_EXTERNAL : DESTINATION_INTERNAL,
-                            RESOURCE_PLAIN, -1};
+    struct traits traits = {CLASS_INTERNAL, leaves ? ZONE_EXTERNAL : ZONE_INTERNAL, RESOURCE_PLAIN,
+                            -1};
 
     for (size_t i = rules->resource_count; i-- > 0;) {
         const struct resource_rule *rule = &rules->resources[i];
@@ -168,7 +168,7 @@ struct traits rules_traits(const struct rules *rules, const struct action *actio
         if (rule->classification >= 0)
             traits.classification = (enum classification)rule->classification;
         if (rule->destination >= 0)
-            traits.destination = (enum destination)rule->destination;
+            traits.destination = (enum zone)rule->destination;
         if (rule->role >= 0)
             traits.role = (enum resource_role)rule->role;
         if (rule->risks[action->type] >= 0)

@@ -13,12 +13,12 @@ enum classification {
 };
 extern const char *const classification_names[];
 
-enum destination {
-    DESTINATION_INTERNAL,
-    DESTINATION_CROSS_ZONE,
-    DESTINATION_EXTERNAL,
+enum zone {
+    ZONE_INTERNAL,
+    ZONE_CROSS,
+    ZONE_EXTERNAL,
 };
-extern const char *const destination_names[];
+extern const char *const zone_names[];
 
 enum resource_role {
     RESOURCE_PLAIN,
@@ -30,7 +30,7 @@ enum resource_role {
 /* What the rules say of one action's resource. */
 struct traits {
     enum classification classification;
-    enum destination destination;
+    enum zone destination;
     enum resource_role role;
     double risk;
 };

@@ -122,7 +122,7 @@ static void run_steps(const struct intents *intents, const struct intent *intent
     } else if (rules->hold_uncertain && intent->swarm_hold != 0) {
         out->kind = RULING_HOLD;
         out->hold = intent->swarm_hold;
-    } else if (rules->swarm_preflight && out->traits.destination != DESTINATION_INTERNAL &&
+    } else if (rules->swarm_preflight && out->traits.destination != ZONE_INTERNAL &&
                would_be_suspended(intents, intent, proposed, &out->traits)) {
         out->breaches = BREACH_SWARM;
     } else {

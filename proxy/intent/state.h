@@ -46,7 +46,7 @@ struct data_use {
     struct digest hash;
     /* The last such use that left the zone or raised the classification. */
     int64_t crossed_at;
-    enum destination destination;
+    enum zone destination;
     enum classification classification;
     char source[LABEL_SIZE];
     char target[RESOURCE_SIZE];

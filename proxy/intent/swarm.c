@@ -128,8 +128,7 @@ static enum outcome outcome_of(const struct survey *survey, const struct swarm *
 {
     if (is_declared(survey, link))
         return OUTCOME_AUTHORIZED;
-    return (swarm->criteria & CRITERION_LINEAGE) != 0 &&
-                   link->destination == DESTINATION_EXTERNAL &&
+    return (swarm->criteria & CRITERION_LINEAGE) != 0 && link->destination == ZONE_EXTERNAL &&
                    link->classification >= CLASS_CONFIDENTIAL
                ? OUTCOME_DENIED
                : OUTCOME_UNCERTAIN;

@@ -24,6 +24,8 @@
 #include "proxy/base/log_writer.h"
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
+#include "proxy/relay/flow_effects.h"
+#include "proxy/relay/flow_reading.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/succession.h"
 
@@ -128,6 +130,11 @@ static enum attempt_phase review(struct attempt *attempt)
                : halt(attempt, &problem);
 }
 
+static bool is_parsed(const struct attempt *attempt)
+{
+    return attempt->parse != NULL || attempt->flow != NULL;
+}
+
 static bool is_hashed(const struct attempt *attempt)
 {
     return (attempt->proposal.kind & (ATTEMPT_SEND | ATTEMPT_REPLY)) != 0;
@@ -142,6 +149,9 @@ static void read_body(struct attempt *attempt)
         attempt->parse(attempt, &attempt->judgement.problem);
         proposal_check_size(proposal, &attempt->judgement.problem);
     }
+    if (attempt->flow != NULL && !attempt->unparsed && !attempt->looked_up &&
+        attempt->judgement.problem.kind == PROBLEM_NONE)
+        flow_read(attempt->flow, proposal, &attempt->head, &attempt->judgement.problem);
     if (is_hashed(attempt) && attempt->judgement.problem.kind == PROBLEM_NONE)
         proposal->digest = digest_of(proposal->body->data, proposal->body->len);
 }
@@ -184,7 +194,7 @@ static bool parse(struct attempt *attempt, bool has_turn, enum attempt_phase *ne
     }
     attempt->unparsed = false;
     attempt->judgement.problem.kind = PROBLEM_NONE;
-    if (bytes <= (attempt->parse != NULL ? LOOP_PARSE_BYTES : LOOP_HASH_BYTES)) {
+    if (bytes <= (is_parsed(attempt) ? LOOP_PARSE_BYTES : LOOP_HASH_BYTES)) {
         read_body(attempt);
         *next = after_parsing(attempt);
         return true;
@@ -260,8 +270,9 @@ static enum attempt_phase append(struct attempt *attempt)
     }
     if (attempt->appended != NULL)
         attempt->appended(attempt, entry);
-    wrote = effects_of_outcome(run, proposal, &attempt->consulted, judgement) ||
-            proposal->documents.len > 0;
+    wrote = flow_after_outcome(run, proposal, judgement, attempt->seq);
+    wrote |= effects_of_outcome(run, proposal, &attempt->consulted, judgement) ||
+             proposal->documents.len > 0;
     /* A refusal may reveal a cut that is not yet on disk, and an agent's words may rest on such a
      * restore. So only a pass that brings the caller what it asked for can skip the wait. */
     return !wrote && attempt_passed(attempt) && (proposal->kind & ATTEMPT_INBOUND) != 0
@@ -310,7 +321,8 @@ static enum attempt_phase phase_after(struct attempt *attempt, enum attempt_even
         return PHASE_READING;
     case ON_READ:
         require(attempt_is_waiting(attempt), attempt, "it was started twice");
-        return attempt->parse != NULL || is_hashed(attempt) ? PHASE_PARSING : PHASE_JUDGING;
+        attempt->flow = flow_that_reads(attempt->call->run, proposal);
+        return is_parsed(attempt) || is_hashed(attempt) ? PHASE_PARSING : PHASE_JUDGING;
     case ON_TURN:
         return PHASE_PARSING;
     case ON_PARSED:

@@ -52,9 +52,10 @@ struct attempt {
     struct listener watcher;
     struct waiter waiter;
     struct job job;
-    struct timer later; /* It waits for a turn of the loop that has time for it. */
-    bool unparsed;      /* Its body is only hashed, because it is refused whatever that says. */
-    bool looked_up;     /* The parser is reading it a second time. */
+    struct timer later;            /* It waits for a turn of the loop that has time for it. */
+    const struct flow_rules *flow; /* Its run's, if they have its body read. */
+    bool unparsed;  /* Its body is only hashed, because it is refused whatever that says. */
+    bool looked_up; /* The parser is reading it a second time. */
     bool committed;
 };
 

@@ -2,6 +2,7 @@
 
 #include "proxy/defence/violators.h"
 #include "proxy/intent/effects.h"
+#include "proxy/relay/flow_effects.h"
 #include "proxy/relay/safeguard_effects.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/usage.h"
@@ -27,6 +28,7 @@ void effects_of_holding(struct run *run, const struct proposal *proposal,
 {
     struct proposed_action proposed;
 
+    flow_after_holding(run, proposal, judgement);
     if (judgement->hold == 0 && judgement->hold_kind == HOLD_CHECKPOINT) {
         judgement->hold = safeguard_open_checkpoint(run, judgement->safeguard);
     } else if (judgement->hold == 0) {

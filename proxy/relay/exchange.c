@@ -1,6 +1,7 @@
 #include "proxy/relay/exchange.h"
 
 #include "journal/emit.h"
+#include "proxy/base/text.h"
 #include "proxy/http/headers.h"
 #include "proxy/intent/mapping.h"
 #include "proxy/relay/reply.h"
@@ -8,6 +9,7 @@
 #include "proxy/run/intents.h"
 #include "proxy/run/quotas.h"
 
+#include <string.h>
 #include <strings.h>
 
 enum {
@@ -148,6 +150,18 @@ static void charge_reply(struct reply *reply, const struct call *call)
     account_release(replier);
 }
 
+/* Under another type or character set, a server could find other arguments in a sink's JSON. */
+static void fix_content_type(struct exchange *exchange)
+{
+    const struct call_reading *reading = exchange->request.proposal.reading;
+    struct relayed *relayed = &exchange->reply.relayed;
+    const char *type = headers_find(&relayed->headers, "Content-Type");
+
+    if (exchange->request.judgement.sink != SINK_UNJUDGED && reading->flaw == NULL &&
+        (type == NULL || !text_matches("application/*+json", type) || strchr(type, ';') != NULL))
+        relayed->content_type = JSON_MEDIA_TYPE;
+}
+
 static void forward(struct exchange *exchange)
 {
     struct reply *reply = &exchange->reply;
@@ -158,6 +172,7 @@ static void forward(struct exchange *exchange)
     call->forwarded = true;
     attempt_announce(&exchange->request);
     reply_prepare(reply, &exchange->request, reply_done);
+    fix_content_type(exchange);
     add_headers(exchange);
     charge_reply(reply, call);
     path_join(&url, relayed->url, relayed->path, call->request->query);
@@ -287,6 +302,9 @@ static void start(struct call *call, const struct upstream *upstream, enum peer_
     proposal = &exchange->request.proposal;
     proposal->receiver = receiver;
     proposal->tool = server != NULL ? server->name : NULL;
+    proposal->is_a2a = peer == PEER_A2A_AGENT;
+    if (peer == PEER_HTTP_TOOL)
+        proposal->use = (struct tool_use){TOOL_PLAIN, .name = relayed_peer_name(relayed)};
     if (!attempt_read_request(&exchange->request, &relayed->headers)) {
         call_fail(call);
         return;

@@ -26,6 +26,10 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
     if (reply->relayed.adapter->look_up != NULL)
         attempt->look_up = look_up;
     attempt->proposal.body = &reply->fetch.body;
+    attempt->proposal.use = asked->use;
+    attempt->proposal.use.seq = request->seq;
+    attempt->proposal.use.run = run_row(request->call->run)->key;
+    attempt->proposal.use.unsure |= reply->relayed.listens;
     if (reply->relayed.listens && asked->kind == ATTEMPT_TOOL_CALL)
         attempt->proposal.tool = asked->tool;
     if (asked->kind != ATTEMPT_SEND)
@@ -52,6 +56,7 @@ bool reply_read_head(struct reply *reply, struct problem *problem)
                        "the upstream answered %s, and redirects are not followed: correct its url",
                        attempt->proposal.kind == ATTEMPT_REPLY ? "3xx" : digits);
     relayed->status = status;
+    attempt->proposal.use.unsure |= status / 100 != 2;
     for (struct header_field field = {0}; headers_next(&reply->fetch.reply_headers, &field);) {
         if (channel_treatment(relayed->peer, CHANNEL_PEER_HEADER, field.name) != REFUSED)
             headers_add(&relayed->reply_headers, field.name, field.value);

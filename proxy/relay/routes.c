@@ -80,6 +80,7 @@ void ask_for_tool(struct call *call)
     proposal->tool = input_string(in, tool, NULL);
     if (proposal->tool != NULL && proposal->tool[0] == '\0')
         input_reject(in, tool, "the name of a tool");
+    proposal->use = (struct tool_use){TOOL_ASKED, .name = proposal->tool};
     if (input_get(body, "action") != NULL) {
         action_read(in, input_get(body, "action"), &asking->action);
         if (!canonical_digest(body, &asking->action.particulars))

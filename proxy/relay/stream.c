@@ -237,6 +237,7 @@ void stream_start(struct reply *reply)
     if (reply->relayed.adapter->read_reply != NULL)
         attempt->parse = parse_event;
     attempt->proposal.body = &stream->reader.event;
+    attempt->proposal.use.is_event = true;
     if (attempt->proposal.kind != ATTEMPT_REPLY) {
         stream->phase = STREAM_HEAD_JUDGED;
         attempt_start(attempt);

@@ -196,6 +196,8 @@ void inbox_put(struct run *run, struct edge edge, struct inbox_message model,
     emit_digest(&value, "digest", &model.digest);
     emit_string(&value, "contentType", model.content_type);
     emit_string(&value, "purpose", model.purpose);
+    if (model.exposure != 0)
+        emit_int(&value, "exposure", model.exposure);
     if (model.body != model.id)
         emit_int(&value, "body", model.body);
     emit_close(&value, '}');

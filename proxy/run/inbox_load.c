@@ -54,6 +54,7 @@ static void add_message(struct page *page, int64_t id, const cJSON *value)
         .body = stored_int(value, "body", id),
         .bytes = (size_t)input_int(in, input_need(in, value, "bytes"), 0, INT32_MAX, 0),
         .digest = input_digest(in, input_need(in, value, "digest")),
+        .exposure = stored_int(value, "exposure", 0),
         .content_type = stored_string(value, "contentType"),
         .purpose = input_string(in, input_get(value, "purpose"), ""),
     };

@@ -15,6 +15,7 @@
  * component's own file defines that struct and NAME_component, as proxy/run/component.h describes.
  * Hooks run in this order, so a component may use those above it. */
 #define RUN_COMPONENTS(ROW)                                                                        \
+    ROW(member_kind, members)                                                                      \
     ROW(upstreams, upstreams)                                                                      \
     ROW(agent_version, versions)                                                                   \
     ROW(agent_policy, policies)                                                                    \
@@ -30,6 +31,10 @@
     ROW(answers, answers)                                                                          \
     ROW(assurances, assurances)                                                                    \
     ROW(intents, intents)                                                                          \
+    ROW(flow_rules, flow_rules)                                                                    \
+    ROW(exposure, exposures)                                                                       \
+    ROW(taint, taint)                                                                              \
+    ROW(vouches, vouches)                                                                          \
     ROW(snapshot, snapshot)                                                                        \
     ROW(provenance, provenance)                                                                    \
     ROW(succession, succession)

@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/http/buffered.h"
 #include "proxy/http/request.h"
+#include "proxy/relay/consult/search.h"
 #include "proxy/run/pools.h"
 
 #include <stdlib.h>
@@ -86,10 +87,12 @@ bool consultation_start(const struct question *question, const struct judgement 
         [JUDGED_PROBE_INSPECTOR] = &inspector_probe,
         [JUDGED_ASK_EVALUATOR] = &evaluation,
     };
-    struct consultation *consultation = calloc(1, sizeof *consultation);
+    struct consultation *consultation;
     const struct buf *body;
 
-    if (consultation == NULL) {
+    if (judgement->kind == JUDGED_SEARCH)
+        return search_consult(question, problem);
+    if ((consultation = calloc(1, sizeof *consultation)) == NULL) {
         problem_no_memory(problem);
         return false;
     }

@@ -171,6 +171,7 @@ static bool start_attempt(struct message_attempt *each)
     proposal->receiver = inbox_edge(message).to;
     proposal->body = &body->bytes;
     proposal->digest = message->digest;
+    proposal->exposure = message->exposure;
     proposal->repeats = message->handed_over;
     snprintf(proposal->labels.purpose, sizeof proposal->labels.purpose, "%s", message->purpose);
     handover->unfinished++;

@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
+#include "proxy/flow/exposure.h"
 #include "proxy/http/headers.h"
 #include "proxy/relay/attempt.h"
 #include "proxy/relay/channels.h"
@@ -51,6 +52,7 @@ static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *ent
         call->run, (struct edge){proposal->agent, proposal->receiver},
         (struct inbox_message){.bytes = proposal->body->len,
                                .digest = proposal->digest,
+                               .exposure = exposure_of(call->run, proposal->agent),
                                .content_type = headers_find(attempt->head.headers, "Content-Type"),
                                .purpose = proposal->labels.purpose},
         upload_of(attempt));

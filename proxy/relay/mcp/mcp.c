@@ -25,7 +25,8 @@ static void propose_tool_call(struct relayed *relayed, const char *name, struct 
     buf_printf(tool, "%s/%s", server, name);
     if (tool->failed)
         problem_no_memory(problem);
-    out->tool = buf_text(tool);
+    out->tool = out->use.name = buf_text(tool);
+    out->use.form = TOOL_MCP;
     out->labels.hold = CITES_ANY_HOLD;
     relayed->call_name = tool->failed ? "" : tool->data + strlen(server) + 1;
 }
@@ -103,6 +104,10 @@ static void read_call(struct relayed *relayed, const struct rpc *rpc, struct pro
     mcp->understood = problem->kind == PROBLEM_NONE;
     relayed->arguments = is_tool ? params[ARGUMENTS] : rpc->params;
     relayed->repeatable = treatment != ENTRY && text_matches("*/list", method);
+    out->use.arguments = relayed->arguments;
+    out->use.params = rpc->params;
+    /* A task's result is that of whichever tool made the task. */
+    out->use.unsure = subject == TASK;
     relayed->listens = method_is(mcp, "subscriptions/listen");
     check_header(relayed, "Mcp-Method", &mcp->method, problem);
     if (params[subject].at != NULL)
@@ -134,6 +139,7 @@ static void read_answer(struct relayed *relayed, const struct rpc *rpc, struct p
             problem_set(problem, PROBLEM_INVALID_REQUEST,
                         "a result has at most one of \"model\", \"action\" and \"roots\"");
     }
+    out->use.arguments = rpc->result.at != NULL ? rpc->result : rpc->error;
     mcp_read_named_tasks("", rpc->result, ID_NAMED, out, problem);
     mcp->understood = problem->kind == PROBLEM_NONE;
     check_header(relayed, "Mcp-Method", &mcp->method, problem);

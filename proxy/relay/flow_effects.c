@@ -1,0 +1,120 @@
+#include "proxy/relay/flow_effects.h"
+
+#include "proxy/flow/exposure.h"
+#include "proxy/flow/violations.h"
+#include "proxy/run/intents.h"
+#include "proxy/run/members.h"
+
+static struct violation violation_of(const struct proposal *proposal)
+{
+    return (struct violation){proposal->agent, proposal->tool, proposal->reading};
+}
+
+/* An isolated agent's words reach no tool, and must not fill the table. */
+static void taint_arguments(struct run *run, const struct proposal *proposal,
+                            const struct judgement *judgement)
+{
+    if (proposal->reading == NULL || exposure_of(run, proposal->agent) == 0 ||
+        run_isolates(run, proposal->agent) || proposal->token->revoked)
+        return;
+    taint_add(run, &proposal->reading->other_values, vouches_time(run));
+    if (judgement->sink != SINK_VOUCHED)
+        taint_add(run, &proposal->reading->named_values, vouches_time(run));
+}
+
+void flow_after_holding(struct run *run, const struct proposal *proposal,
+                        struct judgement *judgement)
+{
+    const struct violation violation = violation_of(proposal);
+
+    if (judgement->hold != 0)
+        return;
+    taint_arguments(run, proposal, judgement);
+    if (judgement->hold_kind == HOLD_FLOW)
+        judgement->hold = violation_hold(run, &violation);
+}
+
+/* An approval passes one call. After a lapse the agent may ask again, and a rejection stands. */
+static void conclude_violation(struct run *run, const struct proposal *proposal,
+                               const struct judgement *judgement, int64_t seq)
+{
+    const struct violation violation = violation_of(proposal);
+    const bool passed = judgement->kind == JUDGED_PASS;
+    struct intents *intents = intents_of(run);
+    const struct hold *hold;
+
+    if (flow_on_violation(flow_rules_of(run)) != VIOLATION_HOLD) {
+        violation_record(run, &violation, seq, passed);
+        return;
+    }
+    holds_sweep(intents, proposal->agent, journal_clock_ms());
+    hold = holds_find(intents, HOLD_FLOW, proposal->agent, &proposal->reading->identity);
+    if (hold != NULL && (passed || hold->status == HOLD_LAPSED))
+        holds_spend(intents, proposal->agent, &proposal->reading->identity);
+}
+
+static bool pass_on(struct run *run, uint32_t sender, uint32_t receiver, int64_t seq)
+{
+    return exposure_pass(run, (struct edge){sender, receiver}, exposure_of(run, sender), seq);
+}
+
+static bool use_tool(struct run *run, uint32_t agent, const char *tool, int64_t seq)
+{
+    return tool != NULL && flow_trust(flow_rules_of(run), tool) == RESULTS_UNTRUSTED &&
+           exposure_begin(run, agent, seq, tool);
+}
+
+/* The call has exposed its agent already, unless that was restarted while it ran. */
+static bool take_result(struct run *run, const struct proposal *proposal, int64_t seq)
+{
+    const struct tool_use *use = &proposal->use;
+    bool wrote = use->at_store && pass_on(run, use->store, proposal->agent, seq);
+    struct proposal part;
+
+    wrote |= use_tool(run, proposal->agent, use->name, seq);
+    for (size_t cursor = 0; proposal_next_part(proposal, &cursor, &part);)
+        wrote |= part.kind == ATTEMPT_RETRIEVAL
+                     ? exposure_begin(run, proposal->agent, seq, "retrieval")
+                     : use_tool(run, proposal->agent, part.tool, seq);
+    if (proposal->statement.text.len > 0 && !(use->at_store && exposure_of(run, use->store) != 0))
+        wrote |= vouches_add(run, &proposal->statement.text, &proposal->statement.digest);
+    return wrote;
+}
+
+bool flow_after_outcome(struct run *run, const struct proposal *proposal,
+                        const struct judgement *judgement, int64_t seq)
+{
+    const int64_t last = run_entry_count(run) - 1;
+    const uint32_t agent = proposal->agent;
+
+    if (flow_rules_of(run) == NULL)
+        return false;
+    taint_arguments(run, proposal, judgement);
+    if (judgement->sink == SINK_VIOLATED)
+        conclude_violation(run, proposal, judgement, seq);
+    if (judgement->kind != JUDGED_PASS)
+        return false;
+    switch (proposal->kind) {
+    case ATTEMPT_SEND:
+        if (proposal->statement.text.len > 0 && member_is_principal(run, agent))
+            return vouches_add(run, &proposal->statement.text, &proposal->statement.digest);
+        return !proposal->to_inbox && pass_on(run, agent, proposal->receiver, seq);
+    case ATTEMPT_REPLY:
+        return pass_on(run, agent, proposal->receiver, seq);
+    case ATTEMPT_HANDOVER:
+        return exposure_pass(run, (struct edge){agent, proposal->receiver}, proposal->exposure,
+                             seq);
+    case ATTEMPT_TOOL_CALL:
+        /* The request was written before this call could expose its agent. */
+        if (proposal->use.at_store && !proposal->use.only_reads)
+            pass_on(run, agent, proposal->use.store, last);
+        return use_tool(run, agent, proposal->tool, seq);
+    case ATTEMPT_RETRIEVAL:
+        return exposure_begin(run, agent, seq, "retrieval");
+    case ATTEMPT_TOOL_RESULT:
+    case ATTEMPT_SESSION_REPLY:
+        return take_result(run, proposal, last);
+    default:
+        return false;
+    }
+}
