@@ -2,7 +2,7 @@
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/defence/watchdog.h"
-#include "proxy/flow/exposure.h"
+#include "proxy/flow/lineage.h"
 #include "proxy/flow/taint.h"
 #include "proxy/flow/vouches.h"
 #include "proxy/run/inbox_drain.h"

@@ -2,7 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/defence/graph_change.h"
-#include "proxy/flow/exposure.h"
+#include "proxy/flow/lineage.h"
 #include "proxy/intent/intent.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"

@@ -1,6 +1,6 @@
 #include "proxy/gate/gate.h"
 
-#include "proxy/flow/exposure.h"
+#include "proxy/flow/lineage.h"
 #include "proxy/gate/safeguards.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/inbox_body.h"

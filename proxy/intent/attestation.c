@@ -103,39 +103,39 @@ static void emit_tag(struct buf *out, const char *name, const char *value, size_
 
 static void emit_composite(struct buf *out, const struct intents *intents,
                            const struct intent *intent, const struct proposed_action *proposed,
-                           const struct flow *flow)
+                           const struct movement *movement)
 {
     const char *id = intent->contract.id;
     char time[TIMESTAMP_SIZE], domain[LABEL_SIZE];
 
-    lineage_domain(proposed->action.resource, domain);
+    domain_of(proposed->action.resource, domain);
     emit_open(out, "composite_signals", '{');
     emit_string(out, "active_intent_id", id);
-    emit_digest(out, "data_flow_hash", &flow->hash);
+    emit_digest(out, "data_flow_hash", &movement->hash);
     emit_string(out, "data_source_classification",
-                classification_names[flow->origin.classification]);
-    emit_string(out, "data_destination_type", zone_names[flow->destination]);
+                classification_names[movement->origin.classification]);
+    emit_string(out, "data_destination_type", zone_names[movement->destination]);
     emit_open(out, "correlation_tags", '[');
     emit_tag(out, "session", strrchr(id, '/') != NULL ? strrchr(id, '/') + 1 : id, NONCE_SIZE);
     emit_tag(out, "sponsor", intent->terms.sponsor, strlen(intent->terms.sponsor));
     emit_tag(out, "bucket", timestamp_format(proposed->now, time), sizeof "YYYY-MM-DDTHH" - 1);
     emit_tag(out, "domain", domain, LABEL_SIZE);
-    if (flow->origin.from != NO_AGENT_INDEX)
-        emit_tag(out, "from", intents_name(intents, (uint32_t)flow->origin.from), LABEL_SIZE);
+    if (movement->origin.from != NO_AGENT_INDEX)
+        emit_tag(out, "from", intents_name(intents, (uint32_t)movement->origin.from), LABEL_SIZE);
     emit_close(out, ']');
     emit_close(out, '}');
-    out->failed |= flow->failed;
+    out->failed |= movement->failed;
 }
 
 void attestation_emit_signals(struct buf *out, const struct intents *intents,
                               const struct proposed_action *proposed, const struct ruling *ruling,
-                              const struct flow *flow)
+                              const struct movement *movement)
 {
     const struct intent *intent = intent_of(intents, proposed->agent);
 
     emit_normative(out, &intents->rules, proposed, ruling);
-    if (intent != NULL && flow != NULL)
-        emit_composite(out, intents, intent, proposed, flow);
+    if (intent != NULL && movement != NULL)
+        emit_composite(out, intents, intent, proposed, movement);
     else
         emit_string(out, "composite_signals", NULL);
 }

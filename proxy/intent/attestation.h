@@ -7,10 +7,10 @@
 /* Emits the members of the block's intent_eval. */
 void attestation_emit_scope(struct buf *out, const struct intents *intents,
                             const struct proposed_action *proposed, const struct ruling *ruling);
-/* "normative_signals" and "composite_signals". `flow` is NULL when no data could move. */
+/* "normative_signals" and "composite_signals". `movement` is NULL when no data could move. */
 void attestation_emit_signals(struct buf *out, const struct intents *intents,
                               const struct proposed_action *proposed, const struct ruling *ruling,
-                              const struct flow *flow);
+                              const struct movement *movement);
 /* "enforcement_event", "code", "a_score" and "e_trust_at_denial". */
 void attestation_emit_denial(struct buf *out, const struct ruling *ruling);
 

@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/base/log.h"
+#include "proxy/flow/lineage.h"
 #include "proxy/intent/attestation.h"
 #include "proxy/intent/governance.h"
 #include "proxy/intent/intent.h"
@@ -66,7 +67,7 @@ static void take_distance(struct intents *intents, struct intent *intent, struct
 
 static void record_action(struct intents *intents, struct intent *intent,
                           const struct proposed_action *proposed, const struct ruling *ruling,
-                          const struct flow *flow)
+                          const struct movement *movement)
 {
     struct buf record = {0};
 
@@ -85,85 +86,65 @@ static void record_action(struct intents *intents, struct intent *intent,
     emit_open(&record, "intent_eval", '{');
     attestation_emit_scope(&record, intents, proposed, ruling);
     emit_close(&record, '}');
-    attestation_emit_signals(&record, intents, proposed, ruling, flow);
+    attestation_emit_signals(&record, intents, proposed, ruling, movement);
     emit_close(&record, '}');
     trajectory_append(intents, intent, &record, proposed->now);
 }
 
 static void record_denial(struct intents *intents, const struct proposed_action *proposed,
-                          const struct ruling *ruling, const struct flow *flow)
+                          const struct ruling *ruling, const struct movement *movement)
 {
     struct buf record = {0};
 
     flight_begin(&record, "denial", intents_name(intents, proposed->agent), proposed->now);
     emit_string(&record, "tool", proposed->tool);
     attestation_emit_scope(&record, intents, proposed, ruling);
-    attestation_emit_signals(&record, intents, proposed, ruling, flow);
+    attestation_emit_signals(&record, intents, proposed, ruling, movement);
     attestation_emit_denial(&record, ruling);
     flight_end(intents, &record);
 }
 
-static void move_data(struct intents *intents, const struct proposed_action *proposed,
-                      const struct flow *flow)
-{
-    struct intent *receiver = proposed->receiver != NO_AGENT_INDEX
-                                  ? intent_of(intents, (uint32_t)proposed->receiver)
-                                  : NULL;
-
-    if (receiver != NULL) {
-        lineage_hand_on(receiver, proposed->agent, flow, proposed->now);
-        intent_save(intents, receiver, proposed->now);
-    } else if (proposed->receiver == NO_AGENT_INDEX && proposed->action.type != ACTION_READ) {
-        lineage_mark(intents, proposed->agent, &proposed->action, flow, proposed->now);
-    }
-}
-
-void ruling_apply(struct intents *intents, const struct proposed_action *proposed,
-                  const struct ruling *ruling)
+struct movement ruling_record(struct intents *intents, const struct proposed_action *proposed,
+                              const struct ruling *ruling)
 {
     struct intent *intent = intent_of(intents, proposed->agent);
     const struct digest identity = action_identity(&proposed->action);
-    const int64_t now = proposed->now;
-    struct flow flow;
+    struct movement movement;
 
-    holds_sweep(intents, proposed->agent, now);
+    holds_sweep(intents, proposed->agent, proposed->now);
     holds_spend(intents, proposed->agent, &identity);
     if (intent == NULL || proposed->action.resource[0] == '\0') {
         record_denial(intents, proposed, ruling, NULL);
+        return (struct movement){0};
+    }
+    movement = action_movement(intents, intent, proposed, &ruling->traits);
+    if (ruling->kind != RULING_ALLOW) {
+        record_denial(intents, proposed, ruling, &movement);
+        return movement;
+    }
+    intent->contract.allowed++;
+    record_action(intents, intent, proposed, ruling, &movement);
+    if (proposed->receiver == NO_AGENT_INDEX && proposed->action.type != ACTION_READ)
+        marks_add(lineage_marks(intents->lineages), proposed->agent, &proposed->action, &movement,
+                  proposed->now);
+    return movement;
+}
+
+void ruling_apply(struct intents *intents, const struct proposed_action *proposed,
+                  const struct ruling *ruling, const struct movement *movement)
+{
+    struct intent *intent = intent_of(intents, proposed->agent);
+    const int64_t now = proposed->now;
+
+    if (intent == NULL || proposed->action.resource[0] == '\0')
         return;
-    }
-    flow = lineage_flow(intents, intent, &proposed->action, &ruling->traits, now);
-    if (ruling->kind == RULING_ALLOW) {
-        intent->contract.allowed++;
-        record_action(intents, intent, proposed, ruling, &flow);
-        move_data(intents, proposed, &flow);
-    } else {
-        record_denial(intents, proposed, ruling, &flow);
-    }
     if (ruling->scope == SCOPE_DECIDED)
         take_distance(intents, intent, ruling->fit, now);
     if (ruling->kind == RULING_ALLOW || ruling->breaches == BREACH_SWARM) {
-        trace_follow(&intent->trace, &proposed->action, &flow, now);
+        footprint_follow(intent->footprint, &proposed->action, movement, now);
         governance_review(intents, intent, now);
     }
     intent_save(intents, intent, now);
-}
-
-void intents_follow_stream(struct intents *intents, uint32_t sender, uint32_t receiver, int64_t now)
-{
-    const struct intent *from = intent_of(intents, sender);
-    struct intent *to = intent_of(intents, receiver);
-    struct flow flow = {0};
-
-    if (from == NULL || to == NULL || !lineage_lasts(from->trace.carried.at, now))
-        return;
-    flow.origin = from->trace.carried;
-    flow.hash = flow.origin.hashes[FLOW_TRANSMIT];
-    if (flow.origin.classification < to->trace.carried.classification ||
-        (to->trace.carried.from == sender && digest_equal(&to->trace.carried.via, &flow.hash)))
-        return;
-    lineage_hand_on(to, sender, &flow, now);
-    intent_save(intents, to, now);
 }
 
 int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *proposed,

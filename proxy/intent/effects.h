@@ -5,12 +5,13 @@
 
 #include "proxy/intent/ruling.h"
 
-/* Applies a ruling, once its action is journaled as allowed by every gate or denied by intent. */
+/* Records a ruling, once its action is journaled as allowed by every gate or denied by intent.
+ * Returns how the action moves data. */
+struct movement ruling_record(struct intents *intents, const struct proposed_action *proposed,
+                              const struct ruling *ruling);
+/* Applies a ruling that has been recorded. */
 void ruling_apply(struct intents *intents, const struct proposed_action *proposed,
-                  const struct ruling *ruling);
-/* A stream's later event is no action, but it can hold what its sender has read since the first. */
-void intents_follow_stream(struct intents *intents, uint32_t sender, uint32_t receiver,
-                           int64_t now);
+                  const struct ruling *ruling, const struct movement *movement);
 /* Opens a hold on the action, and returns its id. */
 int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *proposed,
                          const struct ruling *ruling, enum hold_kind kind);

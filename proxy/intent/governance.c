@@ -3,7 +3,6 @@
 #include "journal/emit.h"
 #include "proxy/base/text.h"
 #include "proxy/intent/intent.h"
-#include "proxy/intent/lineage.h"
 #include "proxy/intent/recorder.h"
 #include "proxy/intent/swarm.h"
 #include "verifier/base/instant.h"
@@ -65,9 +64,9 @@ static void emit_lineage(struct buf *out, const struct swarm *swarm, int64_t now
 
     emit_open(out, "lineage_chain", '[');
     for (size_t i = 0; i < swarm->count; i++) {
-        for (size_t j = 0; j < trace_link_count(&swarm->members[i]->trace) && steps < MOST_STEPS;
-             j++) {
-            const struct data_use *link = trace_link(&swarm->members[i]->trace, j);
+        for (size_t j = 0;
+             j < footprint_link_count(swarm->members[i]->footprint) && steps < MOST_STEPS; j++) {
+            const struct data_use *link = footprint_link(swarm->members[i]->footprint, j);
 
             if (!lineage_lasts(link->at, now))
                 continue;
@@ -93,8 +92,9 @@ static void emit_evidence(struct buf *out, const struct swarm *swarm, int64_t no
                 (swarm->criteria & CRITERION_SPONSOR) != 0 ? swarm->members[0]->terms.sponsor
                                                            : NULL);
     emit_lineage(out, swarm, now);
-    emit_int(out, "temporal_window_start", swarm->members[0]->trace.acted_at / 1000);
-    emit_int(out, "temporal_window_end", swarm->members[swarm->count - 1]->trace.acted_at / 1000);
+    emit_int(out, "temporal_window_start", swarm->members[0]->footprint->acted_at / 1000);
+    emit_int(out, "temporal_window_end",
+             swarm->members[swarm->count - 1]->footprint->acted_at / 1000);
     emit_string(out, "domain_overlap", swarm->domain);
     emit_string(out, "destination_pattern",
                 zone_names[swarm->crossing != NULL ? swarm->crossing->destination : ZONE_INTERNAL]);
@@ -151,7 +151,7 @@ static void write_event(struct buf *out, const struct intents *intents, const st
 static void suspend(struct intents *intents, struct intent *intent, int64_t now)
 {
     intent->contract.status = CONTRACT_SUSPENDED;
-    buf_free(&intent->trace.links);
+    buf_free(&intent->footprint->links);
     intent_mark_violator(intents, intent, "its swarm was suspended", now);
 }
 

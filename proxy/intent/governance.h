@@ -4,7 +4,7 @@
 
 #include "proxy/intent/holds.h"
 
-/* Looks for a swarm around the agent, after its trace has changed. */
+/* Looks for a swarm around the agent, after its footprint has changed. */
 void governance_review(struct intents *intents, const struct intent *actor, int64_t now);
 /* Applies a person's answer to the question about a swarm. */
 void governance_answer(struct intents *intents, const struct hold *hold, int64_t now);

@@ -4,9 +4,8 @@
 #include "journal/store/stored.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
-#include "proxy/base/tree.h"
+#include "proxy/flow/lineage.h"
 #include "proxy/intent/holds.h"
-#include "proxy/intent/lineage.h"
 #include "proxy/intent/recorder.h"
 #include "proxy/intent/trust.h"
 #include "verifier/base/instant.h"
@@ -18,12 +17,12 @@
 
 const char *const contract_status_names[] = {"bound", "violated", "composite_suspended", NULL};
 
-void intents_init(struct intents *intents, struct journal *journal, struct input in,
-                  const cJSON *settings)
+void intents_init(struct intents *intents, struct journal *journal, struct lineages *lineages,
+                  struct input in, const cJSON *settings)
 {
     intents->journal = journal;
+    intents->lineages = lineages;
     intents->swarms_seen.key_size = intents->swarms_seen.item_size = sizeof(struct digest);
-    TAILQ_INIT(&intents->marks_by_age);
     TAILQ_INIT(&intents->holds);
     rules_read(in, settings, intents_agents(intents), &intents->rules);
 }
@@ -43,13 +42,11 @@ void intents_free(struct intents *intents)
             terms_free(&intent->terms);
             key_free(&intent->key);
             buf_free(&intent->trajectory.state);
-            buf_free(&intent->trace.links);
         }
         free(intent);
     }
     free(intents->by_agent);
     free(intents->violators);
-    tree_free(&intents->marks);
     holds_free(intents);
     hashmap_free(&intents->swarms_seen);
     rules_free(&intents->rules);
@@ -72,12 +69,15 @@ static void terms_read(struct input in, const cJSON *value, struct terms *out)
 
 static struct intent *add_intent(struct intents *intents, uint32_t agent)
 {
+    struct footprint *footprint = lineage_add_footprint(intents->lineages, agent);
+
     if (intents->by_agent == NULL)
         intents->by_agent = calloc(intents_agents(intents)->count, sizeof(struct intent *));
-    if (intents->by_agent == NULL ||
+    if (footprint == NULL || intents->by_agent == NULL ||
         (intents->by_agent[agent] = calloc(1, sizeof(struct intent))) == NULL)
         return NULL;
     intents->by_agent[agent]->agent = agent;
+    intents->by_agent[agent]->footprint = footprint;
     return intents->by_agent[agent];
 }
 
@@ -160,8 +160,8 @@ void intent_restore(struct intents *intents, uint32_t agent)
     if (intent == NULL)
         return;
     trajectory_seal(intents, intent, "restoration", now);
-    buf_free(&intent->trace.links);
-    intent->trace = (struct trace){0};
+    buf_free(&intent->footprint->links);
+    *intent->footprint = (struct footprint){0};
     intent->sensor = (struct sensor){.capped = intent->sensor.capped, .tier = intent->sensor.tier};
     intent->swarm_hold = 0;
     holds_forget_approvals(intents, agent);
@@ -174,11 +174,13 @@ void intent_inherit(struct intents *intents, uint32_t agent, const struct intent
                     const struct intent *intent)
 {
     const int64_t now = journal_clock_ms();
+    struct footprint footprint =
+        footprint_for_team(intent->footprint, intents_agents(old), intents_agents(intents));
     struct intent inherited = *intent;
 
     inherited.agent = agent;
     inherited.trajectory = (struct trajectory){.generation = intent->trajectory.generation + 1};
-    inherited.trace = trace_for_team(&intent->trace, intents_agents(old), intents_agents(intents));
+    inherited.footprint = &footprint;
     record_contract(intents, &inherited, "contract_bound", now);
     trajectory_begin(intents, &inherited, now);
     if (intent->trajectory.sealed)
@@ -186,7 +188,7 @@ void intent_inherit(struct intents *intents, uint32_t agent, const struct intent
     save_contract(intents, &inherited);
     intent_save(intents, &inherited, now);
     buf_free(&inherited.trajectory.state);
-    buf_free(&inherited.trace.links);
+    buf_free(&footprint.links);
 }
 
 void intent_mark_violator(struct intents *intents, struct intent *intent, const char *why,
@@ -247,7 +249,7 @@ void intent_save(struct intents *intents, struct intent *intent, int64_t now)
     emit_string(&value, "state", buf_text(&chain->state));
     emit_bool(&value, "sealed", chain->sealed);
     emit_int(&value, "swarmHold", intent->swarm_hold);
-    trace_emit(&value, "trace", &intent->trace, intents_agents(intents));
+    footprint_emit(&value, "trace", intent->footprint, intents_agents(intents));
     emit_close(&value, '}');
     queue_put(&intents->journal->queue,
               (struct fact_key){FACT_CONDUCT, intents_name(intents, intent->agent), 0}, &value);
@@ -309,5 +311,5 @@ bool conduct_load(void *context, const struct fact_key *key, const cJSON *value)
     buf_add_text(&chain->state, input_string(in, input_need(in, value, "state"), ""));
     intent->swarm_hold = stored_int(value, "swarmHold", 0);
     return input_ok(in) && !chain->state.failed &&
-           trace_load(&intent->trace, input_get(value, "trace"), intents_agents(context));
+           footprint_load(intent->footprint, input_get(value, "trace"), intents_agents(context));
 }

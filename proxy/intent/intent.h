@@ -4,9 +4,10 @@
 
 #include "proxy/intent/state.h"
 
-/* Gives a zeroed struct its journal, which has its header, and the run's "intent" setting. */
-void intents_init(struct intents *intents, struct journal *journal, struct input in,
-                  const cJSON *settings);
+/* Gives a zeroed struct its journal, which has its header, its lineages, and the run's "intent"
+ * setting. */
+void intents_init(struct intents *intents, struct journal *journal, struct lineages *lineages,
+                  struct input in, const cJSON *settings);
 void intents_free(struct intents *intents);
 
 /* Binds a contract with these terms, or amends the one in force. A violated one is replaced. */

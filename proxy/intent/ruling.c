@@ -1,5 +1,6 @@
 #include "proxy/intent/ruling.h"
 
+#include "proxy/flow/lineage.h"
 #include "proxy/intent/swarm.h"
 #include "proxy/intent/trust.h"
 
@@ -83,21 +84,29 @@ static void apply_norms(const struct rules *rules, const struct proposed_action 
         out->risk = highest;
 }
 
+struct movement action_movement(const struct intents *intents, const struct intent *intent,
+                                const struct proposed_action *proposed, const struct traits *traits)
+{
+    return movement_of(lineage_marks(intents->lineages), intent->agent, &intent->footprint->carried,
+                       &proposed->action, traits, proposed->now);
+}
+
 /* Analyses the swarm as it would be if the action had run. */
 static bool would_be_suspended(const struct intents *intents, const struct intent *intent,
                                const struct proposed_action *proposed, const struct traits *traits)
 {
-    const struct flow flow =
-        lineage_flow(intents, intent, &proposed->action, traits, proposed->now);
+    const struct movement movement = action_movement(intents, intent, proposed, traits);
+    struct footprint footprint = *intent->footprint;
     struct intent copy = *intent;
     struct swarm swarm;
 
-    copy.trace.links = (struct buf){0};
-    buf_add(&copy.trace.links, buf_text(&intent->trace.links), intent->trace.links.len);
-    trace_follow(&copy.trace, &proposed->action, &flow, proposed->now);
+    copy.footprint = &footprint;
+    footprint.links = (struct buf){0};
+    buf_add(&footprint.links, buf_text(&intent->footprint->links), intent->footprint->links.len);
+    footprint_follow(&footprint, &proposed->action, &movement, proposed->now);
     swarm = swarm_weigh(intents, &copy, proposed->now);
     free(swarm.members);
-    buf_free(&copy.trace.links);
+    buf_free(&footprint.links);
     return swarm.outcome == OUTCOME_DENIED;
 }
 

@@ -4,7 +4,6 @@
 #define CORDON_PROXY_INTENT_RULING_H
 
 #include "proxy/intent/holds.h"
-#include "proxy/intent/lineage.h"
 
 enum {
     REASONING_SIZE = ENTRY_TEXT_MAX + 1
@@ -70,6 +69,9 @@ struct ruling {
 bool intents_concern(const struct intents *intents, uint32_t agent);
 /* Whether the agent's contract lets it act at all. */
 bool intents_let_act(const struct intents *intents, uint32_t agent);
+struct movement action_movement(const struct intents *intents, const struct intent *intent,
+                                const struct proposed_action *proposed,
+                                const struct traits *traits);
 struct ruling intents_rule(const struct intents *intents, const struct proposed_action *proposed);
 
 #endif

@@ -6,63 +6,14 @@
 #define CORDON_PROXY_INTENT_STATE_H
 
 #include "journal/journal.h"
+#include "proxy/flow/origins.h"
 #include "proxy/intent/rules.h"
 #include "proxy/intent/scope.h"
 #include "verifier/base/crypto.h"
 #include "verifier/base/hashmap.h"
 
 enum {
-    NO_AGENT_INDEX = -1,
-    NONCE_SIZE = 17,
-    LABEL_SIZE = 200,
-    LINEAGE_MS = 24 * 60 * 60 * 1000,
-    MOST_DOMAINS = 16,
-};
-
-enum flow_kind {
-    FLOW_READ,
-    FLOW_WRITE,
-    FLOW_TRANSMIT,
-    FLOW_TRANSFORM,
-    FLOW_AGGREGATE,
-    FLOW_KIND_COUNT
-};
-
-/* Where data came from. Its query may be large, so only the hashes that it can give are kept. */
-struct origin {
-    int64_t at; /* 0 for none. */
-    char label[LABEL_SIZE];
-    struct digest hashes[FLOW_KIND_COUNT];
-    enum classification classification;
-    int64_t from;      /* The agent that it was taken from, or NO_AGENT_INDEX. */
-    struct digest via; /* The hash of that agent's record. */
-};
-
-/* An agent's use of another's data. */
-struct data_use {
-    uint32_t from;
-    int64_t at;
-    struct digest via;
-    struct digest hash;
-    /* The last such use that left the zone or raised the classification. */
-    int64_t crossed_at;
-    enum zone destination;
-    enum classification classification;
-    char source[LABEL_SIZE];
-    char target[RESOURCE_SIZE];
-};
-
-struct domain {
-    int64_t at;
-    char name[LABEL_SIZE];
-};
-
-/* What swarm analysis may know of an agent: no payload. */
-struct trace {
-    int64_t acted_at;
-    struct origin carried;
-    struct domain domains[MOST_DOMAINS];
-    struct buf links; /* Of struct data_use. */
+    NONCE_SIZE = 17
 };
 
 struct terms {
@@ -117,16 +68,15 @@ struct intent {
     struct contract contract;
     struct sensor sensor;
     struct trajectory trajectory;
-    struct trace trace;
-    int64_t swarm_hold; /* The id of an open question about a swarm that it is in, or 0. */
+    struct footprint *footprint; /* It is part of the agent's lineage, which owns it. */
+    int64_t swarm_hold;          /* The id of an open question about a swarm that it is in, or 0. */
 };
 
 struct intents {
     struct journal *journal;
     struct rules rules;
     struct intent **by_agent; /* By agent. NULL until one has an intent. */
-    void *marks;              /* A search tree of struct mark. */
-    TAILQ_HEAD(, mark) marks_by_age;
+    struct lineages *lineages;
     TAILQ_HEAD(, hold) holds;
     struct hashmap swarms_seen;
     int64_t flight_records;

@@ -1,7 +1,6 @@
 #include "proxy/intent/swarm.h"
 
 #include "proxy/base/text.h"
-#include "proxy/intent/lineage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +31,7 @@ static const struct intent *seen(const struct survey *survey, uint32_t agent)
         agent == survey->actor->agent ? survey->actor : intent_of(survey->intents, agent);
 
     return intent != NULL && intent->contract.status != CONTRACT_SUSPENDED &&
-                   lineage_lasts(intent->trace.acted_at, survey->now)
+                   lineage_lasts(intent->footprint->acted_at, survey->now)
                ? intent
                : NULL;
 }
@@ -51,8 +50,8 @@ static void find_groups(const struct survey *survey, uint32_t agents)
     for (uint32_t agent = 0; agent < agents; agent++) {
         const struct intent *intent = seen(survey, agent);
 
-        for (size_t i = 0; intent != NULL && i < trace_link_count(&intent->trace); i++) {
-            const struct data_use *link = trace_link(&intent->trace, i);
+        for (size_t i = 0; intent != NULL && i < footprint_link_count(intent->footprint); i++) {
+            const struct data_use *link = footprint_link(intent->footprint, i);
 
             if (lineage_lasts(link->at, survey->now) && seen(survey, link->from) != NULL) {
                 uint32_t group = group_of(survey, link->from);
@@ -72,7 +71,7 @@ static bool goes_with_actor(const struct survey *survey, const struct intent *in
         return group_of(survey, intent->agent) == group_of(survey, actor->agent);
     if (by == BY_SPONSOR)
         return strcmp(intent->terms.sponsor, actor->terms.sponsor) == 0;
-    return intent->trace.acted_at / HOUR_MS == actor->trace.acted_at / HOUR_MS;
+    return intent->footprint->acted_at / HOUR_MS == actor->footprint->acted_at / HOUR_MS;
 }
 
 static const char *shared_domain(const struct swarm *swarm, int64_t now)
@@ -85,7 +84,7 @@ static const char *shared_domain(const struct swarm *swarm, int64_t now)
         return NULL;
     for (size_t i = 0; i < swarm->count * MOST_DOMAINS; i++) {
         const struct domain *domain =
-            &swarm->members[i / MOST_DOMAINS]->trace.domains[i % MOST_DOMAINS];
+            &swarm->members[i / MOST_DOMAINS]->footprint->domains[i % MOST_DOMAINS];
 
         if (lineage_lasts(domain->at, now))
             names[count++] = domain->name;
@@ -139,10 +138,10 @@ static void govern(const struct survey *survey, struct swarm *swarm)
     find_workflows(survey, swarm);
     swarm->outcome = OUTCOME_AUTHORIZED;
     for (size_t i = 0; i < swarm->count; i++) {
-        const struct trace *trace = &swarm->members[i]->trace;
+        const struct footprint *footprint = swarm->members[i]->footprint;
 
-        for (size_t j = 0; j < trace_link_count(trace); j++) {
-            const struct data_use *link = trace_link(trace, j);
+        for (size_t j = 0; j < footprint_link_count(footprint); j++) {
+            const struct data_use *link = footprint_link(footprint, j);
             enum outcome outcome;
 
             if (!lineage_lasts(link->crossed_at, survey->now))
@@ -163,8 +162,8 @@ static int compare_last_actions(const void *left, const void *right)
     const struct intent *a = *(const struct intent *const *)left,
                         *b = *(const struct intent *const *)right;
 
-    if (a->trace.acted_at != b->trace.acted_at)
-        return a->trace.acted_at < b->trace.acted_at ? -1 : 1;
+    if (a->footprint->acted_at != b->footprint->acted_at)
+        return a->footprint->acted_at < b->footprint->acted_at ? -1 : 1;
     return a->agent < b->agent ? -1 : 1;
 }
 
@@ -183,7 +182,7 @@ static struct swarm weigh_candidate(const struct survey *survey, uint32_t agents
             swarm.criteria &= ~(unsigned)CRITERION_SPONSOR;
         if (!goes_with_actor(survey, intent, BY_LINKS))
             swarm.criteria &= ~(unsigned)CRITERION_LINEAGE;
-        if (survey->now - intent->trace.acted_at > survey->intents->rules.swarm_window_ms)
+        if (survey->now - intent->footprint->acted_at > survey->intents->rules.swarm_window_ms)
             swarm.criteria &= ~(unsigned)CRITERION_TIME;
     }
     if (swarm.count < 2)

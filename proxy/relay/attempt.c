@@ -24,7 +24,6 @@
 #include "proxy/base/log_writer.h"
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
-#include "proxy/relay/flow_effects.h"
 #include "proxy/relay/flow_reading.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/succession.h"
@@ -270,9 +269,8 @@ static enum attempt_phase append(struct attempt *attempt)
     }
     if (attempt->appended != NULL)
         attempt->appended(attempt, entry);
-    wrote = flow_after_outcome(run, proposal, judgement, attempt->seq);
-    wrote |= effects_of_outcome(run, proposal, &attempt->consulted, judgement) ||
-             proposal->documents.len > 0;
+    wrote = effects_of_outcome(run, proposal, &attempt->consulted, judgement, attempt->seq) ||
+            proposal->documents.len > 0;
     /* A refusal may reveal a cut that is not yet on disk, and an agent's words may rest on such a
      * restore. So only a pass that brings the caller what it asked for can skip the wait. */
     return !wrote && attempt_passed(attempt) && (proposal->kind & ATTEMPT_INBOUND) != 0

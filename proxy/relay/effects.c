@@ -1,6 +1,7 @@
 #include "proxy/relay/effects.h"
 
 #include "proxy/defence/violators.h"
+#include "proxy/flow/lineage.h"
 #include "proxy/intent/effects.h"
 #include "proxy/relay/flow_effects.h"
 #include "proxy/relay/safeguard_effects.h"
@@ -42,18 +43,40 @@ void effects_of_holding(struct run *run, const struct proposal *proposal,
                 judgement->hold);
 }
 
-static void apply_ruling(struct run *run, const struct proposal *proposal,
-                         const struct consulted *consulted, const struct judgement *judgement)
+static void apply_ruling(struct run *run, const struct proposed_action *proposed,
+                         const struct ruling *ruling, const struct movement *movement)
 {
     struct intents *intents = intents_of(run);
-    bool could_act = intents_let_act(intents, proposal->agent);
-    struct proposed_action proposed;
+    bool could_act = intents_let_act(intents, proposed->agent);
 
-    proposal_action(run, proposal, &consulted->opinion, judgement->ruled_at, &proposed);
-    ruling_apply(intents, &proposed, &judgement->ruling);
+    ruling_apply(intents, proposed, ruling, movement);
     violators_isolate(run);
-    if (could_act && !intents_let_act(intents, proposal->agent))
+    if (could_act && !intents_let_act(intents, proposed->agent))
         listeners_tell(run_watchers(run), NULL);
+}
+
+/* Every delivery hands lineage on here. `movement` is that of an allowed action, or NULL. */
+static bool hand_on(struct run *run, const struct proposal *proposal,
+                    const struct movement *movement, int64_t now, int64_t seq)
+{
+    const struct tool_use *use = &proposal->use;
+    struct cargo cargo = {.is_reply = proposal->kind == ATTEMPT_REPLY, .now = now};
+    struct edge edge = {proposal->agent, proposal->receiver};
+
+    if (proposal->kind & ATTEMPT_MESSAGE)
+        cargo.movement = movement;
+    else if (use->at_store && proposal->kind == ATTEMPT_TOOL_CALL && !use->only_reads)
+        edge = (struct edge){proposal->agent, use->store};
+    else if (use->at_store && (proposal->kind & (ATTEMPT_TOOL_RESULT | ATTEMPT_SESSION_REPLY)))
+        edge = (struct edge){use->store, proposal->agent};
+    else
+        return false;
+    /* A waiting message gives its origin when it is sent, and its exposure when it is read. */
+    if (proposal->kind == ATTEMPT_HANDOVER)
+        cargo.exposure = proposal->exposure;
+    else if (!proposal->to_inbox)
+        cargo.exposure = exposure_of(run, edge.from);
+    return lineage_hand_on(run, edge, &cargo, seq);
 }
 
 static bool bind_ids(struct run *run, const struct proposal *proposal)
@@ -88,21 +111,35 @@ static void charge(struct run *run, const struct proposal *proposal)
 }
 
 bool effects_of_outcome(struct run *run, const struct proposal *proposal,
-                        const struct consulted *consulted, const struct judgement *judgement)
+                        const struct consulted *consulted, const struct judgement *judgement,
+                        int64_t seq)
 {
-    if (judgement->kind != JUDGED_PASS) {
-        if (judgement->ruling.kind == RULING_DENY)
-            apply_ruling(run, proposal, consulted, judgement);
-        else if (judgement->safeguard != NULL)
-            safeguard_after_refusal(run, proposal, judgement);
-        return false;
+    const bool passed = judgement->kind == JUDGED_PASS;
+    const bool is_ruled = judgement->ruling.kind == (passed ? RULING_ALLOW : RULING_DENY);
+    const int64_t now = is_ruled ? judgement->ruled_at : journal_clock_ms();
+    const int64_t last = run_entry_count(run) - 1;
+    struct proposed_action proposed;
+    struct movement movement;
+    bool wrote = false;
+
+    flow_after_outcome(run, proposal, judgement, seq);
+    if (passed) {
+        charge(run, proposal);
+        safeguards_after_pass(run, proposal);
+    } else if (!is_ruled && judgement->safeguard != NULL) {
+        safeguard_after_refusal(run, proposal, judgement);
     }
-    charge(run, proposal);
-    safeguards_after_pass(run, proposal);
-    if (judgement->ruling.kind == RULING_ALLOW)
-        apply_ruling(run, proposal, consulted, judgement);
-    else if (proposal->kind == ATTEMPT_REPLY && intents_exist(intents_of(run)))
-        intents_follow_stream(intents_of(run), proposal->agent, proposal->receiver,
-                              journal_clock_ms());
-    return bind_ids(run, proposal);
+    if (is_ruled) {
+        proposal_action(run, proposal, &consulted->opinion, now, &proposed);
+        movement = ruling_record(intents_of(run), &proposed, &judgement->ruling);
+    }
+    if (passed) {
+        /* A request was written before its call could expose the agent, so it goes first. */
+        wrote = hand_on(run, proposal, is_ruled ? &movement : NULL, now,
+                        proposal->kind & ATTEMPT_MESSAGE ? seq : last);
+        wrote |= flow_after_pass(run, proposal, proposal->kind & ATTEMPT_INBOUND ? last : seq);
+    }
+    if (is_ruled)
+        apply_ruling(run, &proposed, &judgement->ruling, &movement);
+    return passed && (bind_ids(run, proposal) || wrote);
 }

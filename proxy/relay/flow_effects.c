@@ -1,6 +1,6 @@
 #include "proxy/relay/flow_effects.h"
 
-#include "proxy/flow/exposure.h"
+#include "proxy/flow/lineage.h"
 #include "proxy/flow/violations.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/members.h"
@@ -53,11 +53,6 @@ static void conclude_violation(struct run *run, const struct proposal *proposal,
         holds_spend(intents, proposal->agent, &proposal->reading->identity);
 }
 
-static bool pass_on(struct run *run, uint32_t sender, uint32_t receiver, int64_t seq)
-{
-    return exposure_pass(run, (struct edge){sender, receiver}, exposure_of(run, sender), seq);
-}
-
 static bool use_tool(struct run *run, uint32_t agent, const char *tool, int64_t seq)
 {
     return tool != NULL && flow_trust(flow_rules_of(run), tool) == RESULTS_UNTRUSTED &&
@@ -68,10 +63,9 @@ static bool use_tool(struct run *run, uint32_t agent, const char *tool, int64_t 
 static bool take_result(struct run *run, const struct proposal *proposal, int64_t seq)
 {
     const struct tool_use *use = &proposal->use;
-    bool wrote = use->at_store && pass_on(run, use->store, proposal->agent, seq);
+    bool wrote = use_tool(run, proposal->agent, use->name, seq);
     struct proposal part;
 
-    wrote |= use_tool(run, proposal->agent, use->name, seq);
     for (size_t cursor = 0; proposal_next_part(proposal, &cursor, &part);)
         wrote |= part.kind == ATTEMPT_RETRIEVAL
                      ? exposure_begin(run, proposal->agent, seq, "retrieval")
@@ -81,39 +75,29 @@ static bool take_result(struct run *run, const struct proposal *proposal, int64_
     return wrote;
 }
 
-bool flow_after_outcome(struct run *run, const struct proposal *proposal,
+void flow_after_outcome(struct run *run, const struct proposal *proposal,
                         const struct judgement *judgement, int64_t seq)
 {
-    const int64_t last = run_entry_count(run) - 1;
-    const uint32_t agent = proposal->agent;
-
-    if (flow_rules_of(run) == NULL)
-        return false;
     taint_arguments(run, proposal, judgement);
     if (judgement->sink == SINK_VIOLATED)
         conclude_violation(run, proposal, judgement, seq);
-    if (judgement->kind != JUDGED_PASS)
+}
+
+bool flow_after_pass(struct run *run, const struct proposal *proposal, int64_t seq)
+{
+    if (flow_rules_of(run) == NULL)
         return false;
     switch (proposal->kind) {
     case ATTEMPT_SEND:
-        if (proposal->statement.text.len > 0 && member_is_principal(run, agent))
-            return vouches_add(run, &proposal->statement.text, &proposal->statement.digest);
-        return !proposal->to_inbox && pass_on(run, agent, proposal->receiver, seq);
-    case ATTEMPT_REPLY:
-        return pass_on(run, agent, proposal->receiver, seq);
-    case ATTEMPT_HANDOVER:
-        return exposure_pass(run, (struct edge){agent, proposal->receiver}, proposal->exposure,
-                             seq);
+        return proposal->statement.text.len > 0 && member_is_principal(run, proposal->agent) &&
+               vouches_add(run, &proposal->statement.text, &proposal->statement.digest);
     case ATTEMPT_TOOL_CALL:
-        /* The request was written before this call could expose its agent. */
-        if (proposal->use.at_store && !proposal->use.only_reads)
-            pass_on(run, agent, proposal->use.store, last);
-        return use_tool(run, agent, proposal->tool, seq);
+        return use_tool(run, proposal->agent, proposal->tool, seq);
     case ATTEMPT_RETRIEVAL:
-        return exposure_begin(run, agent, seq, "retrieval");
+        return exposure_begin(run, proposal->agent, seq, "retrieval");
     case ATTEMPT_TOOL_RESULT:
     case ATTEMPT_SESSION_REPLY:
-        return take_result(run, proposal, last);
+        return take_result(run, proposal, seq);
     default:
         return false;
     }

@@ -8,9 +8,11 @@
  */
 void flow_after_holding(struct run *run, const struct proposal *proposal,
                         struct judgement *judgement);
-/* After the entries of a pass, a drop or a refusal. `seq` is that of the attempt's own, or 0.
- * Returns whether it has queued something that must be on disk before the attempt is released. */
-bool flow_after_outcome(struct run *run, const struct proposal *proposal,
+/* After the entries of a pass, a drop or a refusal. `seq` is that of the attempt's own, or 0. */
+void flow_after_outcome(struct run *run, const struct proposal *proposal,
                         const struct judgement *judgement, int64_t seq);
+/* Takes in what an attempt that passed brings from outside the team: exposure at the entry `seq`,
+ * or words that vouch. Returns whether it has queued something that must be on disk first. */
+bool flow_after_pass(struct run *run, const struct proposal *proposal, int64_t seq);
 
 #endif

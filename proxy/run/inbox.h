@@ -13,7 +13,7 @@ struct inbox_message {
     int64_t body; /* The number under which its body is stored. */
     size_t bytes;
     struct digest digest;
-    int64_t exposure;         /* Its sender's when it was sent, as proxy/flow/exposure.h has it. */
+    int64_t exposure;         /* Its sender's when it was sent, as proxy/flow/lineage.h has it. */
     bool handed_over;         /* Whether it was, since it was read from the store. */
     const char *content_type; /* Or NULL. */
     const char *purpose;

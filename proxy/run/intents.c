@@ -2,15 +2,10 @@
 
 #include "proxy/intent/governance.h"
 #include "proxy/intent/intent.h"
-#include "proxy/intent/lineage.h"
 #include "proxy/intent/recorder.h"
 #include "proxy/run/component.h"
 
 #include <inttypes.h>
-
-enum {
-    SWEEP_MARKS = 128
-};
 
 struct intents *intents_of(const struct run *run)
 {
@@ -19,7 +14,7 @@ struct intents *intents_of(const struct run *run)
 
 static void configure(struct run *run, struct input in, const cJSON *settings)
 {
-    intents_init(run->intents, &run->journal, in, input_get(settings, "intent"));
+    intents_init(run->intents, &run->journal, run->lineages, in, input_get(settings, "intent"));
 }
 
 static bool load(struct run *run, struct store *store, struct fault *fault)
@@ -29,11 +24,8 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
         object_visitor *load;
         bool taken_over;
     } facts[] = {
-        {FACT_CONTRACT, contract_load, false},
-        {FACT_CONDUCT, conduct_load, false},
-        {FACT_MARK, marks_load, true},
-        {FACT_HOLD, holds_load, false},
-        {FACT_SWARM_SEEN, governance_load, true},
+        {FACT_CONTRACT, contract_load, false}, {FACT_CONDUCT, conduct_load, false},
+        {FACT_HOLD, holds_load, false},        {FACT_SWARM_SEEN, governance_load, true},
         {FACT_RECORDER, recorder_load, false},
     };
 
@@ -84,15 +76,8 @@ static void take_over(struct run *next, struct run *old)
 {
     const struct hashmap none = next->intents->swarms_seen;
 
-    marks_move(next->intents, old->intents);
     next->intents->swarms_seen = old->intents->swarms_seen;
     old->intents->swarms_seen = none;
-}
-
-static void sweep(struct run *run)
-{
-    if (!run_row(run)->sealed)
-        marks_expire(run->intents, SWEEP_MARKS, journal_clock_ms());
 }
 
 static void free_state(struct run *run)
@@ -107,6 +92,5 @@ const struct component intents_component = {
     .plan_inheritance = plan_inheritance,
     .inherit = inherit,
     .take_over = take_over,
-    .sweep = sweep,
     .free = free_state,
 };

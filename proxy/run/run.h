@@ -30,9 +30,9 @@
     ROW(bindings, bindings)                                                                        \
     ROW(answers, answers)                                                                          \
     ROW(assurances, assurances)                                                                    \
+    ROW(lineages, lineages)                                                                        \
     ROW(intents, intents)                                                                          \
     ROW(flow_rules, flow_rules)                                                                    \
-    ROW(exposure, exposures)                                                                       \
     ROW(taint, taint)                                                                              \
     ROW(vouches, vouches)                                                                          \
     ROW(snapshot, snapshot)                                                                        \

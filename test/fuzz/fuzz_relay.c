@@ -71,7 +71,7 @@ static bool passes(const struct relayed *relayed, struct proposal *proposal, enu
     gates_judge(run, proposal, &nothing, &judgement);
     if (judgement.kind != JUDGED_HALT) {
         CHECK(entries_append(run, proposal, &judgement, &entry, &(struct problem){0}));
-        effects_of_outcome(run, proposal, &nothing, &judgement);
+        effects_of_outcome(run, proposal, &nothing, &judgement, 0);
     }
     if (judgement.kind != JUDGED_PASS)
         check_wording(relayed, stop, &judgement.problem);

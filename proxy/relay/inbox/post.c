@@ -2,7 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
-#include "proxy/flow/exposure.h"
+#include "proxy/flow/lineage.h"
 #include "proxy/http/headers.h"
 #include "proxy/relay/attempt.h"
 #include "proxy/relay/channels.h"

@@ -1,4 +1,4 @@
-#include "proxy/intent/lineage.h"
+#include "proxy/flow/origins.h"
 
 #include "journal/emit.h"
 #include "journal/store/stored.h"
@@ -20,6 +20,11 @@ struct mark {
     char writer[];
 };
 
+static const struct names *agents_of(const struct marks *marks)
+{
+    return &marks->journal->header.agents;
+}
+
 /* An agent that has left the team counts as none. */
 static int64_t agent_named(const char *name, const struct names *agents)
 {
@@ -35,7 +40,7 @@ static void label(const char *text, char out[LABEL_SIZE])
     snprintf(out, LABEL_SIZE, "%.*s", LABEL_SIZE - 1, text_for_journal(text, ascii));
 }
 
-void lineage_domain(const char *resource, char out[LABEL_SIZE])
+void domain_of(const char *resource, char out[LABEL_SIZE])
 {
     size_t scheme = strcspn(resource, ":");
     const char *authority = resource + scheme + strspn(resource + scheme, ":/");
@@ -66,7 +71,7 @@ static bool own_origin(const struct action *action, const struct traits *traits,
     hasher_add(&shared, "|", 1);
     hasher_add(&shared, buf_text(&text), text.len);
     hasher_add(&shared, "|", 1);
-    for (size_t kind = 0; kind < FLOW_KIND_COUNT; kind++) {
+    for (size_t kind = 0; kind < MOVEMENT_KIND_COUNT; kind++) {
         struct hasher hasher = shared;
 
         hasher_add(&hasher, kind_names[kind], strlen(kind_names[kind]));
@@ -77,69 +82,69 @@ static bool own_origin(const struct action *action, const struct traits *traits,
     return ok;
 }
 
-static enum flow_kind kind_of(const struct action *action, const struct traits *traits)
+static enum movement_kind kind_of(const struct action *action, const struct traits *traits)
 {
     if (action->type == ACTION_READ)
-        return FLOW_READ;
+        return MOVEMENT_READ;
     if (action->type == ACTION_SEND ||
         (action->type == ACTION_WRITE && traits->destination != ZONE_INTERNAL))
-        return FLOW_TRANSMIT;
+        return MOVEMENT_TRANSMIT;
     if (traits->role == RESOURCE_AGGREGATE)
-        return FLOW_AGGREGATE;
-    return action->type == ACTION_EXECUTE ? FLOW_TRANSFORM : FLOW_WRITE;
+        return MOVEMENT_AGGREGATE;
+    return action->type == ACTION_EXECUTE ? MOVEMENT_TRANSFORM : MOVEMENT_WRITE;
 }
 
-static struct mark *find_mark(const struct intents *intents, const char *resource)
+static struct mark *find_mark(const struct marks *marks, const char *resource)
 {
     const struct digest key = digest_of(resource, strlen(resource));
 
-    return tree_find(&intents->marks, &key, digest_compare);
+    return tree_find(&marks->tree, &key, digest_compare);
 }
 
-struct flow lineage_flow(const struct intents *intents, const struct intent *intent,
-                         const struct action *action, const struct traits *traits, int64_t now)
+struct movement movement_of(const struct marks *marks, uint32_t agent, const struct origin *carried,
+                            const struct action *action, const struct traits *traits, int64_t now)
 {
     const struct mark *mark =
-        action->type == ACTION_READ ? find_mark(intents, action->resource) : NULL;
-    struct flow flow = {.destination = traits->destination};
-    struct origin *origin = &flow.origin;
+        action->type == ACTION_READ ? find_mark(marks, action->resource) : NULL;
+    struct movement movement = {.destination = traits->destination};
+    struct origin *origin = &movement.origin;
 
     if (mark != NULL && lineage_lasts(mark->origin.at, now)) {
         *origin = mark->origin;
         origin->at = now;
-        origin->from = agent_named(mark->writer, intents_agents(intents));
-        if (origin->from == intent->agent)
-            origin->from = agent_named(mark->writers_source, intents_agents(intents));
-    } else if (action->type != ACTION_READ && lineage_lasts(intent->trace.carried.at, now)) {
-        *origin = intent->trace.carried;
+        origin->from = agent_named(mark->writer, agents_of(marks));
+        if (origin->from == agent)
+            origin->from = agent_named(mark->writers_source, agents_of(marks));
+    } else if (action->type != ACTION_READ && lineage_lasts(carried->at, now)) {
+        *origin = *carried;
     } else {
-        flow.failed = !own_origin(action, traits, now, origin);
+        movement.failed = !own_origin(action, traits, now, origin);
     }
-    flow.hash = origin->hashes[kind_of(action, traits)];
-    flow.crosses = traits->destination != ZONE_INTERNAL;
+    movement.hash = origin->hashes[kind_of(action, traits)];
+    movement.crosses = traits->destination != ZONE_INTERNAL;
     if (action->type == ACTION_READ && traits->classification > origin->classification) {
         origin->classification = traits->classification;
-        flow.crosses = true;
+        movement.crosses = true;
     }
-    flow.crosses = flow.crosses && origin->from != NO_AGENT_INDEX;
-    return flow;
+    movement.crosses = movement.crosses && origin->from != NO_AGENT_INDEX;
+    return movement;
 }
 
-static void carry(struct trace *trace, const struct origin *origin, int64_t now)
+static void carry(struct footprint *footprint, const struct origin *origin, int64_t now)
 {
-    if (!lineage_lasts(trace->carried.at, now) ||
-        origin->classification >= trace->carried.classification)
-        trace->carried = *origin;
+    if (!lineage_lasts(footprint->carried.at, now) ||
+        origin->classification >= footprint->carried.classification)
+        footprint->carried = *origin;
 }
 
-static void visit_domain(struct trace *trace, const char *resource, int64_t now)
+static void visit_domain(struct footprint *footprint, const char *resource, int64_t now)
 {
-    struct domain *place = trace->domains;
+    struct domain *place = footprint->domains;
     char name[LABEL_SIZE];
 
-    lineage_domain(resource, name);
+    domain_of(resource, name);
     for (struct domain *domain = place;
-         domain < trace->domains + MOST_DOMAINS && strcmp(place->name, name) != 0; domain++) {
+         domain < footprint->domains + MOST_DOMAINS && strcmp(place->name, name) != 0; domain++) {
         if (domain->at < place->at || strcmp(domain->name, name) == 0)
             place = domain;
     }
@@ -147,55 +152,56 @@ static void visit_domain(struct trace *trace, const char *resource, int64_t now)
     memcpy(place->name, name, sizeof name);
 }
 
-void trace_follow(struct trace *trace, const struct action *action, const struct flow *flow,
-                  int64_t now)
+void footprint_follow(struct footprint *footprint, const struct action *action,
+                      const struct movement *movement, int64_t now)
 {
-    const struct origin *origin = &flow->origin;
+    const struct origin *origin = &movement->origin;
     struct data_use *link;
     size_t index = 0;
 
-    trace->acted_at = now;
-    visit_domain(trace, action->resource, now);
+    footprint->acted_at = now;
+    visit_domain(footprint, action->resource, now);
     if (action->type == ACTION_READ)
-        carry(trace, origin, now);
+        carry(footprint, origin, now);
     if (origin->from == NO_AGENT_INDEX)
         return;
-    while (index < trace_link_count(trace) && trace_link(trace, index)->from != origin->from)
+    while (index < footprint_link_count(footprint) &&
+           footprint_link(footprint, index)->from != origin->from)
         index++;
-    if (index == trace_link_count(trace))
-        buf_add(&trace->links, &(struct data_use){.from = (uint32_t)origin->from},
+    if (index == footprint_link_count(footprint))
+        buf_add(&footprint->links, &(struct data_use){.from = (uint32_t)origin->from},
                 sizeof(struct data_use));
-    if (trace->links.failed)
+    if (footprint->links.failed)
         return;
-    link = trace_link(trace, index);
+    link = footprint_link(footprint, index);
     link->at = now;
     link->via = origin->via;
-    link->hash = flow->hash;
+    link->hash = movement->hash;
     memcpy(link->source, origin->label, sizeof link->source);
-    if (flow->crosses) {
+    if (movement->crosses) {
         link->crossed_at = now;
-        link->destination = flow->destination;
+        link->destination = movement->destination;
         link->classification = origin->classification;
         memcpy(link->target, action->resource, strlen(action->resource) + 1);
     }
 }
 
-static struct origin handed_on(uint32_t agent, const struct flow *flow, int64_t now)
+static struct origin handed_on(uint32_t agent, const struct movement *movement, int64_t now)
 {
-    struct origin origin = flow->origin;
+    struct origin origin = movement->origin;
 
     origin.at = now;
     origin.from = agent;
-    origin.via = flow->hash;
+    origin.via = movement->hash;
     return origin;
 }
 
-void lineage_hand_on(struct intent *receiver, uint32_t sender, const struct flow *flow, int64_t now)
+void footprint_receive(struct footprint *receiver, uint32_t sender, const struct movement *movement,
+                       int64_t now)
 {
-    const struct origin origin = handed_on(sender, flow, now);
+    const struct origin origin = handed_on(sender, movement, now);
 
-    if (receiver != NULL && receiver->agent != sender)
-        carry(&receiver->trace, &origin, now);
+    carry(receiver, &origin, now);
 }
 
 static void emit_agent(struct buf *out, const char *key, int64_t agent, const struct names *agents)
@@ -212,7 +218,7 @@ static void emit_origin(struct buf *out, const struct origin *origin, const stru
 {
     emit_int(out, "at", origin->at);
     emit_string(out, "label", origin->label);
-    for (size_t kind = 0; kind < FLOW_KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < MOVEMENT_KIND_COUNT; kind++)
         emit_digest(out, kind_names[kind], &origin->hashes[kind]);
     emit_int(out, "classification", origin->classification);
     emit_agent(out, "from", origin->from, agents);
@@ -228,7 +234,7 @@ static bool load_origin(struct origin *origin, const cJSON *value, const struct 
 {
     origin->at = stored_int(value, "at", 0);
     load_text(value, "label", origin->label, sizeof origin->label);
-    for (size_t kind = 0; kind < FLOW_KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < MOVEMENT_KIND_COUNT; kind++)
         origin->hashes[kind] = stored_digest(value, kind_names[kind]);
     origin->classification = (enum classification)stored_int(value, "classification", 0);
     origin->from = load_agent(value, "from", agents);
@@ -236,18 +242,18 @@ static bool load_origin(struct origin *origin, const cJSON *value, const struct 
     return origin->classification <= CLASS_TRADE_SECRET;
 }
 
-static void forget_mark(struct intents *intents, struct mark *mark)
+static void forget_mark(struct marks *marks, struct mark *mark)
 {
     char name[DIGEST_TEXT_SIZE];
 
-    queue_erase(&intents->journal->queue,
+    queue_erase(&marks->journal->queue,
                 (struct fact_key){FACT_MARK, digest_format(&mark->resource, name), 0});
-    tree_remove(&intents->marks, mark, digest_compare);
-    TAILQ_REMOVE(&intents->marks_by_age, mark, link);
+    tree_remove(&marks->tree, mark, digest_compare);
+    TAILQ_REMOVE(&marks->by_age, mark, link);
     free(mark);
 }
 
-static bool keep_mark(struct intents *intents, const struct mark *model, const char *writer,
+static bool keep_mark(struct marks *marks, const struct mark *model, const char *writer,
                       const char *source)
 {
     const size_t writer_size = strlen(writer) + 1, source_size = strlen(source) + 1;
@@ -258,53 +264,52 @@ static bool keep_mark(struct intents *intents, const struct mark *model, const c
         memcpy(mark->writer, writer, writer_size);
         mark->writers_source = memcpy(mark->writer + writer_size, source, source_size);
     }
-    if (mark == NULL || tree_add(&intents->marks, mark, digest_compare) != mark) {
+    if (mark == NULL || tree_add(&marks->tree, mark, digest_compare) != mark) {
         free(mark);
         return false;
     }
-    TAILQ_INSERT_TAIL(&intents->marks_by_age, mark, link);
+    TAILQ_INSERT_TAIL(&marks->by_age, mark, link);
     return true;
 }
 
-void marks_expire(struct intents *intents, int most, int64_t now)
+void marks_expire(struct marks *marks, int most, int64_t now)
 {
     struct mark *old;
 
-    while (most-- > 0 && (old = TAILQ_FIRST(&intents->marks_by_age)) != NULL &&
+    while (most-- > 0 && (old = TAILQ_FIRST(&marks->by_age)) != NULL &&
            !lineage_lasts(old->origin.at, now))
-        forget_mark(intents, old);
+        forget_mark(marks, old);
 }
 
-void marks_move(struct intents *to, struct intents *from)
+void marks_move(struct marks *to, struct marks *from)
 {
-    to->marks = from->marks;
-    from->marks = NULL;
-    TAILQ_CONCAT(&to->marks_by_age, &from->marks_by_age, link);
+    to->tree = from->tree;
+    from->tree = NULL;
+    TAILQ_CONCAT(&to->by_age, &from->by_age, link);
 }
 
-void lineage_mark(struct intents *intents, uint32_t writer, const struct action *action,
-                  const struct flow *flow, int64_t now)
+void marks_add(struct marks *marks, uint32_t writer, const struct action *action,
+               const struct movement *movement, int64_t now)
 {
     const struct mark model = {.resource = digest_of(action->resource, strlen(action->resource)),
-                               .origin = handed_on(writer, flow, now)};
-    const int64_t source = flow->origin.from;
-    struct mark *old = find_mark(intents, action->resource);
+                               .origin = handed_on(writer, movement, now)};
+    const int64_t source = movement->origin.from;
+    struct mark *old = find_mark(marks, action->resource);
     char name[DIGEST_TEXT_SIZE];
     struct buf value = {0};
 
     if (old != NULL)
-        forget_mark(intents, old);
+        forget_mark(marks, old);
     /* Two expired marks go for each that is added, so that they never pile up and never stall the
      * loop. */
-    marks_expire(intents, 2, now);
-    value.failed =
-        !keep_mark(intents, &model, intents_name(intents, writer),
-                   source != NO_AGENT_INDEX ? intents_name(intents, (uint32_t)source) : "");
+    marks_expire(marks, 2, now);
+    value.failed = !keep_mark(marks, &model, agents_of(marks)->items[writer],
+                              source != NO_AGENT_INDEX ? agents_of(marks)->items[source] : "");
     emit_open(&value, NULL, '{');
-    emit_origin(&value, &model.origin, intents_agents(intents));
-    emit_agent(&value, "writersSource", source, intents_agents(intents));
+    emit_origin(&value, &model.origin, agents_of(marks));
+    emit_agent(&value, "writersSource", source, agents_of(marks));
     emit_close(&value, '}');
-    queue_put(&intents->journal->queue,
+    queue_put(&marks->journal->queue,
               (struct fact_key){FACT_MARK, digest_format(&model.resource, name), 0}, &value);
 }
 
@@ -315,7 +320,7 @@ bool marks_load(void *context, const struct fact_key *key, const cJSON *value)
     struct mark model = {0};
 
     return digest_parse(key->name, strlen(key->name), &model.resource) &&
-           load_origin(&model.origin, value, intents_agents(context)) &&
+           load_origin(&model.origin, value, agents_of(context)) &&
            keep_mark(context, &model, writer != NULL ? writer : "", source != NULL ? source : "");
 }
 
@@ -334,18 +339,18 @@ static void emit_link(struct buf *out, const struct data_use *link, const struct
     emit_close(out, '}');
 }
 
-struct trace trace_for_team(const struct trace *trace, const struct names *old,
-                            const struct names *team)
+struct footprint footprint_for_team(const struct footprint *footprint, const struct names *old,
+                                    const struct names *team)
 {
-    struct trace copy = *trace;
+    struct footprint copy = *footprint;
     uint32_t from;
 
     if (copy.carried.from != NO_AGENT_INDEX)
         copy.carried.from =
             names_find(team, old->items[copy.carried.from], &from) ? (int64_t)from : NO_AGENT_INDEX;
-    copy.links = (struct buf){.failed = trace->links.failed};
-    for (size_t i = 0; i < trace_link_count(trace); i++) {
-        struct data_use link = *trace_link(trace, i);
+    copy.links = (struct buf){.failed = footprint->links.failed};
+    for (size_t i = 0; i < footprint_link_count(footprint); i++) {
+        struct data_use link = *footprint_link(footprint, i);
 
         if (names_find(team, old->items[link.from], &link.from))
             buf_add(&copy.links, &link, sizeof link);
@@ -353,38 +358,38 @@ struct trace trace_for_team(const struct trace *trace, const struct names *old,
     return copy;
 }
 
-void trace_emit(struct buf *out, const char *key, const struct trace *trace,
-                const struct names *agents)
+void footprint_emit(struct buf *out, const char *key, const struct footprint *footprint,
+                    const struct names *agents)
 {
     emit_open(out, key, '{');
-    emit_int(out, "actedAt", trace->acted_at);
-    emit_origin(out, &trace->carried, agents);
+    emit_int(out, "actedAt", footprint->acted_at);
+    emit_origin(out, &footprint->carried, agents);
     emit_open(out, "domains", '{');
     for (size_t i = 0; i < MOST_DOMAINS; i++) {
-        if (trace->domains[i].at != 0)
-            emit_int(out, trace->domains[i].name, trace->domains[i].at);
+        if (footprint->domains[i].at != 0)
+            emit_int(out, footprint->domains[i].name, footprint->domains[i].at);
     }
     emit_close(out, '}');
     emit_open(out, "links", '[');
-    for (size_t i = 0; i < trace_link_count(trace); i++)
-        emit_link(out, trace_link(trace, i), agents);
+    for (size_t i = 0; i < footprint_link_count(footprint); i++)
+        emit_link(out, footprint_link(footprint, i), agents);
     emit_close(out, ']');
     emit_close(out, '}');
-    out->failed |= trace->links.failed;
+    out->failed |= footprint->links.failed;
 }
 
-bool trace_load(struct trace *trace, const cJSON *value, const struct names *agents)
+bool footprint_load(struct footprint *footprint, const cJSON *value, const struct names *agents)
 {
     const cJSON *domains = input_get(value, "domains"), *links = input_get(value, "links");
     const cJSON *item;
     size_t count = 0;
 
-    trace->acted_at = stored_int(value, "actedAt", 0);
+    footprint->acted_at = stored_int(value, "actedAt", 0);
     cJSON_ArrayForEach (item, domains) {
         if (count == MOST_DOMAINS || item->string == NULL)
             return false;
-        trace->domains[count].at = stored_int(domains, item->string, 0);
-        snprintf(trace->domains[count++].name, LABEL_SIZE, "%s", item->string);
+        footprint->domains[count].at = stored_int(domains, item->string, 0);
+        snprintf(footprint->domains[count++].name, LABEL_SIZE, "%s", item->string);
     }
     cJSON_ArrayForEach (item, links) {
         struct data_use link = {
@@ -402,7 +407,7 @@ bool trace_load(struct trace *trace, const cJSON *value, const struct names *age
         if (link.destination > ZONE_EXTERNAL)
             return false;
         if (link.from < agents->count)
-            buf_add(&trace->links, &link, sizeof link);
+            buf_add(&footprint->links, &link, sizeof link);
     }
-    return load_origin(&trace->carried, value, agents) && !trace->links.failed;
+    return load_origin(&footprint->carried, value, agents) && !footprint->links.failed;
 }
