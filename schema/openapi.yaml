@@ -1127,8 +1127,14 @@ paths:
             schema:
               type: object
               properties:
-                agents: {$ref: "#/components/schemas/NewRun/properties/agents", description: The whole next team.}
+                agents: {$ref: "#/components/schemas/NewRun/properties/agents", description: "The whole next team. The principal and the stores stay, listed or not."}
                 edges: {$ref: "#/components/schemas/Graph", description: The next graph. An isolated agent gains no edge by it.}
+                principal: {$ref: "#/components/schemas/Agent", description: Gives a team its principal. One that it has cannot be changed.}
+                tools:
+                  description: Tool servers to add or change. A server or a member that is left out stays.
+                  type: object
+                  additionalProperties: {$ref: "#/components/schemas/ToolServer"}
+                flow: {$ref: "#/components/schemas/NewRun/properties/flow", description: Replaces the flow rule.}
               additionalProperties: false
       responses:
         "201":
@@ -1140,6 +1146,8 @@ paths:
                 required: [runId, tokens, warnings]
                 properties:
                   runId: {$ref: "#/components/schemas/RunId"}
+                  principal: {$ref: "#/components/schemas/Run/properties/principal"}
+                  stores: {$ref: "#/components/schemas/Run/properties/stores"}
                   tokens:
                     description: Those of the agents that have joined. They are not shown again.
                     type: object
@@ -1529,6 +1537,7 @@ components:
             - type: object
               propertyNames: {$ref: "#/components/schemas/Agent"}
               additionalProperties: {$ref: "#/components/schemas/AgentSettings"}
+        principal: {$ref: "#/components/schemas/Agent", description: "Who gives the team its tasks. It joins `agents`, with an edge to and from each name."}
         edges: {$ref: "#/components/schemas/Graph"}
         claims: {$ref: "record.schema.json#/$defs/claims"}
         restoration:
@@ -1539,23 +1548,8 @@ components:
           description: Tool servers by name. A name has no `/`.
           type: object
           additionalProperties:
-            $ref: "#/components/schemas/Upstream"
-            required: [url]
-            properties:
-              protocol: {enum: [http, mcp], default: http}
-              actions:
-                description: |
-                  What a call means to an intent, by MCP tool name or HTTP method. `*` matches any
-                  characters, and the longest match wins. Any other call is EXECUTE `tool://SERVER/NAME`.
-                type: object
-                additionalProperties:
-                  type: object
-                  required: [resource, action_type]
-                  properties:
-                    resource: {type: string, description: "With arguments in braces, as in `file://work/{path}`."}
-                    action_type: {$ref: "#/components/schemas/ActionType"}
-                  additionalProperties: false
-            unevaluatedProperties: false
+            $ref: "#/components/schemas/ToolServer"
+            anyOf: [required: [url], {required: [shared], properties: {shared: {const: true}}}]
         snapshot:
           description: The documents that may be retrieved, or parts from `POST /v1/snapshots`. Sets `snapshotRoot`.
           oneOf:
@@ -1607,6 +1601,25 @@ components:
           type: object
           additionalProperties: {type: string}
         timeoutMs: {type: integer, minimum: 1, default: 300000, description: "The longest wait for a byte, in a stream too."}
+
+    ToolServer:
+      $ref: "#/components/schemas/Upstream"
+      properties:
+        protocol: {enum: [http, mcp], default: http}
+        shared: {type: boolean, default: false, description: "It is a store: a member of the run, under its own name. It needs a `principal`."}
+        actions:
+          description: |
+            What a call means to an intent, by MCP tool name or HTTP method. `*` matches any
+            characters, and the longest match wins. Any other call is EXECUTE `tool://SERVER/NAME`.
+          type: object
+          additionalProperties:
+            type: object
+            required: [resource, action_type]
+            properties:
+              resource: {type: string, description: "With arguments in braces, as in `file://work/{path}`."}
+              action_type: {$ref: "#/components/schemas/ActionType"}
+            additionalProperties: false
+      unevaluatedProperties: false
 
     UpstreamOutline:
       description: It has no URL and no header's value.
@@ -1891,6 +1904,8 @@ components:
       required: [runId, tokens, warnings]
       properties:
         runId: {$ref: "#/components/schemas/RunId"}
+        principal: {$ref: "#/components/schemas/Run/properties/principal"}
+        stores: {$ref: "#/components/schemas/Run/properties/stores"}
         tokens:
           type: object
           required: [defence, auditor, agents]
@@ -1936,6 +1951,8 @@ components:
         successor: {description: The run that this one was rolled over into., type: [string, "null"]}
         enforcement: {$ref: "record.schema.json#/$defs/enforcement"}
         agents: {$ref: "#/components/schemas/Agents"}
+        principal: {$ref: "#/components/schemas/Agent", description: Only in a run that has one.}
+        stores: {$ref: "#/components/schemas/Agents", description: "In a run with a principal, the tool servers that are `shared`."}
         edges: {$ref: "#/components/schemas/Edges"}
         isolated: {$ref: "#/components/schemas/Agents", description: Agents with no outgoing edge.}
         pinned: {$ref: "#/components/schemas/Agents", description: Agents that only a `restore` lets back.}
@@ -2045,7 +2062,7 @@ components:
             pin: {type: boolean, default: false, description: Keep them cut off until a `restore` names them.}
             restore: {$ref: "#/components/schemas/Agents", description: Give back the edges that these lost.}
             riskEstimates:
-              description: One for each agent, with a `detector_` basis.
+              description: One for each agent, with a `detector_` basis. A principal or a store that is left out takes the lowest.
               type: object
               additionalProperties: {type: [number, string]}
             detectorInputs: {type: array, items: {enum: [body, receiver, sender, seq]}}

@@ -5,6 +5,7 @@
 #include "proxy/api/new_run.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
+#include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/part.h"
 #include "proxy/run/pools.h"
@@ -117,28 +118,33 @@ static void issue_tokens(struct creation *creation, cJSON *agents)
 
 static void read_run(struct creation *creation, const cJSON *body, struct store *store)
 {
+    struct graph *edges = &creation->new_run.topology.edges;
     struct call *call = creation->call;
 
     if (input_get(body, "snapshot") != NULL)
         read_snapshot(creation, input_get(body, "snapshot"), store);
     read_row(creation->in, body, &creation->new_run.run.journal.queue.row);
+    settings_list_principal(call->input, &call->problem);
     new_run_begin(&creation->new_run, body,
                   creation->snapshot.len > 0 ? &creation->snapshot_root : NULL, &call->problem);
     if (input_ok(creation->in))
         input_edges((struct input){&call->problem, PROBLEM_MALFORMED},
                     input_need(creation->in, body, "edges"), run_names(&creation->new_run.run),
-                    &creation->new_run.topology.edges);
+                    edges);
     if (!input_ok(creation->in) || !run_configure(&creation->new_run.run, body, &call->problem))
         return;
+    members_add_links(&creation->new_run.run, edges);
+    input_edges_fit(creation->in, edges->count);
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "runId", run_id(&creation->new_run.run));
+    members_emit(&call->answer, &creation->new_run.run);
     issue_tokens(creation, cJSON_GetObjectItemCaseSensitive(body, "agents"));
     new_run_emit_warnings(&creation->new_run, &call->answer);
     emit_close(&call->answer, '}');
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "edges");
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "snapshot");
     new_run_keep_settings(&creation->new_run, body);
-    if (call->answer.failed)
+    if (call->answer.failed || edges->failed)
         problem_no_memory(&call->problem);
 }
 

@@ -8,6 +8,7 @@
 #include "proxy/intent/intent.h"
 #include "proxy/intent/trust.h"
 #include "proxy/run/assurances.h"
+#include "proxy/run/members.h"
 
 static struct intent *find_intent(struct call *call)
 {
@@ -47,7 +48,8 @@ void put_intent(struct call *call)
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
     uint32_t agent;
 
-    if (call_agent(call, 1, &agent) && run_is_open(call->run, in.problem))
+    if (call_agent(call, 1, &agent) && member_can_have(call->run, agent, "an intent", in.problem) &&
+        run_is_open(call->run, in.problem))
         intent_put(intents_of(call->run), agent, in, call_input(call, NULL));
     show_intent(call);
 }

@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/api/record_header.h"
 #include "proxy/base/text.h"
+#include "proxy/run/members.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/upstreams.h"
@@ -67,11 +68,13 @@ void new_run_emit_warnings(const struct new_run *new_run, struct buf *out)
 
     emit_open(out, "warnings", '[');
     for (uint32_t i = 0; i < run_names(run)->count; i++) {
+        if (member_is_store(run, i))
+            continue;
         if (graph_isolates(&new_run->topology.edges, i))
             warn_of(out, run_agent_name(run, i),
                     "has no outgoing edge, so it starts isolated and can call no tool");
         else if (claimed[CLAIM_AUTHORITY_CHAIN_CHECKED] && upstreams_tool_count(run) > 0 &&
-                 policy_of(run, i)->tools == NULL)
+                 !member_is_principal(run, i) && policy_of(run, i)->tools == NULL)
             warn_of(out, run_agent_name(run, i),
                     "has no policy.tools, so under authorityChainChecked it can call no tool");
     }

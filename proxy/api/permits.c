@@ -1,6 +1,7 @@
 /* What each agent is permitted: R/policies and R/tokens. */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
+#include "proxy/run/members.h"
 #include "proxy/run/notes.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/quotas.h"
@@ -16,7 +17,8 @@ void show_policy(struct call *call)
     struct buf *out = &call->answer;
     uint32_t index;
 
-    if (call_agent(call, 1, &index)) {
+    if (call_agent(call, 1, &index) &&
+        member_can_have(call->run, index, "a policy", &call->problem)) {
         const struct policy *policy = policy_of(call->run, index);
 
         emit_open(out, NULL, '{');
@@ -37,7 +39,8 @@ void put_policy(struct call *call)
     struct policy policy = {0};
     uint32_t agent;
 
-    if (call_agent(call, 1, &agent) && run_is_open(run, in.problem))
+    if (call_agent(call, 1, &agent) && member_can_have(run, agent, "a policy", in.problem) &&
+        run_is_open(run, in.problem))
         policy_read(in, call_input(call, NULL), run, agent, &policy);
     if (!input_ok(in)) {
         policy_free(&policy);
@@ -96,7 +99,9 @@ void post_token(struct call *call)
     char text[TOKEN_TEXT_SIZE];
 
     token.digest = token_digest(token_make(text, in.problem));
-    if (input_ok(in) && run_is_open(run, in.problem)) {
+    if (input_ok(in) &&
+        (token.role != ROLE_AGENT || member_can_have(run, token.agent, "a token", in.problem)) &&
+        run_is_open(run, in.problem)) {
         tokens_revoke(run, &token, grace * 1000);
         if (tokens_add(run, &token, in.problem) == NULL)
             queue_break(run_queue(run));
@@ -114,8 +119,9 @@ void delete_token(struct call *call)
     struct token model = {.role = ROLE_AGENT};
     struct run *run = call->run;
 
-    if (call_agent(call, 1, &model.agent) && run_is_open(run, &call->problem) &&
-        !tokens_agent_is_revoked(run, model.agent)) {
+    if (call_agent(call, 1, &model.agent) &&
+        member_can_have(run, model.agent, "a token", &call->problem) &&
+        run_is_open(run, &call->problem) && !tokens_agent_is_revoked(run, model.agent)) {
         tokens_revoke(run, &model, 0);
         roster_count_revocation(run, model.agent);
         note_change(run, "token-revoked", &model, 0);

@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/base/limits.h"
 #include "proxy/base/text.h"
+#include "proxy/run/members.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,12 +23,36 @@ static int compare_trimmed(const void *a, const void *b)
     return lens[0] != lens[1] ? (lens[0] < lens[1] ? -1 : 1) : memcmp(names[0], names[1], lens[0]);
 }
 
-static void emit_agent_names(struct input in, const cJSON *agents, struct buf *out)
+/* `before` is the name that sorts before this one, or NULL. */
+static void check_name(struct input in, const cJSON *tools, const char *name, const char *before)
+{
+    if (!text_is_printable(name, 1, AGENT_NAME_MAX))
+        problem_set(in.problem,
+                    settings_are_shared(input_get(tools, name)) ? PROBLEM_INVALID_REQUEST
+                                                                : in.invalid,
+                    "the agent name \"%.140s\" is not 1 to 128 printable ASCII characters", name);
+    if (before == NULL || compare_trimmed(&name, &before) != 0)
+        return;
+    if (settings_are_shared(input_get(tools, name)) ||
+        settings_are_shared(input_get(tools, before)))
+        problem_set(in.problem, PROBLEM_INVALID_REQUEST,
+                    "the store \"%s\" is named like an agent or another store (spaces around a "
+                    "name do not count): give it a name of its own, and leave it out of \"agents\"",
+                    name);
+    else
+        problem_set(in.problem, in.invalid,
+                    "the agent \"%s\" is listed twice (spaces around a name do not count)", name);
+}
+
+static void emit_agent_names(struct input in, const cJSON *agents, const cJSON *tools,
+                             struct buf *out)
 {
     size_t count = (size_t)cJSON_GetArraySize(agents), at = 0;
     const char **names;
     const cJSON *agent;
 
+    cJSON_ArrayForEach (agent, tools)
+        count += settings_are_shared(agent);
     if (!cJSON_IsObject(agents))
         input_strings(in, agents);
     if (count > limits.agents)
@@ -40,17 +65,13 @@ static void emit_agent_names(struct input in, const cJSON *agents, struct buf *o
     }
     cJSON_ArrayForEach (agent, agents)
         names[at++] = cJSON_IsObject(agents) ? agent->string : agent->valuestring;
-    qsort(names, count, sizeof *names, compare_trimmed);
-    for (at = 0; at < count; at++) {
-        if (!text_is_printable(names[at], 1, AGENT_NAME_MAX))
-            problem_set(in.problem, in.invalid,
-                        "the agent name \"%.140s\" is not 1 to 128 printable ASCII characters",
-                        names[at]);
-        else if (at > 0 && compare_trimmed(&names[at], &names[at - 1]) == 0)
-            problem_set(in.problem, in.invalid,
-                        "the agent \"%s\" is listed twice (spaces around a name do not count)",
-                        names[at]);
+    cJSON_ArrayForEach (agent, tools) {
+        if (settings_are_shared(agent))
+            names[at++] = agent->string;
     }
+    qsort(names, count, sizeof *names, compare_trimmed);
+    for (at = 0; at < count && input_ok(in); at++)
+        check_name(in, tools, names[at], at > 0 ? names[at - 1] : NULL);
     qsort(names, count, sizeof *names, text_compare);
     emit_open(out, "agents", '[');
     for (at = 0; at < count; at++)
@@ -96,13 +117,14 @@ void record_header_write(struct buf *out, const cJSON *body, const char *run_id,
 {
     static const char fields[] = "[\"body\",\"receiver\",\"sender\",\"seq\"]";
     const struct input in = {problem, PROBLEM_MALFORMED};
+    const struct input request = {problem, PROBLEM_INVALID_REQUEST};
+    const cJSON *agents = input_need(request, body, "agents");
     const char *const *enforcements = WORDS("enforced", "advisory");
     const cJSON *profile = input_get(body, "componentProfile");
     struct digest digest = {0};
 
     emit_open(out, NULL, '{');
-    emit_agent_names(
-        in, input_need((struct input){problem, PROBLEM_INVALID_REQUEST}, body, "agents"), out);
+    emit_agent_names(in, agents, input_object(request, input_get(body, "tools"), NULL), out);
     emit_claims(in, input_get(body, "claims"), out);
     if (profile != NULL) {
         if (!numbers_are_exact(profile))

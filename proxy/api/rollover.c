@@ -10,6 +10,7 @@
 #include "proxy/base/log.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/run/inbox_drain.h"
+#include "proxy/run/members.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/succession.h"
@@ -113,8 +114,7 @@ static bool plan(struct rollover *rollover)
     struct finding finding;
 
     new_run_choose_id(&next->journal.queue.row, in.problem);
-    successor_settings_name_team(rollover->settings, old, input_get(rollover->body, "agents"),
-                                 in.problem);
+    successor_settings_name_team(rollover->settings, old, rollover->body, in);
     new_run_begin(new_run, rollover->settings,
                   header->has_snapshot_root ? &header->snapshot_root : NULL, in.problem);
     if (input_ok(in))
@@ -126,6 +126,7 @@ static bool plan(struct rollover *rollover)
     run_plan_inheritance(next, old, in.problem);
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "runId", run_id(next));
+    members_emit(&call->answer, next);
     issue_newcomer_tokens(rollover, in, &call->answer);
     new_run_emit_warnings(new_run, &call->answer);
     emit_close(&call->answer, '}');
@@ -215,7 +216,8 @@ void roll_over(struct call *call)
     rollover->call = call;
     rollover->run = run_row(call->run)->key;
     if (call->request->body.len > 0)
-        rollover->body = call_input(call, WORDS("agents", "edges"));
+        rollover->body =
+            call_input(call, WORDS("agents", "edges", "principal", "tools", "flow", "keep"));
     rollover->job = (struct job){.work = read_settings, .done = await_drain};
     if (call->problem.kind == PROBLEM_NONE)
         pools_submit(POOL_QUICK, &rollover->job);

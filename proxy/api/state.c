@@ -8,6 +8,7 @@
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/isolation.h"
+#include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/succession.h"
 #include "proxy/run/usage.h"
@@ -63,6 +64,7 @@ void show_run(struct call *call)
     succession_emit(out, run);
     emit_string(out, "enforcement", run_header(run)->enforced ? "enforced" : "advisory");
     emit_agents(out, "agents", run, NULL);
+    members_emit(out, run);
     emit_edges(out, "edges", run_graph(run), run_names(run));
     emit_agents(out, "isolated", run, run_isolates);
     emit_agents(out, "pinned", run, is_pinned);

@@ -1,6 +1,7 @@
 #include "proxy/api/successor_graph.h"
 
 #include "proxy/run/isolation.h"
+#include "proxy/run/members.h"
 #include "proxy/run/succession.h"
 
 /* Adds the edges between the agents that stay. Names are sorted, so the order holds. */
@@ -49,6 +50,29 @@ static void admit(struct run *next, const struct run *old, struct edge edge, str
         isolation_of(next, edge.from)->collateral = true;
 }
 
+static bool was_linked(const struct run *next, const struct run *old, struct edge edge)
+{
+    return successor_agent(old, next, edge.from, &edge.from) &&
+           successor_agent(old, next, edge.to, &edge.to) && members_are_linked(old, edge);
+}
+
+/* Adds those edges of the principal and the stores that are in force, or are given for the first
+ * time. */
+static void add_links(struct graph *asked, const struct run *next, const struct run *old,
+                      const struct graph *in_force)
+{
+    struct graph links = {0};
+
+    members_add_links(next, &links);
+    for (size_t i = 0; i < links.count; i++) {
+        if (graph_has(in_force, links.edges[i]) || !was_linked(next, old, links.edges[i]))
+            graph_add(asked, links.edges[i]);
+    }
+    asked->failed |= links.failed;
+    graph_sort(asked);
+    graph_free(&links);
+}
+
 void successor_graph_plan(struct run *next, const struct run *old, struct input in,
                           const cJSON *edges, struct graph *out)
 {
@@ -69,6 +93,8 @@ void successor_graph_plan(struct run *next, const struct run *old, struct input 
         input_edges(in, edges, run_names(next), &asked);
     else
         graph_add_all(&asked, &in_force);
+    add_links(&asked, next, old, &in_force);
+    input_edges_fit(in, asked.count);
     for (size_t i = 0; input_ok(in) && i < asked.count; i++) {
         if (graph_has(&in_force, asked.edges[i]))
             graph_add(out, asked.edges[i]);

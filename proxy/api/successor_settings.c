@@ -1,6 +1,8 @@
 #include "proxy/api/successor_settings.h"
 
+#include "proxy/flow/lineage.h"
 #include "proxy/run/component.h"
+#include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/tokens.h"
@@ -29,17 +31,108 @@ static void replace(cJSON *object, const char *name, cJSON *value, struct proble
     add(object, name, value, problem);
 }
 
-void successor_settings_name_team(cJSON *settings, const struct run *old, const cJSON *agents,
-                                  struct problem *problem)
+/* Copies a member of the request over that of the settings, if the request has it. */
+static void take_given(cJSON *settings, const cJSON *given, const char *name,
+                       struct problem *problem)
+{
+    if (input_get(given, name) != NULL)
+        replace(settings, name, cJSON_Duplicate(input_get(given, name), true), problem);
+}
+
+static void fill_tools(cJSON *settings, const struct run *old, const cJSON *asked, struct input in)
+{
+    cJSON *stored = cJSON_DetachItemFromObjectCaseSensitive(settings, "tools");
+    cJSON *tools = cJSON_CreateObject();
+    const cJSON *given;
+
+    for (size_t i = 0; i < upstreams_tool_count(old); i++) {
+        const struct tool_server *tool = upstreams_tool_at(old, i);
+        const cJSON *layers[] = {member(stored, tool->name),
+                                 input_object(in, input_get(asked, tool->name), TOOL_MEMBERS)};
+        cJSON *current = upstream_settings(&tool->upstream, layers[1]);
+
+        for (size_t layer = 0; layer < COUNT_OF(layers); layer++) {
+            take_given(current, layers[layer], "actions", in.problem);
+            take_given(current, layers[layer], "shared", in.problem);
+        }
+        add(tools, tool->name, current, in.problem);
+    }
+    cJSON_ArrayForEach (given, asked) {
+        if (upstreams_tool(old, given->string, &(struct problem){0}) == NULL)
+            add(tools, given->string, cJSON_Duplicate(given, true), in.problem);
+    }
+    add(settings, "tools", tools, in.problem);
+    cJSON_Delete(stored);
+}
+
+static void name_principal(cJSON *settings, const struct run *old, const cJSON *body,
+                           struct input in)
+{
+    const char *name = input_string(in, input_get(body, "principal"), NULL);
+    uint32_t agent;
+
+    if (name == NULL)
+        return;
+    if (members_find_principal(old, &agent) && strcmp(name, run_agent_name(old, agent)) != 0)
+        problem_set(in.problem, in.invalid, "\"%s\" is the principal, and a rollover keeps it",
+                    run_agent_name(old, agent));
+    else if (names_find(run_names(old), name, &agent) && exposure_of(old, agent) != 0)
+        problem_set(in.problem, in.invalid,
+                    "\"%s\" is exposed, so it cannot become the principal: post a restart first",
+                    name);
+    take_given(settings, body, "principal", in.problem);
+}
+
+/* A request may repeat the names that GET R lists as agents, so a store's bare name is passed over.
+ */
+static void unlist_stores(cJSON *agents, const struct run *old)
+{
+    for (cJSON *item = agents != NULL ? agents->child : NULL, *next; item != NULL; item = next) {
+        const char *name = cJSON_IsObject(agents) ? item->string : cJSON_GetStringValue(item);
+        uint32_t agent;
+
+        next = item->next;
+        if (name != NULL && item->child == NULL && names_find(run_names(old), name, &agent) &&
+            member_is_store(old, agent))
+            cJSON_Delete(cJSON_DetachItemViaPointer(agents, item));
+    }
+}
+
+void successor_settings_name_team(cJSON *settings, const struct run *old, const cJSON *body,
+                                  struct input in)
 {
     const struct names *names = run_names(old);
+    const cJSON *agents = input_get(body, "agents");
 
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "runId");
     replace(settings, "agents",
             agents != NULL
                 ? cJSON_Duplicate(agents, true)
                 : cJSON_CreateStringArray((const char *const *)names->items, (int)names->count),
-            problem);
+            in.problem);
+    unlist_stores(member(settings, "agents"), old);
+    name_principal(settings, old, body, in);
+    settings_list_principal(settings, in.problem);
+    fill_tools(settings, old, input_object(in, input_get(body, "tools"), NULL), in);
+    take_given(settings, body, "flow", in.problem);
+    take_given(settings, body, "keep", in.problem);
+}
+
+/* Tokens, inboxes and isolations pass on by name, so a name that stays must keep its kind. */
+static void check_kinds(const cJSON *settings, const struct run *old, const struct names *team,
+                        struct input in)
+{
+    const cJSON *tools = member(settings, "tools");
+    uint32_t kept;
+
+    for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
+        const char *name = run_agent_name(old, agent);
+
+        if (names_find(team, name, &kept) &&
+            member_is_store(old, agent) != settings_are_shared(member(tools, name)))
+            problem_set(in.problem, in.invalid,
+                        "\"%s\" cannot change between agent and store in one rollover", name);
+    }
 }
 
 /* The request may repeat a policy, a version or a token but not change it, since each has a route
@@ -106,25 +199,6 @@ static void fill_agents(cJSON *settings, const struct run *old, const struct nam
     replace(settings, "agents", agents, in.problem);
 }
 
-static void fill_tools(cJSON *settings, const struct run *old, struct problem *problem)
-{
-    cJSON *stored = cJSON_DetachItemFromObjectCaseSensitive(settings, "tools");
-    cJSON *tools = cJSON_CreateObject();
-
-    for (size_t i = 0; i < upstreams_tool_count(old); i++) {
-        const struct tool_server *tool = upstreams_tool_at(old, i);
-        cJSON *current = upstream_settings(&tool->upstream, NULL);
-        cJSON *actions =
-            cJSON_DetachItemFromObjectCaseSensitive(member(stored, tool->name), "actions");
-
-        if (actions != NULL)
-            add(current, "actions", actions, problem);
-        add(tools, tool->name, current, problem);
-    }
-    add(settings, "tools", tools, problem);
-    cJSON_Delete(stored);
-}
-
 static bool has_left(const cJSON *name, const struct names *team)
 {
     uint32_t agent;
@@ -149,8 +223,8 @@ void successor_settings_update(cJSON *settings, const struct run *old, const str
 {
     const cJSON *workflows = member(member(settings, "intent"), "workflows"), *workflow;
 
+    check_kinds(settings, old, team, in);
     fill_agents(settings, old, team, in);
-    fill_tools(settings, old, in.problem);
     for (size_t i = 0; i < MONITOR_COUNT; i++)
         prune_items(member(member(member(settings, monitor_names[i]), "onFailure"), "edges"), team);
     prune_items(member(member(settings, "intent"), "constraints"), team);

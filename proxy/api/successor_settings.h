@@ -4,10 +4,10 @@
 
 #include "proxy/run/run.h"
 
-/* Puts the names of the next team into the run's stored settings. `agents` is that member of the
- * request, or NULL to keep the team. */
-void successor_settings_name_team(cJSON *settings, const struct run *old, const cJSON *agents,
-                                  struct problem *problem);
+/* Puts what the request changes into the run's stored settings, which then name the next team: its
+ * agents, its principal and its tool servers. `body` is NULL for a request that has none. */
+void successor_settings_name_team(cJSON *settings, const struct run *old, const cJSON *body,
+                                  struct input in);
 /* Then brings those settings up to date: each agent gets an object, upstreams, policies and
  * versions are those in force, and nothing names an agent that leaves. */
 void successor_settings_update(cJSON *settings, const struct run *old, const struct names *team,

@@ -4,6 +4,7 @@
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
 #include "proxy/http/headers.h"
+#include "proxy/run/members.h"
 
 static void emit_outline(struct buf *out, const char *name, const struct upstream *upstream)
 {
@@ -48,7 +49,8 @@ void put_agent_upstream(struct call *call)
 {
     uint32_t agent;
 
-    if (call_agent(call, 1, &agent))
+    if (call_agent(call, 1, &agent) &&
+        member_can_have(call->run, agent, "an upstream under R/upstreams/agents", &call->problem))
         replace(call, upstream_of_agent(call->run, agent), PROTOCOL_A2A);
     call_reply(call, 200);
 }

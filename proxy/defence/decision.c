@@ -1,6 +1,7 @@
 /* The two events that change the graph: decision and fallback. */
 #include "proxy/base/text.h"
 #include "proxy/defence/graph_change.h"
+#include "proxy/run/members.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -61,7 +62,7 @@ static void read_estimates(struct defence_event *event, const cJSON *value)
     const struct names *agents = run_names(event->run);
     const cJSON *estimates = input_object(event->in, value, NULL);
     const cJSON *estimate;
-    uint32_t agent;
+    uint32_t agent, lowest = UINT32_MAX;
 
     event->estimates = defence_event_allocate(event, agents->count, sizeof *event->estimates);
     if (!input_ok(event->in))
@@ -75,7 +76,12 @@ static void read_estimates(struct defence_event *event, const cJSON *value)
                         "riskEstimates names \"%.200s\", which is not an agent of this run",
                         estimate->string);
     }
+    for (agent = 0; agent < agents->count; agent++)
+        lowest = event->estimates[agent] < lowest ? event->estimates[agent] : lowest;
     for (agent = 0; agent < agents->count; agent++) {
+        if (event->estimates[agent] == UINT32_MAX &&
+            (member_is_principal(event->run, agent) || member_is_store(event->run, agent)))
+            event->estimates[agent] = lowest;
         if (event->estimates[agent] == UINT32_MAX)
             problem_set(event->in.problem, PROBLEM_MALFORMED,
                         "riskEstimates needs every agent, and lacks \"%s\"", agents->items[agent]);

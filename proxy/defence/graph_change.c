@@ -1,6 +1,7 @@
 #include "proxy/defence/graph_change.h"
 
 #include "proxy/run/isolation.h"
+#include "proxy/run/members.h"
 #include "proxy/run/restoration.h"
 
 #include <stdlib.h>
@@ -34,7 +35,8 @@ static uint32_t holder_of(const struct defence_event *event, struct edge edge)
         return edge.from;
     if (from->pinned && !is_named(change, edge.from))
         return edge.from;
-    if (isolation_of(run, edge.to)->pinned_inbound && !is_named(change, edge.to))
+    if (isolation_of(run, edge.to)->pinned_inbound && !is_named(change, edge.to) &&
+        !member_is_principal(run, edge.from))
         return edge.to;
     return NO_AGENT;
 }
@@ -53,9 +55,12 @@ static void admit_edges(struct defence_event *event, const struct graph *candida
     event->entry.edges.failed |= candidates->failed;
 }
 
-static bool isolation_takes(const struct graph_change *change, struct edge edge)
+static bool isolation_takes(const struct defence_event *event, struct edge edge)
 {
-    return is_named(change, edge.from) || (change->inbound && is_named(change, edge.to));
+    const struct graph_change *change = &event->change;
+
+    return is_named(change, edge.from) || (change->inbound && is_named(change, edge.to) &&
+                                           !member_is_principal(event->run, edge.from));
 }
 
 void graph_change_plan(struct defence_event *event)
@@ -68,13 +73,17 @@ void graph_change_plan(struct defence_event *event)
     switch (event->change.kind) {
     case CHANGE_REPLACE:
         admit_edges(event, &asked);
+        for (size_t i = 0; i < old->count; i++) {
+            if (member_is_principal(event->run, old->edges[i].from))
+                graph_add(&entry->edges, old->edges[i]);
+        }
         break;
     case CHANGE_CUT:
         graph_add_difference(&entry->edges, old, &event->change.listed);
         break;
     case CHANGE_ISOLATE:
         for (size_t i = 0; i < old->count; i++) {
-            if (!isolation_takes(&event->change, old->edges[i]))
+            if (!isolation_takes(event, old->edges[i]))
                 graph_add(&entry->edges, old->edges[i]);
         }
         break;

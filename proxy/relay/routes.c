@@ -22,7 +22,10 @@ void relay_tool_call(struct call *call)
     const struct tool_server *server =
         upstreams_tool(call->run, call->path.parameters[1], &call->problem);
 
-    if (server != NULL)
+    if (server != NULL && server->upstream.url == NULL)
+        problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
+                    "the store \"%s\" has no url: use POST R/hops", server->name);
+    if (call->problem.kind == PROBLEM_NONE)
         exchange_with_tool(call, server);
     else
         call_fail(call);

@@ -5,6 +5,7 @@
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
 #include "proxy/run/component.h"
+#include "proxy/run/members.h"
 #include "proxy/run/quotas.h"
 #include "proxy/run/roster.h"
 
@@ -226,8 +227,8 @@ static void refresh_item(void *item, void *context)
 void tokens_refresh(struct run *run)
 {
     run->tokens->next_expiry = 0;
-    for (size_t i = 0; i < run_names(run)->count; i++)
-        run->tokens->revoked[i] = true;
+    for (uint32_t i = 0; i < run_names(run)->count; i++)
+        run->tokens->revoked[i] = !member_is_store(run, i);
     tree_each(&run->tokens->tree, refresh_item, run);
 }
 

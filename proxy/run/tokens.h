@@ -58,7 +58,7 @@ void tokens_refresh(struct run *run);
 /* If a grace has ended, refreshes the tokens and wakes the run's requests. */
 void tokens_expire(struct run *run);
 
-/* Whether the agent has no valid token left. */
+/* Whether the agent has no valid token left. A store needs none, so it is never revoked. */
 bool tokens_agent_is_revoked(const struct run *run, uint32_t agent);
 
 /* Reads the role of a stored token, or gives ROLE_NONE for a fact that makes no sense. */

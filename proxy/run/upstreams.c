@@ -112,7 +112,9 @@ static void read_tools(struct run *run, struct input in, const cJSON *value)
                         settings->string);
         if ((tool->name = strdup(settings->string)) == NULL)
             problem_no_memory(in.problem);
-        input_need(in, input_object(in, settings, WORDS(UPSTREAM_MEMBERS, "actions")), "url");
+        input_object(in, settings, TOOL_MEMBERS);
+        if (!(tool->shared = input_bool(in, input_get(settings, "shared"), false)))
+            input_need(in, settings, "url");
         tool->actions = mapping_read(in, input_get(settings, "actions"));
         upstream_read(in, settings, PROTOCOL_MCP, &tool->upstream);
     }

@@ -7,11 +7,14 @@
 
 /* The members that an agent's settings may have. */
 #define AGENT_MEMBERS WORDS(UPSTREAM_MEMBERS, "cardUrl", "token", "policy", "version")
+/* The members that a tool server's settings may have. */
+#define TOOL_MEMBERS WORDS(UPSTREAM_MEMBERS, "actions", "shared")
 
 struct tool_server {
-    char *name;     /* First, for text_compare. */
-    cJSON *actions; /* As proxy/intent/mapping.h takes it. */
-    struct upstream upstream;
+    char *name;               /* First, for text_compare. */
+    cJSON *actions;           /* As proxy/intent/mapping.h takes it. */
+    bool shared;              /* It is a store, and has the same name among the run's agents. */
+    struct upstream upstream; /* Its url is NULL for a store inside an agent's process. */
 };
 
 /* Each of these has a NULL url when there is no such upstream. */
