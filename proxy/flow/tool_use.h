@@ -17,6 +17,8 @@ struct tool_use {
     bool at_store;   /* The tool's server is a shared store, */
     uint32_t store;  /* which has this index among the agents. */
     bool only_reads; /* The server's actions map the call to READ. */
+    /* It is no call, but lists or follows what the server holds. */
+    bool shows_contents;
 
     /* These are of the call. */
     struct span arguments; /* Of an MCP call or an asked one. Absent if there are none. */
@@ -25,8 +27,10 @@ struct tool_use {
     /* These are of a result. */
     int64_t seq;   /* Of the tool_call entry, */
     int64_t run;   /* in the run with this key. */
-    bool is_event; /* The body is one event of a stream, or empty for the stream's head. */
-    bool unsure;   /* It vouches for nothing: it is an error, or may not be this tool's own. */
+    int64_t since; /* The last entry when it was asked for, or -1 if its store was emptied since. */
+    bool has_bare_head; /* Its status and headers would say nothing without a body. */
+    bool is_event;      /* The body is one event of a stream, or empty for the stream's head. */
+    bool unsure;        /* It vouches for nothing: it is an error, or may not be this tool's own. */
 };
 
 #endif

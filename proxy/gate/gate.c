@@ -2,9 +2,11 @@
 
 #include "proxy/flow/lineage.h"
 #include "proxy/gate/safeguards.h"
+#include "proxy/gate/stores.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/inbox_body.h"
 #include "proxy/run/intents.h"
+#include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/pools.h"
@@ -105,6 +107,42 @@ static bool is_not_isolated(const struct trial *trial, struct judgement *out)
 {
     return !run_isolates(trial->run, trial->proposal->agent) ||
            refuse(trial, REASON_PERMIT_REVOKED, "isolated", out);
+}
+
+/* An advisory run enforces no edge, and only a quarantine closes its store. */
+static bool store_has_edge(const struct trial *trial, struct edge edge, struct judgement *out)
+{
+    const struct run *run = trial->run;
+
+    if (run_header(run)->enforced ? graph_has(run_graph(run), edge)
+                                  : !run_isolates(run, trial->proposal->use.store))
+        return true;
+    problem_set(&out->problem, PROBLEM_TOOL_REFUSED,
+                "edge_absent: the graph in force has no edge from \"%s\" to \"%s\"",
+                run_agent_name(run, edge.from), run_agent_name(run, edge.to));
+    return refuse(trial, REASON_PERMIT_REVOKED, "edge_absent", out);
+}
+
+static bool store_can_answer(const struct trial *trial, struct judgement *out)
+{
+    return store_has_edge(trial, (struct edge){trial->proposal->use.store, trial->proposal->agent},
+                          out);
+}
+
+static bool store_can_be_written(const struct trial *trial, struct judgement *out)
+{
+    return store_has_edge(trial, (struct edge){trial->proposal->agent, trial->proposal->use.store},
+                          out);
+}
+
+/* A restart clears the store's exposure, so what it held before must not arrive afterwards. */
+static bool store_is_as_it_was(const struct trial *trial, struct judgement *out)
+{
+    if (!store_was_emptied(trial->run, &trial->proposal->use))
+        return true;
+    problem_set(&out->problem, PROBLEM_TOOL_REFUSED,
+                "the result was withheld, since its store has been restarted");
+    return deny(trial, out);
 }
 
 /* An isolated agent gets the answer to its handshake, and nothing that rides along with it. */
@@ -393,7 +431,34 @@ enum {
     ANY = ~0,
     ACTIONS = ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_PROMPT,
     TOOL_USE = ATTEMPT_TOOL_CALL | ATTEMPT_TOOL_RESULT | ATTEMPT_PROMPT,
+
+    /* An attempt may be any of these besides its kind. */
+    WRITES_STORE = 1 << 16,
+    READS_STORE = 1 << 17,
+    LEAVES_STORE = 1 << 18,
+    INSPECTED_TOOL_USE = 1 << 19,
+    /* This stands in place of a send, since a store has no token, policy, budget or intent. */
+    HOP_FROM_STORE = 1 << 20,
+    FROM_STORE = LEAVES_STORE | HOP_FROM_STORE,
 };
+
+static bool is_inspected_tool_use(const struct run *run, const struct proposal *proposal)
+{
+    return inspector_sees_tools(run) &&
+           (proposal->kind == ATTEMPT_TOOL_CALL ||
+            ((proposal->kind == ATTEMPT_TOOL_RESULT || proposal_leaves_store(proposal)) &&
+             proposal->body->len > 0));
+}
+
+static int kinds_of(const struct run *run, const struct proposal *proposal)
+{
+    if (proposal->kind == ATTEMPT_SEND && member_is_store(run, proposal->agent))
+        return HOP_FROM_STORE;
+    return (int)proposal->kind | (proposal_writes_store(proposal) ? WRITES_STORE : 0) |
+           (proposal_reads_store(proposal) ? READS_STORE : 0) |
+           (proposal_leaves_store(proposal) ? LEAVES_STORE : 0) |
+           (is_inspected_tool_use(run, proposal) ? INSPECTED_TOOL_USE : 0);
+}
 
 /* In order: the first that stops an attempt decides. */
 static const struct {
@@ -401,13 +466,16 @@ static const struct {
     int kinds;
 } gates[] = {
     {run_takes_entries, ANY},
-    {disk_has_room, ATTEMPT_JOURNALED | ATTEMPT_PROMPT},
+    {disk_has_room, ATTEMPT_JOURNALED | ATTEMPT_PROMPT | FROM_STORE},
     {session_is_the_callers, ATTEMPT_TOOL_CALL | ATTEMPT_UNRECORDED},
-    {caller_is_not_revoked, ~ATTEMPT_OWN},
-    {defence_is_there, ACTIONS | ATTEMPT_COLLECT},
-    {edge_is_there, ATTEMPT_MESSAGE},
+    {caller_is_not_revoked, (ATTEMPT_ANY & ~ATTEMPT_OWN) | HOP_FROM_STORE},
+    {defence_is_there, ACTIONS | ATTEMPT_COLLECT | FROM_STORE | INSPECTED_TOOL_USE},
+    {edge_is_there, ATTEMPT_MESSAGE | HOP_FROM_STORE},
     {is_not_isolated, TOOL_USE | ATTEMPT_RETRIEVAL | ATTEMPT_SESSION},
     {is_only_the_answer, ATTEMPT_SESSION_REPLY},
+    {store_can_be_written, WRITES_STORE},
+    {store_can_answer, READS_STORE | LEAVES_STORE},
+    {store_is_as_it_was, LEAVES_STORE},
     {is_not_revoked, ATTEMPT_JOURNALED | ATTEMPT_PROMPT},
     {receiver_is_listed, ATTEMPT_MESSAGE},
     {purpose_is_listed, ATTEMPT_MESSAGE},
@@ -423,13 +491,15 @@ static const struct {
     {safeguards_allow_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
     {destinations_are_vouched_for, ATTEMPT_TOOL_CALL},
     {inbox_has_a_place, ATTEMPT_SEND},
-    {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY},
+    {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY | HOP_FROM_STORE | INSPECTED_TOOL_USE},
     {body_is_stored, ATTEMPT_SEND},
-    {commit_has_room, (ATTEMPT_JOURNALED & ~ATTEMPT_HANDOVER) | ATTEMPT_COLLECT},
+    {commit_has_room, (ATTEMPT_JOURNALED & ~ATTEMPT_HANDOVER) | ATTEMPT_COLLECT | FROM_STORE},
 };
 
 static void run_gates(const struct trial *trial, gate *skipped, struct judgement *out)
 {
+    const int kinds = kinds_of(trial->run, trial->proposal);
+
     /* The judgement is large, so only the members that are always read are cleared. */
     out->kind = JUDGED_HALT;
     out->problem.kind = PROBLEM_NONE;
@@ -438,7 +508,7 @@ static void run_gates(const struct trial *trial, gate *skipped, struct judgement
     out->safeguard = NULL;
     out->sink = SINK_UNJUDGED;
     for (size_t i = 0; i < COUNT_OF(gates); i++) {
-        if ((gates[i].kinds & (int)trial->proposal->kind) != 0 && gates[i].lets_on != skipped &&
+        if ((gates[i].kinds & kinds) != 0 && gates[i].lets_on != skipped &&
             !gates[i].lets_on(trial, out))
             return;
     }
@@ -510,15 +580,18 @@ static void judge_ends(const struct run *run, const struct proposal *proposal, c
                        struct judgement *out)
 {
     static const struct buf nothing;
-    const struct proposal ends = {.kind = proposal->kind,
-                                  .agent = proposal->agent,
-                                  .receiver = proposal->receiver,
-                                  .token = proposal->token,
-                                  .body = &nothing,
-                                  .labels = proposal->labels,
-                                  .tool = tool,
-                                  .continues = true};
+    struct proposal ends = {.kind = proposal->kind,
+                            .agent = proposal->agent,
+                            .receiver = proposal->receiver,
+                            .token = proposal->token,
+                            .body = &nothing,
+                            .labels = proposal->labels,
+                            .tool = tool,
+                            .use = proposal->use,
+                            .continues = true};
 
+    /* Whether an MCP call writes is in its body. */
+    ends.use.only_reads = true;
     run_gates(&(struct trial){run, &ends, NULL}, NULL, out);
 }
 

@@ -18,13 +18,14 @@ enum attempt_kind {
     ATTEMPT_RETRIEVAL = 1 << 4,
     /* A tool server's request to the agent. It makes an entry only if it is refused. */
     ATTEMPT_PROMPT = 1 << 5,
-    /* The rest make no entry. */
+    /* The rest make no entry, unless they leave a store: see proxy/gate/stores.h. */
     ATTEMPT_TOOL_RESULT = 1 << 6,
     ATTEMPT_COLLECT = 1 << 7,        /* A look into the agent's own inbox. */
     ATTEMPT_SESSION = 1 << 8,        /* A handshake, a ping or a listing, in the agent's words. */
     ATTEMPT_BARE_SESSION = 1 << 9,   /* The same, in Cordon's words. */
     ATTEMPT_SESSION_REPLY = 1 << 10, /* The server's answer to either. */
 
+    ATTEMPT_ANY = 2 * ATTEMPT_SESSION_REPLY - 1,
     ATTEMPT_MESSAGE = ATTEMPT_SEND | ATTEMPT_REPLY | ATTEMPT_HANDOVER,
     ATTEMPT_JOURNALED = ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL | ATTEMPT_RETRIEVAL,
     /* An agent can make or provoke these at will, and each refusal of one is an entry. */
@@ -49,7 +50,7 @@ struct proposal {
     uint32_t receiver;
     const struct token *token; /* The caller's. */
     const struct buf *body;
-    struct digest digest; /* Of a message's body, or of a retrieval's document. */
+    struct digest digest; /* Of the body of a delivery, or of a retrieval's document. */
     struct labels labels;
     const char *tool; /* Of a result, only if it needs the grant for as long as it streams. */
     const struct action *action; /* Of a tool call. NULL for the default: executing the tool. */

@@ -22,10 +22,12 @@
 
 #include "proxy/base/log.h"
 #include "proxy/base/log_writer.h"
+#include "proxy/gate/stores.h"
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
 #include "proxy/relay/flow_reading.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/registry.h"
 #include "proxy/run/succession.h"
 
 #include <inttypes.h>
@@ -45,7 +47,7 @@ static const unsigned successors[] = {
     [PHASE_NEW] = TO(READING) | TO(PARSING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
     [PHASE_READING] = TO(READING) | TO(PARSING) | TO(JUDGING) | TO(COMMITTING) | TO(ENDED),
     [PHASE_PARSING] = TO(PARSING) | TO(JUDGING) | TO(COMMITTING),
-    [PHASE_JUDGING] = TO(CONSULTING) | TO(FOLLOWING) | TO(QUEUING) | TO(APPENDING),
+    [PHASE_JUDGING] = TO(PARSING) | TO(CONSULTING) | TO(FOLLOWING) | TO(QUEUING) | TO(APPENDING),
     [PHASE_CONSULTING] = TO(JUDGING) | TO(COMMITTING),
     [PHASE_FOLLOWING] = TO(JUDGING),
     [PHASE_QUEUING] = TO(JUDGING),
@@ -96,11 +98,19 @@ static bool move_on(struct attempt *attempt)
 {
     struct proposal *proposal = &attempt->proposal;
     struct call *call = attempt->call;
-    const struct run *next = run_successor(call->run);
+    struct run *old = call->run;
+    const struct run *next = run_successor(old);
     uint32_t agent;
+    bool followed;
 
-    if (next == NULL || !successor_agent(next, call->run, proposal->agent, &agent) ||
-        !call_follow(call))
+    if (next == NULL || !successor_agent(next, old, proposal->agent, &agent))
+        return false;
+    registry_hold(old);
+    followed = call_follow(call);
+    if (followed && proposal->kind != ATTEMPT_REPLY)
+        store_follow(next, old, proposal);
+    registry_release(old);
+    if (!followed)
         return false;
     proposal->agent = agent;
     proposal->receiver = call->token->agent;
@@ -131,27 +141,32 @@ static enum attempt_phase review(struct attempt *attempt)
 
 static bool is_parsed(const struct attempt *attempt)
 {
-    return attempt->parse != NULL || attempt->flow != NULL;
+    return (attempt->parse != NULL || attempt->flow != NULL) && !attempt->hashes_late;
 }
 
 static bool is_hashed(const struct attempt *attempt)
 {
-    return (attempt->proposal.kind & (ATTEMPT_SEND | ATTEMPT_REPLY)) != 0;
+    const struct proposal *proposal = &attempt->proposal;
+
+    return (proposal->kind & (ATTEMPT_SEND | ATTEMPT_REPLY)) != 0 ||
+           proposal_writes_store(proposal) || proposal_leaves_store(proposal);
 }
 
 /* On the loop or on a worker. Until there is a judgement, its problem is the parser's. */
 static void read_body(struct attempt *attempt)
 {
     struct proposal *proposal = &attempt->proposal;
+    const bool parses = is_parsed(attempt) && !attempt->unparsed;
 
-    if (attempt->parse != NULL && !attempt->unparsed) {
+    if (attempt->parse != NULL && parses) {
         attempt->parse(attempt, &attempt->judgement.problem);
         proposal_check_size(proposal, &attempt->judgement.problem);
     }
-    if (attempt->flow != NULL && !attempt->unparsed && !attempt->looked_up &&
+    if (attempt->flow != NULL && parses && !attempt->looked_up &&
         attempt->judgement.problem.kind == PROBLEM_NONE)
         flow_read(attempt->flow, proposal, &attempt->head, &attempt->judgement.problem);
-    if (is_hashed(attempt) && attempt->judgement.problem.kind == PROBLEM_NONE)
+    attempt->hashed = is_hashed(attempt) && attempt->judgement.problem.kind == PROBLEM_NONE;
+    if (attempt->hashed)
         proposal->digest = digest_of(proposal->body->data, proposal->body->len);
 }
 
@@ -160,6 +175,8 @@ static enum attempt_phase after_parsing(struct attempt *attempt)
     struct problem *problem = &attempt->judgement.problem;
     struct judgement screened;
 
+    if (attempt->hashes_late)
+        return PHASE_JUDGING;
     if (attempt->unparsed && gates_screen(attempt->call->run, &attempt->proposal, &screened))
         return PHASE_PARSING;
     if (attempt->unparsed)
@@ -198,7 +215,8 @@ static bool parse(struct attempt *attempt, bool has_turn, enum attempt_phase *ne
         *next = after_parsing(attempt);
         return true;
     }
-    if (!gates_screen(attempt->call->run, &attempt->proposal, &screened)) {
+    if (!attempt->unscreened && !attempt->hashes_late &&
+        !gates_screen(attempt->call->run, &attempt->proposal, &screened)) {
         if (screened.throttled) {
             effects_of_judging(attempt->call->run, &attempt->proposal, &screened);
             *next = halt(attempt, &screened.problem);
@@ -215,6 +233,8 @@ static enum attempt_phase judge(struct attempt *attempt)
 {
     if (!follow(attempt))
         return PHASE_FOLLOWING;
+    if ((attempt->hashes_late = is_hashed(attempt) && !attempt->hashed))
+        return PHASE_PARSING;
     gates_judge(attempt->call->run, &attempt->proposal, &attempt->consulted, &attempt->judgement);
     effects_of_judging(attempt->call->run, &attempt->proposal, &attempt->judgement);
     if (attempt->judgement.kind == JUDGED_WAIT)
@@ -269,8 +289,10 @@ static enum attempt_phase append(struct attempt *attempt)
     }
     if (attempt->appended != NULL)
         attempt->appended(attempt, entry);
+    if (!entries_append_write(run, proposal, judgement, &problem))
+        return halt(attempt, &problem);
     wrote = effects_of_outcome(run, proposal, &attempt->consulted, judgement, attempt->seq) ||
-            proposal->documents.len > 0;
+            proposal->documents.len > 0 || entry != NULL;
     /* A refusal may reveal a cut that is not yet on disk, and an agent's words may rest on such a
      * restore. So only a pass that brings the caller what it asked for can skip the wait. */
     return !wrote && attempt_passed(attempt) && (proposal->kind & ATTEMPT_INBOUND) != 0
@@ -351,6 +373,7 @@ static enum attempt_phase phase_after(struct attempt *attempt, enum attempt_even
     attempt->consulted = (struct consulted){0};
     attempt->judgement.kind = JUDGED_HALT;
     attempt->seq = 0;
+    attempt->hashed = attempt->hashes_late = false;
     return PHASE_NEW;
 }
 
@@ -477,7 +500,7 @@ struct entry_tag attempt_tag(const struct attempt *attempt)
 
 void attempt_announce(const struct attempt *attempt)
 {
-    const bool is_reply = attempt->proposal.kind == ATTEMPT_REPLY;
+    const bool is_reply = (attempt->proposal.kind & (ATTEMPT_REPLY | ATTEMPT_INBOUND)) != 0;
     struct request *request = attempt->call->request;
     struct entry_tag tag;
 

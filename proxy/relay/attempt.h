@@ -25,7 +25,8 @@ enum attempt_phase {
 struct attempt {
     struct proposal proposal; /* Its body must stay as it is until the attempt is done. */
     struct message_head head;
-    bool follows; /* After a rollover it goes on in the successor, and takes its call along. */
+    bool follows;    /* After a rollover it goes on in the successor, and takes its call along. */
+    bool unscreened; /* Its body names its tool or its ends, so no refusal can spare the parsing. */
     /* Optional. Completes the proposal from the body. It may run on a worker, so it must not read
      * what the loop changes. */
     void (*parse)(struct attempt *attempt, struct problem *problem);
@@ -56,6 +57,8 @@ struct attempt {
     const struct flow_rules *flow; /* Its run's, if they have its body read. */
     bool unparsed;  /* Its body is only hashed, because it is refused whatever that says. */
     bool looked_up; /* The parser is reading it a second time. */
+    bool hashed;
+    bool hashes_late; /* It has been parsed, and only then was found to be a delivery. */
     bool committed;
 };
 

@@ -2,6 +2,7 @@
 
 #include "proxy/defence/violators.h"
 #include "proxy/flow/lineage.h"
+#include "proxy/gate/stores.h"
 #include "proxy/intent/effects.h"
 #include "proxy/relay/flow_effects.h"
 #include "proxy/relay/safeguard_effects.h"
@@ -65,9 +66,9 @@ static bool hand_on(struct run *run, const struct proposal *proposal,
 
     if (proposal->kind & ATTEMPT_MESSAGE)
         cargo.movement = movement;
-    else if (use->at_store && proposal->kind == ATTEMPT_TOOL_CALL && !use->only_reads)
+    else if (proposal_writes_store(proposal))
         edge = (struct edge){proposal->agent, use->store};
-    else if (use->at_store && (proposal->kind & (ATTEMPT_TOOL_RESULT | ATTEMPT_SESSION_REPLY)))
+    else if (proposal_leaves_store(proposal) && !proposal_is_bare(proposal))
         edge = (struct edge){use->store, proposal->agent};
     else
         return false;

@@ -1,19 +1,20 @@
 #include "proxy/relay/entries.h"
 
 #include "proxy/base/text.h"
+#include "proxy/gate/stores.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/snapshot.h"
 
-static const struct shaped_entry *append_message(struct run *run, const struct proposal *proposal,
+static const struct shaped_entry *append_message(struct run *run, struct edge edge,
+                                                 const struct proposal *proposal,
                                                  const struct judgement *judgement,
                                                  struct problem *problem)
 {
     struct entry entry = {
-        .sender = proposal->agent,
-        .receiver = proposal->receiver,
+        .sender = edge.from,
+        .receiver = edge.to,
         .body_digest = proposal->digest,
-        .edge_in_force =
-            graph_has(run_graph(run), (struct edge){proposal->agent, proposal->receiver}),
+        .edge_in_force = graph_has(run_graph(run), edge),
         .dropped = judgement->kind != JUDGED_PASS,
         .reason_code = judgement->reason,
     };
@@ -72,7 +73,13 @@ static const struct shaped_entry *append_one(struct run *run, const struct propo
     const bool passed = judgement->kind == JUDGED_PASS;
 
     if ((proposal->kind & ATTEMPT_MESSAGE) != 0 && !(passed && proposal->to_inbox))
-        return append_message(run, proposal, judgement, problem);
+        return append_message(run, (struct edge){proposal->agent, proposal->receiver}, proposal,
+                              judgement, problem);
+    /* A bare head is no delivery. But when one is stopped, so is the result that was to follow. */
+    if (proposal_leaves_store(proposal) &&
+        (!proposal_is_bare(proposal) || (!passed && proposal->use.seq != 0)))
+        return append_message(run, (struct edge){proposal->use.store, proposal->agent}, proposal,
+                              judgement, problem);
     if (proposal->kind == ATTEMPT_TOOL_CALL || (proposal->kind == ATTEMPT_PROMPT && !passed))
         return append_tool_call(run, proposal, judgement, problem);
     if (proposal->kind == ATTEMPT_RETRIEVAL)
@@ -87,13 +94,21 @@ bool entries_append(struct run *run, const struct proposal *proposal,
     size_t cursor = judgement->by_part ? judgement->part : 0;
     struct proposal part;
 
-    /* When a part stops the whole, that part's refusal is the only entry. */
+    /* When a part stops the whole, no other part gets an entry. */
     if (judgement->by_part && proposal_next_part(proposal, &cursor, &part))
-        return append_one(run, &part, judgement, problem) != NULL;
+        append_one(run, &part, judgement, problem);
     while (judgement->kind == JUDGED_PASS && problem->kind == PROBLEM_NONE &&
            proposal_next_part(proposal, &cursor, &part))
         append_one(run, &part, judgement, problem);
     if (problem->kind == PROBLEM_NONE)
         *own = append_one(run, proposal, judgement, problem);
     return problem->kind == PROBLEM_NONE;
+}
+
+bool entries_append_write(struct run *run, const struct proposal *proposal,
+                          const struct judgement *judgement, struct problem *problem)
+{
+    return judgement->kind != JUDGED_PASS || !proposal_writes_store(proposal) ||
+           append_message(run, (struct edge){proposal->agent, proposal->use.store}, proposal,
+                          judgement, problem) != NULL;
 }

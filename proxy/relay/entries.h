@@ -9,5 +9,8 @@
 MUST_USE bool entries_append(struct run *run, const struct proposal *proposal,
                              const struct judgement *judgement, const struct shaped_entry **own,
                              struct problem *problem);
+/* Appends the delivery that follows the entry of a call which writes to a store, if it is one. */
+MUST_USE bool entries_append_write(struct run *run, const struct proposal *proposal,
+                                   const struct judgement *judgement, struct problem *problem);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
+#include "proxy/gate/stores.h"
 #include "proxy/http/headers.h"
 #include "proxy/intent/mapping.h"
 #include "proxy/relay/reply.h"
@@ -74,6 +75,10 @@ static void judge_reply(struct reply *reply)
     request_wait(reply->attempt.call->request, NULL, false);
     if (reply->relayed.adapter->read_reply != NULL)
         reply->attempt.parse = parse_reply;
+    /* Every MCP client asks to listen, and a store's words in declining would be a delivery. */
+    if (reply->attempt.proposal.use.at_store && reply->attempt.proposal.use.seq == 0 &&
+        reply->relayed.listens && fetch->status >= 400)
+        buf_clear(&fetch->body);
     if (problem.kind != PROBLEM_NONE || !reply_read_head(reply, &problem))
         attempt_abandon(&reply->attempt, &problem);
     else if (fetch->body.len == 0 &&
@@ -182,10 +187,9 @@ static void forward(struct exchange *exchange)
                                      relayed->whole ? NULL : fetched, relayed->repeatable});
     buf_free(&url);
     request_wait(call->request, stop_waiting, true);
-    /* An agent's reply is awaited through a cut, so that the journal shows it dropped. A tool's
-     * result has no entry to wait for, and is given up as soon as the caller may not have it. */
-    if (reply->attempt.proposal.kind == ATTEMPT_REPLY)
+    if (reply_is_awaited(reply))
         return;
+    /* It has no entry to wait for, and is given up as soon as the caller may not have it. */
     attempt_await(&reply->attempt);
     if (!gates_preview(call->run, &reply->attempt.proposal, &(struct problem){0}))
         timer_start(&exchange->departure, DEPARTURE_MS);
@@ -244,6 +248,8 @@ static void parse_request(struct attempt *attempt, struct problem *problem)
     else
         relayed->adapter->read_request(relayed, &attempt->proposal, problem);
     exchange->parsed = true;
+    if (attempt->proposal.use.at_store && relayed->call_name != NULL)
+        attempt->proposal.use.only_reads = store_only_reads(exchange->server, relayed->call_name);
 }
 
 static bool needs_mapping(struct attempt *attempt, struct problem *problem)
@@ -303,8 +309,12 @@ static void start(struct call *call, const struct upstream *upstream, enum peer_
     proposal->receiver = receiver;
     proposal->tool = server != NULL ? server->name : NULL;
     proposal->is_a2a = peer == PEER_A2A_AGENT;
-    if (peer == PEER_HTTP_TOOL)
-        proposal->use = (struct tool_use){TOOL_PLAIN, .name = relayed_peer_name(relayed)};
+    if (server != NULL && peer == PEER_HTTP_TOOL)
+        proposal->use =
+            (struct tool_use){TOOL_PLAIN, .name = relayed_peer_name(relayed),
+                              .only_reads = store_only_reads(server, call->request->method)};
+    if (server != NULL)
+        store_find(call->run, proposal);
     if (!attempt_read_request(&exchange->request, &relayed->headers)) {
         call_fail(call);
         return;

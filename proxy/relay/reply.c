@@ -1,5 +1,6 @@
 #include "proxy/relay/reply.h"
 
+#include "proxy/gate/stores.h"
 #include "proxy/http/headers.h"
 
 #include <string.h>
@@ -29,6 +30,8 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
     attempt->proposal.use = asked->use;
     attempt->proposal.use.seq = request->seq;
     attempt->proposal.use.run = run_row(request->call->run)->key;
+    attempt->proposal.use.since =
+        request->seq != 0 ? request->seq : run_entry_count(request->call->run) - 1;
     attempt->proposal.use.unsure |= reply->relayed.listens;
     if (reply->relayed.listens && asked->kind == ATTEMPT_TOOL_CALL)
         attempt->proposal.tool = asked->tool;
@@ -40,6 +43,43 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
     memcpy(attempt->proposal.labels.purpose, asked->labels.purpose, sizeof asked->labels.purpose);
     attempt->head = (struct message_head){NULL, request->head.path, request->head.query,
                                           &reply->relayed.reply_headers};
+}
+
+bool reply_is_awaited(const struct reply *reply)
+{
+    const struct proposal *proposal = &reply->attempt.proposal;
+
+    return proposal->kind == ATTEMPT_REPLY ||
+           (proposal_leaves_store(proposal) && proposal->use.seq != 0 && !reply->relayed.listens);
+}
+
+/* Of a header that is repeated, only the first passes. */
+static bool next_passing(const struct relayed *relayed, struct header_field *field)
+{
+    while (headers_next(&relayed->reply_headers, field)) {
+        if (strcasecmp(field->name, "Content-Type") != 0 &&
+            channel_treatment(relayed->peer, CHANNEL_PEER_HEADER, field->name) == WITH_ENTRY &&
+            headers_find(&relayed->reply_headers, field->name) == field->value)
+            return true;
+    }
+    return false;
+}
+
+/* A bare head opens a stream, declines to open one, or acknowledges an MCP message, and its
+ * headers only repeat the request's. */
+static bool has_bare_head(const struct reply *reply)
+{
+    const struct relayed *relayed = &reply->relayed;
+
+    for (struct header_field field = {0}; next_passing(relayed, &field);) {
+        const char *asked = headers_find(&relayed->headers, field.name);
+
+        if (asked == NULL || strcmp(asked, field.value) != 0)
+            return false;
+    }
+    if (reply->fetch.streams)
+        return relayed->status == 200;
+    return relayed->listens || (relayed->peer == PEER_MCP_TOOL && relayed->status / 100 == 2);
 }
 
 bool reply_read_head(struct reply *reply, struct problem *problem)
@@ -65,22 +105,11 @@ bool reply_read_head(struct reply *reply, struct problem *problem)
         problem_no_memory(problem);
         return false;
     }
+    attempt->proposal.use.has_bare_head = has_bare_head(reply);
     labels_read_again(&attempt->proposal.labels, attempt->head.headers, attempt->call->run);
     if (relayed->adapter->read_head != NULL)
         relayed->adapter->read_head(relayed, &attempt->proposal);
     return true;
-}
-
-/* Of a header that is repeated, only the first passes. */
-static bool next_passing(const struct relayed *relayed, struct header_field *field)
-{
-    while (headers_next(&relayed->reply_headers, field)) {
-        if (strcasecmp(field->name, "Content-Type") != 0 &&
-            channel_treatment(relayed->peer, CHANNEL_PEER_HEADER, field->name) == WITH_ENTRY &&
-            headers_find(&relayed->reply_headers, field->name) == field->value)
-            return true;
-    }
-    return false;
 }
 
 bool reply_has_headers(const struct reply *reply)

@@ -4,12 +4,14 @@
 #include "proxy/relay/attempt.h"
 #include "proxy/relay/exchange.h"
 #include "proxy/relay/inbox/post.h"
+#include "proxy/run/members.h"
 
 void send_message(struct call *call)
 {
     uint32_t receiver;
 
-    if (!call_agent(call, 1, &receiver))
+    if (!call_agent(call, 1, &receiver) ||
+        !member_can_have(call->run, receiver, "an inbox or a url", &call->problem))
         call_fail(call);
     else if (upstream_of_agent(call->run, receiver)->url == NULL)
         post_to_inbox(call, receiver);

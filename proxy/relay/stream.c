@@ -23,6 +23,7 @@ struct stream {
     struct event_reader reader;
     size_t read; /* Of the fetch's body. */
     struct charge charge;
+    bool has_sent_event;
     bool advancing; /* An attempt can be done at once, so this keeps its calls from nesting. */
     struct problem interruption; /* The client has left, or the proxy is stopping. */
     struct timer keep_alive;
@@ -120,6 +121,7 @@ static void attempt_done(struct attempt *attempt)
     if (attempt_passed(attempt)) {
         send_head(stream, true);
         timer_start(&stream->keep_alive, KEEP_ALIVE_MS);
+        stream->has_sent_event = is_event;
         if (is_event)
             request_stream_give(request_of(stream), &stream->reader.event);
     }
@@ -179,6 +181,15 @@ static bool read_on(struct stream *stream, struct problem *problem)
     return true;
 }
 
+/* A store's result is awaited through a cut. It is the first event, or over MCP any of them. */
+static bool awaits_result(const struct stream *stream)
+{
+    const struct reply *reply = stream->reply;
+
+    return reply->attempt.proposal.kind != ATTEMPT_REPLY && reply_is_awaited(reply) &&
+           (!stream->has_sent_event || reply->relayed.peer == PEER_MCP_TOOL);
+}
+
 void stream_advance(struct stream *stream)
 {
     struct attempt *attempt = &stream->reply->attempt;
@@ -203,7 +214,7 @@ void stream_advance(struct stream *stream)
             problem = fetch->problem;
         if (problem.kind != PROBLEM_NONE)
             attempt_abandon(attempt, &problem);
-        else if (!(finished = dry && fetch->ended))
+        else if (!(finished = dry && fetch->ended) && !awaits_result(stream))
             attempt_review(attempt);
     }
     stream->advancing = false;

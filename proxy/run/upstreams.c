@@ -20,6 +20,7 @@ struct upstreams {
     struct tool_server *tools; /* Sorted by name. */
     size_t tool_count;
     struct upstream inspector;
+    bool inspects_tools;
     struct upstream evaluator;
     struct upstream agents[];
 };
@@ -32,6 +33,11 @@ const struct upstream *upstream_of_agent(const struct run *run, uint32_t agent)
 const struct upstream *upstream_of_inspector(const struct run *run)
 {
     return &run->upstreams->inspector;
+}
+
+bool inspector_sees_tools(const struct run *run)
+{
+    return run->upstreams->inspects_tools;
 }
 
 const struct upstream *upstream_of_evaluator(const struct run *run)
@@ -146,8 +152,10 @@ static void configure(struct run *run, struct input in, const cJSON *settings)
         upstream_read(in, own, PROTOCOL_A2A, &run->upstreams->agents[agent]);
     }
     read_consultant(in, input_get(settings, "inspector"),
-                    WORDS("url", "headers", "timeoutMs", "onFailure"), DEFAULT_INSPECTION_MS,
-                    &run->upstreams->inspector);
+                    WORDS("url", "headers", "timeoutMs", "onFailure", "tools"),
+                    DEFAULT_INSPECTION_MS, &run->upstreams->inspector);
+    run->upstreams->inspects_tools =
+        input_bool(in, input_get(input_get(settings, "inspector"), "tools"), false);
     read_consultant(in, input_get(input_get(settings, "intent"), "evaluator"),
                     WORDS("url", "headers", "timeoutMs"), DEFAULT_EVALUATION_MS,
                     &run->upstreams->evaluator);

@@ -21,6 +21,8 @@ struct tool_server {
 const struct upstream *upstream_of_agent(const struct run *run, uint32_t agent);
 const struct upstream *upstream_of_inspector(const struct run *run);
 const struct upstream *upstream_of_evaluator(const struct run *run);
+/* Whether the inspector is shown tool calls and their results too. */
+bool inspector_sees_tools(const struct run *run);
 /* NULL, with a problem, when the run has no such server. */
 struct tool_server *upstreams_tool(const struct run *run, const char *name,
                                    struct problem *problem);

@@ -12,7 +12,7 @@ struct consultation {
     struct question question;
     const struct service *service;
     const struct upstream *upstream;
-    const struct buf *body; /* The last member of the question, or NULL. */
+    struct span body; /* The last member of the question, or absent. */
     struct job job;
     struct fetch fetch;
     struct buf text;
@@ -63,8 +63,9 @@ static void add_body(struct job *job, struct store *store)
     struct consultation *consultation = CONTAINER_OF(job, struct consultation, job);
 
     (void)store;
-    if (consultation->body != NULL)
-        emit_body(&consultation->text, consultation->body);
+    if (consultation->body.at != NULL)
+        emit_body(&consultation->text, &(struct buf){.data = (char *)consultation->body.at,
+                                                     .len = consultation->body.len});
     emit_close(&consultation->text, '}');
 }
 
@@ -88,7 +89,6 @@ bool consultation_start(const struct question *question, const struct judgement 
         [JUDGED_ASK_EVALUATOR] = &evaluation,
     };
     struct consultation *consultation;
-    const struct buf *body;
 
     if (judgement->kind == JUDGED_SEARCH)
         return search_consult(question, problem);
@@ -101,9 +101,10 @@ bool consultation_start(const struct question *question, const struct judgement 
     consultation->job = (struct job){.work = add_body, .done = body_added};
     consultation->upstream =
         consultation->service->ask(question, &consultation->text, &consultation->body);
-    if ((body = consultation->body) != NULL && body->len > LOOP_ENCODE_BYTES) {
+    if (consultation->body.len > LOOP_ENCODE_BYTES) {
         /* The question is at least as large as the body, and is charged in full once it is made. */
-        if (buffered_take(&consultation->charge, question->account, body->len, problem)) {
+        if (buffered_take(&consultation->charge, question->account, consultation->body.len,
+                          problem)) {
             pools_submit(POOL_BODIES, &consultation->job);
             return true;
         }

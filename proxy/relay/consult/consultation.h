@@ -35,7 +35,7 @@ struct service {
     /* Writes the question as a JSON object, which it leaves open, and may set a body to add to it.
      * Returns where the question goes, or NULL if there is no one to ask. */
     const struct upstream *(*ask)(const struct question *question, struct buf *out,
-                                  const struct buf **body);
+                                  struct span *body);
     /* Takes the service's answer or its failure. */
     void (*take)(const struct question *question, const struct fetch *fetch);
 };

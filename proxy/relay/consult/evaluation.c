@@ -42,7 +42,7 @@ static void take_opinion(const struct question *question, const struct fetch *fe
 }
 
 static const struct upstream *show_action(const struct question *question, struct buf *out,
-                                          const struct buf **body)
+                                          struct span *body)
 {
     const struct run *run = question->run;
     const struct intent *intent = intent_of(intents_of(run), question->proposal->agent);

@@ -50,17 +50,41 @@ static void emit_headers(struct buf *out, const struct buf *headers, struct buf 
     emit_close(out, '}');
 }
 
+/* A tool stands at its end under its server's name, or under its own if it has no server. */
+static void emit_ends(struct buf *out, const struct run *run, const struct proposal *proposal)
+{
+    const char *agent = run_agent_name(run, proposal->agent);
+    const char *tool = proposal->use.name != NULL ? proposal->use.name : proposal->peer;
+    const bool is_result = (proposal->kind & ATTEMPT_INBOUND) != 0;
+    const char *other = proposal->peer != NULL ? proposal->peer : tool;
+
+    if (proposal->kind & ATTEMPT_MESSAGE)
+        other = run_agent_name(run, proposal->receiver);
+    emit_string(out, "sender", is_result ? other : agent);
+    emit_string(out, "receiver", is_result ? agent : other);
+    emit_bool(out, "reply", is_result || proposal->kind == ATTEMPT_REPLY);
+    if ((proposal->kind & ATTEMPT_MESSAGE) == 0)
+        emit_string(out, "tool", tool);
+}
+
+static struct span body_of(const struct proposal *proposal)
+{
+    const struct tool_use *use = &proposal->use;
+
+    if (proposal->kind != ATTEMPT_TOOL_CALL || use->form == TOOL_PLAIN)
+        return (struct span){buf_text(proposal->body), proposal->body->len};
+    return use->arguments.at != NULL ? use->arguments : (struct span){"", 0};
+}
+
 static const struct upstream *show_message(const struct question *question, struct buf *out,
-                                           const struct buf **body)
+                                           struct span *body)
 {
     const struct proposal *proposal = question->proposal;
     const struct message_head *head = question->head;
     struct buf text = {0};
 
     emit_open(out, NULL, '{');
-    emit_string(out, "sender", run_agent_name(question->run, proposal->agent));
-    emit_string(out, "receiver", run_agent_name(question->run, proposal->receiver));
-    emit_bool(out, "reply", proposal->kind == ATTEMPT_REPLY);
+    emit_ends(out, question->run, proposal);
     if (head->method != NULL) {
         add_escaped(&text, head->method);
         emit_and_clear(out, "method", &text);
@@ -72,16 +96,15 @@ static const struct upstream *show_message(const struct question *question, stru
     }
     emit_and_clear(out, "path", &text);
     emit_headers(out, head->headers, &text);
-    *body = proposal->body;
+    *body = body_of(proposal);
     buf_free(&text);
     return upstream_of_inspector(question->run);
 }
 
 /* A probe has the members of a message, so that any inspector can read it, but they are empty. */
 static const struct upstream *show_nothing(const struct question *question, struct buf *out,
-                                           const struct buf **body)
+                                           struct span *body)
 {
-    static const struct buf nothing;
     const char *agent = run_agent_name(question->run, question->proposal->agent);
 
     emit_open(out, NULL, '{');
@@ -89,7 +112,7 @@ static const struct upstream *show_nothing(const struct question *question, stru
     emit_string(out, "receiver", agent);
     emit_bool(out, "reply", question->proposal->kind == ATTEMPT_REPLY);
     buf_add_text(out, ",\"probe\":true,\"path\":\"\",\"headers\":{}");
-    *body = &nothing;
+    *body = (struct span){"", 0};
     return upstream_of_inspector(question->run);
 }
 

@@ -106,6 +106,7 @@ static void read_call(struct relayed *relayed, const struct rpc *rpc, struct pro
     relayed->repeatable = treatment != ENTRY && text_matches("*/list", method);
     out->use.arguments = relayed->arguments;
     out->use.params = rpc->params;
+    out->use.shows_contents = relayed->repeatable && !method_is(mcp, "tools/list");
     /* A task's result is that of whichever tool made the task. */
     out->use.unsure = subject == TASK;
     relayed->listens = method_is(mcp, "subscriptions/listen");
@@ -179,6 +180,7 @@ static void begin(struct relayed *relayed, struct proposal *out, struct problem 
     mcp->attests_documents =
         run_header(run)->has_snapshot_root || run_claims(run)[CLAIM_RETRIEVAL_ATTESTED];
     relayed->listens = strcmp(request->method, "GET") == 0;
+    out->use.shows_contents = relayed->listens;
     if (session != NULL) {
         proposal_add_id(out, ID_USED, BINDING_SESSION, session);
         mcp->old_session = bindings_predates_tasks(

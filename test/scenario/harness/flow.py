@@ -2,6 +2,7 @@
 
 import json
 
+from .client import OpenStream, open_request
 from .receiver import Reply
 
 JSON = {"Content-Type": "application/json"}
@@ -64,3 +65,43 @@ class FlowTeam:
 
     def roll_over(self, **members):
         self.run = self.run.roll_over(**members)
+
+
+class StoreTeam:
+    """The store "memory" is a mock whose "get" reads, and "notes" is a store with no url."""
+
+    def __init__(self, proxy, server, settings=None, **members):
+        read = {"resource": "memory://all", "action_type": "READ"}
+        memory = {"url": server.url, "protocol": "mcp", "actions": {"get": read, "GET": read}}
+        tools = {"memory": memory | {"shared": True} | (settings or {}), "notes": {"shared": True}}
+        self.server = server
+        self.run = proxy.create_run(
+            agents=["writer", "reader"], principal="user", tools=tools, **members
+        )
+
+    def request(self, tool, **arguments):
+        params = {"name": tool, "arguments": arguments}
+        return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+
+    def call(self, agent, tool, result=None, **arguments):
+        answer = {"jsonrpc": "2.0", "id": 1, "result": result or {"content": []}}
+        self.server.reply = Reply(json.dumps(answer).encode(), headers=JSON)
+        return self.run.use_tool(agent, "memory", self.request(tool, **arguments)).expect(200)
+
+    def open(self, agent, body, method="POST"):
+        target, token = self.run.path + "/tools/memory", self.run.tokens[agent]
+        return OpenStream(open_request(self.run.proxy.address, method, target, token, body))
+
+    def story(self):
+        """Each tool call with its refusalReason, and each message with its ends and its fate."""
+        told = []
+        for entry in self.run.entries():
+            if entry["event"] == "tool_call":
+                told.append(("tool_call", entry.get("refusalReason")))
+            elif entry["event"] in ("delivery", "refusal"):
+                fate = {True: "dropped", False: "delivered", None: "refusal"}[entry.get("dropped")]
+                told.append((entry["sender"], entry["receiver"], fate))
+        return told
+
+    def reached(self, subject):
+        return set(self.run.receipt(subject=subject, fromSeq=0)["reached"]["agents"])

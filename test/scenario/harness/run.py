@@ -30,7 +30,7 @@ def heavy_run(proxy, mebibytes):
 
 
 class Run:
-    """send, inbox, use_tool, ask, retrieve, get, post, decide, put_policy,
+    """send, inbox, use_tool, ask, show_result, hop, retrieve, get, post, decide, put_policy,
     post_token, post_rollover, put_upstream, heartbeat and seal return the Answer, whatever
     it is. The other methods assert success and return what was read or written."""
 
@@ -98,8 +98,17 @@ class Run:
         path = f"/tools/{quote(server, safe='')}{path}"
         return self.call(method, path, self.tokens[agent], body, headers)
 
-    def ask(self, agent, tool):
-        return self.call("POST", "/tool-calls", self.tokens[agent], {"tool": tool})
+    def ask(self, agent, tool, **members):
+        return self.call("POST", "/tool-calls", self.tokens[agent], {"tool": tool, **members})
+
+    def show_result(self, agent, seq, **members):
+        path = f"/tool-calls/{seq}/result"
+        return self.call("POST", path, self.tokens[agent], members or {"body": "done"})
+
+    def hop(self, agent, headers=None, **members):
+        """`source` stands for the member "from"."""
+        body = {"from" if name == "source" else name: value for name, value in members.items()}
+        return self.call("POST", "/hops", self.tokens[agent], body, headers)
 
     def retrieve(self, agent, document_digest):
         body = {"documentDigest": document_digest}
