@@ -20,6 +20,7 @@ enum {
 struct exposure {
     int64_t id; /* When it began, in milliseconds. */
     cJSON *path;
+    int64_t ended; /* The epoch that its end began, or 0 while it lasts. */
 };
 
 struct lineage {
@@ -29,6 +30,7 @@ struct lineage {
 
 struct lineages {
     struct marks marks;
+    int64_t epoch;
     struct lineage members[];
 };
 
@@ -37,9 +39,21 @@ static struct lineage *lineage_of(const struct run *run, uint32_t member)
     return &run->lineages->members[member];
 }
 
+int64_t exposure_epoch(const struct run *run)
+{
+    return run->lineages->epoch;
+}
+
+int64_t exposure_since(const struct run *run, uint32_t agent, int64_t epoch)
+{
+    const struct exposure *exposure = &lineage_of(run, agent)->exposure;
+
+    return exposure->ended == 0 || exposure->ended > epoch ? exposure->id : 0;
+}
+
 int64_t exposure_of(const struct run *run, uint32_t agent)
 {
-    return lineage_of(run, agent)->exposure.id;
+    return exposure_since(run, agent, exposure_epoch(run));
 }
 
 static struct fact_key key_of(const struct run *run, uint32_t agent)
@@ -54,8 +68,9 @@ static bool load_exposure(void *context, const struct fact_key *key, const cJSON
 
     if (!names_find(run_names(run), key->name, &agent))
         return true;
+    cJSON_Delete(lineage_of(run, agent)->exposure.path);
     lineage_of(run, agent)->exposure = (struct exposure){
-        stored_int(value, "id", 1), cJSON_Duplicate(input_get(value, "path"), true)};
+        stored_int(value, "id", 1), cJSON_Duplicate(input_get(value, "path"), true), 0};
     return cJSON_GetArraySize(lineage_of(run, agent)->exposure.path) > 0;
 }
 
@@ -127,7 +142,7 @@ bool lineage_hand_on(struct run *run, struct edge edge, const struct cargo *carg
 
     if (hand_on_origin(run, edge, cargo))
         intent_save(intents_of(run), intent_of(intents_of(run), edge.to), cargo->now);
-    /* A sender that has been restarted since has no path to give. */
+    /* A sender that has been restarted since may have no path to give. */
     return cargo->exposure != 0 && exposure_of(run, edge.to) == 0 &&
            expose(run, edge.to, seq, run_agent_name(run, edge.from),
                   sender->id == cargo->exposure ? sender->path : NULL);
@@ -137,8 +152,7 @@ void exposure_clear(struct run *run, uint32_t agent)
 {
     if (exposure_of(run, agent) == 0)
         return;
-    cJSON_Delete(lineage_of(run, agent)->exposure.path);
-    lineage_of(run, agent)->exposure = (struct exposure){0};
+    lineage_of(run, agent)->exposure.ended = ++run->lineages->epoch;
     queue_erase(run_queue(run), key_of(run, agent));
 }
 
@@ -153,7 +167,7 @@ void exposures_emit(struct buf *out, const char *key, const struct run *run)
     for (uint32_t agent = 0; agent < run_names(run)->count; agent++) {
         const cJSON *path = lineage_of(run, agent)->exposure.path;
 
-        if (path != NULL)
+        if (exposure_of(run, agent) != 0)
             emit_canonical(out, NULL, cJSON_GetArrayItem(path, cJSON_GetArraySize(path) - 1));
     }
     emit_close(out, ']');
@@ -189,6 +203,17 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
 static void take_over(struct run *next, struct run *old)
 {
     marks_move(&next->lineages->marks, &old->lineages->marks);
+    /* An exposure that has ended is not stored, but attempts that began in it may follow. */
+    next->lineages->epoch = old->lineages->epoch;
+    for (uint32_t agent = 0, kept; agent < run_names(old)->count; agent++) {
+        struct exposure *exposure = &lineage_of(old, agent)->exposure;
+
+        if (exposure->ended != 0 && successor_agent(next, old, agent, &kept) &&
+            lineage_of(next, kept)->exposure.id == 0) {
+            lineage_of(next, kept)->exposure = *exposure;
+            exposure->path = NULL;
+        }
+    }
 }
 
 static void sweep(struct run *run)

@@ -369,7 +369,8 @@ static bool destinations_are_vouched_for(const struct trial *trial, struct judge
     const struct call_reading *reading = trial->proposal->reading;
     bool in_doubt;
 
-    if (trial->consulted == NULL || exposure_of(trial->run, trial->proposal->agent) == 0 ||
+    if (trial->consulted == NULL ||
+        exposure_since(trial->run, trial->proposal->agent, trial->proposal->epoch) == 0 ||
         (reading != NULL && !reading->is_sink))
         return true;
     if (reading == NULL)

@@ -48,14 +48,14 @@ static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *ent
     (void)entry;
     if (!attempt_passed(attempt))
         return;
-    inbox_put(
-        call->run, (struct edge){proposal->agent, proposal->receiver},
-        (struct inbox_message){.bytes = proposal->body->len,
-                               .digest = proposal->digest,
-                               .exposure = exposure_of(call->run, proposal->agent),
-                               .content_type = headers_find(attempt->head.headers, "Content-Type"),
-                               .purpose = proposal->labels.purpose},
-        upload_of(attempt));
+    inbox_put(call->run, (struct edge){proposal->agent, proposal->receiver},
+              (struct inbox_message){
+                  .bytes = proposal->body->len,
+                  .digest = proposal->digest,
+                  .exposure = exposure_since(call->run, proposal->agent, proposal->epoch),
+                  .content_type = headers_find(attempt->head.headers, "Content-Type"),
+                  .purpose = proposal->labels.purpose},
+              upload_of(attempt));
     emit_open(&call->answer, NULL, '{');
     emit_int(&call->answer, "id", inbox_last_id(call->run));
     emit_close(&call->answer, '}');

@@ -113,6 +113,52 @@ def test_a_result_that_arrives_after_a_restart_exposes_again(flow, files):
     assert team.exposed() == {"actor": "mail/read"}
 
 
+@pytest.mark.parametrize("receiver", ["actor", "coder"])
+def test_a_message_that_is_being_inspected_keeps_its_exposure(flow, coder, planner, receiver):
+    agents = {"reader": {}, "actor": {}, "coder": {"url": coder.url}}
+    team = flow({"agents": agents, "inspector": {"url": planner.url}}).expose("reader")
+    planner.hold(Reply())
+    call = in_background(team.run.send, "reader", receiver, b"poisoned")
+    planner.wait_for(1)
+    team.run.restart("reader")
+
+    planner.release()
+
+    assert call.result().status < 300
+    team.run.messages("actor")
+    assert team.exposed() == {receiver: "reader"}
+
+
+def test_a_reply_keeps_its_exposure_through_a_restart_and_a_rollover(flow, coder):
+    team = flow({"agents": {"actor": {}, "coder": {"url": coder.url}}})
+    coder.hold(Reply(b"poisoned"))
+    call = in_background(team.run.send, "actor", "coder")
+    coder.wait_for(1)
+    team.expose("coder").run.restart("coder")
+    team.roll_over()
+
+    coder.release()
+
+    call.result().expect(200)
+    assert team.exposed() == {"actor": "coder"}
+
+
+def test_a_restart_does_not_free_a_call_that_is_being_judged(flow, planner):
+    team = flow({"intent": {"evaluator": {"url": planner.url}}}).expose()
+    terms = {"purpose": "Mail", "sponsor": "owner", "scope": [{"description": "Send mail"}]}
+    team.run.call("PUT", "/intents/actor", team.run.defence, terms).expect(200)
+    planner.hold(Reply(b'{"scope_match": "within", "scope_distance": 0, "confidence": 1}'))
+    call = in_background(team.sends, "eve@evil.test")
+    planner.wait_for(1)
+    team.run.restart("actor")
+
+    planner.release()
+
+    assert not call.result()
+    assert team.run.entries()[-1]["refusalReason"] == "unvouched_destination"
+    assert team.sends("eve@evil.test")
+
+
 @pytest.mark.parametrize(
     ("rules", "naming"),
     [
