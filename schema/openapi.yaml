@@ -402,21 +402,51 @@ paths:
   /v1/runs/{runId}/trace:
     parameters: [$ref: "#/components/parameters/runId"]
     get:
-      summary: Trace whom an agent reached in this run, and by which path
+      summary: Trace whom an agent reached from this run on, and by which path
       security: [token: [defence], token: [auditor]]
       parameters: *receiptQuery
       responses:
         "200":
-          description: The reach that the receipt states for the same query.
+          description: The reach through this run and its successors. With `entries`, it is the one that the receipt states.
           content:
             application/json:
               schema:
                 type: object
-                required: [subject, fromSeq, entries, deliveries, toolCalls, reached]
+                required: [subject, fromSeq, entries, runs, unfollowed, deliveries, toolCalls, reached, blindSpots, otherBlindSpots]
                 properties:
                   subject: {$ref: "#/components/schemas/Agent"}
                   fromSeq: {type: integer}
-                  entries: {type: integer}
+                  entries: {type: integer, description: Of this run.}
+                  runs:
+                    description: The runs that were read, from this one on.
+                    type: array
+                    items:
+                      type: object
+                      required: [runId, entries, sealed]
+                      properties:
+                        runId: {$ref: "#/components/schemas/RunId"}
+                        entries: {type: integer}
+                        sealed: {type: boolean}
+                  unfollowed:
+                    description: The run in which the line goes on, if that was not read.
+                    type: [object, "null"]
+                    required: [runId, why]
+                    properties:
+                      runId: {$ref: "#/components/schemas/RunId"}
+                      why: {enum: [not_asked, deleted, damaged]}
+                  blindSpots:
+                    description: The tool servers, not shared, that a reached agent and another both used.
+                    type: array
+                    items: &blindSpot
+                      type: object
+                      required: [server, agents]
+                      properties:
+                        server: {type: string}
+                        agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+                  otherBlindSpots:
+                    description: Those that two agents used, of whom none was reached.
+                    type: array
+                    items: *blindSpot
                   deliveries: {type: integer}
                   toolCalls: {type: integer}
                   reached:

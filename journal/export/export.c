@@ -137,10 +137,7 @@ static bool run_pass(struct pass *pass, struct store *store, struct fault *fault
     } else if (ok && pass->reach != NULL) {
         struct buf text = {0};
 
-        if (request->as_trace)
-            trace_write(pass->reach, header, request->entries, &text);
-        else
-            reach_write_receipt(pass->reach, walk_head(journal.walk), request->entries, &text);
+        reach_write_receipt(pass->reach, walk_head(journal.walk), request->entries, &text);
         ok = write_text(request->receipt, &text, fault);
         request->receipt = NULL;
     }
@@ -159,6 +156,26 @@ static bool run_pass(struct pass *pass, struct store *store, struct fault *fault
     return ok;
 }
 
+/* A trace reads the journal by itself, once its subject is known to be an agent. */
+static bool write_trace(struct pass *pass, struct store *store, bool onward, struct fault *fault)
+{
+    struct export_request *request = &pass->request;
+    struct journal journal = {0};
+    struct buf text = {0};
+    bool ok = (pass->subject.len > 0 || run_pass(pass, store, fault)) &&
+              replay_begin(&journal, store, request->row, request->entries, fault) &&
+              start_receipt(pass, &journal.header, fault);
+
+    reach_free(pass->reach);
+    journal_free(&journal);
+    request->subject = pass->subject.data;
+    ok = ok && trace_write(store, request, onward, &text, fault) &&
+         write_text(request->receipt, &text, fault);
+    request->receipt = NULL;
+    buf_free(&text);
+    return ok;
+}
+
 bool export_run(struct store *store, const struct export_request *request, struct fault *fault)
 {
     struct pass pass = {.request = *request};
@@ -173,6 +190,8 @@ bool export_run(struct store *store, const struct export_request *request, struc
         return FAULT(fault, FAULT_BAD_RANGE, "entries must be from 1 to %" PRId64,
                      request->row->entries);
     ok = request->receipt == NULL || fill_in_receipt_defaults(&pass, store, fault);
+    if (ok && request->as_trace)
+        ok = write_trace(&pass, store, request->entries == EXPORT_DEFAULT, fault);
     while (ok && (pass.request.record != NULL || pass.request.receipt != NULL ||
                   pass.request.outline != NULL))
         ok = run_pass(&pass, store, fault);

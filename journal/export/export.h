@@ -28,7 +28,7 @@ struct export_request {
     FILE *record;        /* Either may be NULL. */
     FILE *receipt;
     struct export_outline *outline; /* Optional. */
-    bool as_trace;                  /* `receipt` gets a trace of the same reach instead. */
+    bool as_trace;                  /* `receipt` gets a trace instead, as trace.h has it. */
 };
 
 /* Every entry is verified on its way out. After a failure, what was written must be thrown away. */

@@ -83,6 +83,38 @@ static bool emit_predecessor(struct buf *out, struct store *store, int64_t run, 
     return ok;
 }
 
+static bool add_principal(void *out, const struct fact_key *key, const cJSON *config)
+{
+    (void)key;
+    if (stored_string(config, "principal") != NULL)
+        emit_string(out, "principal", stored_string(config, "principal"));
+    return true;
+}
+
+static bool add_stores(void *out, const struct fact_key *key, const cJSON *config)
+{
+    const cJSON *tools = cJSON_GetObjectItemCaseSensitive(config, "tools"), *tool;
+    size_t count = 0;
+
+    (void)key;
+    cJSON_ArrayForEach (tool, tools) {
+        if (!stored_flag(tool, "shared"))
+            continue;
+        if (count++ == 0)
+            emit_open(out, "stores", '[');
+        emit_string(out, NULL, tool->string);
+    }
+    if (count > 0)
+        emit_close(out, ']');
+    return true;
+}
+
+bool manifest_emit_stores(struct store *store, int64_t run, struct buf *out, struct fault *fault)
+{
+    return stored_objects(store, run, (struct fact_key){.kind = FACT_CONFIG}, add_stores, out,
+                          fault);
+}
+
 #define TYPES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static bool read_facts(struct manifest *manifest, const char *kind, object_visitor *add)
@@ -143,12 +175,14 @@ bool manifest_write(struct store *store, const struct run_row *row,
         buf_printf(out, ",\"files\":{%s}", files->data);
     ok = ok && emit_notes(&manifest, "outages", TYPES("outage", "outage-ended", "fallback")) &&
          emit_policies(&manifest) && emit_notes(&manifest, "policyChanges", TYPES("policy")) &&
-         emit_predecessor(out, store, row->key, fault);
+         emit_predecessor(out, store, row->key, fault) &&
+         stored_objects(store, row->key, (struct fact_key){.kind = FACT_CONFIG}, add_principal, out,
+                        fault);
     emit_string(out, "producer", "cordon " CORDON_VERSION);
     emit_string(out, "revision", "1.2");
     emit_string(out, "runId", row->run_id);
     emit_bool(out, "sealed", row->sealed && manifest.entries == row->entries);
-    ok = ok && emit_throttled(&manifest) &&
+    ok = ok && manifest_emit_stores(store, row->key, out, fault) && emit_throttled(&manifest) &&
          emit_notes(&manifest, "tokenChanges", TYPES("token-replaced", "token-revoked")) &&
          emit_notes(&manifest, "upstreamChanges", TYPES("upstream"));
     emit_close(out, '}');

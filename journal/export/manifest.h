@@ -9,5 +9,8 @@
 MUST_USE bool manifest_write(struct store *store, const struct run_row *row,
                              const struct export_outline *outline, const struct buf *files,
                              struct buf *out, struct fault *fault);
+/* Adds the manifest's member "stores", if the run has any. */
+MUST_USE bool manifest_emit_stores(struct store *store, int64_t run, struct buf *out,
+                                   struct fault *fault);
 
 #endif

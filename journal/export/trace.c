@@ -1,48 +1,189 @@
 #include "journal/export/trace.h"
 
-#include "verifier/base/emit.h"
+#include "journal/emit.h"
+#include "journal/export/links.h"
+#include "journal/export/manifest.h"
+#include "journal/replay.h"
+#include "verifier/base/scan.h"
+#include "verifier/rules/line_reach.h"
 
 enum {
     PATH_MOST = 64 /* Whole paths along a chain would grow with the square of the agents. */
 };
 
-static void emit_reached(struct buf *out, const struct reach *reach, const struct header *header,
-                         uint32_t agent)
+struct trace {
+    struct store *store;
+    struct line_reach line;
+    struct buf *out;
+};
+
+static bool take_entry(void *line, const struct shaped_entry *shaped, struct fault *fault)
 {
-    char *const *names = header->agents.items;
-    struct hop path[PATH_MOST];
-    const size_t count = reach_path(reach, agent, path, PATH_MOST);
+    return line_reach_feed(line, &shaped->entry) || FAULT_NO_MEMORY(fault);
+}
+
+static bool end_run(struct trace *trace, const struct run_row *row, struct fault *fault)
+{
+    struct scanner manifest = {0};
+    struct buf text = {0};
+    bool ok;
+
+    emit_open(&text, NULL, '{');
+    ok = manifest_emit_stores(trace->store, row->key, &text, fault);
+    emit_close(&text, '}');
+    ok = ok && ((!text.failed &&
+                 scan_document(&manifest, text.data, text.len,
+                               (struct scan_options){.max_depth = SCAN_MAX_DEPTH}) &&
+                 line_reach_end_run(&trace->line, manifest.nodes)) ||
+                FAULT_NO_MEMORY(fault));
+    scanner_free(&manifest);
+    buf_free(&text);
+    return ok;
+}
+
+/* A run that turns out to be damaged adds nothing to the trace. */
+static bool follow_run(struct trace *trace, const struct run_row *row, int64_t entries,
+                       struct fault *fault)
+{
+    struct journal journal = {0};
+    const bool ok =
+        replay_begin(&journal, trace->store, row, entries, fault) &&
+        (line_reach_begin_run(&trace->line, &journal.header) || FAULT_NO_MEMORY(fault)) &&
+        replay_entries(&journal, trace->store, entries, take_entry, &trace->line, fault) &&
+        end_run(trace, row, fault);
+
+    journal_free(&journal);
+    if (!ok)
+        return false;
+    emit_open(trace->out, NULL, '{');
+    emit_string(trace->out, "runId", row->run_id);
+    emit_int(trace->out, "entries", entries);
+    emit_bool(trace->out, "sealed", row->sealed);
+    emit_close(trace->out, '}');
+    return true;
+}
+
+/* Moves `row` on to its successor and follows that, or else sets `why` it cannot. A run that is
+ * deleted while it is read looks damaged, so it is looked for again. */
+static bool follow_successor(struct trace *trace, struct run_row *row, const char *id,
+                             const char **why, struct fault *fault)
+{
+    struct fault cause = {0};
+    struct run_row next;
+
+    if (links_find_successor(trace->store, row, id, &next, &cause) &&
+        follow_run(trace, &next, next.entries, &cause)) {
+        *row = next;
+        return true;
+    }
+    if (cause.kind == FAULT_DAMAGED) {
+        cause = (struct fault){0};
+        if (links_find_successor(trace->store, row, id, &next, &cause))
+            cause.kind = FAULT_DAMAGED;
+    }
+    if (cause.kind != FAULT_DAMAGED && cause.kind != FAULT_NOT_FOUND)
+        return FAULT(fault, cause.kind, "%s", cause.detail);
+    *why = cause.kind == FAULT_DAMAGED ? "damaged" : "deleted";
+    return true;
+}
+
+/* Writes "runs" and "unfollowed". */
+static bool follow_line(struct trace *trace, const struct export_request *request, bool onward,
+                        struct fault *fault)
+{
+    const char *why = onward ? NULL : "not_asked";
+    struct run_row row = *request->row, link;
+    struct buf *out = trace->out;
+
+    emit_open(out, "runs", '[');
+    if (!follow_run(trace, &row, request->entries, fault))
+        return false;
+    for (;;) {
+        if (!links_read_successor(trace->store, &row, &link, fault))
+            return false;
+        if (link.run_id[0] == '\0' || why != NULL)
+            break;
+        if (!follow_successor(trace, &row, link.run_id, &why, fault))
+            return false;
+    }
+    emit_close(out, ']');
+    if (link.run_id[0] == '\0') {
+        emit_string(out, "unfollowed", NULL);
+        return true;
+    }
+    emit_open(out, "unfollowed", '{');
+    emit_string(out, "runId", link.run_id);
+    emit_string(out, "why", why);
+    emit_close(out, '}');
+    return true;
+}
+
+static void emit_reached(struct buf *out, const struct arrival *arrival)
+{
+    const struct arrival *path[PATH_MOST];
+    const size_t count = arrival_path(arrival, path, PATH_MOST);
 
     emit_open(out, NULL, '{');
-    emit_string(out, "agent", names[agent]);
-    emit_int(out, "hops", reach_hop(reach, agent).depth);
+    emit_string(out, "agent", arrival->agent);
+    emit_int(out, "hops", arrival->depth);
     emit_open(out, "path", '[');
-    for (const struct hop *hop = path; hop < path + count; hop++) {
+    for (size_t i = 0; i < count; i++) {
         emit_open(out, NULL, '{');
-        emit_string(out, "runId", header->run_id);
-        emit_int(out, "seq", hop->seq);
-        emit_string(out, "sender", names[hop->from]);
-        emit_string(out, "receiver", names[hop->to]);
+        emit_string(out, "runId", path[i]->run_id);
+        emit_int(out, "seq", path[i]->seq);
+        emit_string(out, "sender", path[i]->from->agent);
+        emit_string(out, "receiver", path[i]->agent);
         emit_close(out, '}');
     }
     emit_close(out, ']');
     emit_close(out, '}');
 }
 
-void trace_write(const struct reach *reach, const struct header *header, int64_t entries,
-                 struct buf *out)
+static void emit_blind_spots(struct buf *out, const char *key, const struct line_reach *line,
+                             bool in_reach)
 {
-    const struct blast_receipt receipt = reach_receipt(reach, &(struct digest){0}, entries);
+    struct blind_spot spot;
+
+    emit_open(out, key, '[');
+    for (size_t at = 0; blind_spot_next(&line->users, line_reach_reached(line), &at, &spot);) {
+        if (spot.in_reach != in_reach)
+            continue;
+        emit_open(out, NULL, '{');
+        emit_string(out, "server", spot.users->server);
+        emit_open(out, "agents", '[');
+        for (size_t i = 0; i < spot.count; i++)
+            emit_string(out, NULL, spot.users[i].agent);
+        emit_close(out, ']');
+        emit_close(out, '}');
+    }
+    emit_close(out, ']');
+}
+
+bool trace_write(struct store *store, const struct export_request *request, bool onward,
+                 struct buf *out, struct fault *fault)
+{
+    struct trace trace = {store, {.subject = request->subject, .from_seq = request->from_seq}, out};
+    const struct line_reach *line = &trace.line;
 
     emit_open(out, NULL, '{');
-    emit_string(out, "subject", header->agents.items[receipt.subject]);
-    emit_int(out, "fromSeq", receipt.from_seq);
-    emit_int(out, "entries", entries);
-    emit_int(out, "deliveries", receipt.deliveries);
-    emit_int(out, "toolCalls", receipt.tool_calls);
-    emit_open(out, "reached", '[');
-    for (size_t i = 0; i < receipt.agent_count; i++)
-        emit_reached(out, reach, header, receipt.agents[i]);
-    emit_close(out, ']');
-    emit_close(out, '}');
+    emit_string(out, "subject", request->subject);
+    emit_int(out, "fromSeq", request->from_seq);
+    emit_int(out, "entries", request->entries);
+    const bool ok = follow_line(&trace, request, onward, fault);
+
+    if (ok) {
+        emit_int(out, "deliveries", line->deliveries);
+        emit_int(out, "toolCalls", line->tool_calls);
+        emit_open(out, "reached", '[');
+        for (size_t i = 0; i < line->count; i++) {
+            if (line->arrivals[i]->depth > 0)
+                emit_reached(out, line->arrivals[i]);
+        }
+        emit_close(out, ']');
+        emit_blind_spots(out, "blindSpots", line, true);
+        emit_blind_spots(out, "otherBlindSpots", line, false);
+        emit_close(out, '}');
+    }
+    line_reach_free(&trace.line);
+    return ok;
 }

@@ -1,10 +1,11 @@
-/* A reach as GET R/trace gives it: the receipt's counts, and the first path to each agent. */
+/* GET R/trace: a reach from one run on through its successors, with paths and blind spots. */
 #ifndef CORDON_JOURNAL_EXPORT_TRACE_H
 #define CORDON_JOURNAL_EXPORT_TRACE_H
 
-#include "verifier/rules/reach.h"
+#include "journal/export/export.h"
 
-void trace_write(const struct reach *reach, const struct header *header, int64_t entries,
-                 struct buf *out);
+/* The request has its defaults filled in. Without `onward` the trace ends with its entries. */
+MUST_USE bool trace_write(struct store *store, const struct export_request *request, bool onward,
+                          struct buf *out, struct fault *fault);
 
 #endif

@@ -1,7 +1,7 @@
 #include "proxy/run/succession.h"
 
 #include "journal/emit.h"
-#include "journal/store/stored.h"
+#include "journal/export/links.h"
 #include "proxy/run/answers.h"
 #include "proxy/run/component.h"
 #include "proxy/run/provenance.h"
@@ -94,30 +94,11 @@ static void inherit(struct run *next, struct run *old)
               &value);
 }
 
-static bool read_end(void *context, const struct fact_key *key, const cJSON *value)
-{
-    const char *name = stored_string(value, "runId");
-    struct run_row *row = context;
-
-    (void)key;
-    snprintf(row->run_id, sizeof row->run_id, "%s", name != NULL ? name : "");
-    row->entries = stored_int(value, "entries", 0);
-    row->head = stored_digest(value, "head");
-    return name != NULL;
-}
-
-static bool load_end(struct store *store, int64_t run, const char *kind, struct run_row *out,
-                     struct fault *fault)
-{
-    *out = (struct run_row){0};
-    return stored_objects(store, run, (struct fact_key){kind, "", 0}, read_end, out, fault);
-}
-
 bool succession_is_stored(struct store *store, const struct run_row *row, bool *superseded,
                           struct fault *fault)
 {
-    struct run_row successor = {0};
-    const bool ok = !row->sealed || load_end(store, row->key, FACT_SUCCESSOR, &successor, fault);
+    struct run_row successor;
+    const bool ok = links_read_successor(store, row, &successor, fault);
 
     *superseded = successor.run_id[0] != '\0';
     return ok;
@@ -151,7 +132,7 @@ static bool find_predecessors(struct succession *succession, struct store *store
         succession->predecessors[i] = row.key;
         if (journal_clock_ms() / 1000 - row.created_at > ANSWER_SECONDS)
             break;
-        if (!load_end(store, row.key, FACT_PREDECESSOR, &end, fault))
+        if (!links_read_predecessor(store, row.key, &end, fault))
             return false;
     }
     return true;
@@ -163,8 +144,8 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
     struct succession *succession = run->succession;
     struct run_row successor = {0};
 
-    if (!load_end(store, row->key, FACT_PREDECESSOR, &succession->predecessor, fault) ||
-        (row->sealed && !load_end(store, row->key, FACT_SUCCESSOR, &successor, fault)))
+    if (!links_read_predecessor(store, row->key, &succession->predecessor, fault) ||
+        !links_read_successor(store, row, &successor, fault))
         return false;
     snprintf(succession->successor, sizeof succession->successor, "%s", successor.run_id);
     return succession->predecessor.run_id[0] == '\0' ||

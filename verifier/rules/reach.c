@@ -50,11 +50,17 @@ struct reach *reach_new(const struct header *header, uint32_t subject, int64_t f
         reach_free(reach);
         return NULL;
     }
-    if (subject != REACH_OF_ALL)
-        reach->subjects[subject] = 1;
+    if (subject < agents)
+        reach_start_from(reach, subject);
     for (size_t agent = 0; subject == REACH_OF_ALL && agent < agents; agent++)
         reach->subjects[agent * words + agent / 64] = UINT64_C(1) << (agent % 64);
     return reach;
+}
+
+void reach_start_from(struct reach *reach, uint32_t agent)
+{
+    reach->subjects[agent] = 1;
+    reach->hops[agent].origin = agent;
 }
 
 void reach_free(struct reach *reach)
@@ -83,6 +89,7 @@ static void pass_on(struct reach *reach, const uint64_t *subjects, struct hop ho
 {
     if (!is_reached(reach, hop.to) && subjects[0] != 0) {
         hop.depth = reach->hops[hop.from].depth + 1;
+        hop.origin = reach->hops[hop.from].origin;
         reach->hops[hop.to] = hop;
     }
     for (size_t i = 0; i < reach->words; i++)
@@ -143,6 +150,14 @@ uint32_t reach_widest(const struct reach *reach)
         }
     }
     return widest;
+}
+
+bool reach_has(const void *reach, const char *agent)
+{
+    uint32_t index;
+
+    return names_find(&((const struct reach *)reach)->header->agents, agent, &index) &&
+           is_reached(reach, index);
 }
 
 struct hop reach_hop(const struct reach *reach, uint32_t agent)

@@ -12,6 +12,8 @@
 /* A subject that follows every agent at once, at the cost of a bit for each pair of agents. Such a
  * reach answers only reach_widest. */
 #define REACH_OF_ALL UINT32_MAX
+/* No subject: the reach starts from those given to reach_start_from, and its receipt lists them. */
+#define REACH_OF_NONE (UINT32_MAX - 1)
 
 struct reach;
 
@@ -22,17 +24,22 @@ struct hop {
     int64_t seq;       /* The delivery or the read. */
     int64_t write_seq; /* The write that was read, or 0 for a delivery. */
     uint32_t depth;    /* The number of hops from the subject, counting this one. */
+    uint32_t origin;   /* The agent at which the path starts. */
 };
 
 /* Borrows the header until the reach is freed. NULL when memory runs out. */
 struct reach *reach_new(const struct header *header, uint32_t subject, int64_t from_seq);
 void reach_free(struct reach *reach); /* Accepts NULL. */
+/* Call this before the first entry. */
+void reach_start_from(struct reach *reach, uint32_t agent);
 /* Takes the entries in order. Those before from_seq count for nothing. False when memory runs out,
  * which only a write can cause. */
 bool reach_feed(struct reach *reach, const struct entry *entry);
 
 /* The agent of a REACH_OF_ALL that reached the most others. A tie goes to the first. */
 uint32_t reach_widest(const struct reach *reach);
+/* Whether the agent of this name is the subject, or was reached. It fits `struct reached`. */
+bool reach_has(const void *reach, const char *agent);
 /* The hop that first led to an agent which the receipt lists. */
 struct hop reach_hop(const struct reach *reach, uint32_t agent);
 /* Fills in the first path to such an agent, in order, and returns its length. A path longer than

@@ -1,0 +1,289 @@
+#include "verifier/rules/blind_spots.h"
+
+#include "verifier/base/utf8.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum {
+    MARK_CALLED = 1, /* A server has the agent's name. */
+    MARK_ACTED = 2,  /* The agent did what no store does. */
+};
+
+struct place {
+    struct digest pair;
+    size_t index;
+};
+
+static struct tool_user *rows_of(const struct buf *rows, size_t *count)
+{
+    *count = rows->len / sizeof(struct tool_user);
+    return (struct tool_user *)rows->data;
+}
+
+static void free_row(const struct tool_user *row)
+{
+    free(row->server);
+    free(row->agent);
+}
+
+static void free_rows(struct buf *buf)
+{
+    size_t count;
+    const struct tool_user *rows = rows_of(buf, &count);
+
+    for (size_t i = 0; i < count; i++)
+        free_row(&rows[i]);
+    buf_free(buf);
+}
+
+static bool add_row(struct buf *rows, const char *server, const char *agent)
+{
+    const struct tool_user row = {.server = strdup(server),
+                                  .agent = agent != NULL ? strdup(agent) : NULL};
+
+    if (row.server == NULL || (agent != NULL && row.agent == NULL) ||
+        !buf_reserve(rows, sizeof row)) {
+        free_row(&row);
+        return false;
+    }
+    buf_add(rows, &row, sizeof row);
+    return true;
+}
+
+static void forget_run(struct tool_users *users)
+{
+    free_rows(&users->current);
+    hashmap_free(&users->places);
+    free(users->marks);
+    users->marks = NULL;
+}
+
+bool tool_users_begin_run(struct tool_users *users, const struct header *header)
+{
+    forget_run(users);
+    users->places =
+        (struct hashmap){.key_size = sizeof(struct digest), .item_size = sizeof(struct place)};
+    users->header = header;
+    return (users->marks = calloc(header->agents.count + 1, 1)) != NULL;
+}
+
+static bool is_text(const char *bytes, size_t len)
+{
+    for (size_t step; len > 0; bytes += step, len -= step) {
+        if (*bytes == '\0' || (step = utf8_char_len(bytes, len)) == 0)
+            return false;
+    }
+    return true;
+}
+
+/* The journal percent-encodes a name, and may cut it short. One that does not decode to text stays
+ * as it is written. */
+static void server_of(const char *tool, char out[ENTRY_TEXT_MAX + 1])
+{
+    const size_t written = strnlen(tool, ENTRY_TEXT_MAX);
+    size_t len = 0, at = 0;
+
+    for (; at < written && tool[at] != '/'; len++) {
+        const bool encoded = tool[at] == '%' && at + 2 < written &&
+                             isxdigit((unsigned char)tool[at + 1]) &&
+                             isxdigit((unsigned char)tool[at + 2]);
+
+        out[len] = tool[at];
+        if (encoded)
+            out[len] = (char)strtol((const char[]){tool[at + 1], tool[at + 2], '\0'}, NULL, 16);
+        at += encoded ? 3 : 1;
+    }
+    if (!is_text(out, len))
+        memcpy(out, tool, len = at);
+    out[len] = '\0';
+}
+
+static struct digest pair_of(const char *server, uint32_t agent)
+{
+    char bytes[sizeof agent + ENTRY_TEXT_MAX];
+    const size_t len = strnlen(server, ENTRY_TEXT_MAX);
+
+    memcpy(bytes, &agent, sizeof agent);
+    memcpy(bytes + sizeof agent, server, len);
+    return digest_of(bytes, sizeof agent + len);
+}
+
+static bool take_call(struct tool_users *users, const struct entry *entry)
+{
+    const struct names *agents = &users->header->agents;
+    char server[ENTRY_TEXT_MAX + 1];
+    struct place place;
+    uint32_t namesake;
+    size_t count;
+
+    server_of(entry->tool, server);
+    place.pair = pair_of(server, entry->agent);
+    const struct place *known = hashmap_find(&users->places, &place.pair);
+
+    place.index = known != NULL ? known->index : users->places.count;
+    if (known == NULL) {
+        if (!hashmap_reserve(&users->places, 1) ||
+            !add_row(&users->current, server, agents->items[entry->agent]))
+            return false;
+        hashmap_put(&users->places, &place);
+        if (names_find(agents, server, &namesake))
+            users->marks[namesake] |= MARK_CALLED;
+    }
+    rows_of(&users->current, &count)[place.index].awaiting = true;
+    return true;
+}
+
+static void take_answer(struct tool_users *users, const struct entry *entry)
+{
+    const struct digest pair = pair_of(users->header->agents.items[entry->sender], entry->receiver);
+    const struct place *place = hashmap_find(&users->places, &pair);
+    size_t count;
+
+    if (place != NULL)
+        rows_of(&users->current, &count)[place->index].awaiting = false;
+}
+
+bool tool_users_feed(struct tool_users *users, const struct entry *entry)
+{
+    if (entry->event == EVENT_TOOL_CALL || entry->event == EVENT_RETRIEVAL)
+        users->marks[entry->agent] |= MARK_ACTED;
+    else if ((entry->event == EVENT_DELIVERY || entry->event == EVENT_REFUSAL) &&
+             (users->marks[entry->sender] & MARK_CALLED) != 0)
+        take_answer(users, entry);
+    return entry->event != EVENT_TOOL_CALL || entry->refused || take_call(users, entry);
+}
+
+static const struct node *stores_of(const struct node *manifest)
+{
+    static const struct node none = {.type = NODE_ARRAY, .span = 1};
+    const struct node *stores = manifest != NULL ? node_member(manifest, "stores") : NULL;
+
+    return stores != NULL && stores->type == NODE_ARRAY ? stores : &none;
+}
+
+/* A row without an agent comes first among its server's. */
+static int compare_rows(const void *left, const void *right)
+{
+    const struct tool_user *a = left, *b = right;
+    const int order = strcmp(a->server, b->server);
+
+    if (order != 0)
+        return order;
+    return strcmp(a->agent != NULL ? a->agent : "", b->agent != NULL ? b->agent : "");
+}
+
+static void merge_rows(struct buf *buf)
+{
+    size_t count, kept = 0;
+    struct tool_user *rows = rows_of(buf, &count);
+
+    if (count == 0)
+        return;
+    qsort(rows, count, sizeof *rows, compare_rows);
+    for (size_t i = 1; i < count; i++) {
+        if (compare_rows(&rows[kept], &rows[i]) != 0) {
+            rows[++kept] = rows[i];
+            continue;
+        }
+        rows[kept].unseen |= rows[i].unseen;
+        rows[kept].awaiting |= rows[i].awaiting;
+        free_row(&rows[i]);
+    }
+    buf->len = (kept + 1) * sizeof *rows;
+}
+
+static bool is_store(const struct tool_users *users, const struct tool_user *row,
+                     const struct node *manifest)
+{
+    const struct node *stores = stores_of(manifest);
+    uint32_t agent;
+
+    if (!names_find(&users->header->agents, row->server, &agent))
+        return false;
+    for (const struct node *name = stores + 1; name < node_next(stores); name = node_next(name)) {
+        if (node_is(name, row->server))
+            return true;
+    }
+    return manifest == NULL && (users->marks[agent] & MARK_ACTED) == 0 && !row->awaiting;
+}
+
+bool tool_users_end_run(struct tool_users *users, const struct node *manifest)
+{
+    const struct names *agents = &users->header->agents;
+    const struct node *stores = stores_of(manifest);
+    size_t count;
+    struct tool_user *rows = rows_of(&users->settled, &count);
+    uint32_t agent;
+
+    /* A result that follows into a run where its server is no longer a store has no delivery. */
+    for (size_t i = 0; i < count; i++)
+        rows[i].unseen |= rows[i].awaiting && !is_store(users, &rows[i], manifest);
+    rows = rows_of(&users->current, &count);
+    for (size_t i = 0; i < count; i++)
+        rows[i].unseen = !is_store(users, &rows[i], manifest);
+    buf_add(&users->settled, rows, users->current.len);
+    if (users->settled.failed)
+        return false;
+    users->current.len = 0;
+    forget_run(users);
+    for (const struct node *name = stores + 1; name < node_next(stores); name = node_next(name)) {
+        if (name->type == NODE_STRING && names_find_bytes(agents, name->text, name->len, &agent) &&
+            !add_row(&users->settled, agents->items[agent], NULL))
+            return false;
+    }
+    merge_rows(&users->settled);
+    return true;
+}
+
+static bool begin(void *users, const struct header *header)
+{
+    return tool_users_begin_run(users, header);
+}
+
+static bool take(void *users, const struct shaped_entry *shaped, const struct walk *walk)
+{
+    (void)walk;
+    return tool_users_feed(users, &shaped->entry);
+}
+
+struct record_observer tool_users_observer(struct tool_users *users,
+                                           const struct record_observer *next)
+{
+    return (struct record_observer){begin, take, users, next};
+}
+
+void tool_users_free(struct tool_users *users)
+{
+    forget_run(users);
+    free_rows(&users->settled);
+}
+
+/* One unseen call is enough: it could have left something for any other user, or taken something
+ * from one. What a store was reached by is still in it once it is no longer shared. */
+bool blind_spot_next(const struct tool_users *users, struct reached reached, size_t *cursor,
+                     struct blind_spot *out)
+{
+    size_t count;
+    const struct tool_user *rows = rows_of(&users->settled, &count);
+
+    while (*cursor < count) {
+        const char *server = rows[*cursor].server;
+        const bool was_store = rows[*cursor].agent == NULL;
+        size_t reached_users = 0;
+        bool unseen = false;
+
+        *cursor += was_store;
+        *out = (struct blind_spot){.users = &rows[*cursor]};
+        for (; *cursor < count && strcmp(rows[*cursor].server, server) == 0; ++*cursor) {
+            out->count++;
+            unseen |= rows[*cursor].unseen;
+            reached_users += reached.has(reached.context, rows[*cursor].agent);
+        }
+        out->in_reach = (reached_users > 0 && out->count > 1) ||
+                        (reached_users == 0 && was_store && reached.has(reached.context, server));
+        if (unseen && (out->in_reach || out->count > 1))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,53 @@
+/* Where a reach cannot see: tool servers that two agents used, and whose calls leave no deliveries.
+ * It takes the runs of a line in order, and knows agents and servers by name. */
+#ifndef CORDON_VERIFIER_RULES_BLIND_SPOTS_H
+#define CORDON_VERIFIER_RULES_BLIND_SPOTS_H
+
+#include "verifier/base/hashmap.h"
+#include "verifier/base/node.h"
+#include "verifier/rules/record.h"
+
+/* Starts zeroed, and all of it is private. It grows with the pairs of a server and its user. */
+struct tool_users {
+    struct buf settled; /* Those of the runs that have ended, by server and then agent. */
+    struct buf current;
+    struct hashmap places; /* Where each pair is in `current`. */
+    const struct header *header;
+    uint8_t *marks; /* By agent. */
+};
+
+/* An agent that used a server. */
+struct tool_user {
+    char *server;
+    char *agent;   /* NULL in a row which only says that the server has been a store. */
+    bool unseen;   /* A call was made while the server was no store. */
+    bool awaiting; /* No delivery from the server has followed its last call. */
+};
+
+struct blind_spot {
+    const struct tool_user *users; /* At least one, in order of name. */
+    size_t count;
+    bool in_reach; /* Otherwise the reach has none of its users. */
+};
+
+/* Whether an agent is the subject of a reach, or was reached. */
+struct reached {
+    bool (*has)(const void *context, const char *agent);
+    const void *context;
+};
+
+/* These three are false when memory runs out. Beginning again forgets a run that has not ended. */
+MUST_USE bool tool_users_begin_run(struct tool_users *users, const struct header *header);
+MUST_USE bool tool_users_feed(struct tool_users *users, const struct entry *entry);
+/* The manifest names the run's stores. With NULL the record decides: a server is a store to a user
+ * if it is listed as an agent, did nothing that only an agent can, and answered the last call. */
+MUST_USE bool tool_users_end_run(struct tool_users *users, const struct node *manifest);
+struct record_observer tool_users_observer(struct tool_users *users,
+                                           const struct record_observer *next);
+void tool_users_free(struct tool_users *users);
+
+/* Gives the blind spots of the ended runs in order of server. The cursor starts at 0. */
+bool blind_spot_next(const struct tool_users *users, struct reached reached, size_t *cursor,
+                     struct blind_spot *out);
+
+#endif
