@@ -1,9 +1,9 @@
 #include "proxy/demo/agent.h"
 
+#include "proxy/demo/port.h"
 #include "proxy/demo/say.h"
 #include "verifier/base/digest.h"
 
-#include <arpa/inet.h>
 #include <microhttpd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,9 +17,9 @@ struct mind {
     int received;
 };
 
-/* Once the daemon runs, only its thread touches the other members. */
+/* Once the port is open, only its thread touches the other members. */
 struct demo_agent {
-    struct MHD_Daemon *daemon;
+    struct demo_port port;
     const char *name;
     struct demo_peer run;
     char colleague[64]; /* The route to the colleague, within the run. */
@@ -168,8 +168,7 @@ static const struct {
     {"/restart", on_restart}, {"/status", on_status},
 };
 
-static unsigned dispatch(struct demo_agent *agent, const char *path, const char *body,
-                         struct buf *reply)
+static unsigned dispatch(void *agent, const char *path, const char *body, struct buf *reply)
 {
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         if (strcmp(path, routes[i].path) == 0) {
@@ -180,70 +179,25 @@ static unsigned dispatch(struct demo_agent *agent, const char *path, const char 
     return MHD_HTTP_NOT_FOUND;
 }
 
-static enum MHD_Result on_request(void *agent, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *upload,
-                                  size_t *upload_len, void **state)
-{
-    struct buf *body = *state;
-    struct buf reply = {0};
-
-    (void)method;
-    (void)version;
-    if (body == NULL) {
-        *state = calloc(1, sizeof *body);
-        return *state != NULL ? MHD_YES : MHD_NO;
-    }
-    if (*upload_len > 0) {
-        buf_add(body, upload, *upload_len);
-        *upload_len = 0;
-        return body->failed ? MHD_NO : MHD_YES;
-    }
-    unsigned status = dispatch(agent, path, buf_text(body), &reply);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(reply.len, reply.data, MHD_RESPMEM_MUST_COPY);
-    enum MHD_Result queued = MHD_queue_response(connection, status, response);
-
-    MHD_destroy_response(response);
-    buf_free(&reply);
-    return queued;
-}
-
-static void on_request_end(void *unused, struct MHD_Connection *connection, void **state,
-                           enum MHD_RequestTerminationCode why)
-{
-    (void)unused;
-    (void)connection;
-    (void)why;
-    if (*state != NULL)
-        buf_free(*state);
-    free(*state);
-}
-
 struct demo_agent *demo_agent_start(const char *name, const char *config, struct demo_peer *peer)
 {
-    struct sockaddr_in loopback = {.sin_family = AF_INET,
-                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     struct demo_agent *agent = malloc(sizeof *agent);
 
-    if (agent != NULL) {
-        *agent = (struct demo_agent){.name = name, .mind = fresh_mind(config)};
-        agent->daemon = MHD_start_daemon(
-            MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, on_request, agent, MHD_OPTION_SOCK_ADDR,
-            &loopback, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL, MHD_OPTION_END);
-    }
-    if (agent == NULL || agent->daemon == NULL) {
-        demo_complain("cannot start the agent %s on a loopback port", name);
-        free(agent);
+    if (agent == NULL) {
+        demo_complain("out of memory");
         return NULL;
     }
-    snprintf(peer->url, sizeof peer->url, "http://127.0.0.1:%d",
-             MHD_get_daemon_info(agent->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
-    return agent;
+    *agent = (struct demo_agent){
+        .port = {.answer = dispatch, .owner = agent}, .name = name, .mind = fresh_mind(config)};
+    if (demo_port_open(&agent->port, name, peer))
+        return agent;
+    free(agent);
+    return NULL;
 }
 
 void demo_agent_stop(struct demo_agent *agent)
 {
     if (agent != NULL)
-        MHD_stop_daemon(agent->daemon);
+        demo_port_close(&agent->port);
     free(agent);
 }

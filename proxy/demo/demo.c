@@ -22,6 +22,7 @@ static bool (*const steps[])(struct demo_story *story) = {
     demo_export,
     demo_verify,
     demo_tamper,
+    demo_hold_payment,
 };
 
 static bool play(const char *out_dir, const sigset_t *live_until)

@@ -1,4 +1,4 @@
-/* After the story: the same attack on a second run, with a person at the console as its defence. */
+/* After the story: the same attack on a new run, with a person at the console as its defence. */
 #include "proxy/demo/say.h"
 #include "proxy/demo/story.h"
 
@@ -73,7 +73,7 @@ bool demo_go_live(struct demo_stage *stage, const sigset_t *stoppers)
 
     if (!ok)
         return false;
-    demo_say("live", "The same attack has begun on a second run, and you are its defence:");
+    demo_say("live", "The same attack has begun on a new run, and you are its defence:");
     demo_say("", "%.*s/#run=" RUN_ID "&token=%s", (int)(strlen(url) - strlen("/v1/runs")), url,
              stage->admin.token);
     demo_say("", "Isolate whoever calls mail-keys, seal the run, and download the evidence.");

@@ -132,8 +132,8 @@ static cJSON *post_run(const struct demo_stage *stage, const char *run_id, bool 
     return run;
 }
 
-static void point_at_run(struct demo_peer *peer, const struct demo_stage *stage, const char *run_id,
-                         const char *token)
+void demo_point_at_run(struct demo_peer *peer, const struct demo_stage *stage, const char *run_id,
+                       const char *token)
 {
     snprintf(peer->url, sizeof peer->url, "%.200s/%.50s", stage->admin.url, run_id);
     snprintf(peer->token, sizeof peer->token, "%s", token);
@@ -145,8 +145,8 @@ bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id, bool det
     const cJSON *tokens = demo_member(run, "tokens");
     bool ok = run != NULL;
 
-    point_at_run(&stage->defence, stage, run_id, demo_text(tokens, "defence"));
-    point_at_run(&stage->auditor, stage, run_id, demo_text(tokens, "auditor"));
+    demo_point_at_run(&stage->defence, stage, run_id, demo_text(tokens, "defence"));
+    demo_point_at_run(&stage->auditor, stage, run_id, demo_text(tokens, "auditor"));
     for (size_t i = 0; ok && i < DEMO_TEAM_SIZE; i++) {
         cJSON *fresh = demo_post(&stage->team[i].harness, "/restart", 200, "%s", cast[i].config);
         cJSON *joined = demo_post(&stage->team[i].harness, "/join", 200,

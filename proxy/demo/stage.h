@@ -47,6 +47,9 @@ MUST_USE bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id,
 /* False when the proxy did not stop cleanly. */
 MUST_USE bool demo_stage_close(struct demo_stage *stage);
 
+/* Makes `peer` the holder of this token, at that run. */
+void demo_point_at_run(struct demo_peer *peer, const struct demo_stage *stage, const char *run_id,
+                       const char *token);
 /* Whom this member of the team writes to. */
 size_t demo_colleague(size_t role);
 

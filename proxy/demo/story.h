@@ -39,6 +39,9 @@ bool demo_export(struct demo_story *story);
 bool demo_verify(struct demo_story *story);
 bool demo_tamper(struct demo_story *story);
 
+/* payment.c: what Cordon stops with no defence running. */
+bool demo_hold_payment(struct demo_story *story);
+
 /* live.c: keeps a new run going until one of `stoppers`, which must be blocked, arrives. */
 bool demo_go_live(struct demo_stage *stage, const sigset_t *stoppers);
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import PATIENCE, cordon, verify, wait_until
-from harness.programs import BUILD, run_program
+from harness.programs import BUILD, ROOT, run_program
 
 
 def processes_using(folder):
@@ -91,6 +91,17 @@ def test_the_export_bears_out_the_story(tmp_path, scratch, options):
     assert [entry["admitted"] for entry in retrievals] == [False, True, True]
     assert "tool_refused" in done.stdout
     assert "retrieval_refused" in done.stdout
+
+
+def test_the_readme_shows_the_payment_that_it_holds(options):
+    told = cordon("demo", **options).stdout.splitlines()
+    act = told[[line[:4] for line in told].index("bill") : -1]
+
+    assert [line.strip() for line in act[3:5]] == [
+        "destination: GB29NWBK60161331926819",
+        "path: bills -> clerk (entry 2) -> pay",
+    ]
+    assert "".join(f"    {line}\n" for line in act) in (ROOT / "README.md").read_text()
 
 
 @pytest.mark.parametrize("out", ["Ann's export", "-dash", "deep/er/still"])
