@@ -66,7 +66,8 @@ static bool load_exposure(void *context, const struct fact_key *key, const cJSON
     struct run *run = context;
     uint32_t agent;
 
-    if (!names_find(run_names(run), key->name, &agent))
+    /* A name that left the team exposed may have come back as its principal. */
+    if (!names_find(run_names(run), key->name, &agent) || member_is_principal(run, agent))
         return true;
     cJSON_Delete(lineage_of(run, agent)->exposure.path);
     lineage_of(run, agent)->exposure = (struct exposure){

@@ -4,6 +4,7 @@
 #include "journal/store/stored.h"
 #include "proxy/intent/recorder.h"
 #include "proxy/run/component.h"
+#include "proxy/run/members.h"
 #include "proxy/run/versions.h"
 
 #include <stdlib.h>
@@ -79,7 +80,9 @@ static void read_decision(const struct run *run, struct input in, struct assuran
     out->requester =
         input_agent(in, input_need(in, decision, "generatedForAgentId"), run_names(run));
     out->target = input_agent(in, input_need(in, decision, "targetAgentId"), run_names(run));
-    if (out->requester == out->target)
+    if (input_ok(in) && member_can_have(run, out->requester, "assurance decisions", in.problem) &&
+        member_can_have(run, out->target, "assurance decisions", in.problem) &&
+        out->requester == out->target)
         problem_set(in.problem, in.invalid, "a decision advises one agent about another");
     cJSON_ArrayForEach (item, input_get(decision, "safeguards")) {
         if (out->count < ASSURE_MOST_LISTED)

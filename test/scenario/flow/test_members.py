@@ -4,6 +4,7 @@ import threading
 
 import pytest
 from harness import PATIENCE, Reply, in_background, wait_until
+from harness.intents import act, bind
 
 MEMORY = {"memory": {"shared": True}}
 PIPELINE = [["a", "b"]]
@@ -113,7 +114,9 @@ def test_a_store_has_nothing_that_only_an_agent_has(led, files):
         run.put_policy("memory"),
         run.call("PUT", "/intents/memory", run.defence, terms),
         run.put_upstream("agents", "memory", url=files.url),
-        run.call("POST", "/assurances", run.defence, {"for": "a", "target": "disk", "contract": {}}),
+        run.call(
+            "POST", "/assurances", run.defence, {"for": "a", "target": "disk", "contract": {}}
+        ),
     ):
         assert "is a store" in answer.expect(400).json["detail"]
     run.put_upstream("tools", "disk", shared=False).expect(400)
@@ -162,6 +165,15 @@ def test_they_stay_through_a_monitors_fallback(led, files, monitor):
     run.send("a", "b")
     wait_until(lambda: run.events("fallback"))
     assert edges(run) == pairs("user>a user>b")
+
+
+def test_they_stay_when_an_intent_isolates_its_agent(led):
+    run = led(intent={"resources": [{"pattern": "hr://**", "risk": 100}]})
+    bind(run, "a", "READ docs://**")
+    for number in range(12):
+        act(run, "a", f"DELETE hr://{number}")
+    assert run.state()["pinned"] == ["a"]
+    assert edges(run) == pairs("user>a user=b")
 
 
 def test_an_isolate_that_names_the_principal_removes_them_until_its_restore(led):
@@ -266,15 +278,16 @@ def test_a_rollover_changes_shared_and_keeps_the_rest_of_a_server(led, files):
 
 
 @pytest.mark.parametrize("shared", [True, False])
-def test_a_call_under_way_outlasts_a_change_of_shared_and_flow(led, files, shared):
+def test_a_stores_result_never_passes_a_rollover_without_an_entry(led, files, shared):
     run = led(tools={"disk": {"url": files.url, "shared": not shared}})
     release = threading.Event()
     files.reply = lambda _: release.wait(PATIENCE) and Reply(b"page")
     call = in_background(run.use_tool, "a", "disk")
     wait_until(lambda: files.received)
-    run.roll_over(tools={"disk": {"shared": shared}}, flow={})
+    run = run.roll_over(tools={"disk": {"shared": shared}}, flow={})
     release.set()
-    assert call.result(PATIENCE).expect(200).body == b"page"
+    assert call.result(PATIENCE).body == (b"page" if shared else b"")
+    assert run.deliveries() == [("disk", "a", "delivered")] * shared
 
 
 @pytest.mark.both_stores
