@@ -168,10 +168,9 @@ def test_they_stay_through_a_monitors_fallback(led, files, monitor):
 
 
 def test_they_stay_when_an_intent_isolates_its_agent(led):
-    run = led(intent={"resources": [{"pattern": "hr://**", "risk": 100}]})
-    bind(run, "a", "READ docs://**")
-    for number in range(12):
-        act(run, "a", f"DELETE hr://{number}")
+    run = led()
+    bind(run, "a", "READ docs://**", e_base=90, r0=0.7)
+    act(run, "a", "READ hr://pay").expect(403, "tool_refused")
     assert run.state()["pinned"] == ["a"]
     assert edges(run) == pairs("user>a user=b")
 
