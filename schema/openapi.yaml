@@ -1165,6 +1165,7 @@ paths:
                   type: object
                   additionalProperties: {$ref: "#/components/schemas/ToolServer"}
                 flow: {$ref: "#/components/schemas/NewRun/properties/flow", description: Replaces the flow rule.}
+                keep: {type: object, description: Replaces that setting of the run.}
               additionalProperties: false
       responses:
         "201":
