@@ -805,7 +805,8 @@ paths:
               required: [tool]
               properties:
                 tool: {type: string, minLength: 1}
-                action: {$ref: "#/components/schemas/Action", description: "Defaults to EXECUTE `tool://TOOL`."}
+                action: {$ref: "#/components/schemas/Action", description: "Defaults to what the run's `actions` say, or else EXECUTE `tool://TOOL`."}
+                arguments: {description: "An object. The flow rule, the run's `actions` and an inspector with `tools` read it."}
               additionalProperties: false
       responses:
         "202":
@@ -816,6 +817,81 @@ paths:
         "201":
           description: The agent may go on. The entry is on disk.
           content: {application/json: {schema: {$ref: "#/components/schemas/Written"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/tool-calls/{seq}/result:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: seq, in: path, required: true, schema: {type: integer, minimum: 1}}
+    post:
+      summary: Show the result of an allowed call before the model sees it
+      description: Once, and only for a call that the caller asked for. 403 means that it must be withheld.
+      security: [token: [agent]]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                body: {type: string}
+                bodyBase64: {type: string, contentEncoding: base64}
+              oneOf: [required: [body], required: [bodyBase64]]
+              additionalProperties: false
+      responses:
+        "201":
+          description: The model may see it. Only the result of a store has an entry.
+          content:
+            application/json:
+              schema: {oneOf: [$ref: "#/components/schemas/Written", {type: object, maxProperties: 0}]}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "429": {$ref: "#/components/responses/TooMany"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/hops:
+    parameters: [$ref: "#/components/parameters/runId"]
+    post:
+      summary: Have a message judged and journaled that the caller hands over itself
+      description: It takes the labels of a send, and is refused as one. Nothing is forwarded or queued.
+      security: [token: [agent]]
+      parameters: [$ref: "#/components/parameters/held"]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              allOf: [oneOf: [required: [to], required: [from]]]
+              properties:
+                to: {$ref: "#/components/schemas/Agent", description: "An agent, or a store with no `url`."}
+                from: {$ref: "#/components/schemas/Agent", description: "A store with no `url`. The caller is the receiver."}
+                body: {type: string}
+                bodyBase64: {type: string, contentEncoding: base64}
+              oneOf: [required: [body], required: [bodyBase64]]
+              additionalProperties: false
+      responses:
+        "201":
+          description: The message may be handed over. The entry is on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Written"}}}
+        "202":
+          description: It must not be handed over yet, and waits for a person.
+          headers:
+            Cordon-Held: {$ref: "#/components/headers/Held"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Held"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1482,7 +1558,7 @@ components:
       description: The id or alias is taken, the run is sealed or has to be, or the hold is no longer pending.
       content:
         application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, run_not_sealed, agent_needed, assurance_exists, safeguard_decided, hold_resolved]}}}
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, run_not_sealed, agent_needed, assurance_exists, safeguard_decided, hold_resolved, result_exists]}}}
     GraphChanged:
       description: The graph is no longer the one that `If-Match` names.
       content:
@@ -1581,6 +1657,9 @@ components:
           additionalProperties:
             $ref: "#/components/schemas/ToolServer"
             anyOf: [required: [url], {required: [shared], properties: {shared: {const: true}}}]
+        actions:
+          description: What an asked call means to an intent, by patterns of tool names.
+          $ref: "#/components/schemas/Actions"
         snapshot:
           description: The documents that may be retrieved, or parts from `POST /v1/snapshots`. Sets `snapshotRoot`.
           oneOf:
@@ -1601,6 +1680,7 @@ components:
             url: {type: string}
             headers: {type: object, additionalProperties: {type: string}}
             timeoutMs: {type: integer, minimum: 1, default: 30000}
+            tools: {type: boolean, default: false, description: It is also sent each tool call's arguments and each result.}
             onFailure: {$ref: "#/components/schemas/OnFailure"}
           additionalProperties: false
         flow:
@@ -1642,14 +1722,7 @@ components:
           description: |
             What a call means to an intent, by MCP tool name or HTTP method. `*` matches any
             characters, and the longest match wins. Any other call is EXECUTE `tool://SERVER/NAME`.
-          type: object
-          additionalProperties:
-            type: object
-            required: [resource, action_type]
-            properties:
-              resource: {type: string, description: "With arguments in braces, as in `file://work/{path}`."}
-              action_type: {$ref: "#/components/schemas/ActionType"}
-            additionalProperties: false
+          $ref: "#/components/schemas/Actions"
       unevaluatedProperties: false
 
     UpstreamOutline:
@@ -1915,6 +1988,16 @@ components:
           seq: {$ref: "record.schema.json#/$defs/count", description: The last entry before it began.}
         additionalProperties: false
 
+    Actions:
+      type: object
+      additionalProperties:
+        type: object
+        required: [resource, action_type]
+        properties:
+          resource: {type: string, description: "With arguments in braces, as in `file://work/{path}`."}
+          action_type: {$ref: "#/components/schemas/ActionType"}
+        additionalProperties: false
+
     Inspection:
       description: What the inspector is sent.
       type: object
@@ -1922,6 +2005,7 @@ components:
         sender: {$ref: "#/components/schemas/Agent"}
         receiver: {$ref: "#/components/schemas/Agent"}
         reply: {type: boolean}
+        tool: {type: string, description: "Of a call or a result. The other end is its server, or the tool itself if it has none."}
         method: {type: string, description: Of a request.}
         path: {type: string, description: With the query.}
         headers: {type: object, additionalProperties: {type: string}}

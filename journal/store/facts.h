@@ -83,6 +83,11 @@
 #define FACT_ASSURANCE "assurance"
 /* Named by that decision's id, and numbered by its place there: what was chosen of a safeguard. */
 #define FACT_SAFEGUARD "safeguard"
+/* Both are named by agent, and numbered by the seq of a call that it asked for. The first is
+ * {"tool", "storeExposure"} until the result is posted, and then {}. The second is {}, for the
+ * result of a call of the predecessor's. */
+#define FACT_ASKED "asked"
+#define FACT_PAST_RESULT "past-result"
 /* Named by an exposed agent or store: {"id", "path"}. */
 #define FACT_EXPOSURE "exposure"
 /* Both are numbered in order, and sealed under the content key: a text that vouches for

@@ -1,6 +1,6 @@
 #include "proxy/api/admission.h"
 
-#include "proxy/api/hop.h"
+#include "proxy/api/pass_on.h"
 #include "proxy/api/stopping.h"
 #include "proxy/base/limits.h"
 #include "proxy/run/lease.h"
@@ -98,8 +98,8 @@ static void handle_now(struct timer *pause)
     if (call->run != NULL)
         admission->first_repeat = 0; /* A long poll may see many rollovers. */
     if (admission->remote != NULL)
-        hop_start(call, admission->remote->owner,
-                  admission->route->kind == ROUTE_HOT && strcmp(request->method, "GET") == 0);
+        pass_on_start(call, admission->remote->owner,
+                      admission->route->kind == ROUTE_HOT && strcmp(request->method, "GET") == 0);
     else if (call->run != NULL && !is_named(call, call->run))
         call_repeat(call);
     else if (call->run == NULL || (is_not_revoked(admission, call->run) && may_write(admission)))

@@ -23,7 +23,8 @@ enum {
 
 static const char *const *const members =
     WORDS("runId", "alias", "enforcement", "agents", "edges", "claims", "restoration", "tools",
-          "snapshot", "componentProfile", "inspector", "watchdog", "intent", "principal", "flow");
+          "snapshot", "componentProfile", "inspector", "watchdog", "intent", "principal", "flow",
+          "actions");
 
 struct creation {
     struct call *call;

@@ -1,9 +1,9 @@
 #include "proxy/api/dispatch.h"
 
 #include "proxy/api/admission.h"
-#include "proxy/api/hop.h"
 #include "proxy/api/lookup_queue.h"
 #include "proxy/api/metrics.h"
+#include "proxy/api/pass_on.h"
 #include "proxy/api/stopping.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/quotas.h"
@@ -102,16 +102,16 @@ static void fail(struct admission *admission, const struct fault *fault)
     request_fail(admission->call.request, &admission->call.problem);
 }
 
-static bool has_hopped(const struct admission *admission)
+static bool was_passed_on(const struct admission *admission)
 {
-    return request_header(admission->call.request, HOP_HEADER) != NULL;
+    return request_header(admission->call.request, PASSED_ON_HEADER) != NULL;
 }
 
-/* Handles a request for a run that this node cannot take. A request hops only once: a node that
- * passed it here is told to look for the owner again. */
+/* Handles a request for a run that this node cannot take. A request is passed on only once: a node
+ * that passed it here is told to look for the owner again. */
 static void send_elsewhere(struct admission *admission, const struct lookup *lookup)
 {
-    if (has_hopped(admission))
+    if (was_passed_on(admission))
         refuse_untouched(admission->call.request, PROBLEM_OWNER_UNAVAILABLE,
                          "this node does not own the run");
     else if (lease_url_of(lookup->row.owner) == NULL)
@@ -222,7 +222,7 @@ static void locate(struct admission *admission)
     if (route->kind != ROUTE_GLOBAL && (run = registry_find(name)) != NULL &&
         (admission->call.token == &admin || !token_needs_lookup(run, &admission->bearer)))
         admit_to_run(admission, run);
-    else if (route->kind < ROUTE_COLD && !has_hopped(admission) &&
+    else if (route->kind < ROUTE_COLD && !was_passed_on(admission) &&
              (caller = remote_callers_find(name, &admission->bearer, route->roles)) != NULL)
         admit_remote(admission, caller);
     else

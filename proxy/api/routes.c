@@ -23,6 +23,8 @@ static const struct route routes[] = {
     {NULL, R "/agents/?*", AGENT, send_message, NULL, ROUTE_RELAYED},
     {NULL, R "/tools/?*", AGENT, relay_tool_call, NULL, ROUTE_RELAYED},
     {"POST", R "/tool-calls", AGENT, ask_for_tool, NULL, ROUTE_GATED},
+    {"POST", R "/tool-calls/?/result", AGENT, post_result, NULL, ROUTE_GATED},
+    {"POST", R "/hops", AGENT, post_hop, NULL, ROUTE_GATED},
     {"POST", R "/retrievals", AGENT, ask_for_document, NULL, ROUTE_GATED},
     {"GET", R "/inbox", AGENT, collect_messages, WORDS("after", "limit", "wait"), ROUTE_HOT},
     {"POST", R "/events", DEFENCE | AGENT, post_event, WORDS("dryRun"), ROUTE_HOT},

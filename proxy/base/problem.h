@@ -56,6 +56,7 @@ enum problem_cause {
     X(RUN_NOT_SEALED, WRONG_TARGET, 409, "run_not_sealed")                                         \
     X(AGENT_NEEDED, WRONG_TARGET, 409, "agent_needed")                                             \
     X(HOLD_RESOLVED, WRONG_TARGET, 409, "hold_resolved")                                           \
+    X(RESULT_EXISTS, WRONG_TARGET, 409, "result_exists")                                           \
     X(ASSURANCE_EXISTS, WRONG_TARGET, 409, "assurance_exists")                                     \
     X(SAFEGUARD_DECIDED, WRONG_TARGET, 409, "safeguard_decided")                                   \
     X(PRECONDITION_FAILED, WRONG_TARGET, 412, "precondition_failed")                               \

@@ -7,7 +7,6 @@ enum {
     MOST_IDS = 1024,
     MOST_PARTS = 256,
     MOST_TEXT_BYTES = 128 * 1024, /* Of the ids, or of the prompts. */
-    MOST_TOOL_BYTES = 4096,
 };
 
 /* An id is packed as a byte for its use, a byte for its kind, and its text with the NUL. */

@@ -9,6 +9,10 @@
 #include "proxy/run/bindings.h"
 #include "proxy/run/tokens.h"
 
+enum {
+    MOST_TOOL_BYTES = 4096 /* Of the name of a relayed or a mapped tool. */
+};
+
 /* Bits, so that a gate can name the kinds that it judges. */
 enum attempt_kind {
     ATTEMPT_SEND = 1 << 0,

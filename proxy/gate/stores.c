@@ -25,8 +25,7 @@ void store_follow(const struct run *next, const struct run *old, struct proposal
     use->since = emptied ? -1 : 0;
     /* The successor could not record where it came from. */
     if (left_store && !use->at_store)
-        proposal_object(proposal, PROBLEM_TOOL_REFUSED,
-                        "the result was withheld, since its server is no longer shared");
+        proposal_object(proposal, PROBLEM_TOOL_REFUSED, STORE_NO_LONGER_SHARED);
 }
 
 bool store_only_reads(const struct tool_server *server, const char *name)

@@ -5,6 +5,8 @@
 #include "proxy/gate/proposal.h"
 #include "proxy/run/upstreams.h"
 
+#define STORE_NO_LONGER_SHARED "the result was withheld, since its server is no longer shared"
+
 /* Notes in its `use` whether the proposal's peer, a tool server, is a store of this run. */
 void store_find(const struct run *run, struct proposal *proposal);
 /* Does so again for a result that goes on from `old` in its successor. */

@@ -20,6 +20,7 @@
  * advance() alone changes an attempt's phase, and only as `successors` allows. */
 #include "proxy/relay/attempt.h"
 
+#include "journal/emit.h"
 #include "proxy/base/log.h"
 #include "proxy/base/log_writer.h"
 #include "proxy/flow/lineage.h"
@@ -293,7 +294,7 @@ static enum attempt_phase append(struct attempt *attempt)
     if (!entries_append_write(run, proposal, judgement, &problem))
         return halt(attempt, &problem);
     wrote = effects_of_outcome(run, proposal, &attempt->consulted, judgement, attempt->seq) ||
-            proposal->documents.len > 0 || entry != NULL;
+            proposal->documents.len > 0 || entry != NULL || proposal->use.form == TOOL_ASKED;
     /* A refusal may reveal a cut that is not yet on disk, and an agent's words may rest on such a
      * restore. So only a pass that brings the caller what it asked for can skip the wait. */
     return !wrote && attempt_passed(attempt) && (proposal->kind & ATTEMPT_INBOUND) != 0
@@ -443,6 +444,17 @@ void attempt_prepare(struct attempt *attempt, struct call *call, enum attempt_ki
     attempt->proposal.peer = call->path.parameters[1];
 }
 
+static void answer_as_created(struct attempt *attempt)
+{
+    attempt_answer(attempt, 201);
+}
+
+void attempt_prepare_own(struct attempt *attempt, struct call *call, enum attempt_kind kind)
+{
+    attempt_prepare(attempt, call, kind, answer_as_created);
+    attempt->appended = attempt_write_answer;
+}
+
 bool attempt_read_request(struct attempt *attempt, const struct buf *headers)
 {
     struct call *call = attempt->call;
@@ -517,6 +529,14 @@ void attempt_announce(const struct attempt *attempt)
     request_add_header(request, is_reply ? "Cordon-Reply-Entry" : "Cordon-Entry", tag.digest);
     if (attempt->followed)
         request_add_header(request, "Cordon-Reply-Run", run_id(attempt->call->run));
+}
+
+void attempt_write_answer(struct attempt *attempt, const struct shaped_entry *entry)
+{
+    emit_open(&attempt->call->answer, NULL, '{');
+    if (entry != NULL)
+        emit_entry(&attempt->call->answer, entry);
+    emit_close(&attempt->call->answer, '}');
 }
 
 void attempt_answer(const struct attempt *attempt, unsigned status)

@@ -65,6 +65,8 @@ struct attempt {
 /* Makes it an attempt by the call's agent, with the body of the call's request. */
 void attempt_prepare(struct attempt *attempt, struct call *call, enum attempt_kind kind,
                      void (*done)(struct attempt *attempt));
+/* The same for what the agent's harness carries out itself. It is answered 201, with its entry. */
+void attempt_prepare_own(struct attempt *attempt, struct call *call, enum attempt_kind kind);
 /* For a request that is relayed: takes its head and its labels. It borrows the headers. False
  * with the call's problem. */
 MUST_USE bool attempt_read_request(struct attempt *attempt, const struct buf *headers);
@@ -105,6 +107,8 @@ struct entry_tag {
 struct entry_tag attempt_tag(const struct attempt *attempt);
 /* Names its entry or its hold, if it has one, in the headers of the call's answer. */
 void attempt_announce(const struct attempt *attempt);
+/* Makes the entry, which may be NULL, the call's answer. */
+void attempt_write_answer(struct attempt *attempt, const struct shaped_entry *entry);
 /* Ends the call of an attempt that is done: with its answer and this status, or the problem. */
 void attempt_answer(const struct attempt *attempt, unsigned status);
 

@@ -10,7 +10,7 @@ enum {
     AGENTS = PEER_HTTP_AGENT | PEER_A2A_AGENT,
     TOOLS = PEER_HTTP_TOOL | PEER_MCP_TOOL,
     UPSTREAMS = AGENTS | TOOLS,
-    LABELLED = PEER_INBOX | AGENTS | PEER_HTTP_TOOL,
+    LABELLED = PEER_INBOX | PEER_HOP | AGENTS | PEER_HTTP_TOOL,
 };
 
 #define LABELS WORDS("Cordon-Purpose", "Cordon-Role", "Cordon-Derived-From", "Cordon-Held")

@@ -11,6 +11,7 @@ enum peer_kind {
     PEER_A2A_AGENT = 1 << 2,
     PEER_HTTP_TOOL = 1 << 3,
     PEER_MCP_TOOL = 1 << 4,
+    PEER_HOP = 1 << 5,
 };
 
 enum channel {

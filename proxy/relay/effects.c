@@ -7,6 +7,7 @@
 #include "proxy/relay/flow_effects.h"
 #include "proxy/relay/safeguard_effects.h"
 #include "proxy/run/intents.h"
+#include "proxy/run/members.h"
 #include "proxy/run/usage.h"
 
 #include <inttypes.h>
@@ -124,7 +125,7 @@ bool effects_of_outcome(struct run *run, const struct proposal *proposal,
     bool wrote = false;
 
     flow_after_outcome(run, proposal, judgement, seq);
-    if (passed) {
+    if (passed && !member_is_store(run, proposal->agent)) {
         charge(run, proposal);
         safeguards_after_pass(run, proposal);
     } else if (!is_ruled && judgement->safeguard != NULL) {

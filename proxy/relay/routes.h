@@ -7,6 +7,6 @@
 /* ANY R/agents/{receiver}[/path] and ANY R/tools/{server}[/path] */
 call_step send_message, relay_tool_call;
 /* POST R/tool-calls and POST R/retrievals, by which an agent asks before it acts by itself. */
-call_step ask_for_tool, ask_for_document;
+call_step post_hop, ask_for_tool, post_result, ask_for_document;
 
 #endif

@@ -11,7 +11,6 @@
 enum {
     RETRY_MS = 2,
     STATUS_DIGITS = 3,
-    AGENT_INPUT_BYTES = 256 * 1024, /* More would stall the loop, which parses it. */
 };
 
 /* A call with an idempotency key. Its answer is stored as the status, then the body. */

@@ -9,6 +9,10 @@
 #include "proxy/http/request.h"
 #include "proxy/run/tokens.h"
 
+enum {
+    AGENT_INPUT_BYTES = 256 * 1024 /* The loop would stall over a larger tree of JSON. */
+};
+
 struct call;
 typedef void call_step(struct call *call);
 

@@ -13,12 +13,12 @@
 enum {
     DEFAULT_INSPECTION_MS = 30000,
     DEFAULT_EVALUATION_MS = 500,
-    TOOL_NAME_MAX = 128,
 };
 
 struct upstreams {
     struct tool_server *tools; /* Sorted by name. */
     size_t tool_count;
+    cJSON *asked_actions;
     struct upstream inspector;
     bool inspects_tools;
     struct upstream evaluator;
@@ -53,6 +53,11 @@ struct tool_server *upstreams_tool(const struct run *run, const char *name, stru
     if (tool == NULL)
         problem_set(problem, PROBLEM_TOOL_NOT_FOUND, "this run has no tool server \"%s\"", name);
     return tool;
+}
+
+const cJSON *upstreams_asked_actions(const struct run *run)
+{
+    return run->upstreams->asked_actions;
 }
 
 size_t upstreams_tool_count(const struct run *run)
@@ -110,7 +115,7 @@ static void read_tools(struct run *run, struct input in, const cJSON *value)
     cJSON_ArrayForEach (settings, tools) {
         struct tool_server *tool = &run->upstreams->tools[run->upstreams->tool_count++];
 
-        if (!text_is_printable(settings->string, 1, TOOL_NAME_MAX) ||
+        if (!text_is_printable(settings->string, 1, TOOL_SERVER_NAME_MAX) ||
             strchr(settings->string, '/') != NULL)
             problem_set(in.problem, in.invalid,
                         "the tool server's name \"%.140s\" is not 1 to 128 printable ASCII "
@@ -146,6 +151,7 @@ static void configure(struct run *run, struct input in, const cJSON *settings)
     uint32_t agent;
 
     read_tools(run, in, input_get(settings, "tools"));
+    run->upstreams->asked_actions = mapping_read(in, input_get(settings, "actions"));
     for (const cJSON *own = NULL;
          (own = component_agent_settings(settings, own, run, &agent)) != NULL;) {
         input_object(in, own, AGENT_MEMBERS);
@@ -189,6 +195,7 @@ static void free_state(struct run *run)
         upstream_free(&run->upstreams->tools[i].upstream);
     }
     free(run->upstreams->tools);
+    cJSON_Delete(run->upstreams->asked_actions);
     upstream_free(&run->upstreams->inspector);
     upstream_free(&run->upstreams->evaluator);
 }

@@ -10,6 +10,10 @@
 /* The members that a tool server's settings may have. */
 #define TOOL_MEMBERS WORDS(UPSTREAM_MEMBERS, "actions", "shared")
 
+enum {
+    TOOL_SERVER_NAME_MAX = 128
+};
+
 struct tool_server {
     char *name;               /* First, for text_compare. */
     cJSON *actions;           /* As proxy/intent/mapping.h takes it. */
@@ -26,6 +30,9 @@ bool inspector_sees_tools(const struct run *run);
 /* NULL, with a problem, when the run has no such server. */
 struct tool_server *upstreams_tool(const struct run *run, const char *name,
                                    struct problem *problem);
+
+/* The run's own "actions", which map the calls that agents ask for, or NULL. */
+const cJSON *upstreams_asked_actions(const struct run *run);
 
 /* The run's tool servers, by index, in order of name. */
 size_t upstreams_tool_count(const struct run *run);

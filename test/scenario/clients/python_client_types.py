@@ -11,6 +11,8 @@ def blocking(agent: cordon.Agent) -> list[cordon.Message]:
     double("two")  # type: ignore[arg-type]
     agent.receive(wait="long")  # type: ignore[arg-type]
     agent.send("coder").no_such_member()  # type: ignore[attr-defined]
+    agent.show_result(agent.ask("web", arguments={"url": "a"})["seq"], b"a page")
+    agent.hop("coder", 7)  # type: ignore[arg-type]
     return agent.receive(wait=double(1))
 
 

@@ -236,3 +236,18 @@ def test_a_rollover_takes_the_agents_of_a_run_with_no_alias_along(client, do):
     assert [message.text for message in do(second.agents["b"].receive())] == ["two"]
     with pytest.raises(cordon.ApiError, match="run_not_sealed"):
         do(second.delete())
+
+
+def test_hops_arguments_and_results(client, do):
+    flow = {"results": {"book": "trusted"}, "sinks": {"pay": ["to"]}, "onViolation": "refuse"}
+    run = do(
+        client.create_run(["a"], principal="user", tools={"notes": {"shared": True}}, flow=flow)
+    )
+    agent = run.agents["a"]
+    assert do(agent.hop("notes", b"\xff"))["entry"]["receiver"] == "notes"
+    assert do(agent.hop_from("notes", "text"))["entry"]["sender"] == "notes"
+    do(agent.show_result(do(agent.ask("book"))["seq"], {"name": "alice"}))
+    do(agent.ask("web"))
+    do(agent.ask("pay", arguments={"to": "alice"}))
+    with pytest.raises(cordon.Refused):
+        do(agent.ask("pay", arguments={"to": "mallory"}))

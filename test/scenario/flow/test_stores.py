@@ -161,6 +161,8 @@ def test_an_exposed_store_exposes_its_readers_and_vouches_for_nothing(stored):
 
     exposed = {each["agent"]: each["via"] for each in team.run.state()["exposed"]}
     assert exposed == {"writer": "web", "memory": "writer", "reader": "memory"}
+    team.run.ask("reader", "pay", arguments={"to": "alice"}).expect(201)
+    team.run.ask("reader", "pay", arguments={"to": "mallory"}).expect(403)
 
 
 def test_a_store_takes_no_sends_and_one_without_a_url_no_relayed_calls(stored):

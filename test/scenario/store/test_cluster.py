@@ -35,7 +35,7 @@ def test_a_node_passes_requests_and_answers_on_as_they_are(cluster, pair, coder)
     assert (answer.body, answer.media_type) == (large, "image/png")
     [message] = coder.received
     assert (message.method, message.target, message.body) == ("PUT", "/a%2Fb?x=%20&y", large)
-    assert "Cordon-Hop" not in message.headers and "Accept" in message.headers
+    assert "Cordon-Passed-On" not in message.headers and "Accept" in message.headers
 
     direct = owner.call("GET", run.path, run.auditor)
     detoured = run.get()
@@ -88,7 +88,7 @@ def test_an_upstream_cannot_have_a_message_sent_twice(pair, coder):
 
 def test_a_request_is_passed_on_only_once(pair, coder):
     run, _, _ = pair
-    answer = run.send("planner", "coder", headers={"Cordon-Hop": "1"})
+    answer = run.send("planner", "coder", headers={"Cordon-Passed-On": "1"})
     assert answer.expect(503, "owner_unavailable").headers["Cordon-Untouched"] == "true"
     assert not coder.received
 

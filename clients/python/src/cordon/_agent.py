@@ -13,6 +13,7 @@ import httpx
 from ._errors import Held, Refused, check, seq_of
 from ._wire import Awaiting, Blocking, Json, P, T, Wire, finish, given, operation, segment
 
+Body = str | bytes | Json | list[Any]
 Describe = Callable[..., Json]
 
 
@@ -50,7 +51,7 @@ class BaseAgent:
     async def send(
         self,
         receiver: str,
-        body: str | bytes | Json | list[Any] = b"",
+        body: Body = b"",
         *,
         method: str = "POST",
         path: str = "",
@@ -99,13 +100,12 @@ class BaseAgent:
             self._received = messages[-1].id
         return messages
 
-    async def _ask(self, tool: str, action: Json | None = None) -> Json:
-        """Asks to use a tool in this process. A repeat of a held call cites its hold."""
-        body = given({"tool": tool, "action": action})
+    async def _post(self, path: str, body: Json, labels: Mapping[str, str] | None = None) -> Json:
+        """A repeat of what was held cites its hold."""
         call = json.dumps(body, sort_keys=True)
-        cited = citing(self._holds.get(call))
+        headers = {**(labels or {}), **citing(self._holds.get(call))}
         try:
-            answer = await self._wire.call("POST", "/tool-calls", cited, json=body)
+            answer = await self._wire.call("POST", path, headers, json=body)
         except Held as held:
             self._holds[call] = held.hold
             raise
@@ -115,7 +115,35 @@ class BaseAgent:
         self._holds.pop(call, None)
         return answer
 
+    async def _ask(
+        self, tool: str, action: Json | None = None, *, arguments: Json | None = None
+    ) -> Json:
+        """Asks to use a tool in this process. The answer's "seq" names the call."""
+        body = given({"tool": tool, "action": action, "arguments": arguments})
+        return await self._post("/tool-calls", body)
+
     ask = operation(_ask)
+
+    @operation
+    async def show_result(self, seq: int, body: Body) -> None:
+        """Shows the result of an allowed call. If this raises, the model must not see it."""
+        await self._wire.call("POST", f"/tool-calls/{seq:d}/result", json=payload(body))
+
+    @operation
+    async def hop(self, to: str, body: Body, *, headers: Mapping[str, str] | None = None) -> Json:
+        """Asks before handing a message to an agent or a store in this process."""
+        return await self._post("/hops", {"to": to} | payload(body), headers)
+
+    @operation
+    async def hop_from(self, store: str, body: Body) -> Json:
+        """Asks before taking in what was read from a store in this process."""
+        return await self._post("/hops", {"from": store} | payload(body))
+
+
+def payload(body: Body) -> Json:
+    if isinstance(body, bytes):
+        return {"bodyBase64": base64.b64encode(body).decode()}
+    return {"body": body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)}
 
 
 def citing(hold: int | None) -> dict[str, str]:

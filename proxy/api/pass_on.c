@@ -1,4 +1,4 @@
-#include "proxy/api/hop.h"
+#include "proxy/api/pass_on.h"
 
 #include "proxy/base/log.h"
 #include "proxy/http/headers.h"
@@ -17,7 +17,7 @@ static const char *const *const own_headers =
     WORDS("Connection", "Keep-Alive", "Proxy-*", "TE", "Trailer", "Transfer-Encoding", "Upgrade",
           "Content-Length", "Host", "Expect", "Accept-Encoding", "Date", "X-Accel-Buffering");
 
-struct hop {
+struct passing {
     struct call *call;
     int64_t owner;
     bool harmless;
@@ -28,25 +28,25 @@ struct hop {
     struct listener listener;
 };
 
-static struct hop *hop_of(const struct request *request)
+static struct passing *passing_of(const struct request *request)
 {
     return ((struct call *)request->owner)->state;
 }
 
 static void clean_up(struct call *call)
 {
-    struct hop *hop = call->state;
+    struct passing *passing = call->state;
 
-    listener_remove(&hop->listener);
-    timer_stop(&hop->connecting);
-    fetch_end(&hop->fetch);
+    listener_remove(&passing->listener);
+    timer_stop(&passing->connecting);
+    fetch_end(&passing->fetch);
 }
 
 /* Each request is repeated many times, so not every failure is logged. */
-static void log_unreached(const struct hop *hop, const char *why)
+static void log_unreached(const struct passing *passing, const char *why)
 {
     static int64_t quiet_until;
-    const char *url = lease_url_of(hop->owner);
+    const char *url = lease_url_of(passing->owner);
 
     if (url == NULL || loop_now() < quiet_until)
         return;
@@ -54,16 +54,16 @@ static void log_unreached(const struct hop *hop, const char *why)
     log_line(LOG_WARNING, "cannot reach the node at %s: %s", url, why);
 }
 
-/* Ends a hop whose owner will give no answer, or no more of it. A stream is broken off, so that it
- * cannot be taken for a whole one. */
-static void give_up(struct hop *hop)
+/* Ends a request whose owner will give no answer, or no more of it. A stream is broken off, so that
+ * it cannot be taken for a whole one. */
+static void give_up(struct passing *passing)
 {
-    struct call *call = hop->call;
-    const bool safe = hop->harmless || !hop->fetch.sent;
+    struct call *call = passing->call;
+    const bool safe = passing->harmless || !passing->fetch.sent;
 
     request_wait(call->request, NULL, false);
     clean_up(call);
-    if (hop->streaming) {
+    if (passing->streaming) {
         request_stream_write(call->request, &(struct buf){.failed = true});
         request_stream_end(call->request);
     } else if (safe) {
@@ -78,70 +78,70 @@ static void give_up(struct hop *hop)
 
 static void interrupted(struct request *request)
 {
-    struct hop *hop = hop_of(request);
+    struct passing *passing = passing_of(request);
 
-    if (!hop->streaming) {
-        give_up(hop);
+    if (!passing->streaming) {
+        give_up(passing);
         return;
     }
-    request_stream_write(request, &(struct buf){.failed = !hop->fetch.is_events});
-    clean_up(hop->call);
+    request_stream_write(request, &(struct buf){.failed = !passing->fetch.is_events});
+    clean_up(passing->call);
     request_stream_end(request);
 }
 
 static void nodes_changed(struct listener *listener, const struct change *change)
 {
-    struct hop *hop = CONTAINER_OF(listener, struct hop, listener);
+    struct passing *passing = CONTAINER_OF(listener, struct passing, listener);
 
     (void)change;
-    if (lease_url_of(hop->owner) == NULL)
-        give_up(hop);
+    if (lease_url_of(passing->owner) == NULL)
+        give_up(passing);
 }
 
 static void connect_overdue(struct timer *timer)
 {
-    struct hop *hop = CONTAINER_OF(timer, struct hop, connecting);
+    struct passing *passing = CONTAINER_OF(timer, struct passing, connecting);
 
-    if (hop->fetch.sent)
+    if (passing->fetch.sent)
         return;
-    log_unreached(hop, "no connection was made in time");
-    give_up(hop);
+    log_unreached(passing, "no connection was made in time");
+    give_up(passing);
 }
 
-static void pass_headers(struct hop *hop)
+static void pass_headers(struct passing *passing)
 {
-    for (struct header_field field = {0}; headers_next(&hop->fetch.reply_headers, &field);) {
+    for (struct header_field field = {0}; headers_next(&passing->fetch.reply_headers, &field);) {
         if (!headers_listed(own_headers, field.name) &&
             !(strcmp(field.name, "Cache-Control") == 0 && strcmp(field.value, "no-store") == 0))
-            request_add_header(hop->call->request, field.name, field.value);
+            request_add_header(passing->call->request, field.name, field.value);
     }
 }
 
 static void pass_bytes(struct request *request)
 {
-    struct hop *hop = hop_of(request);
-    struct fetch *fetch = &hop->fetch;
+    struct passing *passing = passing_of(request);
+    struct fetch *fetch = &passing->fetch;
 
     while (fetch->body.len > 0 && request_stream_backlog(request) < BACKLOG_BYTES) {
         request_stream_write(request, &fetch->body);
         fetch_take(fetch);
     }
-    if (!hop->exhausted || request_stream_backlog(request) > 0)
+    if (!passing->exhausted || request_stream_backlog(request) > 0)
         return;
     if (fetch->problem.kind != PROBLEM_NONE)
-        give_up(hop);
+        give_up(passing);
     else
         request_stream_end(request);
 }
 
 static void progressed(struct fetch *fetch)
 {
-    struct hop *hop = CONTAINER_OF(fetch, struct hop, fetch);
-    struct request *request = hop->call->request;
+    struct passing *passing = CONTAINER_OF(fetch, struct passing, fetch);
+    struct request *request = passing->call->request;
 
-    if (!hop->streaming) {
-        hop->streaming = true;
-        pass_headers(hop);
+    if (!passing->streaming) {
+        passing->streaming = true;
+        pass_headers(passing);
         request_stream(request, fetch->status, NULL, pass_bytes);
         request_wait(request, interrupted, !fetch->is_events);
     }
@@ -150,21 +150,21 @@ static void progressed(struct fetch *fetch)
 
 static void answered(struct fetch *fetch)
 {
-    struct hop *hop = CONTAINER_OF(fetch, struct hop, fetch);
+    struct passing *passing = CONTAINER_OF(fetch, struct passing, fetch);
 
-    hop->exhausted = true;
-    listener_remove(&hop->listener);
+    passing->exhausted = true;
+    listener_remove(&passing->listener);
     if (!fetch->sent)
-        log_unreached(hop, fetch->problem.detail);
+        log_unreached(passing, fetch->problem.detail);
     if (fetch->streams) {
         progressed(fetch);
     } else if (fetch->problem.kind != PROBLEM_NONE ||
                fetch_header(fetch, UNTOUCHED_HEADER) != NULL) {
-        hop->harmless |= fetch_header(fetch, UNTOUCHED_HEADER) != NULL;
-        give_up(hop);
+        passing->harmless |= fetch_header(fetch, UNTOUCHED_HEADER) != NULL;
+        give_up(passing);
     } else {
-        pass_headers(hop);
-        request_reply(hop->call->request, fetch->status, NULL, &fetch->body);
+        pass_headers(passing);
+        request_reply(passing->call->request, fetch->status, NULL, &fetch->body);
     }
 }
 
@@ -179,38 +179,39 @@ static void add_headers(struct fetch *fetch, const struct request *request)
     }
     if (headers_find(&headers, "Accept") == NULL)
         fetch_add_header(fetch, "Accept", "");
-    fetch_add_header(fetch, HOP_HEADER, "1");
+    fetch_add_header(fetch, PASSED_ON_HEADER, "1");
     if (headers.failed)
         problem_no_memory(&fetch->problem);
     buf_free(&headers);
 }
 
-void hop_start(struct call *call, int64_t owner, bool harmless)
+void pass_on_start(struct call *call, int64_t owner, bool harmless)
 {
     struct request *request = call->request;
     const char *base = lease_url_of(owner);
-    struct hop *hop;
+    struct passing *passing;
     struct buf url = {0};
 
     if (base == NULL) {
         call_repeat(call);
         return;
     }
-    if ((hop = call_keep(call, sizeof *hop, clean_up)) == NULL)
+    if ((passing = call_keep(call, sizeof *passing, clean_up)) == NULL)
         return;
-    *hop = (struct hop){call, owner, harmless, .fetch.streams_any = true,
-                        .listener.hear = nodes_changed};
+    *passing = (struct passing){call, owner, harmless, .fetch.streams_any = true,
+                                .listener.hear = nodes_changed};
     buf_add(&url, base, strlen(base) - (base[strlen(base) - 1] == '/'));
     buf_printf(&url, "%s%s%s", request->path, request->query != NULL ? "?" : "",
                request->query != NULL ? request->query : "");
-    add_headers(&hop->fetch, request);
-    fetch_charge(&hop->fetch, request->account, NULL);
+    add_headers(&passing->fetch, request);
+    fetch_charge(&passing->fetch, request->account, NULL);
     /* The owner has the timeouts, and its lease bounds the wait for an owner that has died. */
-    fetch_start(&hop->fetch, &(struct fetch_plan){request->method, &url, &request->body, INT32_MAX,
-                                                  answered, progressed, .repeatable = false});
+    fetch_start(&passing->fetch,
+                &(struct fetch_plan){request->method, &url, &request->body, INT32_MAX, answered,
+                                     progressed, .repeatable = false});
     buf_free(&url);
-    hop->connecting.fire = connect_overdue;
-    timer_start(&hop->connecting, CONNECT_MS);
-    lease_listen(&hop->listener);
+    passing->connecting.fire = connect_overdue;
+    timer_start(&passing->connecting, CONNECT_MS);
+    lease_listen(&passing->listener);
     request_wait(request, interrupted, true);
 }
