@@ -16,9 +16,10 @@ DROPPED = ("memory", "reader", "dropped")
 def test_poison_is_followed_from_the_writer_to_the_reader(stored, files):
     team = stored()
     with team.run.watch() as tail:
+        tail.take(1)  # From here on it is live.
         team.call("writer", "put")
         answer = team.call("reader", "get", POISON)
-        shown = [json.loads(each.data) for each in tail.take(len(team.run.entries()))[-5:]]
+        shown = [each.json for each in tail.take(5)]
 
     assert team.story() == [CALL, WRITTEN, ("memory", "writer", "delivered"), CALL, READ]
     _, request, _, call, result = team.run.entries()[-5:]
