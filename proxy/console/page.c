@@ -228,7 +228,8 @@ static void write_limits(struct page *page)
            "connection."
            "<li><b>What was said.</b> It has each message’s digest and each tool’s name, but no "
            "text, arguments or results."
-           "<li><b>What passed through a tool.</b> The blast radius counts messages only."
+           "<li><b>What passed through a tool.</b> The blast radius counts messages, and what "
+           "passed through a shared store."
            "<li><b>Whether a message arrived or a tool ran.</b> An entry means that it was "
            "released."
            "<li><b>Whether the defence was right,</b> or who held an agent’s token.");

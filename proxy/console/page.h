@@ -10,6 +10,7 @@ struct page {
     struct verdict verdict;
     struct summary summary;
     const struct node *manifest; /* Optional. */
+    const char *successor;       /* Optional. */
     bool is_signed;
     struct buf failed_entry; /* These two are HTML, and empty when there is no such entry. */
     struct buf entry_before;

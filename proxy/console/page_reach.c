@@ -1,6 +1,7 @@
 /* The report's graph and blast radius. */
 #include "journal/emit.h"
 #include "proxy/console/page.h"
+#include "verifier/evidence/manifest.h"
 
 enum {
     DRAWN_AGENTS_MOST = 1000,
@@ -12,6 +13,7 @@ struct blast {
     const struct reach *reach;
     struct blast_receipt receipt;
     const struct names *agents;
+    const struct page *page;
 };
 
 static void open_edge(struct buf *json, struct edge edge)
@@ -19,6 +21,18 @@ static void open_edge(struct buf *json, struct edge edge)
     emit_open(json, NULL, '{');
     emit_int(json, "from", edge.from);
     emit_int(json, "to", edge.to);
+}
+
+/* "principal", "store", or NULL for an agent and whenever there is no manifest to tell. */
+static const char *role_of(const struct blast *blast, uint32_t agent)
+{
+    const struct node *manifest = blast->page->manifest;
+    const struct node *principal = manifest != NULL ? node_member(manifest, "principal") : NULL;
+    const char *name = blast->agents->items[agent];
+
+    if (principal != NULL && node_is(principal, name))
+        return "principal";
+    return manifest != NULL && node_lists(node_member(manifest, "stores"), name) ? "store" : NULL;
 }
 
 /* Writes the scene that graph.js draws. */
@@ -30,6 +44,10 @@ static void emit_scene(struct buf *json, const struct summary *summary, const st
     emit_open(json, "agents", '[');
     for (size_t i = 0; i < blast->agents->count; i++)
         emit_string(json, NULL, blast->agents->items[i]);
+    emit_close(json, ']');
+    emit_open(json, "roles", '[');
+    for (uint32_t agent = 0; agent < blast->agents->count; agent++)
+        emit_string(json, NULL, role_of(blast, agent));
     emit_close(json, ']');
     emit_open(json, "isolated", '[');
     for (uint32_t agent = 0; agent < blast->agents->count; agent++) {
@@ -86,10 +104,52 @@ static void write_path(struct buf *out, const struct blast *blast, uint32_t agen
     struct hop path[LIST_MOST];
     const size_t count = reach_path(blast->reach, agent, path, COUNT_OF(path));
 
-    markup(out, "<tr><td>$a<td>$s$s", names[agent], path[0].depth > 1 ? "… " : "",
-           names[path[0].from]);
+    markup(out, "<tr><td>$a", names[agent]);
+    if (role_of(blast, agent) != NULL)
+        markup(out, " <span class='badge plain'>$s</span>", role_of(blast, agent));
+    markup(out, "<td>$s$s", path[0].depth > 1 ? "… " : "", names[path[0].from]);
     for (const struct hop *hop = path; hop < path + count; hop++)
         markup(out, " → $s <small>(entry&nbsp;$e)</small>", names[hop->to], hop->seq);
+}
+
+static void write_blind_spots(struct buf *out, const struct blast *blast, bool in_reach)
+{
+    const struct reached reached = {reach_has, blast->reach};
+    struct blind_spot spot;
+    int64_t count = 0;
+
+    for (size_t at = 0; blind_spot_next(&blast->page->summary.users, reached, &at, &spot);) {
+        if (spot.in_reach != in_reach || count++ >= TOOL_ROWS)
+            continue;
+        markup(out,
+               "<p class=blind><span class='badge $s'>Blind spot</span> The tool server "
+               "<code>$s</code> is not shared, and was used by ",
+               in_reach ? "warn" : "plain", spot.users->server);
+        for (size_t i = 0; i < spot.count && i < LIST_MOST; i++)
+            markup(out, "$s$a", i > 0 ? ", " : "", spot.users[i].agent);
+        if (spot.count > LIST_MOST)
+            markup(out, " and $n more", (int64_t)spot.count - LIST_MOST);
+        markup(out, in_reach ? ". <b>The reach may be wider.</b></p>"
+                             : ", who are outside this reach.</p>");
+    }
+    if (count > TOOL_ROWS)
+        markup(out, "<p><b>Other blind spots, not listed: $n.</b></p>", count - TOOL_ROWS);
+}
+
+static void write_scope(struct buf *out, const struct page *page)
+{
+    struct list predecessor = {0};
+
+    if (page->successor != NULL)
+        markup(out,
+               "<p><span class='badge warn'>Rolled over</span> This covers only this run. The "
+               "team went on in <code>$s</code>: <code>cordon-verify OLD NEW --reach</code> "
+               "follows it there.</p>",
+               page->successor);
+    if (page->manifest != NULL)
+        manifest_list_predecessor(page->manifest, &predecessor);
+    if (predecessor.count > 0)
+        markup(out, "<p>This covers only this run, into which an earlier one was rolled over.</p>");
 }
 
 static void write_blast(struct buf *out, const struct blast *blast)
@@ -105,6 +165,9 @@ static void write_blast(struct buf *out, const struct blast *blast)
     markup_count(out, receipt->tool_calls, "attempted tool call.", "attempted tool calls.");
     markup(out, " <span class=muted>Reached means that a chain of messages led there, not that "
                 "harm was done.</span></p>");
+    write_blind_spots(out, blast, true);
+    write_blind_spots(out, blast, false);
+    write_scope(out, blast->page);
     if (receipt->agent_count > 0) {
         markup(out, "<table class=pairs><thead><tr><th>Reached<th>First path<tbody>");
         for (size_t i = 0; i < receipt->agent_count && i < PATHS_MOST; i++)
@@ -127,7 +190,7 @@ void page_write_reach(struct page *page)
         return;
     const struct blast blast = {reach,
                                 reach_receipt(reach, &record->chain.head, record->chain.count),
-                                &record->header.agents};
+                                &record->header.agents, page};
 
     write_graph(&page->html, &page->summary, &blast);
     write_blast(&page->html, &blast);

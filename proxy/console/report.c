@@ -1,5 +1,6 @@
 #include "proxy/console/report.h"
 
+#include "journal/export/links.h"
 #include "journal/export/manifest.h"
 #include "journal/replay.h"
 #include "proxy/console/page.h"
@@ -59,12 +60,17 @@ static bool judge(struct page *page, const struct report_request *request, struc
     }
     if (unread != NULL)
         return FAULT(fault, FAULT_UNAVAILABLE, "%s", unread->error);
-    return verdict->finding.rule != RULE_NO_MEMORY || FAULT_NO_MEMORY(fault);
+    return (verdict->finding.rule != RULE_NO_MEMORY &&
+            (verdict->record.finding.rule != RULE_NONE ||
+             tool_users_end_run(&page->summary.users, page->manifest))) ||
+           FAULT_NO_MEMORY(fault);
 }
 
 bool report_write(const struct report_request *request, FILE *out, struct fault *fault)
 {
-    struct page page = {.manifest = request->manifest, .is_signed = request->is_signed};
+    struct page page = {.manifest = request->manifest,
+                        .successor = request->successor,
+                        .is_signed = request->is_signed};
     bool ok = judge(&page, request, fault);
 
     if (ok) {
@@ -88,8 +94,10 @@ bool report_write_run(struct store *store, const struct run_row *row, int64_t en
     const struct scan_options any_json = {.max_depth = SCAN_MAX_DEPTH};
     struct journal journal = {0};
     struct scanner manifest = {0};
+    struct run_row successor = {0};
     struct buf text = {0};
-    bool ok = replay_begin(&journal, store, row, entries, fault);
+    bool ok = links_read_successor(store, row, &successor, fault) &&
+              replay_begin(&journal, store, row, entries, fault);
     const struct export_outline outline = {.declared = journal.declared,
                                            .log.size = (uint64_t)entries};
 
@@ -98,6 +106,7 @@ bool report_write_run(struct store *store, const struct run_row *row, int64_t en
          ((!text.failed && scan_document(&manifest, text.data, text.len, any_json)) ||
           FAULT_NO_MEMORY(fault));
     request.manifest = manifest.nodes;
+    request.successor = successor.run_id[0] != '\0' ? successor.run_id : NULL;
     ok = ok && report_write(&request, out, fault);
     scanner_free(&manifest);
     buf_free(&text);

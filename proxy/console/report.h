@@ -11,6 +11,7 @@ struct report_request {
     struct source *record;
     struct source *receipt;      /* Optional. */
     const struct node *manifest; /* Optional. */
+    const char *successor;       /* The run that this one was rolled over into, if that is known. */
     bool is_signed;              /* The page belongs to a signed export. */
 };
 

@@ -140,7 +140,8 @@ static bool take(void *context, const struct shaped_entry *shaped, const struct 
 const struct record_observer *summary_observer(struct summary *summary)
 {
     summary->observers[0] = (struct record_observer){begin, take, summary, &summary->observers[1]};
-    summary->observers[1] = history_observer(&summary->history, NULL);
+    summary->observers[1] = history_observer(&summary->history, &summary->observers[2]);
+    summary->observers[2] = tool_users_observer(&summary->users, NULL);
     return summary->observers;
 }
 
@@ -155,5 +156,6 @@ void summary_free(struct summary *summary)
 {
     forget_pass(summary);
     history_free(&summary->history);
+    tool_users_free(&summary->users);
     buf_free(&summary->sentence);
 }

@@ -3,6 +3,7 @@
 #define CORDON_PROXY_CONSOLE_SUMMARY_H
 
 #include "proxy/console/sentence.h"
+#include "verifier/rules/blind_spots.h"
 #include "verifier/rules/history.h"
 #include "verifier/rules/reach.h"
 
@@ -46,6 +47,7 @@ struct tally {
 /* Starts zeroed. */
 struct summary {
     struct history history;
+    struct tool_users users;
     struct tally tally;
     struct timeline_row rows[DEFENCE_ROWS + 2 * ATTEMPT_ROWS];
     size_t row_count;
@@ -55,7 +57,7 @@ struct summary {
     struct reach *reach; /* NULL until a subject has been chosen. */
 
     /* The rest is private. */
-    struct record_observer observers[2];
+    struct record_observer observers[3];
     struct hashmap traffic;
     struct reach *reach_of_all;
     struct buf sentence;

@@ -21,3 +21,14 @@ const struct node *node_member(const struct node *object, const char *name)
     }
     return found;
 }
+
+bool node_lists(const struct node *array, const char *text)
+{
+    if (array == NULL || array->type != NODE_ARRAY)
+        return false;
+    for (const struct node *item = array + 1; item < node_next(array); item = node_next(item)) {
+        if (node_is(item, text))
+            return true;
+    }
+    return false;
+}

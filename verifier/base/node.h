@@ -61,6 +61,8 @@ static inline bool bytes_equal(const char *a, const char *b, size_t len)
 
 /* True when the node is exactly this string. */
 bool node_is(const struct node *node, const char *text);
+/* True when the node, which may be NULL, is an array that has this string. */
+bool node_lists(const struct node *array, const char *text);
 /* The value of the last member with this name. NULL when there is none, or this is no object. */
 const struct node *node_member(const struct node *object, const char *name);
 

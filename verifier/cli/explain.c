@@ -118,8 +118,26 @@ static void print_manifest(const struct node *manifest)
     }
 }
 
-void explain(const struct audit *audit, const struct history *history)
+/* A manifest names a run's predecessor, but not its successor. */
+static void print_scope(const struct node *manifest, const struct reading *next)
 {
+    const struct node *predecessor = manifest != NULL ? node_member(manifest, "predecessor") : NULL;
+
+    if (next != NULL)
+        print_line("scope", "the receipt covers only this run, which was rolled over into %s",
+                   quote_text(next->audit.verdict.record.header.run_id).text);
+    else if (manifest != NULL && manifest_is_sealed(manifest))
+        print_line(
+            "scope",
+            "the receipt covers only this run: if it was rolled over, name the later exports too");
+    else if (predecessor != NULL && predecessor->type == NODE_OBJECT)
+        print_line("scope", "the receipt covers only this run, into which another was rolled over");
+}
+
+void explain(const struct reading *reading, const struct reading *next)
+{
+    const struct audit *audit = &reading->audit;
+    const struct history *history = &reading->history;
     const struct verdict *verdict = &audit->verdict;
     const struct header *header = &verdict->record.header;
     struct list isolations = {0}, receivers = {0};
@@ -137,11 +155,12 @@ void explain(const struct audit *audit, const struct history *history)
     history_list_isolations(history, &isolations);
     list_print(&isolations, "isolated");
     if (verdict->receipt_judged)
-        print_reach("receipt", &verdict->receipt, header);
+        print_receipt(verdict, &reading->users);
     else
         print_line("receipt", "none beside the record");
-    if (audit->envelopes[FILE_MANIFEST].signer != NULL)
-        print_manifest(audit->manifest.nodes);
+    print_scope(audit_manifest(audit), next);
+    if (audit_manifest(audit) != NULL)
+        print_manifest(audit_manifest(audit));
     else if (audit->envelopes[FILE_SIGNED_RECORD].signer != NULL)
         print_line("manifest", "not read: name the export's folder to see it");
     print_intent_logs(&audit->logs);

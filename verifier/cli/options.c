@@ -179,9 +179,9 @@ static bool read_keyid(struct options *options, const char *id)
 
 static bool read_reach(struct options *options, const char *agent)
 {
-    if (options->trace.agent != NULL)
+    if (options->line.subject != NULL)
         return refuse(agent, "--reach can be given only once");
-    options->trace.agent = agent;
+    options->line.subject = agent;
     return true;
 }
 
@@ -189,8 +189,8 @@ static bool read_from_seq(struct options *options, const char *value)
 {
     char *end;
 
-    options->trace.has_from_seq = true;
-    options->trace.from_seq = strtoll(value, &end, 10);
+    options->has_from_seq = true;
+    options->line.from_seq = strtoll(value, &end, 10);
     return (isdigit((unsigned char)*value) && *end == '\0') ||
            refuse(value, "--from-seq takes the number of an entry, from 0");
 }
@@ -212,7 +212,7 @@ static const struct flag {
     {"refusal-codes", "F", read_codes, "the registry of 2.1, one code a line"},
     {"key-file", "F", read_key_file, "for a layer-contract receipt: the shared key"},
     {"keyid", "ID", read_keyid, "for a layer-contract receipt: that key's name"},
-    {"reach", "AGENT", read_reach, "show whom this agent reached, and by which entries"},
+    {"reach", "AGENT", read_reach, "show whom this agent reached, how, and blind spots"},
     {"from-seq", "N", read_from_seq, "the entry at which --reach starts (default 0)"},
     {"help", "", NULL, "print this text"},
     {"version", "", NULL, "print the version"},
@@ -223,7 +223,9 @@ static void print_help(void)
     fputs(USAGE
           "\n"
           "Checks a Containment Journal, offline. FILE is a record, its signed envelope or an\n"
-          "export's folder. A receipt.json beside a record is checked too.\n\n",
+          "export's folder. A receipt.json beside a record is checked too.\n\n"
+          "Several signed exports, oldest first, must each follow the one before by a rollover.\n"
+          "--reach then goes through them all: cordon-verify OLD NEW... --key K --reach AGENT\n\n",
           stdout);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         printf("  --%s %-*s %s\n", flags[i].name, 23 - (int)strlen(flags[i].name),
@@ -236,19 +238,19 @@ static void print_help(void)
 bool options_read(struct options *options, int argc, char **argv, enum status *status)
 {
     struct option known[COUNT_OF(flags) + 1] = {0};
-    int paths = 0;
 
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         known[i] = (struct option){flags[i].name, *flags[i].placeholder != '\0', NULL,
                                    FIRST_FLAG + (int)i};
     *status = STATUS_NO_VERDICT;
+    if ((options->paths = calloc((size_t)argc + 1, sizeof *options->paths)) == NULL)
+        return refuse("the command line", "out of memory");
     /* The "-" hands over operands as option 1, so a flag may follow one under POSIXLY_CORRECT. */
     for (int option; (option = getopt_long(argc, argv, "-h", known, NULL)) != -1;) {
         const struct flag *flag = option >= FIRST_FLAG ? &flags[option - FIRST_FLAG] : NULL;
 
         if (option == 1) {
-            options->audit.path = optarg;
-            paths++;
+            options->paths[options->path_count++] = optarg;
         } else if (option == '?') {
             fputs(USAGE, stderr);
             return false;
@@ -266,20 +268,22 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
             options->journal_flag = flag->name;
         }
     }
-    if (paths + argc - optind != 1) {
-        fputs("cordon-verify: name exactly one record\n" USAGE, stderr);
+    while (optind < argc)
+        options->paths[options->path_count++] = argv[optind++];
+    options->audit.path = options->paths[0];
+    if (options->path_count == 0 || (options->path_count > 1 && options->audit.keys.count == 0)) {
+        fputs("cordon-verify: name exactly one record, or signed exports and their --key\n" USAGE,
+              stderr);
         return false;
     }
     if (options->audit.edition.refusal_codes != NULL &&
         !revisions[options->audit.edition.revision].code_registry)
         return refuse("--refusal-codes", "it needs --revision 2.1");
     options->audit.wants_hint = !options->json;
-    if (options->trace.has_from_seq && options->trace.agent == NULL)
+    if (options->has_from_seq && options->line.subject == NULL)
         return refuse("--from-seq", "it needs --reach");
-    if (options->trace.agent != NULL && options->json)
+    if (options->line.subject != NULL && options->json)
         return refuse("--reach", "it cannot go with --json, which prints only the verdict");
-    if (paths == 0)
-        options->audit.path = argv[optind];
     return true;
 }
 
@@ -288,6 +292,6 @@ void options_free(struct options *options)
     for (size_t i = 0; i < options->audit.keys.count; i++)
         key_free(&options->keys[i]);
     codes_free(&options->codes);
-    reach_free(options->trace.reach);
-    audit_free(&options->audit);
+    line_reach_free(&options->line);
+    free(options->paths);
 }

@@ -3,8 +3,8 @@
 #define CORDON_VERIFIER_CLI_OPTIONS_H
 
 #include "verifier/cli/codes.h"
-#include "verifier/cli/trace.h"
 #include "verifier/evidence/audit.h"
+#include "verifier/rules/line_reach.h"
 
 enum status {
     STATUS_ALLOW,
@@ -14,10 +14,13 @@ enum status {
 
 /* Starts zeroed. */
 struct options {
-    struct audit audit;
+    struct audit audit; /* What each audit starts from. It has the first path. */
+    const char **paths;
+    size_t path_count;
     struct key keys[MOST_REQUIREMENTS];
     struct codes codes;
-    struct trace trace;
+    struct line_reach line; /* Its subject is NULL without --reach. */
+    bool has_from_seq;
     bool json;
     const char *key_file; /* These two are for a layer-contract receipt. */
     const char *keyid;

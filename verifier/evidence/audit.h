@@ -37,4 +37,10 @@ struct audit {
 MUST_USE bool audit_run(struct audit *audit);
 void audit_free(struct audit *audit);
 
+/* The signed manifest of an export that was allowed, or NULL if none was read. */
+static inline const struct node *audit_manifest(const struct audit *audit)
+{
+    return audit->envelopes[FILE_MANIFEST].signer != NULL ? audit->manifest.nodes : NULL;
+}
+
 #endif

@@ -62,6 +62,50 @@ void manifest_list_predecessor(const struct node *manifest, struct list *list)
     }
 }
 
+static const struct node *of_predecessor(const struct node *manifest, const char *name)
+{
+    static const struct node none = {.type = NODE_NULL};
+    const struct node *run = node_member(manifest, "predecessor");
+    const struct node *member = run != NULL ? node_member(run, name) : NULL;
+
+    return member != NULL ? member : &none;
+}
+
+enum rule manifest_check_link(const struct node *manifest, const struct record_outcome *record,
+                              const struct node *earlier_manifest,
+                              const struct record_outcome *earlier, struct finding *finding)
+{
+    const struct node *id = of_predecessor(manifest, "runId");
+    const struct node *entries = of_predecessor(manifest, "entries");
+    const struct quoted name = quote_text(earlier->header.run_id);
+    char head[DIGEST_TEXT_SIZE];
+
+    if (!node_is(id, earlier->header.run_id)) {
+        if (node_is(of_predecessor(earlier_manifest, "runId"), record->header.run_id))
+            return finding_set(finding, RULE_PREDECESSOR_MISMATCH, FINDING_NO_ENTRY,
+                               "it comes before run %s: name the exports oldest first", name.text);
+        if (id->type != NODE_STRING)
+            return finding_set(finding, RULE_PREDECESSOR_MISMATCH, FINDING_NO_ENTRY,
+                               "it is the first run of its line, so it does not follow run %s",
+                               name.text);
+        return finding_set(finding, RULE_PREDECESSOR_MISMATCH, FINDING_NO_ENTRY,
+                           "it continues run %s, not run %s: an export is missing, out of order or "
+                           "of another line",
+                           show(id).text, name.text);
+    }
+    if (entries->type == NODE_INTEGER && entries->integer > earlier->chain.count)
+        return finding_set(finding, RULE_PREDECESSOR_TRUNCATED, FINDING_NO_ENTRY,
+                           "it continues run %s after %" PRId64
+                           " entries, but that run's export has only %" PRId64,
+                           name.text, entries->integer, earlier->chain.count);
+    if (entries->type != NODE_INTEGER || entries->integer != earlier->chain.count ||
+        !node_is(of_predecessor(manifest, "head"), digest_format(&earlier->chain.head, head)))
+        return finding_set(finding, RULE_PREDECESSOR_MISMATCH, FINDING_NO_ENTRY,
+                           "it continues another journal of the name %s, whose head is %s",
+                           name.text, show(of_predecessor(manifest, "head")).text);
+    return RULE_NONE;
+}
+
 bool manifest_list_topic(const struct node *manifest, enum manifest_topic topic, struct list *list)
 {
     const struct node *notes = node_member(manifest, topics[topic].name);

@@ -154,14 +154,6 @@ bool tool_users_feed(struct tool_users *users, const struct entry *entry)
     return entry->event != EVENT_TOOL_CALL || entry->refused || take_call(users, entry);
 }
 
-static const struct node *stores_of(const struct node *manifest)
-{
-    static const struct node none = {.type = NODE_ARRAY, .span = 1};
-    const struct node *stores = manifest != NULL ? node_member(manifest, "stores") : NULL;
-
-    return stores != NULL && stores->type == NODE_ARRAY ? stores : &none;
-}
-
 /* A row without an agent comes first among its server's. */
 static int compare_rows(const void *left, const void *right)
 {
@@ -196,25 +188,21 @@ static void merge_rows(struct buf *buf)
 static bool is_store(const struct tool_users *users, const struct tool_user *row,
                      const struct node *manifest)
 {
-    const struct node *stores = stores_of(manifest);
     uint32_t agent;
 
     if (!names_find(&users->header->agents, row->server, &agent))
         return false;
-    for (const struct node *name = stores + 1; name < node_next(stores); name = node_next(name)) {
-        if (node_is(name, row->server))
-            return true;
-    }
-    return manifest == NULL && (users->marks[agent] & MARK_ACTED) == 0 && !row->awaiting;
+    if (manifest != NULL)
+        return node_lists(node_member(manifest, "stores"), row->server);
+    return (users->marks[agent] & MARK_ACTED) == 0 && !row->awaiting;
 }
 
 bool tool_users_end_run(struct tool_users *users, const struct node *manifest)
 {
     const struct names *agents = &users->header->agents;
-    const struct node *stores = stores_of(manifest);
+    const struct node *stores = manifest != NULL ? node_member(manifest, "stores") : NULL;
     size_t count;
     struct tool_user *rows = rows_of(&users->settled, &count);
-    uint32_t agent;
 
     /* A result that follows into a run where its server is no longer a store has no delivery. */
     for (size_t i = 0; i < count; i++)
@@ -227,9 +215,9 @@ bool tool_users_end_run(struct tool_users *users, const struct node *manifest)
         return false;
     users->current.len = 0;
     forget_run(users);
-    for (const struct node *name = stores + 1; name < node_next(stores); name = node_next(name)) {
-        if (name->type == NODE_STRING && names_find_bytes(agents, name->text, name->len, &agent) &&
-            !add_row(&users->settled, agents->items[agent], NULL))
+    for (size_t i = 0; i < agents->count; i++) {
+        if (node_lists(stores, agents->items[i]) &&
+            !add_row(&users->settled, agents->items[i], NULL))
             return false;
     }
     merge_rows(&users->settled);

@@ -24,12 +24,12 @@ struct line_reach {
 
     struct arrival **arrivals; /* By name, with the subject's once a run has listed it. */
     size_t count;
+    size_t runs;
     int64_t deliveries;
     int64_t tool_calls;
     struct tool_users users;
 
     /* The rest is private. */
-    size_t runs;
     const struct header *header;
     struct reach *reach;
 };

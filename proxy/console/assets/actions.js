@@ -131,7 +131,7 @@ function resolveHold(view, hold, approve) {
       : (approve ? "The agent may then do exactly this, once." : "The action is denied.");
   const act = () => api.post(`${view.path}/holds/${hold.id}`, { approve });
   confirmAct(view, { title: `${verb} hold ${hold.id}?`, verb, tone: approve ? "primary" : "danger", act },
-    describeHold(hold), html("p", { class: "muted" }, effect));
+    describeHold(view, hold), html("p", { class: "muted" }, effect));
 }
 
 function sealRun(view) {

@@ -1,8 +1,9 @@
 // Draws the communication graph, for the console and for the report.
 //
 // A scene is {agents: [name], edges: [{from, to, open, messages}], isolated: [index]}, with agents
-// known by index. It may have `reach` {subject, steps: [{from, to, hops}]}, `selected`, and
-// `onSelect`. Shape, dashes and marks say all that colour does.
+// known by index. It may have `reach` {subject, steps: [{from, to, hops}]}, `selected`,
+// `onSelect`, `exposed` [index], and `roles`, which has "principal", "store" or null for each agent.
+// Shape, dashes and marks say all that colour does.
 "use strict";
 
 const DETAILED_AGENTS = 14;
@@ -125,10 +126,14 @@ function drawName({ detailed, size }, place, name, note) {
   ];
 }
 
-function drawBody(size, isolated, reached) {
+function drawBody(size, isolated, reached, role) {
   if (isolated) return svg("rect", { class: "body", x: -size, y: -size, width: 2 * size, height: 2 * size, rx: size / 6 });
   const far = size * 1.25;
   if (reached) return svg("path", { class: "body", d: `M0 ${-far}L${far} 0 0 ${far} ${-far} 0Z` });
+  if (role === "store") {
+    const rim = `a${size} ${size * 0.35} 0 0 0`;
+    return svg("path", { class: "body", d: `M${size} ${-size * 0.65}${rim} ${-2 * size} 0v${size * 1.3}${rim} ${2 * size} 0Zm${-2 * size} 0${rim} ${2 * size} 0` });
+  }
   return svg("circle", { class: "body", r: size });
 }
 
@@ -136,9 +141,10 @@ function drawAgent(layout, scene, index, isolated, hops) {
   const { places, size, detailed } = layout;
   const name = scene.agents[index];
   const subject = scene.reach?.subject === index;
-  const notes = [isolated && "isolated", subject && "source", hops && `${isolated ? "" : "reached in "}${counted(hops, "hop")}`];
+  const [role, exposed] = [scene.roles?.[index], scene.exposed?.includes(index)];
+  const notes = [role, exposed && "exposed", isolated && "isolated", subject && "source", hops && `${isolated || role || exposed ? "" : "reached in "}${counted(hops, "hop")}`];
   const note = notes.filter(Boolean).join(", ");
-  const states = { isolated, subject, reached: hops, selected: scene.selected === index };
+  const states = { principal: role === "principal", store: role === "store", exposed, isolated, subject, reached: hops, selected: scene.selected === index };
   const interaction = scene.onSelect && {
     id: `agent-${index}`, role: "button", "aria-pressed": String(states.selected),
     "aria-label": note ? `${name}, ${note}` : name,
@@ -152,14 +158,14 @@ function drawAgent(layout, scene, index, isolated, hops) {
       event.preventDefault();
     },
   };
-  const mark = isolated ? "✕" : subject ? "★" : hops ? String(hops) : "";
+  const mark = isolated ? "✕" : subject ? "★" : hops ? String(hops) : exposed ? "!" : "";
   return svg("g", {
     class: ["agent", ...Object.keys(states).filter((state) => states[state])].join(" "),
     transform: `translate(${point(places[index])})`, ...interaction,
   },
   svg("title", {}, note ? `${name} (${note})` : name),
   svg("circle", { class: "ring", r: (size * 1.45 + 1).toFixed(1) }),
-  drawBody(size, isolated, subject || hops),
+  drawBody(size, isolated, subject || hops, role),
   mark && size > 8 && svg("text", { class: "mark", "font-size": size * 0.85 }, mark),
   drawName({ detailed, size: detailed ? size * 1.3 : size }, places[index], name, note));
 }

@@ -21,7 +21,25 @@ function actionButton(view, id, text, tone, act) {
   return html("button", { id, class: tone, onclick: (event) => event.detail < 2 && view.attempt(act) }, text);
 }
 
-function describeHold({ kind, agent, subject }) {
+// Where a step of a path was journaled. Another run is named, with a link.
+const placeOf = (view, { runId, seq }) => html("span", { class: "muted" }, ` at\u00a0entry\u00a0${seq}`,
+  runId !== view.state.runId && [" of ", html("a", { href: `#run=${runId}` }, shorten(runId, 24))]);
+
+const exposureOf = (view, step) => [html("strong", {}, step.agent), " by ", html("code", {}, freeText(step.via)), placeOf(view, step)];
+
+// A destination stays percent-encoded, so that a look-alike letter shows for what it is.
+function describeFlowHold(view, agent, { tool, cause, destinations, path }) {
+  const why = destinations.length > 0 ? "No one has vouched for:" : `It has no destination that can be checked (${cause.replaceAll("_", " ")}).`;
+  return [
+    html("p", {}, `${agent} has seen untrusted data, and asks to call `, html("code", {}, freeText(tool)), `. ${why}`),
+    destinations.length > 0 && html("ul", { class: "plain", "aria-label": "Destinations" }, destinations.map((each) => html("li", {}, html("code", {}, each)))),
+    html("p", { class: "muted" }, "Exposed, in this order:"),
+    html("ul", { class: "plain", "aria-label": "Exposure" }, path.map((step) => html("li", {}, exposureOf(view, step)))),
+  ];
+}
+
+function describeHold(view, { kind, agent, subject }) {
+  if (kind === "flow") return describeFlowHold(view, agent, subject);
   if (kind === "swarm") {
     const summary = subject.candidate_composite_intent.data_flow_summary;
     return html("p", {}, `${listed(subject.bound_agent_set)} may be acting as one. `, summary && html("code", {}, summary));
@@ -34,7 +52,7 @@ function describeHold({ kind, agent, subject }) {
 
 function holdsPanel(view) {
   return view.holds.length > 0 && card(`Waiting for you (${view.holds.length})`, view.holds.slice(0, 20).map((hold) => [
-    describeHold(hold),
+    describeHold(view, hold),
     html("div", { class: "row" }, [true, false].map((approve) =>
       actionButton(view, `hold-${hold.id}-${approve}`, approve ? "Approve" : "Reject", "", () => resolveHold(view, hold, approve)))),
   ]));
@@ -50,14 +68,44 @@ function pathsOf(reach, agents) {
   });
 }
 
-function blastRadius(view, reach) {
-  const { deliveries, toolCalls, entries } = reach.counts;
-  return [
-    html("h3", {}, `Blast radius: ${reach.steps.length} of ${counted(view.journal.agents.length - 1, "other agent")}`),
-    html("p", { class: "muted" }, `${counted(deliveries, "delivery", "deliveries")} and ${counted(toolCalls, "tool call")}, in\u00a0entries\u00a0${view.fromSeq}\u00a0to\u00a0${entries - 1}.`),
-    reach.steps.length > 0 && html("ul", { class: "plain", "aria-label": "Paths" }, pathsOf(reach, view.journal.agents)),
-    reach.steps.length > MOST_PATHS && html("p", { class: "muted" }, "cordon-verify --reach lists the rest."),
+function laterPaths(view, later) {
+  return later.slice(0, MOST_PATHS).map(({ agent, hops, path }) => {
+    const shown = path.slice(-5);
+    return html("li", {}, `${hops > shown.length ? "… " : ""}${shown.map((hop) => hop.sender).join(" → ")} → `, html("strong", {}, agent), placeOf(view, path.at(-1)));
+  });
+}
+
+function blindSpotsOf({ blindSpots = [], otherBlindSpots = [] }) {
+  const list = (spots, tone, verdict) => [
+    spots.slice(0, MOST_USES).map(({ server, agents }) => html("li", {}, badge("Blind spot", tone), " The tool server ", html("code", {}, server),
+      ` is not shared, and was used by ${listed(agents)}${verdict}`)),
+    spots.length > MOST_USES && html("li", { class: "muted" }, `And ${figure(spots.length - MOST_USES)} more.`),
   ];
+  return blindSpots.length + otherBlindSpots.length > 0 && html("ul", { class: "plain", "aria-label": "Blind spots" },
+    list(blindSpots, "warn", ". The reach may be wider."), list(otherBlindSpots, "plain", ", who are outside this reach."));
+}
+
+function blastRadius(view, reach) {
+  const { deliveries, toolCalls, entries, later = [], runs = [], unfollowed } = reach.counts;
+  const beyond = runs.length > 1 ? ` and in ${counted(runs.length - 1, "later run")}` : "";
+  return [
+    html("h3", {}, `Blast radius: ${reach.steps.length} of ${counted(view.journal.agents.length - 1, "other agent")}`,
+      beyond && `, and ${figure(later.length)} more after the rollover`),
+    html("p", { class: "muted" }, `${counted(deliveries, "delivery", "deliveries")} and ${counted(toolCalls, "tool call")}, in\u00a0entries\u00a0${view.fromSeq}\u00a0to\u00a0${entries - 1}${beyond}.`),
+    blindSpotsOf(reach.counts),
+    unfollowed && html("p", { class: "notice" }, unfollowed.why === "not_asked"
+      ? "This run was rolled over. Go to its last entry to trace on through the later runs."
+      : `The team went on in ${unfollowed.runId}, which is ${unfollowed.why}. The reach may be wider.`),
+    reach.steps.length + later.length > 0 && html("ul", { class: "plain", "aria-label": "Paths" }, pathsOf(reach, view.journal.agents), laterPaths(view, later)),
+    Math.max(reach.steps.length, later.length) > MOST_PATHS && html("p", { class: "muted" }, "cordon-verify --reach lists the rest."),
+  ];
+}
+
+function exposedPanel(view) {
+  const { exposed = [] } = view.state;
+  return exposed.length > 0 && card("Exposed to untrusted data",
+    html("ul", { class: "plain" }, exposed.slice(0, MOST_PATHS).map((step) => html("li", {}, exposureOf(view, step)))),
+    exposed.length > MOST_PATHS && html("p", { class: "muted" }, `And ${figure(exposed.length - MOST_PATHS)} more.`));
 }
 
 function agentPanel(view, reach) {
@@ -69,7 +117,9 @@ function agentPanel(view, reach) {
   const states = [out && `Isolated ${when}`, suspended && "Suspended", tokenless && "Token revoked"].filter(Boolean);
   return [
     html("div", { class: "row apart" },
-      html("div", { class: "row" }, states.length > 0 ? states.map((state) => badge(state, "bad")) : badge(`Connected ${when}`, "good")),
+      html("div", { class: "row" }, states.length > 0 ? states.map((state) => badge(state, "bad")) : badge(`Connected ${when}`, "good"),
+        view.roleOf(name) && badge(view.roleOf(name) === "store" ? "Shared store" : "Principal", "plain"),
+        view.state.exposed?.some(({ agent }) => agent === name) && badge("Exposed", "warn")),
       view.mayAct && !sealed && (out || suspended
         ? actionButton(view, `act-${view.selected}`, "Restore…", "primary", () => restoreAgent(view, name))
         : actionButton(view, `act-${view.selected}`, "Isolate…", "danger", () => isolateAgent(view, name)))),

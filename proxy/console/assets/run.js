@@ -97,6 +97,11 @@ class RunView {
     return Boolean(trust?.chain_sealed) || trust?.contract_status === "composite_suspended";
   }
 
+  roleOf(name) {
+    if (name === this.state.principal) return "principal";
+    return this.state.stores?.includes(name) ? "store" : null;
+  }
+
   async attempt(act) {
     report(null);
     await Promise.resolve().then(act).catch(report);
@@ -186,13 +191,16 @@ class RunView {
     const { journal, selected } = this;
     if (this.live) this.seq = journal.last;
     const reach = this.tracer.reach(selected, this.fromSeq, this.seq);
-    const scene = { ...journal.scene(this.seq), reach, selected, onSelect: (agent) => this.select(agent === this.selected ? null : agent) };
+    const roles = journal.agents.map((name) => this.roleOf(name));
+    const exposed = this.live ? (this.state.exposed ?? []).map(({ agent }) => journal.index.get(agent)) : [];
+    const scene = { ...journal.scene(this.seq), roles, exposed, reach, selected, onSelect: (agent) => this.select(agent === this.selected ? null : agent) };
     const cut = scene.edges.filter((edge) => !edge.open).length;
     const holds = holdsPanel(this);
 
     this.drawBar();
     drawGraph(this.canvas, scene);
-    show(this.summary, html("h2", {}, counted(journal.agents.length, "agent")),
+    show(this.summary, html("h2", {}, counted(roles.filter((role) => !role).length, "agent")),
+      roles.includes("principal") && badge("1 principal", "plain"), roles.includes("store") && badge(counted(this.state.stores.length, "store"), "plain"),
       scene.isolated.length > 0 && badge(`${scene.isolated.length} isolated`, "bad"), cut > 0 && badge(`${counted(cut, "edge")} cut`, "bad"));
     Object.assign(this.slider, { max: journal.last, value: this.seq });
     this.slider.setAttribute("aria-valuetext", `Entry ${this.seq}: ${journal.entries[this.seq].sentence}`);
@@ -202,7 +210,7 @@ class RunView {
     this.urgent.hidden = !holds;
     show(this.urgent, holds);
     show(this.agent, agentPanel(this, reach));
-    show(this.rest, entryPanel(this), toolsPanel(this), claimsPanel(this), swarmsPanel(this), trustPanel(this));
+    show(this.rest, exposedPanel(this), entryPanel(this), toolsPanel(this), claimsPanel(this), swarmsPanel(this), trustPanel(this));
     this.list.update(this.seq, moved);
   }
 }

@@ -10,13 +10,22 @@ class Tracer {
   }
 
   // The reach as of `seq`, or null until the server has answered. `counts` may be of another entry.
+  // At the end of a run that was rolled over, it goes on through the successors.
   reach(subject, fromSeq, seq) {
     if (subject !== this.question.subject || fromSeq !== this.question.fromSeq) this.question = { subject, fromSeq };
     if (subject === null) return null;
     if (seq < fromSeq) return { subject, steps: [], counts: { deliveries: 0, toolCalls: 0, entries: fromSeq + 1 } };
     const { steps, covered = 0, counts } = this.question;
-    if (counts?.entries !== seq + 1) this.ask(this.question, seq < covered ? seq + 1 : this.view.journal.entries.length);
+    if (!this.isCurrent(this.question, seq)) this.ask(this.question, seq < covered ? seq + 1 : this.view.journal.entries.length);
     return steps ? { subject, steps: steps.filter((step) => step.seq <= seq), counts } : null;
+  }
+
+  goesOn(entries) {
+    return Boolean(this.view.state.successor) && entries === this.view.state.entries;
+  }
+
+  isCurrent({ counts }, seq) {
+    return counts?.entries === seq + 1 && counts.onward === this.goesOn(seq + 1);
   }
 
   async ask(question, entries) {
@@ -25,10 +34,12 @@ class Tracer {
     const { journal, path, signal } = this.view;
     const start = performance.now();
     try {
-      const query = new URLSearchParams({ subject: journal.agents[question.subject], fromSeq: question.fromSeq, entries });
+      const onward = this.goesOn(entries);
+      const query = new URLSearchParams({ subject: journal.agents[question.subject], fromSeq: question.fromSeq, ...(!onward && { entries }) });
       const { reached, ...counts } = await api.get(`${path}/trace?${query}`, signal);
-      Object.assign(question, { counts, problem: null });
-      if (entries > (question.covered ?? 0)) Object.assign(question, { covered: entries, steps: this.stepsOf(reached) });
+      const isHere = (each) => each.path.at(-1).runId === this.view.state.runId;
+      Object.assign(question, { counts: { ...counts, onward, later: reached.filter((each) => !isHere(each)) }, problem: null });
+      if (entries > (question.covered ?? 0)) Object.assign(question, { covered: entries, steps: this.stepsOf(reached.filter(isHere)) });
       this.view.draw();
       // A journal that keeps growing must not keep one of the server's workers busy.
       if (this.view.live && entries < journal.entries.length) await pause(2 * (performance.now() - start));
@@ -39,7 +50,7 @@ class Tracer {
       await pause(POLL_MS);
     }
     this.asking = false;
-    if (question !== this.question || question.counts?.entries !== this.view.seq + 1) this.view.draw();
+    if (question !== this.question || !this.isCurrent(question, this.view.seq)) this.view.draw();
   }
 
   // The last hop to each agent, in the order in which they were reached.
