@@ -203,7 +203,7 @@ static bool count_run(struct making *making, struct store *store, const struct r
         assure_tally_begin(&count.tally, &count.journal.header, making->target_name);
     ok = ok && replay_entries(&count.journal, store, row->entries, count_entry, &count, fault);
     if (ok)
-        assure_history_add(&making->history, &count.tally);
+        ok = assure_history_add(&making->history, &count.tally) || FAULT_NO_MEMORY(fault);
     assure_tally_free(&count.tally);
     journal_free(&count.journal);
     return ok && (!counted->failed || FAULT_NO_MEMORY(fault));

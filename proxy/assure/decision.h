@@ -5,7 +5,9 @@
 #define CORDON_PROXY_ASSURE_DECISION_H
 
 #include "proxy/base/problem.h"
+#include "verifier/base/quote.h"
 #include "verifier/format/entry.h"
+#include "verifier/rules/blind_spots.h"
 
 #include <cJSON.h>
 
@@ -62,6 +64,7 @@ struct assure_tally {
     bool isolated;
     struct reach *reach[ASSURE_RISK_COUNT]; /* From the first entry that shows each risk. */
     struct assure_evidence evidence[ASSURE_RISK_COUNT];
+    struct tool_users users;
 };
 
 /* What the target did in all the runs. All zeros is no history. It owns no memory. */
@@ -73,6 +76,8 @@ struct assure_history {
         size_t reached; /* These three are sums over those runs. */
         size_t others;
         double share;
+        bool is_blind; /* One of those runs has a blind spot, of which this is the first by name. */
+        struct quoted blind_spot;
         struct assure_evidence evidence;
     } risks[ASSURE_RISK_COUNT];
 };
@@ -84,8 +89,9 @@ void assure_tally_begin(struct assure_tally *tally, const struct header *header,
 MUST_USE bool assure_tally_feed(struct assure_tally *tally, const struct shaped_entry *shaped);
 /* Leaves the tally zeroed. */
 void assure_tally_free(struct assure_tally *tally);
-/* Call this once for each run that verified. A run in which the target did nothing is left out. */
-void assure_history_add(struct assure_history *history, const struct assure_tally *tally);
+/* Call this once for each run that verified. A run in which the target did nothing is left out.
+ * False when memory runs out. */
+MUST_USE bool assure_history_add(struct assure_history *history, struct assure_tally *tally);
 
 struct assure_request {
     const char *target;         /* These three are UTF-8. */

@@ -82,6 +82,9 @@ bool assure_tally_feed(struct assure_tally *tally, const struct shaped_entry *sh
 
     if (!tally->present)
         return true;
+    if ((entry->seq == 0 && !tool_users_begin_run(&tally->users, tally->header)) ||
+        !tool_users_feed(&tally->users, entry))
+        return false;
     bool acted = is_act_of(entry, tally->target);
     enum assure_risk risk = acted ? risk_of_act(entry) : follow_graph(tally, entry);
 
@@ -105,15 +108,32 @@ void assure_tally_free(struct assure_tally *tally)
 {
     for (size_t i = 0; i < ASSURE_RISK_COUNT; i++)
         reach_free(tally->reach[i]);
+    tool_users_free(&tally->users);
     *tally = (struct assure_tally){0};
 }
 
-void assure_history_add(struct assure_history *history, const struct assure_tally *tally)
+static void note_blind_spots(struct assure_seen *seen, const struct tool_users *users,
+                             const struct reach *reach)
+{
+    struct blind_spot spot;
+
+    for (size_t at = 0; blind_spot_next(users, (struct reached){reach_has, reach}, &at, &spot);) {
+        const struct quoted server = quote_text(spot.users->server);
+
+        if (!seen->is_blind || strcmp(server.text, seen->blind_spot.text) < 0)
+            seen->blind_spot = server;
+        seen->is_blind = true;
+    }
+}
+
+bool assure_history_add(struct assure_history *history, struct assure_tally *tally)
 {
     bool clean = true;
 
     if (!tally->active)
-        return;
+        return true;
+    if (!tool_users_end_run(&tally->users, NULL))
+        return false;
     for (size_t i = 0; i < ASSURE_RISK_COUNT; i++) {
         struct assure_seen *seen = &history->risks[i];
 
@@ -123,6 +143,7 @@ void assure_history_add(struct assure_history *history, const struct assure_tall
         size_t reached = reach_receipt(tally->reach[i], &(struct digest){0}, 0).agent_count;
 
         clean = false;
+        note_blind_spots(seen, &tally->users, tally->reach[i]);
         seen->runs++;
         seen->reached += reached;
         seen->others += others;
@@ -132,4 +153,5 @@ void assure_history_add(struct assure_history *history, const struct assure_tall
     }
     history->runs++;
     history->clean += clean;
+    return true;
 }

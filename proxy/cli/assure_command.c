@@ -94,10 +94,9 @@ static int add_run(struct sample *sample, const char *path, const char *run_id)
     if (earlier != NULL)
         return command_failed("%s and %s are both run \"%s\": give each run once", earlier->path,
                               path, quote_text(run_id).text);
-    if (!hashmap_reserve(&sample->runs, 1))
+    if (!hashmap_reserve(&sample->runs, 1) || !assure_history_add(&sample->history, &sample->tally))
         return command_failed("out of memory");
     hashmap_put(&sample->runs, &run);
-    assure_history_add(&sample->history, &sample->tally);
     sample->target_seen = sample->target_seen || sample->tally.present;
     return EXIT_SUCCESS;
 }

@@ -1,6 +1,9 @@
-"""GET R/trace: the reach through a line of runs, and its blind spots."""
+"""GET R/trace and cordon-verify: the reach through a line of runs, and its blind spots."""
 
 import pytest
+from evidence.test_explanation import sections
+from evidence.test_verify_cli import no_verdict
+from evidence.test_verify_cli import run as verifier
 
 
 def deliver(run, sender, receiver):
@@ -103,3 +106,116 @@ def test_blind_spots(proxy):
     assert traced["reached"] == []
     assert spots(traced) == {name: ["a", "b"] for name in ("100% é", "d", "whole", "é" * 50)}
     assert spots(traced, "otherBlindSpots") == {"others": ["b", "c"]}
+
+
+def use(run, agent):
+    run.use_tool(agent, "memory").expect(200)
+
+
+@pytest.fixture
+def stored(proxy, files):
+    tools = {"memory": {"url": files.url, "shared": True}}
+    return proxy.create_run(agents=["a", "b"], principal="user", edges=[], tools=tools)
+
+
+def test_a_shared_store_is_followed_and_is_no_blind_spot(stored, tmp_path):
+    use(stored, "a")
+    last = stored.roll_over()
+    use(last, "b")
+    traced = trace(stored)
+    assert paths(traced)["b"] == [(stored.id, "a", "memory"), (last.id, "memory", "b")]
+    assert traced["blindSpots"] == traced["otherBlindSpots"] == []
+    assert (last.manifest()["principal"], last.manifest()["stores"]) == ("user", ["memory"])
+    use(last, "a")
+    (tmp_path / "record.json").write_bytes(last.get("/record.json").body)
+    assert "blind spot" not in sections(verifier(tmp_path / "record.json", "--reach", "a"))
+
+
+@pytest.fixture
+def exported(proxy, tmp_path):
+    """Gives a run's signed folder. The key is in key.pem, and `check` uses it."""
+    (tmp_path / "key.pem").write_text(proxy.public_key())
+
+    def export(run, name=None):
+        proxy.offline("export", run.id, "--out", tmp_path / (name or run.id))
+        return name or run.id
+
+    return export
+
+
+@pytest.fixture
+def check(tmp_path):
+    return lambda *args: verifier("--key", "key.pem", *args, cwd=tmp_path)
+
+
+def test_the_verifier_gives_the_same_trace(proxy, exported, check):
+    first, second, _, last = line = make_line(proxy)
+    folders = [exported(run) for run in line]
+    told = sections(check(*folders, "--reach", "a"))
+    assert told["reach"] == [
+        "from entry 0, a reached 2 of the other agents (deliveries: 2, tool calls: 1)",
+        f"a -> b (entry 1 of {first.id})",
+        f"a -> b (entry 1 of {first.id}) -> c (entry 1 of {last.id})",
+    ]
+    assert told["blind spot"] == [
+        "the tool server notes is not shared, and was used by 0, b: THE REACH MAY BE WIDER"
+    ]
+    assert told["scope"][0].endswith(f"only this run, which was rolled over into {second.id}")
+    assert "if it was rolled over" in sections(check(folders[0]))["scope"][0]
+    assert "c reached 0" in sections(check(*folders, "--reach", "c"))["reach"][0]
+    assert "names no agent" in no_verdict(check(*folders, "--reach", "nobody"))
+    head = last.state()["head"]
+    assert check(*folders, "--json", "--expect-entry", head) == check(folders[0], "--json")
+
+
+def test_exports_that_do_not_follow_each_other_are_denied(proxy, exported, check, tmp_path):
+    first = proxy.create_run(runId="one", agents=["a", "b"], edges="complete")
+    exported(first, "early")
+    deliver(first, "a", "b")
+    second = first.roll_over()
+    third = second.roll_over()
+    other = proxy.create_run(agents=["a", "b"], edges="complete")
+    one, two, three, stranger = map(exported, (first, second, third, other))
+    for folders, reason, cause in [
+        ((one, three), "mismatch", f"it continues run {two}, not run one"),
+        ((two, one), "mismatch", "oldest first"),
+        ((one, two, two), "mismatch", "it continues run one, not"),
+        ((one, stranger), "mismatch", "first run of its line"),
+        (("early", two), "truncated", "after 2 entries, but that run's export has only 1"),
+    ]:
+        status, out, _ = check(*folders, "--reach", "a")
+        assert status == 1 and out.startswith(f"deny: predecessor_{reason}\n{folders[-1]}: ")
+        assert cause in out and "reached" not in out
+    assert "name each export's folder" in no_verdict(check(f"{one}/record.dsse.json", two))
+    (tmp_path / one / "receipt.json").unlink()
+    assert check(one, two)[1].startswith("deny: export_incomplete\none: ")
+
+
+def test_a_journal_of_the_same_name_and_length_is_no_predecessor(proxy, exported, check):
+    for agents in ["a", "x"], ["a", "b"]:
+        run = proxy.create_run(runId="one", agents=agents, edges="complete")
+        successor = run.roll_over()
+        exported(run, agents[1])
+        run.call("DELETE", "", proxy.admin).expect(204)
+    assert check("b", exported(successor))[0] == 0
+    assert "another journal of the name one" in check("x", successor.id)[1]
+
+
+def test_no_count_stands_bare(proxy, exported, check, tmp_path):
+    """The receipt's subject used no tool, and a server has the name of an agent."""
+    run = proxy.create_run(agents=["a", "b", "c"], edges="complete")
+    for agent in "bc":
+        run.ask(agent, "a/<i>").expect(201)
+        run.ask(agent, "<i>é/x").expect(201)
+    successor = run.roll_over()
+    folder = exported(run)
+    for outcome in check(folder), verifier(tmp_path / folder / "record.json"):
+        told = sections(outcome)
+        assert "a reached 0" in told["receipt"][0]
+        assert told["blind spot"] == [
+            f"the tool server {name} is not shared, and was used by b, c, who are outside this reach"
+            for name in (r"<i>\xc3\xa9", "a")
+        ]
+    page = (tmp_path / folder / "report.html").read_text()
+    assert "<code>&lt;i&gt;é</code> is not shared" in page
+    assert f"went on in <code>{successor.id}</code>" in page

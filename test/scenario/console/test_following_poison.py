@@ -1,0 +1,83 @@
+"""The principal, stores, exposure, flow holds and traces across a rollover, in Chromium."""
+
+import pytest
+from evidence.test_tracing import make_line
+from harness.flow import FlowTeam
+from playwright.sync_api import expect
+from test_console import button, card, confirm, origin, pick, visit
+
+pytestmark = pytest.mark.plain
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+def open_report(page, run, path):
+    path.write_bytes(run.get("/report.html", subject="a").expect(200).body)
+    page.goto(path.as_uri())
+
+
+def test_a_trace_crosses_rollovers_and_names_what_it_cannot_see(page, proxy, tmp_path):
+    first, second, third, last = make_line(proxy)
+    last.ask("c", HOSTILE).expect(201)
+    last.ask("z", HOSTILE).expect(201)
+    page.goto(f"{origin(proxy)}#run={first.id}&token={first.auditor}")
+    pick(page, "a")
+    agent = card(page, "Agent")
+    expect(agent).to_contain_text("1 of 2 other agents, and 1 more after the rollover")
+    later = agent.get_by_role("list", name="Paths").get_by_role("listitem").last
+    expect(later).to_contain_text("a → b → c")
+    expect(later.get_by_role("link")).to_have_attribute("href", f"#run={last.id}")
+    expect(agent.get_by_role("list", name="Blind spots").get_by_role("listitem")).to_contain_text(
+        [f"{HOSTILE} is not shared, and was used by c and z", "notes is not shared"]
+    )
+    page.get_by_role("slider", name="Entry").fill("1")
+    expect(agent).to_contain_text("This run was rolled over")
+    expect(agent).not_to_contain_text("a → b → c")
+    third.call("DELETE", "", proxy.admin).expect(204)
+    button(page, "Latest").click()
+    expect(agent).to_contain_text(f"went on in {third.id}, which is deleted")
+
+    open_report(page, first, tmp_path / "report.html")
+    expect(page.locator("#blast")).to_contain_text(f"The team went on in {second.id}")
+
+
+def test_the_principal_and_a_store_are_shown_as_such(page, proxy, files, tmp_path):
+    tools = {"memory": {"url": files.url, "shared": True}}
+    run = proxy.create_run(agents=["a", "b"], principal="user", edges=[], tools=tools)
+    for agent in "ab":
+        run.use_tool(agent, "memory").expect(200)
+        run.ask(agent, "notes/x").expect(201)
+    visit(page, run)
+    expect(page.get_by_role("heading", name="2 agents")).to_be_visible()
+    expect(button(page, "user, principal")).to_be_visible()
+    button(page, "memory, store").click()
+    expect(card(page, "Agent")).to_contain_text("Shared store")
+
+    open_report(page, run, tmp_path / "report.html")
+    expect(page.locator(".agent.principal")).to_contain_text("user")
+    expect(page.locator(".agent.store")).to_contain_text("memory")
+    expect(page.locator("#blast .blind")).to_contain_text("notes is not shared")
+    expect(page.locator("#blast")).to_contain_text("memory store")
+
+
+def test_a_flow_hold_shows_its_destinations_and_path(page, proxy, files):
+    team = FlowTeam(proxy, files, onViolation="hold").expose("reader")
+    team.run.send("reader", "actor").expect(202)
+    team.run.messages("actor")
+    assert not team.sends(["ev\u0456l@example.org", HOSTILE])
+    visit(page, team.run)
+    steps = ["reader by mail/read", "actor by reader"]
+    exposed = card(page, "Exposed to untrusted data")
+    expect(exposed.get_by_role("listitem")).to_contain_text(steps[::-1])
+    expect(button(page, "actor, exposed")).to_be_visible()
+    hold = card(page, "Waiting for you (1)")
+    expect(hold).to_contain_text("asks to call mail/send")
+    destinations = hold.get_by_role("list", name="Destinations")
+    expect(destinations).to_contain_text("ev%D1%96l@example.org")
+    expect(destinations).to_contain_text(HOSTILE)
+    expect(hold.get_by_role("list", name="Exposure").get_by_role("listitem")).to_contain_text(steps)
+    button(hold, "Approve").click()
+    expect(page.get_by_role("dialog")).to_contain_text(HOSTILE)
+    expect(page.locator("img[src=x]")).to_have_count(0)
+    confirm(page, "Approve")
+    assert team.sends(["ev\u0456l@example.org", HOSTILE])
