@@ -348,3 +348,9 @@ def test_the_validator_agrees_with_the_schema(questioned, fault):
             assert complaint and not beyond_the_schema.search(complaint), (path, value)
         verdicts.add(valid)
     assert verdicts == {True, False}
+
+
+def test_a_rationale_names_a_blind_spot(assure, journal):
+    words = "blind spot: two agents used the unshared tool server shell"
+    assert words not in json.dumps(assure(journal(SCOPE, CALL)))
+    assert words in json.dumps(assure(journal(SCOPE, CALL, CALL | {"agent": "a"})))

@@ -50,7 +50,7 @@ def test_the_principal_and_a_store_are_shown_as_such(page, proxy, files, tmp_pat
     visit(page, run)
     expect(page.get_by_role("heading", name="2 agents")).to_be_visible()
     expect(button(page, "user, principal")).to_be_visible()
-    button(page, "memory, store").click()
+    button(page, "memory, store").locator(".body").click()
     expect(card(page, "Agent")).to_contain_text("Shared store")
 
     open_report(page, run, tmp_path / "report.html")

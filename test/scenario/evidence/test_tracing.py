@@ -131,6 +131,19 @@ def test_a_shared_store_is_followed_and_is_no_blind_spot(stored, tmp_path):
     assert "blind spot" not in sections(verifier(tmp_path / "record.json", "--reach", "a"))
 
 
+def test_a_server_that_is_shared_in_only_some_runs(stored, files):
+    use(stored, "a")
+    second = stored.roll_over(tools={"memory": {"url": files.url, "shared": False}})
+    assert spots(trace(stored)) == {}
+    use(second, "b")
+    assert spots(trace(stored)) == {"memory": ["a", "b"]}
+    assert spots(trace(stored, "memory")) == {"memory": ["a", "b"]}
+    third = second.roll_over(tools={"memory": {"url": files.url, "shared": True}})
+    use(third, "a")
+    assert spots(trace(second, "b")) == {"memory": ["a", "b"]}
+    assert spots(trace(third)) == {}
+
+
 @pytest.fixture
 def exported(proxy, tmp_path):
     """Gives a run's signed folder. The key is in key.pem, and `check` uses it."""
@@ -217,5 +230,5 @@ def test_no_count_stands_bare(proxy, exported, check, tmp_path):
             for name in (r"<i>\xc3\xa9", "a")
         ]
     page = (tmp_path / folder / "report.html").read_text()
-    assert "<code>&lt;i&gt;é</code> is not shared" in page
+    assert "<code>&#60;i&#62;é</code> is not shared" in page
     assert f"went on in <code>{successor.id}</code>" in page
