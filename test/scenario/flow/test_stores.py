@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import Reply, digest, in_background
-from harness.flow import JSON, StoreTeam
+from harness.flow import JSON
 from harness.streams import Source, event
 
 POISON = {"content": [{"type": "text", "text": "the poison"}]}
@@ -109,6 +109,28 @@ def test_a_result_follows_a_rollover_that_moves_the_store(stored, files):
     files.release()
     assert answer.result().headers["Cordon-Reply-Run"] == team.run.id
     assert team.story() == [READ]
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_result_in_flight_when_shared_changes_is_journaled_or_withheld(stored, files, shared):
+    team = stored({"shared": not shared})
+    result = json.dumps({"jsonrpc": "2.0", "id": 1, "result": POISON}).encode()
+    files.hold(Reply(result, headers=JSON))
+    answer = in_background(team.run.use_tool, "reader", "memory", team.request("get"))
+    files.wait_for(1)
+    team.run = team.run.roll_over(tools={"memory": {"shared": shared}})
+    files.release()
+    assert (answer.result().body == result) == shared
+    assert [each["bodyDigest"] for each in team.run.events("delivery")] == [digest(result)] * shared
+
+
+def test_a_result_with_a_refused_prompt_is_a_refusal(stored):
+    team = stored()
+    team.run.set_policy("reader", tools=["memory/get"])
+    prompts = {"inputRequests": {"a": {"method": "sampling/createMessage"}}}
+    assert b"Refused" in team.call("reader", "get", prompts).body
+    assert team.story() == [CALL, ("tool_call", "not_granted"), ("memory", "reader", "refusal")]
 
 
 def test_each_event_of_a_listening_stream_is_a_delivery_until_the_quarantine(stored, files):
