@@ -86,6 +86,8 @@ def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, p
     ids = ids_of_a_decision(run) if "{assessmentId}" in path else {}
     if "/upstreams/" in path:
         ids = {"name": "files" if "/tools/" in path else "coder"}
+    if path.endswith("/result"):
+        ids = {"seq": run.ask("tester", "web").expect(201).json["seq"]}
     for_agents = PATHS[path][method]["security"] == [{"token": ["agent"]}]
     token = run.tokens["tester"] if for_agents else proxy.admin
     operation = schema[path][method]

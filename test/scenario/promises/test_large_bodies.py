@@ -63,6 +63,20 @@ def test_a_worker_parses_a_large_body(proxy, run, coder, files, place):
     assert work["loop"] < work["workers"]
 
 
+@pytest.mark.parametrize("route", ["/hops", "/tool-calls", "/tool-calls/{}/result"])
+def test_a_worker_reads_what_a_harness_posts(proxy, run, route):
+    seq = run.ask("coder", "web").json["seq"]
+    body = {
+        "/hops": json.dumps({"to": "tester", "body": MANY_KEYS}),
+        "/tool-calls": f'{{"tool":"web","arguments":{MANY_KEYS}}}',
+    }.get(route, json.dumps({"body": MANY_KEYS}))
+
+    with work_of(proxy) as work:
+        run.call("POST", route.format(seq), run.tokens["coder"], body).expect(201)
+
+    assert work["loop"] < work["workers"]
+
+
 @pytest.mark.parametrize("how", ["isolate", "revoke"])
 def test_a_large_body_is_not_parsed_for_an_agent_that_is_cut_off(run, coder, files, how):
     getattr(run, how)("planner")
