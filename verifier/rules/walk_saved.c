@@ -81,12 +81,8 @@ static bool take_older(struct hashmap *recent, struct hashmap *older)
 {
     const struct hashmap spent = *recent;
 
-    if (!hashmap_reserve(older, recent->count))
+    if (!hashmap_put_all(older, recent))
         return false;
-    for (size_t slot = 0; slot < recent->cap; slot++) {
-        if (recent->used[slot])
-            hashmap_put(older, recent->items + slot * recent->item_size);
-    }
     *recent = *older;
     *older = spent;
     return true;
