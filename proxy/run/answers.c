@@ -10,8 +10,7 @@
 #include <string.h>
 
 enum {
-    BATCH = 128,
-    PAUSE_MS = 20,
+    BATCH = 128
 };
 
 struct old_answer {
@@ -24,7 +23,6 @@ struct answers {
     int64_t oldest; /* The numbers of the first and the last FACT_ANSWER_AGE. 0 for none. */
     int64_t newest;
     bool expiring;
-    struct timer pause;
     struct waiter waiter;
     struct job job; /* The rest is the worker's, while the job is under way. */
     int64_t key;
@@ -77,13 +75,15 @@ static void find_old(struct job *job, struct store *store)
                                  note_answer, answers, &job->fault);
 }
 
+static void sweep(struct run *run);
+
 static void erased(struct waiter *waiter, bool committed)
 {
     struct answers *answers = CONTAINER_OF(waiter, struct answers, waiter);
 
     answers->expiring = false;
     if (committed && answers->job.fault.kind == FAULT_NONE)
-        timer_start(&answers->pause, PAUSE_MS);
+        sweep(answers->run);
     registry_release(answers->run);
 }
 
@@ -123,11 +123,6 @@ static void sweep(struct run *run)
     pools_submit(POOL_QUICK, &answers->job);
 }
 
-static void go_on(struct timer *pause)
-{
-    sweep(CONTAINER_OF(pause, struct answers, pause)->run);
-}
-
 static bool load(struct run *run, struct store *store, struct fault *fault)
 {
     struct answers *answers = run->answers;
@@ -137,15 +132,12 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
                               note_answer, answers, fault);
 
     answers->run = run;
-    answers->pause.fire = go_on;
     answers->oldest = answers->first_kept;
     return ok;
 }
 
 static void free_state(struct run *run)
 {
-    if (run->answers->pause.running)
-        timer_stop(&run->answers->pause);
     buf_free(&run->answers->found);
 }
 
