@@ -32,9 +32,7 @@ struct write {
         WRITE_FACT,
         WRITE_FIRST, /* A fact, unless there is one under its key. */
         WRITE_ERASE,
-        WRITE_ERASE_KIND,
         WRITE_COPY_KIND,  /* From the predecessor, less those that the run has. */
-        WRITE_MOVE_KIND,  /* From the predecessor, to a run that has none. */
         WRITE_DELETE_RUN, /* Hides the run and frees its names. store_purge removes it. */
         WRITE_TAKE_TEAM,  /* The store's own: it comes before a successor's first write. */
     } what;

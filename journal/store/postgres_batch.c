@@ -52,9 +52,7 @@ static const char *const write_names[] = {
     [WRITE_FACT] = "fact",
     [WRITE_FIRST] = "first",
     [WRITE_ERASE] = "erase",
-    [WRITE_ERASE_KIND] = "erase kind",
     [WRITE_COPY_KIND] = "copy kind",
-    [WRITE_MOVE_KIND] = "move kind",
     [WRITE_DELETE_RUN] = "delete run",
     [WRITE_TAKE_TEAM] = "take team",
 };

@@ -22,9 +22,7 @@ enum statement {
     PUT_FACT,
     PUT_FIRST,
     ERASE_FACT,
-    ERASE_KIND,
     COPY_KIND,
-    MOVE_KIND,
     DELETE_RUN,
     DELETE_NAMES,
     FIND_DELETED,
@@ -72,10 +70,8 @@ static const char *const sql[STATEMENT_COUNT] = {
                  " ON CONFLICT (run, kind, name, number) DO UPDATE SET value = ?5",
     [PUT_FIRST] = "INSERT OR IGNORE INTO facts VALUES (?1, ?2, ?3, ?4, ?5)",
     [ERASE_FACT] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2 AND name = ?3 AND number = ?4",
-    [ERASE_KIND] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2",
     [COPY_KIND] = "INSERT OR IGNORE INTO facts SELECT ?1, kind, name, number, value FROM facts"
                   " WHERE run = ?5 AND kind = ?2",
-    [MOVE_KIND] = "UPDATE facts SET run = ?1 WHERE run = ?5 AND kind = ?2",
     [DELETE_RUN] = "UPDATE runs SET deleted = 1 WHERE key = ?1",
     [DELETE_NAMES] = "DELETE FROM names WHERE run = ?1",
     [FIND_DELETED] = "SELECT key FROM runs WHERE deleted",
@@ -255,10 +251,9 @@ static bool advance_run(struct sqlite_store *store, struct change *change, struc
 static bool apply(struct sqlite_store *store, struct change *change, struct fault *fault)
 {
     static const enum statement statement_of[] = {
-        [WRITE_ENTRY] = INSERT_ENTRY,    [WRITE_FACT] = PUT_FACT,
-        [WRITE_FIRST] = PUT_FIRST,       [WRITE_ERASE] = ERASE_FACT,
-        [WRITE_ERASE_KIND] = ERASE_KIND, [WRITE_COPY_KIND] = COPY_KIND,
-        [WRITE_MOVE_KIND] = MOVE_KIND,   [WRITE_DELETE_RUN] = DELETE_RUN,
+        [WRITE_ENTRY] = INSERT_ENTRY,  [WRITE_FACT] = PUT_FACT,
+        [WRITE_FIRST] = PUT_FIRST,     [WRITE_ERASE] = ERASE_FACT,
+        [WRITE_COPY_KIND] = COPY_KIND, [WRITE_DELETE_RUN] = DELETE_RUN,
     };
     bool ok = change->row.key == SHARED_RUN ||
               (change->row.key == 0 ? insert_run : advance_run)(store, change, fault);
@@ -276,7 +271,7 @@ static bool apply(struct sqlite_store *store, struct change *change, struct faul
         bind_key(statement, of_team ? team : change->row.key, &write.fact.key);
         if (write.what <= WRITE_FIRST)
             sqlite3_bind_blob64(statement, 5, write.fact.value, write.fact.len, SQLITE_STATIC);
-        else if (write.what == WRITE_COPY_KIND || write.what == WRITE_MOVE_KIND)
+        else if (write.what == WRITE_COPY_KIND)
             sqlite3_bind_int64(statement, 5, change->row.predecessor);
         ok = execute(statement, fault) &&
              (write.what != WRITE_DELETE_RUN ||

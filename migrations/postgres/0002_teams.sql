@@ -67,13 +67,9 @@ BEGIN
         WHEN 'erase' THEN
             DELETE FROM facts
             WHERE run = k AND kind = w.kind AND name = w.name AND number = w.number;
-        WHEN 'erase kind' THEN
-            DELETE FROM facts WHERE run = k AND kind = w.kind;
         WHEN 'copy kind' THEN
             INSERT INTO facts SELECT k, kind, name, number, value FROM facts
             WHERE run = c_predecessor[w.change] AND kind = w.kind ON CONFLICT DO NOTHING;
-        WHEN 'move kind' THEN
-            UPDATE facts SET run = k WHERE run = c_predecessor[w.change] AND kind = w.kind;
         WHEN 'take team' THEN
             PERFORM take_team(k, c_predecessor[w.change]);
         WHEN 'delete run' THEN

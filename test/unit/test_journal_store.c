@@ -116,8 +116,6 @@ START_TEST(facts_are_replaced_selected_and_erased)
     expect_facts((struct fact_key){FACT_INBOX_MESSAGE, "b", 9}, "b9= ");
     queue_erase(&run.queue, (struct fact_key){FACT_INBOX_MESSAGE, "b", 9});
     expect_facts(letters, "a11=x b10=new ");
-    queue_write(&run.queue, &(struct write){.what = WRITE_ERASE_KIND, .fact.key = letters});
-    expect_facts(letters, "");
     expect_facts((struct fact_key){.kind = FACT_NOTE}, "0=note ");
     end();
 }
