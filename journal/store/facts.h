@@ -91,7 +91,8 @@
 #define FACT_SAVED_PAGE "saved-page"
 /* A fact of SHARED_RUN, named by the digest of all its pieces, which are numbered: raw digests. */
 #define FACT_SNAPSHOT_PART "snapshot-part"
-/* A fact of SHARED_RUN, named as a part: the millisecond in which it was found unused. */
+/* A fact of SHARED_RUN, named as a part that a run has used: the millisecond in which it was found
+ * unused, or 0 until then. */
 #define FACT_UNUSED_PART "unused-part"
 /* Named by the digest of a revoked token: as FACT_TOKEN, and its agent's "departures". */
 #define FACT_OLD_TOKEN "old-token"

@@ -122,10 +122,24 @@ static void send_elsewhere(struct admission *admission, const struct lookup *loo
                                          &lookup->token, &lookup->row));
 }
 
+/* Gives the call a token that another run of the line knows, unless its agent is not in this one.
+ */
+static void borrow_token(struct admission *admission, const struct run *run,
+                         const struct stored_token *stored)
+{
+    struct token *token = &admission->successors_token;
+
+    *token = (struct token){admission->bearer, (enum role)stored->role, .revoked = stored->revoked};
+    if (token->role != ROLE_AGENT || names_find(run_names(run), stored->agent, &token->agent))
+        admission->call.token = token;
+}
+
 static void run_loaded(struct run_waiter *waiter, struct run *run, const struct fault *fault)
 {
     struct lookup *lookup = CONTAINER_OF(waiter, struct lookup, waiter);
 
+    if (run != NULL && lookup->token.by_successor)
+        borrow_token(lookup->admission, run, &lookup->token);
     if (run != NULL)
         admit_to_run(lookup->admission, run);
     else if (fault->kind == FAULT_ELSEWHERE)
@@ -174,11 +188,6 @@ static void looked_up(struct job *job)
                    sizeof lookup->row.run_id);
         admit(admission, lookup->token.role, quotas_open_stored(&lookup->row, &lookup->token));
     } else {
-        if (lookup->token.by_successor) {
-            admission->successors_token =
-                (struct token){.digest = admission->bearer, .role = (enum role)lookup->token.role};
-            admission->call.token = &admission->successors_token;
-        }
         registry_load(&lookup->row, &lookup->waiter);
         return;
     }

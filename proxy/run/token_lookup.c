@@ -3,6 +3,7 @@
 #include "proxy/run/succession.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static bool copy_token(void *context, const struct fact_key *key, const cJSON *value)
 {
@@ -27,33 +28,37 @@ static bool read_token(struct store *store, int64_t run, const char *name, struc
                            fault));
 }
 
-static bool copy_shared_name(void *name, const struct fact_key *key, const cJSON *value)
+static bool add_shared_name(void *names, const struct fact_key *key, const cJSON *value)
 {
     if (role_spans_rollovers(token_stored_role(value)))
-        snprintf(name, DIGEST_TEXT_SIZE, "%s", key->name);
-    return true;
+        buf_add(names, key->name, strlen(key->name) + 1);
+    return !((struct buf *)names)->failed;
 }
 
-/* Whether `last` comes after the run in one line. */
-static bool is_of_line(struct store *store, int64_t run, int64_t last, bool *out,
+/* Whether the other run has one of the run's defence or auditor tokens, and so is of its line. */
+static bool is_of_line(struct store *store, int64_t run, int64_t other, bool *out,
                        struct fault *fault)
 {
-    char name[DIGEST_TEXT_SIZE] = "";
+    struct buf names = {0};
     struct stored_token shared;
+    bool ok = stored_objects(store, run, (struct fact_key){.kind = FACT_TOKEN}, add_shared_name,
+                             &names, fault);
 
-    if (!stored_objects(store, run, (struct fact_key){.kind = FACT_TOKEN}, copy_shared_name, name,
-                        fault) ||
-        !read_token(store, last, name, &shared, fault))
-        return false;
-    *out = role_spans_rollovers(shared.role);
-    return true;
+    *out = false;
+    for (size_t at = 0; ok && !*out && at < names.len; at += strlen(names.data + at) + 1) {
+        ok = read_token(store, other, names.data + at, &shared, fault);
+        *out = role_spans_rollovers(shared.role);
+    }
+    buf_free(&names);
+    return ok;
 }
 
-/* Replaces what a superseded run has of a token with what the last run of its line has. */
+/* Replaces what a superseded run has of a token with what the last run of its line has. An
+ * agent's token that an earlier run revoked is taken from that run. */
 static bool ask_last_run(struct store *store, int64_t run, const char *name,
                          struct stored_token *token, struct fault *fault)
 {
-    bool of_line = token->role != ROLE_NONE, superseded;
+    bool of_line = token->role != ROLE_NONE, superseded, decides;
     struct run_row last;
 
     token->role = ROLE_NONE;
@@ -64,10 +69,11 @@ static bool ask_last_run(struct store *store, int64_t run, const char *name,
     if (!read_token(store, last.key, name, token, fault) ||
         !succession_is_stored(store, &last, &superseded, fault))
         return false;
-    if (!of_line && role_spans_rollovers(token->role) &&
-        !is_of_line(store, run, last.key, &of_line, fault))
+    decides = token->role == ROLE_AGENT ? token->revoked && last.key < run
+                                        : role_spans_rollovers(token->role) && !superseded;
+    if (decides && !of_line && !is_of_line(store, run, last.key, &of_line, fault))
         return false;
-    if (superseded || !of_line || !role_spans_rollovers(token->role))
+    if (!decides || !of_line)
         token->role = ROLE_NONE;
     return true;
 }

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum {
+    IN_USE = 0, /* In place of a time. */
     USABLE_MS = 60 * 60 * 1000,
     KEPT_MS = USABLE_MS + 10 * 60 * 1000,
     MOST_WRITES = 256, /* For one commit. */
@@ -18,7 +19,8 @@ enum {
 struct stored_part {
     char name[DIGEST_TEXT_SIZE];
     bool used;
-    int64_t unused_since; /* 0 without a FACT_UNUSED_PART. */
+    bool noted;           /* It has a FACT_UNUSED_PART. */
+    int64_t unused_since; /* That fact's value. */
 };
 
 static struct {
@@ -50,12 +52,20 @@ static bool next_name(const char **text, char name[DIGEST_TEXT_SIZE])
     return true;
 }
 
+static void note(const char *name, int64_t unused_since)
+{
+    struct buf value = {0};
+
+    buf_printf(&value, "%" PRId64, unused_since);
+    queue_put(shared_queue(), (struct fact_key){FACT_UNUSED_PART, name, 0}, &value);
+}
+
 void unused_parts_keep(const struct buf *snapshot)
 {
     char name[DIGEST_TEXT_SIZE];
 
     for (const char *text = buf_text(snapshot); next_name(&text, name);)
-        queue_erase(shared_queue(), (struct fact_key){FACT_UNUSED_PART, name, 0});
+        note(name, IN_USE);
 }
 
 bool unused_parts_admit(struct store *store, const char *name, struct fault *fault)
@@ -64,10 +74,11 @@ bool unused_parts_admit(struct store *store, const char *name, struct fault *fau
     const bool ok =
         store_read_value(store, SHARED_RUN, (struct fact_key){FACT_UNUSED_PART, name, 0}, &since,
                          fault) &&
-        (since.len == 0 || journal_clock_ms() - strtoll(since.data, NULL, 10) < USABLE_MS ||
+        (since.len == 0 || strtoll(since.data, NULL, 10) == IN_USE ||
+         journal_clock_ms() - strtoll(since.data, NULL, 10) < USABLE_MS ||
          FAULT(fault, FAULT_NOT_FOUND,
-               "no run has used the snapshot part \"%.80s\" for an hour: post it to /v1/snapshots "
-               "again",
+               "the snapshot part \"%.80s\" went with the last run that used it: post it to "
+               "/v1/snapshots again",
                name));
 
     buf_free(&since);
@@ -111,8 +122,10 @@ static bool note_age(void *context, const struct fact *fact, struct fault *fault
 
     (void)context;
     (void)fault;
-    if (part != NULL)
+    if (part != NULL) {
+        part->noted = true;
         part->unused_since = strtoll(fact->value, NULL, 10);
+    }
     return true;
 }
 
@@ -171,21 +184,16 @@ static void go_on(struct waiter *waiter, bool committed)
     for (int writes = 0; committed && !server_is_stopping() && survey.next < part_count();
          survey.next++) {
         const struct stored_part *part = part_at(survey.next);
-        const struct fact_key note = {FACT_UNUSED_PART, part->name, 0};
-        struct buf since = {0};
+        const bool noted_in_use = part->noted && part->unused_since == IN_USE;
 
         if (writes == MOST_WRITES) {
             queue_sync(&survey.queue, waiter);
             return;
         }
-        if (part->used && part->unused_since != 0) {
-            queue_erase(shared_queue(), note);
+        if (part->used != noted_in_use) {
+            note(part->name, part->used ? IN_USE : now);
             writes++;
-        } else if (!part->used && part->unused_since == 0) {
-            buf_printf(&since, "%" PRId64, now);
-            queue_put(shared_queue(), note, &since);
-            writes++;
-        } else if (!part->used && survey.began - part->unused_since >= KEPT_MS) {
+        } else if (!part->used && part->noted && survey.began - part->unused_since >= KEPT_MS) {
             survey.removed_any = true;
             survey.job = (struct job){.work = remove_piece, .done = job_done};
             pools_submit(POOL_WRITER, &survey.job);

@@ -1,8 +1,9 @@
-/* Removes the snapshot parts that no run has used for an hour.
+/* Removes the snapshot parts whose last run has been deleted.
  *
- * A survey gives each unused part a FACT_UNUSED_PART, which posting or using the part takes away.
- * An hour later no new run may name the part, and a later survey removes it. The time between those
- * two lets a run that is being made, on any node, reach the store. */
+ * A part gets a FACT_UNUSED_PART when a run uses it, and loses that when it is posted again. A part
+ * without one waits for its first run, and stays. A survey notes the time when the last run is
+ * gone. An hour later no new run may name the part, and a later survey removes it. The time between
+ * those two lets a run that is being made, on any node, reach the store. */
 #ifndef CORDON_PROXY_RUN_UNUSED_PARTS_H
 #define CORDON_PROXY_RUN_UNUSED_PARTS_H
 

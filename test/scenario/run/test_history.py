@@ -89,6 +89,24 @@ def test_the_teams_facts_outlast_predecessors_and_go_with_the_last_run(proxy, ru
     assert proxy.sql("SELECT kind FROM facts WHERE run > 0") == []
 
 
+@pytest.mark.parametrize("replaced", ["auditor", "defence"])
+def test_a_superseded_run_knows_a_token_that_an_earlier_one_revoked(proxy, run, replaced):
+    stale = run.rotate("tester")
+    setattr(run, replaced, run.post_token(proxy.admin, role=replaced).expect(201).json["token"])
+    second = run.roll_over()
+    third = second.roll_over()
+    third.rotate("tester")
+    later = third.rotate("tester")  # The third run both issued and revoked it.
+    stranger = proxy.create_run()
+    stranger.roll_over()
+    for _ in "in memory", "loaded again":
+        second.call("GET", "/inbox", stale).expect(403, "permit_revoked")
+        second.call("POST", "/tool-calls", stale, {"tool": "shell"}).expect(409, "run_sealed")
+        second.call("GET", "/inbox", later).expect(401)
+        stranger.call("GET", "/inbox", stale).expect(401)
+        proxy.restart()
+
+
 @pytest.mark.flags("--max-ids", "3")
 def test_a_replier_displaces_only_the_ids_that_it_handed_out(proxy, run, coder, planner):
     start(run, planner, "elsewhere", receiver="planner")
@@ -141,7 +159,7 @@ def test_an_answer_is_kept_for_a_day(proxy, run):
     assert is_replayed("new") and not is_replayed("old 0")
 
 
-def test_a_part_that_no_run_uses_goes(proxy):
+def test_a_part_goes_with_its_last_run_and_waits_for_its_first(proxy):
     def post(text):
         body = {"documents": [digest(text)]}
         return proxy.call("POST", "/v1/snapshots", proxy.admin, body).expect(201).json["part"]
@@ -150,18 +168,21 @@ def test_a_part_that_no_run_uses_goes(proxy):
         return {"claims": {"retrievalAttested": True}, "snapshot": {"parts": [part]}}
 
     proxy.set_time(NOW)
-    kept, dropped, _ = post(b"kept"), post(b"dropped"), post(b"posted again")
-    first, doomed = (proxy.create_run(**members(part)) for part in (kept, dropped))
+    kept, dropped, again, waiting = map(post, (b"kept", b"dropped", b"posted again", b"waiting"))
+    first, *doomed = (proxy.create_run(**members(part)) for part in (kept, dropped, again))
     successor = first.roll_over()
-    doomed.seal()
     delete(first)
-    delete(doomed)
+    for each in doomed:
+        each.seal()
+        delete(each)
     proxy.restart()  # A start brings on a survey.
-    wait_until(lambda: count(proxy, "unused-part") == 2)
+    aging = "SELECT 1 FROM facts WHERE kind = 'unused-part' AND length(value) > 1"
+    wait_until(lambda: len(proxy.sql(aging)) >= 2)
     proxy.set_time(NOW + 2 * HOUR)
     proxy.post_run(**members(dropped)).expect(400, naming="post it")
-    again = post(b"posted again")
+    post(b"posted again")
     proxy.restart()
-    wait_until(lambda: count(proxy, "snapshot-part") == 2)
-    proxy.create_run(**members(again))
+    wait_until(lambda: count(proxy, "snapshot-part") == 3)
+    for part in again, waiting:
+        proxy.create_run(**members(part))
     assert successor.retrieve("coder", digest(b"kept")).json["entry"]["admitted"]
