@@ -19,6 +19,7 @@
 #include "proxy/run/registry.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -27,7 +28,8 @@
 #include <unistd.h>
 
 enum {
-    STOPPING_TURN_MS = 20
+    STOPPING_TURN_MS = 20,
+    MAPPED_BYTES = 1024 * 1024,
 };
 
 static struct {
@@ -55,6 +57,9 @@ static bool prepare_process(const char *ca_file, struct fault *fault)
     struct rlimit files;
     sigset_t stops;
 
+    /* A large buffer then has pages of its own, and grows without being copied on the loop. */
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 4 * MAPPED_BYTES);
     umask(S_IRWXG | S_IRWXO);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -10,7 +10,9 @@ enum {
     TURN_NS = 2 * MS,
     /* The server writes the answers later in the turn, so their number is bounded too. */
     TURN_PIECES = 512,
-    LEAST_TIMERS = 4, /* So many fire in any turn, however long it has been. */
+    /* However long a turn has been, so many timers fire, unless they take this long themselves. */
+    LEAST_TIMERS = 4,
+    LEAST_TIMERS_NS = MS / 2,
 };
 
 static struct {
@@ -124,11 +126,13 @@ void loop_turn(int timeout_ms)
             watch->ready(watch, loop.ready[i].events);
     }
     loop.ready_count = 0;
-    for (int fired = 0;; fired++) {
+    for (int64_t fired = 0, began = 0;; fired++) {
         call_guard();
         if ((timer = timers_first()) == NULL || timer->due > loop.now ||
-            (fired >= LEAST_TIMERS && !loop_has_time()))
+            (fired > 0 && !loop_has_time() &&
+             (fired >= LEAST_TIMERS || nanoseconds(CLOCK_MONOTONIC) - began > LEAST_TIMERS_NS)))
             break;
+        began = fired == 0 ? nanoseconds(CLOCK_MONOTONIC) : began;
         timer_stop(timer);
         timer->fire(timer);
     }

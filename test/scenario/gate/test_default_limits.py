@@ -68,14 +68,13 @@ def test_64_mib_in_an_inbox(proxy, run):
 @pytest.mark.one_node
 def test_512_mib_of_buffered_bodies(proxy):
     cap_memory_and_time(proxy, 1280)
-    run = proxy.create_run(agents=list("abcdef"))
+    runs = [proxy.create_run(agents=list("aef")) for _ in range(8)]  # No one run may take it all.
     with contextlib.ExitStack() as stack:
-        for sender in "abcd" * 8:  # Each stops one byte short, which leaves 32 in all.
+        for run in runs * 4:  # Each declares a byte less than it may, which leaves 32 in all.
             client = stack.enter_context(proxy.connect())
-            length = f"Content-Length: {len(LARGEST)}"
-            client.start("POST", run.path + "/agents/f", run.tokens[sender], length)
-            client.send(memoryview(LARGEST)[1:])
-        # A body sent before they have all been read could take the room of the last.
+            length = f"Content-Length: {len(LARGEST) - 1}"
+            client.start("POST", run.path + "/agents/f", run.tokens["a"], length)
+            client.send(memoryview(LARGEST)[2:])
         full = f"\ncordon_buffered_bytes {512 * MIB - 32}\n".encode()
         wait_until(lambda: full in proxy.call("GET", "/metrics", proxy.admin).body)
         run.send("e", "f", b"x" * 33).expect(503, "buffers_full")

@@ -95,6 +95,8 @@ class Player:
                 return
             for name in missing:
                 self.act(world, WRITERS[name])
+            if "delivery" in missing:  # A message to an inbox makes no entry until it is read.
+                self.act(world, actions.read_inbox)
         pytest.fail(f"the run never wrote {missing}")
 
     def missed(self):
