@@ -12,7 +12,7 @@ struct admission {
     /* The call's token, when its run has been rolled over and a later run vouches for it. */
     struct token successors_token;
     struct remote_caller *remote; /* It is held while another node owns the run. */
-    struct timer pause; /* Before it is repeated, or handled in a later turn of the loop. */
+    struct timer pause;   /* Before it is repeated, or handled in a later turn of the loop. */
     int64_t first_repeat; /* When the request was first repeated, or 0. */
 };
 

@@ -140,7 +140,7 @@ bool call_reading_fill(struct call_reading *out, const struct flow_rules *rules,
         read_text(&reader, (struct span){request->path, strlen(request->path)}, false);
         read_query(&reader, request->query != NULL ? request->query : "");
     }
-    if (out->is_sink) {
+    if (reader.names != NULL) {
         out->identity = identity_of(request, use->form == TOOL_PLAIN ? body : arguments);
         out->flaw = reader.names->child == NULL  ? "no_destination_named"
                     : !span_is(arguments, '{')   ? "arguments_unreadable"
