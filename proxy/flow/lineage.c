@@ -1,6 +1,7 @@
 #include "proxy/flow/lineage.h"
 
 #include "journal/emit.h"
+#include "journal/histogram.h"
 #include "journal/store/stored.h"
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
@@ -10,6 +11,7 @@
 #include "proxy/run/intents.h"
 #include "proxy/run/members.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -20,7 +22,7 @@ enum {
 struct exposure {
     int64_t id; /* When it began, in milliseconds. */
     cJSON *path;
-    int64_t ended; /* The epoch that its end began, or 0 while it lasts. */
+    double ended; /* By histogram_clock, or 0 while it lasts. */
 };
 
 struct lineage {
@@ -30,7 +32,6 @@ struct lineage {
 
 struct lineages {
     struct marks marks;
-    int64_t epoch;
     struct lineage members[];
 };
 
@@ -39,21 +40,16 @@ static struct lineage *lineage_of(const struct run *run, uint32_t member)
     return &run->lineages->members[member];
 }
 
-int64_t exposure_epoch(const struct run *run)
-{
-    return run->lineages->epoch;
-}
-
-int64_t exposure_since(const struct run *run, uint32_t agent, int64_t epoch)
+int64_t exposure_since(const struct run *run, uint32_t agent, double began)
 {
     const struct exposure *exposure = &lineage_of(run, agent)->exposure;
 
-    return exposure->ended == 0 || exposure->ended > epoch ? exposure->id : 0;
+    return exposure->ended == 0 || exposure->ended >= began ? exposure->id : 0;
 }
 
 int64_t exposure_of(const struct run *run, uint32_t agent)
 {
-    return exposure_since(run, agent, exposure_epoch(run));
+    return exposure_since(run, agent, INFINITY);
 }
 
 static struct fact_key key_of(const struct run *run, uint32_t agent)
@@ -153,7 +149,7 @@ void exposure_clear(struct run *run, uint32_t agent)
 {
     if (exposure_of(run, agent) == 0)
         return;
-    lineage_of(run, agent)->exposure.ended = ++run->lineages->epoch;
+    lineage_of(run, agent)->exposure.ended = histogram_clock();
     queue_erase(run_queue(run), key_of(run, agent));
 }
 
@@ -205,7 +201,6 @@ static void take_over(struct run *next, struct run *old)
 {
     marks_move(&next->lineages->marks, &old->lineages->marks);
     /* An exposure that has ended is not stored, but attempts that began in it may follow. */
-    next->lineages->epoch = old->lineages->epoch;
     for (uint32_t agent = 0, kept; agent < run_names(old)->count; agent++) {
         struct exposure *exposure = &lineage_of(old, agent)->exposure;
 

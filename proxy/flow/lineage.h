@@ -24,10 +24,9 @@ bool lineage_hand_on(struct run *run, struct edge edge, const struct cargo *carg
 
 /* A number that tells this exposure from the agent's others, or 0 while it is not exposed. */
 int64_t exposure_of(const struct run *run, uint32_t agent);
-/* A restart does not clean what its agent said before it. So an attempt notes the epoch in which it
- * begins, and counts as exposed if its agent has been at any time since. */
-int64_t exposure_epoch(const struct run *run);
-int64_t exposure_since(const struct run *run, uint32_t agent, int64_t epoch);
+/* A restart does not clean what its agent said before it. So an attempt counts as exposed if its
+ * agent has been at any time since it began. */
+int64_t exposure_since(const struct run *run, uint32_t agent, double began);
 /* Exposes the agent at the entry `seq`, through a tool or whatever else `via` names. Returns false
  * for the principal, and for one that is exposed already. */
 bool exposure_begin(struct run *run, uint32_t agent, int64_t seq, const char *via);

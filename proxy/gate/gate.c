@@ -370,7 +370,7 @@ static bool destinations_are_vouched_for(const struct trial *trial, struct judge
     bool in_doubt;
 
     if (trial->consulted == NULL ||
-        exposure_since(trial->run, trial->proposal->agent, trial->proposal->epoch) == 0 ||
+        exposure_since(trial->run, trial->proposal->agent, trial->proposal->began) == 0 ||
         (reading != NULL && !reading->is_sink))
         return true;
     if (reading == NULL)

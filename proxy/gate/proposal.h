@@ -65,7 +65,7 @@ struct proposal {
     bool repeats;     /* The receiver has been handed this message before. */
     bool is_a2a;      /* A send whose body is an A2A request. */
     int64_t exposure; /* Of a hand-over: its sender's when it was sent. */
-    int64_t epoch;    /* The exposure_epoch in which the attempt began. */
+    double began;     /* By histogram_clock: when its request came, or its reply was asked for. */
     struct tool_use use;
 
     /* What the flow rule has read in the body. Only a search changes a reading after that. */

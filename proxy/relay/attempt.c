@@ -23,7 +23,6 @@
 #include "journal/emit.h"
 #include "proxy/base/log.h"
 #include "proxy/base/log_writer.h"
-#include "proxy/flow/lineage.h"
 #include "proxy/gate/stores.h"
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
@@ -439,7 +438,7 @@ void attempt_prepare(struct attempt *attempt, struct call *call, enum attempt_ki
     attempt->proposal.kind = kind;
     attempt->proposal.agent = call->token->agent;
     attempt->proposal.token = call->token;
-    attempt->proposal.epoch = exposure_epoch(call->run);
+    attempt->proposal.began = call->request->logged.began;
     attempt->proposal.body = &call->request->body;
     attempt->proposal.peer = call->path.parameters[1];
 }

@@ -77,7 +77,7 @@ static bool hand_on(struct run *run, const struct proposal *proposal,
     if (proposal->kind == ATTEMPT_HANDOVER)
         cargo.exposure = proposal->exposure;
     else if (!proposal->to_inbox)
-        cargo.exposure = exposure_since(run, edge.from, proposal->epoch);
+        cargo.exposure = exposure_since(run, edge.from, proposal->began);
     return lineage_hand_on(run, edge, &cargo, seq);
 }
 

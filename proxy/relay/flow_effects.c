@@ -14,7 +14,7 @@ static struct violation violation_of(const struct proposal *proposal)
 static void taint_arguments(struct run *run, const struct proposal *proposal,
                             const struct judgement *judgement)
 {
-    if (proposal->reading == NULL || exposure_since(run, proposal->agent, proposal->epoch) == 0 ||
+    if (proposal->reading == NULL || exposure_since(run, proposal->agent, proposal->began) == 0 ||
         run_isolates(run, proposal->agent) || proposal->token->revoked)
         return;
     taint_add(run, &proposal->reading->other_values, vouches_time(run));

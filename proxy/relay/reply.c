@@ -1,5 +1,6 @@
 #include "proxy/relay/reply.h"
 
+#include "journal/histogram.h"
 #include "proxy/gate/stores.h"
 #include "proxy/http/headers.h"
 
@@ -24,6 +25,7 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
     attempt_prepare(attempt, request->call, handshake ? ATTEMPT_SESSION_REPLY : ATTEMPT_TOOL_RESULT,
                     done);
     attempt->follows = true;
+    attempt->proposal.began = histogram_clock();
     if (reply->relayed.adapter->look_up != NULL)
         attempt->look_up = look_up;
     attempt->proposal.body = &reply->fetch.body;

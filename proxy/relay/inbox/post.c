@@ -52,7 +52,7 @@ static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *ent
               (struct inbox_message){
                   .bytes = proposal->body->len,
                   .digest = proposal->digest,
-                  .exposure = exposure_since(call->run, proposal->agent, proposal->epoch),
+                  .exposure = exposure_since(call->run, proposal->agent, proposal->began),
                   .content_type = headers_find(attempt->head.headers, "Content-Type"),
                   .purpose = proposal->labels.purpose},
               upload_of(attempt));

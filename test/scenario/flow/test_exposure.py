@@ -113,13 +113,17 @@ def test_a_result_that_arrives_after_a_restart_exposes_again(flow, files):
     assert team.exposed() == {"actor": "mail/read"}
 
 
+@pytest.mark.parametrize("rolls_over", [False, True])
 @pytest.mark.parametrize("receiver", ["actor", "coder"])
-def test_a_message_that_is_being_inspected_keeps_its_exposure(flow, coder, planner, receiver):
+def test_a_message_at_the_inspector_keeps_its_exposure(flow, coder, planner, receiver, rolls_over):
     agents = {"reader": {}, "actor": {}, "coder": {"url": coder.url}}
-    team = flow({"agents": agents, "inspector": {"url": planner.url}}).expose("reader")
+    team = flow({"agents": agents, "inspector": {"url": planner.url}, "alias": "team"})
+    team.expose("reader").run = team.run.named("team")
     planner.hold(Reply())
     call = in_background(team.run.send, "reader", receiver, b"poisoned")
     planner.wait_for(1)
+    if rolls_over:
+        team.roll_over()
     team.run.restart("reader")
 
     planner.release()
