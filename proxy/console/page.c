@@ -135,6 +135,8 @@ static void write_notes(struct page *page)
     history_list_isolated_receivers(history, &receivers);
     if (history->isolation_count > 0)
         write_list(&rows, "Isolated", &isolations);
+    if (page->exposed != NULL)
+        write_list(&rows, "Exposed", page->exposed);
     write_list(&rows, "Graph reopened", &history->reopenings);
     write_list(&rows, "Stale evidence", &history->stale_restorations);
     write_list(&rows, "Still receiving", &receivers);

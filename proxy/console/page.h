@@ -11,6 +11,7 @@ struct page {
     struct summary summary;
     const struct node *manifest; /* Optional. */
     const char *successor;       /* Optional. */
+    const struct list *exposed;  /* Optional. */
     bool is_signed;
     struct buf failed_entry; /* These two are HTML, and empty when there is no such entry. */
     struct buf entry_before;

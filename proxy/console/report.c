@@ -3,9 +3,11 @@
 #include "journal/export/links.h"
 #include "journal/export/manifest.h"
 #include "journal/replay.h"
+#include "journal/store/stored.h"
 #include "proxy/console/page.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 /* Goes to the start of the record's entries, in a text that is known to be JSON. */
@@ -70,6 +72,7 @@ bool report_write(const struct report_request *request, FILE *out, struct fault 
 {
     struct page page = {.manifest = request->manifest,
                         .successor = request->successor,
+                        .exposed = request->exposed,
                         .is_signed = request->is_signed};
     bool ok = judge(&page, request, fault);
 
@@ -88,6 +91,28 @@ bool report_write(const struct report_request *request, FILE *out, struct fault 
     return ok;
 }
 
+struct exposures {
+    const struct header *header;
+    int64_t entries;
+    struct list list;
+};
+
+/* The store has the present, so what began after the report's last entry is left out. */
+static bool add_exposure(void *context, const struct fact_key *key, const cJSON *value)
+{
+    const cJSON *path = cJSON_GetObjectItemCaseSensitive(value, "path");
+    const cJSON *step = cJSON_GetArrayItem(path, cJSON_GetArraySize(path) - 1);
+    const char *via = stored_string(step, "via"), *run = stored_string(step, "runId");
+    const int64_t seq = stored_int(step, "seq", 0);
+    struct exposures *exposures = context;
+    uint32_t agent;
+
+    if (via != NULL && run != NULL && names_find(&exposures->header->agents, key->name, &agent) &&
+        (seq < exposures->entries || strcmp(run, exposures->header->run_id) != 0))
+        list_add(&exposures->list, "%s by %s at entry %" PRId64 " of %s", key->name, via, seq, run);
+    return true;
+}
+
 bool report_write_run(struct store *store, const struct run_row *row, int64_t entries,
                       struct report_request request, FILE *out, struct fault *fault)
 {
@@ -100,12 +125,16 @@ bool report_write_run(struct store *store, const struct run_row *row, int64_t en
               replay_begin(&journal, store, row, entries, fault);
     const struct export_outline outline = {.declared = journal.declared,
                                            .log.size = (uint64_t)entries};
+    struct exposures exposures = {.header = &journal.header, .entries = entries};
 
+    ok = ok && stored_objects(store, row->key, (struct fact_key){.kind = FACT_EXPOSURE},
+                              add_exposure, &exposures, fault);
     journal_free(&journal);
     ok = ok && manifest_write(store, row, &outline, &(struct buf){0}, &text, fault) &&
          ((!text.failed && scan_document(&manifest, text.data, text.len, any_json)) ||
           FAULT_NO_MEMORY(fault));
     request.manifest = manifest.nodes;
+    request.exposed = &exposures.list;
     request.successor = successor.run_id[0] != '\0' ? successor.run_id : NULL;
     ok = ok && report_write(&request, out, fault);
     scanner_free(&manifest);

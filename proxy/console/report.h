@@ -3,6 +3,7 @@
 #define CORDON_PROXY_CONSOLE_REPORT_H
 
 #include "journal/export/export.h"
+#include "verifier/base/list.h"
 #include "verifier/base/source.h"
 
 #define REPORT_FILE_NAME "report.html"
@@ -12,6 +13,7 @@ struct report_request {
     struct source *receipt;      /* Optional. */
     const struct node *manifest; /* Optional. */
     const char *successor;       /* The run that this one was rolled over into, if that is known. */
+    const struct list *exposed;  /* Optional: a line for each agent or store that is exposed. */
     bool is_signed;              /* The page belongs to a signed export. */
 };
 

@@ -179,7 +179,6 @@ static void merge_rows(struct buf *buf)
             continue;
         }
         rows[kept].unseen |= rows[i].unseen;
-        rows[kept].awaiting |= rows[i].awaiting;
         free_row(&rows[i]);
     }
     buf->len = (kept + 1) * sizeof *rows;
@@ -202,12 +201,8 @@ bool tool_users_end_run(struct tool_users *users, const struct node *manifest)
     const struct names *agents = &users->header->agents;
     const struct node *stores = manifest != NULL ? node_member(manifest, "stores") : NULL;
     size_t count;
-    struct tool_user *rows = rows_of(&users->settled, &count);
+    struct tool_user *rows = rows_of(&users->current, &count);
 
-    /* A result that follows into a run where its server is no longer a store has no delivery. */
-    for (size_t i = 0; i < count; i++)
-        rows[i].unseen |= rows[i].awaiting && !is_store(users, &rows[i], manifest);
-    rows = rows_of(&users->current, &count);
     for (size_t i = 0; i < count; i++)
         rows[i].unseen = !is_store(users, &rows[i], manifest);
     buf_add(&users->settled, rows, users->current.len);

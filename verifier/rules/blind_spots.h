@@ -21,7 +21,7 @@ struct tool_user {
     char *server;
     char *agent;   /* NULL in a row which only says that the server has been a store. */
     bool unseen;   /* A call was made while the server was no store. */
-    bool awaiting; /* No delivery from the server has followed its last call. */
+    bool awaiting; /* No delivery from the server has followed its last call in the run. */
 };
 
 struct blind_spot {

@@ -12,7 +12,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 
 
 def open_report(page, run, path):
-    path.write_bytes(run.get("/report.html", subject="a").expect(200).body)
+    path.write_bytes(run.get("/report.html").expect(200).body)
     page.goto(path.as_uri())
 
 
@@ -60,7 +60,7 @@ def test_the_principal_and_a_store_are_shown_as_such(page, proxy, files, tmp_pat
     expect(page.locator("#blast")).to_contain_text("memory store")
 
 
-def test_a_flow_hold_shows_its_destinations_and_path(page, proxy, files):
+def test_a_flow_hold_shows_its_destinations_and_path(page, proxy, files, tmp_path):
     team = FlowTeam(proxy, files, onViolation="hold").expose("reader")
     team.run.send("reader", "actor").expect(202)
     team.run.messages("actor")
@@ -81,3 +81,7 @@ def test_a_flow_hold_shows_its_destinations_and_path(page, proxy, files):
     expect(page.locator("img[src=x]")).to_have_count(0)
     confirm(page, "Approve")
     assert team.sends(["ev\u0456l@example.org", HOSTILE])
+
+    open_report(page, team.run, tmp_path / "report.html")
+    expect(page.locator("#notes")).to_contain_text("reader by mail/read at entry 1")
+    assert b"by mail/read" not in team.run.get("/report.html", entries=1).body

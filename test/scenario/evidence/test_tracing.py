@@ -80,6 +80,17 @@ def test_a_deleted_successor_is_named_and_a_stranger_with_its_id_is_not_read(pro
     assert trace(first) == before
 
 
+def test_a_damaged_successor_is_named(start_proxy):
+    proxy = start_proxy()
+    first = proxy.create_run(agents=["a", "b"], edges="complete")
+    second = first.roll_over()
+    deliver(second, "a", "b")
+    second.isolate("a")
+    proxy.sql("DELETE FROM entries WHERE seq = 2")
+    traced = trace(first)
+    assert (traced["reached"], traced["unfollowed"]) == ([], {"runId": second.id, "why": "damaged"})
+
+
 def test_only_the_tokens_of_the_last_run_trace_the_line(proxy):
     first, *_, last = make_line(proxy)
     token = last.post_token(proxy.admin, role="auditor").expect(201).json["token"]
@@ -226,7 +237,8 @@ def test_no_count_stands_bare(proxy, exported, check, tmp_path):
         told = sections(outcome)
         assert "a reached 0" in told["receipt"][0]
         assert told["blind spot"] == [
-            f"the tool server {name} is not shared, and was used by b, c, who are outside this reach"
+            f"the tool server {name} is not shared, and was used by b, c, "
+            "who are outside this reach"
             for name in (r"<i>\xc3\xa9", "a")
         ]
     page = (tmp_path / folder / "report.html").read_text()
