@@ -231,13 +231,14 @@ paths:
         stream closes. After a rollover, that event's data names the `successor`.
 
         With `bodies=true`, the data of a live delivery or refusal also has `body`, or `bodyBase64`
-        for a body that is not UTF-8 text. Bodies are not kept: a reader that fell behind gets
+        for a body that is not UTF-8 text. A reader that fell behind gets
         `event: missed` with `{"fromSeq", "toSeq"}`, and then those entries without them.
       security: [token: [defence], token: [auditor]]
       parameters:
         - {name: after, in: query, description: Start after this seq., schema: {type: integer, minimum: 0}}
         - {name: limit, in: query, description: At most 10000 are given., schema: {type: integer, minimum: 1, default: 1000}}
         - {name: bodies, in: query, description: For the defence's live tail only., schema: {type: boolean}}
+        - {name: text, in: query, description: Only entries whose kept content has this text. For the defence only., schema: {type: string, minLength: 1}}
         - {name: Last-Event-ID, in: header, description: Resume a tail after this seq., schema: {type: integer, minimum: 0}}
       responses:
         "200":
@@ -247,9 +248,62 @@ paths:
               schema:
                 type: object
                 required: [entries]
-                properties: {entries: {type: array, items: {$ref: "record.schema.json#/$defs/entry"}}}
+                properties:
+                  entries: {type: array, items: {$ref: "record.schema.json#/$defs/entry"}}
+                  next: {type: [integer, "null"], description: "With `text`: the `after` of the next page."}
                 additionalProperties: false
             text/event-stream: {}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/entries/{seq}/content:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: seq, in: path, required: true, schema: {type: integer, minimum: 0}}
+    get:
+      summary: Read the content that was kept of an entry
+      security: [token: [defence]]
+      responses:
+        "200":
+          description: A message's body, or a tool call's arguments and result.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  body: {type: string}
+                  bodyBase64: {type: string}
+                  request: {type: string, description: "The method, path and query of a plain HTTP call."}
+                  requestBase64: {type: string}
+                  arguments: {description: "Their JSON value, or else their text. Null for none."}
+                  argumentsBase64: {type: string}
+                  result: {description: "An MCP call's result, or the text of any other. Null for none."}
+                  resultBase64: {type: string}
+                  events: {type: array, items: {type: object}, description: "Of a streamed MCP result, each as a body."}
+                  incomplete: {const: true, description: Some part is gone or was not kept.}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "410":
+          description: The content has expired or was erased.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [content_gone]}}}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/content:
+    parameters: [$ref: "#/components/parameters/runId"]
+    delete:
+      summary: Erase the run's kept content
+      description: Its key is destroyed at once. An open run keeps what comes afterwards, under a new key.
+      security: [token: [admin]]
+      responses:
+        "204": {description: The content is gone.}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -555,6 +609,23 @@ paths:
         "200":
           description: A C2SP signed note with an origin, a size and an RFC 6962 root.
           content: {text/plain: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/calls.jsonl:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export the digests of each tool call's arguments and result
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: One call a line. Empty for a run without `keep`.
+          content: {application/jsonl: {}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1549,6 +1620,7 @@ components:
                   - safeguard_not_found
                   - intent_not_found
                   - hold_not_found
+                  - content_not_kept
     WrongMethod:
       description: The upstream's protocol has no use for this HTTP method.
       content:
@@ -1682,6 +1754,12 @@ components:
             timeoutMs: {type: integer, minimum: 1, default: 30000}
             tools: {type: boolean, default: false, description: It is also sent each tool call's arguments and each result.}
             onFailure: {$ref: "#/components/schemas/OnFailure"}
+          additionalProperties: false
+        keep:
+          description: Keeps message bodies and tool arguments and results, encrypted, for this long.
+          type: object
+          required: [days]
+          properties: {days: {type: number, exclusiveMinimum: 0, maximum: 36500}}
           additionalProperties: false
         flow:
           description: The flow rule. The keys of `results`, `vouches` and `sinks` are patterns of tool names.
@@ -2084,6 +2162,12 @@ components:
             additionalProperties: false
         revoked: {$ref: "#/components/schemas/Agents", description: Agents whose token was revoked and not replaced.}
         intents: {$ref: "#/components/schemas/Agents", description: Agents that have an intent contract.}
+        keep:
+          description: With `keep`. The size of the kept content, and how many pieces could not be kept.
+          type: object
+          required: [days, bytes, notKept]
+          properties: {days: {type: number}, bytes: {type: integer}, notKept: {type: integer}}
+          additionalProperties: false
         exposed:
           description: With `flow`, until a rollover. Each exposed agent or store, the entry that exposed it, and the tool or sender.
           type: array

@@ -1,5 +1,6 @@
 #include "journal/export/evidence.h"
 
+#include "journal/export/calls.h"
 #include "journal/export/lines.h"
 #include "journal/export/manifest.h"
 #include "verifier/base/base64.h"
@@ -131,16 +132,19 @@ static bool write_envelope(struct signing *signing, struct spool *spool, const c
 static bool write_lines(struct signing *signing, struct store *store, const struct run_row *row,
                         FILE *const files[FILE_COUNT])
 {
-    for (enum export_file file = FILE_FLIGHT; file < FILE_COUNT; file++) {
+    for (enum export_file file = FILE_CALLS; file < FILE_COUNT; file++) {
         struct lines lines = {.out = files[file]};
         char text[DIGEST_TEXT_SIZE];
 
         if (lines.out == NULL && files[FILE_MANIFEST] == NULL)
             continue;
-        if (!lines_write(&lines, file, store, row->key, &signing->outline, signing->fault) ||
+        if (!(file == FILE_CALLS ? calls_write(&lines, store, row->key,
+                                               (int64_t)signing->outline.log.size, signing->fault)
+                                 : lines_write(&lines, file, store, row->key, &signing->outline,
+                                               signing->fault)) ||
             (lines.out != NULL && !write_out(lines.out, &(struct buf){0}, signing->fault)))
             return false;
-        if (lines.count > 0)
+        if (lines.count > 0 || lines.always_listed)
             buf_printf(&signing->digests, "%s\"%s\":\"%s\"", signing->digests.len > 0 ? "," : "",
                        export_file_names[file], digest_format(&lines.digest, text));
     }
@@ -201,7 +205,7 @@ bool evidence_write(struct store *store, const struct export_request *request,
     bare.record = record.file != NULL ? record.file : files[FILE_RECORD];
     bare.receipt = receipt.file != NULL ? receipt.file : files[FILE_RECEIPT];
     bare.outline = envelopes || files[FILE_CHECKPOINT] != NULL || files[FILE_FLIGHT] != NULL ||
-                           files[FILE_TRAJECTORIES] != NULL
+                           files[FILE_TRAJECTORIES] != NULL || files[FILE_CALLS] != NULL
                        ? &signing.outline
                        : NULL;
     ok = ok && export_run(store, &bare, fault) && find_subjects(&signing, &record) &&

@@ -9,6 +9,7 @@ struct lines {
     FILE *out; /* Or NULL for only the count and the digest. The caller checks it for errors. */
     int64_t count;
     struct digest digest;
+    bool always_listed; /* The manifest lists the file even if it is empty. */
 };
 
 /* The records that were made while the journal was no longer than the outline's. */

@@ -96,6 +96,12 @@
 #define FACT_TAINT "taint"
 /* Numbered by the seq of a tool call that broke the flow rule: what GET R/flow lists of it. */
 #define FACT_VIOLATION "violation"
+/* A run's kept content, which journal/kept.h describes. A piece is numbered by its seq and part, or
+ * named by its digest. Chunks and batches are numbered by id. */
+#define FACT_KEPT_LEDGER "kept-ledger"
+#define FACT_KEPT_PIECE "kept-piece"
+#define FACT_KEPT_CHUNK "kept-chunk"
+#define FACT_KEPT_BATCH "kept-batch"
 /* {"documents", "parts"}: how many digests the run's snapshot was made from, and where they are. */
 #define FACT_SNAPSHOT "snapshot"
 /* What a replay up to one entry would give, and the pages of its lists, which are named by list and

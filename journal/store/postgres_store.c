@@ -23,12 +23,14 @@ enum statement_name {
     CLAIM,
     COMMIT_CHANGES, /* This and those below it are never repeated. */
     COMMIT_IMPATIENTLY,
+    COMMIT_BESIDE,
     PURGE,
 };
 
 enum {
     /* A reader of a name's facts may stop at any time, but the server sends all that was asked. */
-    PAGE_FACTS = 512
+    PAGE_FACTS = 512,
+    FACT_COLUMNS = 5, /* The last of a batch: what a write does, its key and its value. */
 };
 
 #define SELECT_RUNS "SELECT * FROM run_rows "
@@ -63,6 +65,20 @@ static const char *const sql[] = {
                      " WHERE run = $1 AND seq BETWEEN $2 AND $3 ORDER BY seq",
     [COMMIT_CHANGES] = SELECT_COMMIT,
     [COMMIT_IMPATIENTLY] = SELECT_COMMIT " FROM set_config('lock_timeout', '50ms', true)",
+    /* The guard's lock keeps a purge from ending while this is under way. */
+    [COMMIT_BESIDE] =
+        "WITH guard AS (UPDATE facts SET value = $5 WHERE run = $1 AND kind = $2 AND name = $3"
+        "  AND number = $4 AND value = $6"
+        "  AND EXISTS (SELECT FROM runs WHERE key = $1 AND NOT deleted) RETURNING 1),"
+        " w AS (SELECT * FROM unnest($7::text[], $8::text[], $9::bytea[], $10::bigint[], "
+        "$11::bytea[])"
+        "  AS w (what, kind, name, number, value) WHERE EXISTS (SELECT FROM guard)),"
+        " erased AS (DELETE FROM facts WHERE ctid = ANY (ARRAY(SELECT (SELECT ctid FROM facts"
+        "  WHERE run = $1 AND kind = w.kind AND name = w.name AND number = w.number)"
+        "  FROM w WHERE what = 'erase'))),"
+        " put AS (INSERT INTO facts SELECT $1, kind, name, number, value FROM w WHERE what = 'fact'"
+        "  ON CONFLICT (run, kind, name, number) DO UPDATE SET value = excluded.value)"
+        " SELECT count(*) FROM guard",
     [PURGE] = "SELECT purge($1, $2, $3, $4)",
     [RENEW] = "SELECT * FROM renew_lease($1, $2, $3, $4, $5::text::bigint[])",
     [RESIGN] = "DELETE FROM nodes WHERE id = $1",
@@ -112,6 +128,29 @@ static bool commit(struct store *store, struct change *changes, struct fault *fa
                    read_outcome, &unread, fault);
         changes->contended = connection_of(store)->last.met_lock;
     }
+    for (size_t i = 0; i < BATCH_COLUMNS; i++)
+        buf_free(&columns[i]);
+    return ok;
+}
+
+static bool commit_beside(struct store *store, struct change *change, const struct fact *guard,
+                          const struct buf *before, struct fault *fault)
+{
+    struct buf columns[BATCH_COLUMNS] = {0};
+    struct parameters parameters = {0};
+    int64_t replaced = 0;
+    bool ok = batch_encode(change, columns, &(struct parameters){0}, fault);
+
+    parameters_add_number(&parameters, change->row.key);
+    parameters_add_text(&parameters, guard->key.kind);
+    parameters_add_text(&parameters, guard->key.name);
+    parameters_add_number(&parameters, guard->key.number);
+    parameters_add(&parameters, guard->value, guard->len);
+    parameters_add(&parameters, before->data, before->len);
+    for (size_t i = BATCH_COLUMNS - FACT_COLUMNS; i < BATCH_COLUMNS; i++)
+        parameters_add(&parameters, columns[i].data, columns[i].len);
+    ok = ok && query(store, COMMIT_BESIDE, &parameters, row_copy_number, &replaced, fault);
+    change->conflict = replaced == 0;
     for (size_t i = 0; i < BATCH_COLUMNS; i++)
         buf_free(&columns[i]);
     return ok;
@@ -357,7 +396,8 @@ struct store *postgres_store_open(const char *url, enum store_mode mode, struct 
                                                  renew,
                                                  resign,
                                                  claim,
-                                                 .purge_part = purge_part};
+                                                 .purge_part = purge_part,
+                                                 .commit_beside = commit_beside};
     struct postgres_store *store = calloc(1, sizeof *store);
 
     if (store == NULL) {

@@ -21,6 +21,7 @@ enum statement {
     INSERT_ENTRY,
     PUT_FACT,
     PUT_FIRST,
+    REPLACE_FACT,
     ERASE_FACT,
     ERASE_KIND,
     COPY_KIND,
@@ -71,6 +72,9 @@ static const char *const sql[STATEMENT_COUNT] = {
     [PUT_FACT] = "INSERT INTO facts VALUES (?1, ?2, ?3, ?4, ?5)"
                  " ON CONFLICT (run, kind, name, number) DO UPDATE SET value = ?5",
     [PUT_FIRST] = "INSERT OR IGNORE INTO facts VALUES (?1, ?2, ?3, ?4, ?5)",
+    [REPLACE_FACT] = "UPDATE facts SET value = ?5 WHERE run = ?1 AND kind = ?2 AND name = ?3"
+                     " AND number = ?4 AND value = ?6"
+                     " AND EXISTS (SELECT 1 FROM runs WHERE key = ?1 AND NOT deleted)",
     [ERASE_FACT] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2 AND name = ?3 AND number = ?4",
     [ERASE_KIND] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2",
     [COPY_KIND] = "INSERT OR IGNORE INTO facts SELECT ?1, kind, name, number, value FROM facts"
@@ -252,7 +256,7 @@ static bool advance_run(struct sqlite_store *store, struct change *change, struc
     return true;
 }
 
-static bool apply(struct sqlite_store *store, struct change *change, struct fault *fault)
+static bool apply_writes(struct sqlite_store *store, struct change *change, struct fault *fault)
 {
     static const enum statement statement_of[] = {
         [WRITE_ENTRY] = INSERT_ENTRY,    [WRITE_FACT] = PUT_FACT,
@@ -260,8 +264,7 @@ static bool apply(struct sqlite_store *store, struct change *change, struct faul
         [WRITE_ERASE_KIND] = ERASE_KIND, [WRITE_COPY_KIND] = COPY_KIND,
         [WRITE_MOVE_KIND] = MOVE_KIND,   [WRITE_DELETE_RUN] = DELETE_RUN,
     };
-    bool ok = change->row.key == SHARED_RUN ||
-              (change->row.key == 0 ? insert_run : advance_run)(store, change, fault);
+    bool ok = true;
     int64_t team = -1; /* It is looked up when the first write needs it. */
     struct write write;
 
@@ -283,6 +286,13 @@ static bool apply(struct sqlite_store *store, struct change *change, struct faul
               execute_on(store->statements[DELETE_NAMES], change->row.key, fault));
     }
     return ok;
+}
+
+static bool apply(struct sqlite_store *store, struct change *change, struct fault *fault)
+{
+    return (change->row.key == SHARED_RUN ||
+            (change->row.key == 0 ? insert_run : advance_run)(store, change, fault)) &&
+           apply_writes(store, change, fault);
 }
 
 static bool follows_its_predecessor(const struct change *change, const struct change *first)
@@ -311,6 +321,20 @@ static bool commit(struct store *store, struct change *changes, struct fault *fa
         ok = change->conflict || apply(own(store), change, fault);
     }
     return end_transaction(own(store), ok, fault);
+}
+
+static bool commit_beside(struct store *store, struct change *change, const struct fact *guard,
+                          const struct buf *before, struct fault *fault)
+{
+    sqlite3_stmt *replace = own(store)->statements[REPLACE_FACT];
+    bool ok;
+
+    bind_key(replace, change->row.key, &guard->key);
+    sqlite3_bind_blob64(replace, 5, guard->value, guard->len, SQLITE_STATIC);
+    sqlite3_bind_blob64(replace, 6, before->data, before->len, SQLITE_STATIC);
+    ok = execute(own(store)->statements[BEGIN], fault) && execute(replace, fault);
+    change->conflict = ok && sqlite3_changes(own(store)->database.db) != 1;
+    return end_transaction(own(store), ok && apply_writes(own(store), change, fault), fault);
 }
 
 static bool purge_facts(struct sqlite_store *store, int64_t run, bool of_team, struct fault *fault)
@@ -468,6 +492,7 @@ struct store *sqlite_store_open(const char *folder, enum store_mode mode, struct
                                                  read_runs,
                                                  .read_rows = read_rows,
                                                  .purge_part = purge_part,
+                                                 .commit_beside = commit_beside,
                                                  .reclaim = reclaim};
     struct sqlite_store *store = calloc(1, sizeof *store);
 

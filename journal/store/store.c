@@ -33,6 +33,12 @@ bool store_commit(struct store *store, struct change *changes, struct fault *fau
     return store->backend->commit(store, changes, fault);
 }
 
+bool store_commit_beside(struct store *store, struct change *change, const struct fact *guard,
+                         const struct buf *before, struct fault *fault)
+{
+    return store->backend->commit_beside(store, change, guard, before, fault);
+}
+
 bool store_purge(struct store *store, bool *more, struct fault *fault)
 {
     return store->backend->purge(store, more, fault);

@@ -35,6 +35,12 @@ MUST_USE bool store_goes_on(const struct store *store, struct fault *fault);
 
 /* Commits a list of changes as one durable transaction, less those that it marks as conflicts. */
 MUST_USE bool store_commit(struct store *store, struct change *changes, struct fault *fault);
+/* Commits one change beside its run's journal, whoever owns that and wherever it ends. The change
+ * only puts and erases facts of the run's own, each under another key. `guard` is put with them. It
+ * is a conflict unless the run is there and the guard's stored value is `before`. */
+MUST_USE bool store_commit_beside(struct store *store, struct change *change,
+                                  const struct fact *guard, const struct buf *before,
+                                  struct fault *fault);
 /* Removes a little of what deleted runs have left, and says whether to call again. */
 MUST_USE bool store_purge(struct store *store, bool *more, struct fault *fault);
 

@@ -57,6 +57,8 @@ struct store_backend {
 
     bool (*purge_part)(struct store *store, const char *name, const char *since, bool *more,
                        struct fault *fault);
+    bool (*commit_beside)(struct store *store, struct change *change, const struct fact *guard,
+                          const struct buf *before, struct fault *fault);
     /* Only a store in a folder has this. */
     bool (*reclaim)(struct store *store, enum reclaiming *state, struct fault *fault);
 };

@@ -24,7 +24,7 @@ enum {
 static const char *const *const members =
     WORDS("runId", "alias", "enforcement", "agents", "edges", "claims", "restoration", "tools",
           "snapshot", "componentProfile", "inspector", "watchdog", "intent", "principal", "flow",
-          "actions");
+          "keep", "actions");
 
 struct creation {
     struct call *call;

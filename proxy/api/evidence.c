@@ -4,6 +4,7 @@
 #include "proxy/api/long_job.h"
 #include "proxy/api/signing_key.h"
 #include "proxy/console/report.h"
+#include "proxy/content/queue.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,6 +16,7 @@ enum {
 struct download {
     struct call *call;
     struct job job;
+    struct waiter waiter;
     int which; /* An export_file, or FILE_REPORT. */
     struct export_request request;
     struct buf subject;
@@ -92,6 +94,14 @@ static int file_of(const struct call *call)
     return file;
 }
 
+static void submit(struct waiter *waiter, bool written)
+{
+    struct download *download = CONTAINER_OF(waiter, struct download, waiter);
+
+    (void)written;
+    long_job_submit(download->call, &download->job);
+}
+
 static void start_download(struct call *call, int which, bool as_trace)
 {
     const char *subject = request_parameter(call->request, "subject");
@@ -103,6 +113,7 @@ static void start_download(struct call *call, int which, bool as_trace)
         .call = call,
         .job = {.work = write_file, .done = send_file},
         .which = which,
+        .waiter.done = submit,
         .request = {.entries = read_bound(call, "entries", PROBLEM_BAD_RANGE),
                     .from_seq = read_bound(call, "fromSeq", PROBLEM_BAD_RECEIPT),
                     .as_trace = as_trace},
@@ -111,10 +122,12 @@ static void start_download(struct call *call, int which, bool as_trace)
         buf_add_text(&download->subject, subject);
     if (download->subject.failed)
         problem_no_memory(&call->problem);
-    if (call->problem.kind == PROBLEM_NONE)
-        long_job_submit(call, &download->job);
-    else
+    if (call->problem.kind != PROBLEM_NONE)
         call_fail(call);
+    else if (which == FILE_CALLS || which == FILE_MANIFEST)
+        content_await(&download->waiter);
+    else
+        long_job_submit(call, &download->job);
 }
 
 void send_evidence(struct call *call)

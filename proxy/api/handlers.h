@@ -16,6 +16,8 @@ call_step post_assurance, list_assurances, show_assurance, put_safeguard;
 
 call_step put_agent_upstream, put_tool_upstream, roll_over;
 
+call_step show_content, erase_content;
+
 call_step list_timeline, send_trace;
 
 call_step send_console, send_console_file, show_token, show_health, show_readiness;
@@ -28,5 +30,8 @@ enum {
 char *graph_etag(const struct run *run, char out[ETAG_SIZE]);
 /* Follows the journal from this seq on, as an event stream. */
 void tail_start(struct call *call, int64_t from, bool bodies);
+
+/* Answers with the entries from this seq on whose kept content has the text. */
+void search_content(struct call *call, const char *text, int64_t from, int64_t limit);
 
 #endif

@@ -151,6 +151,7 @@ void list_entries(struct call *call)
 {
     const char *accept = request_header(call->request, "Accept");
     const char *resumed = request_header(call->request, "Last-Event-ID");
+    const char *text = request_parameter(call->request, "text");
     bool live = accept != NULL && strcasestr(accept, EVENT_STREAM_MEDIA_TYPE) != NULL;
     bool bodies = request_flag(call->request, "bodies", &call->problem);
     int64_t limit = read_limit(call), after = read_after(call);
@@ -162,8 +163,14 @@ void list_entries(struct call *call)
         problem_set(&call->problem, PROBLEM_FORBIDDEN, "bodies are for the defence only");
     if (bodies && !live)
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
-                    "bodies are not kept, so bodies=true needs \"Accept: text/event-stream\"");
-    if (live && call->problem.kind == PROBLEM_NONE)
+                    "bodies=true needs \"Accept: text/event-stream\". If the run has \"keep\", "
+                    "an earlier body is at R/entries/{seq}/content");
+    if (text != NULL && live)
+        problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
+                    "text searches what is kept, so it does not go with a live tail");
+    if (text != NULL)
+        search_content(call, text, after + 1, limit);
+    else if (live && call->problem.kind == PROBLEM_NONE)
         tail_start(call, after + 1, bodies);
     else
         start(call,

@@ -5,6 +5,7 @@
 #include "journal/commits.h"
 #include "proxy/base/limits.h"
 #include "proxy/base/log_writer.h"
+#include "proxy/content/queue.h"
 #include "proxy/http/buffered.h"
 #include "proxy/http/server.h"
 #include "proxy/http/traffic.h"
@@ -160,6 +161,16 @@ static void add_runs(struct page *page)
         add_labelled(page, "source", monitor_names[i], census.outages[i]);
 }
 
+static void add_content(struct page *page, const struct content_counts *counts)
+{
+    add_single(page, "cordon_content_kept_total", "counter", counts->kept,
+               "Bodies, arguments, results and events that were kept.");
+    add_single(page, "cordon_content_not_kept_total", "counter", counts->missed,
+               "Those that should have been kept and were not.");
+    add_single(page, "cordon_content_queued_bytes", "gauge", counts->queued_bytes,
+               "Content that waits in memory to be kept.");
+}
+
 static void add_resources(struct page *page)
 {
     uint64_t free_bytes;
@@ -196,6 +207,7 @@ void show_metrics(struct call *call)
     add_requests(&page, traffic_so_far());
     add_commits(&page, commits_so_far());
     add_runs(&page);
+    add_content(&page, content_counts());
     add_resources(&page);
     request_reply(call->request, 200, MEDIA_TYPE, &page.text);
 }

@@ -1,6 +1,8 @@
 /* GET R, POST R/heartbeat and POST R/seal */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
+#include "proxy/content/keeping.h"
+#include "proxy/content/queue.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/flow/lineage.h"
 #include "proxy/flow/taint.h"
@@ -78,6 +80,7 @@ void show_run(struct call *call)
         emit_figure(out, "taintFullness", taint_fullness(run));
         emit_close(out, '}');
     }
+    keeping_emit(out, run);
     outages_emit(out, "outages", run);
     if (run_header(run)->has_snapshot_root)
         emit_digest(out, "snapshotRoot", &run_header(run)->snapshot_root);
@@ -132,6 +135,16 @@ static void answer_seal(struct waiter *waiter, bool erased)
     call_reply(call, 200);
 }
 
+/* An export that follows the answer has all of the content. */
+static void await_content(struct waiter *waiter, bool erased)
+{
+    waiter->done = answer_seal;
+    if (run_keeps(CONTAINER_OF(waiter, struct seal, waiter)->call->run))
+        content_await(waiter);
+    else
+        answer_seal(waiter, erased);
+}
+
 static void write_seal(struct waiter *waiter, bool drained)
 {
     struct seal *seal = CONTAINER_OF(waiter, struct seal, waiter);
@@ -144,7 +157,7 @@ static void write_seal(struct waiter *waiter, bool drained)
         inbox_seal(run);
         run_wake_all(run);
     }
-    waiter->done = answer_seal;
+    waiter->done = await_content;
     inbox_await_drain(run, waiter);
 }
 

@@ -1,6 +1,6 @@
 /* The live tail. A reader that keeps up is given each commit once that is on disk. One that is
  * behind reads pages from the store at its own pace, so it holds no memory and slows no one; but it
- * misses those entries' bodies, which are not stored. */
+ * misses those entries' bodies. */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/limits.h"

@@ -19,6 +19,8 @@ struct limits {
     size_t waiting_messages;
     size_t ids;
     size_t vouch_bytes;
+    size_t kept_bytes;
+    size_t kept_queue_bytes;
     size_t buffered_bytes;
     size_t denied_burst;
     size_t denied_rate;

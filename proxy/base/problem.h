@@ -50,6 +50,7 @@ enum problem_cause {
     X(HOLD_NOT_FOUND, WRONG_TARGET, 404, "hold_not_found")                                         \
     X(ASSURANCE_NOT_FOUND, WRONG_TARGET, 404, "assurance_not_found")                               \
     X(SAFEGUARD_NOT_FOUND, WRONG_TARGET, 404, "safeguard_not_found")                               \
+    X(CONTENT_NOT_KEPT, WRONG_TARGET, 404, "content_not_kept")                                     \
     X(METHOD_NOT_ALLOWED, WRONG_TARGET, 405, "method_not_allowed")                                 \
     X(RUN_EXISTS, WRONG_TARGET, 409, "run_exists")                                                 \
     X(RUN_SEALED, WRONG_TARGET, 409, "run_sealed")                                                 \
@@ -59,6 +60,7 @@ enum problem_cause {
     X(RESULT_EXISTS, WRONG_TARGET, 409, "result_exists")                                           \
     X(ASSURANCE_EXISTS, WRONG_TARGET, 409, "assurance_exists")                                     \
     X(SAFEGUARD_DECIDED, WRONG_TARGET, 409, "safeguard_decided")                                   \
+    X(CONTENT_GONE, WRONG_TARGET, 410, "content_gone")                                             \
     X(PRECONDITION_FAILED, WRONG_TARGET, 412, "precondition_failed")                               \
     X(BODY_TOO_LARGE, BAD_INPUT, 413, "body_too_large")                                            \
     X(LIMIT_EXCEEDED, BAD_INPUT, 422, "limit_exceeded")                                            \

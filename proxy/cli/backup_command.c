@@ -1,6 +1,7 @@
 /* `cordon backup`: copies a data folder, even while its server runs. The copy is made in a hidden
  * folder beside its place, and takes its name only when all of it is on disk. */
 #include "journal/store/sqlite_backup.h"
+#include "proxy/base/content_key.h"
 #include "proxy/cli/admin_token.h"
 #include "proxy/cli/atomic_file.h"
 #include "proxy/cli/command.h"
@@ -133,6 +134,7 @@ static bool copy_keys(struct backup *backup, struct fault *fault)
     signer_choose(options.data, options.signing_key);
     ok = signer_load(&key, NULL, fault) &&
          key_file_write(backup->draft, SIGNER_FILE, &key, true, fault) &&
+         each_file(options.data, CONTENT_KEY_FILE, backup, copy_file, fault) &&
          each_file(options.data, "retired-*.pem", backup, copy_file, fault);
     key_free(&key);
     return ok;

@@ -1,7 +1,10 @@
 /* `cordon export`: writes runs' evidence from a store. */
 #include "journal/export/evidence.h"
+#include "journal/kept.h"
 #include "proxy/cli/atomic_file.h"
 #include "proxy/cli/command.h"
+#include "proxy/cli/content_key_file.h"
+#include "proxy/cli/export_content.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/stored_runs.h"
 #include "proxy/console/report.h"
@@ -19,6 +22,8 @@ static struct {
     const char *data;
     const char *store;
     const char *signing_key;
+    const char *content_key;
+    bool with_content;
     bool is_unsigned;
     const char *subject;
     int64_t from_seq;
@@ -32,6 +37,9 @@ static const struct flag flags[] = {
     SIGNING_KEY_FLAG(&options.signing_key),
     {"--unsigned", NULL, &flag_switch, &options.is_unsigned,
      .help = "only the record, receipt and report, which need no key"},
+    {"--with-content", NULL, &flag_switch, &options.with_content,
+     .help = "also the content that the run has kept, decrypted, in DIR/content/"},
+    CONTENT_KEY_FLAG(&options.content_key),
     {"--subject", "AGENT", &flag_text, &options.subject, .help = "whose reach the receipt gives"},
     {"--from-seq", "N", &flag_position, &options.from_seq,
      .help = "the entry from which that reach is counted"},
@@ -66,7 +74,8 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
     const size_t count = options.is_unsigned ? FILE_SIGNED_RECORD : FILE_COUNT;
     struct atomic_file output[FILE_COUNT] = {0}, page = {0};
     FILE *files[FILE_COUNT] = {0};
-    bool ok = true;
+    struct kept_ledger ledger;
+    bool ok = kept_ledger_read(store, row->key, &ledger, NULL, fault);
 
     for (size_t i = 0; i < FILE_COUNT; i++) {
         ok = ok && atomic_file_open(&output[i], folder, export_file_names[i], fault);
@@ -79,9 +88,13 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
          write_report(store, row, output, &page, fault);
     for (size_t i = FILE_RECORD + 1; i < FILE_COUNT; i++)
         ok = ok && atomic_file_remove_old(&output[i], fault);
+    ok = ok && export_content_publish(folder, fault);
     for (size_t i = 0; i < FILE_COUNT; i++) {
-        /* Only a file of records can be empty, and then it is left out. */
-        ok = ok && (i >= count || ftello(files[i]) == 0 || atomic_file_publish(&output[i], fault));
+        /* An empty file of records is left out, unless the manifest lists it. */
+        const bool is_listed = i == FILE_CALLS && ledger.lifetime > 0;
+
+        ok = ok && (i >= count || (ftello(files[i]) == 0 && !is_listed) ||
+                    atomic_file_publish(&output[i], fault));
         atomic_file_close(&output[i]);
     }
     ok = ok && atomic_file_publish(&page, fault);
@@ -93,16 +106,23 @@ static bool export_into(struct store *store, const struct run_row *row, const ch
                         struct fault *fault)
 {
     bool made = access(folder, F_OK) != 0;
+    int64_t pieces = 0;
 
-    if (!folder_make(folder, fault))
+    if (!export_content_settle(store, row, fault) || !folder_make(folder, fault))
         return false;
-    if (!write_files(store, row, folder, fault)) {
+    export_content_drop_draft(folder);
+    if ((options.with_content && !export_content_draft(store, row, folder, &pieces, fault)) ||
+        !write_files(store, row, folder, fault)) {
+        export_content_drop_draft(folder);
         if (made)
             rmdir(folder);
         return false;
     }
     printf("%s: %" PRId64 " %s in %s\n", row->run_id, row->entries,
            row->entries == 1 ? "entry" : "entries", folder);
+    if (options.with_content)
+        printf("%s: %" PRId64 " %s of content\n", row->run_id, pieces,
+               pieces == 1 ? "piece" : "pieces");
     return true;
 }
 
@@ -171,9 +191,13 @@ static int run(void)
         return command_misused(&export_command, "give either a run's id or alias, or --all");
     if (options.out == NULL)
         return command_misused(&export_command, "say where to write the export with --out DIR");
+    if (options.with_content && options.is_unsigned)
+        return command_misused(&export_command,
+                               "--with-content needs the signed manifest: leave out --unsigned");
     store = store_open(place, STORE_READ, &fault);
     signer_choose(place, options.signing_key);
     ok = store != NULL && (options.is_unsigned || signer_load(&key, store, &fault)) &&
+         (!options.with_content || content_key_load(place, options.content_key, store, &fault)) &&
          (options.all ? export_all : export_named)(store, &fault);
     store_close(store);
     key_free(&key);

@@ -1,6 +1,7 @@
-/* `cordon move`: takes a data folder's runs and signing key into a PostgreSQL store. */
+/* `cordon move`: takes a data folder's runs and keys into a PostgreSQL store. */
 #include "journal/store/transfer.h"
 #include "proxy/cli/command.h"
+#include "proxy/cli/content_key_file.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/stored_runs.h"
 #include "verifier/base/quote.h"
@@ -66,6 +67,48 @@ static bool move_key(struct store *to, struct fault *fault)
     return ok;
 }
 
+static bool note_any(void *found, const struct fact *fact, struct fault *fault)
+{
+    (void)fact;
+    (void)fault;
+    *(bool *)found = true;
+    return false;
+}
+
+static bool has_sealed_text(struct store *store, bool *found, struct fault *fault)
+{
+    return store_read_all_runs(store, FACT_KEPT_LEDGER, note_any, found, fault) &&
+           store_read_all_runs(store, FACT_VOUCHING_TEXT, note_any, found, fault) &&
+           store_read_all_runs(store, FACT_TAINT, note_any, found, fault);
+}
+
+/* A folder whose server was always given --content-key has none to move. A database's own key
+ * stays, since its nodes may be using it. */
+static bool move_content_key(const struct move *move, struct fault *fault)
+{
+    struct buf own = {0}, stored = {0};
+    char path[PATH_MAX];
+    bool ok, needed = false;
+
+    snprintf(path, sizeof path, "%s/" CONTENT_KEY_FILE, data);
+    if (access(path, F_OK) != 0 && errno == ENOENT)
+        return true;
+    ok = content_secret_read(data, NULL, NULL, &own, fault) &&
+         content_secret_keep(NULL, move->to, &own, fault) &&
+         content_secret_read(url, NULL, move->to, &stored, fault) &&
+         has_sealed_text(move->from, &needed, fault);
+    if (ok && needed && (own.len != stored.len || !secret_equal(own.data, stored.data, own.len)))
+        fprintf(stderr,
+                "The database keeps its own content key. To read what the moved runs have kept, "
+                "and what vouches in them, give --content-key %s\n",
+                path);
+    secret_wipe(own.data, own.len);
+    secret_wipe(stored.data, stored.len);
+    buf_free(&own);
+    buf_free(&stored);
+    return ok;
+}
+
 /* Reading shows that the folder exists, and writing shuts its server out. */
 static struct store *open_folder(struct fault *fault)
 {
@@ -85,7 +128,8 @@ static int run(void)
     ok = (move.from = open_folder(&fault)) != NULL &&
          (move.to = store_open(url, STORE_WRITE, &fault)) != NULL && store_begin(move.to, &fault) &&
          transfer_shared_facts(move.from, move.to, &fault) &&
-         stored_runs_visit(move.from, move_run, &move, &fault) && move_key(move.to, &fault);
+         stored_runs_visit(move.from, move_run, &move, &fault) && move_key(move.to, &fault) &&
+         move_content_key(&move, &fault);
     /* If the connection is lost during the commit, only the database knows how that ended. */
     outcome =
         ok ? "See `cordon runs --store`: either all was moved or nothing" : "Nothing was moved";

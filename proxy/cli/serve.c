@@ -9,6 +9,7 @@
 #include "proxy/cli/content_key_file.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/pem.h"
+#include "proxy/content/expiry.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/http/address.h"
 #include "proxy/http/listener.h"
@@ -144,6 +145,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
         fflush(stdout);
         watchdog_start();
         purge_start();
+        expiry_start();
     }
     buf_free(&text);
     return ok;

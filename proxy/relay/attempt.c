@@ -23,11 +23,13 @@
 #include "journal/emit.h"
 #include "proxy/base/log.h"
 #include "proxy/base/log_writer.h"
+#include "proxy/content/queue.h"
 #include "proxy/flow/lineage.h"
 #include "proxy/gate/stores.h"
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
 #include "proxy/relay/flow_reading.h"
+#include "proxy/relay/keep_effects.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/succession.h"
@@ -289,6 +291,7 @@ static enum attempt_phase append(struct attempt *attempt)
         attempt->seq = entry->entry.seq;
         attempt->entry = entry->digest;
     }
+    keep_after_outcome(attempt);
     if (attempt->appended != NULL)
         attempt->appended(attempt, entry);
     if (!entries_append_write(run, proposal, judgement, &problem))
@@ -297,7 +300,8 @@ static enum attempt_phase append(struct attempt *attempt)
             proposal->documents.len > 0 || entry != NULL || proposal->use.form == TOOL_ASKED;
     /* A refusal may reveal a cut that is not yet on disk, and an agent's words may rest on such a
      * restore. So only a pass that brings the caller what it asked for can skip the wait. */
-    return !wrote && attempt_passed(attempt) && (proposal->kind & ATTEMPT_INBOUND) != 0
+    return !wrote && !content_is_borrowing() && attempt_passed(attempt) &&
+                   (proposal->kind & ATTEMPT_INBOUND) != 0
                ? PHASE_RELEASED
                : PHASE_COMMITTING;
 }
@@ -324,6 +328,23 @@ static void synced(struct waiter *waiter, bool committed)
         take_turn(&attempt->later);
     else
         timer_start(&attempt->later, 0);
+}
+
+static void await_commit(struct waiter *waiter, bool returned)
+{
+    (void)returned;
+    waiter->done = synced;
+    queue_sync(run_queue(CONTAINER_OF(waiter, struct attempt, waiter)->call->run), waiter);
+}
+
+/* A large body that is to be kept is copied while its entry is being committed. */
+static void commit(struct attempt *attempt)
+{
+    attempt->waiter.done = await_commit;
+    if (content_is_borrowing())
+        content_await_return(&attempt->waiter);
+    else
+        await_commit(&attempt->waiter, true);
 }
 
 static void run_changed(struct listener *watcher, const struct change *change)
@@ -416,7 +437,7 @@ static void advance(struct attempt *attempt, enum attempt_event event,
             next = append(attempt);
             break;
         case PHASE_COMMITTING:
-            queue_sync(run_queue(attempt->call->run), &attempt->waiter);
+            commit(attempt);
             return;
         case PHASE_RELEASED:
         case PHASE_STOPPED:

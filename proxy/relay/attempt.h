@@ -60,6 +60,7 @@ struct attempt {
     bool hashed;
     bool hashes_late; /* It has been parsed, and only then was found to be a delivery. */
     bool committed;
+    int64_t kept_events; /* How many events of a streamed result it has been. */
 };
 
 /* Makes it an attempt by the call's agent, with the body of the call's request. */

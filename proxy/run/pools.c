@@ -16,6 +16,7 @@ static const struct workers_plan plans[POOL_COUNT] = {
     [POOL_LOADS] = {.mode = STORE_READ, .threads = 2},
     [POOL_EXPORTS] = {.mode = STORE_READ, .threads = 2, .niceness = 10},
     [POOL_BODIES] = {.mode = STORE_READ, .threads = 2, .niceness = 10},
+    [POOL_CONTENT] = {.mode = STORE_READ, .threads = 1},
     [POOL_WRITER] = {.mode = STORE_WRITE, .threads = 1},
     [POOL_SECOND_WRITER] = {.mode = STORE_WRITE, .threads = 1},
 };

@@ -10,8 +10,9 @@ enum pool {
     POOL_QUICK,
     POOL_LOADS,
     POOL_EXPORTS,
-    POOL_BODIES, /* Hashes, parses, encodes and reads agents' large bodies. */
-    POOL_WRITER, /* The one that may write. Each of its jobs holds up the commits. */
+    POOL_BODIES,  /* Hashes, parses, encodes and reads agents' large bodies. */
+    POOL_CONTENT, /* Hashes and encrypts what runs keep. */
+    POOL_WRITER,  /* The one that may write. Each of its jobs holds up the commits. */
 };
 
 enum {

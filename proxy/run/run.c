@@ -1,4 +1,5 @@
 #include "proxy/run/run.h"
+#include "proxy/content/keeping.h"
 
 #include "journal/replay.h"
 #include "proxy/base/log.h"
@@ -243,6 +244,7 @@ const struct shaped_entry *run_append(struct run *run, struct entry *entry, cons
     }
     if (!observe(run, shaped))
         queue_break(run_queue(run));
+    keeping_add_entry(run, &shaped->entry, attachment);
     return shaped;
 }
 

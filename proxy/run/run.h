@@ -35,6 +35,7 @@
     ROW(flow_rules, flow_rules)                                                                    \
     ROW(taint, taint)                                                                              \
     ROW(vouches, vouches)                                                                          \
+    ROW(keeping, keeping)                                                                          \
     ROW(snapshot, snapshot)                                                                        \
     ROW(provenance, provenance)                                                                    \
     ROW(succession, succession)
@@ -128,7 +129,8 @@ static inline bool run_isolates(const struct run *run, uint32_t agent)
 MUST_USE bool run_is_open(const struct run *run, struct problem *problem);
 /* Says why a wait for the run's commit has failed. */
 void run_commit_failed(const struct run *run, struct problem *problem);
-/* Appends the entry as journal_append does, and shows it to the components. NULL with a problem. */
+/* Appends the entry as journal_append does, and shows it to the components. The attachment is a
+ * message's body, which proxy/content/keeping.h may borrow. NULL with a problem. */
 const struct shaped_entry *run_append(struct run *run, struct entry *entry, const void *attachment,
                                       struct problem *problem);
 /* Tells each request that waits on the run to look again at what it may do. */

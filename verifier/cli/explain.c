@@ -164,6 +164,8 @@ void explain(const struct reading *reading, const struct reading *next)
     else if (audit->envelopes[FILE_SIGNED_RECORD].signer != NULL)
         print_line("manifest", "not read: name the export's folder to see it");
     print_intent_logs(&audit->logs);
+    if (audit->content.folder.len > 0)
+        print_line("content", "pieces that have their digests: %zu", audit->content.count);
     history_list_isolated_receivers(history, &receivers);
     list_print(&history->reopenings, "warning");
     list_print(&history->stale_restorations, "warning");

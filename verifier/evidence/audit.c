@@ -79,6 +79,8 @@ static bool find_export(struct audit *audit)
     if (any_signed)
         audit->requirements.checkpoints[audit->requirements.checkpoint_count++].path =
             audit->paths[FILE_CHECKPOINT].data;
+    if (!content_check_open(&audit->content, audit->path))
+        return no_verdict(audit, buf_text(&audit->content.folder), strerror(errno));
     return has(audit, FILE_RECORD) ||
            no_verdict(audit, audit->path, "this folder has no record.json");
 }
@@ -236,10 +238,12 @@ static bool judge(struct audit *audit, struct source *sources)
     enum export_file record = has(audit, FILE_SIGNED_RECORD) ? FILE_SIGNED_RECORD : FILE_RECORD;
     enum export_file receipt = has(audit, FILE_SIGNED_RECEIPT) ? FILE_SIGNED_RECEIPT : FILE_RECEIPT;
     struct text_check text_check = {.statement = &audit->statements[record]};
-    const struct record_observer noter = intent_logs_observer(&audit->logs, audit->observer);
+    const struct record_observer content = content_check_observer(&audit->content, audit->observer);
+    const struct record_observer *next = audit->content.count > 0 ? &content : audit->observer;
+    const struct record_observer noter = intent_logs_observer(&audit->logs, next);
     const struct record_observer requirements = requirements_observer(
         &audit->requirements,
-        has(audit, FILE_FLIGHT) || has(audit, FILE_TRAJECTORIES) ? &noter : audit->observer);
+        has(audit, FILE_FLIGHT) || has(audit, FILE_TRAJECTORIES) ? &noter : next);
     const struct record_observer collator = {begin_text_check, collate_entry, &text_check,
                                              &requirements};
     struct verdict *verdict = &audit->verdict;
@@ -372,9 +376,11 @@ static bool check_trail(struct audit *audit, enum export_file file)
     const char *path = audit->paths[file].data;
     FILE *lines = has(audit, file) ? fopen(path, "rbe") : NULL;
     const struct node *listed = node_member(audit->manifest.nodes, "files");
+    const struct node *digest = listed != NULL ? node_member(listed, names[file]) : NULL;
     bool read = (lines != NULL || !has(audit, file)) &&
-                intent_logs_read(&audit->logs, file, lines,
-                                 listed != NULL ? node_member(listed, names[file]) : NULL);
+                (file == FILE_CALLS
+                     ? content_check_calls(&audit->content, lines, digest, &audit->verdict.finding)
+                     : intent_logs_read(&audit->logs, file, lines, digest));
 
     if (!read)
         no_verdict(audit, path, strerror(errno));
@@ -390,6 +396,16 @@ static bool check_intent_logs(struct audit *audit)
     audit->logs.finding = &audit->verdict.finding;
     return !has(audit, FILE_MANIFEST) ||
            (check_trail(audit, FILE_FLIGHT) && check_trail(audit, FILE_TRAJECTORIES));
+}
+
+static bool check_content(struct audit *audit)
+{
+    struct content_check *content = &audit->content;
+
+    return (!has(audit, FILE_MANIFEST) || check_trail(audit, FILE_CALLS)) &&
+           (content_check_pieces(content, &audit->verdict.finding) ||
+            no_verdict(audit, content->folder.data, strerror(errno))) &&
+           stands(audit, content->folder.data, audit->verdict.finding.rule);
 }
 
 bool audit_run(struct audit *audit)
@@ -412,7 +428,8 @@ bool audit_run(struct audit *audit)
         }
     }
     if (ok && open_envelopes(audit, sources) && read_checkpoints(audit) && judge(audit, sources) &&
-        check_statements(audit) && files_agree(audit, sources) && check_intent_logs(audit))
+        check_statements(audit) && files_agree(audit, sources) && check_intent_logs(audit) &&
+        check_content(audit))
         (void)!requirements_check(&audit->requirements, &audit->verdict.record, &audit->culprit,
                                   &audit->verdict.finding);
     for (int file = 0; file < FILE_COUNT; file++)
@@ -431,6 +448,7 @@ void audit_free(struct audit *audit)
     }
     scanner_free(&audit->manifest);
     intent_logs_free(&audit->logs);
+    content_check_free(&audit->content);
     requirements_free(&audit->requirements);
     verdict_free(&audit->verdict);
 }

@@ -3,6 +3,7 @@
 #ifndef CORDON_VERIFIER_EVIDENCE_AUDIT_H
 #define CORDON_VERIFIER_EVIDENCE_AUDIT_H
 
+#include "verifier/evidence/content.h"
 #include "verifier/evidence/envelope.h"
 #include "verifier/evidence/files.h"
 #include "verifier/evidence/intent_logs.h"
@@ -26,6 +27,7 @@ struct audit {
     struct envelope envelopes[FILE_COUNT]; /* A file has a signer if it was found well signed. */
     struct scanner manifest;               /* The manifest's predicate, if it has a signer. */
     struct intent_logs logs;
+    struct content_check content;
 
     /* The rest is private. */
     bool whole;

@@ -10,14 +10,17 @@ enum export_file {
     FILE_SIGNED_RECEIPT,
     FILE_MANIFEST,
     FILE_CHECKPOINT,
-    /* From here on they are lines of records, which only a run with intents has. */
-    FILE_FLIGHT,
+    /* From here on they are lines of records, in the order of their names. */
+    FILE_CALLS,  /* Only a run that keeps content has it. */
+    FILE_FLIGHT, /* Only a run with intents has these two. */
     FILE_TRAJECTORIES,
     FILE_COUNT
 };
 
 #define EXPORT_FILE_NAMES                                                                          \
     "record.json", "receipt.json", "record.dsse.json", "receipt.dsse.json", "manifest.dsse.json",  \
-        "checkpoint.txt", "flight-recorder.jsonl", "trajectories.jsonl"
+        "checkpoint.txt", "calls.jsonl", "flight-recorder.jsonl", "trajectories.jsonl"
+
+#define CONTENT_FOLDER "content"
 
 #endif

@@ -98,7 +98,7 @@ def main() -> int:
             list(SCRIPTS), claims={"channelsClosed": True, "detectorDriven": True}
         )
         with contextlib.closing(run.tail(bodies=True)) as tail:
-            next(tail)  # Connects now, since bodies are not stored for a later reader.
+            next(tail)  # Connects now, since a later tail would not get the bodies.
             print(f"{len(play(run, tail))} messages were refused")
         run.seal(subject="scout")
         decision = server.verify(run.export(out))["decision"]

@@ -13,7 +13,7 @@ LAYERS = [
     ["proxy/api", "proxy/console"],
     ["proxy/relay"],
     ["proxy/gate", "proxy/defence"],
-    ["proxy/run", "proxy/intent", "proxy/assure", "proxy/flow"],
+    ["proxy/run", "proxy/intent", "proxy/assure", "proxy/flow", "proxy/content"],
     ["proxy/http", "proxy/transport"],
     ["proxy/base"],
     ["journal/export"],

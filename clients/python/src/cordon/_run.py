@@ -24,6 +24,7 @@ FILES = (
     "receipt.dsse.json",
     "manifest.dsse.json",
     "checkpoint.txt",
+    "calls.jsonl",
     "flight-recorder.jsonl",
     "trajectories.jsonl",
     "report.html",
