@@ -3,7 +3,8 @@
 Each text that an agent chooses is a unique marker. Wherever one arrives, it must have a committed
 entry at that moment, have passed the inspector unless an outage is recorded, and not have been
 judged after a cut or a revocation. A context, task or session must stay with one agent, and every
-export must verify. random_runs/interleaved/ has the generator.
+export must verify. The markers also carry poison, whose holders must be in the trace from its
+source, and under the flow rule must be exposed. random_runs/interleaved/ has the generator.
 
 CORDON_SEED=N plays that seed alone.
 """
@@ -12,6 +13,7 @@ import os
 
 import pytest
 from harness.witness import LONG
+from random_runs.interleaved.features.members import STORES
 from random_runs.interleaved.generator import Generator
 
 pytestmark = pytest.mark.sqlite
@@ -23,7 +25,13 @@ ONLY = os.environ.get("CORDON_SEED")
 PLACES = "body, path, query, header, reply, reply header, event, event id, inbox body, inbox header"
 PLACES += ", A2A body, A2A header, A2A reply, A2A reply header, card, MCP body, MCP header"
 PLACES += ", tool body, result, prompt, task status"
+WAYS = "body, reply, event, inbox body, A2A body, hop, store write, store result, result"
 EXPECTED = {
+    *(f"{kind} in {way}" for kind in ("poison", "exposure") for way in WAYS.split(", ")),
+    *(f"{kind} from {store}" for kind in ("poison", "exposure") for store in STORES),
+    *("poison from user", "poison from files", "poison from shell", "exposure in posted result"),
+    *("poison after a rollover", "verified across a rollover", "blind spot", "quarantine"),
+    *("vouched for", "approved by a person", "kept delivery", "kept tool_call"),
     *(f"{place} arrived" for place in PLACES.split(", ")),
     *("context used", "task used", "session used", "task_not_found", "session_not_found"),
     *("edge_absent", "permit_revoked", "budget_exhausted", "tool_refused", "inbox_full"),

@@ -8,6 +8,7 @@
 | streams.py   | The event streams with which the mocks answer                         |
 | marks.py     | The unique marker in each text, and who received it                   |
 | promises.py  | What must hold of every marker that was received                      |
+| poison.py    | Who holds which poison, by the markers that have arrived              |
 | owners.py    | What must hold of every context, task and session                     |
 | journal.py   | The committed entries, read from the database                         |
 | exports.py   | Verified exports, and the outages that they record                    |

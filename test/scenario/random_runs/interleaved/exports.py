@@ -7,8 +7,9 @@ from harness import verify
 
 
 class Exports:
-    def __init__(self, proxy, journal):
+    def __init__(self, proxy, journal, with_content):
         self.proxy, self.journal = proxy, journal
+        self.flags = ["--with-content"] * with_content
         self.folder = proxy.data.with_name(proxy.data.name + "-exports")
         self.folder.mkdir()
         self.key = self.folder / "key.pem"
@@ -19,7 +20,7 @@ class Exports:
         folder = self.folder / run_id
         if folder.exists():
             return
-        self.proxy.offline("export", run_id, "--out", folder)
+        self.proxy.offline("export", run_id, "--out", folder, *self.flags)
         entries = verify(folder, self.key).record["entries"]
         self.journal.end()
         start = self.journal.starts[run_id]

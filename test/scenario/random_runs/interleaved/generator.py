@@ -69,8 +69,12 @@ class Generator:
             stage.settle()
         stage.drain()
         stage.settle()
+        for feature in self.features:
+            feature.end()
         stage.stop()
         stage.journal.end()
         for run_id in list(stage.journal.starts):
             stage.exports.take(run_id)
         stage.promises.audit(stage.exports.open_outages)
+        for feature in self.features:
+            feature.audit()

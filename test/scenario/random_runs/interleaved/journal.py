@@ -32,6 +32,11 @@ class Journal:
             self.last = (key, seq)
         return len(self.entries)
 
+    def place(self, position):
+        """The id of an entry's run, and its seq."""
+        run_id = [one for one, start in self.starts.items() if start <= position][-1]
+        return run_id, position - self.starts[run_id]
+
     def block_commits(self):
         self.blocker = sqlite3.connect(self.path, PATIENCE, isolation_level=None)
         self.blocker.execute("BEGIN IMMEDIATE")

@@ -16,11 +16,14 @@ class Text:
     said: int  # The end of the committed journal when it was said.
     token: str | None = None  # That of the call which carried it, unless it is part of a reply.
     approvals: list = field(default_factory=list)  # (sender, receiver, position) of each 2xx.
+    approved_holds: list = field(default_factory=list)  # The kind of each that its call met.
+    origin: str | None = None  # Its speaker, or the name of the tool that TOOL stands for.
+    load: dict = field(default_factory=dict)  # The poison that it carries.
     arrived: bool = False
     in_inbox: bool = False  # It got there while its token was good, and no longer depends on that.
 
     def __str__(self):
-        return f"{self.marker} ({self.place} of {self.speaker})"
+        return f"{self.marker} ({self.place} of {self.origin})"
 
 
 @dataclass

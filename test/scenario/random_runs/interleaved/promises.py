@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harness import digest
 
 from .marks import ANY_BODY, TOOL, Arrival
+from .poison import UNTRUSTED
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Promises:
 
     # At the moment of arrival
 
-    def receive(self, receiver, parcel):
+    def receive(self, receiver, parcel, mock=None):
         texts = self.stage.marks.find(parcel.data)
         texts = [text for text in texts if text.speaker != receiver]  # A reply may quote its call.
         for speaker in dict.fromkeys(text.speaker for text in texts):
@@ -40,6 +41,8 @@ class Promises:
             if position is None and speaker != TOOL:
                 self.stage.breach("unrecorded", f"{receiver} got {', '.join(map(str, spoken))}")
             for text in spoken:
+                self.check_store(text, mock or receiver, end)
+                self.stage.poison.arrive(text, mock or receiver, position)
                 text.arrived = True
                 self.arrivals.append(Arrival(text, receiver, self.stage.step, end, position))
                 self.stage.outcomes.add(f"{text.place} arrived")
@@ -65,6 +68,23 @@ class Promises:
                 self.used.add(use)
                 return position
         return None
+
+    def check_store(self, text, holder, end):
+        """What goes into a store or comes out of it needs a delivery, beside any tool_call."""
+        wanted = {"event": "delivery", "sender": text.origin, "receiver": holder, "dropped": False}
+        if {text.origin, holder} & {*self.stage.poison.stores} and not any(
+            wanted.items() <= entry.items() for entry in self.journal.entries[text.said : end]
+        ):
+            self.stage.breach("unrecorded", f"{holder} got {text} with no delivery")
+
+    # After each step
+
+    def check_exposure(self, misled):
+        """`misled` held untrusted text before the run's state was asked for."""
+        exposed = {one["agent"] for one in self.stage.state.get("exposed", [])}
+        for holder in misled.keys() - exposed:
+            self.stage.breach("unexposed", f"{holder} got {misled[holder].how}")
+            del self.stage.poison.of(holder)[UNTRUSTED]  # It is reported once.
 
     # At the end
 

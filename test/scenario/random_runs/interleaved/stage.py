@@ -6,8 +6,9 @@ import re
 
 from .exports import Exports
 from .journal import Journal
-from .marks import Marks, Parcel, parcels_of_answer
+from .marks import TOOL, Marks, Parcel, parcels_of_answer
 from .owners import Owners
+from .poison import UNTRUSTED, Poison
 from .promises import Promises
 from .wire import Call, Request, Wire
 
@@ -25,11 +26,14 @@ class Stage:
         self.settings["claims"] = {"channelsClosed": True, "defendedThroughout": True}
         self.mocks = {}
         self.observers = []  # Functions that are given each call of an agent when it has ended.
+        self.before_deletion = []  # Functions that need the whole line of runs.
+        self.untrusted = set()  # The tools whose results expose.
         self.journal = None
 
         self.step = 0
         self.calls = []  # Those that are open.
         self.held = []  # The requests that the mocks have not finished answering.
+        self.answering = None  # The request whose script is running.
         self.state = {}  # What GET R said after the last step.
         self.turns = 1  # More make it likelier that what this step wakes also ends in it.
         self.stopping = False
@@ -46,8 +50,9 @@ class Stage:
         self.run = self.proxy.create_run(**self.settings)
         self.agents = list(self.settings["agents"])
         self.journal = Journal(self.proxy.data)
-        self.exports = Exports(self.proxy, self.journal)
+        self.exports = Exports(self.proxy, self.journal, "keep" in self.settings)
         self.marks = Marks(self.journal)
+        self.poison = Poison(self)
         self.promises = Promises(self)
         self.owners = Owners(self)
 
@@ -70,8 +75,11 @@ class Stage:
     def agent(self, but=None):
         return self.rng.choice([agent for agent in self.agents if agent != but])
 
-    def say(self, speaker, place):
-        return self.marks.new(speaker, place)
+    def say(self, speaker, place, tool=None):
+        marker = self.marks.new(speaker, place)
+        origin = (tool or self.answering.origin) if speaker == TOOL else speaker
+        self.poison.load(self.marks.texts[marker], origin)
+        return marker
 
     def say_headers(self, speaker, place, *names):
         """Some of these headers, each with a marker."""
@@ -100,6 +108,7 @@ class Stage:
         call.arguments = (agent, method, path, body, headers or {}, token)
         for text in self.marks.find(call.sent):
             text.token = token
+            self.poison.reload(text)
         self.announce(call, agent, method, path, body or "", headers or "")
         return call
 
@@ -165,16 +174,17 @@ class Stage:
             self.held.remove(request)
 
     def request_arrived(self, request):
-        request.mock = request.target.split("/")[1]
+        request.mock = request.origin = request.target.split("/")[1]
         script, receiver = self.mocks[request.mock]
         data = request.head + request.body
         texts = self.marks.find(data)
+        request.loads = {text: text.load for text in texts}
         request.name = f"answer {next(self.answer_numbers)} of {request.mock}"
         about = " ".join(text.marker for text in texts) or request.body[:160].decode()
         self.note(f"  {request.name} is held: {about}")
         if receiver is not None:
             seq = request.headers.get("cordon-seq", -1)
-            self.promises.receive(receiver, Parcel(data, request.body, seq))
+            self.promises.receive(receiver, Parcel(data, request.body, seq), request.mock)
             self.owners.server_got(request)
             if any(text.speaker != request.sender for text in texts):
                 self.breach("wrong sender", f"{request.name} names {request.sender}")
@@ -192,6 +202,7 @@ class Stage:
 
     def release(self, request):
         self.note(f"release {request.name}")
+        self.answering = request
         try:
             request.awaited = next(request.script)
         except StopIteration:
@@ -211,9 +222,11 @@ class Stage:
         """Also gives the proxy a turn for what no call waits on, such as ending a stream."""
         self.come_to_rest()
         for _ in range(self.turns):
+            misled = self.poison.holders(UNTRUSTED)
             call = self.finish(self.start("GET", TEAM, self.proxy.admin))
             if call.status == 200:
                 self.state = call.json
+                self.promises.check_exposure(misled)
         self.turns = 1
         self.come_to_rest()
         for code, description in self.failures:

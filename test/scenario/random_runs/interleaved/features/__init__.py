@@ -27,6 +27,12 @@ class Feature:
     def begin(self):
         """Is called once the run has been made."""
 
+    def end(self):
+        """Is called after the last step, while the proxy still runs."""
+
+    def audit(self):
+        """Is called once every run has been exported."""
+
     def actions(self):
         members = vars(type(self)).items()
         return [getattr(self, name) for name, member in members if hasattr(member, "weight")]

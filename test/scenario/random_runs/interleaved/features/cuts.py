@@ -2,6 +2,8 @@
 
 from . import ALONE, LAST, Feature, action
 
+RESTART = {"event": "restart", "memoryCleared": True, "configBefore": "old", "configAfter": "new"}
+
 
 def decide(stage, **change):
     def acknowledged(call):
@@ -20,9 +22,12 @@ class Cuts(Feature):
         super().__init__(stage)
         stage.settings["claims"]["restorationGated"] = stage.chance(0.3)
 
+    def begin(self):
+        self.edges = self.stage.run.state()["edges"]
+
     @action(2, LAST)
     def cut(self):
-        decide(self.stage, cut=[self.rng.sample(self.stage.agents, 2)])
+        decide(self.stage, cut=[self.rng.choice(self.edges)])
 
     @action(2, LAST)
     def isolate(self):
@@ -33,14 +38,13 @@ class Cuts(Feature):
     def restore(self):
         stage, isolated = self.stage, self.stage.state["isolated"]
         for agent in isolated:
-            configs = {"configBefore": "old", "configAfter": "new"}
             for event in (
-                {"event": "restart", "memoryCleared": True, **configs},
+                RESTART,
                 {"event": "assessment", "score": 0},
                 {"event": "restoration"},
             ):
                 stage.finish(stage.command("POST", "/events", event | {"agent": agent}))
         if isolated:
             stage.finish(decide(stage, restore=isolated))
-        if len(stage.state["edges"]) < len(stage.agents) * (len(stage.agents) - 1):
-            decide(stage, edges="complete")
+        if len(stage.state["edges"]) < len(self.edges):
+            decide(stage, edges=self.edges if stage.poison.stores else "complete")

@@ -1,11 +1,13 @@
 """Intents whose scope only the evaluator can judge, and the holds that its doubts lead to."""
 
+from ..wire import encode
 from . import ALONE, LAST, Feature, action
 
 DESCRIBED = [{"description": "Work with the team"}]
 PATTERNS = [
     {"resource": "agent://*", "action_type": "SEND"},
     {"resource": "tool://**", "action_type": "EXECUTE"},
+    {"resource": "tool://**", "action_type": "READ"},
 ]
 # The match, the distance and the confidence.
 OPINIONS = [("within", 0.1, 0.9)] * 15 + [("outside", 0.6, 0.3)] * 2 + [("outside", 0.9, 0.9)]
@@ -52,7 +54,11 @@ class Intents(Feature):
         stage, hold = self.stage, self.rng.choice(list(self.holds))
         agent, method, path, body, headers, token = self.holds.pop(hold)
         if stage.chance(0.9):
-            stage.finish(stage.command("POST", f"/holds/{hold}", {"approve": stage.chance(0.8)}))
+            approve = stage.chance(0.8)
+            answer = stage.finish(stage.command("POST", f"/holds/{hold}", {"approve": approve}))
+            if approve and answer.status == 200:
+                for text in stage.marks.find(encode(body)):
+                    text.approved_holds.append(answer.json["kind"])
         # A second call with the same key would wait for the first, and not for a mock.
         for _ in range(2 if stage.chance(0.3) and "Idempotency-Key" not in headers else 1):
             headers = headers | {"Cordon-Held": hold}

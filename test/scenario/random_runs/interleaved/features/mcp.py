@@ -83,8 +83,8 @@ class Mcp(Feature):
     def call_without_entry(self):
         """Only an isolated agent's words are marked. A few of any other's may pass."""
         stage, (agent, server) = self.stage, self.caller()
-        agent = self.rng.choice(stage.state["isolated"] or [agent])
-        marked = agent in stage.state["isolated"]
+        isolated = [one for one in stage.state["isolated"] if one in stage.agents]
+        agent, marked = self.rng.choice(isolated or [agent]), bool(isolated)
         text, call_id = (stage.say(agent, "MCP chatter") if marked else "small" for _ in range(2))
         method = self.rng.choice(list(UNRECORDED))
         if server == WITH_SESSIONS and stage.chance(0.1):
@@ -101,6 +101,9 @@ class Mcp(Feature):
         def response(result):
             return {"jsonrpc": "2.0", "id": asked["id"], "result": result}
 
+        if request.head.startswith(b"GET"):
+            # Listening so is no call and makes no entry, so Cordon does not follow what it brings.
+            request.origin = f"the stream of {server}"
         if method == "subscriptions/listen" or request.head.startswith(b"GET"):
             yield from stream(stage, request, TOOL, lambda marker: self.news(request, marker))
         elif method is None or "id" not in asked:

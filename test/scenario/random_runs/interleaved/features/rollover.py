@@ -19,6 +19,8 @@ class Rollover(Feature):
     def delete_sealed_run(self):
         stage = self.stage
         if len(self.line) > 1:
+            for function in stage.before_deletion:
+                function()
             run_id = self.line.pop(self.rng.randrange(len(self.line) - 1))
             stage.exports.take(run_id)
             call = stage.command("DELETE", "", token=stage.proxy.admin, run=f"/v1/runs/{run_id}")
