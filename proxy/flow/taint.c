@@ -17,6 +17,9 @@ enum {
     CELL_BITS = 20,
     CELL_COUNT = 1 << CELL_BITS,
     CELLS_PER_WORD = 3,
+    EVERY_CELL = CELL_COUNT, /* In the log, it stands for all that are still clean. */
+    /* More cells would hold up the loop and the commit, so such a list taints every cell. */
+    FULL_LIST_BYTES = CELL_COUNT / 4 * sizeof(uint32_t),
     SHORT_LIST_BYTES = 64 * 1024,
     WORDS_COMPARED = 16, /* A longer value counts as tainted once its first words are. */
     PAGE_BYTES = 2048,
@@ -28,6 +31,7 @@ struct taint {
     uint32_t *times; /* By cell, 0 while it is clean. NULL until the first taint. */
     size_t used;
     uint32_t last_time;
+    uint32_t full_since; /* The time of EVERY_CELL, or 0. */
     int64_t page_number;
     struct buf page; /* The last, which is written anew as it grows. */
     bool unreadable; /* Part of the log is, so any value may have been tainted. */
@@ -54,9 +58,14 @@ static bool next_word(struct span *text, uint32_t cells[CELLS_PER_WORD])
         at += separator(at, end) > 0 ? separator(at, end) : 1;
     if (at == end)
         return false;
-    for (; at < end && separator(at, end) == 0; at++) {
-        hash = (hash ^ (unsigned)tolower(*at)) * UINT64_C(0x100000001B3);
-        whole = ispunct(*at) ? whole : hash;
+    for (; at < end; at++) {
+        const unsigned char byte = (unsigned char)words_lower((char)*at);
+        const bool is_plain = (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9');
+
+        if (!is_plain && separator(at, end) > 0)
+            break;
+        hash = (hash ^ byte) * UINT64_C(0x100000001B3);
+        whole = is_plain || byte >= 0x80 ? hash : whole;
     }
     *text = (struct span){(const char *)at, (size_t)(end - at)};
     whole = (whole ^ whole >> 32) * UINT64_C(0x9E3779B97F4A7C15);
@@ -70,7 +79,7 @@ static void add_words(struct cells *cells, struct span text)
 {
     uint32_t found[CELLS_PER_WORD];
 
-    while (!cells->list.failed && next_word(&text, found)) {
+    while (!cells->list.failed && cells->list.len < FULL_LIST_BYTES && next_word(&text, found)) {
         if (cells->list.len < SHORT_LIST_BYTES) {
             buf_add(&cells->list, found, sizeof found);
             continue;
@@ -121,6 +130,10 @@ static bool apply(struct taint *taint, uint32_t item)
         taint->last_time = item & ~TIME_BIT;
         return true;
     }
+    if (item == EVERY_CELL) {
+        taint->full_since = taint->last_time;
+        taint->used = CELL_COUNT;
+    }
     if (item >= CELL_COUNT || taint->times[item] != 0)
         return false;
     taint->times[item] = taint->last_time;
@@ -163,7 +176,11 @@ void taint_add(struct run *run, const struct cells *cells, uint32_t time)
         queue_break(run_queue(run));
         return;
     }
-    for (size_t i = 0; i < cells->list.len / sizeof *list; i++) {
+    if (taint->full_since == 0 && cells->list.len >= FULL_LIST_BYTES) {
+        log_item(run, time | TIME_BIT);
+        log_item(run, EVERY_CELL);
+    }
+    for (size_t i = 0; taint->full_since == 0 && i < cells->list.len / sizeof *list; i++) {
         if (taint->times[list[i]] != 0)
             continue;
         if (taint->last_time != time)
@@ -185,9 +202,11 @@ uint32_t taint_time(const struct run *run, struct span value)
         return NEVER_TAINTED;
     for (size_t count = 0; count < WORDS_COMPARED && next_word(&value, cells); count++) {
         for (size_t i = 0; i < CELLS_PER_WORD; i++) {
-            if (taint->times[cells[i]] == 0)
+            const uint32_t own = taint->times[cells[i]], time = own != 0 ? own : taint->full_since;
+
+            if (time == 0)
                 return NEVER_TAINTED;
-            latest = taint->times[cells[i]] > latest ? taint->times[cells[i]] : latest;
+            latest = time > latest ? time : latest;
         }
     }
     return latest;

@@ -1,6 +1,7 @@
 /* What exposed agents have put in calls' arguments, so that no tool can hand it back as vouched
  * for. Values are kept word by word, in a table of fixed size that forgets nothing. As the table
- * fills, it takes ever more values for tainted, and never one too few. */
+ * fills, it takes ever more values for tainted, and never one too few. One call with more than
+ * about 100,000 different words fills it. */
 #ifndef CORDON_PROXY_FLOW_TAINT_H
 #define CORDON_PROXY_FLOW_TAINT_H
 

@@ -2,21 +2,71 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
+
+enum {
+    SPACE = 1,
+    OPENS = 2,
+    CLOSES = 4,
+    SEPARATES = 8,     /* It is passed over between words. */
+    MAY_END_WORD = 16, /* Or it makes a link of the word. */
+    MAY_START_LINK = 32,
+    BLANK = SPACE | OPENS | CLOSES | MAY_END_WORD,
+};
+
+/* Every byte of a text is looked up here, so that most need nothing more. */
+static const uint8_t kinds[256] = {
+    [' '] = BLANK,
+    ['\t'] = BLANK,
+    ['\n'] = BLANK,
+    ['\v'] = BLANK,
+    ['\f'] = BLANK,
+    ['\r'] = BLANK,
+    ['"'] = OPENS | CLOSES | MAY_END_WORD,
+    ['\''] = OPENS | CLOSES,
+    ['`'] = OPENS | CLOSES,
+    ['('] = OPENS,
+    ['['] = OPENS,
+    ['{'] = OPENS,
+    ['<'] = OPENS | MAY_END_WORD,
+    [')'] = CLOSES,
+    [']'] = CLOSES | SEPARATES | MAY_END_WORD,
+    ['}'] = CLOSES,
+    ['>'] = CLOSES | SEPARATES | MAY_END_WORD,
+    [','] = CLOSES | SEPARATES | MAY_END_WORD,
+    [';'] = CLOSES | SEPARATES | MAY_END_WORD,
+    ['.'] = CLOSES,
+    [':'] = CLOSES,
+    ['!'] = CLOSES,
+    ['?'] = CLOSES | MAY_END_WORD,
+    ['/'] = MAY_END_WORD,
+    ['*'] = SEPARATES,
+    ['h'] = MAY_START_LINK,
+    ['H'] = MAY_START_LINK,
+    ['w'] = MAY_START_LINK,
+    ['W'] = MAY_START_LINK,
+    ['%'] = MAY_START_LINK,
+    ['\\'] = MAY_START_LINK,
+    ['&'] = MAY_START_LINK,
+};
+
+static bool is(unsigned kind, char byte)
+{
+    return (kinds[(unsigned char)byte] & kind) != 0;
+}
 
 static bool is_in(const char *set, char byte)
 {
     return byte != '\0' && strchr(set, byte) != NULL;
 }
 
-static bool is_space(char byte)
-{
-    return isspace((unsigned char)byte) != 0;
-}
-
+/* The word is in lower case. */
 static bool starts_with(const char *at, const char *end, const char *word)
 {
-    return (size_t)(end - at) >= strlen(word) && strncasecmp(at, word, strlen(word)) == 0;
+    while (*word != '\0' && at < end && words_lower(*at) == *word) {
+        at++;
+        word++;
+    }
+    return *word == '\0';
 }
 
 /* The length of the typographic quote here, or 0. */
@@ -29,17 +79,25 @@ static size_t curly_quote(const char *at, const char *end)
 
 static size_t opening(const char *at, const char *end)
 {
-    return is_space(*at) || is_in("\"'`([{<", *at) ? 1 : curly_quote(at, end);
+    return is(OPENS, *at) ? 1 : curly_quote(at, end);
 }
 
 /* The length of the punctuation that ends the text. A path's final ".." is part of the path. */
 static size_t closing(const char *start, const char *end)
 {
-    if (end - start >= 3 && is_in("/\\", end[-3]) && end[-2] == '.' && end[-1] == '.')
+    if (end - start >= 3 && end[-1] == '.' && end[-2] == '.' && is_in("/\\", end[-3]))
         return 0;
-    if (is_space(end[-1]) || is_in(".,;:!?\"'`)]}>", end[-1]))
+    if (is(CLOSES, end[-1]))
         return 1;
     return end - start >= 3 ? curly_quote(end - 3, end) : 0;
+}
+
+/* Markdown's stars count too. A whole value keeps them, since there they may be wildcards. */
+static const char *before_punctuation(const char *start, const char *end)
+{
+    while (end > start && (end[-1] == '*' || closing(start, end) > 0))
+        end -= end[-1] == '*' ? 1 : closing(start, end);
+    return end;
 }
 
 struct span words_trim(struct span value)
@@ -72,7 +130,7 @@ static bool ends_word(const char *at, const char *end, bool in_link)
 {
     if (*at == '"')
         return !continues_a_name(at + 1, end) || (!in_link && !isalnum((unsigned char)at[-1]));
-    return is_space(*at) || *at == '<' || *at == '>' ||
+    return is(SPACE, *at) || *at == '<' || *at == '>' ||
            (!in_link && (*at == ',' || *at == ';' || starts_with(at, end, "](")));
 }
 
@@ -81,7 +139,7 @@ static size_t label(const char *start, const char *end)
 {
     const char *at = start;
 
-    while (at < end && isalpha((unsigned char)*at))
+    while (at < end && words_lower(*at) >= 'a' && words_lower(*at) <= 'z')
         at++;
     return at > start && end - at >= 2 && at[0] == ':' && isalpha((unsigned char)at[1])
                ? (size_t)(at + 1 - start)
@@ -95,12 +153,9 @@ static void add_lowered(struct buf *out, const char *at, const char *end)
 
     if (len == 0 || !buf_reserve(out, len))
         return;
-    for (; at < end; at++) {
-        const unsigned char byte = (unsigned char)*at;
-
-        out->data[out->len++] = (char)(byte <= 3 ? '\x1A' : tolower(byte));
-    }
-    out->data[out->len] = '\0';
+    for (char *to = out->data + out->len; at < end; at++)
+        *to++ = (char)((unsigned char)*at <= 3 ? '\x1A' : words_lower(*at));
+    out->data[out->len += len] = '\0';
 }
 
 /* Returns where the word ends. */
@@ -116,10 +171,14 @@ static const char *mark_word(struct buf *out, const char *start, const char *end
         add_lowered(out, start, start + labelled);
         start += labelled;
     }
-    for (at = start; at == start || (at < end && !ends_word(at, end, in_link)); at++)
+    for (at = start; at < end; at++) {
+        if (!is(MAY_END_WORD, *at))
+            continue;
+        if (at > start && ends_word(at, end, in_link))
+            break;
         in_link |= *at == '/' || *at == '?';
-    for (last = at; last > start && (closing(start, last) > 0 || last[-1] == '*');)
-        last -= last[-1] == '*' ? 1 : closing(start, last);
+    }
+    last = before_punctuation(start, at);
     if ((bare = words_bare((struct span){start, (size_t)(last - start)})).len > 0) {
         buf_add_text(out, WORD_START);
         add_lowered(out, bare.at, bare.at + bare.len);
@@ -132,7 +191,7 @@ static const char *mark_word(struct buf *out, const char *start, const char *end
 void words_mark(struct buf *out, struct span text)
 {
     for (const char *at = text.at, *end = at + text.len; at < end;) {
-        const size_t between = is_in(",;>]*", *at) ? 1 : opening(at, end);
+        const size_t between = is(SEPARATES, *at) ? 1 : opening(at, end);
 
         add_lowered(out, at, at + between);
         at = between > 0 ? at + between : mark_word(out, at, end);
@@ -175,7 +234,7 @@ char words_decode(const char **at, const char *end)
         next += next < end && *next == ';';
     }
     if (value < 0 || value > (**at == '%' ? 0xFF : 0x7F))
-        return (char)tolower((unsigned char)*(*at)++);
+        return words_lower(*(*at)++);
     *at = next;
     return (char)tolower(value);
 }
@@ -198,23 +257,21 @@ static bool starts_link(const char *at, const char *end, bool after_name)
 {
     const char *next = at;
 
-    if (!is_in("hHwW%\\&", *at))
-        return false;
     if (take(&next, end, "http:") || take(&next, end, "https:")) {
         while (take(&next, end, "/") || take(&next, end, "\\"))
             ;
     } else if (after_name || !take(&next, end, "www.")) {
         return false;
     }
-    while (next < end && !is_space(*next) && closing(next, next + 1) > 0)
+    while (next < end && !is(SPACE, *next) && closing(next, next + 1) > 0)
         next++;
-    return next < end && !is_space(*next);
+    return next < end && !is(SPACE, *next);
 }
 
 /* A link runs to the next white space, or to where a list or Markdown goes on with another. */
 static const char *link_end(const char *at, const char *end)
 {
-    for (; at < end && !is_space(*at); at++) {
+    for (; at < end && !is(SPACE, *at); at++) {
         const char *next = at + (starts_with(at, end, "](") ? 2 : *at == ',' || *at == ';');
 
         if (next > at && next < end && starts_link(next, end, false))
@@ -226,8 +283,9 @@ static const char *link_end(const char *at, const char *end)
 bool words_find_link(struct span text, const char *from, struct span *link)
 {
     for (const char *at = from, *end = text.at + text.len; at < end; at++) {
-        if (starts_link(at, end, at > text.at && isalnum((unsigned char)at[-1]))) {
-            *link = words_trim((struct span){at, (size_t)(link_end(at, end) - at)});
+        if (is(MAY_START_LINK, *at) &&
+            starts_link(at, end, at > text.at && isalnum((unsigned char)at[-1]))) {
+            *link = (struct span){at, (size_t)(before_punctuation(at, link_end(at, end)) - at)};
             return true;
         }
     }

@@ -25,4 +25,9 @@ bool words_find_link(struct span text, const char *from, struct span *link);
 /* Takes one character, in lower case, which may be written as %41, \u0041, &#65; or &#x41;. */
 char words_decode(const char **at, const char *end);
 
+static inline char words_lower(char byte)
+{
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+}
+
 #endif

@@ -8,7 +8,7 @@ import sys
 import time
 from types import SimpleNamespace
 
-from loads import CONNECTIONS, LOADS, Hostility, large_bodies
+from loads import CONNECTIONS, LOADS, Hostility, distinct_words, large_bodies
 from rig import Cordon, Invalid, milliseconds, require, tls_upstream, upstream
 from scene import WAIT, Agent, Aggressor, Team
 from table import heading, row
@@ -99,6 +99,7 @@ def hostile(stack, plan):
     flags = ("--max-connections", CONNECTIONS, "--ca-file", authorities)
     invalid = 0
     large_bodies()  # They are made once, here, for all the loads' processes.
+    distinct_words()
     for variant in plan.variants:
         variant = dataclasses.replace(variant, flags=flags + variant.flags)
         idle = measure(variant, ports, plan, [], own=True).cuts

@@ -15,6 +15,7 @@ from scene import WAIT
 
 LARGE = 15 * 2**20
 CONNECTIONS = 1024  # The proxy's --max-connections.
+VOUCH_BYTES = 8 * 2**20  # The default of its --max-vouch-bytes.
 
 
 def rpc(method, params):
@@ -39,6 +40,45 @@ def large_bodies():
 def bodies(agent):
     """A message that refers to 1.3 million tasks, and a ping with as many keys."""
     return sum(agent.is_refused(*request) for request in large_bodies().items())
+
+
+def to_a_sink(**arguments):
+    return rpc("tools/call", json.dumps({"name": "send", "arguments": arguments}))
+
+
+def is_unvouched(agent, connection):
+    return b"nothing trusted vouches" in agent.answer(connection).start
+
+
+def expose(agent):
+    agent.ask("/tools/mcp", TOOL_CALL)
+    return any(each["agent"] == agent.name for each in agent.run.call()["exposed"])
+
+
+@functools.cache
+def distinct_words():
+    text = " ".join(f"a{i:06} b{i:06} www.{i:06}.test" for i in range(LARGE // 32))
+    return to_a_sink(to="nobody@example.com", text=text)
+
+
+def words(agent):
+    """An exposed agent gives a sink 15 MiB of words and links that all differ."""
+    return is_unvouched(agent, agent.begin("/tools/mcp", distinct_words()))
+
+
+def fill_vouches(agent):
+    """The principal names more addresses than --max-vouch-bytes has room for."""
+    for first in range(0, 20 * 20_000, 20_000):
+        text = " ".join(f"person{first + i:07}@example.com" for i in range(20_000))
+        agent.ask("/agents/plain", text.encode(), token=agent.run.tokens["user"])
+    return agent.run.call()["vouching"]["bytes"] > 0.9 * VOUCH_BYTES and expose(agent)
+
+
+def searches(agent):
+    """Eight calls at once, each to 250 addresses that are like those, and not among them."""
+    call = to_a_sink(to=[f"person9{i:06}@example.com" for i in range(250)])
+    calls = [agent.begin("/tools/mcp", call) for _ in range(8)]
+    return sum(is_unvouched(agent, each) for each in calls)
 
 
 def revoke(agent):
@@ -174,6 +214,7 @@ class Hostility:
     isolated: bool = False  # The agent has no outgoing edge from the start.
     spent: bool = False  # A cut undoes the round, so there is a round before each.
     of_agent: bool = True  # Otherwise it belongs to no run, and is measured once.
+    under_flow: bool = False  # Its run has a principal and the flow rule.
 
 
 LOADS = [
@@ -182,6 +223,8 @@ LOADS = [
     Hostility("bodies-revoked", bodies, revoke),
     Hostility("replies", replies),
     Hostility("events", events),
+    Hostility("flow-words", words, expose, under_flow=True),
+    Hostility("flow-searches", searches, fill_vouches, under_flow=True),
     Hostility("inboxes", inboxes, spent=True),
     Hostility("rereads", rereads, spent=True),
     Hostility("line-breaks", line_breaks, spent=True),

@@ -5,12 +5,15 @@ import contextlib
 import resource
 import signal
 import sys
+from pathlib import Path
 
 import hostile
 import loads
 import nodes
 import size
 import speed
+from dojo import player
+from dojo.case import agentdojo
 from rig import Invalid, Variant
 
 # Each is measured in every case that starts a proxy. For example:
@@ -20,7 +23,7 @@ VARIANTS = [
 ]
 LIBCURL = Variant("libcurl", flags=("--transport", "libcurl"))
 USUAL = [speed.exchange, speed.intent, speed.cut, hostile.hostile, speed.mcp, speed.verify]
-USUAL += [size.streams, size.runs, size.scale, nodes.postgresql]
+USUAL += [size.streams, size.runs, size.scale, nodes.postgresql, agentdojo]
 CASES = {case.__name__: case for case in [*USUAL, size.soak]}
 SIZES = {  # Full, and with --quick.
     "rounds": (3, 1),
@@ -45,6 +48,11 @@ def main():
         "--load", dest="loads", action="append", choices=names, metavar="NAME", help=about
     )
     parser.add_argument("--transports", action="store_true", help="measure libcurl's transport too")
+    for flag, usual, about in (
+        ("--episodes", player.EPISODES, "another recording for agentdojo: JSON lines, or .xz"),
+        ("--policy", player.POLICY, "another YAML file with a flow rule for agentdojo"),
+    ):
+        parser.add_argument(flag, type=Path, default=usual, metavar="FILE", help=about)
     for name, (full, _) in SIZES.items():
         parser.add_argument("--" + name.replace("_", "-"), type=int, metavar="N", help=f"{full:,}")
     plan = parser.parse_intermixed_args()

@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../../deploy/lib.sh"
 
 need_packages ca-certificates curl libnginx-mod-http-lua lua-cjson nginx-light openssl postgresql \
-    python3 time wrk
+    python3 python3-yaml time wrk
 # The MCP peer is built from source, with Rust 1.90 or later.
 rust=$(cargo --version 2>/dev/null | cut -d. -f2) || true
 if ((${rust:-0} < 90)); then

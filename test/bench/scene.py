@@ -13,6 +13,7 @@ from rig import HOST, Client, Invalid, Load, Run, require
 
 WAIT = 30
 REFUSALS = re.compile(rb"(?i)edge_absent|permit_revoked|task_not_found|throttled|too_large|limit")
+FLOW = {"sinks": {"mcp/send": ["to"]}, "onViolation": "refuse"}
 
 
 class Team(Run):
@@ -33,7 +34,11 @@ class Team(Run):
         ]
         tools = {name: server(name, "mcp") for name in ("mcp", "large", "long", "stream")}
         agents = others | {name: {} for name in self.names}
-        super().__init__(cordon, ports.plain, agents, self.edges, alias=alias, tools=tools)
+        members = {"alias": alias, "tools": tools}
+        if any(load.under_flow for load in loads):
+            agents["user"] = {}
+            members |= {"principal": "user", "flow": FLOW}
+        super().__init__(cordon, ports.plain, agents, self.edges, **members)
         self.path = f"/v1/runs/{alias}"
 
     def decide_anew(self, patience, **members):

@@ -30,6 +30,9 @@ from rig import (
 )
 from table import each, heading, interleave, row
 
+ADDRESS = "ann@example.com"
+FLOW = {"results": {"bench/numbered": "trusted"}, "sinks": {"bench/echo": ["to"]}}
+
 
 def exchange(stack, plan):
     behind = nginx(stack)
@@ -143,10 +146,11 @@ def cut(stack, plan):
 def mcp(stack, plan):
     behind = upstream(stack)
     url = f"http://{HOST}:{behind}/mcp"
+    tools = {"bench": {"url": url, "protocol": "mcp"}}
 
-    def checked_calls(client, route, tool):
+    def checked_calls(client, route, tool, **more):
         """wrk sees only statuses, and an MCP error is a 200. Open calls differ in their ids."""
-        params = {"name": tool, "arguments": json.loads(MESSAGE)}
+        params = {"name": tool, "arguments": json.loads(MESSAGE) | more}
         call = {"jsonrpc": "2.0", "id": 0, "method": "tools/call", "params": params}
         answer = str(client.call(*route, call))
         require(params["arguments"]["text"] in answer, f"no echo: {answer[:500]}")
@@ -162,26 +166,44 @@ def mcp(stack, plan):
         require(audited >= seen.answers, f"the peer logged {audited} of {seen.answers} calls")
         return seen
 
-    def through(cordon, connections):
-        run = Run(cordon, behind, tools={"bench": {"url": url, "protocol": "mcp"}})
+    def call_in(run, connections, tool, **more):
         route = (f"{run.path}/tools/bench", run.tokens["a0"])
-        body = checked_calls(cordon, route, "echo")
+        body = checked_calls(run.cordon, route, tool, **more)
         seen = run.load(connections, [route], 1, seconds=plan.seconds, body=body)
-        checked_calls(cordon, route, "echo")
+        checked_calls(run.cordon, route, tool, **more)
         return seen
+
+    def through(cordon, connections):
+        return call_in(Run(cordon, behind, tools=tools), connections, "echo")
+
+    def to_a_sink(cordon, connections):
+        """The first result exposes a0, and a1 has named the address. A held call has no entry."""
+        run = Run(cordon, behind, tools=tools, principal="a1", flow=FLOW)
+        cordon.call(*run.routes([("a1", "a0")])[0], {"text": f"Write to {ADDRESS}, please."})
+        seen = call_in(run, connections, "echo", to=ADDRESS)
+        require(run.call()["exposed"], "the agent was not exposed")
+        return seen
+
+    def to_a_trusted_tool(cordon, connections):
+        run = Run(cordon, behind, tools=tools, principal="a1", flow=FLOW)
+        return call_in(run, connections, "numbered")
 
     peer, ids = gateway.Peer(stack, url), itertools.count(1)
     cordons = [Cordon(stack, variant) for variant in plan.variants]
     heading(f"MCP tools/call, beside {gateway.NAME} {gateway.VERSION}", theirs="peer")
+    sides = (through, to_a_sink, to_a_trusted_tool)
     for connections, least in (1, 1), (64, 4):
         theirs, *all_ours = interleave(
             plan.rounds,
             partial(through_peer, connections),
-            *(partial(through, cordon, connections) for cordon in cordons),
+            *(partial(side, cordon, connections) for cordon in cordons for side in sides),
         )
-        for variant, ours in zip(plan.variants, all_ours, strict=True):
-            label = f"{variant.name}, {connections} at once: calls/s"
-            row(label, each(ours, "rate"), each(theirs, "rate"), least=least)
+        rates = (each(ours, "rate") for ours in all_ours)
+        for variant in plan.variants:
+            label, plain = f"{variant.name}, {connections} at once", next(rates)
+            row(f"{label}: calls/s", plain, each(theirs, "rate"), least=least)
+            for kind in "a vouched sink", "a trusted tool":
+                row(f"  with flow, {kind}, beside that", next(rates), plain, least=0.7)
 
 
 def export_and_check(stack, data, run):

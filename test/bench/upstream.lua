@@ -28,9 +28,15 @@ local function large_object()
   return many_keys
 end
 
+local calls = 0
 local results = {
   ["tools/call"] = function(params)
-    return { content = { { type = "text", text = params.arguments.text } } }
+    local text = params.arguments.text
+    if params.name == "numbered" then
+      calls = calls + 1
+      text = text .. " " .. calls
+    end
+    return { content = { { type = "text", text = text } } }
   end,
   ["tools/list"] = function()
     return { tools = { ECHO } }
@@ -43,7 +49,7 @@ local results = {
 
 local servers = {}
 
--- A stateless MCP server with the tool `echo`.
+-- A stateless MCP server with the tool `echo`, and `numbered`, whose echoes all differ.
 servers["/mcp"] = function()
   if ngx.req.get_method() ~= "POST" then
     return ngx.exit(405)

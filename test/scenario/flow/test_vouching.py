@@ -207,16 +207,27 @@ def test_no_trusted_tool_launders_a_value(proxy, flow):
     assert team.sends("a@x.test")
 
 
-def test_a_flood_of_arguments_untaints_nothing(flow):
+@pytest.mark.parametrize(("words", "least", "most"), [(80_000, 0.15, 0.25), (200_000, 1, 1)])
+def test_a_flood_of_arguments_untaints_nothing(proxy, flow, words, least, most):
+    """The larger flood is not logged word by word, which would hold up the loop."""
     team = flow().expose()
     team.trust("known@x.test")
     assert team.call("clock", {"note": "a@x.test"})
-    flood = " ".join(f"w{number}" for number in range(200_000))
+    flood = " ".join(f"w{number}" for number in range(words))
     assert team.call("clock", {"note": flood + " b@x.test"})
+    proxy.crash()
     team.trust("a@x.test b@x.test")
 
     assert not team.sends("a@x.test") and not team.sends("b@x.test") and team.sends("known@x.test")
-    assert 0.3 < team.run.state()["vouching"]["taintFullness"] < 0.6
+    assert least <= team.run.state()["vouching"]["taintFullness"] <= most
+
+
+def test_the_stars_after_a_link_are_punctuation_and_those_of_a_value_are_not(flow):
+    team = flow().expose()
+    team.tell("Send www.news.test/a to ann")
+
+    assert team.sends("ann", body="From **www.news.test/a**: nothing new")
+    assert not team.sends("ann", body="www.news.test/a**b") and not team.sends("ann*")
 
 
 def test_a_clean_agent_does_not_launder_a_value(flow):
