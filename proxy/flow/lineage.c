@@ -23,6 +23,7 @@ struct exposure {
     int64_t id; /* When it began, in milliseconds. */
     cJSON *path;
     double ended; /* By histogram_clock, or 0 while it lasts. */
+    double began; /* By the same clock, or 0 if it was loaded. */
 };
 
 struct lineage {
@@ -52,6 +53,11 @@ int64_t exposure_of(const struct run *run, uint32_t agent)
     return exposure_since(run, agent, INFINITY);
 }
 
+bool exposure_is_newer(const struct run *run, uint32_t agent, double began)
+{
+    return lineage_of(run, agent)->exposure.began >= began;
+}
+
 static struct fact_key key_of(const struct run *run, uint32_t agent)
 {
     return (struct fact_key){FACT_EXPOSURE, run_agent_name(run, agent), 0};
@@ -67,7 +73,7 @@ static bool load_exposure(void *context, const struct fact_key *key, const cJSON
         return true;
     cJSON_Delete(lineage_of(run, agent)->exposure.path);
     lineage_of(run, agent)->exposure = (struct exposure){
-        stored_int(value, "id", 1), cJSON_Duplicate(input_get(value, "path"), true), 0};
+        stored_int(value, "id", 1), cJSON_Duplicate(input_get(value, "path"), true), 0, 0};
     return cJSON_GetArraySize(lineage_of(run, agent)->exposure.path) > 0;
 }
 
@@ -98,6 +104,7 @@ static bool expose(struct run *run, uint32_t agent, int64_t seq, const char *via
     buf_add_text(&value, "}]}");
     parsed = cJSON_ParseWithLength(value.data, value.len);
     value.failed |= !load_exposure(run, &key, parsed);
+    lineage_of(run, agent)->exposure.began = histogram_clock();
     cJSON_Delete(parsed);
     queue_put(run_queue(run), key, &value);
     return true;

@@ -27,6 +27,8 @@ int64_t exposure_of(const struct run *run, uint32_t agent);
 /* A restart does not clean what its agent said before it. So an attempt counts as exposed if its
  * agent has been at any time since it began. */
 int64_t exposure_since(const struct run *run, uint32_t agent, double began);
+/* Whether the agent has become exposed since an attempt began, which may not be on disk yet. */
+bool exposure_is_newer(const struct run *run, uint32_t agent, double began);
 /* Exposes the agent at the entry `seq`, through a tool or whatever else `via` names. Returns false
  * for the principal, and for one that is exposed already. */
 bool exposure_begin(struct run *run, uint32_t agent, int64_t seq, const char *via);

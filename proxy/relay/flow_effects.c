@@ -72,7 +72,8 @@ static bool take_result(struct run *run, const struct proposal *proposal, int64_
                      : use_tool(run, proposal->agent, part.tool, seq);
     if (proposal->statement.text.len > 0 && !(use->at_store && exposure_of(run, use->store) != 0))
         wrote |= vouches_add(run, &proposal->statement.text, &proposal->statement.digest);
-    return wrote;
+    /* If another result has just exposed the agent, a crash must not leave it clean with this. */
+    return wrote || exposure_is_newer(run, proposal->agent, proposal->began);
 }
 
 void flow_after_outcome(struct run *run, const struct proposal *proposal,

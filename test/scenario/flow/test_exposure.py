@@ -1,7 +1,7 @@
 """Who is exposed, and what clears it."""
 
 import pytest
-from harness import Reply, digest, in_background
+from harness import Reply, digest, in_background, wait_until
 
 
 def test_a_run_without_the_rule_lists_no_exposure(run):
@@ -111,6 +111,24 @@ def test_a_result_that_arrives_after_a_restart_exposes_again(flow, files):
 
     call.result().expect(200)
     assert team.exposed() == {"actor": "mail/read"}
+
+
+@pytest.mark.sqlite
+@pytest.mark.faulty
+def test_no_result_passes_on_an_exposure_that_is_not_on_disk(proxy, flow, files):
+    team = flow()
+    files.hold(Reply(b'{"jsonrpc":"2.0","id":1,"result":{}}'))
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "read"}}
+    calls = [in_background(team.run.use_tool, "actor", "mail", request) for _ in range(2)]
+    files.wait_for(2)
+    team.run.restart("actor")
+
+    with proxy.fault("stall", lasting=True):
+        files.release()
+        wait_until(lambda: proxy.metric("cordon_commit_wait_seconds") > 0.1)
+        assert not any(call.done() for call in calls)
+
+    assert [call.result().status for call in calls] == [200, 200]
 
 
 @pytest.mark.parametrize("rolls_over", [False, True])
