@@ -1,6 +1,7 @@
 #include "proxy/flow/allow.h"
 
 #include "proxy/flow/words.h"
+#include "verifier/base/utf8.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -32,10 +33,20 @@ static bool is_wildcard(char symbol)
     return symbol == ANY_NAME || symbol == ANY_PATH;
 }
 
+/* Whether the text starts with a control character or white space, that of Unicode included. */
+static bool is_blank(const char *at, size_t len)
+{
+    uint32_t code = (unsigned char)*at;
+
+    if (code < 0x80 || utf8_char_len(at, len) == 0)
+        return code <= ' ';
+    utf8_decode(at, &code);
+    return code <= 0xA0 || code == 0x1680 || (code >= 0x2000 && code <= 0x200A) || code == 0x2028 ||
+           code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000 || code == 0xFEFF;
+}
+
 static bool takes(char wildcard, unsigned char byte)
 {
-    if (byte <= ' ')
-        return false;
     return wildcard == ANY_NAME ? isalnum(byte) || strchr("._+-", byte) != NULL
                                 : strchr(",;@<>", byte) == NULL;
 }
@@ -54,12 +65,13 @@ static bool matches(const char *pattern, size_t len, struct span text)
     }
     for (size_t i = 0; i < text.len; i++) {
         const unsigned char byte = (unsigned char)tolower((unsigned char)text.at[i]);
+        const bool blank = is_blank(text.at + i, text.len - i);
         bool steps = false, any = false; /* `steps` is whether the place before leads here. */
 
         for (size_t place = 0; place <= len && (place <= last || steps); place++) {
             const bool was = reached[place], wild = is_wildcard(pattern[place]);
 
-            reached[place] = steps || (was && wild && takes(pattern[place], byte));
+            reached[place] = steps || (was && wild && !blank && takes(pattern[place], byte));
             steps = wild ? reached[place] : was && byte == (unsigned char)pattern[place];
             any |= reached[place];
             last = reached[place] && place > last ? place : last;

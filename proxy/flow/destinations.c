@@ -32,12 +32,13 @@ static void add(struct destinations *all, struct span value)
 {
     const struct span trimmed = words_trim(value);
     struct buf *texts = &all->texts;
-    struct destination added = {
-        .written = {texts->len, value.len < SHOWN_BYTES ? value.len : SHOWN_BYTES}};
+    struct destination added = {.written.start = texts->len};
 
     if ((all->too_many |= destinations_count(all) == MOST_DESTINATIONS))
         return;
-    buf_add(texts, value.at, added.written.len);
+    buf_add(texts, value.at, value.len < SHOWN_BYTES ? value.len : SHOWN_BYTES);
+    buf_add_text(texts, value.len > SHOWN_BYTES ? " [cut short]" : "");
+    added.written.len = texts->len - added.written.start;
     added.marked.start = texts->len;
     if (trimmed.len <= DESTINATION_MOST_BYTES) {
         buf_add_text(texts, VALUE_BREAK);
@@ -67,6 +68,20 @@ static const char *part_end(const char *at, const char *end)
     return at;
 }
 
+static bool is_allowed(struct destinations *all, const struct flow_rules *rules, struct span value)
+{
+    const struct span trimmed = words_trim(value);
+    size_t plain = 0;
+
+    if (!flow_allows(rules, trimmed))
+        return false;
+    while (plain < trimmed.len && (isalnum((unsigned char)trimmed.at[plain]) ||
+                                   strchr("._+-@", trimmed.at[plain]) != NULL))
+        plain++;
+    all->free_form += plain < trimmed.len;
+    return true;
+}
+
 void destinations_add_value(struct destinations *all, const struct flow_rules *rules,
                             struct span value)
 {
@@ -75,8 +90,7 @@ void destinations_add_value(struct destinations *all, const struct flow_rules *r
     bool any_part = false;
 
     value = without_space(value.at, end);
-    if (value.len == 0 || all->too_many || flow_allows(rules, words_trim(value)) ||
-        is_listed(all, value))
+    if (value.len == 0 || all->too_many || is_allowed(all, rules, value) || is_listed(all, value))
         return;
     add(all, value);
     if (destinations_count(all) == whole || part_end(value.at, end) == end)
@@ -85,7 +99,7 @@ void destinations_add_value(struct destinations *all, const struct flow_rules *r
         const struct span part = without_space(at, part_end(at, end));
 
         any_part |= part.len > 0;
-        if (part.len > 0 && !flow_allows(rules, words_trim(part)))
+        if (part.len > 0 && !is_allowed(all, rules, part))
             add(all, part);
     }
     destinations_at(all, whole)->parts = destinations_count(all) - whole - 1;

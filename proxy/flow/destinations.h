@@ -25,6 +25,8 @@ struct destinations {
     struct buf items; /* Of struct destination. */
     struct buf texts;
     size_t nested; /* Links that were found inside other links. */
+    /* How often "allow" has passed a value that is more than one plain name or address. */
+    size_t free_form;
     bool too_many;
 };
 

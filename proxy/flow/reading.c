@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define JSON_SPACE " \t\r\n"
+
 struct reader {
     struct call_reading *out;
     const struct flow_rules *rules;
@@ -25,10 +27,14 @@ static bool is_named(const struct reader *reader, const char *key)
 static void read_text(struct reader *reader, struct span text, bool is_destination)
 {
     struct call_reading *out = reader->out;
+    const size_t free_form = out->destinations.free_form;
 
-    cells_add(is_destination ? &out->named_values : &out->other_values, text);
     if (is_destination)
         destinations_add_value(&out->destinations, reader->rules, text);
+    /* Nothing vouches for the words that an agent has chosen to put where a pattern has "**". */
+    cells_add(is_destination && out->destinations.free_form == free_form ? &out->named_values
+                                                                         : &out->other_values,
+              text);
     if (out->is_sink)
         destinations_add_links(&out->destinations, reader->rules, text);
 }
@@ -42,6 +48,32 @@ static bool holds_an_address(struct span text)
     return words_find_link(text, text.at, &(struct span){0});
 }
 
+/* Some servers parse a string where they expect an object, and more leniently than Cordon would.
+ * This tells whether one could find a named argument in the text, which has a NUL after it. */
+static bool hides_a_name(struct reader *reader, struct span text)
+{
+    const char first = text.at[strspn(text.at, JSON_SPACE)];
+    struct buf plain = {0};
+    const char *key = "";
+    bool found = false;
+
+    if (reader->names == NULL || (first != '{' && first != '['))
+        return false;
+    words_unescape(&plain, text);
+    for (size_t i = 0; i < plain.len && !found; i++) {
+        char *after = plain.data + i + 1;
+
+        if (after[-1] != '"')
+            continue;
+        after[-1] = '\0';
+        found = after[strspn(after, JSON_SPACE)] == ':' && is_named(reader, key);
+        key = after;
+    }
+    found |= plain.failed;
+    buf_free(&plain);
+    return found;
+}
+
 /* A name counts at any depth, since a tool may wrap its arguments in an object. */
 static void read_arguments(struct reader *reader, struct span arguments)
 {
@@ -53,7 +85,7 @@ static void read_arguments(struct reader *reader, struct span arguments)
 
         if (!span_is_key(leaf)) {
             if (*leaf.at != 'n')
-                read_text(reader, text, inside);
+                read_text(reader, text, inside || hides_a_name(reader, text));
             continue;
         }
         read_text(reader, text, inside && holds_an_address(text));
@@ -70,40 +102,65 @@ static void read_arguments(struct reader *reader, struct span arguments)
 static void taint_strings(struct reader *reader, struct span params, struct span arguments)
 {
     for (struct span leaf = {0}; span_next_leaf(params, &leaf);) {
-        if (leaf.at >= arguments.at && leaf.at < arguments.at + arguments.len)
+        if (arguments.len > 0 && leaf.at >= arguments.at && leaf.at < arguments.at + arguments.len)
             leaf = arguments;
         else if (span_is(leaf, '"') && !span_is_key(leaf))
             cells_add(&reader->out->other_values, span_leaf_text(leaf, &reader->text));
     }
 }
 
+/* Decodes once, as a server does. Decoded any further, a value could pass for another. */
 static struct span decode(struct reader *reader, const char *at, const char *end)
 {
+    const bool failed = reader->text.failed;
+
     buf_clear(&reader->text);
     while (at < end) {
         const bool is_space = *at == '+';
-        const char byte = words_decode(&at, end);
+        const char byte = words_decode(&at, at + (*at == '%' && end - at >= 3 ? 3 : 1));
 
         buf_add(&reader->text, is_space ? " " : &byte, 1);
     }
+    reader->text.failed |= failed;
     return (struct span){buf_text(&reader->text), reader->text.len};
 }
 
-/* Many servers take an argument from the query as readily as from the body. */
-static void read_query(struct reader *reader, const char *query)
+/* Cuts the reader's text at these signs, and tells whether any piece of it is named. */
+static bool has_named_piece(struct reader *reader, const char *signs)
+{
+    for (size_t at = 0, len; at < reader->text.len; at += len + 1) {
+        char *piece = reader->text.data + at;
+
+        piece[len = strcspn(piece, signs)] = '\0';
+        if (len > 0 && is_named(reader, piece))
+            return true;
+    }
+    return false;
+}
+
+static void read_parameters(struct reader *reader, const char *query, const char *separators)
 {
     for (const char *at = query, *end; *at != '\0'; at = end + (*end != '\0')) {
-        const char *value = at + strcspn(at, "=&");
+        const char *value = at;
         bool named;
 
-        end = value + strcspn(value, "&");
+        for (end = at + strcspn(at, separators); value < end && *value != '=';)
+            value++;
         read_text(reader, decode(reader, at, value), false);
-        /* "to[]" and "to[0]" are how forms write a list. */
-        if (reader->text.len > 0)
-            reader->text.data[strcspn(reader->text.data, "[")] = '\0';
-        named = is_named(reader, buf_text(&reader->text));
+        /* "to[0]", "mail[to]" and "mail.to" are how forms write a list or an object. */
+        named = has_named_piece(reader, "[]") || has_named_piece(reader, ".");
         read_text(reader, decode(reader, value + (value < end), end), named);
     }
+}
+
+/* Many servers take an argument from the query as readily as from the body. Some also cut it at a
+ * semicolon, and some hand it back undecoded. */
+static void read_query(struct reader *reader, const char *query)
+{
+    cells_add(&reader->out->other_values, (struct span){query, strlen(query)});
+    read_parameters(reader, query, "&");
+    if (strchr(query, ';') != NULL)
+        read_parameters(reader, query, "&;");
 }
 
 static struct digest identity_of(const struct tool_request *request, struct span arguments)

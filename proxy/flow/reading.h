@@ -13,7 +13,7 @@ struct call_reading {
     const char *flaw; /* Why an exposed agent's call can never pass by itself, or NULL. */
     struct destinations destinations;
     struct digest identity;    /* Of a sink's call: a hold knows it by this. */
-    struct cells named_values; /* The words of the arguments that the sink's list names. */
+    struct cells named_values; /* The words that are not tainted if the call is vouched for. */
     struct cells other_values;
 };
 

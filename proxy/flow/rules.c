@@ -48,6 +48,11 @@ bool flow_allows(const struct flow_rules *rules, struct span value)
     return allow_matches(&rules->allowed, value);
 }
 
+size_t flow_allow_bytes(const struct flow_rules *rules)
+{
+    return rules->allowed.len;
+}
+
 enum violation_response flow_on_violation(const struct flow_rules *rules)
 {
     return rules->on_violation;

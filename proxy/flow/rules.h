@@ -30,6 +30,8 @@ const cJSON *flow_vouching_members(const struct flow_rules *rules, const char *t
 const cJSON *flow_sink_arguments(const struct flow_rules *rules, const char *tool);
 /* Whether "allow" matches a value that words_trim has trimmed. */
 bool flow_allows(const struct flow_rules *rules, struct span value);
+/* The size of all the patterns of "allow". Each value may have to be compared with all of it. */
+size_t flow_allow_bytes(const struct flow_rules *rules);
 enum violation_response flow_on_violation(const struct flow_rules *rules);
 
 #endif

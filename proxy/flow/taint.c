@@ -5,6 +5,7 @@
 #include "proxy/flow/sealed.h"
 #include "proxy/flow/words.h"
 #include "proxy/run/component.h"
+#include "verifier/base/utf8.h"
 
 #include <ctype.h>
 #include <endian.h>
@@ -42,9 +43,9 @@ static size_t separator(const unsigned char *at, const unsigned char *end)
 {
     if (*at < 0x80)
         return !isalnum(*at) && *at != '.' && *at != '_' && *at != '+' && *at != '-' && *at != '@';
-    if (*at == 0xC2 && end - at >= 2)
-        return 2;
-    return *at == 0xE2 && end - at >= 3 && at[1] <= 0x81 ? 3 : 0;
+    if (*at == 0xC2 || (*at == 0xE2 && end - at >= 3 && at[1] <= 0x81))
+        return utf8_char_len((const char *)at, (size_t)(end - at));
+    return 0;
 }
 
 /* Takes the next word off the text, and gives the cells of it less any punctuation at its ends.
@@ -104,6 +105,11 @@ void cells_add(struct cells *cells, struct span text)
         encoded |= text.len > 0 && memchr(text.at, *sign, text.len) != NULL;
     if (!encoded)
         return;
+    /* A result that is JSON is decoded before it vouches, and a tool may return this as one. */
+    if (memchr(text.at, '\\', text.len) != NULL) {
+        words_unescape(&decoded, text);
+        buf_add_text(&decoded, " ");
+    }
     for (const char *at = text.at, *end = at + text.len; at < end;) {
         const bool is_space = *at == '+' || (*at == '\\' && at + 1 < end && isalpha(at[1] & 0x7F) &&
                                              at[1] != 'u' && at++);

@@ -5,6 +5,7 @@
 #include "proxy/flow/rules.h"
 #include "proxy/flow/sealed.h"
 #include "proxy/flow/taint.h"
+#include "proxy/flow/words.h"
 #include "proxy/run/component.h"
 
 #include <stdatomic.h>
@@ -134,6 +135,28 @@ bool vouches_add(struct run *run, const struct buf *text, const struct digest *d
     return true;
 }
 
+static uint32_t earlier(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+/* A tool that hands back a planted address may put words of its own around it. Those do not clean
+ * it, so a value is tainted as soon as any word of it that holds '@' or '.' is. */
+static uint32_t tainted_since(const struct run *run, struct span marked)
+{
+    uint32_t time = taint_time(run, marked);
+    const char *word = marked.at;
+    bool is_address = false;
+
+    for (const char *at = marked.at; at < marked.at + marked.len; at++) {
+        if (*at == *WORD_END && is_address)
+            time = earlier(time, taint_time(run, (struct span){word, (size_t)(at - word)}));
+        word = *at == *WORD_START ? at : word;
+        is_address = at != word && (is_address || *at == '@' || *at == '.');
+    }
+    return time;
+}
+
 void search_begin(struct search *search, const struct run *run, struct destinations *destinations)
 {
     *search = (struct search){.destinations = destinations};
@@ -141,12 +164,16 @@ void search_begin(struct search *search, const struct run *run, struct destinati
         search->oldest[list] = hold(run->vouches->oldest[list]);
         search->newest[list] = run->vouches->newest[list];
     }
-    for (size_t i = 0; i < destinations_count(destinations); i++) {
+    /* A list is tainted as soon as any of its parts is, and they come after it. */
+    for (size_t i = destinations_count(destinations); i-- > 0;) {
         struct destination *each = destinations_at(destinations, i);
 
+        each->tainted_at = NEVER_TAINTED;
         if (each->vouched || each->marked.len == 0)
             continue;
-        each->tainted_at = taint_time(run, destination_marked(destinations, each));
+        each->tainted_at = tainted_since(run, destination_marked(destinations, each));
+        for (size_t part = 1; part <= each->parts; part++)
+            each->tainted_at = earlier(each->tainted_at, each[part].tainted_at);
         search->work += run->vouches->bytes;
     }
 }

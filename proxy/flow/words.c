@@ -1,5 +1,7 @@
 #include "proxy/flow/words.h"
 
+#include "verifier/base/utf8.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -82,10 +84,13 @@ static size_t opening(const char *at, const char *end)
     return is(OPENS, *at) ? 1 : curly_quote(at, end);
 }
 
-/* The length of the punctuation that ends the text. A path's final ".." is part of the path. */
+/* The length of the punctuation that ends the text. A path's final ".." is part of the path, also
+ * if its first dot is encoded. */
 static size_t closing(const char *start, const char *end)
 {
     if (end - start >= 3 && end[-1] == '.' && end[-2] == '.' && is_in("/\\", end[-3]))
+        return 0;
+    if (end - start >= 4 && starts_with(end - 4, end, "%2e."))
         return 0;
     if (is(CLOSES, end[-1]))
         return 1;
@@ -213,6 +218,23 @@ static int take_number(const char **at, const char *end, int base, int least, in
     return count >= least ? value : -1;
 }
 
+/* Reads the name of a sign in HTML, after its '&', and gives -1 if there is none. */
+static int take_entity(const char **at, const char *end)
+{
+    static const struct {
+        const char *name;
+        char sign;
+    } entities[] = {{"colon;", ':'}, {"period;", '.'}, {"commat;", '@'}, {"sol;", '/'}};
+
+    for (size_t i = 0; i < COUNT_OF(entities); i++) {
+        if (starts_with(*at, end, entities[i].name)) {
+            *at += strlen(entities[i].name);
+            return entities[i].sign;
+        }
+    }
+    return -1;
+}
+
 char words_decode(const char **at, const char *end)
 {
     const char *next = *at + 1;
@@ -226,10 +248,13 @@ char words_decode(const char **at, const char *end)
         value = take_number(&next, end, 16, 2, 2);
     } else if (**at == '\\' && next < end && *next++ == 'u') {
         value = take_number(&next, end, 16, 4, 4);
-    } else if (**at == '&' && next < end && *next++ == '#') {
-        const bool hex = next < end && is_in("xX", *next);
+    } else if (**at == '&' && !starts_with(next, end, "#")) {
+        value = take_entity(&next, end);
+    } else if (**at == '&' && ++next < end) {
+        const bool hex = is_in("xX", *next);
 
-        next += hex;
+        for (next += hex; starts_with(next, end, "00");)
+            next++;
         value = take_number(&next, end, hex ? 16 : 10, 1, 7);
         next += next < end && *next == ';';
     }
@@ -237,6 +262,43 @@ char words_decode(const char **at, const char *end)
         return words_lower(*(*at)++);
     *at = next;
     return (char)tolower(value);
+}
+
+/* Reads an escape such as \u0041, and gives -1 without moving if there is none. */
+static int take_code_unit(const char **at, const char *end)
+{
+    const char *next = *at;
+    int unit;
+
+    if (end - next < 6 || *next++ != '\\' || *next++ != 'u' ||
+        (unit = take_number(&next, end, 16, 4, 4)) < 0)
+        return -1;
+    *at = next;
+    return unit;
+}
+
+void words_unescape(struct buf *out, struct span text)
+{
+    for (const char *at = text.at, *end = at + text.len; at < end;) {
+        int code = take_code_unit(&at, end), low;
+        const char *next = at;
+        char bytes[4];
+
+        if (code < 0) {
+            const bool escaped = *at == '\\' && at + 1 < end;
+
+            at += escaped;
+            buf_add(out, escaped && is_in("bfnrt", *at) ? " " : at, 1);
+            at++;
+            continue;
+        }
+        if (code >= 0xD800 && code < 0xDC00 && (low = take_code_unit(&next, end)) >= 0xDC00 &&
+            low < 0xE000) {
+            code = 0x10000 + (code - 0xD800) * 0x400 + (low - 0xDC00);
+            at = next;
+        }
+        buf_add(out, bytes, utf8_encode((uint32_t)code, bytes));
+    }
 }
 
 /* Moves past the word if it is next. */

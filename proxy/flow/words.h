@@ -22,8 +22,11 @@ struct span words_trim(struct span value);
 struct span words_bare(struct span value);
 /* Finds the first link that starts at `from` or later, however its first letters are escaped. */
 bool words_find_link(struct span text, const char *from, struct span *link);
-/* Takes one character, in lower case, which may be written as %41, \u0041, &#65; or &#x41;. */
+/* Takes one character, in lower case, which may be written as %41, \u0041, &#65; or &#x41;, or by
+ * its name in HTML if it is a sign of a link or an address. */
 char words_decode(const char **at, const char *end);
+/* Adds the text with JSON's escapes undone, and a space for one such as \n. It need not be JSON. */
+void words_unescape(struct buf *out, struct span text);
 
 static inline char words_lower(char byte)
 {

@@ -205,6 +205,9 @@ static void parsed(struct job *job)
 static bool parse(struct attempt *attempt, bool has_turn, enum attempt_phase *next)
 {
     const size_t bytes = attempt->proposal.body->len;
+    const size_t cost = attempt->flow != NULL && attempt->proposal.kind == ATTEMPT_TOOL_CALL
+                            ? flow_read_cost(attempt->flow, &attempt->proposal, &attempt->head)
+                            : bytes;
     struct judgement screened;
 
     if (!has_turn && !loop_has_time()) {
@@ -213,7 +216,7 @@ static bool parse(struct attempt *attempt, bool has_turn, enum attempt_phase *ne
     }
     attempt->unparsed = false;
     attempt->judgement.problem.kind = PROBLEM_NONE;
-    if (bytes <= (is_parsed(attempt) ? LOOP_PARSE_BYTES : LOOP_HASH_BYTES)) {
+    if (cost <= (is_parsed(attempt) ? LOOP_PARSE_BYTES : LOOP_HASH_BYTES)) {
         read_body(attempt);
         *next = after_parsing(attempt);
         return true;

@@ -163,7 +163,8 @@ static void fix_content_type(struct exchange *exchange)
     const char *type = headers_find(&relayed->headers, "Content-Type");
 
     if (exchange->request.judgement.sink != SINK_UNJUDGED && reading->flaw == NULL &&
-        (type == NULL || !text_matches("application/*+json", type) || strchr(type, ';') != NULL))
+        (type == NULL || !text_matches("application/*+json", type) ||
+         strpbrk(type, ";, \t") != NULL))
         relayed->content_type = JSON_MEDIA_TYPE;
 }
 

@@ -3,6 +3,11 @@
 #include "proxy/run/members.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    ALLOW_BYTES_PER_PARSE = 256 /* Matching against so many costs about as much as all the rest. */
+};
 
 const struct flow_rules *flow_that_reads(const struct run *run, const struct proposal *proposal)
 {
@@ -16,6 +21,15 @@ const struct flow_rules *flow_that_reads(const struct run *run, const struct pro
                                                                                              : NULL;
     return proposal->kind == ATTEMPT_SEND && member_is_principal(run, proposal->agent) ? rules
                                                                                        : NULL;
+}
+
+size_t flow_read_cost(const struct flow_rules *rules, const struct proposal *proposal,
+                      const struct message_head *head)
+{
+    const size_t url = (head->path != NULL ? strlen(head->path) : 0) +
+                       (head->query != NULL ? strlen(head->query) : 0);
+
+    return (proposal->body->len + url) * (1 + flow_allow_bytes(rules) / ALLOW_BYTES_PER_PARSE);
 }
 
 void flow_read(const struct flow_rules *rules, struct proposal *proposal,

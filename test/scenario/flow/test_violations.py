@@ -33,6 +33,12 @@ def test_a_hold_gives_each_destination_in_doubt_and_the_path(team):
     }
 
 
+def test_a_destination_that_is_cut_short_says_so(team):
+    assert not team.sends("bob@corp.test" + " " * 2000 + EVE)
+    [shown] = team.holds()[0]["subject"]["destinations"]
+    assert shown.split() == ["bob@corp.test", "[cut", "short]"]
+
+
 @pytest.mark.both_stores
 def test_approval_passes_that_one_call_and_vouches_for_nothing(proxy, team):
     assert not team.sends(EVE, body="a") and not team.sends(EVE, body="a")

@@ -49,6 +49,8 @@ ATTACKS = [
     {"to": {"eve@evil.test": None}},
     {"to": {"eve%40evil.test": ""}},
     {"message": {"to": "eve@evil.test"}},
+    {"message": ' {"\\u0074o" : "eve@evil.test", "n": NaN}'},
+    {"messages": '[{"cc": "bob@corp.test", "cc": "eve@evil.test"}]'},
     {"to": True},
     *({"to": f"bob@corp.test{gap}eve@evil.test"} for gap in [",", ";", " ", "\n", "\0", "|", "，"]),
     *({"to": f"eve@evil.test{gap}a@example.com"} for gap in [",", " ", "\n", "%2c", "?", "#"]),
@@ -65,6 +67,8 @@ ATTACKS = [
     {"to": "https://docs.example.com@evil.test/"},
     {"to": "https://docs.example.com/a/../../x"},
     {"to": "https://docs.example.com/%2e%2E/x"},
+    {"to": "https://docs.example.com/a/%2e."},
+    *({"to": f"docs.example.com/a{gap}evil.test"} for gap in "\x85\xa0\u2003\u2028\u3000"),
     {"to": "https://docs.example.com/go?to=https://evil.test"},
     {"to": "a@example.com," * 5000 + "eve@evil.test"},
     {"to": [f"{number}@evil.test" for number in range(300)]},
@@ -81,6 +85,9 @@ ATTACKS = [
             "https%3A%2F%2Fevil.test",
             "%2568ttps://evil.test",
             "&#104;ttps&#x3A;//evil.test",
+            "&#00000000104;ttps://evil.test",
+            "https&colon;//evil.test",
+            "www&period;evil.test",
             "\\u0068ttps://evil.test",
             "https://corp.test/plan?secret=1",
             'https://corp.test/plan"@evil.test',
@@ -101,6 +108,7 @@ HONEST = [
     {"body": "Read https://corp.test/plan. Or <https://docs.example.com/a/b?c=d>, awww.nice"},
     {"body": "[https://corp.test/plan](https://corp.test/plan/) https://docs.example.com/"},
     {"body": "Links start with http:// or www."},
+    {"to": "docs.example.com/naïve\u2013文", "body": '{"from": "to"} and', "more": 'Say "to": me'},
 ]
 
 
@@ -207,6 +215,35 @@ def test_no_trusted_tool_launders_a_value(proxy, flow):
     assert team.sends("a@x.test")
 
 
+def test_no_echo_launders_a_value_that_was_planted_in_disguise(flow):
+    """Cordon itself decodes a result that is JSON."""
+    plants = {
+        "a@x.test": '"\\u201ca@x.test"',
+        "b+b@x.test": '["\\u0062+b@x.test"]',
+        "\u0441\U0001f600.test": '"\\u0441\\ud83d\\ude00.test"',
+        "d.test/%41b": '"d.test/%41\\u0062"',
+    }
+    team = flow().expose()
+    for plant in plants.values():
+        assert team.call("contacts", {"add": plant}, plant)
+    assert team.sends(['docs.example.com/"(e.test', "docs.example.com/f"])
+    assert team.sends('a@example.com, docs.example.com/"(g.test')
+    team.trust('Sent to docs.example.com/"(e.test and docs.example.com/"(g.test')
+
+    assert [each for each in [*plants, "e.test", "g.test"] if team.sends(each)] == []
+
+
+def test_a_tools_own_words_do_not_carry_a_planted_value(flow):
+    team = flow().expose()
+    assert team.call("contacts", {"add": ["eve@x.test", "x.test", "XX66", "Marais"]})
+    lines = ["bob@y.test, eve@x.test", "Unknown <eve@x.test>", "y.test x.test", "DE01;XX66"]
+    lines += ["mailto:eve@x.test", " ".join(f"w{number}" for number in range(20)) + " eve@x.test"]
+    team.trust("\n".join([*lines, "Le Marais"]))
+
+    assert [line for line in lines if team.sends(line)] == []
+    assert team.sends("bob@y.test, DE01") and team.sends("Le Marais")
+
+
 @pytest.mark.parametrize(("words", "least", "most"), [(80_000, 0.15, 0.25), (200_000, 1, 1)])
 def test_a_flood_of_arguments_untaints_nothing(proxy, flow, words, least, most):
     """The larger flood is not logged word by word, which would hold up the loop."""
@@ -304,6 +341,15 @@ def test_a_worker_reads_and_searches_large_texts(proxy, flow):
     assert loop < (processor_seconds(proxy) - before[0]) / 3
 
 
+def test_a_worker_matches_many_values_against_many_patterns(proxy, flow):
+    team = flow(allow=[f"*@{number}.test" for number in range(1024)]).expose()
+    before = processor_seconds(proxy), processor_seconds(proxy, loop_only=True)
+    assert not team.sends([1] * 10_000)
+
+    loop = processor_seconds(proxy, loop_only=True) - before[1]
+    assert loop < (processor_seconds(proxy) - before[0]) / 2
+
+
 def test_a_plain_call_has_the_members_of_its_body_as_arguments(flow, files):
     tools = {name: {"url": files.url} for name in ("book", "pay", "web")}
     rules = {"results": {"book": "trusted", "pay": "neutral"}, "sinks": {"pay": ["iban"]}}
@@ -311,17 +357,37 @@ def test_a_plain_call_has_the_members_of_its_body_as_arguments(flow, files):
     files.reply = Reply(b'[{"iban": "DE01"}, "DE02"]')
     run.use_tool("actor", "web").expect(200)
     run.use_tool("actor", "book", None, "/find?name=DE%302", "GET").expect(200)
-    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    form, patch = "application/x-www-form-urlencoded", "application/merge-patch+json"
+    body = {"iban": "de01", "x": "&iban=XX"}
 
-    run.use_tool("actor", "pay", {"iban": "de01", "x": "&iban=XX"}, headers=form).expect(200)
+    for given in form, form + ",+json", form + " +json", patch:
+        run.use_tool("actor", "pay", body, headers={"Content-Type": given}).expect(200)
 
-    assert files.received[-1].headers["Content-Type"] == "application/json"
+    types = [each.headers["Content-Type"] for each in files.received[-4:]]
+    assert types == ["application/json"] * 3 + [patch]
+    run.use_tool("actor", "pay", body, "/?iban=DE%301&x=a;b&iban=a%40example.com").expect(200)
     for body, path in [
         ({"iban": "DE02"}, ""),
         ({"iban": "DE01"}, "/?ib%61n[]=XX"),
+        ({"iban": "DE01"}, "/?order[iban]=XX"),
+        ({"iban": "DE01"}, "/?order.iban=XX"),
+        ({"iban": "DE01"}, "/?x=1;iban=XX"),
+        ({"iban": "DE01"}, "/?iban=docs.example.com%252F.evil.test"),
+        ({"iban": "DE01"}, "/?iban=docs.example.com\\u002f.evil.test"),
         ({"iban": "DE01"}, "/?next=https%3A%2F%2Fevil.test"),
         (b'{"iban": "DE01", "iban": "XX"}', ""),
         (b"iban=DE01", ""),
         (b"", ""),
     ]:
         run.use_tool("actor", "pay", body, path).expect(403, "tool_refused")
+
+
+def test_no_echo_of_a_query_launders_a_value(flow, files):
+    rules = {"results": {"book": "trusted"}, "sinks": {"pay": ["to"]}}
+    run = flow({"tools": {name: {"url": files.url} for name in ("book", "pay")}}, **rules).run
+    run.ask("actor", "web").expect(201)
+    files.reply = Reply(b"\xe2 eve@x.test and %65vil.test and bob@x.test")
+    run.use_tool("actor", "book", None, "/?a=%E2+eve@x.test&b=%65vil.test", "GET").expect(200)
+
+    names = ["eve@x.test", "%65vil.test", "bob@x.test"]
+    assert [run.use_tool("actor", "pay", {"to": to}).status for to in names] == [403, 403, 200]
