@@ -7,7 +7,7 @@
 
 bool run_keeps(const struct run *run);
 /* Keeps the body of a new entry, if that is a message's. `body` is NULL for a message that is
- * dropped from an inbox. The caller heeds content_is_borrowing. */
+ * dropped from an inbox. The caller then calls content_take_loan. */
 void keeping_add_entry(struct run *run, const struct entry *entry, const struct buf *body);
 /* The member "keep", if the run keeps content. */
 void keeping_emit(struct buf *out, const struct run *run);

@@ -185,7 +185,7 @@ static void start_batch(struct task *first)
             continue;
         /* The copy of a waiting message must be on disk before it is looked for. */
         if (!is_piece(task) || !is_ready(task) || batch->count == BATCH_TASKS ||
-            (task->kind == TASK_KEEP_WAITED && first->kind != TASK_KEEP_WAITED))
+            (task->kind == TASK_KEEP_WAITED && batch->tasks[batch->count - 1]->kind == TASK_KEEP))
             break;
         batch->tasks[batch->count++] = task;
     }
@@ -275,16 +275,17 @@ void content_keep(struct run *run, int64_t home, const struct kept_piece *piece,
     queue_sync(run_queue(run), &task->journal);
 }
 
-bool content_is_borrowing(void)
+/* Loans are copied in order, so the lender of several waits for the last. */
+void content_take_loan(struct task **loan)
 {
-    return queue.new_loan != NULL;
+    if (queue.new_loan != NULL)
+        *loan = queue.new_loan;
+    queue.new_loan = NULL;
 }
 
-/* Loans are copied in order, so the lender of several waits for the last. */
-void content_await_return(struct waiter *waiter)
+void content_await_return(struct task *loan, struct waiter *waiter)
 {
-    queue.new_loan->waiter = waiter;
-    queue.new_loan = NULL;
+    loan->waiter = waiter;
 }
 
 bool content_count_missed(const struct run *run, int64_t count)

@@ -6,14 +6,17 @@
 #include "journal/kept.h"
 #include "proxy/run/run.h"
 
+struct task;
+
 /* Keeps a piece of the run with the key `home`, once all that `run` has queued is committed. The
  * piece has its seq, part, size and is_mcp. If `bytes` is NULL, it has instead the digest of a
- * message that was kept while it waited. Large bytes are borrowed: see content_is_borrowing. */
+ * message that was kept while it waited. Large bytes are borrowed: see content_take_loan. */
 void content_keep(struct run *run, int64_t home, const struct kept_piece *piece, const char *bytes);
-/* Whether content_keep has borrowed bytes since the last content_await_return, which must then be
- * called in the same turn of the loop. The bytes are copied a slice at a time. */
-bool content_is_borrowing(void);
-void content_await_return(struct waiter *waiter);
+/* Sets *loan if content_keep has borrowed bytes since the last call. The lender calls this before
+ * anything else can lend, and then content_await_return in the same turn of the loop. The bytes are
+ * copied a slice at a time. */
+void content_take_loan(struct task **loan);
+void content_await_return(struct task *loan, struct waiter *waiter);
 
 /* Has the store count pieces that never came into the queue. False if there is no room for that. */
 bool content_count_missed(const struct run *run, int64_t count);

@@ -291,15 +291,18 @@ static enum attempt_phase append(struct attempt *attempt)
         attempt->entry = entry->digest;
     }
     keep_after_outcome(attempt);
+    /* What follows may move other attempts on, such as that of a reader who waits at an inbox. */
+    content_take_loan(&attempt->loan);
     if (attempt->appended != NULL)
         attempt->appended(attempt, entry);
     if (!entries_append_write(run, proposal, judgement, &problem))
         return halt(attempt, &problem);
+    content_take_loan(&attempt->loan);
     wrote = effects_of_outcome(run, proposal, &attempt->consulted, judgement, attempt->seq) ||
             proposal->documents.len > 0 || entry != NULL || proposal->use.form == TOOL_ASKED;
     /* A refusal may reveal a cut that is not yet on disk, and an agent's words may rest on such a
      * restore. So only a pass that brings the caller what it asked for can skip the wait. */
-    return !wrote && !content_is_borrowing() && attempt_passed(attempt) &&
+    return !wrote && attempt->loan == NULL && attempt_passed(attempt) &&
                    (proposal->kind & ATTEMPT_INBOUND) != 0
                ? PHASE_RELEASED
                : PHASE_COMMITTING;
@@ -339,9 +342,12 @@ static void await_commit(struct waiter *waiter, bool returned)
 /* A large body that is to be kept is copied while its entry is being committed. */
 static void commit(struct attempt *attempt)
 {
+    struct task *loan = attempt->loan;
+
+    attempt->loan = NULL;
     attempt->waiter.done = await_commit;
-    if (content_is_borrowing())
-        content_await_return(&attempt->waiter);
+    if (loan != NULL)
+        content_await_return(loan, &attempt->waiter);
     else
         await_commit(&attempt->waiter, true);
 }

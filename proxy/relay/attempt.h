@@ -60,6 +60,7 @@ struct attempt {
     bool hashed;
     bool hashes_late; /* It has been parsed, and only then was found to be a delivery. */
     bool committed;
+    struct task *loan;   /* From APPEND to COMMIT: its large body, if that is to be kept. */
     int64_t kept_events; /* How many events of a streamed result it has been. */
 };
 

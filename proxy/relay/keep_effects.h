@@ -4,7 +4,7 @@
 
 #include "proxy/relay/attempt.h"
 
-/* Call it once the attempt's entries are appended. The caller heeds content_is_borrowing. */
+/* Call it once the attempt's entries are appended, and then content_take_loan. */
 void keep_after_outcome(struct attempt *attempt);
 
 #endif

@@ -105,6 +105,14 @@ def test_every_kind_of_message_is_kept(kept, coder, proxy):
     content(kept, "x").expect(404)
 
 
+def test_a_large_body_is_kept_whole_when_it_wakes_a_reader(kept):
+    large = b"0123456789" * 1_500_000
+    with kept.poll("tester"):
+        kept.send("planner", "tester", large).expect(202)
+    kept.isolate("planner")
+    assert content(kept, kept.events("delivery")[-1]["seq"]).json["body"].encode() == large
+
+
 def test_a_call_has_its_arguments_and_result(kept, files):
     call_tool(kept, {"path": "a"})
     assert content(kept, 1).json == {"arguments": {"path": "a"}, "result": answer(POISON)["result"]}
