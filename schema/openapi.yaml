@@ -489,7 +489,7 @@ paths:
                       runId: {$ref: "#/components/schemas/RunId"}
                       why: {enum: [not_asked, deleted, damaged]}
                   blindSpots:
-                    description: The tool servers, not shared, that a reached agent and another both used.
+                    description: The tool servers, not shared, that a reached agent and another both used, and the reached stores of which a result was not posted.
                     type: array
                     items: &blindSpot
                       type: object
@@ -497,6 +497,7 @@ paths:
                       properties:
                         server: {type: string}
                         agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+                        unpostedResults: {const: true, description: "It is a store, and an asked call to it has no result."}
                   otherBlindSpots:
                     description: Those that two agents used, of whom none was reached.
                     type: array

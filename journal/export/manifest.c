@@ -115,6 +115,40 @@ bool manifest_emit_stores(struct store *store, int64_t run, struct buf *out, str
                           fault);
 }
 
+struct unposted {
+    struct buf *out;
+    int64_t entries;
+    struct buf last; /* The name of the last fact that was listed. */
+};
+
+static bool add_unposted(void *context, const struct fact_key *key, const cJSON *pair)
+{
+    struct unposted *unposted = context;
+
+    if (key->number >= unposted->entries || strcmp(key->name, buf_text(&unposted->last)) == 0)
+        return true;
+    if (unposted->last.len == 0)
+        emit_open(unposted->out, "unpostedResults", '[');
+    emit_canonical(unposted->out, NULL, pair);
+    buf_clear(&unposted->last);
+    buf_add_text(&unposted->last, key->name);
+    unposted->out->failed |= unposted->last.failed;
+    return true;
+}
+
+bool manifest_emit_unposted(struct store *store, int64_t run, int64_t entries, struct buf *out,
+                            struct fault *fault)
+{
+    struct unposted unposted = {out, .entries = entries};
+    const bool ok = stored_objects(store, run, (struct fact_key){.kind = FACT_UNPOSTED},
+                                   add_unposted, &unposted, fault);
+
+    if (unposted.last.len > 0)
+        emit_close(out, ']');
+    buf_free(&unposted.last);
+    return ok;
+}
+
 #define TYPES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static bool read_facts(struct manifest *manifest, const char *kind, object_visitor *add)
@@ -184,6 +218,7 @@ bool manifest_write(struct store *store, const struct run_row *row,
     emit_bool(out, "sealed", row->sealed && manifest.entries == row->entries);
     ok = ok && manifest_emit_stores(store, row->key, out, fault) && emit_throttled(&manifest) &&
          emit_notes(&manifest, "tokenChanges", TYPES("token-replaced", "token-revoked")) &&
+         manifest_emit_unposted(store, row->key, manifest.entries, out, fault) &&
          emit_notes(&manifest, "upstreamChanges", TYPES("upstream"));
     emit_close(out, '}');
     return ok && (!out->failed || FAULT_NO_MEMORY(fault));

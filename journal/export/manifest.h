@@ -12,5 +12,8 @@ MUST_USE bool manifest_write(struct store *store, const struct run_row *row,
 /* Adds the manifest's member "stores", if the run has any. */
 MUST_USE bool manifest_emit_stores(struct store *store, int64_t run, struct buf *out,
                                    struct fault *fault);
+/* Adds "unpostedResults", if an asked call to a store among these entries lacks its result. */
+MUST_USE bool manifest_emit_unposted(struct store *store, int64_t run, int64_t entries,
+                                     struct buf *out, struct fault *fault);
 
 #endif

@@ -22,14 +22,16 @@ static bool take_entry(void *line, const struct shaped_entry *shaped, struct fau
     return line_reach_feed(line, &shaped->entry) || FAULT_NO_MEMORY(fault);
 }
 
-static bool end_run(struct trace *trace, const struct run_row *row, struct fault *fault)
+static bool end_run(struct trace *trace, const struct run_row *row, int64_t entries,
+                    struct fault *fault)
 {
     struct scanner manifest = {0};
     struct buf text = {0};
     bool ok;
 
     emit_open(&text, NULL, '{');
-    ok = manifest_emit_stores(trace->store, row->key, &text, fault);
+    ok = manifest_emit_stores(trace->store, row->key, &text, fault) &&
+         manifest_emit_unposted(trace->store, row->key, entries, &text, fault);
     emit_close(&text, '}');
     ok = ok && ((!text.failed &&
                  scan_document(&manifest, text.data, text.len,
@@ -50,7 +52,7 @@ static bool follow_run(struct trace *trace, const struct run_row *row, int64_t e
         replay_begin(&journal, trace->store, row, entries, fault) &&
         (line_reach_begin_run(&trace->line, &journal.header) || FAULT_NO_MEMORY(fault)) &&
         replay_entries(&journal, trace->store, entries, take_entry, &trace->line, fault) &&
-        end_run(trace, row, fault);
+        end_run(trace, row, entries, fault);
 
     journal_free(&journal);
     if (!ok)
@@ -154,6 +156,8 @@ static void emit_blind_spots(struct buf *out, const char *key, const struct line
         for (size_t i = 0; i < spot.count; i++)
             emit_string(out, NULL, spot.users[i].agent);
         emit_close(out, ']');
+        if (spot.unposted)
+            emit_bool(out, "unpostedResults", true);
         emit_close(out, '}');
     }
     emit_close(out, ']');

@@ -88,6 +88,9 @@
  * result of a call of the predecessor's. */
 #define FACT_ASKED "asked"
 #define FACT_PAST_RESULT "past-result"
+/* Named "STORE/AGENT", and numbered by the seq of an asked call to a store, until its result is
+ * posted to this run: {"agent", "store"}. */
+#define FACT_UNPOSTED "unposted"
 /* Named by an exposed agent or store: {"id", "path"}. */
 #define FACT_EXPOSURE "exposure"
 /* Both are numbered in order, and sealed under the content key: a text that vouches for

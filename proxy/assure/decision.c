@@ -167,14 +167,15 @@ static void write_risk(const struct draft *draft, const struct ranked *ranked)
     const struct risk_kind *kind = &kinds[ranked->risk];
     const struct assure_seen *seen = &draft->history->risks[ranked->risk];
     struct buf *out = draft->out;
+    const char *blind = seen->is_unposted
+                            ? " That has a blind spot: a result is missing from the store "
+                            : " That has a blind spot: two agents used the unshared tool server ";
     char why[384];
 
     snprintf(why, sizeof why,
              "Seen in %zu of %zu runs; afterwards the agent reached %zu of %zu other agents%s.%s%s",
              seen->runs, draft->history->runs, seen->reached, seen->others,
-             seen->runs > 1 ? ", summed over those runs" : "",
-             seen->is_blind ? " That has a blind spot: two agents used the unshared tool server "
-                            : "",
+             seen->runs > 1 ? ", summed over those runs" : "", seen->is_blind ? blind : "",
              seen->blind_spot.text);
     emit_string(out, "riskCode", kind->code);
     emit_string(out, "dimension", kind->dimension);

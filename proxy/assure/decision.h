@@ -78,6 +78,7 @@ struct assure_history {
         double share;
         bool is_blind; /* One of those runs has a blind spot, of which this is the first by name. */
         struct quoted blind_spot;
+        bool is_unposted; /* That server is a store, of which a result is missing. */
         struct assure_evidence evidence;
     } risks[ASSURE_RISK_COUNT];
 };

@@ -112,16 +112,21 @@ void assure_tally_free(struct assure_tally *tally)
     *tally = (struct assure_tally){0};
 }
 
-static void note_blind_spots(struct assure_seen *seen, const struct tool_users *users,
+static void note_blind_spots(struct assure_seen *seen, const struct assure_tally *tally,
                              const struct reach *reach)
 {
+    const struct reached reached = {reach_has, reach, tally->header->agents.items[tally->target]};
     struct blind_spot spot;
 
-    for (size_t at = 0; blind_spot_next(users, (struct reached){reach_has, reach}, &at, &spot);) {
+    for (size_t at = 0; blind_spot_next(&tally->users, reached, &at, &spot);) {
         const struct quoted server = quote_text(spot.users->server);
 
-        if (!seen->is_blind || strcmp(server.text, seen->blind_spot.text) < 0)
+        if (!seen->is_blind || strcmp(server.text, seen->blind_spot.text) < 0) {
             seen->blind_spot = server;
+            seen->is_unposted = spot.unposted;
+        } else if (strcmp(server.text, seen->blind_spot.text) == 0) {
+            seen->is_unposted &= spot.unposted;
+        }
         seen->is_blind = true;
     }
 }
@@ -143,7 +148,7 @@ bool assure_history_add(struct assure_history *history, struct assure_tally *tal
         size_t reached = reach_receipt(tally->reach[i], &(struct digest){0}, 0).agent_count;
 
         clean = false;
-        note_blind_spots(seen, &tally->users, tally->reach[i]);
+        note_blind_spots(seen, tally, tally->reach[i]);
         seen->runs++;
         seen->reached += reached;
         seen->others += others;

@@ -114,7 +114,8 @@ static void write_path(struct buf *out, const struct blast *blast, uint32_t agen
 
 static void write_blind_spots(struct buf *out, const struct blast *blast, bool in_reach)
 {
-    const struct reached reached = {reach_has, blast->reach};
+    const struct reached reached = {reach_has, blast->reach,
+                                    blast->agents->items[blast->receipt.subject]};
     struct blind_spot spot;
     int64_t count = 0;
 
@@ -123,8 +124,8 @@ static void write_blind_spots(struct buf *out, const struct blast *blast, bool i
             continue;
         markup(out,
                "<p class=blind><span class='badge $s'>Blind spot</span> The tool server "
-               "<code>$s</code> is not shared, and was used by ",
-               in_reach ? "warn" : "plain", spot.users->server);
+               "<code>$s</code> $s, and was used by ",
+               in_reach ? "warn" : "plain", spot.users->server, blind_spot_cause(&spot));
         for (size_t i = 0; i < spot.count && i < LIST_MOST; i++)
             markup(out, "$s$a", i > 0 ? ", " : "", spot.users[i].agent);
         if (spot.count > LIST_MOST)

@@ -97,6 +97,28 @@ static bool look_up(struct attempt *attempt, struct problem *problem)
             mapping_row(asking->actions, proposal->tool) != NULL);
 }
 
+void asked_note_unposted(struct run *run, const struct proposal *proposal, int64_t seq,
+                         bool unposted)
+{
+    const char *store = run_agent_name(run, proposal->use.store);
+    const char *agent = run_agent_name(run, proposal->agent);
+    struct buf name = {0}, value = {0};
+
+    buf_printf(&name, "%s/%s", store, agent);
+    if (name.failed) {
+        queue_break(run_queue(run));
+    } else if (unposted) {
+        emit_open(&value, NULL, '{');
+        emit_string(&value, "agent", agent);
+        emit_string(&value, "store", store);
+        emit_close(&value, '}');
+        queue_put(run_queue(run), (struct fact_key){FACT_UNPOSTED, name.data, seq}, &value);
+    } else {
+        queue_erase(run_queue(run), (struct fact_key){FACT_UNPOSTED, name.data, seq});
+    }
+    buf_free(&name);
+}
+
 /* Many a harness posts no result, so the call waits for one in the store, and not in memory. */
 static void await_result(struct attempt *attempt, const struct shaped_entry *entry)
 {
@@ -105,6 +127,8 @@ static void await_result(struct attempt *attempt, const struct shaped_entry *ent
     struct buf value = {0};
 
     attempt_write_answer(attempt, entry);
+    if (attempt_passed(attempt) && proposal->use.at_store)
+        asked_note_unposted(run, proposal, attempt->seq, true);
     if (!attempt_passed(attempt) || strlen(proposal->tool) > MOST_TOOL_BYTES)
         return;
     emit_open(&value, NULL, '{');

@@ -141,14 +141,16 @@ static void parse(struct attempt *attempt, struct problem *problem)
 static void close_call(struct attempt *attempt, const struct shaped_entry *entry)
 {
     const struct showing *showing = CONTAINER_OF(attempt, struct showing, attempt);
-    const char *kind =
-        attempt->proposal.use.run == showing->key.run ? FACT_ASKED : FACT_PAST_RESULT;
+    const bool is_own = attempt->proposal.use.run == showing->key.run;
+    const char *kind = is_own ? FACT_ASKED : FACT_PAST_RESULT;
     struct buf value = {0};
 
     attempt_write_answer(attempt, entry);
     buf_add_text(&value, "{}");
     queue_put(run_queue(attempt->call->run),
               (struct fact_key){kind, showing->agent, showing->key.seq}, &value);
+    if (is_own && attempt->proposal.use.at_store)
+        asked_note_unposted(attempt->call->run, &attempt->proposal, showing->key.seq, false);
 }
 
 static void answer(struct attempt *attempt)

@@ -23,8 +23,9 @@ static void print_blind_spots(const struct tool_users *users, struct reached rea
     for (size_t at = 0; blind_spot_next(users, reached, &at, &spot);) {
         if (spot.in_reach != in_reach || count++ >= most)
             continue;
-        printf("%-*sthe tool server %s is not shared, and was used by ", LABEL_WIDTH,
-               count == 1 ? "blind spot" : "", quote_text(spot.users->server).text);
+        printf("%-*sthe tool server %s %s, and was used by ", LABEL_WIDTH,
+               count == 1 ? "blind spot" : "", quote_text(spot.users->server).text,
+               blind_spot_cause(&spot));
         for (size_t i = 0; i < spot.count && i < most; i++)
             printf("%s%s", i > 0 ? ", " : "", quote_text(spot.users[i].agent).text);
         if (spot.count > most)
@@ -37,10 +38,10 @@ static void print_blind_spots(const struct tool_users *users, struct reached rea
 
 void print_receipt(const struct verdict *verdict, const struct tool_users *users)
 {
-    const struct reached reached = {reach_has, verdict->reach};
+    const char *subject = verdict->record.header.agents.items[verdict->receipt.subject];
+    const struct reached reached = {reach_has, verdict->reach, subject};
 
-    print_count("receipt", verdict->record.header.agents.items[verdict->receipt.subject],
-                &verdict->receipt);
+    print_count("receipt", subject, &verdict->receipt);
     print_blind_spots(users, reached, true, LIST_MOST);
     print_blind_spots(users, reached, false, LIST_MOST);
 }

@@ -179,21 +179,57 @@ static void merge_rows(struct buf *buf)
             continue;
         }
         rows[kept].unseen |= rows[i].unseen;
+        rows[kept].unposted |= rows[i].unposted;
         free_row(&rows[i]);
     }
     buf->len = (kept + 1) * sizeof *rows;
 }
 
-static bool is_store(const struct tool_users *users, const struct tool_user *row,
-                     const struct node *manifest)
+static void judge_row(const struct tool_users *users, struct tool_user *row,
+                      const struct node *manifest)
 {
     uint32_t agent;
 
-    if (!names_find(&users->header->agents, row->server, &agent))
+    if (!names_find(&users->header->agents, row->server, &agent)) {
+        row->unseen = true;
+    } else if (manifest != NULL) {
+        row->unseen = !node_lists(node_member(manifest, "stores"), row->server);
+    } else {
+        const bool acted = (users->marks[agent] & MARK_ACTED) != 0;
+
+        row->unseen = acted || row->awaiting;
+        row->unposted = !acted && row->awaiting;
+    }
+}
+
+static bool copy_name(const struct node *name, char out[ENTRY_TEXT_MAX + 1])
+{
+    if (name == NULL || name->type != NODE_STRING || name->len > ENTRY_TEXT_MAX)
         return false;
-    if (manifest != NULL)
-        return node_lists(node_member(manifest, "stores"), row->server);
-    return (users->marks[agent] & MARK_ACTED) == 0 && !row->awaiting;
+    memcpy(out, name->text, name->len);
+    out[name->len] = '\0';
+    return true;
+}
+
+static void mark_unposted(struct tool_users *users, const struct node *pairs)
+{
+    char store[ENTRY_TEXT_MAX + 1], name[ENTRY_TEXT_MAX + 1];
+    uint32_t agent;
+    size_t count;
+
+    if (pairs == NULL || pairs->type != NODE_ARRAY)
+        return;
+    for (const struct node *each = pairs + 1; each < node_next(pairs); each = node_next(each)) {
+        if (!copy_name(node_member(each, "store"), store) ||
+            !copy_name(node_member(each, "agent"), name) ||
+            !names_find(&users->header->agents, name, &agent))
+            continue;
+        const struct digest pair = pair_of(store, agent);
+        const struct place *place = hashmap_find(&users->places, &pair);
+
+        if (place != NULL)
+            rows_of(&users->current, &count)[place->index].unposted = true;
+    }
 }
 
 bool tool_users_end_run(struct tool_users *users, const struct node *manifest)
@@ -204,7 +240,9 @@ bool tool_users_end_run(struct tool_users *users, const struct node *manifest)
     struct tool_user *rows = rows_of(&users->current, &count);
 
     for (size_t i = 0; i < count; i++)
-        rows[i].unseen = !is_store(users, &rows[i], manifest);
+        judge_row(users, &rows[i], manifest);
+    if (manifest != NULL)
+        mark_unposted(users, node_member(manifest, "unpostedResults"));
     buf_add(&users->settled, rows, users->current.len);
     if (users->settled.failed)
         return false;
@@ -243,7 +281,9 @@ void tool_users_free(struct tool_users *users)
 }
 
 /* One unseen call is enough: it could have left something for any other user, or taken something
- * from one. What a store was reached by is still in it once it is no longer shared. */
+ * from one. A server that has been a store needs no second user, since hops and listings reach it
+ * with no call. An unposted result matters even to a reached agent, which it may have reached
+ * sooner. */
 bool blind_spot_next(const struct tool_users *users, struct reached reached, size_t *cursor,
                      struct blind_spot *out)
 {
@@ -254,18 +294,24 @@ bool blind_spot_next(const struct tool_users *users, struct reached reached, siz
         const char *server = rows[*cursor].server;
         const bool was_store = rows[*cursor].agent == NULL;
         size_t reached_users = 0;
-        bool unseen = false;
+        bool unseen = false, unposted = false;
 
         *cursor += was_store;
         *out = (struct blind_spot){.users = &rows[*cursor]};
         for (; *cursor < count && strcmp(rows[*cursor].server, server) == 0; ++*cursor) {
             out->count++;
             unseen |= rows[*cursor].unseen;
+            unposted |= rows[*cursor].unposted && strcmp(rows[*cursor].agent, reached.subject) != 0;
             reached_users += reached.has(reached.context, rows[*cursor].agent);
         }
-        out->in_reach = (reached_users > 0 && out->count > 1) ||
-                        (reached_users == 0 && was_store && reached.has(reached.context, server));
-        if (unseen && (out->in_reach || out->count > 1))
+        const bool is_reached = reached.has(reached.context, server);
+
+        out->in_reach = unseen && (was_store ? reached_users > 0 || is_reached
+                                             : reached_users > 0 && out->count > 1);
+        /* A bare record cannot tell such a store from an unshared server with an agent's name. */
+        out->unposted = !out->in_reach && unposted && is_reached && (was_store || out->count == 1);
+        out->in_reach |= out->unposted;
+        if (out->in_reach || (unseen && out->count > 1))
             return true;
     }
     return false;

@@ -31,7 +31,7 @@ static bool has(const void *context, const char *agent)
 
 struct reached line_reach_reached(const struct line_reach *line)
 {
-    return (struct reached){has, line};
+    return (struct reached){has, line, line->subject};
 }
 
 bool line_reach_begin_run(struct line_reach *line, const struct header *header)

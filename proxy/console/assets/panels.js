@@ -77,8 +77,8 @@ function laterPaths(view, later) {
 
 function blindSpotsOf({ blindSpots = [], otherBlindSpots = [] }) {
   const list = (spots, tone, verdict) => [
-    spots.slice(0, MOST_USES).map(({ server, agents }) => html("li", {}, badge("Blind spot", tone), " The tool server ", html("code", {}, server),
-      ` is not shared, and was used by ${listed(agents)}${verdict}`)),
+    spots.slice(0, MOST_USES).map(({ server, agents, unpostedResults }) => html("li", {}, badge("Blind spot", tone), " The tool server ", html("code", {}, server),
+      ` ${unpostedResults ? "gave a result that was not posted" : "is not shared"}, and was used by ${listed(agents)}${verdict}`)),
     spots.length > MOST_USES && html("li", { class: "muted" }, `And ${figure(spots.length - MOST_USES)} more.`),
   ];
   return blindSpots.length + otherBlindSpots.length > 0 && html("ul", { class: "plain", "aria-label": "Blind spots" },

@@ -244,3 +244,44 @@ def test_no_count_stands_bare(proxy, exported, check, tmp_path):
     page = (tmp_path / folder / "report.html").read_text()
     assert "<code>&#60;i&#62;é</code> is not shared" in page
     assert f"went on in <code>{successor.id}</code>" in page
+
+
+@pytest.fixture
+def noting(proxy):
+    tools = {"notes": {"shared": True}}
+    return proxy.create_run(agents=["a", "b", "c"], principal="user", edges=[], tools=tools)
+
+
+@pytest.mark.both_stores
+def test_a_stores_result_that_is_not_posted_is_a_blind_spot(noting, exported, check, tmp_path):
+    run = noting
+    run.hop("a", to="notes", body="poison").expect(201)
+    assert spots(trace(run)) == {}
+    first, second, third = (run.ask("b", "notes/get").expect(201).json["seq"] for _ in range(3))
+    spot = {"server": "notes", "agents": ["b"], "unpostedResults": True}
+    assert (list(paths(trace(run))), trace(run)["blindSpots"]) == (["notes"], [spot])
+    assert run.manifest()["unpostedResults"] == [{"agent": "b", "store": "notes"}]
+    assert spots(trace(run, entries=first)) == {}
+    for subject in "b", "c":
+        assert trace(run, subject)["blindSpots"] == trace(run, subject)["otherBlindSpots"] == []
+
+    folder = exported(run)
+    said = "notes gave a result that was not posted, and was used by b: THE REACH MAY BE WIDER"
+    for outcome in check(folder), verifier(tmp_path / folder / "record.json", "--reach", "a"):
+        assert said in sections(outcome)["blind spot"][0]
+    assert "a result that was not posted" in (tmp_path / folder / "report.html").read_text()
+
+    # The result of a later call does not say when b got the poison.
+    run.show_result("b", third).expect(201)
+    run.show_result("b", second).expect(201)
+    assert trace(run)["blindSpots"] == [spot]
+    run.show_result("b", first).expect(201)
+    assert spots(trace(run)) == {} and "unpostedResults" not in run.manifest()
+
+
+def test_a_server_that_becomes_a_store_is_a_blind_spot_for_those_who_only_hop(proxy):
+    first = proxy.create_run(agents=["a", "b"], principal="user", edges=[])
+    first.ask("a", "notes/write").expect(201)
+    second = first.roll_over(tools={"notes": {"shared": True}})
+    second.hop("b", source="notes", body="poison").expect(201)
+    assert (trace(first)["reached"], spots(trace(first))) == ([], {"notes": ["a"]})
