@@ -8,8 +8,8 @@ from . import ALONE, Feature, action
 
 FOLLOWED = 4  # Doses at a time. The oldest is traced and dropped to make room.
 VERIFIED = 4  # Traces of a seed that cordon-verify repeats.
-LAST_HOP = re.compile(r'-> "(\w+)" \(entry (\d+)(?: of "([^"]*)")?\)$', re.M)
-BLIND_SPOT = re.compile(r'the tool server "(\w+)" is not shared.*MAY BE WIDER')
+LAST_HOP = re.compile(r"-> (\w+) \(entry (\d+)(?: of ([\w-]+))?\)$", re.M)
+BLIND_SPOT = re.compile(r"the tool server (\w+) is not shared.*MAY BE WIDER")
 
 
 class Tracing(Feature):
