@@ -40,7 +40,8 @@ class Promises:
             position = None if speaker == TOOL else self.find_entry(spoken, receiver, parcel, end)
             if position is None and speaker != TOOL:
                 self.stage.breach("unrecorded", f"{receiver} got {', '.join(map(str, spoken))}")
-            for text in spoken:
+            # Only the first text can be new poison, and a body must not always lose to its head.
+            for text in reversed(spoken):
                 self.check_store(text, mock or receiver, end)
                 self.stage.poison.arrive(text, mock or receiver, position)
                 text.arrived = True
