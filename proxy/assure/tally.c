@@ -82,7 +82,7 @@ bool assure_tally_feed(struct assure_tally *tally, const struct shaped_entry *sh
 
     if (!tally->present)
         return true;
-    if ((entry->seq == 0 && !tool_users_begin_run(&tally->users, tally->header)) ||
+    if ((tally->users.marks == NULL && !tool_users_begin_run(&tally->users, tally->header)) ||
         !tool_users_feed(&tally->users, entry))
         return false;
     bool acted = is_act_of(entry, tally->target);

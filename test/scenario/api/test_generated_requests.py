@@ -77,7 +77,7 @@ def schema(tmp_path_factory):
 
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
 def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, path):
-    run = tooled(watchdog={"seconds": 3600})
+    run = tooled(watchdog={"seconds": 3600}, keep={"days": 1})
     run.send("coder", "planner").expect(200)
     run.send("coder", "tester").expect(202)  # So that no read of the inbox waits.
     terms = {"purpose": "Test", "sponsor": "owner", "scope": []}
@@ -88,6 +88,8 @@ def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, p
         ids = {"name": "files" if "/tools/" in path else "coder"}
     if path.endswith("/result"):
         ids = {"seq": run.ask("tester", "web").expect(201).json["seq"]}
+    if path.endswith("{seq}/content"):
+        ids = {"seq": 0}
     for_agents = PATHS[path][method]["security"] == [{"token": ["agent"]}]
     token = run.tokens["tester"] if for_agents else proxy.admin
     operation = schema[path][method]

@@ -238,6 +238,13 @@ def test_a_rollover_takes_the_agents_of_a_run_with_no_alias_along(client, do):
         do(second.delete())
 
 
+def test_a_rollover_keeps_a_principal_that_it_does_not_list(client, do):
+    first = do(client.create_run(["a", "gone"], principal="user"))
+    second = do(first.rollover(["a"]))
+    assert second.agents.keys() == {"a", "user"}
+    assert do(second.agents["user"].hop("a", "Go on."))["entry"]["sender"] == "user"
+
+
 def test_hops_arguments_and_results(client, do):
     flow = {"results": {"book": "trusted"}, "sinks": {"pay": ["to"]}, "onViolation": "refuse"}
     run = do(

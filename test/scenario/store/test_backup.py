@@ -50,7 +50,8 @@ def test_a_server_on_the_copy_goes_on_where_the_first_was(start_proxy, tmp_path)
     assert f"Runs: 2. Entries: {before['entries'] + 1}." in done.stdout
     assert list(copy.parent.iterdir()) == [copy]
     (retired,) = (path.name for path in first.data.glob("retired-*.pem"))
-    assert files_of(copy).keys() == {"cordon.db", "admin-token", "signing-key.pem", retired}
+    secrets = {"admin-token", "content-key", "signing-key.pem", retired}
+    assert files_of(copy).keys() == {"cordon.db", *secrets}
     assert {stat.S_IMODE(path.stat().st_mode) for path in copy.iterdir()} == {0o600}
     assert stat.S_IMODE(copy.stat().st_mode) == 0o700
 

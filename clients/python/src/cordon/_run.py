@@ -150,14 +150,13 @@ class BaseRun(Generic[A]):
 
     async def _rollover(self: R, agents: Agents | None, edges: Graph | None) -> R:
         body = team(agents, edges)
-        alias = self._alias or (await self._admin.call("GET", ""))["alias"]
+        state = await self._admin.call("GET", "")
         made = await self._admin.call("POST", "/rollover", json=body)
         known = self.tokens or Tokens("", "", {})
-        kept = {
-            name: own for name, own in known.agents.items() if name in body.get("agents", [name])
-        }
+        staying = {*body.get("agents", known.agents), state.get("principal")}
+        kept = {name: own for name, own in known.agents.items() if name in staying}
         made["tokens"] = asdict(replace(known, agents=kept | made["tokens"]["agents"]))
-        successor = type(self)(self._admin, made["runId"], made | {"alias": alias})
+        successor = type(self)(self._admin, made["runId"], made | {"alias": state["alias"]})
         for name in kept:  # The same objects, which know what they have yet to acknowledge.
             self.agents[name]._wire = successor.agents[name]._wire
             successor.agents[name] = self.agents[name]

@@ -1,4 +1,4 @@
-"""Kept content is what its entry says. The exports hold all of it, and cordon-verify checks them."""
+"""Kept content is what its entry says. The exports hold it all, and cordon-verify checks them."""
 
 import base64
 

@@ -87,7 +87,9 @@ class Flow(Feature):
         allowed = [one for one in recent if one.get("tool") == OWN_TOOL and not one["refused"]]
         if allowed and stage.chance(0.7):
             body = {"body": stage.say(TOOL, "posted result", OWN_TOOL)}
-            stage.call(allowed[-1]["agent"], "POST", f"/tool-calls/{allowed[-1]['seq']}/result", body)
+            stage.call(
+                allowed[-1]["agent"], "POST", f"/tool-calls/{allowed[-1]['seq']}/result", body
+            )
         else:
             stage.call(stage.agent(), "POST", "/tool-calls", {"tool": OWN_TOOL, "arguments": {}})
 
