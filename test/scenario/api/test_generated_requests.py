@@ -89,7 +89,7 @@ def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, p
     if path.endswith("/result"):
         ids = {"seq": run.ask("tester", "web").expect(201).json["seq"]}
     if path.endswith("{seq}/content"):
-        ids = {"seq": 0}
+        ids = {"seq": run.send("coder", "planner").expect(200).headers["Cordon-Seq"]}
     for_agents = PATHS[path][method]["security"] == [{"token": ["agent"]}]
     token = run.tokens["tester"] if for_agents else proxy.admin
     operation = schema[path][method]
