@@ -76,7 +76,10 @@ static void start(struct call *call)
 
 static void clean_up(struct call *call)
 {
-    buf_free(&((struct post *)call->state)->headers);
+    struct post *post = call->state;
+
+    attempt_end(&post->attempt);
+    buf_free(&post->headers);
 }
 
 void post_to_inbox(struct call *call, uint32_t receiver)
