@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs every test. Those that depend on the store run on SQLite
+# Installs what is missing, builds, and runs the tests. Those that depend on the store run on SQLite
 # and on PostgreSQL, in servers that they start. Arguments go to pytest: `test/run.sh -k inbox`.
+# The few that build or install other things from nothing run with `test/run.sh -m slow`.
 # CORDON_SANITIZE=address,undefined or CORDON_SANITIZE=thread builds with those sanitizers, in a
 # folder of its own. CORDON_WERROR=ON makes warnings errors.
 set -euo pipefail
@@ -33,11 +34,11 @@ dir=$root/build
 launcher=()
 # Tests spend about half of their time waiting, unless a sanitizer slows the programs.
 workers=$(($(nproc) * 2))
-selection=()
+selection=(-m "not slow")
 if [[ -n $sanitizers ]]; then
     dir=$root/build/sanitize
     workers=$(($(nproc) + 1))
-    selection=(-m "not plain")
+    selection=(-m "not plain and not slow")
 fi
 if [[ $sanitizers == thread ]]; then
     dir=$root/build/tsan

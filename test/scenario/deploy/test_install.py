@@ -83,6 +83,7 @@ def test_the_package_installs_runs_the_demo_and_leaves_the_data(tmp_path):
     assert (root / "var/lib/cordon/cordon.db").exists()
 
 
+@pytest.mark.slow
 def test_a_clone_packages_installs_and_runs_the_demo(tmp_path):
     """Of the last commit, and from only those files that the Dockerfile gets."""
     if not (ROOT / ".git").exists():
@@ -102,6 +103,7 @@ def test_a_clone_packages_installs_and_runs_the_demo(tmp_path):
     run_demo(tmp_path / "prefix", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_verifier_builds_alone_with_only_openssl(tmp_path):
     source, build, prefix = tmp_path / "source", tmp_path / "build", tmp_path / "prefix"
     for name in "cmake", "man", "verifier":
