@@ -1,6 +1,7 @@
 pkg_check_modules(MHD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.80)
 pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
@@ -10,7 +11,7 @@ file(GLOB assets CONFIGURE_DEPENDS console/assets/*)
 embed_texts(${CMAKE_CURRENT_BINARY_DIR}/assets.c console_assets ${assets})
 add_library(cordon_proxy STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
 target_link_libraries(cordon_proxy PUBLIC cordon_journal PkgConfig::MHD PkgConfig::CURL
-                      PkgConfig::SODIUM OpenSSL::SSL)
+                      PkgConfig::SODIUM PkgConfig::YAML OpenSSL::SSL)
 
 include(${PROJECT_SOURCE_DIR}/cmake/llhttp.cmake)
 if(CORDON_LLHTTP)

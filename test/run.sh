@@ -57,6 +57,7 @@ need_node 20
 need_python test/requirements.txt &
 pip=$!
 trap wait EXIT
+python=$root/build/venv-mcp1/bin/python need_python test/requirements-mcp1.txt
 need_npm test/scenario/js
 build "$dir" -DCORDON_TESTS=ON -DCORDON_WERROR="${CORDON_WERROR:-OFF}" -DCORDON_SANITIZE="$sanitizers"
 wait "$pip"

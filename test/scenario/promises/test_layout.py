@@ -10,6 +10,8 @@ pytestmark = pytest.mark.plain
 # A folder may include its own row and the rows below. One that is not listed counts as its parent.
 LAYERS = [
     ["proxy/cli", "proxy/demo"],
+    ["proxy/team"],
+    ["proxy/bridge", "proxy/remote"],
     ["proxy/api", "proxy/console"],
     ["proxy/relay"],
     ["proxy/gate", "proxy/defence"],
