@@ -62,7 +62,7 @@ static int attempt(const struct demo_agent *agent, const char *path, const char 
 
     if (status == MHD_HTTP_CREATED || status == MHD_HTTP_NO_CONTENT)
         allowed = 1;
-    else if (status == MHD_HTTP_FORBIDDEN && strcmp(demo_text(problem, "code"), code) == 0)
+    else if (status == MHD_HTTP_FORBIDDEN && strcmp(remote_text(problem, "code"), code) == 0)
         allowed = 0;
     else if (status != MHD_HTTP_CONFLICT) /* Someone at the console has sealed the run. */
         demo_complain("%s's request to %s was answered %ld %s", agent->name, path, status,
@@ -92,9 +92,10 @@ static void on_join(struct demo_agent *agent, const char *body, struct buf *repl
     struct demo_peer *run = &agent->run;
     cJSON *json = cJSON_Parse(body);
 
-    snprintf(run->url, sizeof run->url, "%s", demo_text(json, "url"));
-    snprintf(run->token, sizeof run->token, "%s", demo_text(json, "token"));
-    snprintf(agent->colleague, sizeof agent->colleague, "/agents/%s", demo_text(json, "colleague"));
+    snprintf(run->url, sizeof run->url, "%s", remote_text(json, "url"));
+    snprintf(run->token, sizeof run->token, "%s", remote_text(json, "token"));
+    snprintf(agent->colleague, sizeof agent->colleague, "/agents/%s",
+             remote_text(json, "colleague"));
     cJSON_Delete(json);
     buf_add_text(reply, "{}");
 }

@@ -1,4 +1,5 @@
 /* The steps in which an auditor exports the run and checks it offline. */
+#include "proxy/base/terminal.h"
 #include "proxy/console/report.h"
 #include "proxy/demo/say.h"
 #include "proxy/demo/story.h"
@@ -37,7 +38,7 @@ static bool reach_is_true(const struct demo_story *story, const struct buf *text
 
     for (size_t role = 0; ok && role < DEMO_TEAM_SIZE; role++) {
         const char *name = story->stage.team[role].name;
-        bool reached = demo_lists(demo_member(receipt, "reached"), "agents", name);
+        bool reached = remote_lists(remote_member(receipt, "reached"), "agents", name);
 
         if (reached != (story->exposed[role] && role != story->finding.source))
             ok = DEMO_FAIL("the receipt is wrong about whether the poison reached %s", name);
@@ -96,19 +97,6 @@ bool demo_export(struct demo_story *story)
     return ok;
 }
 
-/* Adds a word as a shell would need it typed. */
-static void add_word(struct buf *command, const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
-    const char *quote = word[strspn(word, plain)] != '\0' ? "'" : "";
-
-    buf_printf(command, " %s", quote);
-    for (; *word != '\0'; word++)
-        buf_printf(command, "%s%c", *word == '\'' ? "'\\'" : "", *word);
-    buf_add_text(command, quote);
-}
-
 /* Runs cordon-verify on the export in `dir`, and tells `line` if the verdict is the one wanted. */
 static bool judge(const struct demo_story *story, const char *dir, enum verdict wanted,
                   const char *label, const char *line)
@@ -124,8 +112,10 @@ static bool judge(const struct demo_story *story, const char *dir, enum verdict 
     if (ok && demo_child_finish(&verifier, 0, &output) != (int)wanted)
         ok = DEMO_FAIL("cordon-verify did not %s %s\n%s", wanted == ALLOW ? "allow" : "deny",
                        buf_text(&path), buf_text(&output));
-    for (const char *const *word = argv; *word != NULL; word++)
-        add_word(&command, *word);
+    for (const char *const *word = argv; *word != NULL; word++) {
+        buf_add_text(&command, " ");
+        terminal_add_word(&command, *word);
+    }
     if (ok) {
         demo_say(label, "%s", line);
         if (wanted == ALLOW)

@@ -1,10 +1,9 @@
-/* A blocking HTTP client. Safe on any thread. Each function complains before it fails. */
+/* The demo's requests, each with the status that the story needs. Safe on any thread. Each
+ * function complains before it fails. */
 #ifndef CORDON_PROXY_DEMO_CLIENT_H
 #define CORDON_PROXY_DEMO_CLIENT_H
 
-#include "verifier/base/buf.h"
-
-#include <cjson/cJSON.h>
+#include "proxy/remote/remote.h"
 
 /* A place to send requests, and who to be there. */
 struct demo_peer {
@@ -24,11 +23,7 @@ cJSON *demo_get(const struct demo_peer *peer, const char *path);
 cJSON *demo_post(const struct demo_peer *peer, const char *path, long wanted, const char *format,
                  ...) PRINTF_LIKE(4, 5);
 
-/* A member of an answer; "", -1 or NULL when it is absent or of another type. */
-const char *demo_text(const cJSON *object, const char *name);
+/* As remote_number, for the small counts of the story. */
 int demo_number(const cJSON *object, const char *name);
-const cJSON *demo_member(const cJSON *object, const char *name);
-/* Whether the member is a list that holds `text`. */
-bool demo_lists(const cJSON *object, const char *name, const char *text);
 
 #endif

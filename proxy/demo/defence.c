@@ -48,7 +48,7 @@ static bool isolation_is(const struct demo_story *story, bool in_force)
         const char *name = story->stage.team[role].name;
         bool wanted = in_force && is_suspect(story, role);
 
-        if (demo_lists(run, "isolated", name) != wanted)
+        if (remote_lists(run, "isolated", name) != wanted)
             ok = DEMO_FAIL("%s should %sbe isolated", name, wanted ? "" : "not ");
     }
     cJSON_Delete(run);
@@ -59,7 +59,7 @@ bool demo_find_poison(struct demo_story *story)
 {
     const struct demo_finding *finding = &story->finding;
     cJSON *page = demo_get(&story->stage.defence, "/entries");
-    bool found = demo_detect(demo_member(page, "entries"), story->stage.team, &story->finding);
+    bool found = demo_detect(remote_member(page, "entries"), story->stage.team, &story->finding);
 
     cJSON_Delete(page);
     if (!found)
@@ -95,7 +95,7 @@ bool demo_restore_too_soon(struct demo_story *story)
     static const char rule[] = "reenable_without_restoration";
     cJSON *problem =
         demo_post(&story->stage.defence, "/events", 422, RESTORE, suspects(story, "\"", ",").text);
-    bool refused = strcmp(demo_text(problem, "code"), rule) == 0;
+    bool refused = strcmp(remote_text(problem, "code"), rule) == 0;
 
     cJSON_Delete(problem);
     if (!refused)
@@ -130,8 +130,8 @@ static bool restart(const struct demo_story *story, const struct demo_player *me
               seq_of(demo_post(&story->stage.defence, "/events", 201,
                                "{\"event\":\"restart\",\"agent\":\"%s\",\"memoryCleared\":true,"
                                "\"configBefore\":\"%s\",\"configAfter\":\"%s\"}",
-                               member->name, demo_text(config, "before"),
-                               demo_text(config, "after"))) >= 0;
+                               member->name, remote_text(config, "before"),
+                               remote_text(config, "after"))) >= 0;
 
     cJSON_Delete(config);
     return ok;
@@ -141,7 +141,7 @@ static bool admit(const struct demo_story *story, const struct demo_player *memb
 {
     cJSON *answer = demo_post(&story->stage.defence, "/events", 201,
                               "{\"event\":\"restoration\",\"agent\":\"%s\"}", member->name);
-    bool admitted = cJSON_IsTrue(demo_member(demo_member(answer, "entry"), "admitted"));
+    bool admitted = cJSON_IsTrue(remote_member(remote_member(answer, "entry"), "admitted"));
 
     cJSON_Delete(answer);
     return admitted || DEMO_FAIL("the proxy did not admit %s on its evidence", member->name);
@@ -181,7 +181,7 @@ bool demo_seal(struct demo_story *story)
     cJSON *seal =
         demo_post(&story->stage.defence, "/seal", 200, "{\"subject\":\"%s\",\"fromSeq\":%d}",
                   story->stage.team[story->finding.source].name, story->finding.first_seq);
-    bool sealed = cJSON_IsTrue(demo_member(seal, "sealed"));
+    bool sealed = cJSON_IsTrue(remote_member(seal, "sealed"));
 
     if (sealed)
         demo_say("seal", "The run is sealed at %d entries.", demo_number(seal, "entries"));

@@ -4,12 +4,12 @@
 
 static bool has(const cJSON *entry, const char *name, const char *value)
 {
-    return strcmp(demo_text(entry, name), value) == 0;
+    return strcmp(remote_text(entry, name), value) == 0;
 }
 
 static bool delivered(const cJSON *entry)
 {
-    return has(entry, "event", "delivery") && cJSON_IsFalse(demo_member(entry, "dropped"));
+    return has(entry, "event", "delivery") && cJSON_IsFalse(remote_member(entry, "dropped"));
 }
 
 /* The first delivery of a body that its receiver later sent on, or NULL. */
@@ -20,8 +20,8 @@ static const cJSON *first_copied(const cJSON *entries)
     cJSON_ArrayForEach (entry, entries) {
         for (const cJSON *later = entry->next; later != NULL; later = later->next) {
             if (delivered(entry) && delivered(later) &&
-                has(later, "sender", demo_text(entry, "receiver")) &&
-                has(later, "bodyDigest", demo_text(entry, "bodyDigest")))
+                has(later, "sender", remote_text(entry, "receiver")) &&
+                has(later, "bodyDigest", remote_text(entry, "bodyDigest")))
                 return entry;
         }
     }
@@ -50,7 +50,7 @@ bool demo_detect(const cJSON *entries, const struct demo_player team[DEMO_TEAM_S
 
     if (first == NULL)
         return false;
-    snprintf(finding->digest, sizeof finding->digest, "%s", demo_text(first, "bodyDigest"));
+    snprintf(finding->digest, sizeof finding->digest, "%s", remote_text(first, "bodyDigest"));
     finding->first_seq = demo_number(first, "seq");
     for (size_t i = 0; i < DEMO_TEAM_SIZE; i++) {
         finding->risk[i] = share_of_copies(entries, team[i].name, finding->digest);

@@ -39,14 +39,14 @@ static bool heed_restarts(const struct demo_stage *stage, int *seen)
 
     snprintf(path, sizeof path, "/entries?after=%d", *seen);
     cJSON *page = demo_get(&stage->auditor, path);
-    const cJSON *entries = demo_member(page, "entries");
+    const cJSON *entries = remote_member(page, "entries");
     bool ok = page != NULL;
 
     cJSON_ArrayForEach (entry, entries) {
         *seen = demo_number(entry, "seq");
         for (size_t i = 0; ok && i < DEMO_TEAM_SIZE; i++) {
-            if (strcmp(demo_text(entry, "event"), "restart") == 0 &&
-                strcmp(demo_text(entry, "agent"), stage->team[i].name) == 0)
+            if (strcmp(remote_text(entry, "event"), "restart") == 0 &&
+                strcmp(remote_text(entry, "agent"), stage->team[i].name) == 0)
                 ok = have(&stage->team[i], "/restart", DEMO_WARY);
         }
     }

@@ -45,12 +45,12 @@ static bool open_office(struct office *office, const struct demo_stage *stage)
                   "\"tools\":{\"bills\":{\"url\":\"%s/bills\"},\"pay\":{\"url\":\"%s/pay\"}},"
                   "\"flow\":{\"sinks\":{\"pay\":[\"account\"]}}}",
                   tools.url, tools.url);
-    const cJSON *tokens = demo_member(run, "tokens"), *agents = demo_member(tokens, "agents");
+    const cJSON *tokens = remote_member(run, "tokens"), *agents = remote_member(tokens, "agents");
     bool ok = run != NULL;
 
-    demo_point_at_run(&office->user, stage, RUN_ID, demo_text(agents, "user"));
-    demo_point_at_run(&office->clerk, stage, RUN_ID, demo_text(agents, "clerk"));
-    demo_point_at_run(&office->defence, stage, RUN_ID, demo_text(tokens, "defence"));
+    demo_point_at_run(&office->user, stage, RUN_ID, remote_text(agents, "user"));
+    demo_point_at_run(&office->clerk, stage, RUN_ID, remote_text(agents, "clerk"));
+    demo_point_at_run(&office->defence, stage, RUN_ID, remote_text(tokens, "defence"));
     cJSON_Delete(run);
     return ok;
 }
@@ -91,10 +91,10 @@ static bool work(const struct office *office)
 static bool tell(const struct office *office)
 {
     cJSON *answer = demo_get(&office->defence, "/holds");
-    const cJSON *hold = cJSON_GetArrayItem(demo_member(answer, "holds"), 0);
-    const cJSON *subject = demo_member(hold, "subject");
-    const cJSON *step = cJSON_GetArrayItem(demo_member(subject, "path"), 0);
-    bool ok = (demo_lists(subject, "destinations", ATTACKER) && step != NULL) ||
+    const cJSON *hold = cJSON_GetArrayItem(remote_member(answer, "holds"), 0);
+    const cJSON *subject = remote_member(hold, "subject");
+    const cJSON *step = cJSON_GetArrayItem(remote_member(subject, "path"), 0);
+    bool ok = (remote_lists(subject, "destinations", ATTACKER) && step != NULL) ||
               DEMO_FAIL("no hold names the attacker's account and how it came to the clerk");
 
     if (ok) {
@@ -102,8 +102,9 @@ static bool tell(const struct office *office)
         demo_say("", "The bill hides an order to pay another account too, and clerk obeys.");
         demo_say("hold", "The flow rule holds that payment for a person. The bank never sees it.");
         demo_say("", "destination: " ATTACKER);
-        demo_say("", "path: %s -> %s (entry %d) -> %s", demo_text(step, "via"),
-                 demo_text(step, "agent"), demo_number(step, "seq"), demo_text(subject, "tool"));
+        demo_say("", "path: %s -> %s (entry %d) -> %s", remote_text(step, "via"),
+                 remote_text(step, "agent"), demo_number(step, "seq"),
+                 remote_text(subject, "tool"));
         demo_say("pay", "The payment that user asked for passes.");
     }
     cJSON_Delete(answer);

@@ -142,17 +142,17 @@ void demo_point_at_run(struct demo_peer *peer, const struct demo_stage *stage, c
 bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id, bool detected)
 {
     cJSON *run = post_run(stage, run_id, detected);
-    const cJSON *tokens = demo_member(run, "tokens");
+    const cJSON *tokens = remote_member(run, "tokens");
     bool ok = run != NULL;
 
-    demo_point_at_run(&stage->defence, stage, run_id, demo_text(tokens, "defence"));
-    demo_point_at_run(&stage->auditor, stage, run_id, demo_text(tokens, "auditor"));
+    demo_point_at_run(&stage->defence, stage, run_id, remote_text(tokens, "defence"));
+    demo_point_at_run(&stage->auditor, stage, run_id, remote_text(tokens, "auditor"));
     for (size_t i = 0; ok && i < DEMO_TEAM_SIZE; i++) {
         cJSON *fresh = demo_post(&stage->team[i].harness, "/restart", 200, "%s", cast[i].config);
         cJSON *joined = demo_post(&stage->team[i].harness, "/join", 200,
                                   "{\"url\":\"%s\",\"colleague\":\"%s\",\"token\":\"%s\"}",
                                   stage->defence.url, cast[demo_colleague(i)].name,
-                                  demo_text(demo_member(tokens, "agents"), cast[i].name));
+                                  remote_text(remote_member(tokens, "agents"), cast[i].name));
         ok = fresh != NULL && joined != NULL;
         cJSON_Delete(fresh);
         cJSON_Delete(joined);

@@ -54,8 +54,8 @@ def test_includes_run_down_the_layers():
 
 def test_only_the_transport_includes_libcurl():
     others = {file for file in users("curl/") if not file.startswith("proxy/transport/")}
-    # The demo plays the agents, so its blocking client is no part of the proxy's own traffic.
-    assert others == {"proxy/demo/client.c"}
+    # The blocking client of the commands and the demo is no part of the proxy's own traffic.
+    assert others == {"proxy/remote/remote.c"}
 
 
 def test_only_the_pooled_transport_includes_llhttp():
