@@ -79,20 +79,36 @@ bool admin_token_is_given(void)
     return value_of(VARIABLE) != NULL;
 }
 
-bool admin_token_read(const char *folder, struct buf *out, struct fault *fault)
+bool token_from_variable(const char *variable, struct buf *out, struct fault *fault)
 {
-    const char *given = value_of(VARIABLE);
+    const char *given = value_of(variable);
+
+    return given == NULL || take(given, variable, out, fault);
+}
+
+static bool read_admin(const char *folder, bool may_make, struct buf *out, struct fault *fault)
+{
     struct buf path = {0};
     bool ok;
 
-    if (given != NULL)
-        return take(given, VARIABLE, out, fault);
+    if (admin_token_is_given())
+        return token_from_variable(VARIABLE, out, fault);
     buf_printf(&path, "%s/" ADMIN_TOKEN_FILE, folder);
     ok = (!path.failed || FAULT_NO_MEMORY(fault)) &&
-         (access(path.data, F_OK) == 0 || make_file(folder, fault)) &&
+         (!may_make || access(path.data, F_OK) == 0 || make_file(folder, fault)) &&
          read_file(path.data, out, fault);
     buf_free(&path);
     return ok;
+}
+
+bool admin_token_read(const char *folder, struct buf *out, struct fault *fault)
+{
+    return read_admin(folder, true, out, fault);
+}
+
+bool admin_token_find(const char *folder, struct buf *out, struct fault *fault)
+{
+    return read_admin(folder, false, out, fault);
 }
 
 bool metrics_token_read(const char *admin, struct buf *out, struct fault *fault)

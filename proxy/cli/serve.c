@@ -9,6 +9,7 @@
 #include "proxy/cli/content_key_file.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/pem.h"
+#include "proxy/cli/server_url.h"
 #include "proxy/content/expiry.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/http/address.h"
@@ -126,6 +127,15 @@ static bool join_nodes(const struct serve_options *options, struct fault *fault)
                       stop_owning, fault);
 }
 
+/* The server can do without the file, and a node on PostgreSQL may have no data folder. */
+static void publish_url(const char *folder)
+{
+    struct fault fault = {0};
+
+    if (access(folder, F_OK) == 0 && !server_url_publish(folder, buf_text(&process.url), &fault))
+        log_line(LOG_WARNING, "%s, so commands will need --url", fault.detail);
+}
+
 static bool start(const struct serve_options *options, struct fault *fault)
 {
     const char *place = options->store != NULL ? options->store : options->data;
@@ -146,6 +156,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
           FAULT(fault, FAULT_UNAVAILABLE, "cannot start the HTTP server"));
     if (ok) {
         address_set(options->public_url != NULL ? options->public_url : buf_text(&process.url));
+        publish_url(options->data);
         printf("listening on %s\n", buf_text(&process.url));
         fflush(stdout);
         watchdog_start();
@@ -191,6 +202,7 @@ int serve_run(const struct serve_options *options)
         if (process.stopping && server_grace_is_over())
             fetch_stop_all(PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
     }
+    server_url_withdraw();
     server_close();
     registry_close();
     lease_close();

@@ -1,0 +1,73 @@
+/* Requests to a command's run, and what to tell the user when one fails. */
+#include "proxy/cli/target.h"
+
+#include "verifier/base/quote.h"
+
+bool target_try(struct target *target, struct remote_request request)
+{
+    struct buf path = {0};
+    bool ok;
+
+    buf_add_text(&path, "/v1/runs");
+    remote_add_segment(&path, buf_text(&target->run));
+    buf_add_text(&path, request.path);
+    request.path = buf_text(&path);
+    ok = !path.failed && remote_send(&target->remote, &request, &target->answer);
+    buf_free(&path);
+    return ok;
+}
+
+static void complain_of_token(const struct target *target, const struct remote_answer *answer)
+{
+    const char *source = target->token_source;
+    const char *way_out = target->is_local && strcmp(source, "CORDON_TOKEN") == 0
+                              ? ". Unset it to use the data folder's admin token"
+                              : "";
+    struct remote_answer own = {0};
+    const bool known = remote_call(&target->remote, "GET", "/v1/token", NULL, &own);
+    const struct quoted role = quote_text(remote_text(own.json, "role"));
+
+    if (!known)
+        command_failed("%s is not a token that %s accepts%s", source, target->remote.url, way_out);
+    else if (answer->status == 401)
+        command_failed("%s is a token of the run %s, and does not open %s%s", source,
+                       quote_text(remote_text(own.json, "runId")).text,
+                       target->run.len > 0 ? quote_text(target->run.data).text : "this", way_out);
+    else
+        command_failed("%s has the role %s, and this needs %s%s", source, role.text,
+                       strstr(buf_text(&answer->error), "admin") != NULL
+                           ? "the admin token"
+                           : "the run's defence token or the admin token",
+                       way_out);
+    remote_answer_free(&own);
+}
+
+bool target_complain(const struct target *target, const struct remote_answer *answer)
+{
+    const char *code = remote_text(answer->json, "code");
+
+    if (strcmp(code, "unauthenticated") == 0 || strcmp(code, "forbidden") == 0)
+        complain_of_token(target, answer);
+    else if (strcmp(code, "precondition_failed") == 0)
+        command_failed("the graph has changed since the preview, so nothing was done: look again");
+    else
+        command_failed("%s", buf_text(&answer->error));
+    return false;
+}
+
+bool target_send(struct target *target, struct remote_request request)
+{
+    return target_try(target, request) || target_complain(target, &target->answer);
+}
+
+cJSON *target_get(struct target *target, const char *path)
+{
+    cJSON *json;
+
+    if (!target_send(target, (struct remote_request){"GET", .path = path}))
+        return NULL;
+    if ((json = target->answer.json) == NULL)
+        command_failed("%s did not answer as Cordon would", target->remote.url);
+    target->answer.json = NULL;
+    return json;
+}
