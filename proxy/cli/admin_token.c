@@ -1,8 +1,8 @@
 #include "proxy/cli/admin_token.h"
 
+#include "proxy/base/atomic_file.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
-#include "proxy/cli/atomic_file.h"
 #include "proxy/run/tokens.h"
 #include "verifier/base/utf8.h"
 

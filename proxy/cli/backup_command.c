@@ -1,9 +1,9 @@
 /* `cordon backup`: copies a data folder, even while its server runs. The copy is made in a hidden
  * folder beside its place, and takes its name only when all of it is on disk. */
 #include "journal/store/sqlite_backup.h"
+#include "proxy/base/atomic_file.h"
 #include "proxy/base/content_key.h"
 #include "proxy/cli/admin_token.h"
-#include "proxy/cli/atomic_file.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/stored_runs.h"

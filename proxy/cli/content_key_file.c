@@ -1,7 +1,7 @@
 #include "proxy/cli/content_key_file.h"
 
+#include "proxy/base/atomic_file.h"
 #include "proxy/base/text.h"
-#include "proxy/cli/atomic_file.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* `cordon demo`: its flags. */
-#include "proxy/cli/atomic_file.h"
+#include "proxy/base/atomic_file.h"
 #include "proxy/cli/command.h"
 #include "proxy/demo/demo.h"
 

@@ -1,7 +1,7 @@
 /* `cordon export`: writes runs' evidence from a store. */
 #include "journal/export/evidence.h"
 #include "journal/kept.h"
-#include "proxy/cli/atomic_file.h"
+#include "proxy/base/atomic_file.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/content_key_file.h"
 #include "proxy/cli/export_content.h"

@@ -1,5 +1,5 @@
 /* `cordon key`: shows the public key, and rotates the signing key. */
-#include "proxy/cli/atomic_file.h"
+#include "proxy/base/atomic_file.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/key_files.h"
 

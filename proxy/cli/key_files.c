@@ -1,7 +1,7 @@
 #include "proxy/cli/key_files.h"
 
+#include "proxy/base/atomic_file.h"
 #include "proxy/base/log.h"
-#include "proxy/cli/atomic_file.h"
 
 #include <errno.h>
 #include <string.h>

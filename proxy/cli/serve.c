@@ -2,10 +2,10 @@
 
 #include "proxy/api/dispatch.h"
 #include "proxy/api/metrics.h"
+#include "proxy/base/atomic_file.h"
 #include "proxy/base/log.h"
 #include "proxy/base/log_writer.h"
 #include "proxy/cli/admin_token.h"
-#include "proxy/cli/atomic_file.h"
 #include "proxy/cli/content_key_file.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/pem.h"

@@ -1,6 +1,6 @@
 #include "proxy/cli/server_url.h"
 
-#include "proxy/cli/atomic_file.h"
+#include "proxy/base/atomic_file.h"
 
 #include <errno.h>
 #include <sys/file.h>

@@ -1,4 +1,4 @@
-#include "proxy/cli/atomic_file.h"
+#include "proxy/base/atomic_file.h"
 
 #include "proxy/base/text.h"
 

@@ -1,6 +1,6 @@
 /* A file that is written under a temporary name, and takes its own only when it is whole. */
-#ifndef CORDON_PROXY_CLI_ATOMIC_FILE_H
-#define CORDON_PROXY_CLI_ATOMIC_FILE_H
+#ifndef CORDON_PROXY_BASE_ATOMIC_FILE_H
+#define CORDON_PROXY_BASE_ATOMIC_FILE_H
 
 #include "journal/store/fault.h"
 #include "verifier/base/buf.h"
