@@ -9,7 +9,10 @@ file(GLOB pooled CONFIGURE_DEPENDS transport/pooled/*.c)
 list(REMOVE_ITEM sources ${pooled})
 file(GLOB assets CONFIGURE_DEPENDS console/assets/*)
 embed_texts(${CMAKE_CURRENT_BINARY_DIR}/assets.c console_assets ${assets})
-add_library(cordon_proxy STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
+embed_texts(${CMAKE_CURRENT_BINARY_DIR}/team_schema.c team_schema
+            ${PROJECT_SOURCE_DIR}/schema/team.schema.json)
+add_library(cordon_proxy STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c
+            ${CMAKE_CURRENT_BINARY_DIR}/team_schema.c)
 target_link_libraries(cordon_proxy PUBLIC cordon_journal PkgConfig::MHD PkgConfig::CURL
                       PkgConfig::SODIUM PkgConfig::YAML OpenSSL::SSL)
 

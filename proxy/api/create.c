@@ -1,10 +1,13 @@
 /* POST /v1/runs. A worker builds the run and the loop stores it. It is then loaded like any other,
  * on its first use. */
+#include "proxy/api/create.h"
+
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/api/new_run.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
+#include "proxy/intent/intent.h"
 #include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/part.h"
@@ -34,6 +37,7 @@ struct creation {
     struct digest snapshot_root;
     struct part part;
     bool promoted; /* It runs in the pool for long jobs: its body or snapshot is large. */
+    bool rehearsed; /* It is only checked, away from any store. */
     struct job job;
     struct waiter waiter;
 };
@@ -70,7 +74,7 @@ static void read_snapshot(struct creation *creation, const cJSON *value, struct 
 
     if (cJSON_IsObject(value)) {
         parts = input_strings(in, input_need(in, input_object(in, value, WORDS("parts")), "parts"));
-        if (input_ok(in) &&
+        if (input_ok(in) && !creation->rehearsed &&
             !(parts_admit(store, parts, &fault) && parts_fetch(store, parts, &documents, &fault)) &&
             fault.kind == FAULT_NOT_FOUND)
             problem_set(in.problem, in.invalid, "%s", fault.detail);
@@ -232,4 +236,37 @@ void create_run(struct call *call)
     creation->job = (struct job){.work = build, .done = built};
     creation->promoted = call->request->body.len > QUICK_BODY_BYTES;
     pools_submit(creation->promoted ? POOL_LOADS : POOL_QUICK, &creation->job);
+}
+
+cJSON *create_rehearse(const cJSON *settings, const cJSON *intents, struct problem *problem)
+{
+    struct call call = {.input = cJSON_Duplicate(settings, true)};
+    const struct input in = {&call.problem, PROBLEM_INVALID_REQUEST};
+    struct creation creation = {.call = &call, .in = in, .rehearsed = true};
+    const struct run *run = &creation.new_run.run;
+    cJSON *answer = NULL, *warnings;
+    const cJSON *terms;
+
+    if (call.input == NULL)
+        problem_no_memory(in.problem);
+    read_run(&creation, input_object(in, call.input, members), NULL);
+    intents = input_object(in, intents, NULL);
+    cJSON_ArrayForEach (terms, intents) {
+        const cJSON name = {
+            .type = cJSON_String, .valuestring = terms->string, .valueint = terms->valueint};
+        const uint32_t agent = input_ok(in) ? input_agent(in, &name, run_names(run)) : 0;
+
+        if (input_ok(in) && member_can_have(run, agent, "an intent", in.problem))
+            intent_check(in, terms);
+    }
+    if (input_ok(in) && (answer = cJSON_Parse(buf_text(&call.answer))) == NULL)
+        problem_no_memory(in.problem);
+    warnings = cJSON_DetachItemFromObjectCaseSensitive(answer, "warnings");
+    *problem = call.problem;
+    cJSON_Delete(answer);
+    call.state = &creation;
+    clean_up(&call);
+    call_drop_input(&call);
+    buf_free(&call.answer);
+    return warnings;
 }

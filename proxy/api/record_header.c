@@ -44,6 +44,22 @@ static void check_name(struct input in, const cJSON *tools, const char *name, co
                     "the agent \"%s\" is listed twice (spaces around a name do not count)", name);
 }
 
+/* Sorting has parted the names from their values, so this finds the one that the problem is about. */
+static void point_at_name(struct problem *problem, const cJSON *agents, const cJSON *tools,
+                          const char *name)
+{
+    const cJSON *each;
+
+    cJSON_ArrayForEach (each, agents) {
+        if (each->string == name || each->valuestring == name)
+            problem->place = each->valueint;
+    }
+    cJSON_ArrayForEach (each, tools) {
+        if (each->string == name)
+            problem->place = each->valueint;
+    }
+}
+
 static void emit_agent_names(struct input in, const cJSON *agents, const cJSON *tools,
                              struct buf *out)
 {
@@ -53,6 +69,7 @@ static void emit_agent_names(struct input in, const cJSON *agents, const cJSON *
 
     cJSON_ArrayForEach (agent, tools)
         count += settings_are_shared(agent);
+    input_visit(in, agents);
     if (!cJSON_IsObject(agents))
         input_strings(in, agents);
     if (count > limits.agents)
@@ -72,6 +89,8 @@ static void emit_agent_names(struct input in, const cJSON *agents, const cJSON *
     qsort(names, count, sizeof *names, compare_trimmed);
     for (at = 0; at < count && input_ok(in); at++)
         check_name(in, tools, names[at], at > 0 ? names[at - 1] : NULL);
+    if (!input_ok(in))
+        point_at_name(in.problem, agents, tools, names[at - 1]);
     qsort(names, count, sizeof *names, text_compare);
     emit_open(out, "agents", '[');
     for (at = 0; at < count; at++)

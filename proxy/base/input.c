@@ -51,8 +51,15 @@ bool input_ok(struct input in)
     return in.problem->kind == PROBLEM_NONE;
 }
 
+void input_visit(struct input in, const cJSON *value)
+{
+    if (value != NULL && input_ok(in))
+        in.problem->place = value->valueint;
+}
+
 void input_reject(struct input in, const cJSON *value, const char *expected)
 {
+    input_visit(in, value);
     if (value->string != NULL)
         problem_set(in.problem, in.invalid, "\"%.200s\" must be %s", value->string, expected);
     else
@@ -62,6 +69,7 @@ void input_reject(struct input in, const cJSON *value, const char *expected)
 /* The value if it is there and `valid`; otherwise NULL. */
 static const cJSON *expect(struct input in, const cJSON *value, bool valid, const char *expected)
 {
+    input_visit(in, value);
     if (value != NULL && !valid)
         input_reject(in, value, expected);
     return valid ? value : NULL;
@@ -88,6 +96,7 @@ const cJSON *input_need(struct input in, const cJSON *object, const char *name)
 {
     const cJSON *value = input_get(object, name);
 
+    input_visit(in, object);
     if (value == NULL)
         problem_set(in.problem, in.invalid, "the member \"%s\" is missing", name);
     return value;
@@ -101,6 +110,7 @@ const cJSON *input_object(struct input in, const cJSON *value, const char *const
 
     cJSON_ArrayForEach (member, object) {
         if (members != NULL && vocabulary_find(members, member->string) < 0) {
+            input_visit(in, member);
             problem_set(in.problem, PROBLEM_UNKNOWN_MEMBER,
                         "unknown member \"%.128s\": the members here are %s", member->string,
                         join(members, known, sizeof known));

@@ -25,6 +25,9 @@ MUST_USE bool input_vet(const struct buf *body, bool relayed, struct problem *pr
 MUST_USE cJSON *input_parse(const struct buf *body, struct problem *problem);
 
 bool input_ok(struct input in);
+/* Notes that a problem reported next is about this value. Each reader below does so itself. The
+ * reader of a file numbers its values in `valueint`, which their copies keep, to find the line. */
+void input_visit(struct input in, const cJSON *value);
 /* Reports that the value must be as `expected` says. */
 void input_reject(struct input in, const cJSON *value, const char *expected);
 

@@ -100,6 +100,7 @@ struct problem {
     enum problem_kind kind;
     const char *code;
     char detail[600];
+    int place; /* Where in a file the problem is, as input_visit notes it. */
 };
 
 void problem_set(struct problem *problem, enum problem_kind kind, const char *format, ...)

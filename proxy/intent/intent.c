@@ -67,6 +67,14 @@ static void terms_read(struct input in, const cJSON *value, struct terms *out)
     scope_read(in, input_need(in, terms, "scope"), input_get(terms, "exclude"), &out->scope);
 }
 
+void intent_check(struct input in, const cJSON *value)
+{
+    struct terms terms;
+
+    terms_read(in, value, &terms);
+    terms_free(&terms);
+}
+
 static struct intent *add_intent(struct intents *intents, uint32_t agent)
 {
     struct footprint *footprint = lineage_add_footprint(intents->lineages, agent);

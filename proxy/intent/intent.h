@@ -10,6 +10,8 @@ void intents_init(struct intents *intents, struct journal *journal, struct linea
                   struct input in, const cJSON *settings);
 void intents_free(struct intents *intents);
 
+/* Reports what intent_put would find wrong with these terms. */
+void intent_check(struct input in, const cJSON *value);
 /* Binds a contract with these terms, or amends the one in force. A violated one is replaced. */
 void intent_put(struct intents *intents, uint32_t agent, struct input in, const cJSON *value);
 /* Gives a restored agent no stress, a new chain and a new contract on the same terms. */

@@ -47,6 +47,7 @@ static void read_norm(struct input in, const cJSON *value, const struct names *a
     out->pattern = resource_read(in, input_get(value, "pattern"));
     out->vetoes = input_bool(in, input_get(value, "veto"), false);
     out->risk = input_real(in, input_get(value, "risk"), 0, 100, -1);
+    input_visit(in, value);
     if (out->vetoes == (out->risk >= 0))
         problem_set(in.problem, in.invalid,
                     "the constraint \"%.128s\" needs either \"veto\": true or a \"risk\"", out->id);

@@ -113,6 +113,7 @@ static void configure(struct run *run, struct input in, const cJSON *settings)
         if (!settings_are_shared(tool) || !names_find(run_names(run), tool->string, &agent))
             continue;
         run->members[agent].store = true;
+        input_visit(in, input_get(tool, "shared"));
         if (principal == NULL)
             problem_set(in.problem, in.invalid, "the store \"%s\" needs a run with a \"principal\"",
                         tool->string);

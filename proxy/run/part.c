@@ -17,6 +17,7 @@ void part_read(struct part *part, struct input in, const cJSON *list)
     struct digest digest;
 
     cJSON_ArrayForEach (item, items) {
+        input_visit(in, item);
         if (!cJSON_IsString(item) ||
             !digest_parse(item->valuestring, strlen(item->valuestring), &digest)) {
             problem_set(in.problem, in.invalid,

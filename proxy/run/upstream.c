@@ -82,6 +82,7 @@ void upstream_read(struct input in, const cJSON *settings, enum protocol_name ot
     read_headers(in, input_object(in, input_get(settings, "headers"), NULL), &out->headers);
     if (!plain)
         input_need(in, settings, "url");
+    input_visit(in, input_get(settings, "cardUrl"));
     if (out->card_url != NULL && plain)
         problem_set(in.problem, in.invalid, "\"cardUrl\" goes with the protocol a2a only");
 }

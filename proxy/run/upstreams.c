@@ -115,6 +115,7 @@ static void read_tools(struct run *run, struct input in, const cJSON *value)
     cJSON_ArrayForEach (settings, tools) {
         struct tool_server *tool = &run->upstreams->tools[run->upstreams->tool_count++];
 
+        input_visit(in, settings);
         if (!text_is_printable(settings->string, 1, TOOL_SERVER_NAME_MAX) ||
             strchr(settings->string, '/') != NULL)
             problem_set(in.problem, in.invalid,

@@ -6,6 +6,8 @@
 
 #include <cjson/cJSON.h>
 
+#define TEAM_FILE_NAME "cordon.yaml"
+
 /* Starts zeroed. Variables are filled in, so any value may be a secret. */
 struct team_file {
     struct buf path;
@@ -13,8 +15,11 @@ struct team_file {
     cJSON *settings;   /* The body for POST /v1/runs. A command's tool has bridge_url() as its url. */
     cJSON *intents;    /* By agent: the body that declares its intent. */
     cJSON *commands;   /* By tool: command, args, env and cwd, which is an absolute path. */
+    struct buf warnings; /* Lines of the form "FILE:LINE: warning: ...", which hold no secret. */
 };
 
+/* The name of the current folder's team file, or NULL if it has none. */
+const char *team_file_find(void);
 /* Reads and checks the file, or with NULL that of the current folder. Otherwise `errors` gets lines
  * of the form "FILE:LINE: what is wrong, and the cure". Either way the caller frees `team`. */
 MUST_USE bool team_file_read(const char *path, struct team_file *team, struct buf *errors);
