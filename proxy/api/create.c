@@ -36,7 +36,7 @@ struct creation {
     struct buf snapshot; /* The value of its FACT_SNAPSHOT. */
     struct digest snapshot_root;
     struct part part;
-    bool promoted; /* It runs in the pool for long jobs: its body or snapshot is large. */
+    bool promoted;  /* It runs in the pool for long jobs: its body or snapshot is large. */
     bool rehearsed; /* It is only checked, away from any store. */
     struct job job;
     struct waiter waiter;

@@ -44,7 +44,8 @@ static void check_name(struct input in, const cJSON *tools, const char *name, co
                     "the agent \"%s\" is listed twice (spaces around a name do not count)", name);
 }
 
-/* Sorting has parted the names from their values, so this finds the one that the problem is about. */
+/* Sorting has parted the names from their values, so this finds the one that the problem is about.
+ */
 static void point_at_name(struct problem *problem, const cJSON *agents, const cJSON *tools,
                           const char *name)
 {

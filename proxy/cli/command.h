@@ -31,6 +31,7 @@ struct command {
     int (*run)(void); /* Called once the flags are read. Returns the exit code. */
 };
 
+extern const struct command check_command;
 extern const struct command serve_command;
 extern const struct command demo_command;
 extern const struct command runs_command;

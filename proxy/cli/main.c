@@ -8,9 +8,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &serve_command,    &demo_command,           &runs_command,   &export_command,
-    &report_command,   &backup_command,         &move_command,   &key_command,
-    &snapshot_command, &layer_contract_command, &assure_command,
+    &check_command,  &serve_command,    &demo_command,           &runs_command,
+    &export_command, &report_command,   &backup_command,         &move_command,
+    &key_command,    &snapshot_command, &layer_contract_command, &assure_command,
 };
 
 static void print_overview(FILE *out)

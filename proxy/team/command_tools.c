@@ -135,11 +135,13 @@ const char *command_tools_doubt(const cJSON *command)
     struct stat folder;
 
     if (stat(input_get(command, "cwd")->valuestring, &folder) != 0 || !S_ISDIR(folder.st_mode))
-        return "its \"cwd\" is no folder here: give a path from the file's folder, and ${HOME} for ~";
+        return "its \"cwd\" is no folder here: give a path from the file's folder, and ${HOME} for "
+               "~";
     if (program[0] == '/' ? access(program, X_OK) == 0
                           : is_on_path(program, own_path != NULL ? own_path : getenv("PATH")))
         return NULL;
     if (strchr(program, ' ') != NULL)
-        return "its \"command\" is no program here: name only the program, and the rest in \"args\"";
+        return "its \"command\" is no program here: name only the program, and the rest in "
+               "\"args\"";
     return "its \"command\" is no program here: install it, or give its path";
 }

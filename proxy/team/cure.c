@@ -35,7 +35,8 @@ static size_t distance(const char *a, const char *b)
             }
             steps[i][j] = least(least(steps[i - 1][j], steps[i][j - 1]) + 1,
                                 steps[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
-            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
                 steps[i][j] = least(steps[i][j], steps[i - 2][j - 2] + 1);
         }
     }

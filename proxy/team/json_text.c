@@ -1,6 +1,7 @@
 #include "proxy/team/json_text.h"
 
 #include "verifier/base/utf8.h"
+#include "verifier/base/vet.h"
 
 #include <stdlib.h>
 
@@ -64,6 +65,13 @@ static const char *skip_blanks(const char *at, size_t *breaks)
     }
 }
 
+static bool is_json_word(const char *at, size_t len)
+{
+    struct vet_error error;
+
+    return len > 0 && json_vet(at, len, (struct vet_options){.max_depth = 1}, &error);
+}
+
 bool json_text_as_yaml(const struct buf *text, struct buf *out)
 {
     const char *at = buf_text(text), *end = at + text->len;
@@ -81,7 +89,7 @@ bool json_text_as_yaml(const struct buf *text, struct buf *out)
         if (*at == '"') {
             if ((at = add_string(at, end, out)) == NULL)
                 return false;
-        } else if (len == 0 || (len > 1 && at[len] == ':')) {
+        } else if (strchr("{}[],:", *at) == NULL && !is_json_word(at, len)) {
             return false;
         } else {
             buf_add(out, at, len);

@@ -34,7 +34,8 @@ static bool begin(struct reading *reading, const char *path, struct buf *errors)
 {
     struct document *document = &reading->document;
 
-    *document = (struct document){.path = path != NULL ? path : team_file_find(), .messages = errors};
+    *document =
+        (struct document){.path = path != NULL ? path : team_file_find(), .messages = errors};
     reading->in = (struct input){&reading->problem, PROBLEM_INVALID_REQUEST};
     if (document->path == NULL) {
         document->path = TEAM_FILE_NAME;
@@ -93,8 +94,8 @@ static void take_commands(struct reading *reading, struct team_file *team)
     char *folder = path != NULL ? realpath(dirname(path), NULL) : NULL;
 
     if (folder == NULL)
-        problem_set(&reading->problem, PROBLEM_INVALID_REQUEST,
-                    "cannot find the file's folder: %s", strerror(errno));
+        problem_set(&reading->problem, PROBLEM_INVALID_REQUEST, "cannot find the file's folder: %s",
+                    strerror(errno));
     cJSON_ArrayForEach (tool, tools)
         check_members(reading, tool, input_get(schema, "additionalProperties"));
     command_tools_take(reading->in, tools, folder, team->commands);

@@ -1,4 +1,5 @@
-/* The team file, cordon.yaml: a run's settings, its intents, and the MCP servers to run on stdio. */
+/* The team file, cordon.yaml: a run's settings, its intents, and the MCP servers to run on stdio.
+ */
 #ifndef CORDON_PROXY_TEAM_TEAM_FILE_H
 #define CORDON_PROXY_TEAM_TEAM_FILE_H
 
@@ -12,9 +13,9 @@
 struct team_file {
     struct buf path;
     const char *alias; /* Names the team. */
-    cJSON *settings;   /* The body for POST /v1/runs. A command's tool has bridge_url() as its url. */
-    cJSON *intents;    /* By agent: the body that declares its intent. */
-    cJSON *commands;   /* By tool: command, args, env and cwd, which is an absolute path. */
+    cJSON *settings; /* The body for POST /v1/runs. A command's tool has bridge_url() as its url. */
+    cJSON *intents;  /* By agent: the body that declares its intent. */
+    cJSON *commands; /* By tool: command, args, env and cwd, which is an absolute path. */
     struct buf warnings; /* Lines of the form "FILE:LINE: warning: ...", which hold no secret. */
 };
 

@@ -99,10 +99,11 @@ static void type_empty(struct document *document, cJSON *value, const cJSON *sch
     if (takes(schema, ""))
         become(value, cJSON_NULL, 0);
     else
-        document_error(document, value->valueint,
-                       "\"%.128s\" has no value: write one after \": \", in quotes if it is empty or "
-                       "starts with # or &",
-                       value->string != NULL ? value->string : "-");
+        document_error(
+            document, value->valueint,
+            "\"%.128s\" has no value: write one after \": \", in quotes if it is empty or "
+            "starts with # or &",
+            value->string != NULL ? value->string : "-");
 }
 
 /* In YAML, `null` is text in a list of strings and as a variable's or a header's value. */
@@ -117,8 +118,9 @@ static bool means_null(struct document *document, const cJSON *value, const cJSO
     if (value->string == NULL || place->siblings == NULL)
         return false;
     if (vocabulary_find(WORDS("alias", "principal", "agent"), value->string) >= 0)
-        document_error(document, value->valueint,
-                       "null may mean a name here, or none: put it in quotes, or take the line out");
+        document_error(
+            document, value->valueint,
+            "null may mean a name here, or none: put it in quotes, or take the line out");
     return true;
 }
 

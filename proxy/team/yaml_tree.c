@@ -220,8 +220,9 @@ static void merge(struct document *document, cJSON *object, cJSON *sources)
     for (cJSON *source = cJSON_IsArray(sources) ? sources->child : sources; source != NULL;
          source = source->next) {
         if (!cJSON_IsObject(source))
-            document_error(document, sources->valueint,
-                           "\"<<\" merges mappings only: give it an alias of one, or a list of them");
+            document_error(
+                document, sources->valueint,
+                "\"<<\" merges mappings only: give it an alias of one, or a list of them");
         while (cJSON_IsObject(source) && source->child != NULL)
             cJSON_AddItemToArray(object, cJSON_DetachItemViaPointer(source, source->child));
     }
