@@ -24,4 +24,7 @@ struct limits limits = {
     .idle_run_seconds = 60,
     .client_timeout_seconds = 60,
     .stop_grace_seconds = 5,
+    .children = 64,
+    .agent_children = 16,
+    .idle_child_seconds = 600,
 };

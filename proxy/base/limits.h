@@ -31,6 +31,9 @@ struct limits {
     size_t idle_run_seconds;
     size_t client_timeout_seconds;
     size_t stop_grace_seconds;
+    size_t children;
+    size_t agent_children;
+    size_t idle_child_seconds;
 };
 
 extern struct limits limits;

@@ -267,7 +267,8 @@ struct child *child_start(const struct program *program, const char *agent,
         free(child);
         return NULL;
     }
-    *child = (struct child){program, agent, events, NULL, process, {on_gone}, .writable = {on_writable}};
+    *child =
+        (struct child){program, agent, events, NULL, process, {on_gone}, .writable = {on_writable}};
     LIST_INSERT_HEAD(&children, child, link);
     watched = start_reader(&child->output, child, process.output, limits.body_bytes, take_output);
     watched &=

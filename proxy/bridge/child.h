@@ -1,4 +1,5 @@
-/* An MCP server on stdio, as lines on the event loop. What it can make its owner hold is bounded. */
+/* An MCP server on stdio, as lines on the event loop. What it can make its owner hold is bounded.
+ */
 #ifndef CORDON_PROXY_BRIDGE_CHILD_H
 #define CORDON_PROXY_BRIDGE_CHILD_H
 

@@ -68,7 +68,8 @@ static void flatten(struct buf *out, size_t from)
 
 void message_add(struct buf *out, const struct message *message, struct edit one, struct edit other)
 {
-    const bool swapped = one.part.at != NULL && other.part.at != NULL && other.part.at < one.part.at;
+    const bool swapped =
+        one.part.at != NULL && other.part.at != NULL && other.part.at < one.part.at;
     const struct edit edits[] = {swapped ? other : one, swapped ? one : other};
     const char *at = message->whole.at;
     const size_t start = out->len;
@@ -82,6 +83,23 @@ void message_add(struct buf *out, const struct message *message, struct edit one
     }
     buf_add(out, at, (size_t)(message->whole.at + message->whole.len - at));
     flatten(out, start);
+}
+
+void message_add_response(struct buf *out, struct span id, const char *key, struct span value)
+{
+    rpc_begin_response(out, id);
+    emit_span(out, key, value);
+    emit_close(out, '}');
+    flatten(out, 0);
+}
+
+void message_add_own_answer(struct buf *out, const struct message *request)
+{
+    rpc_begin_response(out, request->rpc.id);
+    buf_add_text(out,
+                 message_is(request, "ping")
+                     ? ",\"result\":{}}"
+                     : ",\"error\":{\"code\":-32601,\"message\":\"the client cannot be asked\"}}");
 }
 
 void message_begin(struct buf *out, const char *id, const char *method)

@@ -24,7 +24,13 @@ struct edit {
 MUST_USE bool message_read(const struct buf *text, struct message *out, struct problem *problem);
 bool message_is(const struct message *message, const char *method);
 /* Adds the message as one line, with up to two edits, which must not overlap. */
-void message_add(struct buf *out, const struct message *message, struct edit one, struct edit other);
+void message_add(struct buf *out, const struct message *message, struct edit one,
+                 struct edit other);
+
+/* Adds a response whose `key` is "result" or "error", as one line. */
+void message_add_response(struct buf *out, struct span id, const char *key, struct span value);
+/* Adds the bridge's own answer to a server's request: a ping succeeds, and any other fails. */
+void message_add_own_answer(struct buf *out, const struct message *request);
 
 /* A member of an object. It is absent if the value is no object. */
 struct span json_member(struct span object, const char *name);

@@ -74,7 +74,8 @@ static void take_greeting(struct probe *probe, struct span result)
 
 static void take_page(struct probe *probe, struct span result)
 {
-    const struct span tools = json_member(result, "tools"), next = json_member(result, "nextCursor");
+    const struct span tools = json_member(result, "tools"),
+                      next = json_member(result, "nextCursor");
     int count = cJSON_GetArraySize(probe->tools);
 
     for (struct member tool = {0}; count <= MOST_TOOLS && span_next(tools, &tool); count++)
@@ -97,10 +98,7 @@ static void on_line(void *owner, const struct buf *line)
     if (line == NULL || !message_read(line, &message, &(struct problem){0}))
         return;
     if (message.rpc.method.at != NULL && message.rpc.id.at != NULL) {
-        rpc_begin_response(&answer, message.rpc.id);
-        buf_add_text(&answer, message_is(&message, "ping")
-                                  ? ",\"result\":{}}"
-                                  : ",\"error\":{\"code\":-32601,\"message\":\"not offered\"}}");
+        message_add_own_answer(&answer, &message);
         send_and_free(owner, &answer);
     } else if (json_is(message.rpc.id, HANDSHAKE_ID)) {
         take_greeting(owner, message.rpc.result);

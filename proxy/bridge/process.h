@@ -20,7 +20,8 @@ struct process {
 
 /* False, with errno, if the system has no descriptor or process to spare. */
 MUST_USE bool process_start(const struct program *program, struct process *out);
-/* For a program whose input has been closed. It gets SIGTERM after a second, and SIGKILL after two. */
+/* For a program whose input has been closed. It gets SIGTERM after a second, and SIGKILL after two.
+ */
 void process_stop(const struct process *process);
 void process_kill(const struct process *process);
 /* After the tether has hung up. Adds how the program ended, such as "ended with status 1". */

@@ -60,7 +60,8 @@ cJSON *program_resolve(const cJSON *command, struct buf *error)
         buf_add_text(error, "its command \"");
         program_quote(&(struct program){0}, name, name != NULL ? strcspn(name, " ") : 0, error);
         if (name != NULL && strchr(name, ' ') != NULL)
-            buf_add_text(error, " ...\" names no program: put the words after the first in \"args\"");
+            buf_add_text(error,
+                         " ...\" names no program: put the words after the first in \"args\"");
         else
             buf_add_text(error, bare ? "\" is not on PATH: install it, or give its whole path"
                                      : "\" is not a file that can be run");

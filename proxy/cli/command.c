@@ -9,7 +9,7 @@
 
 /* The environment describes a server, so only the server's flags are read from it, by whichever
  * command has them. A stray CORDON_OUT or CORDON_ROTATE thus changes nothing. */
-#define SETTINGS (serve_command.flags)
+#define SETTINGS (up_command.flags)
 
 static PRINTF_LIKE(1, 0) void complain(const char *format, va_list args)
 {

@@ -33,6 +33,7 @@ struct command {
 
 extern const struct command check_command;
 extern const struct command serve_command;
+extern const struct command up_command;
 extern const struct command demo_command;
 extern const struct command runs_command;
 extern const struct command export_command;

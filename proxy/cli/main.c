@@ -1,4 +1,5 @@
 /* The `cordon` program: finds the command and runs it. */
+#include "proxy/bridge/bridge.h"
 #include "proxy/cli/command.h"
 #include "verifier/base/quote.h"
 
@@ -8,9 +9,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &check_command,  &serve_command,    &demo_command,           &runs_command,
-    &export_command, &report_command,   &backup_command,         &move_command,
-    &key_command,    &snapshot_command, &layer_contract_command, &assure_command,
+    &check_command,  &up_command,     &serve_command,    &demo_command,
+    &runs_command,   &export_command, &report_command,   &backup_command,
+    &move_command,   &key_command,    &snapshot_command, &layer_contract_command,
+    &assure_command,
 };
 
 static void print_overview(FILE *out)
@@ -32,6 +34,8 @@ static int dispatch(const char *word, char *const *arguments)
         print_overview(stdout);
         return EXIT_SUCCESS;
     }
+    if (strcmp(word, BRIDGE_ARGUMENT) == 0)
+        return bridge_main();
     if (strcmp(word, "--version") == 0) {
         puts("cordon " CORDON_VERSION);
         return EXIT_SUCCESS;

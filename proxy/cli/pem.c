@@ -1,5 +1,8 @@
 #include "proxy/cli/pem.h"
 
+#include "verifier/base/base64.h"
+#include "verifier/base/crypto.h"
+
 #include <errno.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -88,6 +91,26 @@ bool pem_read_identity(const char *chain_path, const char *key_path, struct serv
     EVP_PKEY_free(key);
     X509_free(certificate);
     return ok;
+}
+
+bool pem_read_pin(const char *chain_path, struct buf *pin, struct fault *fault)
+{
+    struct buf text = {0};
+    X509 *certificate = read_certificates("--tls-cert", chain_path, &text, fault);
+    unsigned char *key = NULL;
+    const int len =
+        certificate != NULL ? i2d_X509_PUBKEY(X509_get_X509_PUBKEY(certificate), &key) : 0;
+
+    if (len > 0) {
+        const struct digest digest = digest_of(key, (size_t)len);
+
+        buf_add_text(pin, "sha256//");
+        base64_add(pin, digest.bytes, sizeof digest.bytes);
+    }
+    OPENSSL_free(key);
+    X509_free(certificate);
+    buf_free(&text);
+    return certificate != NULL && ((len > 0 && !pin->failed) || FAULT_NO_MEMORY(fault));
 }
 
 bool pem_check_authorities(const char *path, struct fault *fault)

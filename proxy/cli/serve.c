@@ -40,18 +40,35 @@ static struct {
     struct watch watch;
     struct buf url; /* Where it listens. */
     struct server_identity identity;
+    const struct serve_options *options;
+    const struct serve_companion *companion;
     bool stopping;
+    bool failed;
 } process = {.signals = -1};
 
-static void on_signal(struct watch *watch, uint32_t events)
+static void begin_stop(void)
 {
-    (void)events;
-    loop_unwatch(watch, process.signals);
+    if (process.stopping)
+        return;
+    loop_unwatch(&process.watch, process.signals);
     log_line(LOG_INFO, "stopping");
     process.stopping = true;
     watchdog_stop();
     registry_begin_stop();
     server_begin_stop();
+}
+
+static void on_signal(struct watch *watch, uint32_t events)
+{
+    (void)watch;
+    (void)events;
+    begin_stop();
+}
+
+void serve_fail(void)
+{
+    process.failed |= !process.stopping;
+    begin_stop();
 }
 
 /* This runs before any thread starts, so that each inherits the blocked signals. */
@@ -127,13 +144,21 @@ static bool join_nodes(const struct serve_options *options, struct fault *fault)
                       stop_owning, fault);
 }
 
-/* The server can do without the file, and a node on PostgreSQL may have no data folder. */
-static void publish_url(const char *folder)
+/* The server can do without the file, and a node on PostgreSQL may have no data folder. A command
+ * has to call a server by a name that its certificate has. */
+void serve_announce(void)
 {
+    const struct serve_options *options = process.options;
+    const bool by_name = options->tls_cert != NULL && options->public_url != NULL &&
+                         strncmp(options->public_url, "https:", strlen("https:")) == 0;
     struct fault fault = {0};
 
-    if (access(folder, F_OK) == 0 && !server_url_publish(folder, buf_text(&process.url), &fault))
+    if (access(options->data, F_OK) == 0 &&
+        !server_url_publish(options->data, by_name ? options->public_url : buf_text(&process.url),
+                            &fault))
         log_line(LOG_WARNING, "%s, so commands will need --url", fault.detail);
+    printf("listening on %s\n", buf_text(&process.url));
+    fflush(stdout);
 }
 
 static bool start(const struct serve_options *options, struct fault *fault)
@@ -156,9 +181,12 @@ static bool start(const struct serve_options *options, struct fault *fault)
           FAULT(fault, FAULT_UNAVAILABLE, "cannot start the HTTP server"));
     if (ok) {
         address_set(options->public_url != NULL ? options->public_url : buf_text(&process.url));
-        publish_url(options->data);
-        printf("listening on %s\n", buf_text(&process.url));
-        fflush(stdout);
+        if (process.companion == NULL)
+            serve_announce();
+        else
+            ok = process.companion->start(buf_text(&process.url), fault);
+    }
+    if (ok) {
         watchdog_start();
         purge_start();
         expiry_start();
@@ -182,18 +210,21 @@ static void turn(void)
 
 static bool has_stopped(void)
 {
-    if (!process.stopping || !server_is_done() || pools_busy())
+    if (!process.stopping || !server_is_done() || pools_busy() ||
+        (process.companion != NULL && process.companion->is_busy()))
         return false;
     registry_save();
     return !pools_busy();
 }
 
-int serve_run(const struct serve_options *options)
+int serve_run(const struct serve_options *options, const struct serve_companion *companion)
 {
     struct fault fault = {0};
-    bool started = start(options, &fault);
+    bool started;
 
-    if (!started)
+    process.options = options;
+    process.companion = companion;
+    if (!(started = start(options, &fault)))
         log_line(LOG_ERROR, "cannot start: %s", fault.detail);
     while (started && !has_stopped()) {
         turn();
@@ -203,6 +234,8 @@ int serve_run(const struct serve_options *options)
             fetch_stop_all(PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
     }
     server_url_withdraw();
+    if (companion != NULL)
+        companion->stop();
     server_close();
     registry_close();
     lease_close();
@@ -215,5 +248,5 @@ int serve_run(const struct serve_options *options)
     if (process.signals >= 0)
         close(process.signals);
     log_writer_stop();
-    return started ? 0 : 1;
+    return started && !process.failed ? 0 : 1;
 }

@@ -1,21 +1,30 @@
 /* `cordon serve`: its flags. */
+#include "proxy/cli/serve_command.h"
+
 #include "proxy/base/limits.h"
 #include "proxy/base/log.h"
-#include "proxy/cli/command.h"
 #include "proxy/cli/content_key_file.h"
 #include "proxy/cli/key_files.h"
-#include "proxy/cli/serve.h"
 #include "proxy/transport/fetch.h"
 #include "verifier/base/scan.h"
+
+#include <stdlib.h>
 
 enum {
     MILLION = 1000 * 1000,
     DAY_SECONDS = 24 * 60 * 60,
+    BRIDGE_FLAGS = 3, /* The first rows of the table. */
 };
 
 static struct serve_options options = {.listen = "127.0.0.1:7420", .data = DEFAULT_DATA};
+const struct serve_options *const serve_options = &options;
 
-static const struct flag flags[] = {
+const struct flag up_flags[] = {
+    {"--max-children", "N", &flag_count, &limits.children, 1, 4096, "running servers on stdio"},
+    {"--max-agent-children", "N", &flag_count, &limits.agent_children, 1, 4096,
+     "those of one agent"},
+    {"--idle-child-seconds", "N", &flag_count, &limits.idle_child_seconds, 1, DAY_SECONDS,
+     "how long an unused one runs"},
     {"--listen", "HOST:PORT", &flag_address, &options.listen,
      .help = "where to listen; port 0 picks one"},
     DATA_FLAG(&options.data),
@@ -83,20 +92,27 @@ static const struct flag flags[] = {
     {0},
 };
 
-static int run(void)
+int serve_check_flags(const struct command *command)
 {
     if ((options.tls_cert == NULL) != (options.tls_key == NULL))
-        return command_misused(&serve_command, "--tls-cert and --tls-key go together: add %s",
+        return command_misused(command, "--tls-cert and --tls-key go together: add %s",
                                options.tls_key == NULL ? "--tls-key" : "--tls-cert");
     if (options.node_url != NULL && options.store == NULL)
-        return command_misused(&serve_command, "--node-url is for nodes that share a --store");
-    return serve_run(&options);
+        return command_misused(command, "--node-url is for nodes that share a --store");
+    return EXIT_SUCCESS;
+}
+
+static int run(void)
+{
+    const int status = serve_check_flags(&serve_command);
+
+    return status != EXIT_SUCCESS ? status : serve_run(&options, NULL);
 }
 
 const struct command serve_command = {
     .name = "serve",
     .summary = "Run the proxy",
-    .flags = flags,
+    .flags = up_flags + BRIDGE_FLAGS,
     .makes_requests = true,
     .run = run,
 };

@@ -98,8 +98,8 @@ bool target_find_server(struct target *target)
         command_failed("%s", fault.detail);
         return false;
     }
-    target->remote =
-        (struct remote){buf_text(&target->url), buf_text(&target->token), target_options.ca_file};
+    target->remote = (struct remote){buf_text(&target->url), buf_text(&target->token),
+                                     .ca_file = target_options.ca_file};
     return true;
 }
 

@@ -9,7 +9,7 @@
 long demo_request(const struct demo_peer *peer, const char *path, const char *body,
                   struct buf *answer)
 {
-    const struct remote remote = {peer->url, peer->token, NULL};
+    const struct remote remote = {.url = peer->url, .token = peer->token};
     const struct remote_request request = {body != NULL ? "POST" : "GET", path, .body = body};
     struct remote_answer got = {0};
     long status;

@@ -34,7 +34,8 @@ enum account_kind {
 struct account {
     enum account_kind kind;
     const char *name;
-    bool confined; /* Its agent is isolated or revoked, and may hold about one body. */
+    bool confined;     /* Its agent is isolated or revoked, and may hold about one body. */
+    bool has_children; /* Its agent has used the bridge. */
     size_t bytes;
     size_t open;   /* How many `requests` there are. */
     size_t seated; /* How many of them, or of a team's, hold a connection that could be taken. */

@@ -16,6 +16,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     /* A client that only closed its sending side is still listening, and gets this long. */
@@ -43,6 +44,7 @@ static struct {
     const struct server_identity *identity;
     bool started;
     request_step *admit;
+    bool (*accepts)(int connection);
     bool secure;
     bool stopping;
     int64_t stop_at;
@@ -327,8 +329,17 @@ static bool takes_clients(void)
     return seats_have_room(1) || least_deserving() != NULL;
 }
 
+void server_guard(bool (*accepts)(int connection))
+{
+    server.accepts = accepts;
+}
+
 static void take_client(int fd, const struct sockaddr *address, socklen_t len)
 {
+    if (server.accepts != NULL && !server.accepts(fd)) {
+        close(fd);
+        return;
+    }
     make_room(1);
     shards_add(fd, address, len);
 }

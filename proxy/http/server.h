@@ -14,6 +14,8 @@ struct server_identity {
  * of each request. */
 MUST_USE bool server_start(int listener, const struct server_identity *identity,
                            request_step *admit);
+/* From now on, a new connection is closed unread unless `accepts` says otherwise. */
+void server_guard(bool (*accepts)(int connection));
 /* The longest that the loop may wait before server_run is due, or -1. */
 int server_timeout_ms(void);
 void server_run(void);

@@ -9,6 +9,7 @@
 #include "proxy/relay/stream.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/quotas.h"
+#include "proxy/transport/bridge_link.h"
 
 #include <string.h>
 #include <strings.h>
@@ -125,6 +126,8 @@ static void add_headers(struct exchange *exchange)
     const struct buf *own = &relayed->upstream.headers;
     struct fetch *fetch = &exchange->reply.fetch;
 
+    if (relayed->peer == PEER_MCP_TOOL && bridge_link_takes(relayed->url))
+        bridge_link_introduce(fetch, request->call->request->account);
     for (struct header_field field = {0}; headers_next(&relayed->headers, &field);) {
         if (channel_treatment(relayed->peer, CHANNEL_CALLER_HEADER, field.name) == WITH_ENTRY &&
             headers_find(own, field.name) == NULL &&

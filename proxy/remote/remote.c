@@ -117,7 +117,8 @@ static bool prepare(struct transfer *transfer, const struct remote *remote, cons
               (request->header == NULL || add_header(headers, request->header)) &&
               curl_easy_setopt(curl, CURLOPT_URL, url) == CURLE_OK &&
               curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method) == CURLE_OK &&
-              (may_use_proxy(url) || curl_easy_setopt(curl, CURLOPT_PROXY, "") == CURLE_OK);
+              ((remote->pinned_key == NULL && may_use_proxy(url)) ||
+               curl_easy_setopt(curl, CURLOPT_PROXY, "") == CURLE_OK);
 
     if (remote->token != NULL && remote->token[0] != '\0') {
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
@@ -126,6 +127,11 @@ static bool prepare(struct transfer *transfer, const struct remote *remote, cons
     if (remote->ca_file != NULL) {
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
         ok = ok && curl_easy_setopt(curl, CURLOPT_CAINFO, remote->ca_file) == CURLE_OK;
+    }
+    if (remote->pinned_key != NULL) {
+        curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+        ok = ok && curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, remote->pinned_key) == CURLE_OK;
     }
     if (request->body != NULL || strcmp(request->method, "POST") == 0)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body != NULL ? request->body : "");

@@ -15,6 +15,9 @@ struct remote {
     const char *url;
     const char *token;   /* NULL or empty for none. */
     const char *ca_file; /* NULL for the system's authorities. */
+    /* Optional: "sha256//" and the base64 digest of the server's public key. It is then checked in
+     * place of the certificate's authority and name, and no proxy is used. */
+    const char *pinned_key;
 };
 
 /* Starts zeroed. It may be used for one request after another, and is freed after the last. */

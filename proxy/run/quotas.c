@@ -1,6 +1,6 @@
 #include "proxy/run/quotas.h"
 
-#include "proxy/transport/fetch.h"
+#include "proxy/transport/bridge_link.h"
 
 /* No run has these names. All sealed runs share a team, so that an agent gains little from the runs
  * that it has been in. */
@@ -47,6 +47,7 @@ static void review_agent(const struct run *run, struct account *account)
         request_shed(request);
     if (account->kind == ACCOUNT_REPLIER)
         fetch_shed(account);
+    bridge_link_dismiss(account);
 }
 
 /* A revoked token's requests change accounts, so that it cannot crowd out the one that replaces it.

@@ -1,10 +1,34 @@
-/* How a server reaches the bridge, the process that runs the MCP servers on stdio. */
+/* How a server reaches the bridge, the process that runs the MCP servers on stdio. Requests go to
+ * an abstract Unix socket. A second socket, the lifeline, tells each side when the other has ended.
+ */
 #ifndef CORDON_PROXY_TRANSPORT_BRIDGE_LINK_H
 #define CORDON_PROXY_TRANSPORT_BRIDGE_LINK_H
 
-#include "verifier/base/base.h"
+#include "proxy/transport/fetch.h"
 
 /* A tool's name follows. No name server answers for this host, and none is asked. */
 #define BRIDGE_URL "http://stdio.invalid/"
+/* These say whose child a request is for. A team keeps its name through a rollover. */
+#define BRIDGE_TEAM_HEADER "Cordon-Child-Team"
+#define BRIDGE_AGENT_HEADER "Cordon-Child-Agent"
+
+/* What the lifeline carries: an agent whose children must end. */
+struct bridge_dismissal {
+    char team[256];
+    char agent[256];
+};
+
+/* Copies the socket's name. */
+void bridge_link_open(const char *name);
+/* Borrows the descriptor. -1 while there is no bridge. */
+void bridge_link_set_lifeline(int fd);
+
+bool bridge_link_takes(const char *url);
+/* The socket's name, or NULL if this server has no bridge. */
+const char *bridge_link_socket(void);
+/* Before the start of an agent's fetch from the bridge, and before it gets any other header. */
+void bridge_link_introduce(struct fetch *fetch, struct account *agent);
+/* For an agent that has just been isolated or revoked. It never waits. */
+void bridge_link_dismiss(const struct account *agent);
 
 #endif

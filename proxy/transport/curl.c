@@ -2,6 +2,7 @@
 
 #include "proxy/http/headers.h"
 #include "proxy/transport/authorities.h"
+#include "proxy/transport/bridge_link.h"
 #include "proxy/transport/curl_sockets.h"
 
 #include <stdlib.h>
@@ -317,6 +318,9 @@ static bool configure(struct transfer *transfer, const struct fetch_plan *plan)
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, transfer);
     curl_easy_setopt(easy, CURLOPT_NOPROGRESS, (long)(plan->body->len < SLOW_UPLOAD_BYTES));
     return curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, plan->method) == CURLE_OK &&
+           curl_easy_setopt(easy, CURLOPT_ABSTRACT_UNIX_SOCKET,
+                            bridge_link_takes(plan->url->data) ? bridge_link_socket() : NULL) ==
+               CURLE_OK &&
            curl_easy_setopt(easy, CURLOPT_URL, plan->url->data) == CURLE_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "proxy/base/limits.h"
 #include "proxy/http/framing.h"
 #include "proxy/http/headers.h"
+#include "proxy/transport/bridge_link.h"
 #include "proxy/transport/curl.h"
 #ifdef CORDON_LLHTTP
 #include "proxy/transport/pooled/pooled.h"
@@ -69,6 +70,10 @@ static void begin(struct fetch *fetch, const struct fetch_plan *plan)
     LIST_INSERT_HEAD(&client.fetches, fetch, link);
     fetch_note_activity(fetch);
     timer_start(&fetch->timer, plan->timeout_ms);
+    if (bridge_link_takes(buf_text(plan->url)) && bridge_link_socket() == NULL)
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
+                    "this tool is a command, which runs only if `cordon up` starts the server "
+                    "with a team file that has it");
     if (fetch->problem.kind != PROBLEM_NONE || fetch->headers.failed || plan->url->failed ||
         plan->body->failed || !fetch->transport->start(fetch, plan))
         fetch_fail_soon(fetch, PROBLEM_NO_MEMORY, NO_MEMORY_DETAIL);

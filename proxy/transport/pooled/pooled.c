@@ -3,6 +3,7 @@
 #include "proxy/transport/pooled/pooled.h"
 
 #include "proxy/http/headers.h"
+#include "proxy/transport/bridge_link.h"
 #include "proxy/transport/pooled/answer.h"
 #include "proxy/transport/pooled/pool.h"
 #include "verifier/base/decimal.h"
@@ -325,6 +326,7 @@ const struct transport pooled_transport = {start, resume, cancel};
 bool pooled_transport_takes(const struct fetch *fetch, const struct fetch_plan *plan)
 {
     return strncasecmp(buf_text(plan->url), "http://", 7) == 0 &&
+           !bridge_link_takes(buf_text(plan->url)) &&
            headers_find(&fetch->headers, "Accept-Encoding") == NULL;
 }
 

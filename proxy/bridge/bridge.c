@@ -1,0 +1,151 @@
+#include "proxy/bridge/bridge.h"
+
+#include "proxy/base/log_writer.h"
+#include "proxy/bridge/callers.h"
+#include "proxy/bridge/from_cordon.h"
+#include "proxy/bridge/sessions.h"
+#include "proxy/http/server.h"
+#include "proxy/transport/bridge_link.h"
+#include "verifier/base/scan.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    STOPPING_TURN_MS = 20,
+    DAY_SECONDS = 24 * 60 * 60,
+};
+
+static struct {
+    cJSON *commands;
+    struct program *programs;
+    size_t count;
+    struct watch lifeline;
+} bridge;
+
+static bool read_settings(void)
+{
+    struct bridge_settings settings;
+    char *text = NULL;
+    size_t size = 0;
+
+    if (fseek(stdin, 0, SEEK_SET) != 0 || fread(&settings, sizeof settings, 1, stdin) != 1)
+        return false;
+    limits = settings.limits;
+    /* Cordon itself refuses what nests too deeply, and times its clients. */
+    limits.json_depth = SCAN_MAX_DEPTH;
+    limits.client_timeout_seconds = DAY_SECONDS;
+    log_settings = settings.log;
+    umask(settings.umask);
+    if (getdelim(&text, &size, '\0', stdin) > 0)
+        bridge.commands = cJSON_Parse(text);
+    free(text);
+    return bridge.commands != NULL;
+}
+
+static bool read_programs(void)
+{
+    const cJSON *command;
+
+    bridge.programs = calloc((size_t)cJSON_GetArraySize(bridge.commands), sizeof(struct program));
+    cJSON_ArrayForEach (command, bridge.commands) {
+        if (bridge.programs == NULL || !program_read(command, &bridge.programs[bridge.count++]))
+            return false;
+    }
+    from_cordon_open(bridge.programs, bridge.count);
+    return true;
+}
+
+/* The kernel says who connected, so there is no secret to steal. */
+static bool is_from_cordon(int connection)
+{
+    struct ucred peer;
+
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           peer.pid == getppid();
+}
+
+static void dismiss(const char *team, const char *agent)
+{
+    const struct caller *caller = caller_open(team, agent, bridge.count);
+    struct session *session;
+
+    if (caller == NULL)
+        return;
+    TAILQ_FOREACH (session, &caller->sessions, link)
+        session_stop_child(session, "its agent was isolated or revoked");
+}
+
+static void begin_stop(void)
+{
+    loop_unwatch(&bridge.lifeline, BRIDGE_LIFELINE_FD);
+    server_begin_stop();
+    for (struct caller *caller = NULL; (caller = caller_next(caller)) != NULL;) {
+        while (!TAILQ_EMPTY(&caller->sessions))
+            session_close(TAILQ_FIRST(&caller->sessions), "the proxy is stopping");
+    }
+}
+
+static void on_lifeline(struct watch *watch, uint32_t events)
+{
+    struct bridge_dismissal dismissal;
+    ssize_t len;
+
+    (void)watch;
+    (void)events;
+    while ((len = recv(BRIDGE_LIFELINE_FD, &dismissal, sizeof dismissal, MSG_DONTWAIT)) ==
+           sizeof dismissal)
+        dismiss(dismissal.team, dismissal.agent);
+    if (len >= 0 || errno != EAGAIN)
+        begin_stop();
+}
+
+static bool start(void)
+{
+    static const struct server_identity plain;
+
+    /* No child can read another's environment or messages through /proc or ptrace on the bridge. */
+    prctl(PR_SET_DUMPABLE, 0);
+    prctl(PR_SET_NAME, "cordon-bridge");
+    signal(SIGPIPE, SIG_IGN);
+    bridge.lifeline.ready = on_lifeline;
+    server_guard(is_from_cordon);
+    return log_writer_start() && read_programs() && loop_open() &&
+           loop_watch(&bridge.lifeline, BRIDGE_LIFELINE_FD, EPOLLIN) &&
+           server_start(BRIDGE_LISTENER_FD, &plain, from_cordon_admit);
+}
+
+int bridge_main(void)
+{
+    int type;
+    bool started;
+
+    if (getsockopt(BRIDGE_LIFELINE_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) !=
+            0 ||
+        !read_settings()) {
+        log_line(LOG_ERROR, "only `cordon up` starts the bridge");
+        return EXIT_FAILURE;
+    }
+    if (!(started = start()))
+        log_line(LOG_ERROR, "the bridge cannot start: %s", strerror(errno));
+    while (started && !(server_is_stopping() && children_count() == 0 && server_is_done())) {
+        const int timeout = server_timeout_ms();
+
+        loop_turn(server_is_stopping() && timeout != 0 ? STOPPING_TURN_MS : timeout);
+        server_run();
+    }
+    server_close();
+    callers_free();
+    loop_close();
+    for (size_t i = 0; i < bridge.count; i++)
+        program_free(&bridge.programs[i]);
+    free(bridge.programs);
+    cJSON_Delete(bridge.commands);
+    log_writer_stop();
+    return started ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,53 @@
+#include "proxy/transport/bridge_link.h"
+
+#include <stdio.h>
+#include <sys/socket.h>
+
+static struct {
+    char socket[16];
+    int lifeline;
+} bridge = {.lifeline = -1};
+
+void bridge_link_open(const char *name)
+{
+    snprintf(bridge.socket, sizeof bridge.socket, "%s", name);
+}
+
+void bridge_link_set_lifeline(int fd)
+{
+    bridge.lifeline = fd;
+}
+
+bool bridge_link_takes(const char *url)
+{
+    return strncmp(url, BRIDGE_URL, strlen(BRIDGE_URL)) == 0;
+}
+
+const char *bridge_link_socket(void)
+{
+    return bridge.socket[0] != '\0' ? bridge.socket : NULL;
+}
+
+/* The account is held for good, so that it is there to be confined while the agent is silent. */
+void bridge_link_introduce(struct fetch *fetch, struct account *agent)
+{
+    if (agent == NULL || bridge_link_socket() == NULL)
+        return;
+    if (!agent->has_children)
+        account_hold(agent)->has_children = true;
+    fetch_add_header(fetch, BRIDGE_TEAM_HEADER, agent->parent->name);
+    fetch_add_header(fetch, BRIDGE_AGENT_HEADER, agent->name);
+}
+
+void bridge_link_dismiss(const struct account *agent)
+{
+    struct bridge_dismissal dismissal = {0};
+
+    if (!agent->has_children || bridge.lifeline < 0)
+        return;
+    snprintf(dismissal.team, sizeof dismissal.team, "%s", agent->parent->name);
+    snprintf(dismissal.agent, sizeof dismissal.agent, "%s", agent->name);
+    /* A bridge that is too far behind to be told ends every child, and is started again. */
+    if (send(bridge.lifeline, &dismissal, sizeof dismissal, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+        shutdown(bridge.lifeline, SHUT_WR);
+}
