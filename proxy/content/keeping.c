@@ -84,9 +84,11 @@ static void configure(struct run *run, struct input in, const cJSON *settings)
     const cJSON *keep = input_object(in, input_get(settings, "keep"), WORDS("days"));
     const cJSON *days = keep != NULL ? input_need(in, keep, "days") : NULL;
 
+    if (days == NULL)
+        return;
     if (cJSON_IsNumber(days) && days->valuedouble > 0 && days->valuedouble <= MOST_DAYS)
         run->keeping->days = days->valuedouble;
-    else if (days != NULL)
+    else
         input_reject(in, days, "a number above 0, and at most 36500");
 }
 

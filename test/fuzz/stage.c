@@ -48,6 +48,11 @@ bool __wrap_store_read_facts_from(void)
     return true;
 }
 
+bool __wrap_store_read_value(void)
+{
+    return true;
+}
+
 bool __wrap_pools_disk_has_room(struct problem *problem)
 {
     return true;

@@ -29,7 +29,7 @@ static struct entry_reader *quick, *thorough;
 /* Returns whether the short cut took the text. */
 static bool compare(const char *text, size_t len)
 {
-    char *exact = memcpy(malloc(len + (len == 0)), text, len);
+    char *exact = memcpy(calloc(len + (len == 0), 1), text, len);
     const struct shaped_entry *plain = entry_read_plain(quick, exact, len), *scanned;
     struct scanner scanner = {0};
     struct buf written = {0};
