@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs the tests. Those that depend on the store run on SQLite
-# and on PostgreSQL, in servers that they start. Arguments go to pytest: `test/run.sh -k inbox`.
-# The few that build or install other things from nothing run with `test/run.sh -m slow`.
+# Installs what is missing, builds, and runs the tests, some on PostgreSQL servers that they start.
+# Arguments go to pytest: `test/run.sh -k inbox`. `test/run.sh -m slow` runs the rest: those that
+# build something from nothing, and those that repeat a scenario on PostgreSQL.
 # CORDON_SANITIZE=address,undefined or CORDON_SANITIZE=thread builds with those sanitizers, in a
 # folder of its own. CORDON_WERROR=ON makes warnings errors.
 set -euo pipefail

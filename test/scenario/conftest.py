@@ -1,8 +1,9 @@
 """Fixtures for the scenario tests, and the choice of the store that each test runs on.
 
 CORDON_BUILD names the folder of the programs. A test runs on SQLite. If it is marked `both_stores`
-or `fronted`, it runs on PostgreSQL too. CORDON_TEST_STORE=sqlite leaves that second run out, and
-CORDON_TEST_STORE=postgresql moves every test there that can be moved. pytest.ini has the markers.
+or `fronted`, it runs on PostgreSQL too, which outside store/ counts as `slow`.
+CORDON_TEST_STORE=sqlite leaves that second run out, and CORDON_TEST_STORE=postgresql moves every
+test there that can be moved. pytest.ini has the markers.
 CORDON_TEST_TRANSPORT=libcurl gives every proxy that --transport.
 """
 
@@ -58,6 +59,8 @@ def stores_of(test):
 def pytest_generate_tests(metafunc):
     if "store_kind" in metafunc.fixturenames:
         stores = stores_of(metafunc.definition)
+        if len(stores) > 1 and metafunc.definition.path.parent.name != "store":
+            stores = ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
         if stores != ["sqlite"]:
             metafunc.parametrize("store_kind", stores)
 

@@ -11,6 +11,8 @@ from harness.network import ENV
 from harness.postgres import Postgres, query
 from harness.programs import ROOT, free_port
 
+pytestmark = pytest.mark.plain
+
 AWAITING_STANDBY = """SELECT pid FROM pg_stat_activity
     WHERE wait_event = 'SyncRep' AND query LIKE '%commit_changes%'"""
 

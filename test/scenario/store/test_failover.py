@@ -11,6 +11,8 @@ from harness import Reply, digest, in_background, wait_until
 from harness.cluster import Cluster, frozen
 from harness.postgres import Postgres
 
+pytestmark = pytest.mark.plain
+
 SENDERS = [f"sender-{number}" for number in range(6)]
 PROMISED_SECONDS = 10
 
