@@ -57,7 +57,7 @@ def inline(schema, documents, name):
 def loosen(schema):
     """Also admits what the reader turns into the right type."""
     schema = map_children(schema, loosen)
-    if "const" in schema:
+    if "const" in schema and "type" not in schema:
         schema["enum"] = [schema.pop("const")]
     if "oneOf" in schema:
         schema["anyOf"] = schema.pop("oneOf")

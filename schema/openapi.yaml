@@ -1768,7 +1768,11 @@ components:
           properties:
             results: {type: object, maxProperties: 1024, additionalProperties: {enum: [untrusted, trusted, neutral]}}
             vouches: {type: object, maxProperties: 1024, additionalProperties: {type: array, maxItems: 32, items: {type: string}}}
-            sinks: {type: object, maxProperties: 1024, additionalProperties: {type: array, maxItems: 32, items: {type: string}}}
+            sinks:
+              description: The arguments that say where a call lands. `false` takes a tool out of a wider pattern.
+              type: object
+              maxProperties: 1024
+              additionalProperties: {oneOf: [{type: array, maxItems: 32, items: {type: string}}, {type: boolean, const: false}]}
             allow: {type: array, maxItems: 1024, items: {type: string, minLength: 1}}
             onViolation: {enum: [hold, refuse, observe], default: hold}
           additionalProperties: false

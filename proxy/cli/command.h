@@ -31,6 +31,7 @@ struct command {
     int (*run)(void); /* Called once the flags are read. Returns the exit code. */
 };
 
+extern const struct command init_command;
 extern const struct command check_command;
 extern const struct command serve_command;
 extern const struct command up_command;

@@ -40,7 +40,9 @@ const cJSON *flow_vouching_members(const struct flow_rules *rules, const char *t
 
 const cJSON *flow_sink_arguments(const struct flow_rules *rules, const char *tool)
 {
-    return mapping_row(rules->sinks, tool);
+    const cJSON *row = mapping_row(rules->sinks, tool);
+
+    return cJSON_IsFalse(row) ? NULL : row;
 }
 
 bool flow_allows(const struct flow_rules *rules, struct span value)
@@ -78,12 +80,16 @@ static const cJSON *read_table(struct input in, const cJSON *flow, const char *n
     return table;
 }
 
-static const cJSON *read_name_lists(struct input in, const cJSON *flow, const char *name)
+/* With `exempts`, a row may be false, which takes its tools out of a wider pattern. */
+static const cJSON *read_name_lists(struct input in, const cJSON *flow, const char *name,
+                                    bool exempts)
 {
     const cJSON *table = read_table(in, flow, name), *row;
 
-    cJSON_ArrayForEach (row, table)
-        at_most(in, input_strings(in, row), MOST_NAMES, "a list of at most 32 names");
+    cJSON_ArrayForEach (row, table) {
+        if (!exempts || !cJSON_IsFalse(row))
+            at_most(in, input_strings(in, row), MOST_NAMES, "a list of at most 32 names");
+    }
     return table;
 }
 
@@ -101,8 +107,8 @@ static void configure(struct run *run, struct input in, const cJSON *settings)
     rules->results = read_table(in, rules->source, "results");
     cJSON_ArrayForEach (item, rules->results)
         input_word(in, item, trust_names, 0);
-    rules->vouches = read_name_lists(in, rules->source, "vouches");
-    rules->sinks = read_name_lists(in, rules->source, "sinks");
+    rules->vouches = read_name_lists(in, rules->source, "vouches", false);
+    rules->sinks = read_name_lists(in, rules->source, "sinks", true);
     allow = at_most(in, input_strings(in, input_get(given, "allow")), MOST_ROWS,
                     "a list of at most 1024 patterns");
     cJSON_ArrayForEach (item, allow) {

@@ -1,9 +1,8 @@
 #include "proxy/team/command_tools.h"
 
+#include "proxy/bridge/program.h"
 #include "proxy/bridge/url.h"
 
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *const members[] = {"command", "args", "env", "cwd"};
@@ -111,36 +110,21 @@ void command_tools_take(struct input in, cJSON *tools, const char *folder, cJSON
     }
 }
 
-static bool is_on_path(const char *program, const char *path)
-{
-    struct buf full = {0};
-    bool found = false;
-
-    while (!found && path != NULL && *path != '\0') {
-        const size_t len = strcspn(path, ":");
-
-        buf_clear(&full);
-        buf_printf(&full, "%.*s/%s", (int)len, path, program);
-        found = access(buf_text(&full), X_OK) == 0;
-        path += len + (path[len] == ':');
-    }
-    buf_free(&full);
-    return found;
-}
-
+/* The bridge's own sentence quotes the command, which may have come from a variable. */
 const char *command_tools_doubt(const cJSON *command)
 {
-    const char *program = input_get(command, "command")->valuestring;
-    const char *own_path = cJSON_GetStringValue(input_get(input_get(command, "env"), "PATH"));
-    struct stat folder;
+    struct buf ignored = {0};
+    cJSON *resolved = program_resolve(command, &ignored);
+    const bool found = resolved != NULL;
 
-    if (stat(input_get(command, "cwd")->valuestring, &folder) != 0 || !S_ISDIR(folder.st_mode))
+    cJSON_Delete(resolved);
+    buf_free(&ignored);
+    if (found)
+        return NULL;
+    if (access(input_get(command, "cwd")->valuestring, X_OK) != 0)
         return "its \"cwd\" is no folder here: give a path from the file's folder, and ${HOME} for "
                "~";
-    if (program[0] == '/' ? access(program, X_OK) == 0
-                          : is_on_path(program, own_path != NULL ? own_path : getenv("PATH")))
-        return NULL;
-    if (strchr(program, ' ') != NULL)
+    if (strchr(input_get(command, "command")->valuestring, ' ') != NULL)
         return "its \"command\" is no program here: name only the program, and the rest in "
                "\"args\"";
     return "its \"command\" is no program here: install it, or give its path";

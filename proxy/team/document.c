@@ -109,7 +109,8 @@ bool document_error(struct document *document, int place, const char *format, ..
 
     va_start(args, format);
     if (document->error_count++ < MOST_ERRORS)
-        say(document, document->messages, place, "", format, args);
+        say(document, document->messages, place, document->lenient ? "warning: " : "", format,
+            args);
     va_end(args);
     return false;
 }

@@ -19,6 +19,7 @@ struct document {
     struct buf *messages;
     cJSON *root; /* Every scalar is a string until typing_apply. */
     bool is_json;
+    bool lenient; /* Errors are worded as warnings. */
     size_t error_count;
     size_t filled_bytes; /* Of the values that had variables. */
 
