@@ -142,6 +142,17 @@ static void reword(const struct import *import, const char *at, bool is_argument
     }
 }
 
+/* Whether one of the client's own variables may have this name, and mean something else. */
+static bool is_referred_to(const cJSON *value, const char *name)
+{
+    const char *reference = cJSON_IsString(value) ? strstr(value->valuestring, "${") : NULL;
+    bool found = reference != NULL && strcasestr(reference, name) != NULL;
+
+    for (const cJSON *item = value->child; item != NULL && !found; item = item->next)
+        found = is_referred_to(item, name);
+    return found;
+}
+
 /* Adds a variable that stands for the secret, and that no other secret has. */
 static void add_secret(const struct import *import, const char *name, bool own_name,
                        const char *secret, struct buf *out)
@@ -150,7 +161,8 @@ static void add_secret(const struct import *import, const char *name, bool own_n
     struct buf variable = {0};
     const cJSON *taken;
 
-    own_name = own_name && name[0] != '\0' && variable_name_length(name) == strlen(name);
+    own_name = own_name && name[0] != '\0' && variable_name_length(name) == strlen(name) &&
+               !is_referred_to(import->file->document.root, name);
     for (int attempt = own_name ? 0 : 1; !variable.failed; attempt++) {
         buf_clear(&variable);
         if (attempt == 0) {

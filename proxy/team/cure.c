@@ -112,7 +112,8 @@ bool cure_report(struct document *document, const struct problem *problem)
     if (value != NULL && problem->kind == PROBLEM_UNKNOWN_MEMBER && known != NULL &&
         input_get(known, value->string) == NULL)
         return report_unknown(document, value, known);
-    if (value != NULL && strstr(problem->detail, "is not an agent") != NULL)
+    if (value != NULL && (cJSON_IsString(value) || value->string != NULL) &&
+        strstr(problem->detail, "is not an agent") != NULL)
         nearest = cure_nearest(cJSON_IsString(value) ? value->valuestring : value->string,
                                input_get(document->root, "agents"));
     if (nearest != NULL)

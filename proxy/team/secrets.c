@@ -102,11 +102,14 @@ bool secret_is_ruled_out(const char *name, const char *text)
 {
     const size_t len = strlen(text);
 
-    if (text[secret_scheme_length(text)] == '\0')
+    if (text[secret_scheme_length(text)] == '\0' || strcmp(name, "PATH") == 0 ||
+        strcmp(name, "HOME") == 0)
         return true;
     if (secret_is_named(name, strlen(name)) || secret_is_in(text))
         return false;
-    if (is_path(text) || strstr(text, "://") != NULL)
+    if (strspn(text, LOWER "./_-") == len && strpbrk(text, "./") != NULL)
+        return true;
+    if (is_path(text + (text[0] == ':')) || strstr(text, "://") != NULL)
         return strpbrk(text, "?=+") == NULL;
     if (strspn(text, DIGITS ".") == len)
         return len <= HARMLESS_DIGITS || strchr(text, '.') != NULL;

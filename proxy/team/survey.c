@@ -5,6 +5,7 @@
 #include "proxy/team/command_tools.h"
 #include "proxy/team/variables.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -94,6 +95,27 @@ static cJSON *ask(struct client_file *file, const cJSON *command, int wait_ms)
     return listed;
 }
 
+/* Whether an argument names the current folder, or one above it. */
+static bool is_given_this_folder(const cJSON *command)
+{
+    char here[PATH_MAX], there[PATH_MAX];
+    struct buf path = {0};
+    const cJSON *argument;
+    bool given = false;
+
+    cJSON_ArrayForEach (argument, input_get(command, "args")) {
+        buf_clear(&path);
+        if (argument->valuestring[0] != '/')
+            buf_printf(&path, "%s/", input_get(command, "cwd")->valuestring);
+        buf_add_text(&path, argument->valuestring);
+        given |= getcwd(here, sizeof here) != NULL && realpath(buf_text(&path), there) != NULL &&
+                 strncmp(here, there, strlen(there)) == 0 &&
+                 (there[1] == '\0' || strchr("/", here[strlen(there)]) != NULL);
+    }
+    buf_free(&path);
+    return given;
+}
+
 void survey_tool(struct client_file *file, const cJSON *tool, int wait_ms, struct draft *draft)
 {
     cJSON *settings = cJSON_Parse("{\"agents\": [\"a\", \"b\"], \"edges\": [], \"tools\": {}}");
@@ -109,6 +131,11 @@ void survey_tool(struct client_file *file, const cJSON *tool, int wait_ms, struc
                       tool->string);
         draft_add_tool(draft, tool, NULL);
     } else if (is_valid(file, settings, commands)) {
+        if (is_given_this_folder(commands->child))
+            document_warn(&file->document, file->document.messages, tool->valueint,
+                          "\"%s\" is given this folder, so an agent might reach the team file and "
+                          "the admin token through it: give it another",
+                          tool->string);
         if (commands->child != NULL && wait_ms > 0)
             listed = ask(file, commands->child, wait_ms);
         draft_add_tool(draft, tool, listed);

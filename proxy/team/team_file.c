@@ -73,7 +73,7 @@ static void drop_asides(cJSON *root)
     }
 }
 
-/* The API would report the same, but only once a member that was misspelt had been missed. */
+/* This comes before the checks of commands, which would only miss the member that is misspelt. */
 static void check_members(struct reading *reading, const cJSON *object, const cJSON *schema)
 {
     const cJSON *member;
@@ -140,6 +140,16 @@ static void warn(const struct document *document, const cJSON *of_run, struct te
         warn_of_labels(document, input_get(flow, *table), &team->warnings);
 }
 
+/* An agent that is null has no settings, as one with nothing after its colon has. */
+static void fill_in_agents(cJSON *agents)
+{
+    for (cJSON *agent = cJSON_IsObject(agents) ? agents->child : NULL; agent != NULL;
+         agent = agent->next) {
+        if (cJSON_IsNull(agent))
+            agent->type = cJSON_Object;
+    }
+}
+
 /* The document keeps its own tree, in which an error's value is looked up. */
 static void make_team(struct reading *reading, struct team_file *team)
 {
@@ -157,6 +167,7 @@ static void make_team(struct reading *reading, struct team_file *team)
         problem_no_memory(&reading->problem);
     check_members(reading, root, reading->schema);
     take_commands(reading, team);
+    fill_in_agents(cJSON_GetObjectItemCaseSensitive(team->settings, "agents"));
     if (input_ok(reading->in))
         warnings = create_rehearse(team->settings, team->intents, &reading->problem);
     if (input_ok(reading->in) && read_alias(reading) != NULL) {

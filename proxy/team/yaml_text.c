@@ -50,11 +50,15 @@ void yaml_add_string(struct buf *out, const char *text)
 
 void yaml_add_name(struct buf *out, int depth, const char *name)
 {
+    /* YAML wants a "?" before a name of over 1024 characters, which escapes can make of this. */
+    const bool is_long = strlen(name) > 168;
     struct buf escaped = {0};
 
     variables_escape(&escaped, name, strlen(name));
-    buf_printf(out, "%*s", 2 * depth, "");
+    buf_printf(out, "%*s%s", 2 * depth, "", is_long ? "? " : "");
     yaml_add_string(out, buf_text(&escaped));
+    if (is_long)
+        buf_printf(out, "\n%*s", 2 * depth, "");
     buf_add_text(out, ":");
     out->failed |= escaped.failed;
     buf_free(&escaped);
