@@ -99,6 +99,8 @@ void settings_list_principal(cJSON *settings, struct problem *problem)
     if (cJSON_IsObject(agents) ? cJSON_AddObjectToObject(agents, principal) == NULL
                                : !cJSON_AddItemToArray(agents, cJSON_CreateString(principal)))
         problem_no_memory(problem);
+    else /* A problem with the name is then reported at its place, as input_visit describes. */
+        agents->child->prev->valueint = input_get(settings, "principal")->valueint;
 }
 
 static void configure(struct run *run, struct input in, const cJSON *settings)

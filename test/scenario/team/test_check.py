@@ -37,7 +37,7 @@ ERRORS = [
     (TEAM + "flow: {<<: 1}\n", 6, "merges mappings"),
     (TEAM + "componentProfile: " + "[" * 100_000, 6, "64 levels"),
     (DEEP, 64, "64 levels"),
-    (BOMB, 7, "use fewer"),
+    (BOMB, 6, "use fewer"),
     (TEAM + "princpal: user\n", 6, 'did you mean "principal"?'),
     (TEAM + "colour: red\n", 6, "intents"),
     (TEAM + '"\\e[2J": 1\n', 6, r'"\x1b[2J"'),
@@ -67,7 +67,7 @@ ERRORS = [
     # Each of these has a secret where a message would quote it.
     (TEAM + "enforcement: ${SECRET}\n", 6, '"${SECRET}"'),
     (TEAM + "enforcement: x${SHORT}\n", 6, '"x${SHORT}"'),
-    (TEAM + "principal: ${SECRET}\n", 3, "${SECRET}"),
+    (TEAM + "principal: ${SECRET}\n", 6, "${SECRET}"),
     (TEAM + "    policy:\n      receivers:\n      - ${SECRET}\n", 8, "${SECRET}"),
     (TEAM + "    token: hunter2\n", 6, "32 to 1024"),
     (TEAM + "    url: http://a:hunter2@b/#\n", 6, "URL"),
