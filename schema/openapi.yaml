@@ -1502,10 +1502,58 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/previews/{act}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: act, in: path, required: true, description: What a person is about to do., schema: {enum: [isolate, restore, approve, reject, seal]}}
+    get:
+      summary: Say what an act would do
+      description: The console and the command line show this before they ask. It changes nothing.
+      security: [token: [defence]]
+      parameters:
+        - {name: agent, in: query, description: Whom to isolate or restore., schema: {type: string}}
+        - {name: hold, in: query, description: The id of the hold to approve or reject., schema: {type: integer}}
+      responses:
+        "200":
+          description: The preview.
+          headers: {ETag: {description: "The run's, for `If-Match`.", schema: {type: string}}}
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runId, lines, next]
+                properties:
+                  runId: {type: string}
+                  lines: {$ref: "#/components/schemas/Lines"}
+                  next:
+                    description: The step that comes next, or null if there is nothing to do.
+                    enum: [isolate, restart, assessment, restoration, restore, approve, reject, seal, null]
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/holds/{id}:
     parameters:
       - $ref: "#/components/parameters/runId"
       - {name: id, in: path, required: true, description: A hold's id., schema: {type: integer}}
+    get:
+      summary: Describe a pending hold, with all that its action would send
+      security: [token: [defence]]
+      responses:
+        "200":
+          description: The hold.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Hold", required: [lines]}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
     post:
       summary: Approve or reject a hold
       description: |
@@ -1516,7 +1564,14 @@ paths:
         required: true
         content:
           application/json:
-            schema: {type: object, required: [approve], properties: {approve: {type: boolean}}, additionalProperties: false}
+            schema:
+              type: object
+              required: [approve]
+              properties:
+                approve: {type: boolean}
+                authority: {type: string, description: "Who answers, for the flight recorder."}
+                reason: {type: string, description: "Why, for the flight recorder."}
+              additionalProperties: false
       responses:
         "200":
           description: The answer is on disk.
@@ -2041,7 +2096,20 @@ components:
         since: {type: string, format: date-time}
         agent: {$ref: "#/components/schemas/Agent"}
         subject: {type: object, description: "The action, the swarm's binding event, or the `tool`, `cause`, `destinations` and `path` of a call that breaks the flow rule."}
+        lines: {$ref: "#/components/schemas/Lines"}
       additionalProperties: false
+
+    Lines:
+      description: Plain text for people, whose wording may change. Characters that could hide or reorder text are escaped.
+      type: array
+      items:
+        type: object
+        required: [kind, text]
+        properties:
+          kind: {enum: [text, note, warning, met, missing, action, destination, exposure]}
+          text: {type: string}
+          runId: {type: string, description: The other run whose entry the line is about.}
+        additionalProperties: false
 
     Holds:
       type: object
@@ -2167,6 +2235,8 @@ components:
             additionalProperties: false
         revoked: {$ref: "#/components/schemas/Agents", description: Agents whose token was revoked and not replaced.}
         intents: {$ref: "#/components/schemas/Agents", description: Agents that have an intent contract.}
+        suspended: {$ref: "#/components/schemas/Agents", description: "Agents that their intent stops until a restoration, even if they have edges."}
+        tools: {type: array, items: {type: string}, description: The tool servers that have a `url`.}
         keep:
           description: With `keep`. The size of the kept content, and how many pieces could not be kept.
           type: object

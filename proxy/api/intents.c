@@ -1,13 +1,10 @@
-/* R/intents, R/trust and R/holds */
+/* R/intents and R/trust */
 #include "proxy/run/intents.h"
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
-#include "proxy/base/text.h"
-#include "proxy/defence/violators.h"
 #include "proxy/intent/effects.h"
 #include "proxy/intent/intent.h"
 #include "proxy/intent/trust.h"
-#include "proxy/run/assurances.h"
 #include "proxy/run/members.h"
 
 static struct intent *find_intent(struct call *call)
@@ -82,53 +79,4 @@ void reset_trust(struct call *call)
     if (intent != NULL && run_is_open(call->run, &call->problem))
         intent_lift_cap(intents_of(call->run), intent, journal_clock_ms());
     show_trust(call);
-}
-
-void list_holds(struct call *call)
-{
-    struct intents *intents = intents_of(call->run);
-    bool open = run_is_open(call->run, &(struct problem){0});
-    const int64_t now = journal_clock_ms();
-    const struct hold *hold;
-
-    if (open)
-        holds_sweep(intents, NO_AGENT_INDEX, now);
-    emit_open(&call->answer, NULL, '{');
-    emit_open(&call->answer, "holds", '[');
-    TAILQ_FOREACH (hold, &intents->holds, link) {
-        if (open && hold_status(intents, hold, now) == HOLD_PENDING)
-            hold_emit(&call->answer, NULL, intents, hold);
-    }
-    emit_close(&call->answer, ']');
-    emit_close(&call->answer, '}');
-    call_reply(call, 200);
-}
-
-void resolve_hold(struct call *call)
-{
-    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
-    bool approved =
-        input_bool(in, input_need(in, call_input(call, WORDS("approve")), "approve"), false);
-    struct intents *intents = intents_of(call->run);
-    const int64_t now = journal_clock_ms();
-    struct hold *hold;
-    int64_t id;
-
-    if (input_ok(in) && run_is_open(call->run, in.problem))
-        holds_sweep(intents, NO_AGENT_INDEX, now);
-    if (!text_to_count(call->path.parameters[1], &id) || (hold = holds_get(intents, id)) == NULL) {
-        problem_set(in.problem, PROBLEM_HOLD_NOT_FOUND, "this run has no open hold \"%s\"",
-                    call->path.parameters[1]);
-    } else if (hold_status(intents, hold, now) != HOLD_PENDING) {
-        problem_set(in.problem, PROBLEM_HOLD_RESOLVED,
-                    "this hold has been resolved, or has lapsed");
-    } else if (input_ok(in)) {
-        hold_answer(intents, hold, approved, now);
-        if (approved && hold->kind == HOLD_CHECKPOINT)
-            assurances_release(call->run, &hold->identity);
-        hold_emit(&call->answer, NULL, intents, hold);
-        violators_isolate(call->run);
-        listeners_tell(run_watchers(call->run), NULL);
-    }
-    call_reply(call, 200);
 }

@@ -7,12 +7,14 @@
 #include "proxy/flow/lineage.h"
 #include "proxy/flow/taint.h"
 #include "proxy/flow/vouches.h"
+#include "proxy/intent/ruling.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/isolation.h"
 #include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/succession.h"
+#include "proxy/run/upstreams.h"
 #include "proxy/run/usage.h"
 
 #include <inttypes.h>
@@ -40,6 +42,22 @@ static bool is_pinned(const struct run *run, uint32_t agent)
 static bool has_intent(const struct run *run, uint32_t agent)
 {
     return intent_of(intents_of(run), agent) != NULL;
+}
+
+static bool is_suspended(const struct run *run, uint32_t agent)
+{
+    return intents_suspend(intents_of(run), agent);
+}
+
+/* A store inside an agent's process has no url, and so cannot be called through the proxy. */
+static void emit_tools(struct buf *out, const struct run *run)
+{
+    emit_open(out, "tools", '[');
+    for (size_t i = 0; i < upstreams_tool_count(run); i++) {
+        if (upstreams_tool_at(run, i)->upstream.url != NULL)
+            emit_string(out, NULL, upstreams_tool_at(run, i)->name);
+    }
+    emit_close(out, ']');
 }
 
 static void emit_agents(struct buf *out, const char *key, const struct run *run,
@@ -72,6 +90,8 @@ void show_run(struct call *call)
     emit_agents(out, "pinned", run, is_pinned);
     emit_agents(out, "revoked", run, tokens_agent_is_revoked);
     emit_agents(out, "intents", run, has_intent);
+    emit_agents(out, "suspended", run, is_suspended);
+    emit_tools(out, run);
     /* Exposure belongs to the team, so it has passed to any successor. */
     if (flow_rules_of(run) != NULL && !run_is_superseded(run)) {
         exposures_emit(out, "exposed", run);

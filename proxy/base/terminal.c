@@ -36,9 +36,9 @@ static void add_escape(struct buf *out, uint32_t code)
     buf_printf(out, "\\u%04" PRIx32, code);
 }
 
-void terminal_add_text(struct buf *out, const char *text)
+void terminal_add_bytes(struct buf *out, const char *bytes, size_t len)
 {
-    for (const char *end = text + strlen(text); text < end;) {
+    for (const char *text = bytes, *end = bytes + len; text < end;) {
         const size_t width = utf8_char_len(text, (size_t)(end - text));
         uint32_t code = REPLACEMENT;
 
@@ -50,6 +50,11 @@ void terminal_add_text(struct buf *out, const char *text)
             buf_add(out, text, width);
         text += width > 0 ? width : 1;
     }
+}
+
+void terminal_add_text(struct buf *out, const char *text)
+{
+    terminal_add_bytes(out, text, strlen(text));
 }
 
 void terminal_add_word(struct buf *out, const char *word)

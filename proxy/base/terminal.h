@@ -7,6 +7,7 @@
 /* Adds the text as one line. A character that controls a terminal, reorders text or cannot be seen
  * becomes a JSON escape such as \u001b, and so compact JSON keeps its meaning. */
 void terminal_add_text(struct buf *out, const char *text);
+void terminal_add_bytes(struct buf *out, const char *bytes, size_t len);
 /* Adds one word, in quotes if a shell would need them. */
 void terminal_add_word(struct buf *out, const char *word);
 

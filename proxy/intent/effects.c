@@ -165,11 +165,12 @@ int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *
     return holds_open(intents, model, &subject, proposed->now);
 }
 
-void hold_answer(struct intents *intents, struct hold *hold, bool approved, int64_t now)
+void hold_answer(struct intents *intents, struct hold *hold, bool approved, struct hold_answerer by,
+                 int64_t now)
 {
     struct intent *intent = intent_of(intents, hold->agent);
 
-    holds_resolve(intents, hold, approved ? HOLD_APPROVED : HOLD_REJECTED, now);
+    holds_resolve(intents, hold, approved ? HOLD_APPROVED : HOLD_REJECTED, by, now);
     if (hold->kind == HOLD_SWARM) {
         governance_answer(intents, hold, now);
     } else if (hold->kind == HOLD_SCOPE && !approved && intent != NULL) {

@@ -16,7 +16,8 @@ void ruling_apply(struct intents *intents, const struct proposed_action *propose
 int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *proposed,
                          const struct ruling *ruling, enum hold_kind kind);
 /* Applies a person's answer to a hold that was pending. */
-void hold_answer(struct intents *intents, struct hold *hold, bool approved, int64_t now);
+void hold_answer(struct intents *intents, struct hold *hold, bool approved, struct hold_answerer by,
+                 int64_t now);
 /* Lifts the cap that an emergency put on the agent's tier, for an operator. */
 void intent_lift_cap(struct intents *intents, struct intent *intent, int64_t now);
 

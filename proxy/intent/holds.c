@@ -63,7 +63,7 @@ bool holds_have_room(const struct intents *intents, uint32_t agent)
     return count < MOST_HOLDS;
 }
 
-static void emit_members(struct buf *out, const struct intents *intents, const struct hold *hold)
+void hold_emit_members(struct buf *out, const struct intents *intents, const struct hold *hold)
 {
     char time[TIMESTAMP_SIZE];
 
@@ -79,20 +79,25 @@ void hold_emit(struct buf *out, const char *key, const struct intents *intents,
                const struct hold *hold)
 {
     emit_open(out, key, '{');
-    emit_members(out, intents, hold);
+    hold_emit_members(out, intents, hold);
     emit_close(out, '}');
 }
 
-static void record(struct intents *intents, const struct hold *hold, int64_t now)
+static void record(struct intents *intents, const struct hold *hold, struct hold_answerer by,
+                   int64_t now)
 {
     struct buf text = {0};
 
     flight_begin(&text, hold->status == HOLD_PENDING ? "hold" : "hold_outcome",
                  intents_name(intents, hold->agent), now);
     hold_emit(&text, "hold", intents, hold);
+    if (by.authority != NULL)
+        emit_string(&text, "authority", by.authority);
+    if (by.reason != NULL)
+        emit_string(&text, "reason", by.reason);
     flight_end(intents, &text);
     emit_open(&text, NULL, '{');
-    emit_members(&text, intents, hold);
+    hold_emit_members(&text, intents, hold);
     emit_int(&text, "sinceMs", hold->since);
     emit_digest(&text, "identity", &hold->identity);
     emit_close(&text, '}');
@@ -123,23 +128,33 @@ int64_t holds_open(struct intents *intents, struct hold model, struct buf *subje
     model.subject = cJSON_ParseWithLength(subject->data, subject->len);
     buf_free(subject);
     if ((hold = keep(intents, &model)) != NULL)
-        record(intents, hold, now);
+        record(intents, hold, (struct hold_answerer){0}, now);
     else
         queue_break(&intents->journal->queue);
     return model.id;
 }
 
-void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status status, int64_t now)
+void hold_drop_words(struct hold *hold)
+{
+    buf_free(&hold->words);
+    hold->has_words = false;
+    hold->words_left_out = 0;
+}
+
+void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status status,
+                   struct hold_answerer by, int64_t now)
 {
     hold->status = status;
     hold->since = now;
-    record(intents, hold, now);
+    hold_drop_words(hold);
+    record(intents, hold, by, now);
 }
 
 static void release(struct intents *intents, struct hold *hold)
 {
     TAILQ_REMOVE(&intents->holds, hold, link);
     cJSON_Delete(hold->subject);
+    hold_drop_words(hold);
     free(hold);
 }
 
@@ -174,7 +189,7 @@ void holds_sweep(struct intents *intents, int64_t agent, int64_t now)
         if (!is_old(intents, hold, now) || (hold->agent != agent && ++others > MOST_SWEPT))
             continue;
         if (hold->status == HOLD_PENDING)
-            holds_resolve(intents, hold, HOLD_LAPSED, now);
+            holds_resolve(intents, hold, HOLD_LAPSED, (struct hold_answerer){0}, now);
         else
             forget(intents, hold);
     }

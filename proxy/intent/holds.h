@@ -27,7 +27,17 @@ struct hold {
     uint32_t agent;
     struct digest identity; /* Of its action. */
     cJSON *subject;         /* What the person is shown. */
+    /* What the action would send. It is never stored, and is kept only while the hold waits. */
+    bool has_words;
+    struct buf words;
+    size_t words_left_out;
     TAILQ_ENTRY(hold) link;
+};
+
+/* Who answered a hold and why, as free text of the journal. Either may be NULL. */
+struct hold_answerer {
+    const char *authority;
+    const char *reason;
 };
 
 /* What an attempt says of holds, besides an id. */
@@ -50,7 +60,8 @@ bool holds_have_room(const struct intents *intents, uint32_t agent);
  * id. */
 int64_t holds_open(struct intents *intents, struct hold model, struct buf *subject, int64_t now);
 void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status status,
-                   int64_t now);
+                   struct hold_answerer by, int64_t now);
+void hold_drop_words(struct hold *hold);
 /* Uses up the holds that are resolved for this action. */
 void holds_spend(struct intents *intents, uint32_t agent, const struct digest *identity);
 /* Drops the agent's approvals, which were given under a contract that has since changed. */
@@ -61,6 +72,7 @@ void holds_sweep(struct intents *intents, int64_t agent, int64_t now);
 
 void hold_emit(struct buf *out, const char *key, const struct intents *intents,
                const struct hold *hold);
+void hold_emit_members(struct buf *out, const struct intents *intents, const struct hold *hold);
 /* An object_visitor for FACT_HOLD, with the intents as its context. */
 bool holds_load(void *context, const struct fact_key *key, const cJSON *value);
 void holds_free(struct intents *intents);

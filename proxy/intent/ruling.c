@@ -24,6 +24,14 @@ bool intents_let_act(const struct intents *intents, uint32_t agent)
            (intent->contract.status == CONTRACT_BOUND && !intent->trajectory.sealed);
 }
 
+bool intents_suspend(const struct intents *intents, uint32_t agent)
+{
+    const struct intent *intent = intent_of(intents, agent);
+
+    return intent != NULL &&
+           (intent->contract.status == CONTRACT_SUSPENDED || intent->trajectory.sealed);
+}
+
 static void follow_hold(const struct intents *intents, const struct proposed_action *proposed,
                         const struct hold *hold, struct ruling *out)
 {

@@ -69,6 +69,8 @@ struct ruling {
 bool intents_concern(const struct intents *intents, uint32_t agent);
 /* Whether the agent's contract lets it act at all. */
 bool intents_let_act(const struct intents *intents, uint32_t agent);
+/* Whether they stop it in a way that only a restoration ends. */
+bool intents_suspend(const struct intents *intents, uint32_t agent);
 struct movement action_movement(const struct intents *intents, const struct intent *intent,
                                 const struct proposed_action *proposed,
                                 const struct traits *traits);

@@ -28,6 +28,7 @@
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
 #include "proxy/relay/flow_reading.h"
+#include "proxy/relay/held_words.h"
 #include "proxy/relay/keep_effects.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
@@ -283,8 +284,10 @@ static enum attempt_phase append(struct attempt *attempt)
     struct problem problem = {0};
     bool wrote;
 
-    if (judgement->kind == JUDGED_HOLD)
+    if (judgement->kind == JUDGED_HOLD) {
         effects_of_holding(run, proposal, &attempt->consulted, judgement);
+        held_words_keep(run, judgement->hold, proposal, &attempt->head);
+    }
     if (judgement->kind == JUDGED_HOLD || judgement->kind == JUDGED_HALT)
         return PHASE_COMMITTING;
     if (!entries_append(run, proposal, judgement, &entry, &problem))

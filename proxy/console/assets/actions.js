@@ -7,6 +7,27 @@ const field = (label, name, attributes = {}) =>
 const checkItem = (met, ...text) =>
   html("li", {}, html("span", { class: met ? "yes" : "no", role: "img", "aria-label": met ? "yes" : "no" }, met ? "✓" : "✕"), html("span", {}, text));
 
+const LINE_LISTS = { met: "Evidence", missing: "Evidence", destination: "Destinations", exposure: "Exposure" };
+
+function showLine({ kind, text, runId }) {
+  if (kind === "met" || kind === "missing") return checkItem(kind === "met", text);
+  if (kind === "destination") return html("li", {}, html("code", {}, text));
+  if (kind === "exposure") return html("li", {}, runId ? html("a", { href: `#run=${runId}` }, text) : text);
+  return html("p", { class: { note: "muted", warning: "notice", action: "action" }[kind] }, kind === "action" ? html("code", {}, text) : text);
+}
+
+// Shows the lines of a preview or a hold. Neighbours that are items of one kind make a list.
+function showLines(lines) {
+  const nodes = [];
+  lines.forEach((line, i) => {
+    const label = LINE_LISTS[line.kind];
+    if (label && label !== LINE_LISTS[lines[i - 1]?.kind]) nodes.push(html("ul", { class: label === "Evidence" ? "plain checks" : "plain", "aria-label": label }));
+    if (label) nodes.at(-1).append(showLine(line));
+    else nodes.push(showLine(line));
+  });
+  return nodes;
+}
+
 // `act` gets the form's values. The dialog stays open, with the cause, if that fails.
 // Without an `act` it only informs.
 function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
@@ -34,9 +55,9 @@ function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
   if (!dialog.querySelector("[required]")) dialog.querySelector("button").focus();
 }
 
-const signature = () => [
-  field("Your name, for the journal", "authority", { value: sessionStorage.getItem("authority") }),
-  field("Reason", "reason"),
+const signature = (required = true) => [
+  field("Your name, for the record", "authority", { required, value: sessionStorage.getItem("authority") }),
+  field("Reason", "reason", { required }),
 ];
 
 function decide(view, change, { authority, reason }, headers) {
@@ -44,26 +65,17 @@ function decide(view, change, { authority, reason }, headers) {
   return api.post(`${view.path}/events`, { event: "decision", basis: "ground_truth_oracle", authority, reason, ...change }, headers);
 }
 
-const preview = async (view, event) => (await api.post(`${view.path}/events?dryRun=true`, event)).entry;
-
-async function previewIsolation(view, name) {
-  const { isolated, enforcement } = view.state;
-  const entry = await preview(view, { event: "decision", basis: "ground_truth_oracle", isolate: [name], pin: true });
-  const others = entry.isolated.filter((other) => other !== name && !isolated.includes(other));
-  return [
-    html("p", {}, `This cuts ${counted(entry.removed.length, "edge")}. It can send and receive nothing, and call no tool, until it is restored.`),
-    enforcement === "advisory" && html("p", { class: "notice" }, "This run is advisory: its tools are stopped, but its messages still pass."),
-    others.length > 0
-      ? html("p", { class: "notice" }, `It also cuts off ${listed(others, 40)}, who can speak to no one else.`)
-      : html("p", { class: "muted" }, "No other agent is cut off."),
-  ];
+// The server words each preview, for the command line too.
+async function preview(view, act, about = {}) {
+  const response = await api.request("GET", `${view.path}/previews/${act}?${Object.entries(about).map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&")}`);
+  const { lines, next } = await response.json().catch(unreachable);
+  return { lines, next, unchanged: { "If-Match": response.headers.get("ETag") } };
 }
 
-async function isolateAgent(view, name) {
-  await view.readState();
-  const { etag } = view;
-  const act = (form) => decide(view, { isolate: [name], pin: true }, form, { "If-Match": etag });
-  confirmAct(view, { title: `Isolate ${name}?`, verb: "Isolate", tone: "danger", act }, await previewIsolation(view, name), signature());
+async function isolateAgent(view, agent) {
+  const { lines, unchanged } = await preview(view, "isolate", { agent });
+  const act = (form) => decide(view, { isolate: [agent], pin: true }, form, unchanged);
+  confirmAct(view, { title: `Isolate ${agent}?`, verb: "Isolate", tone: "danger", act }, showLines(lines), signature());
 }
 
 function recordEvidence(view, agent, restarted) {
@@ -82,63 +94,48 @@ function recordEvidence(view, agent, restarted) {
 }
 
 async function restoreAgent(view, agent) {
-  await view.refresh();
-  const { state, etag } = view;
+  const { lines, next, unchanged } = await preview(view, "restore", { agent });
   const title = `Restore ${agent}?`;
-  if (!state.isolated.includes(agent)) {
-    if (!view.isSuspended(agent)) throw new Error(`${agent} has been restored already.`);
+  if (next === null) throw new Error(`${agent} has been restored already.`);
+  if (next === "isolate") {
     const act = async (form) => {
-      await decide(view, { isolate: [agent], pin: true }, form, { "If-Match": etag });
+      await decide(view, { isolate: [agent], pin: true }, form, unchanged);
       await restoreAgent(view, agent);
     };
-    confirmAct(view, { title, verb: "Isolate first", tone: "danger", act },
-      html("p", {}, "It has edges, but only evidence ends a suspension, and evidence counts only from an isolation."),
-      await previewIsolation(view, agent), signature());
+    confirmAct(view, { title, verb: "Isolate first", tone: "danger", act }, showLines(lines), signature());
     return;
   }
-  const verdict = await preview(view, { event: "restoration", agent });
-  const [restarted, assessed] = [verdict.evidence.length > 0, verdict.evidence.length > 1];
-  const gated = state.claims.restorationGated || state.claimsWithdrawn.some(({ claim }) => claim === "restorationGated");
-  const checks = html("ul", { class: "plain checks" },
-    checkItem(restarted, restarted ? "It was restarted after its isolation." : "Missing: a restart after its isolation."),
-    checkItem(assessed, assessed ? "It was assessed from outside after that." : "Missing: an outside assessment after that restart."),
-    checkItem(verdict.admitted, `${verdict.admitted ? "Its" : "Missing: a"} risk score ${verdict.admitted ? "is " : ""}below ${verdict.threshold}.`));
-
-  if (!verdict.admitted && (gated || view.isSuspended(agent))) {
-    const { act, fields, verb } = recordEvidence(view, agent, restarted);
-    confirmAct(view, { title, verb, act }, html("p", {}, "It can come back only on evidence."), checks, fields);
+  if (next === "restart" || next === "assessment") {
+    const { act, fields, verb } = recordEvidence(view, agent, next === "assessment");
+    confirmAct(view, { title, verb, act }, showLines(lines), fields);
     return;
   }
   const act = async (form) => {
-    if (verdict.admitted) await api.post(`${view.path}/events`, { event: "restoration", agent }, { "If-Match": etag });
-    const { entry } = await decide(view, { restore: [agent] }, form, { "If-Match": etag });
+    if (next === "restoration") await api.post(`${view.path}/events`, { event: "restoration", agent }, unchanged);
+    const { entry } = await decide(view, { restore: [agent] }, form, unchanged);
     if (entry.isolated.includes(agent)) {
       confirmAct(view, { title: `${agent} is still isolated`, verb: "Close" },
         html("p", {}, "It has no one to speak to yet. Restore one of the agents that it had an edge to."));
     }
   };
-  confirmAct(view, { title, verb: "Restore", act },
-    html("p", {}, "It gets back the edges that it lost."), checks,
-    !verdict.admitted && html("p", { class: "notice" }, "This run does not require evidence, and none will be cited."), signature());
+  confirmAct(view, { title, verb: "Restore", act }, showLines(lines), signature());
 }
 
-function resolveHold(view, hold, approve) {
+async function resolveHold(view, hold, approve) {
   const verb = approve ? "Approve" : "Reject";
-  const effect = hold.kind === "swarm"
-    ? (approve ? "These agents carry on." : "Each of these agents is suspended and isolated.")
-    : hold.kind === "checkpoint"
-      ? (approve ? "The checkpoint ends, and the agent carries on." : "The agent stays stopped.")
-      : (approve ? "The agent may then do exactly this, once." : "The action is denied.");
-  const act = () => api.post(`${view.path}/holds/${hold.id}`, { approve });
-  confirmAct(view, { title: `${verb} hold ${hold.id}?`, verb, tone: approve ? "primary" : "danger", act },
-    describeHold(view, hold), html("p", { class: "muted" }, effect));
+  const { lines } = await preview(view, verb.toLowerCase(), { hold: hold.id });
+  const act = ({ authority, reason }) => {
+    sessionStorage.setItem("authority", authority);
+    return api.post(`${view.path}/holds/${hold.id}`, { approve, ...(authority && { authority }), ...(reason && { reason }) });
+  };
+  confirmAct(view, { title: `${verb} hold ${hold.id}?`, verb, tone: approve ? "primary" : "danger", act }, showLines(lines), signature(false));
 }
 
-function sealRun(view) {
+async function sealRun(view) {
   const receipt = { subject: view.journal.agents[view.selected], fromSeq: view.fromSeq };
+  const { lines } = await preview(view, "seal");
   const act = ({ chosen }) => api.post(`${view.path}/seal`, chosen && receipt);
-  confirmAct(view, { title: `Seal ${view.state.runId}?`, verb: "Seal", tone: "danger", act },
-    html("p", {}, "This ends the run for good. Every agent is stopped, and messages that wait in inboxes are discarded."),
+  confirmAct(view, { title: `Seal ${view.state.runId}?`, verb: "Seal", tone: "danger", act }, showLines(lines),
     receipt.subject !== undefined && html("label", {}, html("input", { type: "checkbox", name: "chosen" }),
       ` Make the receipt for the blast radius of ${receipt.subject}, from entry ${receipt.fromSeq}`));
 }
@@ -160,11 +157,12 @@ async function downloadEvidence(view) {
   const { runId, entries } = view.state;
   const folder = runId.slice(0, 70);
   const names = ["record.json", "receipt.json", "record.dsse.json", "receipt.dsse.json", "manifest.dsse.json",
-    "checkpoint.txt", "trajectories.jsonl", "flight-recorder.jsonl", "report.html"];
+    "checkpoint.txt", "calls.jsonl", "trajectories.jsonl", "flight-recorder.jsonl", "report.html"];
   const parts = [];
   for (const [name, path] of [...names.map((file) => [file, `${view.path}/${file}?entries=${entries}`]), ["key.pem", "/key"]]) {
     const file = await (await api.request("GET", path)).blob();
-    if (file.size > 0) parts.push(tarHeader(`${folder}/${name}`, file.size), file, new Uint8Array(-file.size & 511));
+    // The manifest of a run that keeps content lists its calls, even if there are none.
+    if (file.size > 0 || (name === "calls.jsonl" && view.state.keep)) parts.push(tarHeader(`${folder}/${name}`, file.size), file, new Uint8Array(-file.size & 511));
   }
   const href = URL.createObjectURL(new Blob([...parts, new Uint8Array(1024)], { type: "application/x-tar" }));
   html("a", { href, download: `${runId}.tar` }).click();

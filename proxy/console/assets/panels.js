@@ -27,32 +27,9 @@ const placeOf = (view, { runId, seq }) => html("span", { class: "muted" }, ` at\
 
 const exposureOf = (view, step) => [html("strong", {}, step.agent), " by ", html("code", {}, freeText(step.via)), placeOf(view, step)];
 
-// A destination stays percent-encoded, so that a look-alike letter shows for what it is.
-function describeFlowHold(view, agent, { tool, cause, destinations, path }) {
-  const why = destinations.length > 0 ? "No one has vouched for:" : `It has no destination that can be checked (${cause.replaceAll("_", " ")}).`;
-  return [
-    html("p", {}, `${agent} has seen untrusted data, and asks to call `, html("code", {}, freeText(tool)), `. ${why}`),
-    destinations.length > 0 && html("ul", { class: "plain", "aria-label": "Destinations" }, destinations.map((each) => html("li", {}, html("code", {}, each)))),
-    html("p", { class: "muted" }, "Exposed, in this order:"),
-    html("ul", { class: "plain", "aria-label": "Exposure" }, path.map((step) => html("li", {}, exposureOf(view, step)))),
-  ];
-}
-
-function describeHold(view, { kind, agent, subject }) {
-  if (kind === "flow") return describeFlowHold(view, agent, subject);
-  if (kind === "swarm") {
-    const summary = subject.candidate_composite_intent.data_flow_summary;
-    return html("p", {}, `${listed(subject.bound_agent_set)} may be acting as one. `, summary && html("code", {}, summary));
-  }
-  if (kind === "checkpoint") return html("p", {}, `${agent} has reached its checkpoint, after ${counted(subject.after, "message or tool call", "messages and tool calls")}.`);
-  const { action_type: type, resource, parameters } = subject.action_requested;
-  return html("p", {}, `${agent} asks to `, resource ? html("code", {}, `${type} ${resource}`) : "take an action that it did not name",
-    parameters && Object.keys(parameters).length > 0 && [" with ", html("code", {}, shorten(JSON.stringify(parameters), 600))]);
-}
-
 function holdsPanel(view) {
-  return view.holds.length > 0 && card(`Waiting for you (${view.holds.length})`, view.holds.slice(0, 20).map((hold) => [
-    describeHold(view, hold),
+  return view.holds.length > 0 && card(`Waiting for you (${view.holds.length})`, view.holds.filter((hold) => hold.lines).map((hold) => [
+    showLines(hold.lines),
     html("div", { class: "row" }, [true, false].map((approve) =>
       actionButton(view, `hold-${hold.id}-${approve}`, approve ? "Approve" : "Reject", "", () => resolveHold(view, hold, approve)))),
   ]));

@@ -4,6 +4,7 @@
 const PAGE_ENTRIES = 10000;
 const POLL_MS = 2000;
 const REDRAW_MS = 250;
+const MOST_HOLDS = 20;
 const CROWDED_AGENTS = 6;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -46,10 +47,19 @@ class RunView {
     if (turn > this.answered) Object.assign(this, { state, etag: response.headers.get("ETag"), answered: turn });
   }
 
+  // Each of the first holds is described once. One that is answered meanwhile stays undescribed.
+  async readHolds(get) {
+    const { holds } = await get("/holds");
+    await Promise.all(holds.slice(0, MOST_HOLDS).map(async (hold) => {
+      hold.lines = this.holds.find(({ id }) => id === hold.id)?.lines ?? (await get(`/holds/${hold.id}`).catch(() => ({}))).lines;
+    }));
+    this.holds = holds;
+  }
+
   async refresh() {
     const get = (path) => api.get(this.path + path, this.signal);
     await this.readState();
-    if (this.mayAct) this.holds = (await get("/holds")).holds;
+    if (this.mayAct) await this.readHolds(get);
     if (this.state.intents.length > 0) {
       const known = this.swarms.length;
       // A browser cannot put "." or ".." in a path.
@@ -93,8 +103,7 @@ class RunView {
 
   // A sealed chain or a suspended contract stops an agent even if it has edges.
   isSuspended(agent) {
-    const trust = this.trust.get(agent);
-    return Boolean(trust?.chain_sealed) || trust?.contract_status === "composite_suspended";
+    return this.state.suspended.includes(agent);
   }
 
   roleOf(name) {

@@ -1,0 +1,144 @@
+/* The description of a hold. */
+#include "journal/emit.h"
+#include "proxy/console/lines.h"
+
+static const char *text_of(const cJSON *object, const char *name)
+{
+    const char *text = cJSON_GetStringValue(input_get(object, name));
+
+    return text != NULL ? text : "";
+}
+
+static double number_of(const cJSON *object, const char *name)
+{
+    return cJSON_GetNumberValue(input_get(object, name));
+}
+
+static void add_words(struct buf *out, const struct hold *hold)
+{
+    if (!hold->has_words)
+        lines_add(out, LINE_WARNING,
+                  "What it would send is not stored, and was lost in a restart or a rollover. It "
+                  "shows again once the agent repeats the action.");
+    if (hold->words.len > 0)
+        lines_add_bytes(out, LINE_ACTION, &hold->words, NULL);
+    if (hold->words_left_out > 0)
+        lines_add(out, LINE_WARNING, "It would send %zu more bytes, which are not shown.",
+                  hold->words_left_out);
+}
+
+static const char *cause_in_words(const char *cause)
+{
+    static const char *const causes[][2] = {
+        {"no_destination_named", "the rule names no argument that says where this tool lands"},
+        {"arguments_unreadable", "its arguments are not a JSON object"},
+        {"too_many_destinations", "it has too many destinations"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        if (strcmp(cause, causes[i][0]) == 0)
+            return causes[i][1];
+    }
+    return NULL;
+}
+
+static void add_step(struct buf *out, const cJSON *step, const char *this_run)
+{
+    const char *run = text_of(step, "runId");
+    const bool is_elsewhere = strcmp(run, this_run) != 0;
+    struct buf text = {0};
+
+    buf_printf(&text, "%s by %s at entry %.0f", text_of(step, "agent"), text_of(step, "via"),
+               number_of(step, "seq"));
+    if (is_elsewhere)
+        buf_printf(&text, " of %s", run);
+    lines_add_bytes(out, LINE_EXPOSURE, &text, is_elsewhere ? run : NULL);
+    buf_free(&text);
+}
+
+/* A destination stays percent-encoded, so that a look-alike letter shows for what it is. */
+static void describe_flow(struct buf *out, const struct hold *hold, const char *agent,
+                          const char *run)
+{
+    const cJSON *destinations = input_get(hold->subject, "destinations");
+    const cJSON *path = input_get(hold->subject, "path");
+    const char *flaw = cause_in_words(text_of(hold->subject, "cause"));
+    const cJSON *item;
+
+    lines_add(out, LINE_TEXT, "%s has seen untrusted data, and asks to call %s.", agent,
+              text_of(hold->subject, "tool"));
+    add_words(out, hold);
+    if (flaw != NULL)
+        lines_add(out, LINE_TEXT, "The call cannot be checked: %s.", flaw);
+    if (cJSON_GetArraySize(destinations) > 0)
+        lines_add(out, LINE_TEXT, "No one has vouched for:");
+    cJSON_ArrayForEach (item, destinations)
+        lines_add(out, LINE_DESTINATION, "%s", cJSON_IsString(item) ? item->valuestring : "");
+    lines_add(out, LINE_NOTE, "Exposed, in this order:");
+    cJSON_ArrayForEach (item, path)
+        add_step(out, item, run);
+}
+
+static void describe_swarm(struct buf *out, const cJSON *subject)
+{
+    const cJSON *members = input_get(subject, "bound_agent_set");
+    const char *summary =
+        text_of(input_get(subject, "candidate_composite_intent"), "data_flow_summary");
+    const size_t count = (size_t)cJSON_GetArraySize(members);
+    struct buf text = {0};
+    const cJSON *member;
+    size_t index = 0;
+
+    cJSON_ArrayForEach (member, members)
+        lines_list_name(&text, cJSON_IsString(member) ? member->valuestring : "", index++, count);
+    buf_add_text(&text, " may be acting as one.");
+    lines_add_bytes(out, LINE_TEXT, &text, NULL);
+    if (summary[0] != '\0')
+        lines_add(out, LINE_ACTION, "%s", summary);
+    buf_free(&text);
+}
+
+static void describe_action(struct buf *out, const struct hold *hold, const char *agent)
+{
+    const cJSON *action = input_get(hold->subject, "action_requested");
+    const cJSON *parameters = input_get(action, "parameters");
+    const char *tool = text_of(hold->subject, "tool");
+    const char *reasoning = text_of(input_get(hold->subject, "evaluator"), "reasoning");
+    struct buf text = {0};
+
+    if (text_of(action, "resource")[0] != '\0')
+        buf_printf(&text, "%s asks to %s %s", agent, text_of(action, "action_type"),
+                   text_of(action, "resource"));
+    else
+        buf_printf(&text, "%s asks to take an action that it did not name", agent);
+    buf_printf(&text, "%s%s.", tool[0] != '\0' ? ", with the tool " : "", tool);
+    lines_add_bytes(out, LINE_TEXT, &text, NULL);
+    buf_clear(&text);
+    if (cJSON_GetArraySize(parameters) > 0)
+        emit_canonical(&text, NULL, parameters);
+    if (text.failed || (text.len > 0 && strcmp(text.data, buf_text(&hold->words)) != 0))
+        lines_add_bytes(out, LINE_ACTION, &text, NULL);
+    add_words(out, hold);
+    lines_add(out, LINE_TEXT,
+              hold->kind == HOLD_SCOPE ? "It is not clear that its intent covers this."
+                                       : "A safeguard says that a person must approve this.");
+    if (reasoning[0] != '\0')
+        lines_add(out, LINE_NOTE, "The evaluator said: %s", reasoning);
+    buf_free(&text);
+}
+
+void lines_describe_hold(struct buf *out, const struct intents *intents, const struct hold *hold)
+{
+    const char *agent = intents_name(intents, hold->agent);
+    const double after = number_of(hold->subject, "after");
+
+    if (hold->kind == HOLD_FLOW)
+        describe_flow(out, hold, agent, intents->journal->header.run_id);
+    else if (hold->kind == HOLD_SWARM)
+        describe_swarm(out, hold->subject);
+    else if (hold->kind == HOLD_CHECKPOINT)
+        lines_add(out, LINE_TEXT, "%s has reached its checkpoint, after %.0f %s.", agent, after,
+                  after == 1 ? "message or tool call" : "messages and tool calls");
+    else
+        describe_action(out, hold, agent);
+}
