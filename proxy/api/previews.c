@@ -7,6 +7,7 @@
 #include "proxy/flow/lineage.h"
 #include "proxy/intent/ruling.h"
 #include "proxy/run/intents.h"
+#include "proxy/run/succession.h"
 
 /* Adds the lines of the answer, and returns the name of the step that comes next. */
 typedef const char *previewer(struct call *call, struct buf *lines);
@@ -210,6 +211,11 @@ static const char *preview_rejection(struct call *call, struct buf *lines)
 
 static const char *preview_seal(struct call *call, struct buf *lines)
 {
+    if (run_is_superseded(call->run)) {
+        lines_add(lines, LINE_WARNING, "This run is sealed already, but its team goes on in %s.",
+                  run_successor_id(call->run));
+        return NULL;
+    }
     if (run_row(call->run)->sealed) {
         lines_add(lines, LINE_TEXT, "This run is sealed already.");
         return NULL;

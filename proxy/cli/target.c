@@ -7,7 +7,6 @@
 #include "proxy/team/team_file.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #define URL_VARIABLE "CORDON_URL"
 #define TOKEN_VARIABLE "CORDON_TOKEN"
@@ -162,12 +161,6 @@ static bool read_alias(struct target *target)
     return ok;
 }
 
-static bool has_team_file(void)
-{
-    return access("cordon.yaml", F_OK) == 0 || access("cordon.yml", F_OK) == 0 ||
-           access("cordon.json", F_OK) == 0;
-}
-
 bool target_find(struct target *target)
 {
     if (!target_find_server(target))
@@ -178,12 +171,26 @@ bool target_find(struct target *target)
     }
     if (target->run.len > 0)
         return true;
-    if (target_options.file != NULL || has_team_file())
+    if (target_options.file != NULL || team_file_find() != NULL)
         return read_alias(target);
     if (!get(target, "/v1/token"))
         return false;
     buf_add_text(&target->run, remote_text(target->answer.json, "runId"));
     return target->run.len > 0 || find_only_run(target);
+}
+
+bool target_find_again(struct target *target)
+{
+    struct buf url = {0};
+
+    if (!target->is_local)
+        return true;
+    if (!server_url_read(target_options.data, &url, &(struct fault){0}) || url.len == 0)
+        return false;
+    buf_free(&target->url);
+    target->url = url;
+    target->remote.url = url.data;
+    return true;
 }
 
 void target_free(struct target *target)
@@ -192,4 +199,13 @@ void target_free(struct target *target)
     buf_free(&target->run);
     buf_free(&target->url);
     buf_free(&target->token);
+}
+
+int target_run(bool (*work)(struct target *target))
+{
+    struct target target = {0};
+    const bool ok = target_find(&target) && work(&target);
+
+    target_free(&target);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

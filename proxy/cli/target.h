@@ -50,7 +50,12 @@ struct target {
 MUST_USE bool target_find_server(struct target *target);
 /* The same, and then `run`: from --run, the URL, the team file, the token, or the only open run. */
 MUST_USE bool target_find(struct target *target);
+/* After a lost connection: whether there is a server to try. The data folder's may have stopped, or
+ * have come back on another port. It prints nothing. */
+MUST_USE bool target_find_again(struct target *target);
 void target_free(struct target *target);
+/* Finds the target and does a command's work on it. Returns the exit code. */
+int target_run(bool (*work)(struct target *target));
 
 /* Makes a request whose path is below the run, such as "/holds", and keeps its answer. It prints
  * nothing, even when it returns false. */
@@ -59,8 +64,12 @@ MUST_USE bool target_try(struct target *target, struct remote_request request);
 bool target_complain(const struct target *target, const struct remote_answer *answer);
 /* Both of those. */
 MUST_USE bool target_send(struct target *target, struct remote_request request);
-/* The JSON at a path below the run, which the caller deletes, or NULL. */
+/* The JSON of the last answer, which the caller deletes, or NULL. */
+cJSON *target_take_json(struct target *target);
+/* The same for a path below the run. */
 cJSON *target_get(struct target *target, const char *path);
+/* Takes a run's state. Its error lists the agents that there are. */
+MUST_USE bool target_has_agent(const cJSON *state, const char *name);
 
 /* Whether a person is there to be asked: standard input is a terminal, and --yes is not given. */
 bool target_asks(void);

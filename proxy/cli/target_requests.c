@@ -1,6 +1,7 @@
 /* Requests to a command's run, and what to tell the user when one fails. */
 #include "proxy/cli/target.h"
 
+#include "proxy/base/terminal.h"
 #include "verifier/base/quote.h"
 
 bool target_try(struct target *target, struct remote_request request)
@@ -60,14 +61,39 @@ bool target_send(struct target *target, struct remote_request request)
     return target_try(target, request) || target_complain(target, &target->answer);
 }
 
-cJSON *target_get(struct target *target, const char *path)
+cJSON *target_take_json(struct target *target)
 {
-    cJSON *json;
+    cJSON *json = target->answer.json;
 
-    if (!target_send(target, (struct remote_request){"GET", .path = path}))
-        return NULL;
-    if ((json = target->answer.json) == NULL)
+    if (!cJSON_IsObject(json)) {
         command_failed("%s did not answer as Cordon would", target->remote.url);
+        return NULL;
+    }
     target->answer.json = NULL;
     return json;
+}
+
+cJSON *target_get(struct target *target, const char *path)
+{
+    return target_send(target, (struct remote_request){"GET", .path = path})
+               ? target_take_json(target)
+               : NULL;
+}
+
+bool target_has_agent(const cJSON *state, const char *name)
+{
+    const cJSON *agents = remote_member(state, "agents");
+    struct buf names = {0};
+    const cJSON *agent;
+
+    if (remote_lists(state, "agents", name))
+        return true;
+    cJSON_ArrayForEach (agent, agents) {
+        buf_add_text(&names, agent != agents->child ? ", " : "");
+        terminal_add_text(&names, cJSON_IsString(agent) ? agent->valuestring : "");
+    }
+    command_failed("this run has no agent \"%s\". Its agents are: %s", quote_text(name).text,
+                   buf_text(&names));
+    buf_free(&names);
+    return false;
 }

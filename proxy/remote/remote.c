@@ -235,12 +235,17 @@ void remote_answer_free(struct remote_answer *answer)
     *answer = (struct remote_answer){0};
 }
 
-void remote_add_segment(struct buf *path, const char *name)
+void remote_add_encoded(struct buf *path, const char *name)
 {
-    buf_add_text(path, "/");
     for (; *name != '\0'; name++) {
         const unsigned char byte = (unsigned char)*name;
 
         buf_printf(path, isalnum(byte) || strchr("-._", byte) != NULL ? "%c" : "%%%02X", byte);
     }
+}
+
+void remote_add_segment(struct buf *path, const char *name)
+{
+    buf_add_text(path, "/");
+    remote_add_encoded(path, name);
 }

@@ -36,7 +36,8 @@ FIRST = ("promises", "deploy", "console", "store", "faults", "run", "relay")
 def pytest_configure():
     if CHOSEN_STORE not in (None, "sqlite", "postgresql"):
         raise pytest.UsageError("CORDON_TEST_STORE is sqlite or postgresql")
-    for name in settings():  # No test may reach the store of a developer's own server.
+    # No test may reach a developer's own server, or its store.
+    for name in *settings(), "CORDON_URL", "CORDON_TOKEN":
         os.environ.pop(name, None)
     if transport := os.environ.get("CORDON_TEST_TRANSPORT"):
         os.environ["CORDON_TRANSPORT"] = transport

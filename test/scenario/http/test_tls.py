@@ -142,6 +142,14 @@ def processor_seconds(proxy):
     return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
+def test_the_commands_reach_a_server_over_tls(proxy, run, pki, tmp_path, files):
+    operator = Operator(proxy, tmp_path)
+    assert "--ca-file" in operator.error("status")
+    isolate = "isolate", "coder", "--reason=r", "--ca-file", pki / "ca.pem"
+    operator(*isolate, https_proxy=files.url)
+    assert run.state()["isolated"] == ["coder"]
+
+
 def test_an_unfinished_handshake_leaves_the_proxy_asleep(proxy, run):
     with socket.create_connection(proxy.address) as slow, socket.create_connection(proxy.address):
         slow.sendall(b"\x16\x03\x01")
