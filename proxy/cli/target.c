@@ -108,7 +108,8 @@ static bool get(struct target *target, const char *path)
            target_complain(target, &target->answer);
 }
 
-/* Adds the names of the page's open runs to a list, and counts them. */
+/* Lists the names of the page's open runs, and counts them. Until there is one, `names` has just
+ * the newest sealed run, whose state and evidence can still be asked for. */
 static void add_open_runs(const cJSON *page, struct buf *names, size_t *count)
 {
     const cJSON *runs = remote_member(page, "runs");
@@ -117,9 +118,12 @@ static void add_open_runs(const cJSON *page, struct buf *names, size_t *count)
     cJSON_ArrayForEach (run, runs) {
         const char *alias = remote_text(run, "alias");
 
-        if (cJSON_IsTrue(remote_member(run, "sealed")) || ++*count > MOST_RUNS_NAMED)
+        if (cJSON_IsTrue(remote_member(run, "sealed")) ? *count > 0 : ++*count > MOST_RUNS_NAMED)
             continue;
-        buf_add_text(names, *count > 1 ? ", " : "");
+        if (*count > 1)
+            buf_add_text(names, ", ");
+        else
+            buf_clear(names);
         terminal_add_text(names, alias[0] != '\0' ? alias : remote_text(run, "runId"));
     }
 }
@@ -141,12 +145,12 @@ static bool find_only_run(struct target *target)
         ok = get(target, buf_text(&path));
     }
     buf_free(&path);
-    if (ok && count == 0)
-        command_failed("there is no team file here, and no run is open: name one with --run");
+    if (ok && target->run.len == 0)
+        command_failed("there is no team file here, and the server has no run yet");
     else if (ok && count > 1)
         command_failed("there is no team file here, so say which run with --run: %s%s",
                        buf_text(&target->run), count > MOST_RUNS_NAMED ? ", ..." : "");
-    return ok && count == 1;
+    return ok && target->run.len > 0 && count <= 1;
 }
 
 static bool read_alias(struct target *target)

@@ -22,7 +22,7 @@ def test_the_current_folder_gives_the_server_the_token_and_the_team(start_proxy,
     assert "no server is running on ./cordon-data" in operator.error("status")
     assert not (tmp_path / "cordon-data").exists()
     (tmp_path / "cordon-data").symlink_to(proxy.data)
-    assert "no run is open" in operator.error("status")
+    assert "has no run yet" in operator.error("status")
     first = proxy.create_run(alias="first")
     assert operator.json("status")["runId"] == first.id
     second = proxy.create_run(alias="second")

@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 import pytest
 from assure.test_safeguards import accept
-from dotenv import dotenv_values
 from harness import verify
 from harness.flow import FlowTeam
 from harness.intents import act, bind, flight, held
@@ -212,7 +211,7 @@ def test_seal_saves_an_export_that_verifies_as_it_says(proxy, operator, tmp_path
     assert run_program(program, *arguments, cwd=tmp_path).returncode == 0
     assert verify(out, out / "key.pem").receipt["reached"]["agents"] == ["planner"]
 
-    again = operator.json("seal", "--run", "team", "--out", "again")
+    again = operator.json("seal", "--out", "again")
     assert (again["runId"], again["sealed"]) == (run.id, True)
     operator("export", "team", "--out", "offline")
     names = set(os.listdir(tmp_path / "offline")) | {"key.pem"}
@@ -240,7 +239,8 @@ def test_env_reads_alike_in_a_shell_and_a_dotenv_file(proxy, operator, files, tm
         }
         shell = subprocess.check_output(["sh", "-c", 'eval "$1"; env', "sh", printed], text=True)
         assert {f"{name}={value}" for name, value in wanted.items()} <= set(shell.splitlines())
-        assert dotenv_values(tmp_path / ".env") == wanted
+        node = ["node", f"--env-file={tmp_path}/.env", "-p", "JSON.stringify(process.env)"]
+        assert wanted.items() <= json.loads(subprocess.check_output(node)).items()
     operator("isolate", "late", "--reason", "r", **wanted)
     assert operator("env", ODD, "--no-export").stdout.startswith("CORDON_RUN_URL=")
     assert "use --json" in operator.error("env", "quote")

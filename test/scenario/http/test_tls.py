@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness import PATIENCE, Reply, cordon, in_background
 from harness.streams import Source, Stream, event
+from harness.terminal import Operator
 
 pytestmark = pytest.mark.fronted
 
