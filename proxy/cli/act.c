@@ -53,7 +53,7 @@ void preview_show(const struct preview *preview, const char *verb, const char *o
 
     if (target_options.json && !target_asks())
         return;
-    print_line(out, "%s %s, in the run %s:", verb, object, remote_text(preview->json, "runId"));
+    print_text(out, "%s %s, in the run %s:", verb, object, remote_text(preview->json, "runId"));
     print_lines(out, preview->json);
     fflush(out);
 }

@@ -33,7 +33,7 @@ static bool answer(struct target *target)
         preview_show(&preview, approves ? "Approve hold" : "Reject hold", operand);
     ok = ok && target_confirm(approves ? "Approve it?" : "Reject it?") && post_answer(target);
     if (ok && act_wants_words(target))
-        print_line(stdout, "Hold %" PRId64 " is %s.", id,
+        print_text(stdout, "Hold %" PRId64 " is %s.", id,
                    remote_text(target->answer.json, "status"));
     preview_free(&preview);
     return ok;

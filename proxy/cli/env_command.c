@@ -25,7 +25,7 @@ static void print_variable(const char *name, const char *value)
     struct buf word = {0};
 
     terminal_add_word(&word, value);
-    print_line(stdout, "%s%s=%s", options.no_export ? "" : "export ", name, buf_text(&word));
+    print_text(stdout, "%s%s=%s", options.no_export ? "" : "export ", name, buf_text(&word));
     buf_free(&word);
 }
 
@@ -106,16 +106,20 @@ static cJSON *describe_access(const struct target *target, const cJSON *state, c
     return access;
 }
 
-/* Only the data folder's own server is asked, since its tokens go to no other unasked. */
-static bool is_current(struct target *target, const cJSON *state, const char *token)
+/* Reading the run with an agent's token does nothing, but the refusal tells whether the token still
+ * stands. Only the data folder's own server is asked, since its tokens go to no other unasked. */
+static bool is_current(const struct target *target, const cJSON *state, const char *token)
 {
-    struct remote as_agent = target->remote;
+    struct target as_agent = {.remote = target->remote, .run = target->run};
+    bool current = !remote_lists(state, "revoked", options.agent);
 
-    as_agent.token = token;
-    return !remote_lists(state, "revoked", options.agent) &&
-           (!target->is_local ||
-            remote_call(&as_agent, "GET", "/v1/token", NULL, &target->answer) ||
-            target->answer.status != 401);
+    as_agent.remote.token = token;
+    if (current && target->is_local &&
+        !target_try(&as_agent, (struct remote_request){"GET", .path = ""}))
+        current = as_agent.answer.status != 401 &&
+                  strcmp(remote_text(as_agent.answer.json, "code"), "permit_revoked") != 0;
+    remote_answer_free(&as_agent.answer);
+    return current;
 }
 
 static bool print_access(struct target *target, const cJSON *state, const char *token)

@@ -23,7 +23,7 @@ static void print_holds(const cJSON *holds)
     const cJSON *hold;
 
     cJSON_ArrayForEach (hold, holds) {
-        print_line(stdout, "Hold %" PRId64 " (%s), since %s:", remote_number(hold, "id"),
+        print_text(stdout, "Hold %" PRId64 " (%s), since %s:", remote_number(hold, "id"),
                    remote_text(hold, "kind"), remote_text(hold, "since"));
         print_lines(stdout, hold);
         putchar('\n');

@@ -17,7 +17,7 @@ static bool isolate(struct target *target)
         preview_show(&preview, "Isolate", agent);
     ok = ok && target_confirm("Isolate it?") && act_decide(target, "isolate", agent, &preview);
     if (ok && act_wants_words(target))
-        print_line(stdout, "%s is isolated, at entry %" PRId64 ".", agent,
+        print_text(stdout, "%s is isolated, at entry %" PRId64 ".", agent,
                    remote_number(target->answer.json, "seq"));
     preview_free(&preview);
     return ok;

@@ -21,7 +21,7 @@ static void put_line(FILE *out, const char *text)
     buf_free(&shown);
 }
 
-void print_line(FILE *out, const char *format, ...)
+void print_text(FILE *out, const char *format, ...)
 {
     va_list args;
     char *text;
@@ -64,5 +64,5 @@ void print_lines(FILE *out, const cJSON *object)
     const cJSON *line;
 
     cJSON_ArrayForEach (line, lines)
-        print_line(out, "  %s%s", mark_of(remote_text(line, "kind")), remote_text(line, "text"));
+        print_text(out, "  %s%s", mark_of(remote_text(line, "kind")), remote_text(line, "text"));
 }

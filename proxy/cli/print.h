@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 /* Prints one line, and ends it. */
-void print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
+void print_text(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Prints a value as one line on standard output. NULL is one that memory had no room for. */
 void print_json(const cJSON *value);
 /* Prints the member "lines" of a preview or a hold, indented. */

@@ -108,12 +108,12 @@ static bool is_ready(const struct preview *preview)
 static void tell_outcome(const cJSON *answer)
 {
     if (remote_lists(remote_member(answer, "entry"), "isolated", options.agent))
-        print_line(stdout,
+        print_text(stdout,
                    "%s is still isolated: it has no one to speak to yet. Restore one of the agents "
                    "that it had an edge to.",
                    options.agent);
     else
-        print_line(stdout, "%s is restored, at entry %" PRId64 ".", options.agent,
+        print_text(stdout, "%s is restored, at entry %" PRId64 ".", options.agent,
                    remote_number(answer, "seq"));
 }
 

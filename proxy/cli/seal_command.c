@@ -86,9 +86,9 @@ static bool save_export(struct target *target, cJSON *seal)
     cJSON_AddStringToObject(seal, "out", options.out);
     cJSON_AddStringToObject(seal, "verify", buf_text(&command));
     if (!target_options.json) {
-        print_line(stdout, "Its signed export and the server's key are in %s. Check them with:",
+        print_text(stdout, "Its signed export and the server's key are in %s. Check them with:",
                    options.out);
-        print_line(stdout, "    %s", buf_text(&command));
+        print_text(stdout, "    %s", buf_text(&command));
     }
     buf_free(&command);
     return true;
@@ -105,7 +105,7 @@ static bool seal(struct target *target)
     const int64_t entries = remote_number(end, "entries");
 
     if (ok && !target_options.json)
-        print_line(stdout, "The run %s is sealed, with %" PRId64 " %s.", remote_text(end, "runId"),
+        print_text(stdout, "The run %s is sealed, with %" PRId64 " %s.", remote_text(end, "runId"),
                    entries, entries == 1 ? "entry" : "entries");
     ok = ok && (options.out == NULL || save_export(target, end));
     if (ok && target_options.json)

@@ -71,7 +71,7 @@ static const struct section {
 
 static void print_row(const char *title, struct buf *text)
 {
-    print_line(stdout, "%-10s %s", title, buf_text(text));
+    print_text(stdout, "%-10s %s", title, buf_text(text));
     buf_free(text);
 }
 

@@ -54,7 +54,7 @@ static void print_item(const struct tail *tail, cJSON *item)
                        ? item
                        : NULL);
     else
-        print_line(stdout, "%s %6" PRId64 "  %s", remote_text(entry, "at"),
+        print_text(stdout, "%s %6" PRId64 "  %s", remote_text(entry, "at"),
                    remote_number(entry, "seq"), remote_text(item, "sentence"));
 }
 
@@ -108,7 +108,7 @@ static void follow_seal(struct tail *tail)
     seal = cJSON_Parse(buf_text(&data));
     successor = remote_text(seal, "successor");
     tail->is_over = successor[0] == '\0';
-    print_line(target_options.json ? stderr : stdout, "The run %s is sealed%s%s.",
+    print_text(target_options.json ? stderr : stdout, "The run %s is sealed%s%s.",
                buf_text(&tail->target->run), tail->is_over ? "" : ", and the team goes on in ",
                successor);
     enter(tail, successor, 0);

@@ -13,6 +13,7 @@ from assure.test_safeguards import accept
 from harness import verify
 from harness.flow import FlowTeam
 from harness.intents import act, bind, flight, held
+from harness.node import NODE
 from harness.programs import run_program
 from harness.terminal import Operator
 
@@ -123,8 +124,7 @@ def test_status_shows_what_is_wrong(proxy, operator, files):
     assert operator.json("status") == run.state() | {"holds": team.holds()}
     assert "not shown to an auditor" in operator("status", CORDON_TOKEN=run.auditor).stdout
 
-    silent = proxy.create_run(watchdog={"seconds": 1})
-    silent.heartbeat()
+    silent = proxy.create_run(watchdog={"seconds": 1}, edges=[["coder", "tester"]])
     with operator.at_terminal("tail", "--run", silent.id) as terminal:
         terminal.wait_for("The defence failed closed")
     assert "the watchdog has failed closed" in operator("status", "--run", silent.id).stdout
@@ -161,6 +161,7 @@ def test_a_held_message_or_plain_call_cannot_drive_the_terminal(proxy, operator,
     agents = {"coder": {"version": "1.0"}, "planner": {}}
     run = proxy.create_run(agents=agents, tools={"files": {"url": files.url}})
     accept(run, "require_human_approval")
+    operator.env["CORDON_TOKEN"] = run.defence
     raw = HOSTILE.encode() + b"\0\xff after the NUL"
     held(run.use_tool("coder", "files", raw, "/notes?all=1", "PUT"))
     held(run.send("coder", "planner", raw + b" and more"))
@@ -239,7 +240,7 @@ def test_env_reads_alike_in_a_shell_and_a_dotenv_file(proxy, operator, files, tm
         }
         shell = subprocess.check_output(["sh", "-c", 'eval "$1"; env', "sh", printed], text=True)
         assert {f"{name}={value}" for name, value in wanted.items()} <= set(shell.splitlines())
-        node = ["node", f"--env-file={tmp_path}/.env", "-p", "JSON.stringify(process.env)"]
+        node = [NODE, f"--env-file={tmp_path}/.env", "-p", "JSON.stringify(process.env)"]
         assert wanted.items() <= json.loads(subprocess.check_output(node)).items()
     operator("isolate", "late", "--reason", "r", **wanted)
     assert operator("env", ODD, "--no-export").stdout.startswith("CORDON_RUN_URL=")

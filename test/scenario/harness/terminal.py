@@ -14,6 +14,9 @@ class Operator:
     """Someone with the proxy's data folder and admin token, in a folder of their own."""
 
     def __init__(self, proxy, folder):
+        if not proxy.data.exists():  # A node on PostgreSQL makes no data folder of its own.
+            proxy.data.mkdir(0o700)
+            proxy.restart()
         self.folder = folder
         self.env = os.environ | {"CORDON_DATA": str(proxy.data), "CORDON_ADMIN_TOKEN": proxy.admin}
 
