@@ -130,10 +130,20 @@ paths:
     post:
       summary: Make a run and write its topology entry
       security: [token: [admin]]
+      parameters: [$ref: "#/components/parameters/dryRun"]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/NewRun"}}}
       responses:
+        "200":
+          description: A dry run found nothing wrong. It does not check that the id and the alias are free.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [dryRun, warnings]
+                properties: {dryRun: {const: true}, warnings: {type: array, items: {type: string}}}
+                additionalProperties: false
         "201":
           description: The run's tokens. They are not shown again.
           content: {application/json: {schema: {$ref: "#/components/schemas/CreatedRun"}}}
@@ -1299,42 +1309,71 @@ paths:
         The successor has the run's alias, tokens, graph, isolations, policies, intents and inboxes.
         An agent that waiting messages or a restriction depend on cannot leave: 409 `agent_needed`.
       security: [token: [admin]]
+      parameters: [$ref: "#/components/parameters/dryRun"]
       requestBody:
         content:
           application/json:
             schema:
+              description: What is left out stays. A setting that is given replaces the run's whole, unless it says otherwise here.
               type: object
               properties:
-                agents: {$ref: "#/components/schemas/NewRun/properties/agents", description: "The whole next team. The principal and the stores stay, listed or not."}
-                edges: {$ref: "#/components/schemas/Graph", description: The next graph. An isolated agent gains no edge by it.}
+                alias: {$ref: "#/components/schemas/RunId", description: It may be repeated, and not changed.}
+                agents: {$ref: "#/components/schemas/NewRun/properties/agents", description: "The whole next team. One that stays keeps the settings that it is not given. The principal and the stores stay, listed or not."}
+                edges: {$ref: "#/components/schemas/Graph", description: "The next graph. An isolated agent gains no edge by it, and undoing a cut earns a warning."}
                 principal: {$ref: "#/components/schemas/Agent", description: Gives a team its principal. One that it has cannot be changed.}
                 tools:
                   description: Tool servers to add or change. A server or a member that is left out stays.
                   type: object
                   additionalProperties: {$ref: "#/components/schemas/ToolServer"}
-                flow: {$ref: "#/components/schemas/NewRun/properties/flow", description: Replaces the flow rule.}
-                keep: {type: object, description: Replaces that setting of the run.}
+                intents: {$ref: "#/components/schemas/NewRun/properties/intents", description: Intents to bind or amend. One that is left out stays.}
+                enforcement: {$ref: "#/components/schemas/NewRun/properties/enforcement"}
+                claims: {$ref: "#/components/schemas/NewRun/properties/claims"}
+                restoration: {$ref: "#/components/schemas/NewRun/properties/restoration"}
+                actions: {$ref: "#/components/schemas/NewRun/properties/actions"}
+                snapshot: {$ref: "#/components/schemas/NewRun/properties/snapshot"}
+                componentProfile: {$ref: "#/components/schemas/NewRun/properties/componentProfile"}
+                inspector: {$ref: "#/components/schemas/NewRun/properties/inspector"}
+                watchdog: {$ref: "#/components/schemas/NewRun/properties/watchdog"}
+                intent: {$ref: "#/components/schemas/NewRun/properties/intent"}
+                flow: {$ref: "#/components/schemas/NewRun/properties/flow"}
+                keep: {$ref: "#/components/schemas/NewRun/properties/keep"}
+                remove:
+                  description: JSON pointers to the settings, tool servers and optional members that the successor does without.
+                  type: array
+                  items: {type: string, examples: [/inspector, /tools/files, /agents/coder/url]}
               additionalProperties: false
       responses:
+        "200":
+          description: What a dry run would change.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Succession", required: [dryRun, changes]}}}
         "201":
           description: Both runs are on disk.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [runId, tokens, warnings]
-                properties:
-                  runId: {$ref: "#/components/schemas/RunId"}
-                  principal: {$ref: "#/components/schemas/Run/properties/principal"}
-                  stores: {$ref: "#/components/schemas/Run/properties/stores"}
-                  tokens:
-                    description: Those of the agents that have joined. They are not shown again.
-                    type: object
-                    required: [agents]
-                    properties: {agents: {type: object, additionalProperties: {$ref: "#/components/schemas/Token"}}}
-                    additionalProperties: false
-                  warnings: {type: array, items: {type: string}}
-                additionalProperties: false
+          content: {application/json: {schema: {$ref: "#/components/schemas/Succession", required: [tokens]}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/settings:
+    parameters: [$ref: "#/components/parameters/runId"]
+    put:
+      summary: Make the team match these settings, and undo nothing that a defence has done
+      description: |
+        What is left out is removed. Upstreams, policies, tokens and intents change in place, and
+        anything else by a rollover. The same request again changes nothing. `runId` is ignored.
+      security: [token: [admin]]
+      parameters: [$ref: "#/components/parameters/dryRun"]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewRun"}}}
+      responses:
+        "200":
+          description: The changes are on disk, unless it was a dry run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Succession", required: [action, changes, kept]}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1590,6 +1629,7 @@ components:
     token: {type: http, scheme: bearer}
 
   parameters:
+    dryRun: {name: dryRun, in: query, description: Say what would be done and change nothing., schema: {type: boolean}}
     runId: {name: runId, in: path, required: true, description: A run's id or alias., schema: {type: string}}
     receiver: {name: receiver, in: path, required: true, description: An agent's name., schema: {type: string}}
     agent: {name: agent, in: path, required: true, description: An agent's name., schema: {type: string}}
@@ -1797,6 +1837,10 @@ components:
               properties: {parts: {$ref: "#/components/schemas/Digests"}}
               additionalProperties: false
         intent: {$ref: "#/components/schemas/IntentSettings"}
+        intents:
+          description: The intent contracts that the agents start with, by agent.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Terms", unevaluatedProperties: false}
         componentProfile: {description: Any JSON. Sets `componentProfileDigest`.}
         inspector:
           description: |
@@ -1839,6 +1883,46 @@ components:
             seconds: {type: integer, minimum: 1}
             onFailure: {$ref: "#/components/schemas/OnFailure"}
           additionalProperties: false
+      additionalProperties: false
+
+    Succession:
+      type: object
+      required: [runId, warnings]
+      properties:
+        runId: {$ref: "#/components/schemas/RunId", description: The run that is open afterwards.}
+        principal: {$ref: "#/components/schemas/Run/properties/principal"}
+        stores: {$ref: "#/components/schemas/Run/properties/stores"}
+        dryRun: {const: true}
+        action: {enum: [none, update, rollover], description: "`update` means that every change is made in place."}
+        changes:
+          description: They name settings, and hold no value.
+          type: array
+          items:
+            type: object
+            required: [setting, change]
+            properties:
+              setting: {type: string, description: A JSON pointer.}
+              change: {enum: [added, changed, removed]}
+              edges: {$ref: "#/components/schemas/Edges"}
+            additionalProperties: false
+        kept:
+          description: Where the team stays unlike the request, so that it stays contained.
+          type: array
+          items:
+            type: object
+            required: [setting, why]
+            properties:
+              setting: {type: string, description: A JSON pointer.}
+              why: {type: string}
+              edges: {$ref: "#/components/schemas/Edges"}
+            additionalProperties: false
+        tokens:
+          description: Those of the agents that have joined, or were given another. They are not shown again, and a dry run has none.
+          type: object
+          required: [agents]
+          properties: {agents: {type: object, additionalProperties: {$ref: "#/components/schemas/Token"}}}
+          additionalProperties: false
+        warnings: {type: array, items: {type: string}}
       additionalProperties: false
 
     Upstream:

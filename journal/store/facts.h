@@ -31,6 +31,10 @@
 #define FACT_TOKEN "token"
 /* Named by agent: how it was isolated, and the edges that it lost. */
 #define FACT_ISOLATION "standing"
+/* {"edges", "unrecorded"}, by name: what a defence had cut when the run began. */
+#define FACT_CUTS "cuts"
+/* What the admin last declared for each agent: see proxy/run/declarations.h. */
+#define FACT_DECLARATIONS "declarations"
 /* Named by agent: what it has used, and how often it was throttled. */
 #define FACT_USAGE "usage"
 /* Named by counter: its last value. */

@@ -5,39 +5,28 @@
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/api/new_run.h"
+#include "proxy/api/new_snapshot.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
 #include "proxy/intent/intent.h"
+#include "proxy/run/intents.h"
 #include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
-#include "proxy/run/part.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
-#include "proxy/run/snapshot.h"
-#include "proxy/run/unused_parts.h"
 
 #include <string.h>
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
-enum {
-    QUICK_BODY_BYTES = 64 * 1024
-};
-
-static const char *const *const members =
-    WORDS("runId", "alias", "enforcement", "agents", "edges", "claims", "restoration", "tools",
-          "snapshot", "componentProfile", "inspector", "watchdog", "intent", "principal", "flow",
-          "keep", "actions");
-
 struct creation {
     struct call *call;
     struct input in;
     struct new_run new_run;
-    struct buf snapshot; /* The value of its FACT_SNAPSHOT. */
-    struct digest snapshot_root;
-    struct part part;
-    bool promoted;  /* It runs in the pool for long jobs: its body or snapshot is large. */
-    bool rehearsed; /* It is only checked, away from any store. */
+    struct new_snapshot snapshot;
+    cJSON *intents; /* The request's, or NULL. */
+    bool dry_run;
+    bool promoted; /* It runs in the pool for long jobs: its body or snapshot is large. */
     struct job job;
     struct waiter waiter;
 };
@@ -61,42 +50,6 @@ static void read_row(struct input in, const cJSON *body, struct run_row *row)
     read_name(in, input_get(body, "alias"), row->alias);
     if (strcmp(row->alias, row->run_id) == 0)
         problem_set(in.problem, in.invalid, "\"alias\" must differ from \"runId\"");
-}
-
-/* A list in the request becomes a part like any other. */
-static void read_snapshot(struct creation *creation, const cJSON *value, struct store *store)
-{
-    struct buf documents = {0};
-    const struct input in = creation->in;
-    struct buf *out = &creation->snapshot;
-    const cJSON *parts = NULL;
-    struct fault fault = {0};
-
-    if (cJSON_IsObject(value)) {
-        parts = input_strings(in, input_need(in, input_object(in, value, WORDS("parts")), "parts"));
-        if (input_ok(in) && !creation->rehearsed &&
-            !(parts_admit(store, parts, &fault) && parts_fetch(store, parts, &documents, &fault)) &&
-            fault.kind == FAULT_NOT_FOUND)
-            problem_set(in.problem, in.invalid, "%s", fault.detail);
-        if (fault.kind != FAULT_NONE)
-            problem_of_fault(in.problem, &fault);
-    } else {
-        part_read(&creation->part, in, value);
-        buf_add(&documents, buf_text(&creation->part.documents), creation->part.documents.len);
-    }
-    emit_open(out, NULL, '{');
-    emit_int(out, "documents", (int64_t)(documents.len / DIGEST_BYTES));
-    if (parts != NULL) {
-        emit_canonical(out, "parts", parts);
-    } else {
-        emit_open(out, "parts", '[');
-        emit_string(out, NULL, creation->part.name);
-        emit_close(out, ']');
-    }
-    emit_close(out, '}');
-    if (input_ok(in) && !snapshot_root_of(&documents, &creation->snapshot_root))
-        problem_no_memory(in.problem);
-    buf_free(&documents);
 }
 
 static void issue_tokens(struct creation *creation, cJSON *agents)
@@ -127,28 +80,34 @@ static void read_run(struct creation *creation, const cJSON *body, struct store 
     struct call *call = creation->call;
 
     if (input_get(body, "snapshot") != NULL)
-        read_snapshot(creation, input_get(body, "snapshot"), store);
+        new_snapshot_read(&creation->snapshot, creation->in, input_get(body, "snapshot"), store);
     read_row(creation->in, body, &creation->new_run.run.journal.queue.row);
     settings_list_principal(call->input, &call->problem);
-    new_run_begin(&creation->new_run, body,
-                  creation->snapshot.len > 0 ? &creation->snapshot_root : NULL, &call->problem);
+    new_run_begin(&creation->new_run, body, new_snapshot_root(&creation->snapshot), &call->problem);
     if (input_ok(creation->in))
         input_edges((struct input){&call->problem, PROBLEM_MALFORMED},
                     input_need(creation->in, body, "edges"), run_names(&creation->new_run.run),
                     edges);
     if (!input_ok(creation->in) || !run_configure(&creation->new_run.run, body, &call->problem))
         return;
+    new_run_check_intents(&creation->new_run, creation->in, input_get(body, "intents"));
     members_add_links(&creation->new_run.run, edges);
     input_edges_fit(creation->in, edges->count);
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "runId", run_id(&creation->new_run.run));
     members_emit(&call->answer, &creation->new_run.run);
     issue_tokens(creation, cJSON_GetObjectItemCaseSensitive(body, "agents"));
+    if (creation->dry_run) {
+        buf_clear(&call->answer);
+        emit_open(&call->answer, NULL, '{');
+        emit_bool(&call->answer, "dryRun", true);
+    }
     new_run_emit_warnings(&creation->new_run, &call->answer);
     emit_close(&call->answer, '}');
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "edges");
     cJSON_DeleteItemFromObjectCaseSensitive(call->input, "snapshot");
     new_run_keep_settings(&creation->new_run, body);
+    creation->intents = cJSON_DetachItemFromObjectCaseSensitive(call->input, "intents");
     if (call->answer.failed || edges->failed)
         problem_no_memory(&call->problem);
 }
@@ -156,7 +115,7 @@ static void read_run(struct creation *creation, const cJSON *body, struct store 
 static void build(struct job *job, struct store *store)
 {
     struct creation *creation = CONTAINER_OF(job, struct creation, job);
-    const cJSON *body = call_input(creation->call, members);
+    const cJSON *body = call_input(creation->call, WORDS("runId", RUN_SETTINGS));
 
     if (creation->promoted || !cJSON_IsObject(input_get(body, "snapshot")))
         read_run(creation, body, store);
@@ -185,9 +144,11 @@ static void stored(struct waiter *waiter, bool committed)
 
 static void store_run(struct part *part, bool part_is_stored)
 {
-    struct creation *creation = CONTAINER_OF(part, struct creation, part);
+    struct creation *creation = CONTAINER_OF(part, struct creation, snapshot.part);
     struct run *run = &creation->new_run.run;
     struct write_queue *queue = run_queue(run);
+    const cJSON *terms;
+    uint32_t agent;
 
     if (!part_is_stored)
         queue_break(queue);
@@ -195,11 +156,27 @@ static void store_run(struct part *part, bool part_is_stored)
         call_fail(creation->call);
         return;
     }
-    unused_parts_keep(&creation->snapshot);
-    if (run_header(run)->has_snapshot_root)
-        queue_put(queue, (struct fact_key){.kind = FACT_SNAPSHOT}, &creation->snapshot);
+    new_snapshot_queue(&creation->snapshot, run);
+    cJSON_ArrayForEach (terms, creation->intents) {
+        if (names_find(run_names(run), terms->string, &agent))
+            intent_put(intents_of(run), agent, creation->in, terms);
+    }
+    if (!input_ok(creation->in))
+        queue_break(queue);
     creation->waiter.done = stored;
     queue_sync(queue, &creation->waiter);
+}
+
+/* The first entry is judged as it would be if it were written. */
+static void answer_dry_run(struct creation *creation)
+{
+    struct new_run *new_run = &creation->new_run;
+    const struct shaped_entry *shaped;
+    struct finding finding;
+
+    if (journal_check(&new_run->run.journal, &new_run->topology, &shaped, &finding) != RULE_NONE)
+        problem_of_finding(creation->in.problem, &finding);
+    call_reply(creation->call, 200);
 }
 
 static void built(struct job *job)
@@ -211,8 +188,10 @@ static void built(struct job *job)
     } else if (creation->new_run.header.len == 0) {
         creation->promoted = true;
         pools_submit(POOL_LOADS, job);
+    } else if (creation->dry_run) {
+        answer_dry_run(creation);
     } else {
-        part_store(&creation->part, store_run);
+        part_store(&creation->snapshot.part, store_run);
     }
 }
 
@@ -220,9 +199,9 @@ static void clean_up(struct call *call)
 {
     struct creation *creation = call->state;
 
-    buf_free(&creation->snapshot);
+    new_snapshot_free(&creation->snapshot);
     new_run_free(&creation->new_run);
-    buf_free(&creation->part.documents);
+    cJSON_Delete(creation->intents);
 }
 
 void create_run(struct call *call)
@@ -233,6 +212,7 @@ void create_run(struct call *call)
         return;
     creation->call = call;
     creation->in = (struct input){&call->problem, PROBLEM_INVALID_REQUEST};
+    creation->dry_run = request_flag(call->request, "dryRun", &call->problem);
     creation->job = (struct job){.work = build, .done = built};
     creation->promoted = call->request->body.len > QUICK_BODY_BYTES;
     pools_submit(creation->promoted ? POOL_LOADS : POOL_QUICK, &creation->job);
@@ -242,23 +222,14 @@ cJSON *create_rehearse(const cJSON *settings, const cJSON *intents, struct probl
 {
     struct call call = {.input = cJSON_Duplicate(settings, true)};
     const struct input in = {&call.problem, PROBLEM_INVALID_REQUEST};
-    struct creation creation = {.call = &call, .in = in, .rehearsed = true};
-    const struct run *run = &creation.new_run.run;
+    struct creation creation = {.call = &call, .in = in};
     cJSON *answer = NULL, *warnings;
-    const cJSON *terms;
 
     if (call.input == NULL)
         problem_no_memory(in.problem);
-    read_run(&creation, input_object(in, call.input, members), NULL);
-    intents = input_object(in, intents, NULL);
-    cJSON_ArrayForEach (terms, intents) {
-        const cJSON name = {
-            .type = cJSON_String, .valuestring = terms->string, .valueint = terms->valueint};
-        const uint32_t agent = input_ok(in) ? input_agent(in, &name, run_names(run)) : 0;
-
-        if (input_ok(in) && member_can_have(run, agent, "an intent", in.problem))
-            intent_check(in, terms);
-    }
+    read_run(&creation, input_object(in, call.input, WORDS("runId", RUN_SETTINGS)), NULL);
+    if (input_ok(in))
+        new_run_check_intents(&creation.new_run, in, intents);
     if (input_ok(in) && (answer = cJSON_Parse(buf_text(&call.answer))) == NULL)
         problem_no_memory(in.problem);
     warnings = cJSON_DetachItemFromObjectCaseSensitive(answer, "warnings");

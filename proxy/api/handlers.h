@@ -14,7 +14,7 @@ call_step show_intent, put_intent, show_trust, reset_trust, list_holds, show_hol
 
 call_step post_assurance, list_assurances, show_assurance, put_safeguard;
 
-call_step put_agent_upstream, put_tool_upstream, roll_over;
+call_step put_agent_upstream, put_tool_upstream, roll_over, put_settings;
 
 call_step show_content, erase_content;
 
@@ -28,6 +28,10 @@ enum {
 
 /* Changes with the graph, and only then. Returns `out`. */
 char *graph_etag(const struct run *run, char out[ETAG_SIZE]);
+/* Makes this the token of its holder, whose others are revoked after the grace. The caller wakes
+ * the run's requests. */
+void token_replace(struct run *run, const struct token *token, int64_t grace_seconds,
+                   struct problem *problem);
 /* Follows the journal from this seq on, as an event stream. */
 void tail_start(struct call *call, int64_t from, bool bodies);
 

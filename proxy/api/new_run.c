@@ -3,17 +3,20 @@
 #include "journal/emit.h"
 #include "proxy/api/record_header.h"
 #include "proxy/base/text.h"
+#include "proxy/intent/intent.h"
 #include "proxy/run/members.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/upstreams.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
     TOKEN_MIN = 32,
     TOKEN_MAX = 1024,
+    WARNING_MAX = 1024,
 };
 
 void new_run_choose_id(struct run_row *row, struct problem *problem)
@@ -53,6 +56,31 @@ void new_run_issue_token(struct new_run *new_run, struct input in, struct token 
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "token");
 }
 
+void new_run_check_intents(const struct new_run *new_run, struct input in, const cJSON *intents)
+{
+    const cJSON *all = input_object(in, intents, NULL), *terms;
+
+    cJSON_ArrayForEach (terms, all) {
+        const cJSON name = {
+            .type = cJSON_String, .valuestring = terms->string, .valueint = terms->valueint};
+        const uint32_t agent = input_agent(in, &name, run_names(&new_run->run));
+
+        if (input_ok(in) && member_can_have(&new_run->run, agent, "an intent", in.problem))
+            intent_check(in, terms);
+    }
+}
+
+void new_run_warn(struct new_run *new_run, const char *format, ...)
+{
+    char text[WARNING_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    buf_add(&new_run->warnings, text, strlen(text) + 1);
+}
+
 static void warn_of(struct buf *out, const char *agent, const char *warning)
 {
     char text[2 * AGENT_NAME_MAX];
@@ -67,6 +95,9 @@ void new_run_emit_warnings(const struct new_run *new_run, struct buf *out)
     const bool *claimed = run_claims(run);
 
     emit_open(out, "warnings", '[');
+    for (size_t at = 0; at < new_run->warnings.len; at += strlen(new_run->warnings.data + at) + 1)
+        emit_string(out, NULL, new_run->warnings.data + at);
+    out->failed |= new_run->warnings.failed;
     for (uint32_t i = 0; i < run_names(run)->count; i++) {
         if (member_is_store(run, i))
             continue;
@@ -119,4 +150,5 @@ void new_run_free(struct new_run *new_run)
     buf_free(&new_run->header);
     buf_free(&new_run->config);
     buf_free(&new_run->profile);
+    buf_free(&new_run->warnings);
 }

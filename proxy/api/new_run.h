@@ -5,6 +5,16 @@
 
 #include "proxy/run/tokens.h"
 
+/* The members of each request that describes a run. */
+#define RUN_SETTINGS                                                                               \
+    "alias", "enforcement", "agents", "edges", "claims", "restoration", "tools", "snapshot",       \
+        "componentProfile", "inspector", "watchdog", "intent", "intents", "principal", "flow",     \
+        "keep", "actions"
+
+enum {
+    QUICK_BODY_BYTES = 64 * 1024 /* A larger request is read in the pool for long jobs. */
+};
+
 /* Starts zeroed. Its owner applies the settings to `run`, and gives `topology` its edges. */
 struct new_run {
     struct run run;
@@ -12,6 +22,7 @@ struct new_run {
     struct buf header;
     struct buf config;
     struct buf profile;
+    struct buf warnings; /* From new_run_warn. Each ends in a NUL. */
 };
 
 /* Gives the row a random run id. */
@@ -23,7 +34,10 @@ void new_run_begin(struct new_run *new_run, const cJSON *settings,
  * an agent's settings give is taken out of them, so that it is not stored. */
 void new_run_issue_token(struct new_run *new_run, struct input in, struct token model,
                          cJSON *settings, struct buf *out);
-/* Emits the member "warnings". */
+/* Checks the member "intents" of a request, which may be NULL, once the run is configured. */
+void new_run_check_intents(const struct new_run *new_run, struct input in, const cJSON *intents);
+void new_run_warn(struct new_run *new_run, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Emits the member "warnings": those, and what is odd about the run's settings. */
 void new_run_emit_warnings(const struct new_run *new_run, struct buf *out);
 /* Copies the settings to be stored. */
 void new_run_keep_settings(struct new_run *new_run, const cJSON *settings);

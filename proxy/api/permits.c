@@ -64,6 +64,20 @@ static void note_change(struct run *run, const char *type, const struct token *t
     emit_int(&note, "graceSeconds", grace);
     run_note_end(run, &note);
     tokens_refresh(run);
+}
+
+void token_replace(struct run *run, const struct token *token, int64_t grace_seconds,
+                   struct problem *problem)
+{
+    tokens_revoke(run, token, grace_seconds * 1000);
+    if (tokens_add(run, token, problem) == NULL)
+        queue_break(run_queue(run));
+    tokens_save(run, token);
+    note_change(run, "token-replaced", token, grace_seconds);
+}
+
+static void review_requests(struct run *run)
+{
     quotas_review(run, true);
     run_wake_all(run);
 }
@@ -102,11 +116,8 @@ void post_token(struct call *call)
     if (input_ok(in) &&
         (token.role != ROLE_AGENT || member_can_have(run, token.agent, "a token", in.problem)) &&
         run_is_open(run, in.problem)) {
-        tokens_revoke(run, &token, grace * 1000);
-        if (tokens_add(run, &token, in.problem) == NULL)
-            queue_break(run_queue(run));
-        tokens_save(run, &token);
-        note_change(run, "token-replaced", &token, grace);
+        token_replace(run, &token, grace, in.problem);
+        review_requests(run);
     }
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "token", text);
@@ -125,6 +136,7 @@ void delete_token(struct call *call)
         tokens_revoke(run, &model, 0);
         roster_count_revocation(run, model.agent);
         note_change(run, "token-revoked", &model, 0);
+        review_requests(run);
     }
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "agent", call->path.parameters[1]);

@@ -1,12 +1,10 @@
-/* POST R/rollover. In one turn of the loop the run is sealed and its successor is queued from what
- * the run then holds, so both are in one commit. Requests that are under way wait until the
- * successor has been loaded, and then follow. */
+/* POST R/rollover and PUT R/settings. In one turn of the loop the successor is planned from what
+ * the run then holds, the run is sealed and the successor is queued, so both are in one commit.
+ * Requests that are under way wait until the successor has been loaded, and then follow. */
 #include "journal/emit.h"
 #include "journal/store/stored.h"
 #include "proxy/api/handlers.h"
-#include "proxy/api/new_run.h"
-#include "proxy/api/successor_graph.h"
-#include "proxy/api/successor_settings.h"
+#include "proxy/api/successor.h"
 #include "proxy/base/log.h"
 #include "proxy/defence/watchdog.h"
 #include "proxy/run/inbox_drain.h"
@@ -15,14 +13,13 @@
 #include "proxy/run/registry.h"
 #include "proxy/run/succession.h"
 
-#include <string.h>
+static const char *const action_names[] = {"none", "update", "rollover"};
 
 struct rollover {
     struct call *call;
     int64_t run;
-    const cJSON *body;
-    cJSON *settings;
-    struct new_run new_run;
+    bool dry_run;
+    struct successor successor;
     struct job job;
     struct waiter waiter;
     struct run_waiter load;
@@ -42,7 +39,8 @@ static void finish(struct rollover *rollover, struct run *next)
     run_wake_all(old);
     /* A committed rollover succeeds, even if the old run has since been lost or deleted. */
     if (call->problem.kind == PROBLEM_NONE)
-        request_reply(call->request, 201, JSON_MEDIA_TYPE, &call->answer);
+        request_reply(call->request, rollover->successor.whole ? 200 : 201, JSON_MEDIA_TYPE,
+                      &call->answer);
     else
         call_fail(call);
 }
@@ -56,7 +54,7 @@ static void loaded(struct run_waiter *waiter, struct run *next, const struct fau
 static void stored(struct waiter *waiter, bool committed)
 {
     struct rollover *rollover = CONTAINER_OF(waiter, struct rollover, waiter);
-    const struct run *next = &rollover->new_run.run;
+    const struct run *next = successor_run(&rollover->successor);
 
     if (committed) {
         log_run(LOG_INFO, run_id(rollover->call->run), "rolled over into %s", run_id(next));
@@ -68,95 +66,111 @@ static void stored(struct waiter *waiter, bool committed)
     }
 }
 
-/* The successor is not given the revoked tokens, so it cannot tell that one is taken. */
-static void refuse_old_token(const struct rollover *rollover, struct input in,
-                             const cJSON *settings)
+/* Returns what the request needs done. */
+static enum successor_action write_answer(struct rollover *rollover, struct buf *out)
 {
-    const char *text = cJSON_GetStringValue(input_get(settings, "token"));
-    const struct digest digest = token_digest(text != NULL ? text : "");
-    const struct token *token = tokens_find(rollover->call->run, &digest);
+    struct successor *successor = &rollover->successor;
+    enum successor_action action = SUCCESSOR_ROLLOVER;
+    const struct run *next = successor_run(successor);
 
-    if (token != NULL && token->revoked &&
-        (token->role != ROLE_AGENT ||
-         agent_stays(&rollover->new_run.run, rollover->call->run, token->agent)))
-        problem_set(in.problem, in.invalid, "each agent needs a \"token\" of its own");
-}
-
-static void issue_newcomer_tokens(struct rollover *rollover, struct input in, struct buf *out)
-{
-    const cJSON *agents = input_get(rollover->settings, "agents");
-    struct token token = {.role = ROLE_AGENT};
-    cJSON *settings;
-
-    emit_open(out, "tokens", '{');
-    emit_open(out, "agents", '{');
-    cJSON_ArrayForEach (settings, agents) {
-        if (!names_find(run_names(rollover->call->run), settings->string, &token.agent) &&
-            names_find(run_names(&rollover->new_run.run), settings->string, &token.agent)) {
-            refuse_old_token(rollover, in, settings);
-            new_run_issue_token(&rollover->new_run, in, token, settings, out);
-        }
+    emit_open(out, NULL, '{');
+    if (successor->whole) {
+        action = successor_emit_changes(successor, out);
+        emit_string(out, "action", action_names[action]);
+        emit_canonical(out, "kept", successor->kept);
+    } else if (rollover->dry_run) {
+        successor_emit_changes(successor, out);
     }
+    emit_string(out, "runId",
+                run_id(action == SUCCESSOR_ROLLOVER && !rollover->dry_run ? next : successor->old));
+    members_emit(out, next);
+    if (rollover->dry_run) {
+        emit_bool(out, "dryRun", true);
+    } else {
+        emit_open(out, "tokens", '{');
+        emit_raw(out, "agents", successor->tokens.data, successor->tokens.len);
+        emit_close(out, '}');
+    }
+    new_run_emit_warnings(&successor->new_run, out);
     emit_close(out, '}');
-    emit_close(out, '}');
+    if (out->failed)
+        problem_no_memory(successor->in.problem);
+    return action;
 }
 
-/* Does all of the rollover that can be refused, and leaves the old run unchanged. */
-static bool plan(struct rollover *rollover)
+static void roll(struct waiter *waiter, bool drained)
 {
+    struct rollover *rollover = CONTAINER_OF(waiter, struct rollover, waiter);
+    struct successor *successor = &rollover->successor;
+    enum successor_action action = SUCCESSOR_NONE;
     struct call *call = rollover->call;
-    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
-    const struct run *old = call->run;
-    const struct header *header = &old->journal.header;
-    struct new_run *new_run = &rollover->new_run;
-    struct run *next = &new_run->run;
-    const struct shaped_entry *shaped;
-    struct finding finding;
 
-    new_run_choose_id(&next->journal.queue.row, in.problem);
-    successor_settings_name_team(rollover->settings, old, rollover->body, in);
-    new_run_begin(new_run, rollover->settings,
-                  header->has_snapshot_root ? &header->snapshot_root : NULL, in.problem);
-    if (input_ok(in))
-        successor_settings_update(rollover->settings, old, run_names(next), in);
-    if (!input_ok(in) || !run_configure(next, rollover->settings, in.problem))
-        return false;
-    successor_graph_plan(next, old, (struct input){in.problem, PROBLEM_MALFORMED},
-                         input_get(rollover->body, "edges"), &new_run->topology.edges);
-    run_plan_inheritance(next, old, in.problem);
-    emit_open(&call->answer, NULL, '{');
-    emit_string(&call->answer, "runId", run_id(next));
-    members_emit(&call->answer, next);
-    issue_newcomer_tokens(rollover, in, &call->answer);
-    new_run_emit_warnings(new_run, &call->answer);
-    emit_close(&call->answer, '}');
-    new_run_keep_settings(new_run, rollover->settings);
-    if (call->answer.failed)
-        problem_no_memory(in.problem);
-    if (input_ok(in) &&
-        journal_check(&next->journal, &new_run->topology, &shaped, &finding) != RULE_NONE)
-        problem_of_finding(in.problem, &finding);
-    return input_ok(in);
+    if (!drained)
+        inbox_drain_failed(call->run, &call->problem);
+    if (run_is_open(call->run, &call->problem) && input_ok(successor->in) &&
+        successor_plan(successor))
+        action = write_answer(rollover, &call->answer);
+    if (!input_ok(successor->in) || rollover->dry_run)
+        action = SUCCESSOR_NONE;
+    if (action == SUCCESSOR_ROLLOVER) {
+        successor_queue(successor);
+        rollover->waiter.done = stored;
+        queue_sync(run_queue(successor_run(successor)), &rollover->waiter);
+        return;
+    }
+    if (action == SUCCESSOR_UPDATE)
+        successor_update_in_place(successor);
+    call_reply(call, 200);
 }
 
-static void queue_rollover(struct rollover *rollover)
+static void await_drain(struct part *part, bool part_is_stored)
 {
-    struct run *old = rollover->call->run, *next = &rollover->new_run.run;
-    struct write_queue *ending = run_queue(old), *beginning = run_queue(next);
+    struct rollover *rollover = CONTAINER_OF(part, struct rollover, successor.snapshot.part);
 
-    beginning->row.predecessor = ending->row.key;
-    beginning->row.owner = ending->row.owner;
-    memcpy(beginning->row.alias, ending->row.alias, sizeof ending->row.alias);
-    registry_forget_alias(old);
-    run_seal(old, NULL, -1);
-    if (new_run_queue(&rollover->new_run, &rollover->call->problem))
-        run_inherit(next, old);
-    if (ending->broken || beginning->broken || rollover->call->problem.kind != PROBLEM_NONE) {
-        queue_break(ending);
-        queue_break(beginning);
+    if (!part_is_stored)
+        problem_set(&rollover->call->problem, PROBLEM_JOURNAL_UNAVAILABLE,
+                    "the snapshot could not be stored, so nothing was changed: try again");
+    rollover->waiter.done = roll;
+    inbox_await_drain(rollover->call->run, &rollover->waiter);
+}
+
+/* A snapshot that the run has already is not stored again. */
+static void store_snapshot(struct job *job)
+{
+    struct rollover *rollover = CONTAINER_OF(job, struct rollover, job);
+    struct new_snapshot *snapshot = &rollover->successor.snapshot;
+    struct call *call = rollover->call;
+    const struct header *header = run_header(call->run);
+
+    if (job->fault.kind != FAULT_NONE && run_is_open(call->run, &call->problem))
+        problem_of_fault(&call->problem, &job->fault);
+    if (call->problem.kind != PROBLEM_NONE)
+        call_fail(call);
+    else if (rollover->dry_run ||
+             (header->has_snapshot_root && digest_equal(&header->snapshot_root, &snapshot->root)))
+        await_drain(&snapshot->part, true);
+    else
+        part_store(&snapshot->part, await_drain);
+}
+
+static void read_snapshot(struct job *job, struct store *store)
+{
+    struct successor *successor = &CONTAINER_OF(job, struct rollover, job)->successor;
+
+    new_snapshot_read(&successor->snapshot, successor->in, input_get(successor->body, "snapshot"),
+                      store);
+}
+
+static void request_read(struct job *job)
+{
+    const struct successor *successor = &CONTAINER_OF(job, struct rollover, job)->successor;
+
+    if (job->fault.kind != FAULT_NONE || input_get(successor->body, "snapshot") == NULL) {
+        store_snapshot(job);
+        return;
     }
-    rollover->waiter.done = stored;
-    queue_sync(beginning, &rollover->waiter);
+    *job = (struct job){.work = read_snapshot, .done = store_snapshot};
+    pools_submit(POOL_LOADS, job);
 }
 
 static bool copy_settings(void *settings, const struct fact_key *key, const cJSON *value)
@@ -165,49 +179,27 @@ static bool copy_settings(void *settings, const struct fact_key *key, const cJSO
     return (*(cJSON **)settings = cJSON_Duplicate(value, true)) != NULL;
 }
 
-static void read_settings(struct job *job, struct store *store)
+static void read_request(struct job *job, struct store *store)
 {
     struct rollover *rollover = CONTAINER_OF(job, struct rollover, job);
+    struct successor *successor = &rollover->successor;
 
+    if (successor->whole)
+        successor->body = call_input(rollover->call, WORDS("runId", RUN_SETTINGS));
+    else if (rollover->call->request->body.len > 0)
+        successor->body = call_input(rollover->call, WORDS(RUN_SETTINGS, "remove"));
     if (stored_objects(store, rollover->run, (struct fact_key){FACT_CONFIG, "", 0}, copy_settings,
-                       &rollover->settings, &job->fault) &&
-        rollover->settings == NULL)
+                       &successor->stored, &job->fault) &&
+        successor->stored == NULL)
         fault_set(&job->fault, FAULT_DAMAGED, "the run's stored settings are missing");
-}
-
-static void roll(struct waiter *waiter, bool drained)
-{
-    struct rollover *rollover = CONTAINER_OF(waiter, struct rollover, waiter);
-    const struct job *job = &rollover->job;
-    struct call *call = rollover->call;
-
-    if (!drained)
-        inbox_drain_failed(call->run, &call->problem);
-    if (run_is_open(call->run, &call->problem) && job->fault.kind != FAULT_NONE)
-        problem_of_fault(&call->problem, &job->fault);
-    if (call->problem.kind == PROBLEM_NONE && plan(rollover))
-        queue_rollover(rollover);
-    else
-        call_fail(call);
-}
-
-static void await_drain(struct job *job)
-{
-    struct rollover *rollover = CONTAINER_OF(job, struct rollover, job);
-
-    rollover->waiter.done = roll;
-    inbox_await_drain(rollover->call->run, &rollover->waiter);
 }
 
 static void clean_up(struct call *call)
 {
-    struct rollover *rollover = call->state;
-
-    new_run_free(&rollover->new_run);
-    cJSON_Delete(rollover->settings);
+    successor_free(&((struct rollover *)call->state)->successor);
 }
 
-void roll_over(struct call *call)
+static void start(struct call *call, bool whole)
 {
     struct rollover *rollover = call_keep(call, sizeof *rollover, clean_up);
 
@@ -215,12 +207,21 @@ void roll_over(struct call *call)
         return;
     rollover->call = call;
     rollover->run = run_row(call->run)->key;
-    if (call->request->body.len > 0)
-        rollover->body =
-            call_input(call, WORDS("agents", "edges", "principal", "tools", "flow", "keep"));
-    rollover->job = (struct job){.work = read_settings, .done = await_drain};
-    if (call->problem.kind == PROBLEM_NONE)
-        pools_submit(POOL_QUICK, &rollover->job);
-    else
-        call_fail(call);
+    rollover->dry_run = request_flag(call->request, "dryRun", &call->problem);
+    rollover->successor.in = (struct input){&call->problem, PROBLEM_INVALID_REQUEST};
+    rollover->successor.old = call->run;
+    rollover->successor.whole = whole;
+    rollover->job = (struct job){.work = read_request, .done = request_read};
+    pools_submit(call->request->body.len > QUICK_BODY_BYTES ? POOL_LOADS : POOL_QUICK,
+                 &rollover->job);
+}
+
+void roll_over(struct call *call)
+{
+    start(call, false);
+}
+
+void put_settings(struct call *call)
+{
+    start(call, true);
 }

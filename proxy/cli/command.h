@@ -33,6 +33,7 @@ struct command {
 
 extern const struct command init_command;
 extern const struct command check_command;
+extern const struct command apply_command;
 extern const struct command serve_command;
 extern const struct command up_command;
 extern const struct command demo_command;

@@ -9,10 +9,13 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &init_command,     &check_command,          &up_command,     &serve_command,   &demo_command,
-    &status_command,   &tail_command,           &holds_command,  &approve_command, &reject_command,
-    &isolate_command,  &restore_command,        &seal_command,   &env_command,     &runs_command,
-    &export_command,   &report_command,         &backup_command, &move_command,    &key_command,
+    &init_command,     &check_command,          &up_command,
+    &apply_command,    &serve_command,          &demo_command,
+    &status_command,   &tail_command,           &holds_command,
+    &approve_command,  &reject_command,         &isolate_command,
+    &restore_command,  &seal_command,           &env_command,
+    &runs_command,     &export_command,         &report_command,
+    &backup_command,   &move_command,           &key_command,
     &snapshot_command, &layer_contract_command, &assure_command,
 };
 

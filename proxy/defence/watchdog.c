@@ -127,8 +127,14 @@ void watchdog_inherit(struct run *next, const struct run *old)
 {
     const struct watchdog *before = watchdog_of(old);
     struct watchdog *after = watchdog_of(next);
+    int64_t left;
 
-    if (before != NULL && after != NULL && after->timer.running)
-        timer_start(&after->timer,
-                    before->timer.due > loop_now() ? before->timer.due - loop_now() : 0);
+    if (before == NULL || after == NULL || !after->timer.running)
+        return;
+    /* A longer period counts from the last heartbeat, and a shorter one from now at the latest. */
+    left = before->timer.due - loop_now();
+    if (after->period_ms > before->period_ms)
+        left += after->period_ms - before->period_ms;
+    if (left < after->period_ms)
+        timer_start(&after->timer, left > 0 ? left : 0);
 }

@@ -1,5 +1,6 @@
 #include "proxy/flow/rules.h"
 
+#include "proxy/base/edit.h"
 #include "proxy/base/text.h"
 #include "proxy/flow/allow.h"
 #include "proxy/intent/mapping.h"
@@ -24,6 +25,16 @@ struct flow_rules {
 const struct flow_rules *flow_rules_of(const struct run *run)
 {
     return run->flow_rules->source != NULL ? run->flow_rules : NULL;
+}
+
+bool flow_rules_agree(const struct run *a, const struct run *b)
+{
+    return edit_equal(a->flow_rules->source, b->flow_rules->source);
+}
+
+bool flow_takes_over(const struct run *run)
+{
+    return run_takes_over(run) && flow_rules_of(run) != NULL && flow_rules_of(run->giver) != NULL;
 }
 
 enum result_trust flow_trust(const struct flow_rules *rules, const char *tool)

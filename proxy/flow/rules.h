@@ -22,6 +22,11 @@ struct flow_rules;
 
 /* NULL for a run without the setting. */
 const struct flow_rules *flow_rules_of(const struct run *run);
+/* Whether two runs have the same setting, or neither has it. */
+bool flow_rules_agree(const struct run *a, const struct run *b);
+/* Whether a run that is loading takes what vouches, and what is tainted, from its predecessor's
+ * memory. A run without the setting has neither there, although the team may have both stored. */
+bool flow_takes_over(const struct run *run);
 
 enum result_trust flow_trust(const struct flow_rules *rules, const char *tool);
 /* The names of the members of the tool's results that vouch, or NULL. */

@@ -250,7 +250,7 @@ static bool load_page(void *context, const struct fact *fact, struct fault *faul
 
 static bool load(struct run *run, struct store *store, struct fault *fault)
 {
-    if (flow_rules_of(run) == NULL || run_takes_over(run))
+    if (flow_rules_of(run) == NULL || flow_takes_over(run))
         return true;
     if (!store_read_facts(store, run_row(run)->key,
                           (struct fact_key){FACT_TAINT, "", FACT_ANY_NUMBER}, load_page, run->taint,
@@ -267,6 +267,8 @@ static void take_over(struct run *next, struct run *old)
 {
     struct taint *empty = next->taint;
 
+    if (!flow_takes_over(next))
+        return;
     next->taint = old->taint;
     old->taint = empty;
 }

@@ -221,7 +221,7 @@ static bool load_text(void *context, const struct fact *fact, struct fault *faul
 
 static bool load(struct run *run, struct store *store, struct fault *fault)
 {
-    return flow_rules_of(run) == NULL || run_takes_over(run) ||
+    return flow_rules_of(run) == NULL || flow_takes_over(run) ||
            store_read_facts(store, run_row(run)->key,
                             (struct fact_key){FACT_VOUCHING_TEXT, "", FACT_ANY_NUMBER}, load_text,
                             run->vouches, fault);
@@ -231,6 +231,8 @@ static void take_over(struct run *next, struct run *old)
 {
     struct vouches *empty = next->vouches;
 
+    if (!flow_takes_over(next))
+        return;
     next->vouches = old->vouches;
     old->vouches = empty;
 }

@@ -97,6 +97,12 @@ static enum attempt_phase halt(struct attempt *attempt, const struct problem *pr
     return PHASE_COMMITTING;
 }
 
+static bool tool_has_left(const struct run *next, const struct proposal *proposal)
+{
+    return (proposal->kind & (ATTEMPT_TOOL_RESULT | ATTEMPT_SESSION_REPLY)) != 0 &&
+           upstreams_tool(next, proposal->peer, &(struct problem){0}) == NULL;
+}
+
 /* Moves the attempt to its run's successor, if that has both its ends. */
 static bool move_on(struct attempt *attempt)
 {
@@ -107,12 +113,16 @@ static bool move_on(struct attempt *attempt)
     uint32_t agent;
     bool followed;
 
-    if (next == NULL || !successor_agent(next, old, proposal->agent, &agent))
+    if (next == NULL || !successor_agent(next, old, proposal->agent, &agent) ||
+        tool_has_left(next, proposal))
         return false;
     registry_hold(old);
     followed = call_follow(call);
     if (followed && proposal->kind != ATTEMPT_REPLY)
         store_follow(next, old, proposal);
+    /* A result that was read under another flow rule vouches for nothing. */
+    if (followed && proposal->statement.text.len > 0 && !flow_rules_agree(next, old))
+        buf_clear(&proposal->statement.text);
     registry_release(old);
     if (!followed)
         return false;

@@ -30,6 +30,11 @@ struct edge inbox_edge(const struct inbox_message *message)
     return message->share->edge;
 }
 
+size_t inbox_waiting_count(const struct run *run)
+{
+    return run->inboxes->live_count;
+}
+
 int64_t inbox_last_id(const struct run *run)
 {
     return run->inboxes->last_id;

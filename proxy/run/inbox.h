@@ -47,6 +47,8 @@ struct inbox_message *inbox_next(struct inbox *inbox);
 /* The requests that wait for a message. */
 struct listeners *inbox_readers(struct inbox *inbox);
 
+/* How many live messages wait in all the run's inboxes. */
+size_t inbox_waiting_count(const struct run *run);
 /* The highest id that the run has given out. */
 int64_t inbox_last_id(const struct run *run);
 

@@ -20,6 +20,7 @@ void isolation_save(struct run *run, uint32_t agent)
 
     emit_open(&value, NULL, '{');
     emit_bool(&value, "collateral", isolation->collateral);
+    emit_bool(&value, "cutOff", isolation->cut_off);
     emit_bool(&value, "pinned", isolation->pinned);
     emit_bool(&value, "pinnedInbound", isolation->pinned_inbound);
     emit_edges(&value, "lost", &isolation->lost, run_names(run));
@@ -39,6 +40,7 @@ static bool load_isolation(void *context, const struct fact_key *key, const cJSO
         return false;
     isolation = isolation_of(run, agent);
     isolation->collateral = stored_flag(value, "collateral");
+    isolation->cut_off = stored_flag(value, "cutOff");
     isolation->pinned = stored_flag(value, "pinned");
     isolation->pinned_inbound = stored_flag(value, "pinnedInbound");
     input_edge_list((struct input){&problem, PROBLEM_MALFORMED}, input_get(value, "lost"),

@@ -7,6 +7,9 @@
 /* All zeros while the agent is not isolated. */
 struct isolation {
     bool collateral; /* It only lost its last edge when another agent was isolated. */
+    /* A rollover found it isolated on purpose, so new edges to it wait too. That leaves out one
+     * that never had an outgoing edge, and one that lost its last to another's isolation. */
+    bool cut_off;
     bool pinned;
     bool pinned_inbound;
     struct graph lost; /* What a restore gives back. */

@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/run/component.h"
 #include "proxy/run/notes.h"
+#include "proxy/run/upstreams.h"
 
 enum {
     MOST_WATCHDOG_SECONDS = 366 * 24 * 60 * 60
@@ -147,11 +148,19 @@ static void seal(struct run *run)
     queue_erase(run_queue(run), (struct fact_key){.kind = FACT_WATCHDOG});
 }
 
-/* Outages go on without a new fallback, since the graph of `next` has had theirs. */
+static bool has_monitor(const struct run *run, enum monitor monitor)
+{
+    return monitor == MONITOR_WATCHDOG ? watchdog_of(run) != NULL
+                                       : upstream_of_inspector(run)->url != NULL;
+}
+
+/* Outages go on without a new fallback, since the graph of `next` has had theirs. That of a
+ * monitor that is removed ends. */
 static void inherit(struct run *next, struct run *old)
 {
     for (enum monitor monitor = 0; monitor < MONITOR_COUNT; monitor++) {
-        if (monitor_has_outage(old, monitor) && monitor_set_outage(next, monitor, true) &&
+        if (monitor_has_outage(old, monitor) && has_monitor(next, monitor) &&
+            monitor_set_outage(next, monitor, true) &&
             monitor_posture(next, monitor) == POSTURE_FAIL_OPEN)
             journal_withdraw(&next->journal, CLAIM_DEFENDED_THROUGHOUT,
                              "the run began while the defence had failed open");

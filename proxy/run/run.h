@@ -38,7 +38,9 @@
     ROW(keeping, keeping)                                                                          \
     ROW(snapshot, snapshot)                                                                        \
     ROW(provenance, provenance)                                                                    \
-    ROW(succession, succession)
+    ROW(succession, succession)                                                                    \
+    ROW(cuts, cuts)                                                                                \
+    ROW(declarations, declarations)
 
 #define RUN_HANDLE(type, name) struct type *name; /* NOLINT(bugprone-macro-parentheses) */
 

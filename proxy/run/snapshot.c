@@ -150,6 +150,12 @@ static bool copy_parts(void *parts, const struct fact_key *key, const cJSON *val
     return (*(cJSON **)parts = cJSON_Duplicate(input_get(value, "parts"), true)) != NULL;
 }
 
+bool snapshot_is_kept(const struct run *next, const struct run *old)
+{
+    return run_header(next)->has_snapshot_root && run_header(old)->has_snapshot_root &&
+           digest_equal(&run_header(next)->snapshot_root, &run_header(old)->snapshot_root);
+}
+
 /* A sealed run admits no retrieval, so it does without its documents. */
 static bool load(struct run *run, struct store *store, struct fault *fault)
 {
@@ -157,7 +163,8 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
     cJSON *parts = NULL;
     bool ok;
 
-    if (!run_header(run)->has_snapshot_root || run_row(run)->sealed || run_takes_over(run))
+    if (!run_header(run)->has_snapshot_root || run_row(run)->sealed ||
+        (run_takes_over(run) && snapshot_is_kept(run, run->giver)))
         return true;
     ok = stored_objects(store, run_row(run)->key, (struct fact_key){FACT_SNAPSHOT, "", 0},
                         copy_parts, &parts, fault) &&
@@ -173,12 +180,14 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
 
 static void inherit(struct run *next, struct run *old)
 {
-    (void)old;
-    component_copy_facts(next, FACT_SNAPSHOT);
+    if (snapshot_is_kept(next, old))
+        component_copy_facts(next, FACT_SNAPSHOT);
 }
 
 static void take_over(struct run *next, struct run *old)
 {
+    if (!snapshot_is_kept(next, old))
+        return;
     *next->snapshot = *old->snapshot;
     *old->snapshot = (struct snapshot){0};
 }

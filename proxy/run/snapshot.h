@@ -16,6 +16,8 @@ size_t snapshot_prove(const struct snapshot *snapshot, size_t index,
                       struct merkle_step steps[MERKLE_MAX_STEPS]);
 
 const struct snapshot *snapshot_of(const struct run *run);
+/* Whether a successor has the same snapshot as its run. */
+bool snapshot_is_kept(const struct run *next, const struct run *old);
 
 /* Each of these takes over a buffer of digests, in any order, and is false when memory runs out.
  * The first only gives their root. The second makes them the snapshot of a run that has none. */

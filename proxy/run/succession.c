@@ -56,6 +56,11 @@ const char *run_successor_id(const struct run *run)
     return run->succession->successor[0] != '\0' ? run->succession->successor : NULL;
 }
 
+bool run_has_predecessor(const struct run *run)
+{
+    return run->succession->predecessor.run_id[0] != '\0';
+}
+
 const int64_t *run_predecessors(const struct run *run)
 {
     return run->succession->predecessors;

@@ -16,6 +16,7 @@ static inline bool run_is_superseded(const struct run *run)
     return run_successor_id(run) != NULL;
 }
 
+bool run_has_predecessor(const struct run *run);
 /* The keys of the MOST_PREDECESSORS earlier runs whose idempotent answers this run still gives,
  * latest first. A key of 0 ends the list early. */
 const int64_t *run_predecessors(const struct run *run);

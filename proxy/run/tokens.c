@@ -5,6 +5,7 @@
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
 #include "proxy/run/component.h"
+#include "proxy/run/declarations.h"
 #include "proxy/run/members.h"
 #include "proxy/run/quotas.h"
 #include "proxy/run/roster.h"
@@ -97,6 +98,14 @@ struct token *tokens_find(const struct run *run, const struct digest *digest)
     return NULL;
 }
 
+bool tokens_ever_revoked(const struct run *run, const struct digest *digest)
+{
+    const struct token *token = tree_find(&run->tokens->tree, digest, digest_compare);
+
+    return token != NULL ? token->revoked_at != 0
+                         : tree_find(&run->tokens->old, digest, digest_compare) != NULL;
+}
+
 /* Adds the token to the run's old ones, or brings the one that is there up to date. */
 static bool keep_old(struct run *run, const struct old_token *model)
 {
@@ -112,8 +121,9 @@ static bool keep_old(struct run *run, const struct old_token *model)
     return false;
 }
 
-/* Gives one of the run's revoked tokens to the team, and has `writer` store that. */
-static void retire(struct run *run, const struct token *token, struct run *writer)
+/* Gives one of the run's revoked tokens to the team, and has `writer` store that. `has_left` means
+ * that the roster has counted its agent's departure already. */
+static void retire(struct run *run, const struct token *token, bool has_left, struct run *writer)
 {
     const struct old_token *known = tree_find(&run->tokens->old, token, digest_compare);
     struct old_token old = {token->digest, .role = token->role};
@@ -122,7 +132,7 @@ static void retire(struct run *run, const struct token *token, struct run *write
 
     if (token->role == ROLE_AGENT &&
         (old.agent = roster_get(run, run_agent_name(run, token->agent))) != NULL)
-        old.departures = old.agent->departures;
+        old.departures = old.agent->departures - has_left;
     if (known != NULL && known->agent == old.agent && known->departures == old.departures)
         return;
     value.failed = !keep_old(run, &old);
@@ -156,6 +166,33 @@ const struct token *tokens_add(struct run *run, const struct token *token, struc
     return NULL;
 }
 
+struct search {
+    uint32_t agent;
+    struct token *found;
+};
+
+static void find_agents_item(void *item, void *context)
+{
+    struct search *search = context;
+    struct token *token = item;
+
+    if (token->role == ROLE_AGENT && token->agent == search->agent)
+        search->found = token;
+}
+
+void tokens_forget(struct run *next, uint32_t agent)
+{
+    for (;;) {
+        struct search search = {agent, NULL};
+
+        tree_each(&next->tokens->tree, find_agents_item, &search);
+        if (search.found == NULL)
+            return;
+        tree_remove(&next->tokens->tree, search.found, digest_compare);
+        free(search.found);
+    }
+}
+
 void tokens_save(struct run *run, const struct token *token)
 {
     char name[DIGEST_TEXT_SIZE];
@@ -171,7 +208,7 @@ void tokens_save(struct run *run, const struct token *token)
     queue_put(run_queue(run), (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0},
               &value);
     if (token->revoked_at == LONG_AGO && !run_row(run)->sealed)
-        retire(run, token, run);
+        retire(run, token, false, run);
 }
 
 static void save_item(void *token, void *run)
@@ -326,15 +363,18 @@ static void plan_inheritance(struct run *next, const struct run *old, struct pro
     tree_each(&old->tokens->tree, take_token, &(struct inheritance){next, old, problem});
 }
 
-/* Only a token that the release revoked, or whose grace has just ended, is not the team's yet. */
+/* Only a token that the release revoked, or whose grace has just ended, is not the team's yet. The
+ * grace of an agent that leaves ends here, and so do the tokens of one that leaves contained. */
 static void retire_item(void *item, void *context)
 {
     struct run **runs = context;
     const struct token *token = item;
+    const bool has_left = token->role == ROLE_AGENT && !agent_stays(runs[0], runs[1], token->agent);
 
-    if (token->revoked &&
-        (token->role != ROLE_AGENT || agent_stays(runs[0], runs[1], token->agent)))
-        retire(runs[1], token, runs[0]);
+    if (token->revoked ||
+        (has_left && (token->revoked_at != 0 ||
+                      left_the_team(runs[0], run_agent_name(runs[1], token->agent), "isolated"))))
+        retire(runs[1], token, has_left, runs[0]);
 }
 
 static void take_over(struct run *next, struct run *old)

@@ -47,8 +47,12 @@ MUST_USE bool token_is_valid(const struct token *token, struct problem *problem)
 
 /* Finds one that an earlier run of the line revoked too, unless its agent has left since. */
 struct token *tokens_find(const struct run *run, const struct digest *digest);
+/* Whether the line has revoked it, or will after its grace, even if its agent has left since. */
+bool tokens_ever_revoked(const struct run *run, const struct digest *digest);
 /* Takes a copy. NULL with a problem, such as that the run has this token already. */
 const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem);
+/* Drops an agent's tokens from a successor that is still being planned. */
+void tokens_forget(struct run *next, uint32_t agent);
 void tokens_save(struct run *run, const struct token *token);
 
 /* Revokes, after the grace, each token with the model's role and agent. */

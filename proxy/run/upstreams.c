@@ -153,6 +153,9 @@ static void configure(struct run *run, struct input in, const cJSON *settings)
 
     read_tools(run, in, input_get(settings, "tools"));
     run->upstreams->asked_actions = mapping_read(in, input_get(settings, "actions"));
+    /* An agent that is only listed has the defaults, which hold no memory. */
+    for (agent = 0; agent < run_names(run)->count; agent++)
+        upstream_read(in, NULL, PROTOCOL_A2A, &run->upstreams->agents[agent]);
     for (const cJSON *own = NULL;
          (own = component_agent_settings(settings, own, run, &agent)) != NULL;) {
         input_object(in, own, AGENT_MEMBERS);

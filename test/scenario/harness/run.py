@@ -31,8 +31,8 @@ def heavy_run(proxy, mebibytes):
 
 class Run:
     """send, inbox, use_tool, ask, show_result, hop, retrieve, get, post, decide, put_policy,
-    post_token, post_rollover, put_upstream, heartbeat and seal return the Answer, whatever
-    it is. The other methods assert success and return what was read or written."""
+    post_token, post_rollover, put_settings, put_upstream, heartbeat and seal return the Answer,
+    whatever it is. The other methods assert success and return what was read or written."""
 
     def __init__(self, proxy, created):
         self.proxy = proxy
@@ -63,6 +63,10 @@ class Run:
         self.tokens.update(made["tokens"]["agents"])
         self.proxy.secrets.update(self.tokens.values())
         return self.named(made["runId"])
+
+    def put_settings(self, settings, dry_run=False):
+        path = "/settings?dryRun=true" if dry_run else "/settings"
+        return self.call("PUT", path, self.proxy.admin, settings)
 
     def put_upstream(self, kind, name, **members):
         path = f"/upstreams/{kind}/{quote(name, safe='')}"
