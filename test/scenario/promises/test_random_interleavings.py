@@ -38,6 +38,7 @@ EXPECTED = {
     *("purpose_out_of_scope", "held", "held and then passed", "withheld"),
     *("defence_unavailable", "passed in an outage", "isolated chatter"),
     *("restriction", "isolation", "restoration", "rolled over", "deleted", "terminated", "killed"),
+    *("settings changed", "inspector added", "applied", "cut kept"),
 }
 
 

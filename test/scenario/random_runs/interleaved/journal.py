@@ -11,6 +11,7 @@ from harness import PATIENCE
 
 NEW_ENTRIES = """SELECT run, seq, run_id, body FROM entries JOIN runs ON key = run
                  WHERE (run, seq) > (?, ?) ORDER BY run, seq"""
+SETTINGS = "SELECT value FROM facts WHERE run = ? AND kind = 'config'"
 
 
 class Journal:
@@ -18,6 +19,7 @@ class Journal:
         self.path = data / "cordon.db"
         self.entries = []
         self.starts = {}  # The position of each run's first entry, by its id.
+        self.inspected = {}  # Whether each run has an inspector, by its id.
         self.last = (0, 0)
         self.reader = None
         self.blocker = None
@@ -27,7 +29,10 @@ class Journal:
         if self.reader is None:
             self.reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", PATIENCE, uri=True)
         for key, seq, run_id, body in self.reader.execute(NEW_ENTRIES, self.last).fetchall():
-            self.starts.setdefault(run_id, len(self.entries))
+            if run_id not in self.starts:
+                self.starts[run_id] = len(self.entries)
+                [[settings]] = self.reader.execute(SETTINGS, [key]).fetchall()
+                self.inspected[run_id] = "inspector" in json.loads(settings)
             self.entries.append(json.loads(body))
             self.last = (key, seq)
         return len(self.entries)
@@ -36,6 +41,12 @@ class Journal:
         """The id of an entry's run, and its seq."""
         run_id = [one for one, start in self.starts.items() if start <= position][-1]
         return run_id, position - self.starts[run_id]
+
+    def has_inspector(self, first, last):
+        """Whether every run between these positions has one."""
+        runs = list(self.starts)
+        start, end = (runs.index(self.place(position)[0]) for position in (first, last))
+        return all(self.inspected[run_id] for run_id in runs[start : end + 1])
 
     def block_commits(self):
         self.blocker = sqlite3.connect(self.path, PATIENCE, isolation_level=None)

@@ -98,7 +98,7 @@ class Promises:
             elif arrival.position is not None:
                 broken["after a cut"] = self.was_cut(arrival)
                 broken["after a revocation"] = self.was_revoked(arrival)
-            if TOOL not in (text.speaker, arrival.receiver) and "inspector" in self.stage.settings:
+            if TOOL not in (text.speaker, arrival.receiver):
                 broken["uninspected"] = not self.was_inspected(arrival, open_outages)
             for promise in filter(broken.get, broken):
                 self.stage.breach(promise, f"{arrival.receiver} got {text}", arrival.step)
@@ -107,6 +107,9 @@ class Promises:
         """The entry must follow the inspector's answer, or a cut that it made would be late."""
         text = arrival.text
         judged = arrival.journal_end if arrival.position is None else arrival.position
+        # A message in an inbox was inspected when it was sent, or not at all.
+        if not self.journal.has_inspector(text.said - 1 if text.in_inbox else judged, judged):
+            return True
         for sender, receiver, position in text.approvals:
             if (sender, receiver) == (text.speaker, arrival.receiver) and position <= judged:
                 return True
