@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/run/component.h"
+#include "proxy/run/inbox.h"
 #include "proxy/run/notes.h"
 #include "proxy/run/upstreams.h"
 
@@ -154,14 +155,22 @@ static bool has_monitor(const struct run *run, enum monitor monitor)
                                        : upstream_of_inspector(run)->url != NULL;
 }
 
+static bool fails_open(const struct run *run, enum monitor monitor)
+{
+    return monitor_has_outage(run, monitor) && monitor_posture(run, monitor) == POSTURE_FAIL_OPEN;
+}
+
 /* Outages go on without a new fallback, since the graph of `next` has had theirs. That of a
- * monitor that is removed ends. */
+ * monitor that is removed ends, but a message that it let into an inbox gets its entry in `next`.
+ */
 static void inherit(struct run *next, struct run *old)
 {
     for (enum monitor monitor = 0; monitor < MONITOR_COUNT; monitor++) {
-        if (monitor_has_outage(old, monitor) && has_monitor(next, monitor) &&
-            monitor_set_outage(next, monitor, true) &&
-            monitor_posture(next, monitor) == POSTURE_FAIL_OPEN)
+        if (!monitor_has_outage(old, monitor))
+            continue;
+        if (has_monitor(next, monitor))
+            monitor_set_outage(next, monitor, true);
+        if (fails_open(next, monitor) || (fails_open(old, monitor) && inbox_waiting_count(old) > 0))
             journal_withdraw(&next->journal, CLAIM_DEFENDED_THROUGHOUT,
                              "the run began while the defence had failed open");
     }

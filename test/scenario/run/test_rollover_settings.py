@@ -113,9 +113,11 @@ def test_an_outage_follows_the_new_posture_and_ends_with_its_monitor(team, start
     run.send("coder", "tester").expect(503, "defence_unavailable")
     run = run.roll_over(inspector={"url": inspector.url, "onFailure": {"failurePosture": "fail_open"}})
     assert [each["claim"] for each in run.state()["claimsWithdrawn"]] == ["defendedThroughout"]
-    run = run.roll_over(remove=["/inspector"])
-    assert run.state()["outages"] == []
     run.send("coder", "tester").expect(202)
+    run = run.roll_over(remove=["/inspector"])
+    assert run.state()["outages"] == [] and run.bodies("tester") == ["hi"]
+    assert [each["claim"] for each in run.state()["claimsWithdrawn"]] == ["defendedThroughout"]
+    assert run.roll_over().state()["claimsWithdrawn"] == []
 
 
 @pytest.mark.sqlite

@@ -227,7 +227,7 @@ def test_a_version_changes_with_the_file_unless_a_safeguard_binds_it(proxy):
     accept(team.run, "limit_delegation", agents=["planner"])
     team.apply(agents={name: {"version": "2.0"} for name in NAMES})
     assert list(team.changed) == ["/agents/planner/version", "/agents/tester/version"]
-    team.run.send("coder", "tester").expect(403, "permit_revoked")
+    assert team.kept == ["/agents/coder/version", "/edges"]
 
 
 def test_exposure_and_a_quarantine_stay(proxy, files):
