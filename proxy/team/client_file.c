@@ -254,7 +254,9 @@ static cJSON *add_table(const struct import *import, const char *name, enum role
         return table;
     }
     cJSON_ArrayForEach (each, given) {
-        if (get(import->file, given, each->string) != NULL)
+        /* Cordon sends no empty header. */
+        if (get(import->file, given, each->string) != NULL &&
+            !(role == AS_HEADER && says(given, each->string, "")))
             add_value(import, table, each->string, each, role);
     }
     return table;

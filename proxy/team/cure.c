@@ -45,7 +45,7 @@ static size_t distance(const char *a, const char *b)
 
 const char *cure_nearest(const char *word, const cJSON *names)
 {
-    size_t best = strlen(word) < 6 ? 2 : 3, steps;
+    size_t best = least(strlen(word), strlen(word) < 6 ? 2 : 3), steps;
     const char *nearest = NULL;
     const cJSON *each;
 

@@ -42,12 +42,16 @@ static bool line_has(const char *line, const char *part)
 }
 
 /* The likely cure for a syntax error. No message quotes the line, since it may hold a secret. */
-static const char *cure_for(const yaml_parser_t *parser, const char *line)
+static const char *cure_for(const yaml_parser_t *parser, const char *text, const char *line)
 {
     const char *context = parser->context != NULL ? parser->context : "";
 
     if (strstr(parser->problem, "tab") != NULL || line[strspn(line, " ")] == '\t')
         return "indent with spaces, since YAML allows no tab there";
+    if (strncmp(line, "```", 3) == 0)
+        return "take out the ``` lines of Markdown";
+    if (strstr(text, ":\xC2\xA0") != NULL || strstr(text, "\n\xC2\xA0") != NULL)
+        return "the file has no-break spaces, as text from a web page may: make them plain ones";
     if (strstr(context, "flow") != NULL && line_has(line, "${"))
         return "inside [ ] or { }, put a value that has ${NAME} in quotes";
     if (strstr(context, "alias") != NULL || strstr(context, "anchor") != NULL ||
@@ -94,7 +98,7 @@ static bool report_syntax(struct reader *reader)
                  parser->context, parser->context_mark.line + 1);
     return document_error(reader->document, document_add_place(reader->document, line + 1, false),
                           "%s%s: %s", parser->problem, within,
-                          cure_for(parser, find_line(reader->text, line)));
+                          cure_for(parser, buf_text(reader->text), find_line(reader->text, line)));
 }
 
 static bool next_event(struct reader *reader)

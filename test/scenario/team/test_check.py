@@ -22,6 +22,8 @@ DEEP = "x-0: &0 [a]\n" + "".join(f"x-{n + 1}: &{n + 1} [*{n}]\n" for n in range(
 ERRORS = [
     ("", 1, "empty"),
     ("# Nothing.\n---\n", 1, "empty"),
+    ("```yaml\n" + TEAM, 1, "Markdown"),
+    (TEAM.replace(" ", "\xa0", 1), 2, "no-break spaces"),
     ("- a\n", 1, "must be a mapping"),
     (TEAM + "---\nalias: u\n", 7, "second document"),
     (TEAM + "\tx: 1\n", 6, "indent with spaces"),

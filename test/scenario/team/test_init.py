@@ -78,15 +78,13 @@ def test_the_dialects_of_clients_are_read(tmp_path):
         "args": ["${workspaceFolder}/a", "~/b", 8080, "${A}", "${", "\\ud83d\\ude00\\n#"],
         "env": {"A": "${input:the-key}", "B": "${env:OTHER}", "C": null, "PATH": "/bin"}},
       "user": {"serverUrl": "https://a.test/mcp"}, /* As Windsurf has it. */
-      "no": {"type": "sse", "url": "https://b.test/sse"},
+      "no": {"type": "sse", "url": "https://b.test/sse", "headers": {"K": ""}},
       "wide": {"command": "sh", "args": ["."]},
       "off": {"command": "x", "disabled": true},
       "socket": {"url": "ws://c.test/"},
       "nothing": {},
     }}"""
-    said, team = init(
-        tmp_path, text, "--no-start", name=".vscode/mcp.json", THE_KEY="k", OTHER="o"
-    )
+    said, team = init(tmp_path, text, "--no-start", name=".vscode/mcp.json", THE_KEY="k", OTHER="o")
     assert list(team["tools"]) == ["My-Server", "user-2", "no", "wide"]
     assert team["tools"]["My-Server"] == {
         "command": "./run",
@@ -196,7 +194,9 @@ def list_tools(command):
 @pytest.mark.parametrize("name", ["filesystem", "memory", "git", "everything"])
 def test_an_examples_labels_fit_the_real_server(tmp_path, name):
     path = ROOT / f"deploy/examples/labels/{name}.yaml"
-    cordon("check", path, env=os.environ | dict.fromkeys(["WORK_FOLDER", "REPOSITORY", "HOME"], "/"))
+    cordon(
+        "check", path, env=os.environ | dict.fromkeys(["WORK_FOLDER", "REPOSITORY", "HOME"], "/")
+    )
     team = yaml.safe_load(path.read_text())
     [(server, settings)] = team["tools"].items()
     tools = list_tools(official(name, tmp_path))
