@@ -6,9 +6,13 @@ what a file may write in its place, such as 8080 for a string or ${NAME} for a n
 """
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import yaml
+
+Schema = dict[str, Any]
 
 HERE = Path(__file__).parent
 VARIABLE = r"\$\{"
@@ -25,7 +29,7 @@ COMMAND = {
 }
 
 
-def map_children(schema, change):
+def map_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     result = dict(schema)
     for key, value in schema.items():
         if key == "properties":
@@ -37,7 +41,7 @@ def map_children(schema, change):
     return result
 
 
-def inline(schema, documents, name):
+def inline(schema: Schema, documents: dict[str, Schema], name: str) -> Schema:
     """The schema of the document `name`, with each reference replaced by what it names."""
     own = map_children(schema, lambda each: inline(each, documents, name))
     if "$ref" in own:
@@ -54,7 +58,7 @@ def inline(schema, documents, name):
     return own
 
 
-def loosen(schema):
+def loosen(schema: Schema) -> Schema:
     """Also admits what the reader turns into the right type."""
     schema = map_children(schema, loosen)
     if "const" in schema and "type" not in schema:
@@ -77,7 +81,7 @@ def loosen(schema):
     return schema
 
 
-def derive():
+def derive() -> Schema:
     documents = {
         "openapi.yaml": yaml.safe_load((HERE / "openapi.yaml").read_text()),
         "record.schema.json": json.loads((HERE / "record.schema.json").read_text()),
@@ -106,7 +110,7 @@ def derive():
     }
 
 
-def layout(value, indent=""):
+def layout(value: object, indent: str = "") -> str:
     """JSON in which whatever fits on one line stands on one."""
     text = json.dumps(value)
     if len(indent + text) <= 100 or not isinstance(value, dict | list):

@@ -69,7 +69,7 @@ static void read_number(cJSON *value)
 /* The words are for false and true by turns. */
 static void read_truth(cJSON *value, const char *const *words)
 {
-    for (size_t i = 0; cJSON_IsString(value) && words[i] != NULL; i++) {
+    for (size_t i = 0; value->valuestring != NULL && words[i] != NULL; i++) {
         if (strcasecmp(value->valuestring, words[i]) == 0)
             become(value, i % 2 == 1 ? cJSON_True : cJSON_False, 0);
     }

@@ -268,7 +268,8 @@ static void read_members(struct reader *reader, cJSON *object, size_t depth)
     while (next_event(reader) && reader->event.type != YAML_MAPPING_END_EVENT)
         read_member(reader, object, &merged, depth);
     own = (size_t)cJSON_GetArraySize(object);
-    merge(reader->document, object, merged);
+    if (merged != NULL)
+        merge(reader->document, object, merged);
     cJSON_Delete(merged);
     if (reader->document->error_count == 0)
         drop_repeats(reader->document, object, own);

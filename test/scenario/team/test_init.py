@@ -118,7 +118,8 @@ def test_no_secret_is_copied_or_printed(tmp_path):
             "headers": {"Authorization": "Bearer hush", "X-Org": "hush", "X-K": "${env:HOME}"},
         },
     }
-    names = "A_API_KEY A_ARG API_KEY ODD B_ARG B_ARG_2 B_API_KEY DB C_URL C_TOKEN C_X_ORG".split()
+    names = ["A_API_KEY", "A_ARG", "API_KEY", "ODD", "B_ARG", "B_ARG_2", "B_API_KEY", "DB"]
+    names += ["C_URL", "C_TOKEN", "C_X_ORG"]
     said, team = init(tmp_path, servers, **dict.fromkeys(names, "http://a/"))
     assert "hush" not in (said + (tmp_path / "cordon.yaml").read_text()).lower()
     assert [line.strip() for line in said.splitlines() if line.startswith("  ")] == names
