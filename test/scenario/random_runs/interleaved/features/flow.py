@@ -30,7 +30,7 @@ class Flow(Feature):
         stage.settings["tools"][SERVER] = stage.mock(SERVER, self.reply, TOOL, protocol="mcp")
         stage.settings["flow"] = {
             "results": results,
-            "sinks": {f"{SERVER}/send": ["to"]},
+            "sinks": {f"{SERVER}/*": ["to"], f"{SERVER}/look_up": False},
             "allow": ["*@example.com"],
             "onViolation": self.rng.choice(["hold", "hold", "refuse"]),
         }
