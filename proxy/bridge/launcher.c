@@ -60,6 +60,7 @@ static bool listen_anywhere(void)
             0)
         return false;
     bridge_link_open(address.sun_path + 1);
+    log_line(LOG_DEBUG, "the bridge listens on @%s", bridge_link_socket());
     return true;
 }
 

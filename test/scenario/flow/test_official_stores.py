@@ -3,13 +3,12 @@
 import asyncio
 import base64
 import json
-import os
 
 import httpx2
 import mcp
 import pytest
 from harness import PATIENCE
-from harness.node import Node
+from harness.up import official, up
 from mcp.client.streamable_http import streamable_http_client
 
 pytestmark = pytest.mark.plain
@@ -48,17 +47,16 @@ def signed_reach(run):
 
 
 @pytest.mark.parametrize("server", [memory, filesystem])
-def test_the_receipt_names_the_reader_and_a_quarantine_stops_the_next(proxy, tmp_path, server):
+def test_the_receipt_names_the_reader_and_a_quarantine_stops_the_next(tmp_path, server):
     folder = tmp_path / "shared"
     folder.mkdir()
     write, read = server(folder)
-    package = f"@modelcontextprotocol/server-{server.__name__}"
-    env = os.environ | {"MEMORY_FILE_PATH": str(folder / "memory.jsonl")}
-    with Node("bridge.js", package, folder, env=env) as bridge:
-        actions = {"read_*": {"resource": "store://all", "action_type": "READ"}}
-        store = {"url": bridge.read_line(), "protocol": "mcp", "shared": True, "actions": actions}
-        agents = ["writer", "reader", "latecomer"]
-        run = proxy.create_run(agents=agents, edges=[], principal="user", tools={"store": store})
+    actions = {"read_*": {"resource": "store://all", "action_type": "READ"}}
+    store = official(server.__name__, folder, MEMORY_FILE_PATH=folder / "memory.jsonl")
+    store |= {"shared": True, "actions": actions}
+    agents = ["writer", "reader", "latecomer"]
+    with up(tmp_path, agents=agents, principal="user", tools={"store": store}) as proxy:
+        run = proxy.run
 
         use(run, "writer", write)
         assert POISON in use(run, "reader", read)

@@ -19,6 +19,7 @@ from .waiting import PATIENCE, in_background
 
 class Proxy:
     program = "cordon"
+    command = ("serve",)
 
     def __init__(self, data, *flags, env=None):
         """In env, a value of None removes the variable. With --tls-cert, the
@@ -41,7 +42,7 @@ class Proxy:
         return ("--data", self.data, *(("--store", store) if store else ()))
 
     def start(self):
-        command = [BUILD / self.program, "serve", "--listen", "127.0.0.1:0"]
+        command = [BUILD / self.program, *self.command, "--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
             [*command, "--data", self.data, *map(str, self.flags)],
             stdout=subprocess.PIPE,
@@ -50,7 +51,7 @@ class Proxy:
             text=True,
             errors="replace",
         )
-        self.stderr = in_background(self.process.stderr.read)
+        self.stderr = in_background(self.read_log, self.process.stderr)
         line = in_background(self.process.stdout.readline).result(PATIENCE)
         scheme = "https" if "--tls-cert" in self.flags else "http"
         match = re.fullmatch(rf"listening on {scheme}://(127\.0\.0\.1):(\d+)\n", line)
@@ -64,6 +65,9 @@ class Proxy:
             self.admin = (self.data / "admin-token").read_text().strip()
         self.secrets.add(self.admin)
         return self
+
+    def read_log(self, stream):
+        return stream.read()
 
     def wait(self):
         """Waits for the process to end, checks its log and returns its status."""
