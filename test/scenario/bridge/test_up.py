@@ -91,7 +91,7 @@ def test_it_applies_over_tls_whatever_the_certificate_names(tmp_path):
     subprocess.run(line.split(), cwd=tmp_path, check=True, capture_output=True)
     flags = "--tls-cert", tmp_path / "cert.pem", "--tls-key", tmp_path / "key.pem"
     with up(tmp_path, *flags, "--public-url", "https://cordon.test") as proxy:
-        assert set(proxy.run.tokens) == {"coder", "tester"}
+        assert set(proxy.run.tokens) == {"coder", "tester", "user"}
         assert (proxy.data / "server-url").read_text() == "https://cordon.test\n"
 
 

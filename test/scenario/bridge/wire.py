@@ -29,7 +29,7 @@ class Events(Tail):
 
 
 def value_of(response):
-    assert "result" in response, response
+    assert not response.get("result", {"isError": True}).get("isError"), response
     return json.loads(response["result"]["content"][0]["text"])
 
 
