@@ -124,6 +124,7 @@ struct span stdio_call_meta(const struct stdio_call *call, const char *name)
 static void emit_meta(struct buf *out, const struct stdio_call *call, struct span meta)
 {
     const struct span token = json_member(meta, "progressToken");
+    const struct span offered = json_member(meta, MCP_META "clientCapabilities");
     const bool makes_task = json_member(call->message.rpc.params, "task").at != NULL;
 
     emit_open(out, NULL, '{');
@@ -131,36 +132,53 @@ static void emit_meta(struct buf *out, const struct stdio_call *call, struct spa
         if (member.value.at == token.at && !makes_task) {
             emit_key(out, "progressToken");
             buf_printf(out, TOKEN_PREFIX "%" PRId64 "\"", call->number);
-        } else if (!session_is_translated(call->session) ||
-                   !span_key_resembles(member.key, MCP_META "*")) {
+        } else if (session_is_translated(call->session) &&
+                   span_key_resembles(member.key, MCP_META "*")) {
+            continue;
+        } else if (!span_key_resembles(member.key, MCP_META "clientCapabilities")) {
             emit_member(out, &member);
+        } else if (member.value.at == offered.at) {
+            message_emit_capabilities(out, MCP_META "clientCapabilities", offered);
         }
     }
     emit_close(out, '}');
 }
 
-void stdio_call_send(struct stdio_call *call)
+static void add_for_child(struct buf *out, const struct stdio_call *call)
 {
     struct span meta = json_member(call->message.rpc.params, "_meta");
-    struct buf line = {0}, new_meta = {0};
-    struct problem problem = {0};
+    struct buf new_meta = {0};
     char id[NUMBER_SIZE];
 
     snprintf(id, sizeof id, "%" PRId64, call->number);
+    if (message_is(&call->message, "initialize")) {
+        message_begin(out, id, "initialize");
+        message_emit_params(out, call->message.rpc.params);
+        message_end(out);
+        return;
+    }
     if (span_is(meta, '{'))
         emit_meta(&new_meta, call, meta);
     else
         meta = (struct span){0};
-    message_add(&line, &call->message, (struct edit){call->message.rpc.id, id},
+    message_add(out, &call->message, (struct edit){call->message.rpc.id, id},
                 (struct edit){meta, buf_text(&new_meta)});
-    line.failed |= new_meta.failed;
+    out->failed |= new_meta.failed;
+    buf_free(&new_meta);
+}
+
+void stdio_call_send(struct stdio_call *call)
+{
+    struct problem problem = {0};
+    struct buf line = {0};
+
+    add_for_child(&line, call);
     if (!(call->sent = child_write(call->session->child, &line))) {
         problem_set(&problem, PROBLEM_UPSTREAM_FAILED,
                     "the server is not reading its input, so the request was not sent");
         stdio_call_fail(call, &problem);
     }
     buf_free(&line);
-    buf_free(&new_meta);
 }
 
 void stdio_call_tell(struct stdio_call *call, const struct buf *line)

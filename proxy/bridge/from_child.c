@@ -223,7 +223,8 @@ void from_child_line(void *owner, const struct buf *line)
         take_response(session, &message);
     else if (message.rpc.id.at == NULL)
         (void)(take_named(session, &message) || place(session, &message));
-    else if (message_is(&message, "ping") || !place(session, &message))
+    else if (message_is(&message, "ping") || message_is(&message, "roots/list") ||
+             !place(session, &message))
         answer_for_client(session, &message);
 }
 

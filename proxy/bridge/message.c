@@ -118,6 +118,29 @@ void message_end(struct buf *out)
     flatten(out, 0);
 }
 
+void message_emit_capabilities(struct buf *out, const char *key, struct span capabilities)
+{
+    emit_open(out, key, '{');
+    for (struct member member = {0};
+         span_is(capabilities, '{') && span_next(capabilities, &member);) {
+        if (!span_key_resembles(member.key, "roots"))
+            emit_member(out, &member);
+    }
+    emit_close(out, '}');
+}
+
+void message_emit_params(struct buf *out, struct span params)
+{
+    const struct span capabilities = json_member(params, "capabilities");
+
+    for (struct member member = {0}; span_next(params, &member);) {
+        if (member.value.at == capabilities.at)
+            message_emit_capabilities(out, "capabilities", capabilities);
+        else if (!span_key_resembles(member.key, "capabilities"))
+            emit_member(out, &member);
+    }
+}
+
 static void emit_client(struct buf *out, const char *key)
 {
     emit_open(out, key, '{');

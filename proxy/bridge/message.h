@@ -45,6 +45,11 @@ struct span json_of(const struct buf *text);
 void message_begin(struct buf *out, const char *id, const char *method);
 /* Closes the params and the message. */
 void message_end(struct buf *out);
+/* A member that is a client's capabilities, less its roots. A server for files would take those in
+ * place of the folders that the team file gives it, so an agent could choose any. */
+void message_emit_capabilities(struct buf *out, const char *key, struct span capabilities);
+/* The members of a client's params for `initialize`, with the same change. */
+void message_emit_params(struct buf *out, struct span params);
 /* The members of params with which Cordon itself opens a session, or makes a stateless request. */
 void message_emit_handshake(struct buf *out, const char *version, const char *capabilities);
 void message_emit_envelope(struct buf *out);

@@ -11,7 +11,7 @@ enum {
 };
 
 /* Each goes by its first letter. */
-static const char *const offers[] = {"sampling", "elicitation", "roots"};
+static const char *const offers[] = {"sampling", "elicitation"};
 
 static bool is_version(const char *text)
 {
@@ -25,7 +25,7 @@ bool session_id_make(struct span params, char id[SESSION_ID_SIZE])
 
     if (!text_random(id, RANDOM_BYTES))
         return false;
-    snprintf(id + VERSION_AT - 1, SESSION_ID_SIZE - VERSION_AT, ".%.*s.---", VERSION_LEN,
+    snprintf(id + VERSION_AT - 1, SESSION_ID_SIZE - VERSION_AT, ".%.*s.--", VERSION_LEN,
              span_is(version, '"') && is_version(version.at + 1) ? version.at + 1
                                                                  : HANDSHAKE_VERSION);
     for (size_t i = 0; i < COUNT_OF(offers); i++) {

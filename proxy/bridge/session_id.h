@@ -1,5 +1,5 @@
 /* A session's id: random digits, then the protocol version and what the client offers, as in
- * "9f...c2.2025-11-25.s-r". Another bridge can open the session again from that alone. */
+ * "9f...c2.2025-11-25.s-". Another bridge can open the session again from that alone. */
 #ifndef CORDON_PROXY_BRIDGE_SESSION_ID_H
 #define CORDON_PROXY_BRIDGE_SESSION_ID_H
 

@@ -17,12 +17,22 @@ enum {
     SPARE_SESSIONS = 256, /* What a caller may keep beside those that have a child. */
     BACKLOG_BYTES = 256 * 1024,
     TICK_MS = 15 * 1000,
-    DISCOVERY_MS = 15 * 1000,
+    DISCOVERY_MS = 30 * 1000,
     FIRST_BACK_OFF_MS = 250,
     MOST_DOUBLINGS = 7,
     LONGEST_WAIT_MS = 2000, /* A call that would wait longer for a restart fails at once. */
     STEADY_MS = 60 * 1000,  /* After a child has lived so long, earlier crashes are forgotten. */
 };
+
+static int64_t idle_ms(void)
+{
+    return (int64_t)limits.idle_child_seconds * 1000;
+}
+
+static void start_tick(struct session *session)
+{
+    timer_start(&session->tick, idle_ms() / 4 < TICK_MS ? idle_ms() / 4 : TICK_MS);
+}
 
 static void fail_calls(struct session *session, bool unsent_too, const struct problem *problem)
 {
@@ -151,8 +161,7 @@ static void open_child(struct session *session)
     }
     if (!session_is_stateless(session)) {
         message_begin(&line, GREETING_ID, "initialize");
-        for (struct member member = {0}; span_next(json_of(&session->handshake), &member);)
-            emit_member(&line, &member);
+        message_emit_params(&line, json_of(&session->handshake));
         session->phase = CHILD_GREETING;
     } else if (session_is_translated(session)) {
         message_begin(&line, GREETING_ID, "initialize");
@@ -190,6 +199,7 @@ void session_take_opening(struct session *session, const struct message *respons
         session->speaks =
             offers_stateless(response->rpc.result) ? SPEAKS_STATELESS : SPEAKS_HANDSHAKE;
         session->phase = CHILD_FRESH;
+        start_tick(session);
     } else if (greeted && response->rpc.result.at == NULL) {
         end_child(session);
         note_failure(session, "refused the handshake");
@@ -282,16 +292,6 @@ void session_listen(struct session *session, struct request *request)
         request_wait(request, on_listener_left, false);
     }
     session_review(session);
-}
-
-static int64_t idle_ms(void)
-{
-    return (int64_t)limits.idle_child_seconds * 1000;
-}
-
-static void start_tick(struct session *session)
-{
-    timer_start(&session->tick, idle_ms() / 4 < TICK_MS ? idle_ms() / 4 : TICK_MS);
 }
 
 static void on_tick(struct timer *timer)

@@ -11,7 +11,6 @@
 /* The ids of the bridge's own requests. A call's is a number. */
 #define DISCOVERY_ID "\"cordon-discover\""
 #define GREETING_ID "\"cordon-initialize\""
-#define UNHEEDED_ID "\"cordon-unheeded\""
 /* The start of a progress token that stands for a call. Its number and a quote follow. */
 #define TOKEN_PREFIX "\"cordon-"
 

@@ -59,6 +59,7 @@ static void subscribe(struct stdio_call *call)
 {
     const struct span filter = filter_of(call), resources = json_member(filter, RESOURCES);
     struct buf granted = {0}, line = {0};
+    char id[NUMBER_SIZE];
     size_t count = 0;
 
     call->sent = true;
@@ -71,7 +72,8 @@ static void subscribe(struct stdio_call *call)
     emit_open(&granted, RESOURCES, '[');
     for (struct member uri = {0}; count++ < MOST_SUBSCRIPTIONS && span_next(resources, &uri);) {
         buf_clear(&line);
-        message_begin(&line, UNHEEDED_ID, "resources/subscribe");
+        snprintf(id, sizeof id, "%" PRId64, ++call->session->last_number); /* No call awaits it. */
+        message_begin(&line, id, "resources/subscribe");
         emit_span(&line, "uri", uri.value);
         message_end(&line);
         if (child_write(call->session->child, &line))

@@ -47,9 +47,9 @@ def linger(call):
     write(method="notifications/progress", params={"progressToken": token, "progress": 1})
 
 
-def ask(call):
+def ask(call, method="sampling/createMessage"):
     waiting[len(waiting)] = call
-    write(id=len(waiting) - 1, method="sampling/createMessage", params={"messages": []})
+    write(id=len(waiting) - 1, method=method, params={"messages": []})
 
 
 def babble(call):
@@ -100,6 +100,6 @@ for line in sys.stdin:
     elif method == "tools/call":
         globals()[message["params"]["name"]](message, **message["params"]["arguments"])
     elif method is None:
-        answer(waiting[message["id"]], message["result"])
+        answer(waiting[message["id"]], message.get("result"))
     elif "id" in message:
         write(id=message["id"], error={"code": -32601, "message": "Method not found"})

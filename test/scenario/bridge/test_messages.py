@@ -156,6 +156,10 @@ def test_an_answer_to_a_dead_childs_question_does_not_reach_the_next_child(proxy
         assert value_of(asking.message()) == ANSWER
 
 
+def test_a_child_that_asks_for_roots_unbidden_gets_none(connect):
+    assert connect().call("ask", method="roots/list") is None
+
+
 def test_only_the_same_call_collects_the_result_after_a_translated_question(proxy):
     client = Stateless(proxy, "tester")
     asked = client.response("ask")["result"]

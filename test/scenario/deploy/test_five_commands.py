@@ -66,7 +66,7 @@ def test_five_commands_lead_from_a_clients_file_to_verified_evidence(tmp_path):
             server.terminate()
     assert server.returncode == 0
 
-    entries = json.loads((tmp_path / verify[1] / "record.json").read_text())["journal"]["entries"]
+    entries = json.loads((tmp_path / verify[1] / "record.json").read_text())["entries"]
     calls = [entry for entry in entries if entry["event"] == "tool_call"]
     assert [(call["tool"], call.get("refusalReason")) for call in calls] == [
         ("files/read_text_file", None),

@@ -33,7 +33,7 @@ def use(run, agent, call):
         headers = {"Authorization": f"Bearer {run.tokens[agent]}"}
         async with httpx2.AsyncClient(headers=headers, trust_env=False) as http:
             transport = streamable_http_client(url, http_client=http)
-            async with mcp.Client(transport, mode="legacy") as client:
+            async with mcp.Client(transport) as client:
                 await client.list_tools()
                 return call and (await client.call_tool(*call)).content[0].text
 
