@@ -1,5 +1,7 @@
 #include "journal/store/sqlite_open.h"
 
+#include "verifier/base/buf.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -76,9 +78,50 @@ static bool take_lock(struct database *database, const char *folder, struct faul
         return true;
     if (errno == EWOULDBLOCK)
         return FAULT(fault, FAULT_UNAVAILABLE,
-                     "%s is in use by another cordon server: stop it, or choose another --data",
+                     "%s is in use by another cordon server: stop it, or choose another --data. A "
+                     "command that cannot write there also keeps servers out until it ends",
                      folder);
     return FAULT(fault, FAULT_UNAVAILABLE, "cannot lock %s: %s", folder, strerror(errno));
+}
+
+static bool lacks_file(const char *path, const char *suffix)
+{
+    char name[PATH_MAX + sizeof "-wal"];
+
+    snprintf(name, sizeof name, "%s%s", path, suffix);
+    return access(name, F_OK) != 0 && errno == ENOENT;
+}
+
+/* Even a reader makes the log and its index if they are not there, which it cannot do in a
+ * read-only folder. It needs neither while nothing writes, so it keeps any server out. */
+static bool must_read_alone(struct database *database, const char *folder, const char *path)
+{
+    if (access(folder, W_OK) == 0 || !(lacks_file(path, "-wal") || lacks_file(path, "-shm")))
+        return false;
+    database->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return database->lock >= 0 && flock(database->lock, LOCK_SH | LOCK_NB) == 0;
+}
+
+/* An immutable database's log is not read. So if a crash has left one, the database is opened
+ * without locks instead, in the mode that keeps the log's index in memory. */
+static int open_alone(const char *path, int flags, sqlite3 **db)
+{
+    struct buf uri = {0};
+    int code;
+
+    if (!lacks_file(path, "-wal")) {
+        code = sqlite3_open_v2(path, db, flags, "unix-none");
+        return code != SQLITE_OK
+                   ? code
+                   : sqlite3_exec(*db, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
+    }
+    buf_add_text(&uri, "file:");
+    for (; *path != '\0'; path++)
+        buf_printf(&uri, "%%%02X", (unsigned char)*path);
+    buf_add_text(&uri, "?immutable=1");
+    code = uri.failed ? SQLITE_NOMEM : sqlite3_open_v2(uri.data, db, flags | SQLITE_OPEN_URI, NULL);
+    buf_free(&uri);
+    return code;
 }
 
 /* SQLite would count its memory under one lock for all threads, and nothing reads the count. */
@@ -90,8 +133,9 @@ __attribute__((constructor)) static void configure_library(void)
 bool database_open(struct database *database, const char *folder, enum store_mode mode,
                    struct fault *fault)
 {
-    int flags =
-        mode == STORE_WRITE ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    const int flags =
+        SQLITE_OPEN_NOMUTEX |
+        (mode == STORE_WRITE ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
     char path[PATH_MAX];
     int version = 0;
 
@@ -100,7 +144,9 @@ bool database_open(struct database *database, const char *folder, enum store_mod
         return FAULT(fault, FAULT_UNAVAILABLE, "the path of the data folder is too long");
     if (mode == STORE_WRITE && !take_lock(database, folder, fault))
         return false;
-    if (sqlite3_open_v2(path, &database->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if ((mode == STORE_READ && must_read_alone(database, folder, path)
+             ? open_alone(path, flags, &database->db)
+             : sqlite3_open_v2(path, &database->db, flags, NULL)) != SQLITE_OK)
         return FAULT(fault, FAULT_UNAVAILABLE, "cannot open %s: %s", path,
                      strerror(sqlite3_system_errno(database->db)));
     sqlite3_busy_timeout(database->db, BUSY_TIMEOUT_MS);

@@ -13,7 +13,7 @@ enum {
 
 struct database {
     sqlite3 *db;
-    int lock; /* The descriptor that holds the writer's lock, or -1. */
+    int lock; /* The descriptor that holds the folder's lock, or -1. */
     struct checkpoints checkpoints;
     /* The rest is for sqlite_reclaim.c. The file is -1 until it needs it, and is closed last, since
      * closing any descriptor of a file drops all the process's locks on it. */
