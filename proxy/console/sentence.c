@@ -28,6 +28,7 @@ static const char *because(const char *code)
         {"authority_chain_violation", "it passed on data as an instruction"},
         {"isolated", "it was isolated"},
         {"not_granted", "it had no grant"},
+        {"invalid_resource", "its arguments made no valid resource"},
     };
 
     for (size_t i = 0; code != NULL && i < COUNT_OF(reasons); i++) {

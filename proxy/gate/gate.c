@@ -314,6 +314,14 @@ static bool intent_allows_it(const struct trial *trial, struct judgement *out)
     }
     if (ruling->kind == RULING_DENY && (ruling->breaches & BREACH_SCOPE) != 0)
         return refuse(trial, REASON_PURPOSE_OUT_OF_SCOPE, NULL, out);
+    if (ruling->kind == RULING_DENY && ruling->breaches == BREACH_RESOURCE) {
+        problem_set(
+            &out->problem, PROBLEM_TOOL_REFUSED,
+            "the tool call was refused, since its arguments make no valid resource: one "
+            "is missing, or a path has \".\", \"..\", a forbidden character, or a slash too "
+            "many, as when it is absolute and should be relative");
+        return refuse(trial, REASON_PERMIT_REVOKED, "invalid_resource", out);
+    }
     if (ruling->kind == RULING_DENY)
         return deny(trial, out);
     if (ruling->kind == RULING_HOLD)

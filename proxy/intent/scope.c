@@ -8,7 +8,8 @@
 const char *const match_names[] = {"within", "boundary", "outside", NULL};
 
 enum {
-    MOST_ENTRIES = 1024
+    MOST_ENTRIES = 1024,
+    MOST_TESTED_ITEMS = 64, /* Of a parameter that is a list. Each is tested on the loop. */
 };
 
 static void check_constraint(struct input in, const cJSON *constraint)
@@ -87,7 +88,7 @@ static bool are_equal(const cJSON *a, const cJSON *b)
     return cJSON_Compare(a, b, true) && (!cJSON_IsNumber(a) || a->valuedouble == b->valuedouble);
 }
 
-static bool constraint_holds(const cJSON *constraint, const cJSON *value, bool *at_edge)
+static bool value_fits(const cJSON *constraint, const cJSON *value, bool *at_edge)
 {
     const cJSON *equal = cJSON_GetObjectItemCaseSensitive(constraint, "eq"),
                 *among = input_get(constraint, "in");
@@ -102,6 +103,26 @@ static bool constraint_holds(const cJSON *constraint, const cJSON *value, bool *
     return value != NULL && listed && (equal == NULL || are_equal(equal, value)) &&
            (min == NULL || number >= min->valuedouble) &&
            (max == NULL || number <= max->valuedouble);
+}
+
+/* A list fits as a whole or item by item. An empty one has no item that fits, and a tool may well
+ * take it for "all". */
+static bool constraint_holds(const cJSON *constraint, const cJSON *value, bool *at_edge)
+{
+    bool item_at_edge;
+    const cJSON *item;
+    int count = 0;
+
+    if (value_fits(constraint, value, at_edge))
+        return true;
+    if (!cJSON_IsArray(value))
+        return false;
+    cJSON_ArrayForEach (item, value) {
+        if (++count > MOST_TESTED_ITEMS || !value_fits(constraint, item, &item_at_edge))
+            return false;
+        *at_edge |= item_at_edge;
+    }
+    return count > 0;
 }
 
 static struct fit fit_constraints(const cJSON *constraints, const cJSON *parameters)

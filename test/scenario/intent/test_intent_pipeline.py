@@ -282,6 +282,35 @@ def test_plain_tools_go_by_method_and_path(tooled, files):
     assert [message.target for message in files.received] == ["/docs/a%20b"]
 
 
+def test_an_absolute_path_is_not_taken_for_a_relative_one(tooled, files):
+    actions = {"near": entry("READ file://work/{path}"), "far": entry("READ file://host{path}")}
+    run = tooled({"protocol": "mcp", "actions": actions})
+    bind(run, "coder", "READ file://work/**", "READ file://host/srv/**")
+
+    def read(tool, path):
+        params = {"name": tool, "arguments": {"path": path}}
+        answer = run.use_tool("coder", "files", {"id": 1, "method": "tools/call", "params": params})
+        return answer.body.decode(), run.events("tool_call")[-1].get("refusalReason")
+
+    assert read("near", "a.txt") == read("far", "/srv/a.txt") == ("", None)
+    assert read("far", "/etc/a.txt")[1] == "purpose_out_of_scope"
+    said, reason = read("near", "/etc/a.txt")
+    assert "absolute" in said
+    assert reason == "invalid_resource"
+    assert len(files.received) == 2
+
+
+def test_each_item_of_a_list_is_held_to_a_constraint(run):
+    mail = entry("SEND mail://out", to={"in": ["x@a", "y@a", ["p", "q"]]})
+    bind(run, "coder", mail, entry("WRITE sums://kit", n={"max": 5}))
+    for to in "x@a", ["x@a"], ["y@a", "x@a"], ["p", "q"], ["x@a"] * 64:
+        act(run, "coder", "SEND mail://out", to=to).expect(201)
+    for to in ["x@a", "z@b"], [], [["x@a"]], ["p"], {"to": "x@a"}, ["x@a"] * 65:
+        act(run, "coder", "SEND mail://out", to=to).expect(403)
+    for n, match in ([1, 2], "within"), ([5, 1], "boundary"), ([1, 6], "outside"):
+        assert fit(run, "coder", act(run, "coder", "WRITE sums://kit", n=n))[0] == match
+
+
 @pytest.mark.both_stores
 def test_mappings_of_one_length_keep_their_rank_after_a_restart(proxy, tooled):
     run = tooled({"actions": {"G*": entry("READ x://g"), "*T": entry("READ x://t")}})
