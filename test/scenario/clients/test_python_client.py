@@ -192,6 +192,40 @@ def test_a_private_server_ignores_proxies_and_stops(monkeypatch, variable, coder
         late.key()
 
 
+@pytest.mark.parametrize("kind", [cordon.Client, cordon.AsyncClient])
+def test_no_proxy_is_shown_a_token_for_loopback(monkeypatch, proxy, coder, do, kind):
+    for name in "HTTP_PROXY", "http_proxy", "all_proxy":
+        monkeypatch.setenv(name, coder.url)
+    for name in "no_proxy", "NO_PROXY":
+        monkeypatch.delenv(name, raising=False)
+
+    def key_at(host):
+        client = kind(f"http://{host}:{proxy.address[1]}", proxy.admin, verify=False)
+        try:
+            return do(client.key())
+        finally:
+            do(client.close())
+
+    for host in "127.0.0.1", "localhost", "127.1":
+        assert "PUBLIC KEY" in key_at(host)
+    assert coder.received == []
+    assert key_at("cordon.invalid") == ""  # The stand-in for the proxy answers.
+    assert len(coder.received) == 1
+
+
+def test_the_maker_of_a_run_reaches_every_route_and_setting(client, connect, do, files):
+    first = do(client.create_run(["a", "b"], tools={"old": {"url": files.url}}))
+    changed = do(first.call("PUT", "upstreams", "tools", "old", body={"headers": {"X-Key": "k"}}))
+    assert changed["headerNames"] == ["X-Key"]
+    with pytest.raises(cordon.ApiError, match="forbidden"):
+        do(connect(client.url, first.tokens.defence).run(first.id).call("POST", "rollover"))
+    second = do(first.rollover(tools={"new": {"url": files.url}}, principal="boss"))
+    assert set(second.agents) == {"a", "b", "boss"}
+    assert do(second.set_upstream("tools", "new", headers={"X-New": "k"}))["headerNames"] == [
+        "X-New"
+    ]
+
+
 def test_a_server_that_cannot_start_says_why(tmp_path):
     with pytest.raises(cordon.CordonError, match="CORDON_BINARY"), cordon.serve(binary=tmp_path):
         pass

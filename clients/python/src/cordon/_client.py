@@ -1,5 +1,7 @@
 """A connection to a server, with one token."""
 
+import ipaddress
+import socket
 import ssl
 from typing import Generic, TypeVar
 
@@ -12,6 +14,18 @@ from ._wire import Awaiting, Blocking, Json, Wire, clean_token, finish, operatio
 
 H = TypeVar("H", httpx.Client, httpx.AsyncClient)
 C = TypeVar("C", bound="Client")
+
+
+def is_this_machine(host: str) -> bool:
+    if host.rstrip(".").rpartition(".")[2] == "localhost":
+        return True
+    try:  # The system reads every spelling of an address, such as 127.1, and looks up no name.
+        found = socket.getaddrinfo(host, None, flags=socket.AI_NUMERICHOST)
+    except (OSError, UnicodeError):
+        return False
+    address = ipaddress.ip_address(found[0][4][0])
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
 
 
 class BaseClient(Generic[H]):
@@ -31,8 +45,15 @@ class BaseClient(Generic[H]):
         self.url, self.token = url.rstrip("/"), clean_token(token)
         # Tails and inbox waits each hold a connection, and must not make a decision wait for one.
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+        # A proxy cannot reach a server on this machine, and would only be shown the token.
+        direct = ["http://", "https://", "all://"] if is_this_machine(httpx.URL(url).host) else []
         self._http: H = self._connect(
-            base_url=self.url, timeout=timeout, verify=verify, trust_env=trust_env, limits=limits
+            base_url=self.url,
+            timeout=timeout,
+            verify=verify,
+            trust_env=trust_env,
+            limits=limits,
+            mounts=dict.fromkeys(direct),
         )
         self._wire = Wire(self._http, self.token)
 
@@ -52,7 +73,7 @@ class BaseClient(Generic[H]):
 
 
 class Client(BaseClient[httpx.Client], Blocking):
-    """Calls the server at `url`. `trust_env=False` ignores the environment's proxies."""
+    """Calls the server at `url`, through no proxy if that is loopback or `trust_env` is false."""
 
     _connect = httpx.Client
 

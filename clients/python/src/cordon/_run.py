@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from ._agent import Agent, AsyncAgent, BaseAgent
+from ._errors import ApiError
 from ._tail import follow
 from ._wire import Awaiting, Blocking, Json, Wire, finish, given, operation, run_path, segment
 
@@ -80,7 +81,14 @@ class BaseRun(Generic[A]):
     @operation
     async def call(self, method: str, *path: str, body: Json | None = None) -> Json:
         """Any JSON route below the run, as in `call("GET", "trust", "coder")`."""
-        return await self._wire.call(method, "".join(map(segment, path)), json=body)
+        route = "".join(map(segment, path))
+        try:
+            return await self._wire.call(method, route, json=body)
+        except ApiError as error:
+            # The run's maker acts as its defence, and as the admin only where that is not enough.
+            if error.code != "forbidden" or self._admin.token == self._wire.token:
+                raise
+        return await self._admin.call(method, route, json=body)
 
     @operation
     async def state(self) -> Json:
@@ -148,12 +156,12 @@ class BaseRun(Generic[A]):
         """Removes a sealed run for good, with the admin token."""
         await self._admin.call("DELETE", "")
 
-    async def _rollover(self: R, agents: Agents | None, edges: Graph | None) -> R:
-        body = team(agents, edges)
+    async def _rollover(self: R, agents: Agents | None, edges: Graph | None, members: Json) -> R:
+        body = team(agents, edges) | members
         state = await self._admin.call("GET", "")
         made = await self._admin.call("POST", "/rollover", json=body)
         known = self.tokens or Tokens("", "", {})
-        staying = {*body.get("agents", known.agents), state.get("principal")}
+        staying = {*body.get("agents", known.agents), state.get("principal"), body.get("principal")}
         kept = {name: own for name, own in known.agents.items() if name in staying}
         made["tokens"] = asdict(replace(known, agents=kept | made["tokens"]["agents"]))
         successor = type(self)(self._admin, made["runId"], made | {"alias": state["alias"]})
@@ -195,9 +203,11 @@ class Run(BaseRun[Agent], Blocking):
 
     _agent = Agent
 
-    def rollover(self, agents: Agents | None = None, edges: Graph | None = None) -> "Run":
-        """Seals the run and gives its successor, with the admin token."""
-        return finish(self._rollover(agents, edges))
+    def rollover(
+        self, agents: Agents | None = None, edges: Graph | None = None, **members: object
+    ) -> "Run":
+        """Seals the run and gives its successor, with the admin token. What is left out stays."""
+        return finish(self._rollover(agents, edges, members))
 
     def tail(
         self, *, after: int | None = None, bodies: bool = False, patience: float = 30
@@ -219,9 +229,9 @@ class AsyncRun(BaseRun[AsyncAgent], Awaiting):
     _agent = AsyncAgent
 
     async def rollover(
-        self, agents: Agents | None = None, edges: Graph | None = None
+        self, agents: Agents | None = None, edges: Graph | None = None, **members: object
     ) -> "AsyncRun":
-        return await self._rollover(agents, edges)
+        return await self._rollover(agents, edges, members)
 
     def tail(
         self, *, after: int | None = None, bodies: bool = False, patience: float = 30
