@@ -811,7 +811,8 @@ paths:
 
         For a server whose protocol is `mcp`, this is its Streamable HTTP endpoint, and takes no
         further path or query. A refused `tools/call` is a result with `isError`, and another
-        refused request is a JSON-RPC error.
+        refused request is a JSON-RPC error. So is a failure of the server, which has the status 200
+        unless the request is stateless.
       security: [token: [agent]]
       parameters: [$ref: "#/components/parameters/held"]
       requestBody: {content: {"*/*": {}}}
@@ -819,7 +820,7 @@ paths:
         "202":
           description: |
             The call was made, and isolation, revocation or the seal stopped its result
-            (`Cordon-Reply: withheld`). Or an MCP notification or answer was refused
+            (`Cordon-Reply: withheld`). Or an MCP notification or answer was refused or failed
             (`Cordon-Refused`). Or the call is `Held`, which MCP words as a refusal. Or 202 is the
             server's own status.
           headers:

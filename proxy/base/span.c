@@ -194,6 +194,13 @@ bool span_key_resembles(struct span key, const char *pattern)
     return resembles;
 }
 
+bool span_key_is_among(struct span key, const char *const *patterns)
+{
+    while (*patterns != NULL && !span_key_resembles(key, *patterns))
+        patterns++;
+    return *patterns != NULL;
+}
+
 static bool is_snake_case_of(const char *key, const char *name)
 {
     for (; *name != '\0'; name++) {

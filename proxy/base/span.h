@@ -38,6 +38,8 @@ struct span span_leaf_text(struct span leaf, struct buf *scratch);
  * differ over case, '_' and '-'. */
 bool span_key_resembles(struct span key, const char *pattern);
 bool span_name_resembles(const char *name, const char *pattern);
+/* The same for any in a list that ends in NULL. */
+bool span_key_is_among(struct span key, const char *const *patterns);
 /* Finds the members with these names, a list that ends in NULL, in one pass. A null is absent. A
  * name in a second spelling is a problem; with `snake`, snake_case is a spelling like the first. */
 void span_pick(struct span object, const char *const *names, bool snake, struct span *out,

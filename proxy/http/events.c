@@ -54,25 +54,84 @@ static size_t line_length(const struct buf *event, size_t at)
            at + 1;
 }
 
-static bool is_data(const char *line)
+/* Where the line's value starts, or NULL if it is another field. The value ends in "\n". */
+static const char *value_of(const char *line, const char *field)
 {
-    return strncmp(line, "data:", 5) == 0 || strncmp(line, "data\n", 5) == 0;
+    const size_t len = strlen(field);
+
+    if (strncmp(line, field, len) != 0)
+        return NULL;
+    if (line[len] == ':')
+        return line + len + 1 + (line[len + 1] == ' ');
+    return line[len] == '\n' ? line + len : NULL;
 }
 
 void event_data(const struct buf *event, struct buf *out)
 {
     for (size_t at = 0, len; at < event->len; at += len) {
-        const char *line = event->data + at;
+        const char *line = event->data + at, *value = value_of(line, "data");
 
         len = line_length(event, at);
-        if (is_data(line)) {
-            size_t skip = line[4] == '\n' ? 4 : 5 + (line[5] == ' ');
-
-            buf_add(out, line + skip, len - skip);
-        }
+        if (value != NULL)
+            buf_add(out, value, len - (size_t)(value - line));
     }
     if (out->len > 0)
         out->data[--out->len] = '\0';
+}
+
+/* The value of the last line with this field, which is the one that counts. Or NULL. */
+static const char *last_value(const struct buf *event, const char *field)
+{
+    const char *last = NULL, *value;
+
+    for (size_t at = 0; at < event->len; at += line_length(event, at)) {
+        if ((value = value_of(event->data + at, field)) != NULL)
+            last = value;
+    }
+    return last;
+}
+
+bool event_has_type(const struct buf *event, const char *type)
+{
+    const char *given = last_value(event, "event");
+
+    if (given == NULL || *given == '\n')
+        given = "message\n";
+    return strncmp(given, type, strlen(type)) == 0 && given[strlen(type)] == '\n';
+}
+
+void event_keep_position(struct buf *event)
+{
+    struct buf out = {0};
+
+    for (size_t at = 0, len; at < event->len; at += len) {
+        const char *line = event->data + at;
+
+        len = line_length(event, at);
+        if (value_of(line, "id") != NULL || value_of(line, "retry") != NULL)
+            buf_add(&out, line, len);
+    }
+    if (out.len > 0)
+        buf_add_text(&out, "\n");
+    buf_free(event);
+    *event = out;
+}
+
+void event_extend_id(struct buf *event, const char *suffix)
+{
+    const char *id = last_value(event, "id");
+    struct buf out = {0};
+    size_t end;
+
+    if (id == NULL || *id == '\n')
+        return;
+    end = (size_t)(id - event->data);
+    end += line_length(event, end) - 1;
+    buf_add(&out, event->data, end);
+    buf_add_text(&out, suffix);
+    buf_add(&out, event->data + end, event->len - end);
+    buf_free(event);
+    *event = out;
 }
 
 void event_replace_data(struct buf *event, const struct buf *json)
@@ -81,7 +140,7 @@ void event_replace_data(struct buf *event, const struct buf *json)
 
     for (size_t at = 0, len; at < event->len - 1; at += len) {
         len = line_length(event, at);
-        if (!is_data(event->data + at))
+        if (value_of(event->data + at, "data") == NULL)
             buf_add(&out, event->data + at, len);
     }
     event_add_data(&out, json);

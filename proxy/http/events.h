@@ -23,6 +23,12 @@ enum event_step {
 enum event_step events_read(struct event_reader *reader, const struct buf *input, size_t *at);
 /* Adds a complete event's data. */
 void event_data(const struct buf *event, struct buf *out);
+/* Whether a client takes a complete event for one of this type. With none, it is a "message". */
+bool event_has_type(const struct buf *event, const char *type);
+/* Keeps only the `id` and `retry` of a complete event. With neither, it is left empty. */
+void event_keep_position(struct buf *event);
+/* Adds to the id of a complete event, if it has one. */
+void event_extend_id(struct buf *event, const char *suffix);
 /* Gives a complete event other data, which is JSON. */
 void event_replace_data(struct buf *event, const struct buf *json);
 /* Ends an event with this data. */

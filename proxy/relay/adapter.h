@@ -30,6 +30,8 @@ struct relayed {
     bool repeatable; /* It only asks for a listing, so it may be sent again. */
     bool whole;      /* The reply is read whole, even if it is labelled as a stream. */
 
+    const char *id_suffix; /* What the id of each event of the reply gets added, or NULL. */
+
     unsigned status;
     struct buf reply_headers; /* Those that pass or label the reply. */
 };
@@ -46,6 +48,7 @@ struct wording {
     unsigned status;
     struct buf body;    /* JSON, or empty. */
     bool is_response;   /* In a stream, it is an ordinary event and no `error`. */
+    bool as_stream;     /* The client reads only events, so a whole answer has to be one. */
     bool only_a_header; /* The answer has no body, so Cordon-Refused has to name the problem. */
 };
 
@@ -53,6 +56,7 @@ struct wording {
  * read_reply may run on a worker, so only the others may read the run or the connection. */
 struct adapter {
     size_t state_size;
+    bool raises_errors; /* Its clients report an event of the type `error`, whatever it holds. */
     /* Reads a request's method, path and headers. */
     void (*begin)(struct relayed *relayed, struct proposal *out, struct problem *problem);
     void (*read_request)(struct relayed *relayed, struct proposal *out, struct problem *problem);
@@ -61,6 +65,8 @@ struct adapter {
     /* Reads a reply or an event's data. It may write another to go in its place. */
     void (*read_reply)(const struct relayed *relayed, struct span value, struct proposal *out,
                        struct buf *replacement, struct problem *problem);
+    /* Whether the client can do without this JSON, which read_reply has made no sense of. */
+    bool (*is_dispensable)(const struct relayed *relayed, const struct buf *json, bool is_event);
     /* Follows read_reply, to look up what it has found. True to have the reply read once more. */
     bool (*look_up)(const struct relayed *relayed, struct problem *problem);
     void (*word)(const struct relayed *relayed, enum stop stop, const struct problem *problem,
@@ -76,10 +82,15 @@ static inline const char *relayed_peer_name(const struct relayed *relayed)
     return relayed->call->path.parameters[1];
 }
 
-/* Has the adapter read a reply's JSON. False with a problem that quotes nothing of the reply. */
-MUST_USE bool adapter_read_reply(const struct relayed *relayed, const struct buf *json,
+/* Has the adapter read a reply's JSON. False with a problem that quotes nothing of the reply. What
+ * makes no sense never passes, but is only emptied if the client can do without it. */
+MUST_USE bool adapter_read_reply(const struct relayed *relayed, struct buf *json,
                                  struct proposal *out, struct buf *replacement,
                                  struct problem *problem);
+/* Does the same for a complete event, and changes it in place. If it is emptied, the problem stays
+ * set, so that no attempt passes with nothing in it. */
+void adapter_read_event(const struct relayed *relayed, struct buf *event, struct proposal *out,
+                        struct problem *problem);
 /* The caller frees the wording's body. */
 struct wording adapter_word(const struct relayed *relayed, enum stop stop,
                             const struct problem *problem);

@@ -2,6 +2,8 @@
 
 #include "journal/histogram.h"
 #include "proxy/gate/stores.h"
+#include "proxy/http/address.h"
+#include "proxy/http/events.h"
 #include "proxy/http/headers.h"
 
 #include <string.h>
@@ -84,6 +86,26 @@ static bool has_bare_head(const struct reply *reply)
     return relayed->listens || (relayed->peer == PEER_MCP_TOOL && relayed->status / 100 == 2);
 }
 
+/* Many frameworks redirect between a path with a final slash and the same without. Nothing of the
+ * Location is quoted, and an agent's is not even looked at, since it would be the agent's words. */
+static const char *cure_for_redirect(const struct reply *reply)
+{
+    const char *target = fetch_header(&reply->fetch, "Location");
+    const char *own = url_path(reply->relayed.url);
+    size_t len = strcspn(own, "?"), target_len;
+
+    if (target != NULL && reply->attempt.proposal.kind != ATTEMPT_REPLY &&
+        reply->relayed.path[0] == '\0') {
+        target = url_path(target);
+        target_len = strcspn(target, "?#");
+        if (target_len == len + 1 && target[len] == '/' && strncmp(target, own, len) == 0)
+            return "add a final slash to the path in its url";
+        if (len == target_len + 1 && own[target_len] == '/' && strncmp(target, own, len - 1) == 0)
+            return "remove the final slash from the path in its url";
+    }
+    return "correct its url";
+}
+
 bool reply_read_head(struct reply *reply, struct problem *problem)
 {
     struct relayed *relayed = &reply->relayed;
@@ -95,8 +117,9 @@ bool reply_read_head(struct reply *reply, struct problem *problem)
     /* The digits would be an agent's own choice, passed on with no entry. */
     if (channel_treatment(relayed->peer, CHANNEL_PEER_STATUS, digits) == REFUSED)
         return PROBLEM(problem, PROBLEM_UPSTREAM_REDIRECT,
-                       "the upstream answered %s, and redirects are not followed: correct its url",
-                       attempt->proposal.kind == ATTEMPT_REPLY ? "3xx" : digits);
+                       "the upstream answered %s, and redirects are not followed: %s",
+                       attempt->proposal.kind == ATTEMPT_REPLY ? "3xx" : digits,
+                       cure_for_redirect(reply));
     relayed->status = status;
     attempt->proposal.use.unsure |= status / 100 != 2;
     for (struct header_field field = {0}; headers_next(&reply->fetch.reply_headers, &field);) {
@@ -145,6 +168,12 @@ void reply_refuse(struct reply *reply, const struct attempt *stopped, enum stop 
     if (wording.only_a_header && stop == STOP_REQUEST)
         request_add_header(call->request, "Cordon-Refused", problem->code);
     call->request->logged.code = problem->code;
+    if (wording.as_stream) {
+        event_add_data(&call->answer, &wording.body);
+        buf_free(&wording.body);
+        request_reply(call->request, wording.status, EVENT_STREAM_MEDIA_TYPE, &call->answer);
+        return;
+    }
     call->problem = wording.status != 0 ? (struct problem){0} : *problem;
     call->answer = wording.body;
     call_reply_now(call, wording.status);

@@ -21,6 +21,12 @@ struct rpc {
 
 /* A request, a notification or a response, but never a mixture. */
 struct rpc rpc_read(struct span message, struct problem *problem);
+/* The id of a message that has not been parsed, if it stands first or last, as SDKs write it. It is
+ * good for wording a refusal, and for nothing else. */
+struct span rpc_glimpse_id(const struct buf *message);
+/* Whether the text is a number or a string that needs no escapes, and so can be written as an id.
+ */
+bool rpc_is_plain_id(struct span text);
 /* Leaves the response open, for its "result" or "error". */
 void rpc_begin_response(struct buf *out, struct span id);
 /* The members "code" and "message". */

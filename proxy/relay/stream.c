@@ -24,7 +24,8 @@ struct stream {
     size_t read; /* Of the fetch's body. */
     struct charge charge;
     bool has_sent_event;
-    bool advancing; /* An attempt can be done at once, so this keeps its calls from nesting. */
+    bool was_parsed; /* The event in hand has been, and may be once more. */
+    bool advancing;  /* An attempt can be done at once, so this keeps its calls from nesting. */
     struct problem interruption; /* The client has left, or the proxy is stopping. */
     struct timer keep_alive;
     struct timer later; /* It reads on in a turn of the loop that has time for that. */
@@ -77,6 +78,7 @@ static void keep_alive(struct timer *timer)
 static void drop_event(struct stream *stream)
 {
     buf_free(&stream->reader.event);
+    stream->was_parsed = false;
     buffered_release(&stream->charge);
 }
 
@@ -131,6 +133,11 @@ static void attempt_done(struct attempt *attempt)
         drop_event(stream);
         attempt_renew(attempt);
         attempt->proposal.continues = true;
+    } else if (is_event && stream->reader.event.len == 0 &&
+               attempt->judgement.problem.kind == PROBLEM_UPSTREAM_FAILED && stream->was_parsed) {
+        /* The adapter has left the event out, so the next may still be the first. */
+        drop_event(stream);
+        attempt_renew(attempt);
     }
     stream_advance(stream);
 }
@@ -139,14 +146,11 @@ static void parse_event(struct attempt *attempt, struct problem *problem)
 {
     struct reply *reply = CONTAINER_OF(attempt, struct reply, attempt);
     struct buf *event = &reply->stream->reader.event;
-    struct buf data = {0}, replacement = {0};
 
-    event_data(event, &data);
-    if (adapter_read_reply(&reply->relayed, &data, &attempt->proposal, &replacement, problem) &&
-        replacement.len > 0)
-        event_replace_data(event, &replacement);
-    buf_free(&data);
-    buf_free(&replacement);
+    adapter_read_event(&reply->relayed, event, &attempt->proposal, problem);
+    if (reply->relayed.id_suffix != NULL && !reply->stream->was_parsed && !event->failed)
+        event_extend_id(event, reply->relayed.id_suffix);
+    reply->stream->was_parsed = true;
     if (event->failed)
         problem_no_memory(problem);
 }

@@ -98,6 +98,11 @@ def events(agent):
     return sum(agent.ask(*request).size > LARGE for request in requests)
 
 
+def pings(agent):
+    """An agent's stream of events that are left out, and so cost no entry and no budget."""
+    return b'"result"' in agent.ask("/agents/pings/", a2a_message("SendStreamingMessage")).start
+
+
 def inboxes(agent):
     """Messages that wait in another agent's inbox."""
     return agent.flood("/agents/friend", agent.backlog)
@@ -223,6 +228,7 @@ LOADS = [
     Hostility("bodies-revoked", bodies, revoke),
     Hostility("replies", replies),
     Hostility("events", events),
+    Hostility("pings", pings),
     Hostility("flow-words", words, expose, under_flow=True),
     Hostility("flow-searches", searches, fill_vouches, under_flow=True),
     Hostility("inboxes", inboxes, spent=True),

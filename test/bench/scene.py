@@ -24,7 +24,7 @@ class Team(Run):
         def server(path, protocol):
             return {"url": f"http://{HOST}:{ports.plain}/{path}", "protocol": protocol}
 
-        others = {name: server(name, "a2a") for name in ("tasks", "large", "stream")}
+        others = {name: server(name, "a2a") for name in ("tasks", "large", "stream", "pings")}
         others |= {"plain": server("", "http"), "tls": {"url": f"https://{HOST}:{ports.tls}/"}}
         others["friend"] = {}
         self.names = [load.name for load in loads]

@@ -82,6 +82,13 @@ servers["/stream"] = function()
   ngx.print('data: {"jsonrpc":"2.0","id":1,"result":', large_object(), "}\n\n")
 end
 
+-- A stream in which 100,000 events that Cordon leaves out come before the result.
+local pings = string.rep("event: ping\ndata: still here\n\n", 100000)
+servers["/pings"] = function()
+  ngx.header["Content-Type"] = "text/event-stream"
+  ngx.print(pings, 'data: {"jsonrpc":"2.0","id":1,"result":{}}\n\n')
+end
+
 -- An MCP server whose every result is 15 MiB of text.
 local long_text = string.rep("x", LARGE)
 servers["/long"] = function()

@@ -1,6 +1,7 @@
 /* Relayed JSON. Parts: a request's method, path, headers and body, then replies to it. The request
  * goes to each adapter in turn. */
 #include "proxy/base/input.h"
+#include "proxy/http/events.h"
 #include "proxy/http/headers.h"
 #include "proxy/relay/adapter.h"
 #include "proxy/relay/effects.h"
@@ -78,7 +79,7 @@ static bool passes(const struct relayed *relayed, struct proposal *proposal, enu
     return judgement.kind == JUDGED_PASS;
 }
 
-static void read_reply(struct relayed *relayed, const struct buf *reply, unsigned status)
+static void read_reply(struct relayed *relayed, struct buf *reply, unsigned status)
 {
     const bool a2a = relayed->peer == PEER_A2A_AGENT;
     struct proposal proposal = {
@@ -102,6 +103,32 @@ static void read_reply(struct relayed *relayed, const struct buf *reply, unsigne
     }
     proposal_clear(&proposal);
     buf_free(&replacement);
+}
+
+/* Whatever is left of an event is still one whole event. */
+static void read_events(struct relayed *relayed, const struct buf *reply)
+{
+    struct event_reader reader = {0};
+
+    relayed->status = 200;
+    for (size_t at = 0; at < reply->len;) {
+        struct proposal proposal = {ATTEMPT_TOOL_RESULT, .peer = relayed_peer_name(relayed)};
+        const enum event_step step = events_read(&reader, reply, &at);
+        struct buf *event = &reader.event;
+        struct problem problem = {0};
+
+        if (step == EVENT_COMPLETE) {
+            adapter_read_event(relayed, event, &proposal, &problem);
+            event_extend_id(event, "~suffix");
+            CHECK(event->len > 0
+                      ? memmem(event->data, event->len, "\n\n", 2) == event->data + event->len - 2
+                      : problem.kind != PROBLEM_NONE);
+            proposal_clear(&proposal);
+        }
+        if (step != EVENT_INCOMPLETE)
+            buf_free(event);
+    }
+    buf_free(&reader.event);
 }
 
 static void relay(struct run *run, const struct adapter *adapter, struct buf *parts, size_t count)
@@ -133,8 +160,10 @@ static void relay(struct run *run, const struct adapter *adapter, struct buf *pa
     if (call->problem.kind != PROBLEM_NONE) {
         check_wording(&relayed, STOP_REQUEST, &call->problem);
     } else if (passes(&relayed, &proposal, STOP_REQUEST)) {
-        for (size_t i = REPLIES; i < count; i++)
+        for (size_t i = REPLIES; i < count; i++) {
+            read_events(&relayed, &parts[i]);
             read_reply(&relayed, &parts[i], i % 4 == 3 ? 500 : 200);
+        }
     }
     if (adapter->clean_up != NULL)
         adapter->clean_up(&relayed);

@@ -3,6 +3,7 @@
 #include "proxy/base/text.h"
 #include "proxy/http/headers.h"
 #include "proxy/relay/a2a/card.h"
+#include "proxy/relay/a2a/endpoint.h"
 #include "proxy/relay/a2a/params.h"
 #include "proxy/relay/rpc.h"
 
@@ -10,6 +11,7 @@
 #include <strings.h>
 
 #define A2A_MEDIA_TYPE "application/a2a+json"
+#define CURE_FOR_PATH ": if it is the agent's JSON-RPC endpoint, make it the agent's \"url\""
 
 /* Names and paths are patterns, and the first row that fits decides. */
 static const struct operation {
@@ -66,6 +68,7 @@ struct a2a {
     struct span id;
     const char *version; /* "0" or "1" if the request names its version, and else NULL. */
     struct problem query_flaw;
+    struct buf url; /* In place of the agent's, if its endpoint is spelled otherwise. */
 };
 
 /* Where the path begins to name a REST operation, as leniently as any server could see one. */
@@ -85,16 +88,15 @@ static char *find_rest_part(char *path)
     return NULL;
 }
 
-static struct span read_rpc(struct relayed *relayed, struct problem *problem)
+static struct span read_rpc(struct relayed *relayed, struct span body, struct problem *problem)
 {
     struct a2a *a2a = relayed->state;
     struct buf method = {0};
     struct rpc rpc;
 
-    if (strcmp(relayed->call->request->method, "POST") != 0)
-        problem_set(problem, PROBLEM_NOT_FOUND,
-                    "this is no A2A route: the card is at .well-known/agent-card.json");
-    rpc = rpc_read(span_parse(&relayed->call->request->body, problem), problem);
+    if (a2a_query_suits_rpc(relayed->call->request->query))
+        a2a->query_flaw.kind = PROBLEM_NONE;
+    rpc = rpc_read(body, problem);
     span_name(rpc.method, "method", &method, problem);
     for (const struct operation *row = operations; row->old_name != NULL && a2a->operation == NULL;
          row++) {
@@ -136,12 +138,11 @@ static bool is_old_rest(const struct a2a *a2a, const char *path, const char *par
                                 : part - path >= 3 && strncmp(part - 3, "/v1", 3) == 0;
 }
 
-static struct span read_rest(struct relayed *relayed, const char *path, char *part,
-                             struct proposal *out, struct problem *problem)
+static void read_rest(struct relayed *relayed, const char *path, char *part, bool names_method,
+                      struct proposal *out, struct problem *problem)
 {
     const struct request *request = relayed->call->request;
     struct a2a *a2a = relayed->state;
-    struct span body = {0}, method;
 
     for (size_t i = 0; i < COUNT_OF(operations) && a2a->operation == NULL; i++) {
         if (text_matches(operations[i].path, part) &&
@@ -150,20 +151,38 @@ static struct span read_rest(struct relayed *relayed, const char *path, char *pa
             a2a->operation = &operations[i];
     }
     if (a2a->operation == NULL)
-        problem_set(problem, PROBLEM_NOT_FOUND, "this method and path are no A2A operation");
-    else if (request->body.len > 0)
-        body = span_parse(&request->body, problem);
-    span_pick(body, WORDS("method"), false, &method, problem);
-    if (method.at != NULL)
+        problem_set(problem, PROBLEM_NOT_FOUND, "this method and path are no A2A operation%s",
+                    names_method ? CURE_FOR_PATH : "");
+    if (names_method)
         problem_set(problem, PROBLEM_INVALID_REQUEST,
-                    "a JSON-RPC request cannot go to a REST path");
+                    "a JSON-RPC request cannot go to this REST path" CURE_FOR_PATH);
     if (a2a->operation == NULL || problem->kind != PROBLEM_NONE)
-        return body;
+        return;
     a2a->dialect = is_old_rest(a2a, path, part) ? OLD_REST : REST;
     if (a2a->operation->action == TASK) {
         part[strlen(part) - strlen(strchr(a2a->operation->path, '*') + 1)] = '\0';
         proposal_add_id(out, ID_USED, BINDING_TASK, part + strlen("/tasks/"));
     }
+}
+
+/* Finds the operation and the dialect, and returns the parameters. `path` is decoded. */
+static struct span read_envelope(struct relayed *relayed, char *path, struct proposal *out,
+                                 struct problem *problem)
+{
+    const struct request *request = relayed->call->request;
+    const bool is_post = strcmp(request->method, "POST") == 0;
+    char *part = find_rest_part(path);
+    struct span body = {0}, method;
+
+    if (part == NULL && !is_post)
+        problem_set(problem, PROBLEM_NOT_FOUND,
+                    "this is no A2A route: the card is at .well-known/agent-card.json");
+    if (part == NULL || request->body.len > 0)
+        body = span_parse(&request->body, problem);
+    span_pick(body, WORDS("method"), false, &method, problem);
+    if (part == NULL || (is_post && method.at != NULL && a2a_path_suits_rpc(part, body)))
+        return read_rpc(relayed, body, problem);
+    read_rest(relayed, path, part, method.at != NULL, out, problem);
     return body;
 }
 
@@ -196,20 +215,16 @@ static void read_operation(struct relayed *relayed, struct span params, struct p
 static void read_request(struct relayed *relayed, struct proposal *out, struct problem *problem)
 {
     const char *type = headers_find(&relayed->headers, "Content-Type");
+    struct a2a *a2a = relayed->state;
     struct buf path = {0};
     struct span params;
-    char *part;
 
-    /* An agent's base is published with a slash, which clients keep or add to. */
-    while (relayed->path[0] == '/' && (relayed->path[1] == '/' || relayed->path[1] == '\0'))
-        relayed->path++;
+    a2a_resolve_endpoint(relayed, &a2a->url);
     path_decode(&path, relayed->path);
-    if (path.failed) {
+    if (path.failed || a2a->url.failed) {
         problem_no_memory(problem);
     } else {
-        part = find_rest_part(path.data);
-        params = part != NULL ? read_rest(relayed, path.data, part, out, problem)
-                              : read_rpc(relayed, problem);
+        params = read_envelope(relayed, path.data, out, problem);
         if (problem->kind == PROBLEM_NONE)
             read_operation(relayed, params, out, problem);
     }
@@ -304,10 +319,17 @@ static void word(const struct relayed *relayed, enum stop stop, const struct pro
     }
 }
 
+static void clean_up(struct relayed *relayed)
+{
+    buf_free(&((struct a2a *)relayed->state)->url);
+}
+
 const struct adapter a2a_adapter = {
     .state_size = sizeof(struct a2a),
+    .raises_errors = true,
     .begin = begin,
     .read_request = read_request,
     .read_reply = read_reply,
     .word = word,
+    .clean_up = clean_up,
 };

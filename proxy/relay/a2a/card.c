@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/http/address.h"
 #include "proxy/http/headers.h"
+#include "proxy/relay/a2a/endpoint.h"
 
 #include <string.h>
 
@@ -53,7 +54,8 @@ static bool names_a_host(const struct rewriting *card, struct span value)
     return card->hosts.failed;
 }
 
-static void point_at_proxy(struct rewriting *card, const char *below, size_t len)
+/* Makes the interface in hand the base URL, without its final slash. */
+static void point_at_proxy(struct rewriting *card)
 {
     const struct call *call = card->relayed->call;
     size_t base_len;
@@ -62,33 +64,27 @@ static void point_at_proxy(struct rewriting *card, const char *below, size_t len
     buf_clear(&card->url);
     buf_add(&card->url, base, base_len);
     buf_add(&card->url, call->request->path, (size_t)(call->path.rest - call->request->path));
-    buf_add(&card->url, len > 0 ? below : "/", len > 0 ? len : 1);
-    card->out->failed |= card->url.failed;
 }
 
-/* Takes the interface in hand, unless the proxy does not carry it. Only the path counts, since an
- * agent seldom knows the host by which the proxy reaches it. */
+/* Takes the interface in hand, unless the proxy does not carry it. */
 static bool take_interface(struct rewriting *card, struct span url, struct span transport)
 {
-    const char *root = url_path(card->relayed->upstream.url);
-    size_t len = strcspn(root, "?");
     struct buf text = {0};
-    const char *path;
-    bool rest, carried, below;
+    bool rest, carried;
 
+    if (url.at == NULL)
+        return false;
     span_text(transport, &text);
     rest = strcmp(buf_text(&text), REST) == 0;
-    carried =
-        url.at != NULL && (rest || transport.at == NULL || strcmp(buf_text(&text), JSON_RPC) == 0);
-    path = url_path(url.at != NULL ? span_name(url, "url", &text, card->problem) : "");
-    if (url.at != NULL)
-        note_host(card, buf_text(&text));
-    len -= len > 0 && root[len - 1] == '/';
-    below = strncmp(path, root, len) == 0 && strchr("/?#", path[len]) != NULL;
-    if ((carried = carried && (below || !rest))) {
-        point_at_proxy(card, below ? path + len : "", below ? strcspn(path + len, "?#") : 0);
-        card->transport = rest ? REST : JSON_RPC;
+    carried = rest || transport.at == NULL || strcmp(buf_text(&text), JSON_RPC) == 0;
+    note_host(card, span_name(url, "url", &text, card->problem));
+    point_at_proxy(card);
+    if (!a2a_publish_endpoint(card->relayed->upstream.url, buf_text(&text), rest, &card->url)) {
+        carried = carried && !rest;
+        buf_add_text(&card->url, "/");
     }
+    card->transport = rest ? REST : JSON_RPC;
+    card->out->failed |= card->url.failed;
     buf_free(&text);
     return carried;
 }
@@ -131,8 +127,11 @@ static void emit_main_interface(struct rewriting *card, const struct span *found
 
     for (struct member item = {0}; !taken && span_next(found[ADDITIONAL], &item);)
         taken = take_listed(card, item.value, &url);
-    if (!taken)
-        point_at_proxy(card, "", 0);
+    if (!taken) {
+        point_at_proxy(card);
+        buf_add_text(&card->url, "/");
+        card->out->failed |= card->url.failed;
+    }
     emit_string(card->out, "url", buf_text(&card->url));
     emit_string(card->out, "preferredTransport", taken ? card->transport : JSON_RPC);
 }
@@ -166,11 +165,23 @@ static void emit_security(struct buf *out, bool old, bool current)
         buf_add_text(out, ",\"securityRequirements\":[{\"schemes\":{\"bearer\":{\"list\":[]}}}]");
 }
 
-static bool is_among(struct span key, const char *const *names)
+/* A skill's own requirements name schemes that are gone. Without them, the card's hold for it. */
+static void emit_skills(struct buf *out, struct span skills)
 {
-    while (*names != NULL && !span_key_resembles(key, *names))
-        names++;
-    return *names != NULL;
+    emit_open(out, "skills", '[');
+    for (struct member skill = {0}; span_next(skills, &skill);) {
+        if (!span_is(skill.value, '{')) {
+            emit_member(out, &skill);
+            continue;
+        }
+        emit_open(out, NULL, '{');
+        for (struct member member = {0}; span_next(skill.value, &member);) {
+            if (!span_key_is_among(member.key, WORDS("security", "securityRequirements")))
+                emit_member(out, &member);
+        }
+        emit_close(out, '}');
+    }
+    emit_close(out, ']');
 }
 
 void a2a_rewrite_card(const struct relayed *relayed, struct span original, struct buf *out,
@@ -190,11 +201,13 @@ void a2a_rewrite_card(const struct relayed *relayed, struct span original, struc
     emit_capabilities(out, found[CAPABILITIES]);
     emit_security(out, found[URL].at != NULL, found[SUPPORTED].at != NULL || found[URL].at == NULL);
     for (struct member member = {0}; span_is(original, '{') && span_next(original, &member);) {
-        if (!is_among(member.key, replaced) &&
-            (is_among(member.key,
-                      WORDS("name", "description", "version", "skills", "protocolVersion",
-                            "defaultInputModes", "defaultOutputModes")) ||
-             !names_a_host(&card, member.value)))
+        if (span_key_resembles(member.key, "skills") && span_is(member.value, '['))
+            emit_skills(out, member.value);
+        else if (!span_key_is_among(member.key, replaced) &&
+                 (span_key_is_among(member.key,
+                                    WORDS("name", "description", "version", "protocolVersion",
+                                          "defaultInputModes", "defaultOutputModes")) ||
+                  !names_a_host(&card, member.value)))
             emit_member(out, &member);
     }
     emit_close(out, '}');

@@ -43,23 +43,12 @@ static void read_message(struct span message, struct proposal *out, struct probl
     read_id(found[CONTEXT], ID_TAKEN, BINDING_CONTEXT, "", out, problem);
 }
 
-static void read_configuration(struct span configuration, struct proposal *out,
-                               struct problem *problem)
+/* Each version has its own name for a webhook. A server ignores a member that it does not know. */
+static void look_for_push(struct span object, struct proposal *out)
 {
-    static const char *const harmless[] = {"acceptedOutputModes", "historyLength",
-                                           "returnImmediately", "blocking"};
-
-    for (struct member member = {0}; span_next(configuration, &member);) {
-        bool known = *member.value.at == 'n';
-
-        for (size_t i = 0; i < COUNT_OF(harmless); i++)
-            known = known || span_key_resembles(member.key, harmless[i]);
-        if (!known && span_key_resembles(member.key, "*push*"))
+    for (struct member member = {0}; span_is(object, '{') && span_next(object, &member);) {
+        if (*member.value.at != 'n' && span_key_resembles(member.key, "*pushNotification*"))
             a2a_object_to_push(out);
-        else if (!known)
-            problem_set(problem, PROBLEM_UNKNOWN_MEMBER,
-                        "\"configuration\" may hold only acceptedOutputModes, historyLength, "
-                        "returnImmediately and blocking");
     }
 }
 
@@ -89,11 +78,11 @@ void a2a_read_params(struct span params, bool needs_task, struct proposal *out,
                     "send \"message\" or \"request\", and not both");
     else if (found[MESSAGE].at != NULL || found[OLD_MESSAGE].at != NULL)
         read_message(found[found[MESSAGE].at != NULL ? MESSAGE : OLD_MESSAGE], out, problem);
-    read_configuration(found[CONFIGURATION], out, problem);
-    for (struct member member = {0}; span_next(params, &member);) {
-        if (*member.value.at != 'n' && span_key_resembles(member.key, "*push*"))
-            a2a_object_to_push(out);
-    }
+    /* Some decoders fill an object from a list, by position. */
+    if (span_is(found[CONFIGURATION], '[') && span_next(found[CONFIGURATION], &(struct member){0}))
+        problem_set(problem, PROBLEM_INVALID_REQUEST, "\"configuration\" must be an object");
+    look_for_push(found[CONFIGURATION], out);
+    look_for_push(params, out);
 }
 
 static void read_given_ids(struct span object, struct proposal *out, struct problem *problem)

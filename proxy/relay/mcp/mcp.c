@@ -1,18 +1,17 @@
-/* MCP over Streamable HTTP, with sessions or without: what the agent sends, and how it is refused.
- */
-#include "journal/emit.h"
+/* MCP over Streamable HTTP, with sessions or without: what the agent sends. */
 #include "proxy/base/text.h"
 #include "proxy/gate/gate.h"
 #include "proxy/http/address.h"
 #include "proxy/http/headers.h"
 #include "proxy/relay/mcp/rebuild.h"
+#include "proxy/relay/mcp/refusal.h"
 #include "proxy/relay/mcp/reply.h"
+#include "proxy/relay/mcp/resumption.h"
 #include "proxy/relay/mcp/tasks.h"
 #include "proxy/relay/rpc.h"
 #include "verifier/base/base64.h"
 
 enum {
-    MCP_HEADER_MISMATCH = -32020,
     LEAST_RATIONED_BYTES = 256, /* Even an empty request says something by being made. */
 };
 
@@ -102,6 +101,7 @@ static void read_call(struct relayed *relayed, const struct rpc *rpc, struct pro
                          text_matches("notifications/*", method) ? ID_NAMED : mcp_task_use(relayed),
                          out, problem);
     mcp->understood = problem->kind == PROBLEM_NONE;
+    mcp->calls_tool = is_tool;
     relayed->arguments = is_tool ? params[ARGUMENTS] : rpc->params;
     relayed->repeatable = treatment != ENTRY && text_matches("*/list", method);
     out->use.arguments = relayed->arguments;
@@ -151,10 +151,12 @@ static void read_answer(struct relayed *relayed, const struct rpc *rpc, struct p
 
 static void read_request(struct relayed *relayed, struct proposal *out, struct problem *problem)
 {
+    struct mcp *mcp = relayed->state;
     struct rpc rpc;
 
     if (strcmp(relayed->call->request->method, "POST") != 0)
         return;
+    mcp->was_parsed = true;
     rpc = rpc_read(span_parse(relayed->body, problem), problem);
     if (problem->kind != PROBLEM_NONE)
         return;
@@ -162,8 +164,9 @@ static void read_request(struct relayed *relayed, struct proposal *out, struct p
         read_answer(relayed, &rpc, out, problem);
         return;
     }
-    ((struct mcp *)relayed->state)->id = rpc.id;
+    mcp->id = rpc.id;
     read_call(relayed, &rpc, out, problem);
+    mcp_prepare_resumption(relayed, problem);
 }
 
 static void begin(struct relayed *relayed, struct proposal *out, struct problem *problem)
@@ -204,63 +207,13 @@ static void begin(struct relayed *relayed, struct proposal *out, struct problem 
         propose(relayed, channel_treatment(relayed->peer, CHANNEL_MCP_OTHER, request->method),
                 request->method, (struct span){0}, out, problem);
     if (relayed->listens && !is_in_session(relayed) &&
-        headers_find(&relayed->headers, "Last-Event-ID") != NULL)
+        headers_find(&relayed->headers, LAST_EVENT_HEADER) != NULL)
         proposal_object(
             out, PROBLEM_TOOL_REFUSED,
             "a stream is resumed only in a session, since the events could be another agent's");
+    else if (relayed->listens && problem->kind == PROBLEM_NONE)
+        mcp_read_resumption(relayed, problem);
     relayed->path = "";
-}
-
-static void emit_refused_result(struct buf *out, struct span id, const struct problem *problem)
-{
-    char text[sizeof problem->detail + 64];
-
-    snprintf(text, sizeof text, "Refused: %s: %s", problem->code, problem->detail);
-    rpc_begin_response(out, id);
-    emit_open(out, "result", '{');
-    emit_string(out, "resultType", "complete");
-    emit_bool(out, "isError", true);
-    emit_open(out, "content", '[');
-    emit_open(out, NULL, '{');
-    emit_string(out, "type", "text");
-    emit_string(out, "text", text);
-    buf_add_text(out, "}]}}");
-}
-
-/* A client drops its session over most statuses, so a refusal comes as a success wherever it can.
- */
-static void word(const struct relayed *relayed, enum stop stop, const struct problem *problem,
-                 struct wording *out)
-{
-    const struct mcp *mcp = relayed->state;
-    const enum problem_cause cause = problem_cause(problem);
-
-    (void)stop;
-    if (problem->kind == PROBLEM_HEADER_MISMATCH) {
-        out->status = problem_status(problem);
-        rpc_emit_error(&out->body, mcp->id, MCP_HEADER_MISMATCH, problem);
-    } else if (!mcp->understood || problem->kind == PROBLEM_SESSION_NOT_FOUND) {
-        out->status = relayed->listens && problem->kind == PROBLEM_TOOL_REFUSED ? 405 : 0;
-        if (out->status != 0)
-            rpc_emit_error(&out->body, mcp->id, RPC_OWN_CODES - 403, problem);
-    } else if (mcp->id.at == NULL) {
-        out->status = cause != CAUSE_UPSTREAM && cause != CAUSE_PROXY ? 202 : 0;
-        out->only_a_header = true;
-    } else if (problem->kind == PROBLEM_METHOD_NOT_FOUND) {
-        out->status = mcp->stateless ? 404 : 200;
-        rpc_emit_error(&out->body, mcp->id, RPC_METHOD_NOT_FOUND, problem);
-    } else {
-        out->status = cause == CAUSE_UPSTREAM ? problem_status(problem) : 200;
-        out->is_response = true;
-        if (method_is(mcp, "tools/call") && cause != CAUSE_UPSTREAM)
-            emit_refused_result(&out->body, mcp->id, problem);
-        else
-            rpc_emit_error(&out->body, mcp->id,
-                           problem->kind == PROBLEM_TASK_NOT_FOUND
-                               ? RPC_INVALID_PARAMS
-                               : RPC_OWN_CODES - (int)problem_status(problem),
-                           problem);
-    }
 }
 
 static bool look_up(const struct relayed *relayed, struct problem *problem)
@@ -276,6 +229,8 @@ static void clean_up(struct relayed *relayed)
     buf_free(&mcp->method);
     buf_free(&mcp->tool);
     buf_free(&mcp->rebuilt);
+    buf_free(&mcp->id_suffix);
+    buf_free(&mcp->resumed_id);
     listing_clear(&mcp->listing);
 }
 
@@ -285,7 +240,8 @@ const struct adapter mcp_adapter = {
     .read_request = read_request,
     .read_head = mcp_read_head,
     .read_reply = mcp_read_reply,
+    .is_dispensable = mcp_is_dispensable,
     .look_up = look_up,
-    .word = word,
+    .word = mcp_word,
     .clean_up = clean_up,
 };

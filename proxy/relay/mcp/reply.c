@@ -144,8 +144,11 @@ static void propose(const struct relayed *relayed, const struct rpc *rpc,
 {
     struct mcp *mcp = relayed->state;
 
-    out->unasked = relayed->listens || (rpc->method.at != NULL &&
-                                        (rpc->id.at == NULL || out->kind == ATTEMPT_SESSION_REPLY));
+    /* An event that was left out may have got as far as its lists. */
+    listing_clear(&mcp->listing);
+    out->unasked =
+        (relayed->listens && !mcp->resumes) ||
+        (rpc->method.at != NULL && (rpc->id.at == NULL || out->kind == ATTEMPT_SESSION_REPLY));
     if (rpc->method.at != NULL)
         read_method(relayed, rpc,
                     rpc->id.at != NULL ? CHANNEL_PEER_METHOD : CHANNEL_PEER_NOTIFICATION, out,
@@ -175,4 +178,19 @@ void mcp_read_reply(const struct relayed *relayed, struct span message, struct p
     if (!mcp->listing.looked_up)
         propose(relayed, &rpc, result, out, problem);
     rewrite(relayed, &rpc, result, replacement);
+}
+
+/* No client reads the answer to a notification or a DELETE, such as "Accepted". On a stream, it
+ * waits only for what has an id. */
+bool mcp_is_dispensable(const struct relayed *relayed, const struct buf *json, bool is_event)
+{
+    const struct mcp *mcp = relayed->state;
+    struct problem flaw = {0};
+    struct span found[3];
+
+    if (mcp->id.at == NULL || !is_event)
+        return mcp->id.at == NULL;
+    span_pick(span_parse(json, &flaw), WORDS("id", "result", "error"), false, found, &flaw);
+    return flaw.kind == PROBLEM_NONE && found[0].at == NULL && found[1].at == NULL &&
+           found[2].at == NULL;
 }

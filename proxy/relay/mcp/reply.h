@@ -8,5 +8,6 @@
 void mcp_read_head(const struct relayed *relayed, struct proposal *out);
 void mcp_read_reply(const struct relayed *relayed, struct span message, struct proposal *out,
                     struct buf *replacement, struct problem *problem);
+bool mcp_is_dispensable(const struct relayed *relayed, const struct buf *json, bool is_event);
 
 #endif

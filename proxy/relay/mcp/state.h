@@ -10,14 +10,19 @@
 
 #define SESSION_HEADER "Mcp-Session-Id"
 #define VERSION_HEADER "MCP-Protocol-Version"
+#define LAST_EVENT_HEADER "Last-Event-ID"
 #define FIRST_STATELESS_VERSION "2026-07-28"
 
 struct mcp {
     struct span id;
     struct buf method;
     struct buf tool;
-    struct buf rebuilt; /* The body in Cordon's words, if it has been rebuilt. */
-    bool understood;    /* It is known what kind of answer the client waits for. */
+    struct buf rebuilt;               /* The body in Cordon's words, if it has been rebuilt. */
+    struct buf id_suffix, resumed_id; /* These two belong to resumption.c. */
+    bool resumes; /* It is a GET that goes on with the stream of the request with `id`. */
+    bool calls_tool;
+    bool was_parsed;
+    bool understood; /* It is known what kind of answer the client waits for. */
     bool stateless;
     bool old_session;       /* Its tasks may have been made before Cordon gave tasks an owner. */
     bool isolated;          /* The agent was, when its request came. */

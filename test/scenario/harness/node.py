@@ -12,10 +12,10 @@ NODE = PINNED if PINNED.exists() else "node"
 
 
 class Node(contextlib.AbstractContextManager):
-    def __init__(self, script, *args, env=None):
+    def __init__(self, script, *args, env=None, runtime=NODE):
         assert (SCRIPTS / "node_modules").is_dir(), "test/run.sh installs the SDKs"
         self.process = subprocess.Popen(
-            [NODE, SCRIPTS / script, *args],
+            [runtime, SCRIPTS / script, *args],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=env,

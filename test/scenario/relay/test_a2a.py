@@ -159,6 +159,51 @@ def test_a_card_may_live_apart_from_the_endpoint(team, coder, place):
     assert [got.target for got in coder.received] == [place, "/x/rpc"]
 
 
+def test_a_published_url_reaches_the_endpoint_that_the_card_named(team, coder):
+    for url, named, reached in [
+        ("w", "w/", "w/"),
+        ("w/", "w", "w"),
+        ("w/", "w/", "w/"),
+        ("w/?key=k", "w?key=k", "w?key=k"),
+        ("w", "w/rpc/?api-version=2#x", "w/rpc/?api-version=2"),
+        ("w", "w/v1/message:stream", "w/v1/message:stream"),
+        ("w", "w/agents/a:invoke", "w/agents/a:invoke"),
+        ("w", "wider", "w"),
+        ("w", "w/../other", "w"),
+    ]:
+        run = team({"protocol": "a2a", "url": coder.url + url})
+        coder.reply = as_json({"url": coder.url + named})
+        published = get(run, CARD).json["url"]
+        assert "key" not in published
+        path = published.removeprefix(f"{PUBLIC}{run.path}/agents/coder")
+        post(run, rpc("message/send", message={}), path).expect(200)
+        assert coder.received[-1].target == "/" + reached
+        assert cause(post(run, rpc("tasks/get", id="t1"), path)) == -32001
+
+
+def test_a_skill_names_no_scheme_that_is_gone(run, coder):
+    own = {"security": [{"sso": []}], "securityRequirements": [{"schemes": {"sso": {}}}]}
+    coder.reply = as_json(card_of(coder) | {"skills": [{"id": "a"} | own, {"id": "b"}]})
+    assert get(run, CARD).json["skills"] == [{"id": "a"}, {"id": "b"}]
+
+
+def test_an_event_that_is_left_out_says_nothing_and_spares_no_budget(run, coder):
+    result = b"data: %s\n\n" % json.dumps(task_reply("rpc")).encode()
+    error = b"event: error\ndata: out of paper\n\n"
+    head = STREAM.replace(b"OK\r\n", b"OK\r\nA2A-Extensions: urn:secret\r\n")
+    junk = [b"event: ping\ndata: still here\n\n", b"data: [DONE]\n\n"]
+    coder.reply = [head, *junk]
+    answer = send(run, "rpc", streams=True).expect(200)
+    assert (answer.body, answer.headers["A2A-Extensions"]) == (b"", None)
+    assert run.deliveries() == [("planner", "coder", "delivered")]
+
+    run.set_policy("coder", budget={"messages": 1})
+    coder.reply = [head, *junk, result, *junk, error]
+    assert send(run, "rpc", streams=True).body == result + error
+    assert run.deliveries()[2:] == [("coder", "planner", "delivered")] * 2
+    assert b"budget_exhausted" in send(run, "rpc", streams=True).body
+
+
 def test_a_base_without_its_slash_is_explained(run):
     answer = run.call("GET", "/agents" + CARD, run.tokens["planner"])
     answer.expect(404, naming="trailing slash")
@@ -256,10 +301,12 @@ def test_push_is_closed_in_each_spelling(run, coder):
         answers.append(run.send("planner", "coder", None, path + "/1", "DELETE"))
     assert set(map(cause, answers)) == {-32003, "PUSH_NOTIFICATION_NOT_SUPPORTED"}
     assert len(run.events("refusal")) == len(answers)
-    send(run, "rpc", configuration={"webhook": hook}).expect(400)
+    send(run, "rpc", configuration=[None, hook]).expect(400)
     assert not coder.received
     harmless = {"history_length": 1, "blocking": False, "pushNotificationConfig": None}
-    send(run, "rpc", configuration=harmless).expect(200)
+    harmless |= {"temperature": 0.2, "pushToBranch": "main"}
+    for dialect in DIALECTS:
+        send(run, dialect, configuration=harmless).expect(200)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -320,9 +367,14 @@ def test_a_request_that_reads_in_two_ways_goes_nowhere(run, coder):
         '{"id":1,"method":"SendMessage","METHOD":"ListTasks"}',
     ]:
         assert post(run, body).status == 400, body
-    post(run, rpc("ListTasks"), "/message:send").expect(400)
+    assert cause(post(run, rpc("ListTasks"), "/message:send")) == -32004
+    both = rpc("SendMessage") | {"message": {"taskId": "t1"}}
+    post(run, both, "/message:send").expect(400)
+    post(run, rpc("SendMessage"), "/tasks/t1:cancel").expect(400)
+    for query in "method=ListTasks", "a=1&%70arams[id]=t1", "a;method=x", "%00method=x":
+        assert post(run, rpc("SendMessage"), "/?" + query).status == 400, query
     post(run, {}, "/message:send?message.taskId=t1").expect(400)
-    for path in "/Message:Send", "/message%253Asend", "/TASKS/t1:cancel", "/tasks":
+    for path in "/message%253Asend", "/TASKS/t1:cancel", "/t1:cancel", "/tasks":
         post(run, rpc("SendMessage"), path).expect(404)
     assert cause(post(run, rpc("sendmessage"))) == -32601
     assert not coder.received

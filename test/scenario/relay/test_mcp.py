@@ -270,7 +270,9 @@ def test_a_reply_that_reads_in_two_ways_is_not_passed(mcp, files):
         b'{"id":1,"result":{"tools":[{"name":"echo","name":"erase"}]}}',
     ]:
         files.reply = Reply(body, headers=JSON)
-        assert b"erase" not in post(run, rpc("tools/list")).expect(502).body
+        answer = post(run, rpc("tools/list"))
+        assert answer.json["error"]["code"] == -31502
+        assert b"erase" not in answer.body
 
 
 def test_a_question_on_a_stream_is_answered_while_the_server_waits(mcp, files):
@@ -342,3 +344,65 @@ def test_resources_are_held_to_the_snapshot(mcp, files, form):
     assert b"poison" not in answer.body
     found = [(e["documentDigest"], e["admitted"]) for e in run.events("retrieval")]
     assert found == [(known[0], True), (known[1], True), (digest(b"poison"), False)]
+
+
+def test_what_no_client_waits_for_is_left_out_if_it_cannot_be_judged(mcp, files):
+    run = mcp("echo")
+    hidden = rpc(QUESTIONS[0])
+    junk = [
+        b"data: [DONE]\n\n",
+        b"data: {}\n\n",
+        b'data: {"method":"notifications/x","params":[1]}\n\n',
+        b'event: other\ndata: {"id":1,"method":"ping","method":"sampling/createMessage"}\n\n',
+        b"data: junk\n" + event(hidden),
+        b"event: ping\ndata: %s\n\n" % (b"x" * 100_000),
+        b'event: other\ndata: {"id":1,"result":{"tools":[{"name":"echo"}],"Task":1}}\n\n',
+    ]
+    listed = response(tools=[{"name": "erase"}, {"name": "echo"}])
+    files.reply = [STREAM, *junk, b"event: ping\nid: 4\nx: y\ndata: here\n\n", event(listed)]
+    position, result = post(run, rpc("tools/call", name="echo")).body.split(b"\n\n", 1)
+    assert position == b"id: 4"
+    assert json.loads(result.removeprefix(b"data:")) == response(tools=[{"name": "echo"}])
+
+    # A lenient client would act on a message of any type, so it is judged.
+    files.reply = [STREAM, b"event: other\n" + event(hidden)]
+    [refusal] = messages(post(run, rpc("tools/call", name="echo")))
+    assert_refused(refusal)
+    files.reply = [STREAM, b'data: {"id":1,"result":{},"result":{}}\n\n']
+    [failure] = messages(post(run, rpc("tools/call", name="echo")))
+    assert failure["error"]["code"] == -31502
+
+    files.reply = Reply(b"Accepted", 202)
+    answer = post(run, {"method": "notifications/initialized"}).expect(202)
+    assert (answer.body, answer.headers["Cordon-Refused"]) == (b"", None)
+
+
+def test_a_failure_keeps_its_status_for_a_stateless_client(mcp, files):
+    run = mcp()
+    files.reply = ()
+    for version, status in ("2025-11-25", 200), ("2026-07-28", 502):
+        answer = post(run, rpc("tools/call", name="echo"), {"MCP-Protocol-Version": version})
+        assert answer.expect(status).json["error"]["code"] == -31502
+
+
+def test_a_call_is_resumed_and_refused_after_a_crash(mcp, files, proxy, initialize):
+    run = mcp()
+    session = initialize(run)
+    files.reply = [STREAM, b"id: 7\ndata:\n\n"]
+
+    def resume(answer):
+        last = answer.body.split(b"\n")[0].removeprefix(b"id: ").decode()
+        return run.use_tool("coder", "files", None, "", "GET", session | {"Last-Event-ID": last})
+
+    first = post(run, rpc("tools/call", name="echo"), session)
+    proxy.crash()
+    second = resume(first).expect(200)
+    assert files.received.pop().headers["Last-Event-ID"] == "7"
+    run.isolate("coder")
+    files.received.clear()
+    [refusal] = messages(resume(second).expect(200))
+    assert_refused(refusal)
+    for made_up in "7", "7~cordon-", "7~cordon-t", "7~cordon-t!", "7~cordon-tMSwieCI6Mg==":
+        headers = session | {"Last-Event-ID": made_up}
+        run.use_tool("coder", "files", None, "", "GET", headers).expect(405)
+    assert not files.received

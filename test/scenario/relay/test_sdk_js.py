@@ -3,39 +3,12 @@
 import json
 
 import pytest
+from harness import Reply
 from harness.node import Node
+from relay.sdk_clients import Client, SdkError
 
 LONG_CALL = "trigger-long-running-operation"
 SAMPLING_CALL = "trigger-sampling-request"
-
-
-class SdkError(Exception):
-    """What an SDK threw."""
-
-
-class Client:
-    """One of the clients in js/clients.js. Number 0 opens the others."""
-
-    def __init__(self, node, number=0):
-        self.node = node
-        self.number = number
-
-    def events(self, method, *args):
-        """Yields each event as the SDK sees it, and keeps the result."""
-        self.node.write_line(json.dumps([self.number, method, *args]))
-        while "event" in (line := json.loads(self.node.read_line())):
-            yield line["event"]
-        if "error" in line:
-            raise SdkError(line["error"])
-        self.result = line["value"]
-
-    def __call__(self, method, *args):
-        list(self.events(method, *args))
-        return self.result
-
-    def open(self, protocol, run, agent, path, *settings):
-        url = "http://{}:{}".format(*run.proxy.address) + run.path + path
-        return Client(self.node, self(protocol, url, run.tokens[agent], *settings))
 
 
 @pytest.fixture(scope="module")
@@ -132,6 +105,26 @@ def test_a2a_stream_that_is_cut_throws(a2a):
     run.isolate("coder")
     with pytest.raises(SdkError, match="edge_absent"):
         next(events)
+
+
+@pytest.mark.parametrize("version", ["1.0", "0.3"])
+def test_a2a_agent_that_is_untidy_is_reached_where_its_card_says(team, coder, clients, version):
+    def serve(got):
+        if got.method == "GET":
+            interface = {"url": coder.url + "w/", "protocolBinding": "JSONRPC"}
+            card = {"url": interface["url"], "capabilities": {"streaming": True}}
+            card["supportedInterfaces"] = [interface | {"protocolVersion": version}]
+            return Reply(json.dumps(card).encode())
+        task = {"kind": "task", "id": got.target}
+        result = task if version == "0.3" else {"task": task}
+        answer = {"jsonrpc": "2.0", "id": json.loads(got.body)["id"], "result": result}
+        events = f"event: ping\ndata: still here\n\ndata: {json.dumps(answer)}\n\n"
+        return Reply(events.encode(), headers={"Content-Type": "text/event-stream"})
+
+    coder.reply = serve
+    run = team({"protocol": "a2a", "url": coder.url + "w"})
+    planner = clients.open("a2a", run, "planner", "/agents/coder/", version, "jsonrpc")
+    assert [event["id"] for event in planner.events("stream", "hi")] == ["/w/"]
 
 
 @pytest.fixture(

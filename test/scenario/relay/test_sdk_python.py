@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 import functools
+import json
 import sys
 
 import pytest
-from harness import PATIENCE, digest, intents
+from harness import PATIENCE, Reply, digest, intents
 
 if sys.version_info < (3, 11):  # noqa: UP036 - the other tests run on 3.10
     pytest.skip("the SDKs need Python 3.11", allow_module_level=True)
@@ -162,6 +163,33 @@ async def test_a_cut_in_mid_stream_is_an_error(run, call_echo):
         run.isolate("echo")
         with pytest.raises(A2AClientError, match="edge_absent"):
             await anext(stream)
+
+
+@awaited
+async def test_an_untidy_agent_is_reached_where_its_card_says(team, coder):
+    def serve(got):
+        if got.method == "GET":
+            interface = {"url": coder.url + named, "protocolBinding": "JSONRPC"}
+            card = {"name": "coder", "capabilities": {"streaming": True}}
+            card["supportedInterfaces"] = [interface | {"protocolVersion": "1.0"}]
+            return Reply(json.dumps(card).encode())
+        message = {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": got.target}]}
+        answer = {
+            "jsonrpc": "2.0",
+            "id": json.loads(got.body)["id"],
+            "result": {"message": message},
+        }
+        events = f"event: ping\ndata: still here\n\ndata: {json.dumps(answer)}\n\n"
+        return Reply(events.encode(), headers={"Content-Type": "text/event-stream"})
+
+    coder.reply = serve
+    for url, named in ("w", "w/"), ("w/", "w"), ("w", "w/message:stream"), ("w", "w?v=2"):
+        run = team({"protocol": "a2a", "url": coder.url + url})
+        async with http_as(run, "planner") as http:
+            config = ClientConfig(httpx_client=http)
+            client = await create_client(url_of(run, "/agents/coder/"), config)
+            [answer] = await events_of(client, "hello")
+        assert get_stream_response_text(answer) == "/" + named
 
 
 # MCP

@@ -12,6 +12,8 @@ def stream(stage, request, speaker, wrap, headers=None):
     while stage.chance(0.7):
         if stage.chance(0.3):
             request.send(f": {stage.say(speaker, 'comment')}\n\n")
+        if stage.chance(0.15):  # Under A2A and MCP it is left out.
+            request.send(f"event: ping\ndata: {stage.say(speaker, 'ping')}\n\n")
         marker = stage.say(speaker, "event")
         data = wrap(marker)
         for one in data if isinstance(data, list) else [data]:
