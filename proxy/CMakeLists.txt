@@ -2,6 +2,7 @@ pkg_check_modules(MHD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.80)
 pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+find_package(ZLIB REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
@@ -14,13 +15,13 @@ embed_texts(${CMAKE_CURRENT_BINARY_DIR}/team_schema.c team_schema
 add_library(cordon_proxy STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c
             ${CMAKE_CURRENT_BINARY_DIR}/team_schema.c)
 target_link_libraries(cordon_proxy PUBLIC cordon_journal PkgConfig::MHD PkgConfig::CURL
-                      PkgConfig::SODIUM PkgConfig::YAML OpenSSL::SSL)
+                      PkgConfig::SODIUM PkgConfig::YAML OpenSSL::SSL ZLIB::ZLIB)
 
 include(${PROJECT_SOURCE_DIR}/cmake/llhttp.cmake)
 if(CORDON_LLHTTP)
   target_sources(cordon_proxy PRIVATE ${pooled})
   target_compile_definitions(cordon_proxy PRIVATE CORDON_LLHTTP)
-  target_link_libraries(cordon_proxy PUBLIC cordon_llhttp ZLIB::ZLIB)
+  target_link_libraries(cordon_proxy PUBLIC cordon_llhttp)
 endif()
 
 add_executable(cordon cli/main.c)

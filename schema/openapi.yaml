@@ -9,7 +9,8 @@ info:
     Each operation lists the roles that may call it under `security`. The admin may call any
     operation but an agent's; every other token is good for one run. Errors are RFC 9457 problems
     with a stable `code`. A path that is not listed here is 404 `not_found`, and a method that is
-    not listed is 405 `method_not_allowed`.
+    not listed is 405 `method_not_allowed`. Any request whose head is too large is 431
+    `head_too_large`, and a browser's preflight is answered without a token.
 servers:
   - url: http://127.0.0.1:7420
 
@@ -732,8 +733,10 @@ paths:
         "405": {$ref: "#/components/responses/WrongMethod"}
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnknownEncoding"}
         "422": {$ref: "#/components/responses/Denied"}
         "429": {$ref: "#/components/responses/TooMany"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
         "502": {$ref: "#/components/responses/NoReply"}
         "504": {$ref: "#/components/responses/NoReply"}
         5XX: {$ref: "#/components/responses/Unavailable"}
@@ -835,8 +838,10 @@ paths:
         "405": {$ref: "#/components/responses/WrongMethod"}
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnknownEncoding"}
         "422": {$ref: "#/components/responses/Denied"}
         "429": {$ref: "#/components/responses/TooMany"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
         "502": {$ref: "#/components/responses/NoReply"}
         "504": {$ref: "#/components/responses/NoReply"}
         5XX: {$ref: "#/components/responses/Unavailable"}
@@ -1627,7 +1632,10 @@ paths:
 
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer}
+    token:
+      type: http
+      scheme: bearer
+      description: Without `Authorization`, an agent's token may come as `x-api-key` or `x-goog-api-key`.
 
   parameters:
     dryRun: {name: dryRun, in: query, description: Say what would be done and change nothing., schema: {type: boolean}}
@@ -1733,6 +1741,16 @@ components:
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: precondition_failed}}}
+    UnknownEncoding:
+      description: The Content-Encoding is neither gzip nor deflate.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: unsupported_encoding}}}
+    HeadTooLarge:
+      description: The URL and the headers are past the limit. Nothing was forwarded.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {const: head_too_large}}}
     TooLarge:
       description: The body is past the limit.
       content:
@@ -1934,6 +1952,13 @@ components:
           description: The proxy's credentials for this upstream. They are not shown again.
           type: object
           additionalProperties: {type: string}
+        passHeaders:
+          description: |
+            Further headers that pass in requests to this upstream and in its replies. It cannot name
+            credentials, `Cordon-*`, or the headers of a connection or of a body's framing.
+          type: array
+          maxItems: 64
+          items: {type: string}
         timeoutMs: {type: integer, minimum: 1, default: 300000, description: "The longest wait for a byte, in a stream too."}
 
     ToolServer:
@@ -1957,6 +1982,7 @@ components:
         protocol: {enum: [http, a2a, mcp]}
         timeoutMs: {type: integer, minimum: 1}
         headerNames: {type: array, items: {type: string}}
+        passHeaders: {type: array, items: {type: string}}
       additionalProperties: false
 
     AgentSettings:

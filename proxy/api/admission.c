@@ -1,5 +1,6 @@
 #include "proxy/api/admission.h"
 
+#include "proxy/api/inflation.h"
 #include "proxy/api/pass_on.h"
 #include "proxy/api/stopping.h"
 #include "proxy/base/limits.h"
@@ -29,6 +30,10 @@ bool admission_permits(struct admission *admission, int role)
 
     if (role == ROLE_NONE)
         return PROBLEM(problem, PROBLEM_UNAUTHENTICATED, "this token is not known here");
+    if (admission->by_api_key && role != ROLE_AGENT)
+        return PROBLEM(
+            problem, PROBLEM_UNAUTHENTICATED,
+            "only an agent's token may come as an API key: send \"Authorization: Bearer TOKEN\"");
     if (admission->route->roles == ROLE_BIT(ROLE_ADMIN) && role != ROLE_ADMIN)
         return PROBLEM(problem, PROBLEM_FORBIDDEN, "this route needs the admin token");
     return (admission->route->roles & ROLE_BIT(role)) != 0 ||
@@ -87,6 +92,8 @@ static bool may_write(struct admission *admission)
            pools_disk_has_room(&admission->call.problem);
 }
 
+static void handle(struct request *request);
+
 static void handle_now(struct timer *pause)
 {
     struct admission *admission = CONTAINER_OF(pause, struct admission, pause);
@@ -102,10 +109,12 @@ static void handle_now(struct timer *pause)
                       admission->route->kind == ROUTE_HOT && strcmp(request->method, "GET") == 0);
     else if (call->run != NULL && !is_named(call, call->run))
         call_repeat(call);
-    else if (call->run == NULL || (is_not_revoked(admission, call->run) && may_write(admission)))
-        admission->route->handle(call);
-    else
+    else if (call->run != NULL && !(is_not_revoked(admission, call->run) && may_write(admission)))
         call_fail(call);
+    else if (admission->route->kind == ROUTE_RELAYED && inflation_is_needed(request))
+        inflation_start(call, handle);
+    else
+        admission->route->handle(call);
 }
 
 /* An agent can have hundreds of bodies arrive at once, and some handlers parse on the loop. */

@@ -8,6 +8,7 @@
 struct admission {
     struct call call; /* First: a handler takes the request's owner for its call. */
     const struct route *route;
+    bool by_api_key; /* The token did not come in Authorization. */
     struct digest bearer;
     /* The call's token, when its run has been rolled over and a later run vouches for it. */
     struct token successors_token;

@@ -5,6 +5,7 @@
 #include "proxy/api/metrics.h"
 #include "proxy/api/pass_on.h"
 #include "proxy/api/stopping.h"
+#include "proxy/http/cors.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/quotas.h"
 #include "proxy/run/registry.h"
@@ -238,10 +239,24 @@ static void locate(struct admission *admission)
         start_lookup(admission);
 }
 
+/* The SDKs of model APIs send their key in one of these headers. */
+static bool read_api_key(struct admission *admission)
+{
+    const char *key = request_header(admission->call.request, "X-Api-Key");
+
+    if (key == NULL && (key = request_header(admission->call.request, "X-Goog-Api-Key")) == NULL)
+        return false;
+    admission->bearer = digest_of(key, strcspn(key, " \t"));
+    admission->by_api_key = true;
+    return true;
+}
+
 static bool read_bearer(struct admission *admission)
 {
     const char *value = request_header(admission->call.request, "Authorization");
 
+    if (value == NULL && read_api_key(admission))
+        return true;
     if (value == NULL || strncasecmp(value, "Bearer ", 7) != 0)
         return PROBLEM(&admission->call.problem, PROBLEM_UNAUTHENTICATED,
                        "send the header \"Authorization: Bearer TOKEN\"");
@@ -255,10 +270,14 @@ static bool read_bearer(struct admission *admission)
 
 void dispatch(struct request *request)
 {
-    struct admission *admission = calloc(1, sizeof *admission);
+    struct admission *admission;
     const struct route *route;
 
-    if (admission == NULL) {
+    if (cors_is_preflight(request)) {
+        cors_answer_preflight(request);
+        return;
+    }
+    if ((admission = calloc(1, sizeof *admission)) == NULL) {
         struct problem problem = {0};
 
         problem_no_memory(&problem);

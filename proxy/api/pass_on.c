@@ -5,6 +5,7 @@
 #include "proxy/run/lease.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum {
     BACKLOG_BYTES = 64 * 1024,
@@ -15,7 +16,8 @@ enum {
 /* These headers belong to one connection, or each side's HTTP library writes them itself. */
 static const char *const *const own_headers =
     WORDS("Connection", "Keep-Alive", "Proxy-*", "TE", "Trailer", "Transfer-Encoding", "Upgrade",
-          "Content-Length", "Host", "Expect", "Accept-Encoding", "Date", "X-Accel-Buffering");
+          "Content-Length", "Host", "Expect", "Accept-Encoding", "Date", "X-Accel-Buffering",
+          "Access-Control-*");
 
 struct passing {
     struct call *call;
@@ -110,9 +112,14 @@ static void connect_overdue(struct timer *timer)
 
 static void pass_headers(struct passing *passing)
 {
+    const bool is_head = strcmp(passing->call->request->method, "HEAD") == 0;
+
     for (struct header_field field = {0}; headers_next(&passing->fetch.reply_headers, &field);) {
-        if (!headers_listed(own_headers, field.name) &&
-            !(strcmp(field.name, "Cache-Control") == 0 && strcmp(field.value, "no-store") == 0))
+        if (is_head && strcasecmp(field.name, "Content-Length") == 0)
+            request_add_header(passing->call->request, field.name, field.value);
+        else if (!headers_listed(own_headers, field.name) &&
+                 !(strcmp(field.name, "Cache-Control") == 0 &&
+                   strcmp(field.value, "no-store") == 0))
             request_add_header(passing->call->request, field.name, field.value);
     }
 }
@@ -174,7 +181,8 @@ static void add_headers(struct fetch *fetch, const struct request *request)
 
     request_copy_headers(request, WORDS("*"), &headers);
     for (struct header_field field = {0}; headers_next(&headers, &field);) {
-        if (!headers_listed(own_headers, field.name))
+        if (!headers_listed(own_headers, field.name) &&
+            !(request->inflated && strcasecmp(field.name, "Content-Encoding") == 0))
             fetch_add_header(fetch, field.name, field.value);
     }
     if (headers_find(&headers, "Accept") == NULL)
@@ -198,8 +206,9 @@ void pass_on_start(struct call *call, int64_t owner, bool harmless)
     }
     if ((passing = call_keep(call, sizeof *passing, clean_up)) == NULL)
         return;
-    *passing = (struct passing){call, owner, harmless, .fetch.streams_any = true,
-                                .listener.hear = nodes_changed};
+    *passing =
+        (struct passing){call, owner, harmless, .fetch = {.streams_any = true, .direct = true},
+                         .listener.hear = nodes_changed};
     buf_add(&url, base, strlen(base) - (base[strlen(base) - 1] == '/'));
     buf_printf(&url, "%s%s%s", request->path, request->query != NULL ? "?" : "",
                request->query != NULL ? request->query : "");

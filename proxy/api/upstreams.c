@@ -16,6 +16,12 @@ static void emit_outline(struct buf *out, const char *name, const struct upstrea
     for (struct header_field field = {0}; headers_next(&upstream->headers, &field);)
         emit_string(out, NULL, field.name);
     emit_close(out, ']');
+    if (upstream->pass_headers.len > 0) {
+        emit_open(out, "passHeaders", '[');
+        for (struct header_field field = {0}; headers_next(&upstream->pass_headers, &field);)
+            emit_string(out, NULL, field.name);
+        emit_close(out, ']');
+    }
     emit_close(out, '}');
 }
 

@@ -63,6 +63,7 @@ enum problem_cause {
     X(CONTENT_GONE, WRONG_TARGET, 410, "content_gone")                                             \
     X(PRECONDITION_FAILED, WRONG_TARGET, 412, "precondition_failed")                               \
     X(BODY_TOO_LARGE, BAD_INPUT, 413, "body_too_large")                                            \
+    X(UNSUPPORTED_ENCODING, BAD_INPUT, 415, "unsupported_encoding")                                \
     X(LIMIT_EXCEEDED, BAD_INPUT, 422, "limit_exceeded")                                            \
     X(MALFORMED, BAD_INPUT, 422, "record_malformed")                                               \
     X(VOCABULARY, BAD_INPUT, 422, "closed_vocabulary_violation")                                   \
@@ -73,6 +74,7 @@ enum problem_cause {
     X(TOO_MANY_OPEN, NOT_NOW, 429, "too_many_open_requests")                                       \
     X(INBOX_FULL, NOT_NOW, 429, "inbox_full")                                                      \
     X(THROTTLED, NOT_NOW, 429, "throttled")                                                        \
+    X(HEAD_TOO_LARGE, BAD_INPUT, 431, "head_too_large")                                            \
     X(JOURNAL_DAMAGED, PROXY, 500, "journal_damaged")                                              \
     X(UPSTREAM_FAILED, UPSTREAM, 502, "upstream_failed")                                           \
     X(UPSTREAM_REDIRECT, UPSTREAM, 502, "upstream_redirect")                                       \

@@ -3,6 +3,8 @@
 
 #include "journal/store/store.h"
 #include "proxy/base/text.h"
+#include "proxy/http/address.h"
+#include "proxy/transport/fetch.h"
 #include "verifier/base/utf8.h"
 
 #include <ctype.h>
@@ -58,6 +60,54 @@ static bool read_store(const struct flag *flag, const char *text, struct buf *ex
 {
     buf_add_text(expected, "a URL that starts with postgresql:// (SQLite's folder is --data)");
     return store_is_shared(text) && read_text(flag, text, expected);
+}
+
+static bool read_proxy(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_add_text(expected, "http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, with any special "
+                           "character of the password percent-encoded");
+    return strncmp(text, "http://", 7) == 0 && fetch_accepts_url(text) &&
+           (*url_path(text) == '\0' || strcmp(url_path(text), "/") == 0) &&
+           read_text(flag, text, expected);
+}
+
+/* Adds each item of a list, unless one does not fit. */
+static bool add_items(struct buf *list, const char *text, bool (*fits)(const char *item))
+{
+    for (size_t len; *(text += strspn(text, ", ")) != '\0'; text += len) {
+        const size_t start = list->len + (list->len > 0);
+
+        len = strcspn(text, ", ");
+        buf_printf(list, "%s%.*s", start > 0 ? "," : "", (int)len, text);
+        if (list->failed || !text_is_printable(list->data + start, 1, MOST_ORIGIN_BYTES) ||
+            !fits(list->data + start))
+            return false;
+    }
+    return true;
+}
+
+static bool is_origin(const char *text)
+{
+    const char *host = strstr(text, "://");
+
+    return host != NULL && host != text && host[3] != '\0' && strpbrk(host + 3, "/?#@*") == NULL;
+}
+
+static bool read_origins(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_add_text(expected, "origins such as https://app.example.com, with no path, final / or *");
+    return add_items(flag->target, text, is_origin);
+}
+
+static bool is_host(const char *text)
+{
+    return strpbrk(text, *text == '[' ? "/?#@*" : "/?#@*:") == NULL;
+}
+
+static bool read_hosts(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_add_text(expected, "hosts or domains such as corp.example.com, with no port, range or *");
+    return add_items(flag->target, text, is_host);
 }
 
 static bool store_number(const struct flag *flag, const char *digits, size_t unit)
@@ -161,4 +211,7 @@ const struct flag_type flag_url = {read_url, show_text, false};
 const struct flag_type flag_count = {read_count, show_count, false};
 const struct flag_type flag_size = {read_size, show_size, false};
 const struct flag_type flag_position = {read_position, NULL, false};
+const struct flag_type flag_origins = {read_origins, NULL, false};
+const struct flag_type flag_hosts = {read_hosts, NULL, false};
+const struct flag_type flag_proxy = {read_proxy, NULL, true};
 const struct flag_type flag_store = {read_store, NULL, true};

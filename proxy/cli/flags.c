@@ -30,7 +30,9 @@ static bool is_quotable(const char *source, const char *text, struct buf *error)
 {
     if (text == NULL || !flags_is_secret(text))
         return true;
-    buf_printf(error, "%s cannot be a database's URL or hold a password: only --store takes those",
+    buf_printf(error,
+               "%s cannot be a database's URL or hold a password: only --store takes those, and "
+               "--upstream-proxy a password",
                source);
     return false;
 }

@@ -33,6 +33,9 @@ extern const struct flag_type flag_label;    /* const char *: the same, and UTF-
 extern const struct flag_type flag_address;  /* const char *: HOST:PORT */
 extern const struct flag_type flag_url;      /* const char *: http or https */
 extern const struct flag_type flag_store;    /* const char *: postgresql://... */
+extern const struct flag_type flag_proxy;    /* const char *: http://, perhaps with a password */
+extern const struct flag_type flag_origins;  /* struct buf: all that were given, with commas */
+extern const struct flag_type flag_hosts;    /* struct buf: the same */
 extern const struct flag_type flag_choice;   /* struct choice */
 extern const struct flag_type flag_count;    /* size_t */
 extern const struct flag_type flag_size;     /* size_t: bytes, with an optional K, M or G */

@@ -5,7 +5,9 @@
 #include "proxy/base/log.h"
 #include "proxy/cli/content_key_file.h"
 #include "proxy/cli/key_files.h"
+#include "proxy/http/address.h"
 #include "proxy/transport/fetch.h"
+#include "proxy/transport/outgoing_proxy.h"
 #include "verifier/base/scan.h"
 
 #include <stdlib.h>
@@ -40,6 +42,12 @@ const struct flag up_flags[] = {
     {"--tls-key", "FILE", &flag_text, &options.tls_key, .help = "its PEM private key"},
     {"--ca-file", "FILE", &flag_text, &options.ca_file,
      .help = "the only authorities to trust for https upstreams"},
+    {"--allow-origin", "ORIGIN", &flag_origins, &address_allowed_origins,
+     .help = "let pages of this origin call the server; repeat it, or give a list"},
+    {"--upstream-proxy", "URL", &flag_proxy, &outgoing_proxy.url,
+     .help = "reach upstreams on other machines through this HTTP proxy"},
+    {"--direct-hosts", "HOSTS", &flag_hosts, &outgoing_proxy.exceptions,
+     .help = "the hosts and domains to reach without it"},
     {"--transport", "NAME", &flag_choice,
      &(struct choice){fetch_transport_names, &fetch_plain_transport},
      .help = "what carries requests to http upstreams"},

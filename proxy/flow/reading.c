@@ -1,6 +1,7 @@
 #include "proxy/flow/reading.h"
 
 #include "proxy/flow/words.h"
+#include "proxy/http/headers.h"
 
 #include <string.h>
 
@@ -11,6 +12,7 @@ struct reader {
     const struct flow_rules *rules;
     const cJSON *names; /* The sink's list, or NULL. */
     struct buf text;
+    struct buf aimed_headers; /* Those that hold a destination. */
 };
 
 static bool is_named(const struct reader *reader, const char *key)
@@ -163,10 +165,29 @@ static void read_query(struct reader *reader, const char *query)
         read_parameters(reader, query, "&;");
 }
 
-static struct digest identity_of(const struct tool_request *request, struct span arguments)
+/* A header is read as an argument of its name. Labels go no further, and MCP's own headers repeat
+ * the body. */
+static void read_headers(struct reader *reader, const struct buf *headers)
+{
+    for (struct header_field field = {0}; headers != NULL && headers_next(headers, &field);) {
+        const struct span value = {field.value, strlen(field.value)};
+        const bool named = is_named(reader, field.name);
+
+        if (headers_listed(WORDS("Cordon-*", "Mcp-*"), field.name))
+            continue;
+        read_text(reader, value, named);
+        if (named || words_find_link(value, value.at, &(struct span){0}))
+            headers_add(&reader->aimed_headers, field.name, field.value);
+    }
+}
+
+/* Other headers, such as a trace's, may change when an approved call is repeated. */
+static struct digest identity_of(const struct tool_request *request, struct span arguments,
+                                 const struct buf *aimed_headers)
 {
     const char *const texts[] = {"flow", request->use->name, request->method, request->path,
                                  request->query};
+    struct digest parts[2];
     struct hasher hasher;
 
     hasher_start(&hasher);
@@ -175,14 +196,18 @@ static struct digest identity_of(const struct tool_request *request, struct span
                    texts[i] != NULL ? strlen(texts[i]) + 1 : 1);
     if (arguments.len > 0)
         hasher_add(&hasher, arguments.at, arguments.len);
-    return hasher_end(&hasher);
+    parts[0] = hasher_end(&hasher);
+    if (aimed_headers->len == 0)
+        return parts[0];
+    parts[1] = digest_of(aimed_headers->data, aimed_headers->len);
+    return digest_of(parts, sizeof parts);
 }
 
 bool call_reading_fill(struct call_reading *out, const struct flow_rules *rules,
                        const struct tool_request *request)
 {
     const struct tool_use *use = request->use;
-    struct reader reader = {out, rules, flow_sink_arguments(rules, use->name), {0}};
+    struct reader reader = {out, rules, flow_sink_arguments(rules, use->name), {0}, {0}};
     const struct span body = {buf_text(request->body), request->body->len};
     struct problem problem = {0};
     const struct span arguments =
@@ -197,16 +222,19 @@ bool call_reading_fill(struct call_reading *out, const struct flow_rules *rules,
         read_text(&reader, (struct span){request->path, strlen(request->path)}, false);
         read_query(&reader, request->query != NULL ? request->query : "");
     }
+    read_headers(&reader, request->headers);
     if (reader.names != NULL) {
-        out->identity = identity_of(request, use->form == TOOL_PLAIN ? body : arguments);
+        out->identity =
+            identity_of(request, use->form == TOOL_PLAIN ? body : arguments, &reader.aimed_headers);
         out->flaw = reader.names->child == NULL  ? "no_destination_named"
                     : !span_is(arguments, '{')   ? "arguments_unreadable"
                     : out->destinations.too_many ? "too_many_destinations"
                                                  : NULL;
     }
-    if (reader.text.failed)
+    if (reader.text.failed || reader.aimed_headers.failed)
         problem_no_memory(&problem);
     buf_free(&reader.text);
+    buf_free(&reader.aimed_headers);
     return problem.kind != PROBLEM_NO_MEMORY && !out->named_values.list.failed &&
            !out->other_values.list.failed && !out->destinations.items.failed &&
            !out->destinations.texts.failed;

@@ -22,6 +22,7 @@ struct tool_request {
     const struct tool_use *use;
     const struct buf *body;
     const char *method, *path, *query;
+    const struct buf *headers; /* Those that pass, as in proxy/http/headers.h, or NULL. */
 };
 
 /* False when memory runs out. Free the reading whatever happens. */

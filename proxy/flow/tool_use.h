@@ -29,6 +29,7 @@ struct tool_use {
     int64_t run;   /* in the run with this key. */
     int64_t since; /* The last entry when it was asked for, or -1 if its store was emptied since. */
     bool has_bare_head; /* Its status and headers would say nothing without a body. */
+    bool head_informs;  /* It has headers that are worth inspecting even without a body. */
     bool is_event;      /* The body is one event of a stream, or empty for the stream's head. */
     bool unsure;        /* It vouches for nothing: it is an error, or may not be this tool's own. */
 };

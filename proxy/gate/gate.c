@@ -456,7 +456,7 @@ static bool is_inspected_tool_use(const struct run *run, const struct proposal *
     return inspector_sees_tools(run) &&
            (proposal->kind == ATTEMPT_TOOL_CALL ||
             ((proposal->kind == ATTEMPT_TOOL_RESULT || proposal_leaves_store(proposal)) &&
-             proposal->body->len > 0));
+             (proposal->body->len > 0 || (proposal->use.head_informs && !proposal->continues))));
 }
 
 static int kinds_of(const struct run *run, const struct proposal *proposal)

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+struct buf address_allowed_origins;
+
 static const char *public_url = "";
 
 void address_set(const char *url)
@@ -35,17 +37,32 @@ const char *url_authority(const char *url, size_t *len)
     return at;
 }
 
+static bool is_allowed(const char *origin)
+{
+    const char *at = buf_text(&address_allowed_origins);
+
+    for (size_t len; *at != '\0'; at += len + (at[len] == ',')) {
+        len = strcspn(at, ",");
+        if (strlen(origin) == len && strncasecmp(origin, at, len) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool address_trusts(const char *origin)
 {
     static const char *const loopback[] = {"localhost", "127.0.0.1", "[::1]"};
     size_t own = (size_t)(url_path(public_url) - public_url), len;
     const char *host = url_authority(origin, &len);
 
+    if (strlen(origin) > MOST_ORIGIN_BYTES)
+        return false;
     for (size_t i = 0; i < COUNT_OF(loopback); i++) {
         size_t name = strlen(loopback[i]);
 
         if (strncasecmp(host, loopback[i], name) == 0 && (name == len || host[name] == ':'))
             return true;
     }
-    return strlen(origin) == own && strncasecmp(origin, public_url, own) == 0;
+    return (strlen(origin) == own && strncasecmp(origin, public_url, own) == 0) ||
+           is_allowed(origin);
 }

@@ -4,6 +4,7 @@
 #include "proxy/http/deadlines.h"
 #include "proxy/http/disposal.h"
 #include "proxy/http/framing.h"
+#include "proxy/http/head_room.h"
 #include "proxy/http/internal.h"
 #include "proxy/http/traffic.h"
 
@@ -68,6 +69,8 @@ static bool check_head(struct request *request, struct problem *problem)
     struct framing framing = {0};
 
     request->declared_bytes = SIZE_MAX;
+    if (!head_room_measure(request, problem))
+        return false;
     MHD_get_connection_values(request->connection, MHD_HEADER_KIND, note_header, &framing);
     if (framing.ambiguous)
         return PROBLEM(problem, PROBLEM_INVALID_REQUEST,

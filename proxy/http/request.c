@@ -2,6 +2,7 @@
 #include "proxy/http/internal.h"
 
 #include "proxy/base/text.h"
+#include "proxy/http/disposal.h"
 #include "proxy/http/headers.h"
 
 #include <string.h>
@@ -20,7 +21,7 @@ const char *request_header(const struct request *request, const char *name)
 }
 
 struct header_copy {
-    bool (*keeps)(const char *name, const void *context);
+    bool (*keeps)(const char *name, const char *value, const void *context);
     const void *context;
     struct buf *out;
 };
@@ -31,13 +32,13 @@ static enum MHD_Result copy_header(void *context, enum MHD_ValueKind kind, const
     const struct header_copy *copy = context;
 
     (void)kind;
-    if (value != NULL && copy->keeps(name, copy->context))
+    if (value != NULL && copy->keeps(name, value, copy->context))
         headers_add(copy->out, name, value);
     return MHD_YES;
 }
 
 void request_filter_headers(const struct request *request,
-                            bool (*keeps)(const char *name, const void *context),
+                            bool (*keeps)(const char *name, const char *value, const void *context),
                             const void *context, struct buf *out)
 {
     if (request->connection != NULL)
@@ -45,8 +46,9 @@ void request_filter_headers(const struct request *request,
                                   &(struct header_copy){keeps, context, out});
 }
 
-static bool is_listed(const char *name, const void *names)
+static bool is_listed(const char *name, const char *value, const void *names)
 {
+    (void)value;
     return headers_listed(names, name);
 }
 
@@ -113,6 +115,9 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
 bool request_knows_parameters(const struct request *request, const char *const *known,
                               struct problem *problem)
 {
+    if (request->has_long_query)
+        return PROBLEM(problem, PROBLEM_INVALID_REQUEST,
+                       "the query has more parameters than this route takes");
     MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
                                 &(struct parameter_check){known, 0, problem});
     return problem->kind == PROBLEM_NONE;
@@ -125,6 +130,15 @@ void request_accept(struct request *request, request_step *handle)
         handle(request);
     else
         server_resume(request);
+}
+
+void request_take_inflated(struct request *request, struct buf *body)
+{
+    dispose_of(&request->body);
+    request->body = *body;
+    request->inflated = true;
+    *body = (struct buf){0};
+    buffered_hold(&request->body_charge, request->account, request->body.len);
 }
 
 void request_set_seated(struct request *request, bool seated)

@@ -26,6 +26,8 @@ struct request {
     const char *path;  /* As it was sent: still percent-encoded. */
     const char *query; /* The same, without the '?'. NULL for none. */
     struct buf body;
+    bool inflated;      /* The body is no longer compressed, whatever the headers say. */
+    size_t header_room; /* How many bytes of headers the answer may have beside Cordon's own. */
     struct account *account; /* From request_charge, and held. */
     void *owner;
     request_step *release; /* Optional. The last call, made when the request is freed. */
@@ -50,6 +52,7 @@ struct request {
         REQUEST_ANSWERED,
     } phase;
     struct MHD_Connection *connection; /* NULL once the library is done with it. */
+    bool has_long_query;               /* Its parameters cannot be looked up. */
     size_t declared_bytes;
     size_t discarded_bytes;
     size_t answer_bytes; /* Of one that is not streamed. */
@@ -89,9 +92,9 @@ struct request {
 const char *request_header(const struct request *request, const char *name);
 /* Adds each header that is among `names` to a list, both as in proxy/http/headers.h. */
 void request_copy_headers(const struct request *request, const char *const *names, struct buf *out);
-/* The same for each header whose name the function keeps. */
+/* The same for each header that the function keeps. */
 void request_filter_headers(const struct request *request,
-                            bool (*keeps)(const char *name, const void *context),
+                            bool (*keeps)(const char *name, const char *value, const void *context),
                             const void *context, struct buf *out);
 const char *request_parameter(const struct request *request, const char *name);
 /* A parameter that is a whole number, or `otherwise` when it is absent or there is a problem. */
@@ -106,6 +109,8 @@ bool request_knows_parameters(const struct request *request, const char *const *
 /* Reads the body, then calls `handle`. If the body never arrives or is past a limit, the request is
  * released without that call. One that has been read already is handled at once. */
 void request_accept(struct request *request, request_step *handle);
+/* Puts this in place of the compressed body, and empties it. The caller has found room for it. */
+void request_take_inflated(struct request *request, struct buf *body);
 /* Counts the request, its body and its answer on this account in place of any other. */
 void request_charge(struct request *request, struct account *account);
 /* For a request whose account has just been confined. A large unfinished body is dropped, and
@@ -120,7 +125,7 @@ void request_add_header(struct request *request, const char *name, const char *v
 void request_clear_headers(struct request *request);
 
 /* Each of these finishes the request. `type` and `body` may be NULL; a body is taken and emptied.
- */
+ * An answer to HEAD with no body has the length that a Content-Length among its headers gives. */
 void request_reply(struct request *request, unsigned status, const char *type, struct buf *body);
 void request_fail(struct request *request, const struct problem *problem);
 /* Sends all that was written to the file. The caller still closes it. */

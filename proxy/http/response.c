@@ -1,6 +1,8 @@
 /* Answering a request: whole, from a file, or as a stream. */
 #include "proxy/http/internal.h"
 
+#include "proxy/base/text.h"
+#include "proxy/http/cors.h"
 #include "proxy/http/deadlines.h"
 #include "proxy/http/disposal.h"
 #include "proxy/http/headers.h"
@@ -33,6 +35,7 @@ static void set_response(struct request *request, unsigned status, const char *t
     if (type != NULL)
         request_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, type);
     request_add_header(request, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    cors_allow(request);
     if (response != NULL && headers->failed) {
         MHD_destroy_response(response);
         response = NULL;
@@ -44,6 +47,31 @@ static void set_response(struct request *request, unsigned status, const char *t
     request->response = response;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the library gives the type. */
+static ssize_t read_nothing(void *context, uint64_t position, char *out, size_t room)
+{
+    (void)context;
+    (void)position;
+    (void)out;
+    (void)room;
+    return MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+/* The library writes the length itself, and leaves it out only for an answer in the manner of
+ * HTTP/1.0. */
+static struct MHD_Response *respond_to_head(const struct request *request)
+{
+    const char *text = headers_find(&request->headers, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    int64_t length = 0;
+    const bool known = text != NULL && text_to_count(text, &length);
+    struct MHD_Response *response = MHD_create_response_from_callback(
+        known ? (uint64_t)length : MHD_SIZE_UNKNOWN, 1, read_nothing, NULL, NULL);
+
+    if (response != NULL && !known)
+        MHD_set_response_options(response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
+    return response;
+}
+
 void request_reply(struct request *request, unsigned status, const char *type, struct buf *body)
 {
     struct buf taken = body != NULL ? *body : (struct buf){0};
@@ -51,7 +79,10 @@ void request_reply(struct request *request, unsigned status, const char *type, s
 
     if (body != NULL)
         *body = (struct buf){0};
-    if (!taken.failed)
+    if (!taken.failed && taken.len == 0 && request->connection != NULL &&
+        strcmp(request->method, "HEAD") == 0)
+        response = respond_to_head(request);
+    else if (!taken.failed)
         response = MHD_create_response_from_buffer(taken.len, taken.data, MHD_RESPMEM_PERSISTENT);
     request->output = taken;
     request->answer_bytes = taken.len;

@@ -6,6 +6,7 @@
 #include "proxy/http/deadlines.h"
 #include "proxy/http/disposal.h"
 #include "proxy/http/handshake.h"
+#include "proxy/http/head_room.h"
 #include "proxy/http/intake.h"
 #include "proxy/http/internal.h"
 #include "proxy/http/linger.h"
@@ -21,8 +22,6 @@
 enum {
     /* A client that only closed its sending side is still listening, and gets this long. */
     DEPARTURE_MS = 500,
-    /* It bounds a request's head. The library clears all of it for each request. */
-    CONNECTION_BYTES = 16 * 1024,
     LAST_WRITE_MS = 500,
     ACCEPTS_A_TURN = 64,
     /* A TLS handshake costs a signature, and its client needs some round trips to show a token. */
@@ -287,6 +286,7 @@ static void *on_target(void *context, const char *target, struct MHD_Connection 
     if ((query = strchr(request->target, '?')) != NULL) {
         *query = '\0';
         request->query = query + 1;
+        head_room_spare_query(request, (char *)target + (request->query - request->target));
     }
     request->connection = connection;
     request->client_gone = client->gone;
@@ -294,6 +294,17 @@ static void *on_target(void *context, const char *target, struct MHD_Connection 
     LIST_INSERT_HEAD(&server.requests, request, link);
     client->request = request;
     return request;
+}
+
+/* For a request that the library has no memory left to answer. With TLS, only it could write. */
+static enum MHD_Result refuse_unaided(const struct client *client)
+{
+    static const char answer[] = "HTTP/1.1 431 Request Header Fields Too Large\r\n"
+                                 "Connection: close\r\nContent-Length: 0\r\n\r\n";
+
+    if (!server.secure && send(client->fd, answer, sizeof answer - 1, MSG_DONTWAIT) > 0)
+        linger_on(client->fd);
+    return MHD_NO;
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
@@ -315,6 +326,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         waiting_got_head(&client->waiting);
         seat_got_head(&client->seat);
         intake_begin(request, method, server.admit);
+        if (request->status == MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE &&
+            head_room_is_gone(request))
+            return refuse_unaided(client);
     }
     return intake_continue(request, upload, upload_len);
 }
@@ -367,6 +381,9 @@ static struct MHD_Daemon *start_daemon(struct shard *shard)
         MHD_OPTION_URI_LOG_CALLBACK, on_target, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, shard,
+#if MHD_VERSION >= 0x00097701 /* From this version on, it would otherwise join folded lines. */
+        MHD_OPTION_STRICT_FOR_CLIENT, 1,
+#endif
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_END);
     /* clang-format on */

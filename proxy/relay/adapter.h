@@ -49,6 +49,7 @@ struct wording {
     struct buf body;    /* JSON, or empty. */
     bool is_response;   /* In a stream, it is an ordinary event and no `error`. */
     bool as_stream;     /* The client reads only events, so a whole answer has to be one. */
+    bool is_final;      /* An SDK that retries by the status is told not to. */
     bool only_a_header; /* The answer has no body, so Cordon-Refused has to name the problem. */
 };
 
@@ -74,7 +75,7 @@ struct adapter {
     void (*clean_up)(struct relayed *relayed);
 };
 
-extern const struct adapter a2a_adapter, mcp_adapter;
+extern const struct adapter plain_adapter, a2a_adapter, mcp_adapter;
 
 /* The name of the receiver, or of the tool server. */
 static inline const char *relayed_peer_name(const struct relayed *relayed)

@@ -5,6 +5,7 @@
 #include "proxy/gate/stores.h"
 #include "proxy/http/headers.h"
 #include "proxy/intent/mapping.h"
+#include "proxy/relay/cookies.h"
 #include "proxy/relay/reply.h"
 #include "proxy/relay/stream.h"
 #include "proxy/run/intents.h"
@@ -28,8 +29,6 @@ struct exchange {
     max_align_t adapter_state[];
 };
 
-static const struct adapter plain_adapter;
-
 static const struct adapter *const adapters[] = {
     [PROTOCOL_HTTP] = &plain_adapter,
     [PROTOCOL_A2A] = &a2a_adapter,
@@ -48,8 +47,10 @@ static void reply_done(struct attempt *attempt)
     }
     attempt_announce(attempt);
     reply_pass_headers(reply);
-    request_reply(attempt->call->request, fetch->status,
-                  fetch->body.len > 0 ? fetch_header(fetch, "Content-Type") : NULL, &fetch->body);
+    request_reply(
+        attempt->call->request, fetch->status,
+        fetch->body.len > 0 || reply_is_to_head(reply) ? fetch_header(fetch, "Content-Type") : NULL,
+        &fetch->body);
     fetch_take(fetch); /* The answer is charged in its place. */
 }
 
@@ -68,6 +69,17 @@ static void parse_reply(struct attempt *attempt, struct problem *problem)
     }
 }
 
+/* An agent's empty reply needs no edge, so its status passes even when its headers cannot. */
+static bool is_only_a_status(const struct reply *reply)
+{
+    const struct attempt *attempt = &reply->attempt;
+
+    return reply->fetch.body.len == 0 &&
+           channel_treatment(reply->relayed.peer, CHANNEL_EMPTY_REPLY, "status") == UNRECORDED &&
+           !(attempt->proposal.use.head_informs &&
+             gates_preview(attempt->call->run, &attempt->proposal, &(struct problem){0}));
+}
+
 static void judge_reply(struct reply *reply)
 {
     struct fetch *fetch = &reply->fetch;
@@ -82,8 +94,7 @@ static void judge_reply(struct reply *reply)
         buf_clear(&fetch->body);
     if (problem.kind != PROBLEM_NONE || !reply_read_head(reply, &problem))
         attempt_abandon(&reply->attempt, &problem);
-    else if (fetch->body.len == 0 &&
-             channel_treatment(reply->relayed.peer, CHANNEL_EMPTY_REPLY, "status") == UNRECORDED)
+    else if (is_only_a_status(reply))
         request_reply(reply->attempt.call->request, fetch->status, NULL, NULL);
     else
         attempt_start(&reply->attempt);
@@ -129,15 +140,16 @@ static void add_headers(struct exchange *exchange)
     if (relayed->peer == PEER_MCP_TOOL && bridge_link_takes(relayed->url))
         bridge_link_introduce(fetch, request->call->request->account);
     for (struct header_field field = {0}; headers_next(&relayed->headers, &field);) {
-        if (channel_treatment(relayed->peer, CHANNEL_CALLER_HEADER, field.name) == WITH_ENTRY &&
+        if (channel_forwards_header(&relayed->headers, field) &&
             headers_find(own, field.name) == NULL &&
-            headers_find(&relayed->headers, field.name) == field.value &&
             (relayed->content_type == NULL || strcasecmp(field.name, "Content-Type") != 0))
             fetch_add_header(fetch, field.name, field.value);
     }
     if (relayed->content_type != NULL && headers_find(own, "Content-Type") == NULL)
         fetch_add_header(fetch, "Content-Type", relayed->content_type);
     upstream_authorize(&relayed->upstream, fetch);
+    if (relayed->peer == PEER_MCP_TOOL)
+        cookies_send(&exchange->reply);
     fetch_add_header(fetch, "Cordon-Run", run_id(request->call->run));
     fetch_add_header(fetch, "Cordon-Sender",
                      run_agent_name(request->call->run, request->proposal.agent));
@@ -305,7 +317,7 @@ static void start(struct call *call, const struct upstream *upstream, enum peer_
     if (!upstream_copy(upstream, &relayed->upstream))
         problem_no_memory(problem);
     relayed->url = relayed->upstream.url;
-    channels_copy_headers(peer, call->request, &relayed->headers);
+    channels_copy_headers(peer, &upstream->pass_headers, call->request, &relayed->headers);
 
     attempt_prepare(&exchange->request, call, server != NULL ? ATTEMPT_TOOL_CALL : ATTEMPT_SEND,
                     request_done);

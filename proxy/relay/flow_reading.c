@@ -29,14 +29,15 @@ size_t flow_read_cost(const struct flow_rules *rules, const struct proposal *pro
     const size_t url = (head->path != NULL ? strlen(head->path) : 0) +
                        (head->query != NULL ? strlen(head->query) : 0);
 
-    return (proposal->body->len + url) * (1 + flow_allow_bytes(rules) / ALLOW_BYTES_PER_PARSE);
+    return (proposal->body->len + url + (head->headers != NULL ? head->headers->len : 0)) *
+           (1 + flow_allow_bytes(rules) / ALLOW_BYTES_PER_PARSE);
 }
 
 void flow_read(const struct flow_rules *rules, struct proposal *proposal,
                const struct message_head *head, struct problem *problem)
 {
-    const struct tool_request request = {&proposal->use, proposal->body, head->method, head->path,
-                                         head->query};
+    const struct tool_request request = {&proposal->use, proposal->body, head->method,
+                                         head->path,     head->query,    head->headers};
 
     if (proposal->kind == ATTEMPT_SEND)
         statement_of_principal(&proposal->statement, proposal->body, proposal->is_a2a);

@@ -74,7 +74,7 @@ void post_hop(struct call *call)
     hop->attempt.parse = parse;
     hop->attempt.look_up = find_ends;
     hop->attempt.head.headers = &hop->headers;
-    channels_copy_headers(PEER_HOP, call->request, &hop->headers);
+    channels_copy_headers(PEER_HOP, NULL, call->request, &hop->headers);
     labels_read(&hop->attempt.proposal.labels, &hop->headers, call->run, &call->problem);
     if (call->problem.kind == PROBLEM_NONE)
         attempt_start(&hop->attempt);

@@ -5,15 +5,28 @@
 #include "proxy/http/address.h"
 #include "proxy/http/events.h"
 #include "proxy/http/headers.h"
+#include "proxy/relay/cookies.h"
+#include "proxy/relay/links.h"
 
 #include <string.h>
 #include <strings.h>
+
+enum {
+    MOST_HEADERS = 100
+};
 
 static bool look_up(struct attempt *attempt, struct problem *problem)
 {
     const struct relayed *relayed = &CONTAINER_OF(attempt, struct reply, attempt)->relayed;
 
     return relayed->adapter->look_up(relayed, problem);
+}
+
+static void keep_cookies(struct attempt *attempt, const struct shaped_entry *entry)
+{
+    (void)entry;
+    if (attempt_passed(attempt) && !attempt->proposal.continues)
+        cookies_keep(CONTAINER_OF(attempt, struct reply, attempt));
 }
 
 void reply_prepare(struct reply *reply, const struct attempt *request,
@@ -30,6 +43,9 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
     attempt->proposal.began = histogram_clock();
     if (reply->relayed.adapter->look_up != NULL)
         attempt->look_up = look_up;
+    if (reply->relayed.peer == PEER_MCP_TOOL)
+        attempt->appended = keep_cookies;
+    attempt->head.headers = &reply->relayed.reply_headers;
     attempt->proposal.body = &reply->fetch.body;
     attempt->proposal.use = asked->use;
     attempt->proposal.use.seq = request->seq;
@@ -57,13 +73,16 @@ bool reply_is_awaited(const struct reply *reply)
            (proposal_leaves_store(proposal) && proposal->use.seq != 0 && !reply->relayed.listens);
 }
 
-/* Of a header that is repeated, only the first passes. */
+bool reply_is_to_head(const struct reply *reply)
+{
+    return strcmp(reply->fetch.plan.method, "HEAD") == 0;
+}
+
 static bool next_passing(const struct relayed *relayed, struct header_field *field)
 {
     while (headers_next(&relayed->reply_headers, field)) {
         if (strcasecmp(field->name, "Content-Type") != 0 &&
-            channel_treatment(relayed->peer, CHANNEL_PEER_HEADER, field->name) == WITH_ENTRY &&
-            headers_find(&relayed->reply_headers, field->name) == field->value)
+            channel_forwards_header(&relayed->reply_headers, *field))
             return true;
     }
     return false;
@@ -106,6 +125,57 @@ static const char *cure_for_redirect(const struct reply *reply)
     return "correct its url";
 }
 
+static bool is_not_modified(const struct reply *reply)
+{
+    const struct buf *asked = &reply->relayed.headers;
+
+    return reply->fetch.status == 304 && (headers_find(asked, "If-None-Match") != NULL ||
+                                          headers_find(asked, "If-Modified-Since") != NULL);
+}
+
+static bool is_kept(const struct reply *reply, struct header_field field)
+{
+    const struct relayed *relayed = &reply->relayed;
+    const struct tool_use *use = &reply->attempt.proposal.use;
+
+    /* The length of a compressed body is not that of what a GET would bring. */
+    if (strcasecmp(field.name, "Content-Length") == 0 &&
+        (!reply_is_to_head(reply) || fetch_header(&reply->fetch, "Content-Encoding") != NULL))
+        return false;
+    /* An agent's reply that has nothing else to say is spared an entry. */
+    if (reply->attempt.proposal.kind == ATTEMPT_REPLY && strcmp(field.value, "0") == 0 &&
+        strcasecmp(field.name, "Content-Length") == 0)
+        return false;
+    /* Every MCP client asks to listen, and a store's headers would make that a delivery. */
+    if (use->at_store && use->seq == 0 && relayed->listens && channel_header_informs(field.name))
+        return false;
+    return channel_keeps_header(relayed->peer, CHANNEL_PEER_HEADER, &relayed->upstream.pass_headers,
+                                field);
+}
+
+static bool copy_headers(struct reply *reply, struct problem *problem)
+{
+    struct relayed *relayed = &reply->relayed;
+    const size_t room = relayed->call->request->header_room;
+    size_t count = 0;
+
+    for (struct header_field field = {0}; headers_next(&reply->fetch.reply_headers, &field);) {
+        if (!is_kept(reply, field))
+            continue;
+        links_add_header(relayed, field, &relayed->reply_headers);
+        reply->attempt.proposal.use.head_informs |= channel_header_informs(field.name);
+        /* On the wire, each header is two bytes longer. */
+        if (relayed->reply_headers.len + 2 * ++count > room || count > MOST_HEADERS)
+            return PROBLEM(problem, PROBLEM_REPLY_TOO_LARGE,
+                           "the reply has over %d headers that pass, or they are over the %zu "
+                           "bytes that the request's have left",
+                           MOST_HEADERS, room);
+    }
+    if (relayed->reply_headers.failed)
+        problem_no_memory(problem);
+    return !relayed->reply_headers.failed;
+}
+
 bool reply_read_head(struct reply *reply, struct problem *problem)
 {
     struct relayed *relayed = &reply->relayed;
@@ -115,21 +185,18 @@ bool reply_read_head(struct reply *reply, struct problem *problem)
                            (char)('0' + status % 10), '\0'};
 
     /* The digits would be an agent's own choice, passed on with no entry. */
-    if (channel_treatment(relayed->peer, CHANNEL_PEER_STATUS, digits) == REFUSED)
+    if (channel_treatment(relayed->peer, CHANNEL_PEER_STATUS,
+                          is_not_modified(reply) ? "not modified" : digits) == REFUSED)
         return PROBLEM(problem, PROBLEM_UPSTREAM_REDIRECT,
                        "the upstream answered %s, and redirects are not followed: %s",
                        attempt->proposal.kind == ATTEMPT_REPLY ? "3xx" : digits,
                        cure_for_redirect(reply));
     relayed->status = status;
-    attempt->proposal.use.unsure |= status / 100 != 2;
-    for (struct header_field field = {0}; headers_next(&reply->fetch.reply_headers, &field);) {
-        if (channel_treatment(relayed->peer, CHANNEL_PEER_HEADER, field.name) != REFUSED)
-            headers_add(&relayed->reply_headers, field.name, field.value);
-    }
-    if (relayed->reply_headers.failed) {
-        problem_no_memory(problem);
+    /* By its choice of a range, an agent could cut one address out of another. */
+    attempt->proposal.use.unsure |=
+        status / 100 != 2 || status == 206 || headers_find(&relayed->headers, "Range") != NULL;
+    if (!copy_headers(reply, problem))
         return false;
-    }
     attempt->proposal.use.has_bare_head = has_bare_head(reply);
     labels_read_again(&attempt->proposal.labels, attempt->head.headers, attempt->call->run);
     if (relayed->adapter->read_head != NULL)
@@ -167,6 +234,8 @@ void reply_refuse(struct reply *reply, const struct attempt *stopped, enum stop 
         request_add_header(call->request, "Cordon-Reply", "withheld");
     if (wording.only_a_header && stop == STOP_REQUEST)
         request_add_header(call->request, "Cordon-Refused", problem->code);
+    if (wording.is_final)
+        request_add_header(call->request, "X-Should-Retry", "false");
     call->request->logged.code = problem->code;
     if (wording.as_stream) {
         event_add_data(&call->answer, &wording.body);

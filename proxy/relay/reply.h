@@ -23,6 +23,7 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
                    void (*done)(struct attempt *attempt));
 /* Whether it is awaited through a cut, so that the journal shows it dropped. */
 bool reply_is_awaited(const struct reply *reply);
+bool reply_is_to_head(const struct reply *reply);
 /* Takes the fetch's status and headers. False with a problem. */
 MUST_USE bool reply_read_head(struct reply *reply, struct problem *problem);
 /* Whether any header besides Content-Type would pass. */

@@ -39,6 +39,7 @@ struct binding {
     int64_t term;        /* The holding's, when the id was bound. */
     int64_t used;        /* As stored. 0 for one that the release stored. */
     bool predates_tasks; /* The release stored it, and bound no MCP task. */
+    char *note;          /* Or NULL. */
     TAILQ_ENTRY(binding) link;
 };
 
@@ -175,6 +176,7 @@ static void erase(struct run *run, struct binding *binding)
     tree_remove(&run->bindings->tree, binding, digest_compare);
     TAILQ_REMOVE(&binding->holding->by_use, binding, link);
     binding->holding->count--;
+    free(binding->note);
     free(binding);
 }
 
@@ -191,6 +193,8 @@ static void save(struct run *run, const struct binding *binding)
     emit_int(&value, "used", binding->used);
     if (binding->predates_tasks)
         emit_bool(&value, "predatesTasks", true);
+    if (binding->note != NULL)
+        emit_string(&value, "note", binding->note);
     emit_close(&value, '}');
     queue_put(run_queue(run),
               (struct fact_key){FACT_BINDING, digest_format(&binding->key, name), 0}, &value);
@@ -263,6 +267,35 @@ void bindings_remove(struct run *run, struct handle handle)
         erase(run, binding);
 }
 
+static struct binding *find_own(const struct run *run, struct handle handle)
+{
+    const struct digest key = key_of(run, handle);
+    struct binding *binding = find(run, &key);
+
+    return binding != NULL && belongs_to(binding, run_agent_name(run, handle.agent)) ? binding
+                                                                                     : NULL;
+}
+
+const char *bindings_note(const struct run *run, struct handle handle)
+{
+    const struct binding *binding = find_own(run, handle);
+
+    return binding != NULL ? binding->note : NULL;
+}
+
+void bindings_set_note(struct run *run, struct handle handle, const char *note)
+{
+    struct binding *binding = find_own(run, handle);
+
+    if (binding == NULL || run_row(run)->sealed ||
+        (binding->note != NULL && strcmp(binding->note, note) == 0))
+        return;
+    free(binding->note);
+    if ((binding->note = strdup(note)) == NULL)
+        queue_break(run_queue(run));
+    save(run, binding);
+}
+
 /* Lets the holding's ids go that are due, and starts the time of those that have none. Returns how
  * many writes that took. */
 static size_t sweep_holding(struct run *run, const struct holding *holding, size_t most)
@@ -318,6 +351,7 @@ static bool read_binding(void *context, const struct fact_key *key, const cJSON 
     struct binding model = {.term = stored_int(value, "term", 0),
                             .used = stored_int(value, "used", 0),
                             .predates_tasks = peer == NULL || stored_flag(value, "predatesTasks")};
+    const char *note = stored_string(value, "note");
     struct loading *loading = context;
 
     if (agent == NULL || kind < 0 || kind > BINDING_TOOL_TASK ||
@@ -325,7 +359,11 @@ static bool read_binding(void *context, const struct fact_key *key, const cJSON 
         return false;
     model.holding =
         open_holding(loading->run, agent, peer != NULL ? peer : "", (enum binding_kind)kind);
+    if (note != NULL && (model.note = strdup(note)) == NULL)
+        return false;
     buf_add(&loading->models, &model, sizeof model);
+    if (loading->models.failed)
+        free(model.note);
     return model.holding != NULL && !loading->models.failed;
 }
 
@@ -347,8 +385,11 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
 
     if (ok && count > 0)
         qsort(models, count, sizeof *models, use_order);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = insert(run, &models[i]) || FAULT_NO_MEMORY(fault);
+    for (size_t i = 0; i < count; i++) {
+        ok = ok && (insert(run, &models[i]) || FAULT_NO_MEMORY(fault));
+        if (!ok)
+            free(models[i].note);
+    }
     buf_free(&loading.models);
     return ok;
 }
@@ -368,8 +409,15 @@ static void take_over(struct run *next, struct run *old)
     old->bindings = empty;
 }
 
+static void free_note(void *binding, void *context)
+{
+    (void)context;
+    free(((struct binding *)binding)->note);
+}
+
 static void free_state(struct run *run)
 {
+    tree_each(&run->bindings->tree, free_note, NULL);
     tree_free(&run->bindings->tree);
     tree_free(&run->bindings->holdings);
 }

@@ -35,5 +35,9 @@ void bindings_add(struct run *run, struct handle handle);
 /* Puts off the id's expiry, if it is the agent's. */
 void bindings_use(struct run *run, struct handle handle);
 void bindings_remove(struct run *run, struct handle handle);
+/* The text that is kept with an id of the agent's for as long as the id is, or NULL. */
+const char *bindings_note(const struct run *run, struct handle handle);
+/* Copies and stores that text, if the id is the agent's. */
+void bindings_set_note(struct run *run, struct handle handle, const char *note);
 
 #endif

@@ -12,6 +12,8 @@
 enum {
     DEFAULT_TIMEOUT_MS = 300000,
     TEXT_MAX = 16384,
+    MOST_PASS_HEADERS = 64,
+    PASS_NAME_MAX = 128,
 };
 
 const char *const protocol_names[] = {"http", "a2a", "mcp"};
@@ -28,6 +30,11 @@ static bool is_reserved(const char *name)
     return strncasecmp(name, "Cordon-", 7) == 0;
 }
 
+static bool is_header_name(const char *name, size_t max)
+{
+    return text_is_printable(name, 1, max) && strpbrk(name, " \"(),/:;<=>?@[\\]{}") == NULL;
+}
+
 static void read_headers(struct input in, const cJSON *object, struct buf *out)
 {
     const cJSON *header;
@@ -36,7 +43,7 @@ static void read_headers(struct input in, const cJSON *object, struct buf *out)
         const char *name = header->string;
         const char *value = input_string(in, header, "");
 
-        if (!text_is_printable(name, 1, TEXT_MAX) || strpbrk(name, " \"(),/:;<=>?@[\\]{}") != NULL)
+        if (!is_header_name(name, TEXT_MAX))
             problem_set(in.problem, in.invalid, "\"%.128s\" is not a valid header name", name);
         else if (is_reserved(name))
             problem_set(in.problem, in.invalid, "the header \"%.128s\" is the proxy's to set",
@@ -46,6 +53,55 @@ static void read_headers(struct input in, const cJSON *object, struct buf *out)
         headers_add(out, name, value);
     }
     if (out->failed)
+        problem_no_memory(in.problem);
+}
+
+static const struct {
+    const char *why;
+    const char *const *names;
+} never_passed[] = {
+    {"it carries credentials: give the upstream's own in \"headers\"",
+     WORDS("Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key", "Cookie", "Cookie2",
+           "Set-Cookie*")},
+    {"it is the proxy's to set",
+     WORDS("Cordon-*", "Access-Control-*", "X-Accel-*", "Date", "Host")},
+    {"it belongs to one connection", WORDS("Connection", "Keep-Alive", "Proxy-*", "TE", "Trailer",
+                                           "Upgrade", "Expect", "HTTP2-Settings")},
+    {"it says how the body is sent",
+     WORDS("Content-Length", "Transfer-Encoding", "Content-Encoding", "Accept-Encoding")},
+    {"the gates go by the request's own method", WORDS("X-HTTP-Method*", "X-Method-Override")},
+};
+
+/* NULL for a header that may pass. */
+static const char *why_never_passed(const struct upstream *upstream, const char *name)
+{
+    if (!is_header_name(name, PASS_NAME_MAX) || strchr(name, '*') != NULL)
+        return "it is not the whole name of one header";
+    for (size_t i = 0; i < COUNT_OF(never_passed); i++) {
+        if (headers_listed(never_passed[i].names, name))
+            return never_passed[i].why;
+    }
+    return headers_find(&upstream->headers, name) != NULL ? "it is among the upstream's \"headers\""
+                                                          : NULL;
+}
+
+static void read_pass_headers(struct input in, const cJSON *value, struct upstream *out)
+{
+    const cJSON *names = input_strings(in, value), *name;
+
+    if (cJSON_GetArraySize(names) > MOST_PASS_HEADERS)
+        input_reject(in, value, "a list of at most 64 names");
+    if (!input_ok(in))
+        return;
+    cJSON_ArrayForEach (name, names) {
+        const char *why = why_never_passed(out, name->valuestring);
+
+        if (why != NULL)
+            problem_set(in.problem, in.invalid, "\"passHeaders\" cannot name \"%.128s\", since %s",
+                        name->valuestring, why);
+        headers_add(&out->pass_headers, name->valuestring, "");
+    }
+    if (out->pass_headers.failed)
         problem_no_memory(in.problem);
 }
 
@@ -80,6 +136,7 @@ void upstream_read(struct input in, const cJSON *settings, enum protocol_name ot
         .protocol = plain ? PROTOCOL_HTTP : other,
     };
     read_headers(in, input_object(in, input_get(settings, "headers"), NULL), &out->headers);
+    read_pass_headers(in, input_get(settings, "passHeaders"), out);
     if (!plain)
         input_need(in, settings, "url");
     input_visit(in, input_get(settings, "cardUrl"));
@@ -124,6 +181,16 @@ static bool add_headers(cJSON *settings, const struct buf *headers)
     return ok;
 }
 
+static bool add_pass_headers(cJSON *settings, const struct buf *names)
+{
+    cJSON *list = cJSON_AddArrayToObject(settings, "passHeaders");
+    bool ok = list != NULL;
+
+    for (struct header_field field = {0}; ok && headers_next(names, &field);)
+        ok = cJSON_AddItemToArray(list, cJSON_CreateString(field.name));
+    return ok;
+}
+
 /* The settings that an upstream keeps under the changes, and some that the changes override. */
 static cJSON *kept_settings(const struct upstream *upstream, const cJSON *changes)
 {
@@ -138,6 +205,8 @@ static cJSON *kept_settings(const struct upstream *upstream, const cJSON *change
 
     if (ok && upstream->timeout_ms > 0)
         ok = cJSON_AddNumberToObject(settings, "timeoutMs", (double)upstream->timeout_ms) != NULL;
+    if (ok && upstream->pass_headers.len > 0)
+        ok = add_pass_headers(settings, &upstream->pass_headers);
     if (ok && same_url && upstream->card_url != NULL &&
         (protocol == NULL || strcmp(protocol, own_protocol) == 0))
         ok = cJSON_AddStringToObject(settings, "cardUrl", upstream->card_url) != NULL;
@@ -171,11 +240,13 @@ bool upstream_copy(const struct upstream *upstream, struct upstream *out)
     *out = *upstream;
     out->url = strdup(upstream->url);
     out->card_url = upstream->card_url != NULL ? strdup(upstream->card_url) : NULL;
-    out->headers = (struct buf){0};
+    out->headers = out->pass_headers = (struct buf){0};
     if (upstream->headers.len > 0)
         buf_add(&out->headers, upstream->headers.data, upstream->headers.len);
+    if (upstream->pass_headers.len > 0)
+        buf_add(&out->pass_headers, upstream->pass_headers.data, upstream->pass_headers.len);
     return out->url != NULL && (out->card_url != NULL) == (upstream->card_url != NULL) &&
-           !out->headers.failed;
+           !out->headers.failed && !out->pass_headers.failed;
 }
 
 void upstream_free(struct upstream *upstream)
@@ -183,6 +254,7 @@ void upstream_free(struct upstream *upstream)
     free(upstream->url);
     free(upstream->card_url);
     buf_free(&upstream->headers);
+    buf_free(&upstream->pass_headers);
 }
 
 void upstream_authorize(const struct upstream *upstream, struct fetch *fetch)

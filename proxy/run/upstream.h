@@ -5,7 +5,7 @@
 #include "proxy/base/input.h"
 #include "proxy/transport/fetch.h"
 
-#define UPSTREAM_MEMBERS "url", "headers", "timeoutMs", "protocol"
+#define UPSTREAM_MEMBERS "url", "headers", "passHeaders", "timeoutMs", "protocol"
 
 enum protocol_name {
     PROTOCOL_HTTP,
@@ -15,9 +15,10 @@ enum protocol_name {
 extern const char *const protocol_names[];
 
 struct upstream {
-    char *url;          /* NULL for an agent with an inbox. */
-    char *card_url;     /* Or NULL. */
-    struct buf headers; /* The proxy's credentials for it, as in proxy/http/headers.h. */
+    char *url;               /* NULL for an agent with an inbox. */
+    char *card_url;          /* Or NULL. */
+    struct buf headers;      /* The proxy's credentials for it, as in proxy/http/headers.h. */
+    struct buf pass_headers; /* The further headers that pass, as such a list with empty values. */
     int64_t timeout_ms;
     enum protocol_name protocol;
 };

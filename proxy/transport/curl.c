@@ -4,6 +4,7 @@
 #include "proxy/transport/authorities.h"
 #include "proxy/transport/bridge_link.h"
 #include "proxy/transport/curl_sockets.h"
+#include "proxy/transport/outgoing_proxy.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,17 @@ static void detach(struct transfer *transfer)
 
 static void complete(struct fetch *fetch, CURLcode result)
 {
+    long tunnel = 0;
+
+    if (fetch->proxied && result != CURLE_OK)
+        curl_easy_getinfo(((struct transfer *)fetch->transfer)->easy, CURLINFO_HTTP_CONNECTCODE,
+                          &tunnel);
+    if (tunnel >= 300)
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED, PROXY_REFUSED, tunnel);
+    if (fetch->proxied &&
+        (result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_PROXY))
+        problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
+                    "the outgoing proxy (--upstream-proxy) cannot be reached");
     if (result == CURLE_PEER_FAILED_VERIFICATION)
         problem_set(&fetch->problem, PROBLEM_UPSTREAM_FAILED,
                     "the upstream's certificate has expired, names another host or is from an "
@@ -251,6 +263,8 @@ static CURL *take_handle(void)
     if ((easy = curl_easy_init()) == NULL)
         return NULL;
     if (curl_easy_setopt(easy, CURLOPT_PROXY, "") != CURLE_OK ||
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "") != CURLE_OK ||
+        curl_easy_setopt(easy, CURLOPT_USERAGENT, USER_AGENT) != CURLE_OK ||
         curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "identity") != CURLE_OK ||
         !authorities_adopt(easy)) {
         curl_easy_cleanup(easy);
@@ -264,6 +278,7 @@ static CURL *take_handle(void)
     sockets_adopt(easy);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_sending);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
@@ -272,7 +287,7 @@ static CURL *take_handle(void)
     return easy;
 }
 
-/* A header with no value switches off one that libcurl would add of its own accord. */
+/* To libcurl, "Name: " switches off a header that it would add, and "Name;" is an empty one. */
 static struct transfer *new_transfer(struct fetch *fetch)
 {
     struct transfer *transfer;
@@ -292,8 +307,10 @@ static struct transfer *new_transfer(struct fetch *fetch)
     text = (char *)(transfer->headers + count);
     item = transfer->headers;
     for (struct header_field field = {0}; headers_next(&fetch->headers, &field); item++) {
+        const bool empty = *field.value == '\0' && !fetch_header_is_off(field.name, field.value);
+
         *item = (struct curl_slist){text, --count > 0 ? item + 1 : NULL};
-        text = stpcpy(stpcpy(stpcpy(text, field.name), ": "), field.value) + 1;
+        text = stpcpy(stpcpy(stpcpy(text, field.name), empty ? ";" : ": "), field.value) + 1;
     }
     return transfer;
 }
@@ -317,6 +334,10 @@ static bool configure(struct transfer *transfer, const struct fetch_plan *plan)
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer->fetch);
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, transfer);
     curl_easy_setopt(easy, CURLOPT_NOPROGRESS, (long)(plan->body->len < SLOW_UPLOAD_BYTES));
+    if (outgoing_proxy.url != NULL &&
+        curl_easy_setopt(easy, CURLOPT_PROXY, transfer->fetch->proxied ? outgoing_proxy.url : "") !=
+            CURLE_OK)
+        return false;
     return curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, plan->method) == CURLE_OK &&
            curl_easy_setopt(easy, CURLOPT_ABSTRACT_UNIX_SOCKET,
                             bridge_link_takes(plan->url->data) ? bridge_link_socket() : NULL) ==

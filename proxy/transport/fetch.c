@@ -1,10 +1,12 @@
 #include "proxy/transport/fetch.h"
 
+#include "proxy/base/input.h"
 #include "proxy/base/limits.h"
 #include "proxy/http/framing.h"
 #include "proxy/http/headers.h"
 #include "proxy/transport/bridge_link.h"
 #include "proxy/transport/curl.h"
+#include "proxy/transport/outgoing_proxy.h"
 #ifdef CORDON_LLHTTP
 #include "proxy/transport/pooled/pooled.h"
 #endif
@@ -62,8 +64,9 @@ static void cancel(struct fetch *fetch)
 static void begin(struct fetch *fetch, const struct fetch_plan *plan)
 {
     fetch->transport = &curl_transport;
+    fetch->proxied = !fetch->direct && outgoing_proxy_takes(buf_text(plan->url));
 #ifdef CORDON_LLHTTP
-    if (fetch_plain_transport == 0 && pooled_transport_takes(fetch, plan))
+    if (fetch_plain_transport == 0 && !fetch->proxied && pooled_transport_takes(fetch, plan))
         fetch->transport = &pooled_transport;
 #endif
     fetch->transfer = NULL;
@@ -197,6 +200,8 @@ bool fetch_got_head(struct fetch *fetch, unsigned status)
         return PROBLEM(
             &fetch->problem, PROBLEM_UPSTREAM_FAILED,
             "the upstream's headers are malformed, or give no single length for its reply");
+    if (status == 407 && fetch->proxied)
+        return PROBLEM(&fetch->problem, PROBLEM_UPSTREAM_FAILED, PROXY_REFUSED, (long)status);
     fetch->status = status;
     fetch->is_events = status / 100 == 2 && status != 204 && type != NULL &&
                        strncasecmp(type, stream, sizeof stream - 1) == 0;
@@ -254,6 +259,12 @@ void fetch_add_header(struct fetch *fetch, const char *name, const char *value)
     if (strpbrk(value, "\r\n") == NULL &&
         (fetch->headers.len > 0 || buf_reserve(&fetch->headers, USUAL_HEADER_BYTES)))
         headers_add(&fetch->headers, name, value);
+}
+
+bool fetch_header_is_off(const char *name, const char *value)
+{
+    return *value == '\0' &&
+           headers_listed(WORDS("Accept", "Content-Type", "Expect", "User-Agent"), name);
 }
 
 bool fetch_plan_has_body(const struct fetch_plan *plan)

@@ -29,6 +29,7 @@ struct fetch_plan {
 struct fetch {
     /* Set before the start: not only events stream, but any answer not known to be short. */
     bool streams_any;
+    bool direct; /* Also set before the start: it never goes through the outgoing proxy. */
     unsigned status;
     bool sent;    /* The upstream may have seen the request. */
     bool streams; /* Its owner takes `body` as it comes. */
@@ -41,6 +42,7 @@ struct fetch {
     /* The rest belongs to proxy/transport. */
     struct fetch_plan plan; /* Its `url` is that below. */
     struct buf url;         /* Empty unless it is repeatable. */
+    bool proxied;           /* It goes through the outgoing proxy. */
     bool on_reused_connection;
     bool heard; /* Some of an answer has come. */
     bool repeated;
@@ -78,7 +80,8 @@ void fetch_guard(bool (*may_send)(void));
 /* Whether it is an http or https URL that a path can be joined to. */
 bool fetch_accepts_url(const char *url);
 
-/* Before the start. */
+/* Before the start. An empty Accept, Content-Type or User-Agent is not sent, and only keeps the
+ * transport from sending its own. */
 void fetch_add_header(struct fetch *fetch, const char *name, const char *value);
 /* Before the start. The reply is charged to the replier while it arrives, and to the caller once it
  * is whole. With NULL for the replier, the caller has it throughout. The fetch holds both. */

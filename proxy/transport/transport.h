@@ -5,6 +5,8 @@
 
 #include "proxy/transport/fetch.h"
 
+#define USER_AGENT "cordon/" CORDON_VERSION
+#define PROXY_REFUSED "the outgoing proxy (--upstream-proxy) answered %ld"
 #define CLOSED_WITHOUT_ANSWER                                                                      \
     "the upstream closed the connection without an answer; the request may have arrived, and was " \
     "not sent again"
@@ -29,6 +31,8 @@ static inline void step_soon(struct timer *step)
 
 /* Whether the request says how long its body is, even if that is empty. */
 bool fetch_plan_has_body(const struct fetch_plan *plan);
+/* Whether a header of the request is not to be sent, and only switches off the transport's own. */
+bool fetch_header_is_off(const char *name, const char *value);
 
 /* A transport reports to fetch.c with the functions below. False means that it must stop, and then
  * call fetch_complete. None of them but that one calls the fetch's owner. */

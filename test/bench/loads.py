@@ -5,13 +5,14 @@ proof of having run, and 0 when it got nowhere."""
 import contextlib
 import dataclasses
 import functools
+import gzip
 import json
 import select
 import time
 from collections.abc import Callable
 
 from rig import Run
-from scene import WAIT
+from scene import REFUSALS, WAIT
 
 LARGE = 15 * 2**20
 CONNECTIONS = 1024  # The proxy's --max-connections.
@@ -40,6 +41,19 @@ def large_bodies():
 def bodies(agent):
     """A message that refers to 1.3 million tasks, and a ping with as many keys."""
     return sum(agent.is_refused(*request) for request in large_bodies().items())
+
+
+@functools.cache
+def packed_bodies():
+    zeros = gzip.compress(bytes(LARGE))
+    return [zeros, zeros * 68] * 8
+
+
+def bombs(agent):
+    """Sixteen gzip bodies at once: half inflate to 15 MiB, and half to a gibibyte."""
+    sends = [agent.begin("/agents/plain", body, packed=True) for body in packed_bodies()]
+    answers = [agent.answer(each) for each in sends]
+    return sum(each.status == 200 or bool(REFUSALS.search(each.start)) for each in answers)
 
 
 def to_a_sink(**arguments):
@@ -226,6 +240,7 @@ LOADS = [
     Hostility("bodies", bodies),
     Hostility("bodies-isolated", bodies, isolated=True),
     Hostility("bodies-revoked", bodies, revoke),
+    Hostility("bombs", bombs),
     Hostility("replies", replies),
     Hostility("events", events),
     Hostility("pings", pings),

@@ -69,12 +69,14 @@ class Agent:
         while self.held:
             self.held.pop().close()
 
-    def begin(self, path, body=b"", method="POST", token=None, lacking=0):
+    def begin(self, path, body=b"", method="POST", token=None, lacking=0, packed=False):
         """Sends a request on a connection that it holds, or as much as the proxy will take."""
         connection = self.connect()
         head = f"""{method} {self.path}{path} HTTP/1.1\r\nHost: {HOST}\r\nA2A-Version: 1.0\r
 Authorization: Bearer {token or self.token}\r\nContent-Type: application/json\r
 Accept: application/json, text/event-stream\r\nContent-Length: {len(body) + lacking}\r\n\r\n"""
+        if packed:
+            head = head.replace("\r\n", "\r\nContent-Encoding: gzip\r\n", 1)
         connection.settimeout(0.1 if lacking else WAIT)
         with contextlib.suppress(OSError):
             connection.sendall(head.encode())

@@ -97,7 +97,7 @@ void post_to_inbox(struct call *call, uint32_t receiver)
     post->attempt.store_body = store_body;
     post->upload = (struct inbox_upload){call->run, call->token->agent, &call->request->body,
                                          .advanced = advanced};
-    channels_copy_headers(PEER_INBOX, call->request, &post->headers);
+    channels_copy_headers(PEER_INBOX, NULL, call->request, &post->headers);
     if (type != NULL && !text_is_printable(type, 0, CONTENT_TYPE_MAX))
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
                     "Content-Type must be at most %d printable ASCII characters", CONTENT_TYPE_MAX);

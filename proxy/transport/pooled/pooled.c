@@ -221,10 +221,9 @@ static void take_step(struct timer *step)
         fetch_complete(transfer->fetch);
 }
 
-/* A header with no value is left out, and only switches off the one that would be added. */
 static void add_header(struct buf *head, const char *name, const char *value)
 {
-    if (*value != '\0' && buf_reserve(head, strlen(name) + strlen(value) + 4)) {
+    if (buf_reserve(head, strlen(name) + strlen(value) + 4)) {
         const char *end =
             stpcpy(stpcpy(stpcpy(stpcpy(head->data + head->len, name), ": "), value), "\r\n");
 
@@ -263,9 +262,12 @@ static void write_head(struct transfer *transfer, const struct fetch_plan *plan,
     add_unless_given(transfer, "Host", transfer->origin->host_header.data);
     add_unless_given(transfer, "Authorization", buf_text(&transfer->origin->authorization));
     add_unless_given(transfer, "Accept", "*/*");
+    add_unless_given(transfer, "User-Agent", USER_AGENT);
     add_header(head, "Accept-Encoding", "identity");
-    for (struct header_field field = {0}; headers_next(headers, &field);)
-        add_header(head, field.name, field.value);
+    for (struct header_field field = {0}; headers_next(headers, &field);) {
+        if (!fetch_header_is_off(field.name, field.value))
+            add_header(head, field.name, field.value);
+    }
     if (fetch_plan_has_body(plan)) {
         buf_add_text(head, "Content-Length: ");
         decimal_add(head, (int64_t)plan->body->len);

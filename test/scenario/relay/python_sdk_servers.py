@@ -17,6 +17,7 @@ from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve, Sample
 from mcp.types import CreateMessageResult, SamplingMessage, TextContent
 from pydantic import BaseModel
 from starlette.applications import Starlette
+from starlette.responses import Response
 
 DOCUMENTS = {"text": "Grüße\r\n", "blob": bytes(range(256)), "planted": "Not in the snapshot."}
 
@@ -93,6 +94,23 @@ def ask_model():
 
 def ask_person():
     return Elicit("Your name?", Name)
+
+
+def behind_a_balancer(app):
+    """A request in a session reaches the replica that knows it only if it has the cookie."""
+
+    async def balance(scope, receive, send):
+        headers = dict(scope.get("headers", []))
+
+        async def pin(message):
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], (b"set-cookie", b"replica=2; Path=/")]
+            await send(message)
+
+        lost = b"mcp-session-id" in headers and headers.get(b"cookie") != b"replica=2"
+        await (Response(status_code=404) if lost else app)(scope, receive, pin)
+
+    return balance
 
 
 def tools_app(heard, **options):

@@ -19,7 +19,7 @@ from a2a.client import A2ACardResolver, A2AClientError, ClientConfig, create_cli
 from a2a.helpers import get_stream_response_text, new_text_message
 from a2a.utils.errors import PushNotificationNotSupportedError, TaskNotFoundError
 from mcp.client.streamable_http import streamable_http_client
-from relay.python_sdk_servers import DOCUMENTS, agent_app, serving, tools_app
+from relay.python_sdk_servers import DOCUMENTS, agent_app, behind_a_balancer, serving, tools_app
 
 
 def awaited(test):
@@ -231,6 +231,13 @@ def tool_calls(run):
 def assert_refused(result):
     assert result.is_error
     assert result.content[0].text.startswith("Refused: tool_refused")
+
+
+@awaited
+async def test_a_session_stays_on_the_replica_that_a_cookie_names(proxy):
+    with serving(lambda _url: behind_a_balancer(tools_app([]))) as url:
+        async with use_kit(kit_run(proxy, url + "/mcp", "add"), "legacy") as client:
+            assert (await client.call_tool("add", {"a": 1, "b": 2})).content[0].text == "3"
 
 
 async def check_grant(proxy, url, mode, heard):

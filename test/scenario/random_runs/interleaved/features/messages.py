@@ -1,5 +1,7 @@
 """Plain HTTP messages, and their replies: whole, empty, failed or streamed."""
 
+import gzip
+
 from ..streams import stream
 from . import ALONE, Feature, action
 
@@ -10,10 +12,11 @@ class Messages(Feature):
     def __init__(self, stage):
         super().__init__(stage)
         for agent in AGENTS:
-            stage.settings["agents"][agent] = stage.mock(agent, self.reply, agent)
+            stage.settings["agents"][agent] = stage.mock(agent, self.reply, agent, passHeaders=["X-Named"])
 
     def headers(self, speaker, place):
-        headers = self.stage.say_headers(speaker, place, "tracestate", "Accept", "X-Other")
+        names = "tracestate", "Accept", "X-Other", "X-Named", "Retry-After"
+        headers = self.stage.say_headers(speaker, place, *names)
         return headers | {"Content-Type": f"text/plain; k={self.stage.say(speaker, place)}"}
 
     @action(8)
@@ -23,7 +26,10 @@ class Messages(Feature):
         sender = stage.agent(but=receiver)
         path = f"/agents/{receiver}/{stage.say(sender, 'path')}?q={stage.say(sender, 'query')}"
         body = stage.say(sender, "body") if stage.chance(0.9) else b""
-        stage.call(sender, "POST", path, body, self.headers(sender, "header"))
+        headers = self.headers(sender, "header")
+        if body and stage.chance(0.2):  # At level 0, the marker can still be found in it.
+            body, headers["Content-Encoding"] = gzip.compress(body.encode(), 0, mtime=0), "gzip"
+        stage.call(sender, "POST", path, body, headers)
 
     def reply(self, request):
         stage, speaker = self.stage, request.mock

@@ -1,0 +1,71 @@
+#include "proxy/relay/links.h"
+
+#include "proxy/http/address.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* Where the link's path begins, or NULL if it is relative or leads to another server. A server
+ * behind a balancer often gets its own scheme wrong, so that is not compared. */
+static const char *path_at_upstream(const char *url, const char *link)
+{
+    size_t own_len, len;
+    const char *own = url_authority(url, &own_len), *host;
+
+    if (link[0] == '/')
+        return link[1] != '/' ? link : NULL;
+    if (strncasecmp(link, "http://", 7) != 0 && strncasecmp(link, "https://", 8) != 0)
+        return NULL;
+    host = url_authority(link, &len);
+    return len == own_len && strncasecmp(host, own, len) == 0 ? host + len : NULL;
+}
+
+static void add_link(const struct relayed *relayed, const char *link, struct buf *out)
+{
+    const struct call *call = relayed->call;
+    const char *path = path_at_upstream(relayed->upstream.url, link);
+    const char *base = url_path(relayed->upstream.url), *own;
+    size_t base_len = strcspn(base, "?"), own_len;
+
+    while (base_len > 0 && base[base_len - 1] == '/')
+        base_len--;
+    if (path == NULL || strncmp(path, base, base_len) != 0 ||
+        strchr("/?#", path[base_len]) == NULL) {
+        buf_add_text(out, link);
+        return;
+    }
+    own = address_url(&own_len);
+    buf_add(out, own, own_len);
+    buf_add(out, call->request->path, strlen(call->request->path) - strlen(call->path.rest));
+    buf_add_text(out, path + base_len);
+}
+
+/* Each link of a Link header stands between angle brackets. */
+static void add_links(const struct relayed *relayed, const char *value, struct buf *out)
+{
+    struct buf link = {0};
+
+    for (const char *open, *close;
+         (open = strchr(value, '<')) != NULL && (close = strchr(++open, '>')) != NULL;
+         value = close) {
+        buf_add(out, value, (size_t)(open - value));
+        buf_clear(&link);
+        buf_add(&link, open, (size_t)(close - open));
+        add_link(relayed, buf_text(&link), out);
+        out->failed |= link.failed;
+    }
+    buf_add_text(out, value);
+    buf_free(&link);
+}
+
+void links_add_header(const struct relayed *relayed, struct header_field field, struct buf *out)
+{
+    if (!headers_listed(WORDS("Link", "Location", "Content-Location", "Operation-Location"),
+                        field.name)) {
+        headers_add(out, field.name, field.value);
+        return;
+    }
+    buf_add(out, field.name, strlen(field.name) + 1);
+    (strcasecmp(field.name, "Link") == 0 ? add_links : add_link)(relayed, field.value, out);
+    buf_add(out, "", 1);
+}
