@@ -74,9 +74,9 @@ static cJSON *describe(const struct run *run, const cJSON *stored, struct input 
 /* Upstreams, policies, tokens and intents have routes of their own, which need no rollover. */
 static bool can_change_in_place(const struct comparison *at, const char *change)
 {
-    if (strcmp(at->path[0], "intents") == 0)
-        return true;
-    return vocabulary_find(WORDS("agents", "tools"), at->path[0]) >= 0 && at->depth > 2 &&
+    if (at->depth == 2)
+        return strcmp(at->path[0], "intents") == 0;
+    return at->depth > 2 && vocabulary_find(WORDS("agents", "tools"), at->path[0]) >= 0 &&
            vocabulary_find(WORDS("version", "actions", "shared"), at->path[2]) < 0 &&
            (strcmp(at->path[2], "url") != 0 || strcmp(change, "removed") != 0);
 }

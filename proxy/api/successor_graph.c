@@ -183,7 +183,7 @@ static void report(struct successor *successor, const struct graphs *graphs,
 
     if (successor->whole) {
         list_as_kept(successor, &graphs->cut, "a defence has cut these, so they stay out");
-        list_as_kept(successor, waiting, "these wait until an isolated agent is restored");
+        list_as_kept(successor, waiting, "these stay out until an isolated agent is restored");
     } else if (graphs->cut.count > 0) {
         new_run_warn(&successor->new_run,
                      "this undoes a cut: it gives back the edge from \"%s\" to \"%s\" (edges that "

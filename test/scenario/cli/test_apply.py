@@ -33,7 +33,7 @@ class Folder:
         (self.path / "cordon.yaml").write_text(text)
         options = {"cwd": self.path, "env": self.env, "stdin": subprocess.DEVNULL}
         done = cordon("apply", *flags, status=status, **options)
-        saved = [token for token in self.saved().get("team", {}).get("agents", {}).values()]
+        saved = self.saved().get("team", {}).get("agents", {}).values()
         assert not [one for one in ("hush-hush", *saved) if one in done.stdout + done.stderr]
         return done
 
@@ -89,7 +89,9 @@ def test_it_makes_a_team_and_grows_it_with_no_message_lost(proxy, folder, files,
     )
     plan = folder.apply(grown, "--dry-run").stdout
     assert plan.startswith("The team team will roll over.\n") and "tester -> coder" in plan
-    assert all(f"add     /{name}\n" in plan for name in ("agents/tester", "tools/files", "inspector"))
+    assert all(
+        f"add     /{name}\n" in plan for name in ("agents/tester", "tools/files", "inspector")
+    )
     assert len(proxy.list_runs()["runs"]) == 1
     assert "rolled over" in folder.apply(grown).stdout
     run = folder.run

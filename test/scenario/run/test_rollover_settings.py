@@ -111,7 +111,9 @@ def test_an_outage_follows_the_new_posture_and_ends_with_its_monitor(team, start
     inspector.reply = Reply(status=500)
     run = team(inspector={"url": inspector.url}, claims={"defendedThroughout": True})
     run.send("coder", "tester").expect(503, "defence_unavailable")
-    run = run.roll_over(inspector={"url": inspector.url, "onFailure": {"failurePosture": "fail_open"}})
+    run = run.roll_over(
+        inspector={"url": inspector.url, "onFailure": {"failurePosture": "fail_open"}}
+    )
     assert [each["claim"] for each in run.state()["claimsWithdrawn"]] == ["defendedThroughout"]
     run.send("coder", "tester").expect(202)
     run = run.roll_over(remove=["/inspector"])
@@ -131,7 +133,11 @@ def test_a_shorter_watchdog_does_not_wait_out_the_old_one(team):
 def test_nothing_more_comes_from_a_store_that_is_removed(proxy, files):
     team = StoreTeam(proxy, files, alias="team")
     team.run = team.run.named("team")
-    result = {"jsonrpc": "2.0", "id": 1, "result": {"content": [{"type": "text", "text": "poison"}]}}
+    result = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "result": {"content": [{"type": "text", "text": "poison"}]},
+    }
     files.hold(Reply(json.dumps(result).encode(), headers={"Content-Type": "application/json"}))
     called = in_background(team.run.use_tool, "reader", "memory", team.request("get"))
     files.wait_for(1)

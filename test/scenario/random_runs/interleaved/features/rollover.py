@@ -33,7 +33,9 @@ class Rollover(Feature):
             "componentProfile": {"step": stage.step},
             "snapshot": [digest(b"%d" % rng.randrange(2))],
         }
-        settings = stage.settings | {name: one for name, one in choices.items() if stage.chance(0.5)}
+        settings = stage.settings | {
+            name: one for name, one in choices.items() if stage.chance(0.5)
+        }
         settings["claims"] = settings["claims"] | {"detectorDriven": stage.chance(0.5)}
         if "inspector" in settings:
             failure = {"failurePosture": rng.choice(["fail_open", "fail_closed"])}
