@@ -9,6 +9,7 @@ import pytest
 from harness import PATIENCE
 from harness.programs import BUILD, cordon
 from harness.run import Run
+from harness.up import up
 
 FILE = """\
 alias: team
@@ -132,3 +133,21 @@ def test_what_stops_it_is_named_and_changes_nothing(proxy, folder):
     proxy.call("DELETE", "/v1/runs/team", proxy.admin).expect(204)
     assert folder.report(FILE)["action"] == "create"
     assert folder.saved()["team.previous"] == first != folder.saved()["team"]
+
+
+def test_it_names_the_commands_that_need_a_restart_which_does_not_roll_over(tmp_path):
+    tools = {name: {"command": "cat"} for name in ("same", "changed")}
+    with up(tmp_path, tools=tools) as proxy:
+
+        def apply():
+            done = cordon("apply", proxy.file, "--data", proxy.data, "--json", env=proxy.env)
+            return json.loads(done.stdout)
+
+        changed = {"changed": {"command": "cat", "args": ["-u"]}, "new": {"command": "cat"}}
+        proxy.write_team(tools=tools | changed)
+        report = apply()
+        assert report["changes"] == [{"setting": "/tools/new", "change": "added"}]
+        assert [warning.split('"')[1] for warning in report["warnings"]] == ["changed", "new"]
+        assert all("restart `cordon up`" in warning for warning in report["warnings"])
+        proxy.restart()
+        assert apply() == report | {"action": "none", "changes": [], "warnings": []}
