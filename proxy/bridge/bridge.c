@@ -70,15 +70,20 @@ static bool is_from_cordon(int connection)
            peer.pid == getppid();
 }
 
-static void dismiss(const char *team, const char *agent)
+static void dismiss(const struct bridge_dismissal *dismissal)
 {
-    const struct caller *caller = caller_open(team, agent, bridge.count);
     struct session *session;
 
-    if (caller == NULL)
-        return;
-    TAILQ_FOREACH (session, &caller->sessions, link)
-        session_stop_child(session, "its agent was isolated or revoked");
+    for (struct caller *caller = NULL; (caller = caller_next(caller)) != NULL;) {
+        if (strcmp(caller->account->parent->name, dismissal->team) != 0)
+            continue;
+        TAILQ_FOREACH (session, &caller->sessions, link) {
+            if (dismissal->is_tool && strcmp(session->program->tool, dismissal->name) == 0)
+                session_stop_child(session, "its store was isolated or restored");
+            if (!dismissal->is_tool && strcmp(caller->account->name, dismissal->name) == 0)
+                session_stop_child(session, "its agent was isolated or revoked");
+        }
+    }
 }
 
 static void begin_stop(void)
@@ -100,7 +105,7 @@ static void on_lifeline(struct watch *watch, uint32_t events)
     (void)events;
     while ((len = recv(BRIDGE_LIFELINE_FD, &dismissal, sizeof dismissal, MSG_DONTWAIT)) ==
            sizeof dismissal)
-        dismiss(dismissal.team, dismissal.agent);
+        dismiss(&dismissal);
     if (len >= 0 || errno != EAGAIN)
         begin_stop();
 }

@@ -35,7 +35,8 @@ struct account {
     enum account_kind kind;
     const char *name;
     bool confined;     /* Its agent is isolated or revoked, and may hold about one body. */
-    bool has_children; /* Its agent has used the bridge. */
+    bool has_children; /* Its agent or its tool has been to the bridge. */
+    bool quarantined;  /* Such a tool is a store that is isolated. */
     size_t bytes;
     size_t open;   /* How many `requests` there are. */
     size_t seated; /* How many of them, or of a team's, hold a connection that could be taken. */

@@ -138,7 +138,7 @@ static void add_headers(struct exchange *exchange)
     struct fetch *fetch = &exchange->reply.fetch;
 
     if (relayed->peer == PEER_MCP_TOOL && bridge_link_takes(relayed->url))
-        bridge_link_introduce(fetch, request->call->request->account);
+        bridge_link_introduce(fetch, request->call->request->account, relayed_peer_name(relayed));
     for (struct header_field field = {0}; headers_next(&relayed->headers, &field);) {
         if (channel_forwards_header(&relayed->headers, field) &&
             headers_find(own, field.name) == NULL &&

@@ -1,5 +1,6 @@
 #include "proxy/run/quotas.h"
 
+#include "proxy/run/members.h"
 #include "proxy/transport/bridge_link.h"
 
 /* No run has these names. All sealed runs share a team, so that an agent gains little from the runs
@@ -50,6 +51,18 @@ static void review_agent(const struct run *run, struct account *account)
     bridge_link_dismiss(account);
 }
 
+/* A store is emptied in quarantine, and no child may remember what it held before. */
+static void review_tool(const struct run *run, struct account *account)
+{
+    uint32_t store;
+
+    if (!account->has_children || !names_find(run_names(run), account->name, &store) ||
+        !member_is_store(run, store) || account->quarantined == run_isolates(run, store))
+        return;
+    account->quarantined = !account->quarantined;
+    bridge_link_dismiss(account);
+}
+
 /* A revoked token's requests change accounts, so that it cannot crowd out the one that replaces it.
  * A request may be older than the run, so its token is found again by its digest. */
 static void review_tokens(const struct run *run, struct account *account)
@@ -83,6 +96,8 @@ void quotas_review(const struct run *run, bool tokens_changed)
             review_tokens(run, account);
         if (account->kind == ACCOUNT_AGENT || account->kind == ACCOUNT_REPLIER)
             review_agent(run, account);
+        if (account->kind == ACCOUNT_TOOL)
+            review_tool(run, account);
         next = account_hold(LIST_NEXT(account, link));
         account_release(account);
         account = next;
@@ -95,8 +110,8 @@ struct account *quotas_open_replier(const struct call *call, bool is_agent, cons
     struct account *account = account_open_beside(call->request->account,
                                                   is_agent ? ACCOUNT_REPLIER : ACCOUNT_TOOL, name);
 
-    if (account != NULL && is_agent)
-        review_agent(call->run, account);
+    if (account != NULL)
+        (is_agent ? review_agent : review_tool)(call->run, account);
     return account;
 }
 

@@ -28,25 +28,38 @@ const char *bridge_link_socket(void)
     return bridge.socket[0] != '\0' ? bridge.socket : NULL;
 }
 
-/* The account is held for good, so that it is there to be confined while the agent is silent. */
-void bridge_link_introduce(struct fetch *fetch, struct account *agent)
+/* The account is held for good, so that it is there to be reviewed while it has no request. */
+static void note_children(struct account *account)
 {
-    if (agent == NULL || bridge_link_socket() == NULL)
+    if (!account->has_children)
+        account_hold(account)->has_children = true;
+}
+
+void bridge_link_introduce(struct fetch *fetch, struct account *agent, const char *tool)
+{
+    struct account *server;
+
+    if (bridge_link_socket() == NULL)
         return;
-    if (!agent->has_children)
-        account_hold(agent)->has_children = true;
+    if ((server = account_open_beside(agent, ACCOUNT_TOOL, tool)) == NULL) {
+        problem_no_memory(&fetch->problem);
+        return;
+    }
+    note_children(agent);
+    note_children(server);
+    account_release(server);
     fetch_add_header(fetch, BRIDGE_TEAM_HEADER, agent->parent->name);
     fetch_add_header(fetch, BRIDGE_AGENT_HEADER, agent->name);
 }
 
-void bridge_link_dismiss(const struct account *agent)
+void bridge_link_dismiss(const struct account *account)
 {
-    struct bridge_dismissal dismissal = {0};
+    struct bridge_dismissal dismissal = {.is_tool = account->kind == ACCOUNT_TOOL};
 
-    if (!agent->has_children || bridge.lifeline < 0)
+    if (!account->has_children || bridge.lifeline < 0)
         return;
-    snprintf(dismissal.team, sizeof dismissal.team, "%s", agent->parent->name);
-    snprintf(dismissal.agent, sizeof dismissal.agent, "%s", agent->name);
+    snprintf(dismissal.team, sizeof dismissal.team, "%s", account->parent->name);
+    snprintf(dismissal.name, sizeof dismissal.name, "%s", account->name);
     /* A bridge that is too far behind to be told ends every child, and is started again. */
     if (send(bridge.lifeline, &dismissal, sizeof dismissal, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
         shutdown(bridge.lifeline, SHUT_WR);

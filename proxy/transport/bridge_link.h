@@ -12,10 +12,11 @@
 #define BRIDGE_TEAM_HEADER "Cordon-Child-Team"
 #define BRIDGE_AGENT_HEADER "Cordon-Child-Agent"
 
-/* What the lifeline carries: an agent whose children must end. */
+/* What the lifeline carries: an agent or a tool whose children must end. */
 struct bridge_dismissal {
     char team[256];
-    char agent[256];
+    char name[256];
+    bool is_tool;
 };
 
 /* Copies the socket's name. */
@@ -27,8 +28,8 @@ bool bridge_link_takes(const char *url);
 /* The socket's name, or NULL if this server has no bridge. */
 const char *bridge_link_socket(void);
 /* Before the start of an agent's fetch from the bridge, and before it gets any other header. */
-void bridge_link_introduce(struct fetch *fetch, struct account *agent);
-/* For an agent that has just been isolated or revoked. It never waits. */
-void bridge_link_dismiss(const struct account *agent);
+void bridge_link_introduce(struct fetch *fetch, struct account *agent, const char *tool);
+/* Ends the children of an agent's or a tool's account. It never waits. */
+void bridge_link_dismiss(const struct account *account);
 
 #endif

@@ -42,6 +42,18 @@ def test_a_child_ends_with_its_session_its_agent_or_its_use(tmp_path):
         wait_until_gone(pids[3])
 
 
+def test_no_child_of_a_store_lasts_through_either_end_of_its_quarantine(tmp_path):
+    with up(tmp_path, tools=TOOLS | {"notes": scripted(shared=True)}) as proxy:
+        kit, notes = Session(proxy).pid(), Session(proxy, tool="notes").pid()
+        proxy.run.isolate("notes")
+        wait_until_gone(notes)
+        Session(proxy, "tester", "notes")
+        [during] = proxy.servers() - {kit}
+        proxy.run.restore("notes")
+        wait_until_gone(during)
+        assert proxy.servers() == {kit}
+
+
 def test_one_agent_cannot_take_every_place(tmp_path):
     flags = "--max-children", 3, "--max-agent-children", 3
     with (

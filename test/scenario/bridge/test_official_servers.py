@@ -72,7 +72,7 @@ async def test_files_memory_and_git_work_in_either_revision(proxy, work):
         return mcp.types.ListRootsResult(roots=[mcp.types.Root(uri=proxy.data.as_uri())])
 
     async with connect(proxy, "files", "auto", list_roots_callback=the_data_folder) as files:
-        proxy.logged("Client does not support MCP Roots")
+        await asyncio.to_thread(proxy.logged, "Client does not support MCP Roots")
         assert (await files.call_tool("read_text_file", {"path": f"{proxy.data}/tokens.json"})).is_error
         await text_of(files, "write_file", path | {"content": "Ship it.\n"})
     async with connect(proxy, "files", STATELESS) as files:
