@@ -78,6 +78,16 @@ static void add_bystanders(struct buf *lines, const struct run *run, const struc
     buf_free(&names);
 }
 
+/* An isolation leaves only the principal's edge to the agent. */
+static bool still_hears(const struct graph *graph, uint32_t agent)
+{
+    for (size_t i = 0; i < graph->count; i++) {
+        if (graph->edges[i].to == agent)
+            return true;
+    }
+    return false;
+}
+
 static const char *describe_isolation(struct call *call, struct buf *lines, uint32_t agent)
 {
     const struct run *run = call->run;
@@ -93,9 +103,10 @@ static const char *describe_isolation(struct call *call, struct buf *lines, uint
         if (run_isolates(run, agent))
             lines_add(lines, LINE_NOTE, "It is isolated already.");
         lines_add(lines, LINE_TEXT,
-                  "This cuts %zu %s. It can send and receive nothing, and call no tool, until it "
-                  "is restored.",
-                  cut, cut == 1 ? "edge" : "edges");
+                  "This cuts %zu %s. It can %s, and call no tool, until it is restored.", cut,
+                  cut == 1 ? "edge" : "edges",
+                  still_hears(&event.entry.edges, agent) ? "send nothing, hear only the principal"
+                                                         : "send and receive nothing");
         if (!run_header(run)->enforced)
             lines_add(lines, LINE_WARNING,
                       "This run is advisory: its tools are stopped, but its messages still pass.");

@@ -5,7 +5,7 @@
 #include "proxy/relay/consult/consultation.h"
 
 /* Gives them to the hold with this id, unless it has them. */
-void held_words_keep(struct run *run, int64_t hold, const struct proposal *proposal,
+void held_words_keep(struct run *run, int64_t id, const struct proposal *proposal,
                      const struct message_head *head);
 
 #endif

@@ -90,6 +90,10 @@ def test_no_generated_request_gets_a_5xx(schema, proxy, tooled, coder, method, p
         ids = {"seq": run.ask("tester", "web").expect(201).json["seq"]}
     if path.endswith("{seq}/content"):
         ids = {"seq": run.send("coder", "planner").expect(200).headers["Cordon-Seq"]}
+    if path.endswith("/holds/{id}"):
+        run = tooled(flow={"sinks": {"pay": []}})
+        run.ask("tester", "web").expect(201)
+        ids = {"id": run.ask("tester", "pay").expect(202).headers["Cordon-Held"]}
     for_agents = PATHS[path][method]["security"] == [{"token": ["agent"]}]
     token = run.tokens["tester"] if for_agents else proxy.admin
     operation = schema[path][method]

@@ -122,6 +122,8 @@ def test_status_shows_what_is_wrong(proxy, operator, files):
     assert rows["Exposed"] == "actor by mail/read at entry 1"
     assert rows["Withdrawn"].startswith("defendedThroughout, at entry")
     assert operator.json("status") == run.state() | {"holds": team.holds()}
+    assert "hear only the principal" in operator("isolate", "actor", "--reason=r").stdout
+    assert "still exposed" in operator("restore", "actor").stdout
     assert "not shown to an auditor" in operator("status", CORDON_TOKEN=run.auditor).stdout
 
     silent = proxy.create_run(watchdog={"seconds": 1}, edges=[["coder", "tester"]])

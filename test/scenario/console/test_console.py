@@ -218,6 +218,12 @@ def test_an_incident_from_first_message_to_evidence(page, release, tmp_path):
     expect(page.get_by_role("button", name=ACTS)).to_have_count(0)
 
 
+def test_the_download_of_a_run_that_keeps_content_verifies(page, proxy, tmp_path):
+    visit(page, proxy.create_run(keep={"days": 1}))
+    seal_and_download(page, tmp_path)
+    assert (tmp_path / "calls.jsonl").exists()
+
+
 def test_a_decision_on_a_stale_preview_is_refused(page, release):
     visit(page, release)
     pick(page, "coder")
