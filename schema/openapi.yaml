@@ -2346,8 +2346,8 @@ components:
             additionalProperties: false
         revoked: {$ref: "#/components/schemas/Agents", description: Agents whose token was revoked and not replaced.}
         intents: {$ref: "#/components/schemas/Agents", description: Agents that have an intent contract.}
-        suspended: {$ref: "#/components/schemas/Agents", description: "Agents that their intent stops until a restoration, even if they have edges."}
-        tools: {type: array, items: {type: string}, description: The tool servers that have a `url`.}
+        suspended: {$ref: "#/components/schemas/Agents", description: "In a run with intents, the agents that theirs stops until a restoration, even if they have edges."}
+        tools: {type: array, items: {type: string}, description: "In a run with tool servers, those that have a `url`."}
         keep:
           description: With `keep`. The size of the kept content, and how many pieces could not be kept.
           type: object

@@ -90,8 +90,10 @@ void show_run(struct call *call)
     emit_agents(out, "pinned", run, is_pinned);
     emit_agents(out, "revoked", run, tokens_agent_is_revoked);
     emit_agents(out, "intents", run, has_intent);
-    emit_agents(out, "suspended", run, is_suspended);
-    emit_tools(out, run);
+    if (intents_exist(intents_of(run)))
+        emit_agents(out, "suspended", run, is_suspended);
+    if (upstreams_tool_count(run) > 0)
+        emit_tools(out, run);
     /* Exposure belongs to the team, so it has passed to any successor. */
     if (flow_rules_of(run) != NULL && !run_is_superseded(run)) {
         exposures_emit(out, "exposed", run);

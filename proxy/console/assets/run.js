@@ -103,7 +103,7 @@ class RunView {
 
   // A sealed chain or a suspended contract stops an agent even if it has edges.
   isSuspended(agent) {
-    return this.state.suspended.includes(agent);
+    return Boolean(this.state.suspended?.includes(agent));
   }
 
   roleOf(name) {
