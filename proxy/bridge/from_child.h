@@ -6,7 +6,7 @@
 #include "proxy/bridge/state.h"
 
 /* As `line` in struct child_events, with a session as the owner. */
-void from_child_line(void *session, const struct buf *line);
+void from_child_line(void *owner, const struct buf *line);
 /* Looks again for a place for the messages that had none. */
 void from_child_retry_unclaimed(struct session *session);
 

@@ -73,7 +73,9 @@ async def test_files_memory_and_git_work_in_either_revision(proxy, work):
 
     async with connect(proxy, "files", "auto", list_roots_callback=the_data_folder) as files:
         await asyncio.to_thread(proxy.logged, "Client does not support MCP Roots")
-        assert (await files.call_tool("read_text_file", {"path": f"{proxy.data}/tokens.json"})).is_error
+        assert (
+            await files.call_tool("read_text_file", {"path": f"{proxy.data}/tokens.json"})
+        ).is_error
         await text_of(files, "write_file", path | {"content": "Ship it.\n"})
     async with connect(proxy, "files", STATELESS) as files:
         assert await text_of(files, "read_text_file", path) == "Ship it.\n"

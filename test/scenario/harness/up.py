@@ -21,7 +21,12 @@ class Up(Proxy):
         self.write_team(**team)
 
     def write_team(self, **team):
-        team = {"alias": "team", "agents": ["coder", "tester"], "edges": [], "principal": "user"} | team
+        team = {
+            "alias": "team",
+            "agents": ["coder", "tester"],
+            "edges": [],
+            "principal": "user",
+        } | team
         self.file.write_text(json.dumps(team, default=str))
 
     def read_log(self, stream):
