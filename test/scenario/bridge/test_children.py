@@ -42,6 +42,21 @@ def test_a_child_ends_with_its_session_its_agent_or_its_use(tmp_path):
         wait_until_gone(pids[3])
 
 
+def test_a_cut_does_not_wait_for_a_bridge_that_is_stuck(tmp_path):
+    with up(tmp_path, tools=TOOLS) as proxy:
+        client = Session(proxy)
+        pid, bridge = client.pid(), proxy.bridge()
+        with client.stream("linger") as lingering:
+            lingering.message()
+            os.kill(bridge, signal.SIGSTOP)
+            try:
+                proxy.run.isolate("coder")
+                assert lingering.message()["result"]["isError"]
+            finally:
+                os.kill(bridge, signal.SIGCONT)
+        wait_until_gone(pid)
+
+
 def test_no_child_of_a_store_lasts_through_either_end_of_its_quarantine(tmp_path):
     with up(tmp_path, tools=TOOLS | {"notes": scripted(shared=True)}) as proxy:
         kit, notes = Session(proxy).pid(), Session(proxy, tool="notes").pid()
