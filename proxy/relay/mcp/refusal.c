@@ -65,6 +65,14 @@ static void word_unread(const struct relayed *relayed, const struct problem *pro
     }
 }
 
+/* The stateless revision has dropped `tasks/result`, so its server would not get to the task. */
+static bool lacks_method(const struct mcp *mcp, const struct problem *problem)
+{
+    return problem->kind == PROBLEM_METHOD_NOT_FOUND ||
+           (problem->kind == PROBLEM_TASK_NOT_FOUND && mcp->stateless &&
+            method_is(mcp, "tasks/result"));
+}
+
 void mcp_word(const struct relayed *relayed, enum stop stop, const struct problem *problem,
               struct wording *out)
 {
@@ -80,7 +88,7 @@ void mcp_word(const struct relayed *relayed, enum stop stop, const struct proble
     } else if (mcp->id.at == NULL) {
         out->status = mcp->stateless && (cause == CAUSE_UPSTREAM || cause == CAUSE_PROXY) ? 0 : 202;
         out->only_a_header = true;
-    } else if (problem->kind == PROBLEM_METHOD_NOT_FOUND) {
+    } else if (lacks_method(mcp, problem)) {
         out->status = mcp->stateless ? 404 : 200;
         rpc_emit_error(&out->body, mcp->id, RPC_METHOD_NOT_FOUND, problem);
     } else {

@@ -215,6 +215,8 @@ def test_an_unknown_method_is_denied_and_discovery_is_relayed(mcp, files):
     for version, status in ("2025-11-25", 200), ("2026-07-28", 404):
         answer = post(run, rpc("Tools/Call"), {"MCP-Protocol-Version": version})
         assert answer.expect(status).json["error"]["code"] == -32601
+    gone = post(run, rpc("tasks/result", taskId="t"), {"MCP-Protocol-Version": "2026-07-28"})
+    assert gone.expect(404).json["error"]["code"] == -32601
     assert not files.received
     old = b'{"jsonrpc":"2.0","error":{"code":-32000,"message":"No session"},"id":null}'
     files.reply = Reply(old, 400, JSON)
