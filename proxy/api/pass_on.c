@@ -16,8 +16,7 @@ enum {
 /* These headers belong to one connection, or each side's HTTP library writes them itself. */
 static const char *const *const own_headers =
     WORDS("Connection", "Keep-Alive", "Proxy-*", "TE", "Trailer", "Transfer-Encoding", "Upgrade",
-          "Content-Length", "Host", "Expect", "Accept-Encoding", "Date", "X-Accel-Buffering",
-          "Access-Control-*");
+          "Content-Length", "Host", "Expect", "Date", "X-Accel-Buffering", "Access-Control-*");
 
 struct passing {
     struct call *call;
@@ -115,11 +114,9 @@ static void pass_headers(struct passing *passing)
     const bool is_head = strcmp(passing->call->request->method, "HEAD") == 0;
 
     for (struct header_field field = {0}; headers_next(&passing->fetch.reply_headers, &field);) {
-        if (is_head && strcasecmp(field.name, "Content-Length") == 0)
-            request_add_header(passing->call->request, field.name, field.value);
-        else if (!headers_listed(own_headers, field.name) &&
-                 !(strcmp(field.name, "Cache-Control") == 0 &&
-                   strcmp(field.value, "no-store") == 0))
+        if ((is_head && strcasecmp(field.name, "Content-Length") == 0) ||
+            (!headers_listed(own_headers, field.name) &&
+             !(strcmp(field.name, "Cache-Control") == 0 && strcmp(field.value, "no-store") == 0)))
             request_add_header(passing->call->request, field.name, field.value);
     }
 }
@@ -182,6 +179,7 @@ static void add_headers(struct fetch *fetch, const struct request *request)
     request_copy_headers(request, WORDS("*"), &headers);
     for (struct header_field field = {0}; headers_next(&headers, &field);) {
         if (!headers_listed(own_headers, field.name) &&
+            strcasecmp(field.name, "Accept-Encoding") != 0 &&
             !(request->inflated && strcasecmp(field.name, "Content-Encoding") == 0))
             fetch_add_header(fetch, field.name, field.value);
     }

@@ -353,18 +353,18 @@ static bool read_binding(void *context, const struct fact_key *key, const cJSON 
                             .predates_tasks = peer == NULL || stored_flag(value, "predatesTasks")};
     const char *note = stored_string(value, "note");
     struct loading *loading = context;
+    struct binding *added;
 
     if (agent == NULL || kind < 0 || kind > BINDING_TOOL_TASK ||
         !digest_parse(key->name, strlen(key->name), &model.key))
         return false;
     model.holding =
         open_holding(loading->run, agent, peer != NULL ? peer : "", (enum binding_kind)kind);
-    if (note != NULL && (model.note = strdup(note)) == NULL)
-        return false;
     buf_add(&loading->models, &model, sizeof model);
-    if (loading->models.failed)
-        free(model.note);
-    return model.holding != NULL && !loading->models.failed;
+    if (model.holding == NULL || loading->models.failed)
+        return false;
+    added = (struct binding *)(loading->models.data + loading->models.len) - 1;
+    return note == NULL || (added->note = strdup(note)) != NULL;
 }
 
 static int use_order(const void *left, const void *right)

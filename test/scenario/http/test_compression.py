@@ -9,13 +9,12 @@ import pytest
 from harness import digest
 from harness.flow import FlowTeam
 
-pytestmark = pytest.mark.fronted
-
 GZIP = {"Content-Encoding": "gzip"}
 MIB = 1 << 20
 
 
 @pytest.mark.flags("--max-body", "1M")
+@pytest.mark.fronted
 def test_the_receiver_the_inspector_and_the_digest_have_the_same_bytes(team, coder, start_receiver):
     inspector = start_receiver()
     run = team(inspector={"url": inspector.url})
@@ -47,6 +46,7 @@ def test_the_flow_rule_reads_a_compressed_call(proxy, files):
 
 
 @pytest.mark.flags("--max-body", "1M", "--denied-burst", "2", "--denied-rate", "1")
+@pytest.mark.fronted
 def test_a_bad_body_or_a_bomb_goes_nowhere_and_bombs_are_throttled(run, coder):
     def send(body, headers=GZIP, sender="planner"):
         return run.send(sender, "coder", body, headers=headers)

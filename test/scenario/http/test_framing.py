@@ -1,5 +1,6 @@
 """HTTP that two readers could cut into messages differently, from clients and from upstreams."""
 
+import ctypes
 import re
 import socket
 
@@ -7,6 +8,10 @@ import pytest
 from harness import Reply
 
 pytestmark = pytest.mark.fronted
+
+version = ctypes.CDLL("libmicrohttpd.so.12").MHD_get_version
+version.restype = ctypes.c_char_p
+LIBRARY = tuple(map(int, re.findall(rb"\d+", version())))
 
 CHUNKS = b"2\r\nhi\r\n0\r\n\r\n"
 CHUNKED = b"Transfer-Encoding: chunked\r\n"
@@ -70,7 +75,8 @@ def statuses(proxy, data):
 def test_an_ambiguous_request_ends_its_connection_and_delivers_nothing(proxy, run, coder, case):
     answers = statuses(proxy, head(run) + REQUESTS[case] + last_request(run))
     status = 413 if case.startswith("overflowing") else 431 if case == "huge head" else 400
-    assert set(answers) == {status}  # libmicrohttpd sends some of its own refusals twice.
+    # libmicrohttpd sends some of its own refusals twice, and its later releases make more of them.
+    assert set(answers) in ([{status}] if LIBRARY <= (1, 0, 2) else [{status}, {400}, {501}])
     assert coder.received == run.deliveries() == []
 
 
@@ -84,10 +90,17 @@ def test_pipelined_requests_are_each_judged(proxy, run, coder):
 
 
 def test_a_trailer_is_not_a_header(proxy, run, coder):
-    body = b"2;note=x\r\nhi\r\n0\r\nContent-Type: text/late\r\n\r\n"
+    body = b"2\r\nhi\r\n0\r\nContent-Type: text/late\r\n\r\n"
     assert statuses(proxy, head(run) + CHUNKED + b"\r\n" + body + last_request(run)) == [200, 200]
     assert coder.bodies == [b"hi", b"last"]
     assert "Content-Type" not in coder.received[0].headers
+
+
+def test_a_chunk_extension_is_ignored_or_refused_as_the_manual_says(proxy, run, coder):
+    body = b"2;note=x\r\nhi\r\n0\r\n\r\n"
+    answers = statuses(proxy, head(run) + CHUNKED + b"\r\n" + body + last_request(run))
+    outcomes = [([200, 200], [b"hi", b"last"])] + [([400], [])] * (LIBRARY >= (0, 9, 77))
+    assert (answers, coder.bodies) in outcomes
 
 
 def test_a_client_that_closes_its_sending_side_is_still_answered(proxy, run):

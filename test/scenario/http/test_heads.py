@@ -3,8 +3,6 @@
 import pytest
 from harness import Reply
 
-pytestmark = pytest.mark.fronted
-
 
 def status_of(proxy, run, *lines, query=""):
     with proxy.connect() as client:
@@ -13,6 +11,7 @@ def status_of(proxy, run, *lines, query=""):
         return int(client.read_to_end()[9:12] or 0)
 
 
+@pytest.mark.fronted
 def test_a_head_of_any_size_is_answered(proxy, run, coder):
     coder.reply = Reply(b"done")
     sizes = [15_500, *range(17_000, 21_000, 61), 70_000]

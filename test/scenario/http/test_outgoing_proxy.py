@@ -10,8 +10,6 @@ from harness import PATIENCE, Reply, cordon
 from harness.receiver import Handler
 from harness.tools import tool
 
-pytestmark = pytest.mark.fronted
-
 CREDENTIALS = "Basic " + base64.b64encode(b"me:pass@word").decode()
 
 

@@ -8,8 +8,6 @@ from harness import PATIENCE, Reply
 from harness.flow import JSON, FlowTeam, StoreTeam
 from harness.streams import HEAD
 
-pytestmark = pytest.mark.fronted
-
 DATE = "Tue, 15 Nov 1994 08:12:31 GMT"
 UUID = "8e03978e-40d5-43e8-bc93-6894a57f9324"
 FIXED_UP = {
@@ -54,6 +52,7 @@ def among(headers, names):
     return {name: headers[name] for name in names if name in headers}
 
 
+@pytest.mark.fronted
 def test_they_pass_to_and_from_a_tool(tooled, files):
     up, down = FIXED_UP | FREE_UP | {"X-Request-Id": "any text"}, FIXED_DOWN | FREE_DOWN
     stopped = {"X-HTTP-Method-Override": "DELETE", "X-Forwarded-For": "10.0.0.1", "X-Note": "a"}
@@ -109,6 +108,7 @@ def test_an_empty_replys_headers_need_an_entry_and_its_status_does_not(run, code
     assert [each[0] for each in run.deliveries()] == ["planner", "coder", "planner"]
 
 
+@pytest.mark.fronted
 def test_a_head_has_the_length_of_its_body(tooled, files, coder):
     run = tooled()
     files.reply = coder.reply = Reply(headers={"Content-Length": 1 << 33, "Content-Type": "a/b"})
@@ -126,7 +126,7 @@ def test_a_head_has_the_length_of_its_body(tooled, files, coder):
     assert [each[0] for each in run.deliveries()] == ["planner", "coder", "planner"]
 
 
-@pytest.mark.both_stores
+@pytest.mark.fronted
 def test_pass_headers_are_checked_changed_and_kept(proxy, tooled, files):
     run = tooled({"headers": {"X-Key": "k"}})
     never = "authorization X-API-Key x-goog-api-key Cookie Set-Cookie Proxy-Authorization X-Key"
@@ -201,6 +201,7 @@ def test_a_stores_headers_pass_only_with_a_delivery(proxy, files):
     assert team.story() == [("tool_call", None), ("memory", "reader", "delivered")]
 
 
+@pytest.mark.fronted
 def test_an_agents_token_may_come_as_an_api_key(proxy, tooled, files):
     run = tooled()
     token = run.tokens["coder"]
@@ -226,7 +227,7 @@ def result(*header_lines):
     return ["\r\n".join([*lines, *header_lines, "", ""]).encode() + body]
 
 
-@pytest.mark.both_stores
+@pytest.mark.fronted
 def test_a_cookie_stays_with_one_agents_session(proxy, tooled, files, start_receiver):
     run = tooled({"protocol": "mcp"})
 
@@ -254,6 +255,7 @@ def test_a_cookie_stays_with_one_agents_session(proxy, tooled, files, start_rece
     assert sent("coder", server=other) is None
 
 
+@pytest.mark.fronted
 def test_an_empty_mcp_parameter_is_forwarded(tooled, files):
     files.reply = Reply(b'{"jsonrpc": "2.0", "id": 1, "result": {}}', headers=JSON)
     rpc(tooled({"protocol": "mcp"}), "coder", "tools/call", Mcp_Param_Region="").expect(200)

@@ -12,8 +12,6 @@ from harness.flow import JSON
 from harness.programs import ROOT
 from harness.streams import Source
 
-pytestmark = pytest.mark.fronted
-
 PAGE = (ROOT / "docs/models.md").read_text()
 KEY = "the-real-key"
 QUESTION = {"model": "m", "messages": [{"role": "user", "content": "Well?"}], "max_tokens": 9}
@@ -120,6 +118,7 @@ def test_an_agent_thinks_with_a_key_that_it_never_holds(model, files):
         model.ask()
 
 
+@pytest.mark.fronted
 def test_isolation_stops_it_thinking(model, files):
     source = Source(files)
     source.send(model.opening + model.word("Hel"))

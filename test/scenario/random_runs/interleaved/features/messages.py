@@ -12,7 +12,9 @@ class Messages(Feature):
     def __init__(self, stage):
         super().__init__(stage)
         for agent in AGENTS:
-            stage.settings["agents"][agent] = stage.mock(agent, self.reply, agent, passHeaders=["X-Named"])
+            stage.settings["agents"][agent] = stage.mock(
+                agent, self.reply, agent, passHeaders=["X-Named"]
+            )
 
     def headers(self, speaker, place):
         names = "tracestate", "Accept", "X-Other", "X-Named", "Retry-After"
