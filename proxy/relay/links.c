@@ -40,13 +40,14 @@ static void add_link(const struct relayed *relayed, const char *link, struct buf
     buf_add_text(out, path + base_len);
 }
 
-/* Each link of a Link header stands between angle brackets. */
+/* Each link of a Link header stands between angle brackets. Many short ones would grow far, so
+ * the rewriting ends once the list is too large to be sent. */
 static void add_links(const struct relayed *relayed, const char *value, struct buf *out)
 {
     struct buf link = {0};
 
-    for (const char *open, *close;
-         (open = strchr(value, '<')) != NULL && (close = strchr(++open, '>')) != NULL;
+    for (const char *open, *close; out->len < SMALL_BYTES && (open = strchr(value, '<')) != NULL &&
+                                   (close = strchr(++open, '>')) != NULL;
          value = close) {
         buf_add(out, value, (size_t)(open - value));
         buf_clear(&link);
