@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from loads import CONNECTIONS, LOADS, Hostility, distinct_words, large_bodies
 from rig import Cordon, Invalid, milliseconds, require, tls_upstream, upstream
-from scene import WAIT, Agent, Aggressor, Team
+from scene import WAIT, Agent, Aggressor, Team, commands_for
 from table import heading, row
 
 PERIOD = 8  # A cut is due this many milliseconds after the last one began.
@@ -67,7 +67,7 @@ def cut_under_load(cuts, enough, progress):
 def measure(variant, ports, plan, loads, own):
     """Times the cuts of the loads' own agents, or else of an agent in another run."""
     with contextlib.ExitStack() as stack:
-        cordon = Cordon(stack, variant)
+        cordon = Cordon(stack, variant, commands=commands_for(loads))
         team = Team(cordon, ports, "hostile", loads or BYSTANDER)
         cuts = Cuts(team if own else Team(cordon, ports, "other", BYSTANDER))
         steered = own and len(loads) == 1 and loads[0].spent

@@ -114,7 +114,21 @@ def events(agent):
 
 def pings(agent):
     """An agent's stream of events that are left out, and so cost no entry and no budget."""
-    return b'"result"' in agent.ask("/agents/pings/", a2a_message("SendStreamingMessage")).start
+    return b'"result"' in agent.ask("/agents/pinger/", a2a_message("SendStreamingMessage")).start
+
+
+def children(agent):
+    """Sixteen sessions at once with a server on stdio. Each new child takes an old one's place."""
+    client = {"name": "bench", "version": "1"}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+    opened = [agent.begin("/tools/child", rpc("initialize", json.dumps(hello))) for _ in range(16)]
+    return sum(b"serverInfo" in agent.answer(each).start for each in opened)
+
+
+def child_floods(agent):
+    """A child writes progress, stray lines and standard error as fast as it can."""
+    call = rpc("tools/call", '{"name":"flood","arguments":{},"_meta":{"progressToken":1}}')
+    return agent.ask("/tools/child", call).size > 2**20
 
 
 def inboxes(agent):
@@ -234,6 +248,7 @@ class Hostility:
     spent: bool = False  # A cut undoes the round, so there is a round before each.
     of_agent: bool = True  # Otherwise it belongs to no run, and is measured once.
     under_flow: bool = False  # Its run has a principal and the flow rule.
+    on_stdio: bool = False  # Its run has the tool `child`, under `cordon up`.
 
 
 LOADS = [
@@ -244,6 +259,8 @@ LOADS = [
     Hostility("replies", replies),
     Hostility("events", events),
     Hostility("pings", pings),
+    Hostility("children", children, on_stdio=True),
+    Hostility("child-floods", child_floods, on_stdio=True),
     Hostility("flow-words", words, expose, under_flow=True),
     Hostility("flow-searches", searches, fill_vouches, under_flow=True),
     Hostility("inboxes", inboxes, spent=True),

@@ -168,10 +168,16 @@ class Variant:
 
 
 class Cordon(Client):
-    def __init__(self, stack, variant, data=None):
+    """With `commands` it is `cordon up`, and any run can name one as http://stdio.invalid/NAME."""
+
+    def __init__(self, stack, variant, data=None, commands=None):
         self.variant, self.admin = variant, ADMIN
         self.data = data or folder(stack) / "data"
         command = [BUILD / "cordon", "serve", "--listen", f"{HOST}:0", "--data", self.data]
+        if commands:
+            team = {"alias": "commands", "agents": ["a0", "a1"], "edges": [], "tools": commands}
+            (file := folder(stack) / "cordon.json").write_text(json.dumps(team))
+            command[1:2] = "up", file
         log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         env = {k: v for k, v in os.environ.items() if not k.startswith("CORDON_")}
         env["CORDON_ADMIN_TOKEN"] = self.admin

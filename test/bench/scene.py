@@ -6,14 +6,20 @@ import multiprocessing
 import os
 import re
 import socket
+import sys
 import time
 from types import SimpleNamespace
 
-from rig import HOST, Client, Invalid, Load, Run, require
+from rig import HERE, HOST, Client, Invalid, Load, Run, require
 
 WAIT = 30
 REFUSALS = re.compile(rb"(?i)edge_absent|permit_revoked|task_not_found|throttled|too_large|limit")
 FLOW = {"sinks": {"mcp/send": ["to"]}, "onViolation": "refuse"}
+
+
+def commands_for(loads):
+    child = {"command": sys.executable, "args": ["-IS", str(HERE / "stdio_server.py")]}
+    return {"child": child} if any(load.on_stdio for load in loads) else {}
 
 
 class Team(Run):
@@ -24,7 +30,7 @@ class Team(Run):
         def server(path, protocol):
             return {"url": f"http://{HOST}:{ports.plain}/{path}", "protocol": protocol}
 
-        others = {name: server(name, "a2a") for name in ("tasks", "large", "stream", "pings")}
+        others = {name: server(name, "a2a") for name in ("tasks", "large", "stream", "pinger")}
         others |= {"plain": server("", "http"), "tls": {"url": f"https://{HOST}:{ports.tls}/"}}
         others["friend"] = {}
         self.names = [load.name for load in loads]
@@ -33,6 +39,8 @@ class Team(Run):
             [load.name, other] for other in others for load in loads if not load.isolated
         ]
         tools = {name: server(name, "mcp") for name in ("mcp", "large", "long", "stream")}
+        for name in commands_for(loads):
+            tools[name] = {"url": f"http://stdio.invalid/{name}", "protocol": "mcp"}
         agents = others | {name: {} for name in self.names}
         members = {"alias": alias, "tools": tools}
         if any(load.under_flow for load in loads):

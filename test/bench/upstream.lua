@@ -84,7 +84,7 @@ end
 
 -- A stream in which 100,000 events that Cordon leaves out come before the result.
 local pings = string.rep("event: ping\ndata: still here\n\n", 100000)
-servers["/pings"] = function()
+servers["/pinger"] = function()
   ngx.header["Content-Type"] = "text/event-stream"
   ngx.print(pings, 'data: {"jsonrpc":"2.0","id":1,"result":{}}\n\n')
 end
