@@ -41,7 +41,7 @@ void effects_of_holding(struct run *run, const struct proposal *proposal,
     }
     problem_set(&judgement->problem, PROBLEM_HELD,
                 "it has not run, and waits for a person as hold %" PRId64
-                ": repeat it later, citing that id in Cordon-Held",
+                ": repeat it later; unless it is an MCP call, cite that id in Cordon-Held",
                 judgement->hold);
 }
 
