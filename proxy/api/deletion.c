@@ -2,6 +2,7 @@
  * goes only if it is damaged, since then it can never be sealed. */
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
+#include "proxy/run/children.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/purge.h"
@@ -28,6 +29,8 @@ static void deleted(struct waiter *waiter, bool committed)
     /* The run is forgotten after a failure too, since the commit may have been made. */
     registry_forget(queue->row.run_id);
     purge_start();
+    if (committed && deletion->damaged == queue->row.key)
+        children_end_for_team(&queue->row); /* It was never sealed. */
     if (committed)
         log_run(LOG_INFO, queue->row.run_id, "deleted a run");
     else

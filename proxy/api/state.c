@@ -8,6 +8,7 @@
 #include "proxy/flow/taint.h"
 #include "proxy/flow/vouches.h"
 #include "proxy/intent/ruling.h"
+#include "proxy/run/children.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/isolation.h"
@@ -176,6 +177,7 @@ static void write_seal(struct waiter *waiter, bool drained)
         inbox_drain_failed(run, &seal->call->problem);
     } else if (!run_row(run)->sealed) {
         run_seal(run, seal->subject, seal->from_seq);
+        children_end_for_team(run_row(run));
         inbox_seal(run);
         run_wake_all(run);
     }

@@ -78,10 +78,11 @@ static void dismiss(const struct bridge_dismissal *dismissal)
         if (strcmp(caller->account->parent->name, dismissal->team) != 0)
             continue;
         TAILQ_FOREACH (session, &caller->sessions, link) {
-            if (dismissal->is_tool && strcmp(session->program->tool, dismissal->name) == 0)
-                session_stop_child(session, "its store was isolated or restored");
-            if (!dismissal->is_tool && strcmp(caller->account->name, dismissal->name) == 0)
-                session_stop_child(session, "its agent was isolated or revoked");
+            const char *name =
+                dismissal->kind == ACCOUNT_TOOL ? session->program->tool : caller->account->name;
+
+            if (dismissal->kind == ACCOUNT_TEAM || strcmp(name, dismissal->name) == 0)
+                session_dismiss(session, dismissal->why);
         }
     }
 }
@@ -96,18 +97,31 @@ static void begin_stop(void)
     }
 }
 
-static void on_lifeline(struct watch *watch, uint32_t events)
+/* False once the lifeline has closed. */
+static bool take_dismissals(void)
 {
     struct bridge_dismissal dismissal;
     ssize_t len;
 
-    (void)watch;
-    (void)events;
     while ((len = recv(BRIDGE_LIFELINE_FD, &dismissal, sizeof dismissal, MSG_DONTWAIT)) ==
            sizeof dismissal)
         dismiss(&dismissal);
-    if (len >= 0 || errno != EAGAIN)
+    return len < 0 && errno == EAGAIN;
+}
+
+static void on_lifeline(struct watch *watch, uint32_t events)
+{
+    (void)watch;
+    (void)events;
+    if (!take_dismissals())
         begin_stop();
+}
+
+/* A request must not overtake a dismissal that Cordon sent before it. */
+static void admit(struct request *request)
+{
+    take_dismissals();
+    from_cordon_admit(request);
 }
 
 static bool start(void)
@@ -122,7 +136,7 @@ static bool start(void)
     server_guard(is_from_cordon);
     return log_writer_start() && read_programs() && loop_open() &&
            loop_watch(&bridge.lifeline, BRIDGE_LIFELINE_FD, EPOLLIN) &&
-           server_start(BRIDGE_LISTENER_FD, &plain, from_cordon_admit);
+           server_start(BRIDGE_LISTENER_FD, &plain, admit);
 }
 
 int bridge_main(void)

@@ -59,7 +59,7 @@ static void end_child(struct session *session)
     forget_child(session);
 }
 
-void session_stop_child(struct session *session, const char *why)
+static void stop_child(struct session *session, const char *why)
 {
     struct problem problem = {0};
 
@@ -68,9 +68,19 @@ void session_stop_child(struct session *session, const char *why)
     end_child(session);
 }
 
+void session_dismiss(struct session *session, const char *why)
+{
+    stop_child(session, why);
+    if (session->handshake.len == 0)
+        return;
+    buf_free(&session->handshake);
+    if (!session_id_read(session->id, &session->handshake))
+        buf_free(&session->handshake);
+}
+
 void session_close(struct session *session, const char *why)
 {
-    session_stop_child(session, why);
+    stop_child(session, why);
     session_listen(session, NULL);
     timer_stop(&session->step);
     timer_stop(&session->tick);
@@ -133,7 +143,7 @@ static bool start_child(struct session *session, struct problem *problem)
     if (!caller_find_room(caller, &victim, problem))
         return false;
     if (victim != NULL)
-        session_stop_child(victim, "another needed its place (--max-children)");
+        stop_child(victim, "another needed its place (--max-children)");
     children_hurry(caller->account->name, limits.agent_children);
     children_hurry(NULL, limits.children);
     session->child = child_start(session->program, caller->account->name, &events, session);

@@ -21,8 +21,8 @@ struct session *session_begin(struct session_key key, const struct message *init
 /* The session with this id, or for "" the stateless one. It is made if the bridge has forgotten it,
  * since Cordon has checked that the id is the caller's. NULL with a problem. */
 struct session *session_find(struct session_key key, const char *id, struct problem *problem);
-/* Fails its calls, and ends its child. */
-void session_stop_child(struct session *session, const char *why);
+/* Fails its calls, ends its child, and forgets the client's own words in the handshake. */
+void session_dismiss(struct session *session, const char *why);
 void session_close(struct session *session, const char *why);
 
 /* Has the session look, in a moment, at what it can do next. */

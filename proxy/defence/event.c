@@ -4,6 +4,7 @@
 #include "proxy/defence/graph_change.h"
 #include "proxy/flow/lineage.h"
 #include "proxy/intent/intent.h"
+#include "proxy/run/children.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/notes.h"
@@ -80,8 +81,10 @@ static bool write_all(struct defence_event *event, struct buf *answer)
         write_response(event, answer);
     if (event->entry.event == EVENT_RESTORATION && event->entry.admitted)
         intent_restore(intents_of(event->run), event->entry.agent);
-    if (event->entry.event == EVENT_RESTART)
+    if (event->entry.event == EVENT_RESTART) {
         exposure_clear(event->run, event->entry.agent);
+        children_end_for_restart(event->run, event->entry.agent);
+    }
     if (changes_graph) {
         graph_change_apply(event);
         inbox_cut(event->run, &event->entry.removed);

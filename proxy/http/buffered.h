@@ -35,7 +35,7 @@ struct account {
     enum account_kind kind;
     const char *name;
     bool confined;     /* Its agent is isolated or revoked, and may hold about one body. */
-    bool has_children; /* Its agent or its tool has been to the bridge. */
+    bool has_children; /* Its agent, tool or team has been to the bridge. */
     bool quarantined;  /* Such a tool is a store that is isolated. */
     size_t bytes;
     size_t open;   /* How many `requests` there are. */

@@ -48,7 +48,7 @@ static void review_agent(const struct run *run, struct account *account)
         request_shed(request);
     if (account->kind == ACCOUNT_REPLIER)
         fetch_shed(account);
-    bridge_link_dismiss(account);
+    bridge_link_dismiss(account, "its agent was isolated or revoked");
 }
 
 /* A store is emptied in quarantine, and no child may remember what it held before. */
@@ -60,7 +60,7 @@ static void review_tool(const struct run *run, struct account *account)
         !member_is_store(run, store) || account->quarantined == run_isolates(run, store))
         return;
     account->quarantined = !account->quarantined;
-    bridge_link_dismiss(account);
+    bridge_link_dismiss(account, "its store was isolated or restored");
 }
 
 /* A revoked token's requests change accounts, so that it cannot crowd out the one that replaces it.

@@ -4,6 +4,7 @@
 #include "journal/store/stored.h"
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
+#include "proxy/run/children.h"
 #include "proxy/run/component.h"
 #include "proxy/run/declarations.h"
 #include "proxy/run/members.h"
@@ -386,6 +387,7 @@ static void take_over(struct run *next, struct run *old)
 static void inherit(struct run *next, struct run *old)
 {
     tree_each(&old->tokens->tree, retire_item, (struct run *[]){next, old});
+    children_end_for_rollover(next, old);
     account_rename_team(quotas_team(run_row(old)), quotas_team(run_row(next)));
 }
 

@@ -45,6 +45,7 @@ void bridge_link_introduce(struct fetch *fetch, struct account *agent, const cha
         problem_no_memory(&fetch->problem);
         return;
     }
+    note_children(agent->parent);
     note_children(agent);
     note_children(server);
     account_release(server);
@@ -52,13 +53,15 @@ void bridge_link_introduce(struct fetch *fetch, struct account *agent, const cha
     fetch_add_header(fetch, BRIDGE_AGENT_HEADER, agent->name);
 }
 
-void bridge_link_dismiss(const struct account *account)
+void bridge_link_dismiss(const struct account *account, const char *why)
 {
-    struct bridge_dismissal dismissal = {.is_tool = account->kind == ACCOUNT_TOOL};
+    const struct account *team = account->kind == ACCOUNT_TEAM ? account : account->parent;
+    struct bridge_dismissal dismissal = {.kind = account->kind};
 
     if (!account->has_children || bridge.lifeline < 0)
         return;
-    snprintf(dismissal.team, sizeof dismissal.team, "%s", account->parent->name);
+    snprintf(dismissal.team, sizeof dismissal.team, "%s", team->name);
+    snprintf(dismissal.why, sizeof dismissal.why, "%s", why);
     snprintf(dismissal.name, sizeof dismissal.name, "%s", account->name);
     /* A bridge that is too far behind to be told ends every child, and is started again. */
     if (send(bridge.lifeline, &dismissal, sizeof dismissal, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)

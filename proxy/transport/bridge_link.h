@@ -8,15 +8,16 @@
 
 /* A tool's name follows. No name server answers for this host, and none is asked. */
 #define BRIDGE_URL "http://stdio.invalid/"
-/* These say whose child a request is for. A team keeps its name through a rollover. */
+/* These say whose child a request is for. An alias names a team through rollovers. */
 #define BRIDGE_TEAM_HEADER "Cordon-Child-Team"
 #define BRIDGE_AGENT_HEADER "Cordon-Child-Agent"
 
-/* What the lifeline carries: an agent or a tool whose children must end. */
+/* What the lifeline carries: an agent, a tool or a whole team whose children must end. */
 struct bridge_dismissal {
+    enum account_kind kind;
     char team[256];
     char name[256];
-    bool is_tool;
+    char why[64]; /* For the calls that fail, after "because". */
 };
 
 /* Copies the socket's name. */
@@ -29,7 +30,7 @@ bool bridge_link_takes(const char *url);
 const char *bridge_link_socket(void);
 /* Before the start of an agent's fetch from the bridge, and before it gets any other header. */
 void bridge_link_introduce(struct fetch *fetch, struct account *agent, const char *tool);
-/* Ends the children of an agent's or a tool's account. It never waits. */
-void bridge_link_dismiss(const struct account *account);
+/* Ends the children of an agent's, a tool's or a team's account, if it has any. It never waits. */
+void bridge_link_dismiss(const struct account *account, const char *why);
 
 #endif

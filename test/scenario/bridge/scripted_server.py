@@ -38,6 +38,13 @@ def echo(call, **arguments):
     answer(call, arguments)
 
 
+def note(call, then, **facts):
+    """Writes down that this process heard the call, and then does as another tool does."""
+    with open("heard.jsonl", "a") as file:
+        print(json.dumps(facts | {"pid": os.getpid(), "name": call["params"]["name"]}), file=file)
+    globals()[then](call)
+
+
 def crash(_call):
     os._exit(3)
 
@@ -98,7 +105,8 @@ for line in sys.stdin:
     elif len(seen) == 1 and sys.argv[1] == "exits":
         sys.exit(1)
     elif method == "tools/call":
-        globals()[message["params"]["name"]](message, **message["params"]["arguments"])
+        tool = message["params"]["name"].partition("-")[0]  # The rest may mark the call.
+        globals()[tool](message, **message["params"]["arguments"])
     elif method is None:
         answer(waiting[message["id"]], message.get("result"))
     elif "id" in message:

@@ -69,6 +69,32 @@ def test_no_child_of_a_store_lasts_through_either_end_of_its_quarantine(tmp_path
         assert proxy.servers() == {kit}
 
 
+def test_no_child_remembers_across_a_restart_event_or_serves_a_namesake(tmp_path):
+    with up(tmp_path, tools=TOOLS | {"notes": scripted(shared=True)}) as proxy:
+        run = proxy.run
+        coder, tester = Session(proxy), Stateless(proxy, "tester")
+        notes = Stateless(proxy, "tester", "notes")
+        pids = [client.pid() for client in (coder, tester, notes)]
+
+        run.restart("coder")
+        about = coder.call("about")
+        assert about["pid"] != pids[0]
+        assert about["seen"][0]["params"]["clientInfo"]["name"] == "cordon"
+        assert notes.pid() == pids[2]
+        run.restart("notes")
+        assert notes.pid() != pids[2]
+        assert tester.pid() == pids[1]
+
+        run.roll_over(agents=["coder", "user"])
+        wait_until_gone(pids[1])
+        run.roll_over(agents=["coder", "tester", "user"])
+        newcomer = tester.pid()
+        assert coder.pid() == about["pid"]
+
+        run.seal().expect(200)
+        wait_until_gone(newcomer, about["pid"])
+
+
 def test_one_agent_cannot_take_every_place(tmp_path):
     flags = "--max-children", 3, "--max-agent-children", 3
     with (

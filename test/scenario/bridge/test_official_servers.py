@@ -65,7 +65,7 @@ async def text_of(client, name, arguments=None, **options):
 
 
 @awaited
-async def test_files_memory_and_git_work_in_either_revision(proxy, work):
+async def test_files_work_in_either_revision_and_keep_to_their_folder(proxy, work):
     path = {"path": str(work / "plan.txt")}
 
     async def the_data_folder(_context):
@@ -80,6 +80,11 @@ async def test_files_memory_and_git_work_in_either_revision(proxy, work):
     async with connect(proxy, "files", STATELESS) as files:
         assert await text_of(files, "read_text_file", path) == "Ship it.\n"
 
+
+@pytest.mark.slow
+@awaited
+async def test_memory_and_git_work(proxy, work):
+    (work / "plan.txt").touch()
     entity = {"name": "plan", "entityType": "note", "observations": []}
     async with connect(proxy, "memory", STATELESS) as memory:
         await text_of(memory, "create_entities", {"entities": [entity]})
@@ -135,6 +140,7 @@ async def test_a_server_of_the_stateless_revision_is_spoken_to_in_it(proxy):
     assert progress == [1]
 
 
+@pytest.mark.slow
 def test_the_javascript_clients_sample_through_a_child_each(proxy):
     with Node("clients.js") as node:
         for major in 1, 2:
