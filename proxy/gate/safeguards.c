@@ -120,6 +120,16 @@ bool safeguard_covers(const struct safeguard *safeguard, const struct proposal *
              proposal->receiver == safeguard->assurance->requester));
 }
 
+bool safeguards_need_approval(const struct run *run, const struct proposal *proposal)
+{
+    for (const struct safeguard *each = safeguards_of(run, proposal->agent); each != NULL;
+         each = safeguard_next(each, proposal->agent)) {
+        if (each->type == SAFEGUARD_REQUIRE_HUMAN_APPROVAL && safeguard_covers(each, proposal))
+            return true;
+    }
+    return false;
+}
+
 struct restraint safeguards_judge(const struct run *run, const struct proposal *proposal)
 {
     struct proposed_action proposed;

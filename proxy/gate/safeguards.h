@@ -14,6 +14,8 @@ struct restraint {
 };
 
 struct restraint safeguards_judge(const struct run *run, const struct proposal *proposal);
+/* Whether one of them has a person approve the acting agent's attempts of this kind. */
+bool safeguards_need_approval(const struct run *run, const struct proposal *proposal);
 /* Whether a safeguard in the acting agent's list has anything to say of the attempt. */
 bool safeguard_covers(const struct safeguard *safeguard, const struct proposal *proposal);
 

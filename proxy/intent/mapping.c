@@ -165,11 +165,9 @@ const cJSON *mapping_row(const cJSON *table, const char *name)
     return row;
 }
 
-struct mapped *mapping_apply(const cJSON *actions, const char *tool, const char *name,
-                             struct span arguments, struct problem *problem)
+struct mapped *mapping_identify(const char *tool, struct span arguments, struct problem *problem)
 {
     struct mapped *mapped = calloc(1, sizeof *mapped);
-    const cJSON *row = mapping_row(actions, name);
     struct digest parts[] = {digest_of(tool, strlen(tool)), digest_of(arguments.at, arguments.len)};
 
     if (mapped == NULL) {
@@ -178,14 +176,24 @@ struct mapped *mapping_apply(const cJSON *actions, const char *tool, const char 
     }
     mapped->action =
         (struct action){.type = ACTION_EXECUTE, .particulars = digest_of(parts, sizeof parts)};
+    resource_name("tool", tool, mapped->action.resource);
+    return mapped;
+}
+
+struct mapped *mapping_apply(const cJSON *actions, const char *tool, const char *name,
+                             struct span arguments, struct problem *problem)
+{
+    struct mapped *mapped = mapping_identify(tool, arguments, problem);
+    const cJSON *row = mapping_row(actions, name);
+
+    if (mapped == NULL)
+        return NULL;
     read_parameters(mapped, arguments, problem);
     mapped->action.parameters = mapped->parameters;
     if (row != NULL) {
         mapped->action.type =
             vocabulary_find(action_type_names, input_get(row, "action_type")->valuestring);
         fill_in(mapped, input_get(row, "resource")->valuestring, arguments, problem);
-    } else {
-        resource_name("tool", tool, mapped->action.resource);
     }
     if (problem->kind == PROBLEM_NONE)
         return mapped;

@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/flow/lineage.h"
+#include "proxy/gate/safeguards.h"
 #include "proxy/gate/stores.h"
 #include "proxy/intent/mapping.h"
 #include "proxy/relay/attempt.h"
@@ -17,6 +18,7 @@ struct asking {
     cJSON *input;
     struct action action;
     const cJSON *actions; /* The run's. */
+    bool under_intent;    /* Intents concern the agent. */
     struct mapped *mapped;
 };
 
@@ -76,8 +78,12 @@ static void parse(struct attempt *attempt, struct problem *problem)
 
     if (!attempt->looked_up)
         read_call(asking, (struct input){problem, PROBLEM_INVALID_REQUEST});
-    else if ((asking->mapped = mapping_apply(asking->actions, proposal->tool, proposal->tool,
-                                             proposal->use.arguments, problem)) != NULL)
+    else if (asking->under_intent)
+        asking->mapped = mapping_apply(asking->actions, proposal->tool, proposal->tool,
+                                       proposal->use.arguments, problem);
+    else
+        asking->mapped = mapping_identify(proposal->tool, proposal->use.arguments, problem);
+    if (asking->mapped != NULL)
         proposal->action = &asking->mapped->action;
 }
 
@@ -92,9 +98,12 @@ static bool look_up(struct attempt *attempt, struct problem *problem)
     proposal->tool = proposal->use.name;
     asked_find_server(run, proposal);
     asking->actions = upstreams_asked_actions(run);
-    return proposal->action == NULL && intents_concern(intents_of(run), proposal->agent) &&
-           (proposal->use.arguments.at != NULL ||
-            mapping_row(asking->actions, proposal->tool) != NULL);
+    asking->under_intent = intents_concern(intents_of(run), proposal->agent);
+    if (proposal->action != NULL)
+        return false;
+    if (proposal->use.arguments.at != NULL)
+        return asking->under_intent || safeguards_need_approval(run, proposal);
+    return asking->under_intent && mapping_row(asking->actions, proposal->tool) != NULL;
 }
 
 void asked_note_unposted(struct run *run, const struct proposal *proposal, int64_t seq,

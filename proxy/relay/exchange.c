@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/base/text.h"
+#include "proxy/gate/safeguards.h"
 #include "proxy/gate/stores.h"
 #include "proxy/http/headers.h"
 #include "proxy/intent/mapping.h"
@@ -24,7 +25,8 @@ struct exchange {
     struct attempt request;
     const struct tool_server *server; /* NULL for a message to an agent. */
     bool parsed;           /* The adapter has read the request, so all that is left is to map it. */
-    struct mapped *mapped; /* The action of a tool call, for an agent that intents concern. */
+    bool under_intent;     /* Intents concern the agent. */
+    struct mapped *mapped; /* The action of a tool call, if they do or it needs an approval. */
     struct timer departure;
     max_align_t adapter_state[];
 };
@@ -245,9 +247,12 @@ static void map_action(struct exchange *exchange, struct problem *problem)
             problem_no_memory(problem);
         arguments = span_parse(&text, problem);
     }
-    exchange->mapped = mapping_apply(
-        exchange->server->actions, proposal->tool,
-        relayed->call_name != NULL ? relayed->call_name : request->method, arguments, problem);
+    if (exchange->under_intent)
+        exchange->mapped = mapping_apply(
+            exchange->server->actions, proposal->tool,
+            relayed->call_name != NULL ? relayed->call_name : request->method, arguments, problem);
+    else
+        exchange->mapped = mapping_identify(proposal->tool, arguments, problem);
     if (exchange->mapped != NULL)
         proposal->action = &exchange->mapped->action;
     buf_free(&path);
@@ -270,9 +275,15 @@ static void parse_request(struct attempt *attempt, struct problem *problem)
 
 static bool needs_mapping(struct attempt *attempt, struct problem *problem)
 {
+    struct exchange *exchange = CONTAINER_OF(attempt, struct exchange, request);
+    const struct proposal *proposal = &attempt->proposal;
+    const struct run *run = attempt->call->run;
+
     (void)problem;
-    return attempt->proposal.kind == ATTEMPT_TOOL_CALL && attempt->proposal.action == NULL &&
-           intents_concern(intents_of(attempt->call->run), attempt->proposal.agent);
+    if (proposal->kind != ATTEMPT_TOOL_CALL || proposal->action != NULL)
+        return false;
+    exchange->under_intent = intents_concern(intents_of(run), proposal->agent);
+    return exchange->under_intent || safeguards_need_approval(run, proposal);
 }
 
 static void clean_up(struct call *call)

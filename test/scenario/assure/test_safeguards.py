@@ -149,6 +149,31 @@ def test_an_approval_is_of_one_action_once(proxy, run):
     act(run, "file://work/.env", held=again).expect(403, "tool_refused")
 
 
+@pytest.mark.parametrize("form", ["plain", "mcp", "asked"])
+def test_an_approval_is_of_the_arguments_shown_even_with_no_intent(proxy, files, form):
+    tools = {"bank": {"url": files.url, "protocol": "mcp" if form == "mcp" else "http"}}
+    run = proxy.create_run(agents=AGENTS, tools=tools)
+    accept(run, "require_human_approval")
+
+    def pay(amount, number=1):
+        arguments, cited = {"amount": amount}, {"Cordon-Held": "1"}
+        params = {"name": "pay", "arguments": arguments}
+        call = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}
+        if form == "asked":
+            body = {"tool": "pay", "arguments": arguments}
+            run.call("POST", "/tool-calls", run.tokens["coder"], body, cited)
+        else:
+            run.use_tool("coder", "bank", call if form == "mcp" else arguments, headers=cited)
+        return len(run.events("tool_call"))
+
+    assert pay("five") == 0
+    assert b"five" in run.call("GET", "/holds/1", run.defence).body
+    assert b"five" not in proxy.stored_bytes()
+    resolve(run, 1)
+    assert pay("a million") == 0
+    assert pay("five", 2) == pay("five", 3) == 1
+
+
 @pytest.mark.faulty
 def test_a_hold_that_lapses_is_refused_and_may_be_asked_for_again(proxy, run):
     accept(run, "require_human_approval")
