@@ -16,15 +16,19 @@ static double number_of(const cJSON *object, const char *name)
 
 static void add_words(struct buf *out, const struct hold *hold)
 {
-    if (!hold->has_words)
+    const struct held_words *words = hold->words;
+
+    if (words == NULL) {
         lines_add(out, LINE_WARNING,
-                  "What it would send is not stored, and was lost in a restart or a rollover. It "
-                  "shows again once the agent repeats the action.");
-    if (hold->words.len > 0)
-        lines_add_bytes(out, LINE_ACTION, &hold->words, NULL);
-    if (hold->words_left_out > 0)
+                  "What it would send is not stored, and was lost in a restart or found no room "
+                  "in memory. It shows once the agent repeats the action.");
+        return;
+    }
+    if (words->text.len > 0)
+        lines_add_bytes(out, LINE_ACTION, &words->text, NULL);
+    if (words->left_out > 0)
         lines_add(out, LINE_WARNING, "It would send %zu more bytes, which are not shown.",
-                  hold->words_left_out);
+                  words->left_out);
 }
 
 static const char *cause_in_words(const char *cause)
@@ -104,6 +108,7 @@ static void describe_action(struct buf *out, const struct hold *hold, const char
     const cJSON *parameters = input_get(action, "parameters");
     const char *tool = text_of(hold->subject, "tool");
     const char *reasoning = text_of(input_get(hold->subject, "evaluator"), "reasoning");
+    const char *words = hold->words != NULL ? buf_text(&hold->words->text) : "";
     struct buf text = {0};
 
     if (text_of(action, "resource")[0] != '\0')
@@ -116,7 +121,7 @@ static void describe_action(struct buf *out, const struct hold *hold, const char
     buf_clear(&text);
     if (cJSON_GetArraySize(parameters) > 0)
         emit_canonical(&text, NULL, parameters);
-    if (text.failed || (text.len > 0 && strcmp(text.data, buf_text(&hold->words)) != 0))
+    if (text.failed || (text.len > 0 && strcmp(text.data, words) != 0))
         lines_add_bytes(out, LINE_ACTION, &text, NULL);
     add_words(out, hold);
     lines_add(out, LINE_TEXT,

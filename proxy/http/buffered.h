@@ -25,6 +25,7 @@ enum account_kind {
     ACCOUNT_REVOKED, /* What is done with all its other tokens. It is always confined. */
     ACCOUNT_REPLIER, /* The unfinished replies of an agent's upstream. */
     ACCOUNT_TOOL,    /* The unfinished replies of a tool server. */
+    ACCOUNT_HELD,    /* What an agent's held actions would send. */
     ACCOUNT_AUDITORS,
     ACCOUNT_STRANGERS, /* All who have no token. It is always confined. */
     ACCOUNT_DEFENCE,   /* The defence and the admin, who are refused nothing. */

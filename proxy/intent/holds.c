@@ -134,11 +134,53 @@ int64_t holds_open(struct intents *intents, struct hold model, struct buf *subje
     return model.id;
 }
 
-void hold_drop_words(struct hold *hold)
+void held_words_free(struct held_words *words)
 {
-    buf_free(&hold->words);
-    hold->has_words = false;
-    hold->words_left_out = 0;
+    if (words == NULL)
+        return;
+    buf_free(&words->text);
+    buffered_release(&words->charge);
+    free(words);
+}
+
+static void drop_words(struct hold *hold)
+{
+    held_words_free(hold->words);
+    hold->words = NULL;
+}
+
+void holds_drop_words(struct intents *intents, int64_t now)
+{
+    struct hold *hold;
+
+    TAILQ_FOREACH (hold, &intents->holds, link) {
+        if (hold->words != NULL && hold_status(intents, hold, now) != HOLD_PENDING)
+            drop_words(hold);
+    }
+}
+
+bool holds_have_words(const struct intents *intents)
+{
+    const struct hold *hold = TAILQ_FIRST(&intents->holds);
+
+    while (hold != NULL && hold->words == NULL)
+        hold = TAILQ_NEXT(hold, link);
+    return hold != NULL;
+}
+
+/* Both lists are in the order of their ids. */
+void holds_move_words(struct intents *next, struct intents *old)
+{
+    struct hold *to = TAILQ_FIRST(&next->holds), *from;
+
+    TAILQ_FOREACH (from, &old->holds, link) {
+        while (to != NULL && to->id < from->id)
+            to = TAILQ_NEXT(to, link);
+        if (to != NULL && to->id == from->id) {
+            to->words = from->words;
+            from->words = NULL;
+        }
+    }
 }
 
 void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status status,
@@ -146,7 +188,7 @@ void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status 
 {
     hold->status = status;
     hold->since = now;
-    hold_drop_words(hold);
+    drop_words(hold);
     record(intents, hold, by, now);
 }
 
@@ -154,7 +196,6 @@ static void release(struct intents *intents, struct hold *hold)
 {
     TAILQ_REMOVE(&intents->holds, hold, link);
     cJSON_Delete(hold->subject);
-    hold_drop_words(hold);
     free(hold);
 }
 

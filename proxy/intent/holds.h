@@ -2,6 +2,7 @@
 #ifndef CORDON_PROXY_INTENT_HOLDS_H
 #define CORDON_PROXY_INTENT_HOLDS_H
 
+#include "proxy/http/buffered.h"
 #include "proxy/intent/state.h"
 
 enum hold_kind {
@@ -19,18 +20,22 @@ enum hold_status {
     HOLD_LAPSED,
 };
 
+/* What a held action would send. It is never stored, and is kept only while its hold waits. */
+struct held_words {
+    struct buf text;
+    size_t left_out; /* How many bytes follow the text. */
+    struct charge charge;
+};
+
 struct hold {
     int64_t id;
     enum hold_kind kind;
     enum hold_status status;
     int64_t since; /* When it took that status. */
     uint32_t agent;
-    struct digest identity; /* Of its action. */
-    cJSON *subject;         /* What the person is shown. */
-    /* What the action would send. It is never stored, and is kept only while the hold waits. */
-    bool has_words;
-    struct buf words;
-    size_t words_left_out;
+    struct digest identity;   /* Of its action. */
+    cJSON *subject;           /* What the person is shown. */
+    struct held_words *words; /* Or NULL. */
     TAILQ_ENTRY(hold) link;
 };
 
@@ -61,7 +66,6 @@ bool holds_have_room(const struct intents *intents, uint32_t agent);
 int64_t holds_open(struct intents *intents, struct hold model, struct buf *subject, int64_t now);
 void holds_resolve(struct intents *intents, struct hold *hold, enum hold_status status,
                    struct hold_answerer by, int64_t now);
-void hold_drop_words(struct hold *hold);
 /* Uses up the holds that are resolved for this action. */
 void holds_spend(struct intents *intents, uint32_t agent, const struct digest *identity);
 /* Drops the agent's approvals, which were given under a contract that has since changed. */
@@ -69,6 +73,14 @@ void holds_forget_approvals(struct intents *intents, uint32_t agent);
 /* Records lapses, and forgets what was resolved long ago: for every hold of this agent, which may
  * be NO_AGENT_INDEX, and for a bounded number of the others. hold_status is right meanwhile. */
 void holds_sweep(struct intents *intents, int64_t agent, int64_t now);
+
+/* These are for the loop's thread, since words are charged. A run is freed with none. */
+void held_words_free(struct held_words *words);
+/* Drops the words of the holds that do not wait at this time. With INT64_MAX that is all. */
+void holds_drop_words(struct intents *intents, int64_t now);
+bool holds_have_words(const struct intents *intents);
+/* Gives the words to the same holds of a successor. */
+void holds_move_words(struct intents *next, struct intents *old);
 
 void hold_emit(struct buf *out, const char *key, const struct intents *intents,
                const struct hold *hold);

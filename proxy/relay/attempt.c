@@ -296,7 +296,7 @@ static enum attempt_phase append(struct attempt *attempt)
 
     if (judgement->kind == JUDGED_HOLD) {
         effects_of_holding(run, proposal, &attempt->consulted, judgement);
-        held_words_keep(run, judgement->hold, proposal, &attempt->head);
+        held_words_keep(attempt);
     }
     if (judgement->kind == JUDGED_HOLD || judgement->kind == JUDGED_HALT)
         return PHASE_COMMITTING;

@@ -2,10 +2,9 @@
 #ifndef CORDON_PROXY_RELAY_HELD_WORDS_H
 #define CORDON_PROXY_RELAY_HELD_WORDS_H
 
-#include "proxy/relay/consult/consultation.h"
+#include "proxy/relay/attempt.h"
 
-/* Gives them to the hold with this id, unless it has them. */
-void held_words_keep(struct run *run, int64_t id, const struct proposal *proposal,
-                     const struct message_head *head);
+/* Gives them to the attempt's hold, unless it has them or memory has no room. */
+void held_words_keep(const struct attempt *attempt);
 
 #endif

@@ -78,6 +78,12 @@ static void take_over(struct run *next, struct run *old)
 
     next->intents->swarms_seen = old->intents->swarms_seen;
     old->intents->swarms_seen = none;
+    holds_move_words(next->intents, old->intents);
+}
+
+static void sweep(struct run *run)
+{
+    holds_drop_words(run->intents, journal_clock_ms());
 }
 
 static void free_state(struct run *run)
@@ -89,6 +95,7 @@ const struct component intents_component = {
     .size = sizeof(struct intents),
     .configure = configure,
     .load = load,
+    .sweep = sweep,
     .plan_inheritance = plan_inheritance,
     .inherit = inherit,
     .take_over = take_over,

@@ -1,4 +1,6 @@
 #include "proxy/run/registry.h"
+#include "proxy/intent/holds.h"
+#include "proxy/run/intents.h"
 
 #include "proxy/base/limits.h"
 #include "proxy/base/log.h"
@@ -89,6 +91,8 @@ static void free_slot(struct job *job)
 /* A run may hold millions of allocations, so a worker frees it, unless the pools may be closing. */
 static void dispose(struct slot *slot)
 {
+    if (intents_of(&slot->run) != NULL)
+        holds_drop_words(intents_of(&slot->run), INT64_MAX);
     slot->job = (struct job){.work = free_run, .done = free_slot};
     if (!registry.stopping) {
         pools_submit(POOL_LOADS, &slot->job);
@@ -202,8 +206,10 @@ static bool is_spent(const struct slot *slot)
         idle_ms = INT64_MAX;
     if (queue->row.sealed && idle_ms > SEALED_IDLE_MS)
         idle_ms = SEALED_IDLE_MS;
+    /* A person may take minutes to look at a hold, and its words are in memory only. */
     return !queue_busy(queue) &&
-           (queue->broken || (slot->holders == 0 && loop_now() - slot->idle_since >= idle_ms));
+           (queue->broken || (slot->holders == 0 && loop_now() - slot->idle_since >= idle_ms &&
+                              (queue->row.sealed || !holds_have_words(intents_of(&slot->run)))));
 }
 
 void registry_each(void (*visit)(const struct run *run, void *context), void *context)

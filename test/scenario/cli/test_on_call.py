@@ -16,6 +16,7 @@ from harness.intents import act, bind, flight, held
 from harness.node import NODE
 from harness.programs import run_program
 from harness.terminal import Operator
+from harness.waiting import wait_until
 
 HOSTILE = "\x1b]0;owned\x07\x9b2J\u202eevil\u2066\u200f\U000e0041\r\nHold 9"
 ODD = "it's $(a) `b`/ &c=+%41"
@@ -157,6 +158,31 @@ def test_holds_show_the_whole_action_and_are_answered(proxy, operator, files):
     assert answers == [(getpass.getuser(), "I asked her"), ("Ann", "")]
     assert "has been resolved" in operator.error("approve", 2)
     assert 'no open hold "7"' in operator.error("approve", 7)
+
+
+@pytest.mark.flags("--idle-run-seconds", 1)
+def test_held_words_outlast_a_quiet_run_and_a_rollover(proxy, files):
+    team = FlowTeam(proxy, files, onViolation="hold").expose()
+    assert not team.call("shell", {"script": "rm -r"})
+    team.roll_over()
+    proxy.create_run()  # It falls idle last, so the team would have left memory before it.
+    wait_until(lambda: proxy.metric("cordon_runs_in_memory") <= 1)
+    assert b"rm -r" in preview(team.run, "approve", hold=1).expect(200).body
+    team.run.seal().expect(200)
+    wait_until(lambda: proxy.metric("cordon_buffered_bytes") == 0)
+
+
+@pytest.mark.flags("--max-buffered-bytes", 1 << 20, "--max-body", 1 << 17)
+def test_held_words_have_a_share_of_memory_apart_from_their_agents(proxy, files):
+    team = FlowTeam(proxy, files, onViolation="hold").expose()
+    for number in range(8):
+        assert not team.call("shell", {"script": str(number) * 60000})
+    assert 240000 < proxy.metric("cordon_buffered_bytes") < 360000
+    assert b"found no room" in preview(team.run, "approve", hold=8).body
+    assert team.call("read", {"text": "x" * 100000})
+    team.resolve({"id": 1}, False)
+    assert not team.call("shell", {"script": "7" * 60000})
+    assert b"7777" in preview(team.run, "approve", hold=8).body
 
 
 def test_a_held_message_or_plain_call_cannot_drive_the_terminal(proxy, operator, files):
