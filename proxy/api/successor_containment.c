@@ -138,6 +138,16 @@ static bool any_is_exposed(const struct run *run)
     return any;
 }
 
+/* An agent that had no edge to lose can be isolated too, and then only its pin shows that. */
+static bool any_is_cut_off(const struct run *run)
+{
+    bool any = cuts_exist(run) || any_left(run, "isolated");
+
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
+        any |= isolation_of(run, agent)->pinned || isolation_of(run, agent)->cut_off;
+    return any;
+}
+
 void successor_contain_team(struct successor *successor)
 {
     const struct run *old = successor->old;
@@ -147,7 +157,7 @@ void successor_contain_team(struct successor *successor)
     const cJSON *tools = input_object(successor->in, input_get(settings, "tools"), NULL);
 
     if (run_header(old)->enforced && enforcement != NULL && strcmp(enforcement, "advisory") == 0 &&
-        (cuts_exist(old) || any_left(old, "isolated")) &&
+        any_is_cut_off(old) &&
         successor_keeps(successor, NULL, NULL, "enforcement",
                         "an advisory run would deliver over edges that a defence has cut"))
         edit_remove(settings, "enforcement");

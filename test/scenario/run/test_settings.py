@@ -156,6 +156,13 @@ def test_an_isolated_agent_gains_nothing_until_it_is_restored(proxy):
     assert team.apply()["kept"] == [] and len(team.edges()) == 12
 
 
+def test_an_isolation_that_cut_no_edge_still_keeps_the_team_enforced(proxy):
+    team = Team(proxy, edges=[["planner", "tester"], ["tester", "planner"]])
+    team.run.isolate("coder", pin=True)
+    assert team.apply(enforcement="advisory")["action"] == "none" and team.kept == ["/enforcement"]
+    team.run.send("coder", "planner").expect(403, "edge_absent")
+
+
 def test_no_revoked_token_comes_back(proxy):
     tokens = {name: name[0] * 40 for name in NAMES}
     team = Team(proxy, agents={name: {"token": token} for name, token in tokens.items()})
