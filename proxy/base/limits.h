@@ -7,6 +7,12 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 
+/* The most that --max-agents and --max-edges take. */
+enum {
+    CEILING_OF_AGENTS = 16384,
+    CEILING_OF_EDGES = 1000000,
+};
+
 struct limits {
     size_t body_bytes;
     size_t agents;

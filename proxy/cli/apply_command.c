@@ -1,4 +1,5 @@
 /* `cordon apply`: makes a running team match its file. */
+#include "proxy/base/limits.h"
 #include "proxy/base/terminal.h"
 #include "proxy/bridge/running.h"
 #include "proxy/cli/target.h"
@@ -83,6 +84,7 @@ static int apply(const struct team_file *team, const struct target *target)
     struct apply_result result = {0};
     int status = EXIT_FAILURE;
 
+    fputs(buf_text(&team->warnings) + team->run_warnings_len, stderr);
     switch (team_apply(&request, &result)) {
     case APPLY_DONE:
         status = print_report(result.report, target_options.json, stdout)
@@ -110,6 +112,9 @@ static int run(void)
     struct buf errors = {0};
     int status = EXIT_FAILURE;
 
+    /* The server knows its own limits. */
+    limits.agents = CEILING_OF_AGENTS;
+    limits.edges = CEILING_OF_EDGES;
     if (!team_file_read(path, &team, &errors))
         fputs(buf_text(&errors), stderr);
     else if (target_find_server(&target))

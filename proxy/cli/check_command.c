@@ -1,4 +1,5 @@
 /* `cordon check`: says what is wrong with a team file. It starts nothing, and asks no server. */
+#include "proxy/base/limits.h"
 #include "proxy/cli/command.h"
 #include "proxy/team/team_file.h"
 
@@ -7,7 +8,12 @@
 
 static const char *path;
 
-static const struct flag flags[] = {{0}};
+static const struct flag flags[] = {
+    {"--max-agents", "N", &flag_count, &limits.agents, 1, CEILING_OF_AGENTS,
+     "as the server has it"},
+    {"--max-edges", "N", &flag_count, &limits.edges, 1, CEILING_OF_EDGES, "as the server has it"},
+    {0},
+};
 
 static int run(void)
 {

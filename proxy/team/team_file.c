@@ -131,6 +131,7 @@ static void warn(const struct document *document, const cJSON *of_run, struct te
     cJSON_ArrayForEach (each, of_run)
         document_warn(document, &team->warnings, input_get(document->root, "agents")->valueint,
                       "%s", each->valuestring);
+    team->run_warnings_len = team->warnings.len;
     cJSON_ArrayForEach (each, team->commands) {
         if ((doubt = command_tools_doubt(each)) != NULL)
             document_warn(document, &team->warnings, each->valueint, "\"%s\" cannot start, as %s",

@@ -17,6 +17,7 @@ struct team_file {
     cJSON *intents;  /* By agent: the body that declares its intent. */
     cJSON *commands; /* By tool: command, args, env and cwd, which is an absolute path. */
     struct buf warnings; /* Lines of the form "FILE:LINE: warning: ...", which hold no secret. */
+    size_t run_warnings_len; /* They start with this many bytes that a server would give too. */
 };
 
 /* The name of the current folder's team file, or NULL if it has none. */

@@ -117,6 +117,18 @@ def test_it_asks_on_a_terminal_and_keeps_a_cut_that_is_made_meanwhile(folder):
     assert kept in folder.apply(GROWN).stdout
 
 
+@pytest.mark.flags("--max-edges", 20000)
+def test_it_leaves_the_limits_to_the_server_and_gives_the_files_warnings(folder):
+    def team(size):
+        return f"alias: team\nedges: complete\nagents: {[f'a{n}' for n in range(size)]}\n"
+
+    label = "tools: {files: {url: 'http://127.0.0.1:1/'}}\nflow: {sinks: {fils/write: []}}\n"
+    assert 'did you mean "files"?' in folder.apply(team(130) + label, "--dry-run").stderr
+    assert "--max-edges" in cordon("check", status=1, cwd=folder.path).stderr
+    cordon("check", "--max-edges", "20000", cwd=folder.path)
+    assert "20000" in folder.apply(team(150), status=1).stderr
+
+
 def test_what_stops_it_is_named_and_changes_nothing(proxy, folder):
     folder.data.write_text("a file, where a folder should be")
     assert "Nothing was changed" in folder.apply(FILE, status=1).stderr
