@@ -50,6 +50,7 @@ static void post(struct run *run, struct buf body)
     CHECK(stage_status() != 0);
     CHECK((stage_status() == 201) == (run_entry_count(run) > before));
     CHECK(mark != '?' || stage_status() != 201);
+    mark = '\0'; /* Or the next run would be made as a dry run too. */
     stage_end(call);
 }
 
