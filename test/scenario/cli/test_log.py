@@ -7,7 +7,7 @@ import re
 import threading
 
 import pytest
-from harness import cordon, in_background, wait_until
+from harness import cordon, wait_until
 
 DROPPED = "cordon_dropped_log_lines_total"
 
@@ -74,10 +74,11 @@ def test_an_unknown_level_lists_the_known():
 def test_a_log_that_no_one_reads_stops_nothing(start_proxy, monkeypatch):
     reading = threading.Event()
 
-    def reads_late(read):
-        return in_background(lambda: (read.__name__ != "read" or reading.wait()) and read())
+    def reads_late(_, stream):
+        reading.wait()
+        return stream.read()
 
-    monkeypatch.setattr("harness.proxy.in_background", reads_late)
+    monkeypatch.setattr("harness.proxy.Proxy.read_log", reads_late)
     proxy = start_proxy("--log-level", "debug")
     try:
         run = proxy.create_run(runId="r" * 128)
