@@ -11,6 +11,8 @@ enum {
     MOST_PARAMETERS = 32,
 };
 
+/* The library has no option for this. It shows the URL as const, but that is its own read buffer,
+ * which it goes on to cut up in place, so an emptied query gives it nothing to index. */
 void head_room_spare_query(struct request *request, char *query)
 {
     size_t count = 1;

@@ -20,6 +20,37 @@ static const char *path_at_upstream(const char *url, const char *link)
     return len == own_len && strncasecmp(host, own, len) == 0 ? host + len : NULL;
 }
 
+/* Whether the url's query has a parameter that starts with these bytes and ends its name or its
+ * value there. */
+static bool has_parameter(const char *url, const char *start, size_t len)
+{
+    for (const char *at = strchr(url, '?'); at != NULL; at = strchr(at, '&')) {
+        if (strncmp(++at, start, len) == 0 && strchr("=&", at[len]) != NULL)
+            return true;
+    }
+    return false;
+}
+
+/* The query of the upstream's url may hold a key, and a link to the next page often repeats it.
+ * It goes with each request anyway. In a link that is not rewritten, a name may mean something
+ * else, so the value must be the same too. */
+static void add_without_own_query(const char *url, const char *link, bool is_rewritten,
+                                  struct buf *out)
+{
+    const char *at = link + strcspn(link, "?#"), *separator = "?";
+
+    buf_add(out, link, (size_t)(at - link));
+    for (size_t len; *at == '?' || *at == '&'; at += len) {
+        len = strcspn(++at, "&#");
+        if (has_parameter(url, at, is_rewritten ? strcspn(at, "=&#") : len))
+            continue;
+        buf_add_text(out, separator);
+        buf_add(out, at, len);
+        separator = "&";
+    }
+    buf_add_text(out, at);
+}
+
 static void add_link(const struct relayed *relayed, const char *link, struct buf *out)
 {
     const struct call *call = relayed->call;
@@ -31,13 +62,13 @@ static void add_link(const struct relayed *relayed, const char *link, struct buf
         base_len--;
     if (path == NULL || strncmp(path, base, base_len) != 0 ||
         strchr("/?#", path[base_len]) == NULL) {
-        buf_add_text(out, link);
+        add_without_own_query(relayed->upstream.url, link, false, out);
         return;
     }
     own = address_url(&own_len);
     buf_add(out, own, own_len);
     buf_add(out, call->request->path, strlen(call->request->path) - strlen(call->path.rest));
-    buf_add_text(out, path + base_len);
+    add_without_own_query(relayed->upstream.url, path + base_len, true, out);
 }
 
 /* Each link of a Link header stands between angle brackets. Many short ones would grow far, so

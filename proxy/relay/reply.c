@@ -153,6 +153,15 @@ static bool is_kept(const struct reply *reply, struct header_field field)
                                 field);
 }
 
+/* A tool's answer to a HEAD keeps its Content-Type with no body, and a writer may have chosen it.
+ */
+static bool informs(const struct reply *reply, const char *name)
+{
+    return channel_header_informs(name) ||
+           (reply->attempt.proposal.kind != ATTEMPT_REPLY && reply_is_to_head(reply) &&
+            strcasecmp(name, "Content-Type") == 0);
+}
+
 static bool copy_headers(struct reply *reply, struct problem *problem)
 {
     struct relayed *relayed = &reply->relayed;
@@ -163,7 +172,7 @@ static bool copy_headers(struct reply *reply, struct problem *problem)
         if (!is_kept(reply, field))
             continue;
         links_add_header(relayed, field, &relayed->reply_headers);
-        reply->attempt.proposal.use.head_informs |= channel_header_informs(field.name);
+        reply->attempt.proposal.use.head_informs |= informs(reply, field.name);
         /* On the wire, each header is two bytes longer. */
         if (relayed->reply_headers.len + 2 * ++count > room || count > MOST_HEADERS)
             return PROBLEM(problem, PROBLEM_REPLY_TOO_LARGE,

@@ -82,6 +82,20 @@ def test_a_tools_links_lead_back_through_the_proxy(tooled, files):
     assert len(run.events("tool_call")) == 4
 
 
+def test_a_link_does_not_repeat_the_key_in_the_tools_url(proxy, files):
+    run = proxy.create_run(tools={"files": {"url": files.url + "api?key=a~b&v=2"}})
+    own = "http://{}:{}{}/tools/files".format(*proxy.address, run.path)
+    for link, shown in {
+        "/api/items?key=a%7Eb&page=2&v=2#top": own + "/items?page=2#top",
+        "/api?key=a~b": own,
+        "?keys=1&key=a~b": "?keys=1",
+        "https://elsewhere.test/?key=other&key=a~b": "https://elsewhere.test/?key=other",
+    }.items():
+        files.reply = Reply(b"", 201, {"Location": link, "Link": f"<{link}>; rel=next"})
+        headers = run.use_tool("coder", "files").expect(201).headers
+        assert (headers["Location"], headers["Link"]) == (shown, f"<{shown}>; rel=next")
+
+
 def test_between_agents_only_what_is_well_formed_or_named_passes(team, coder):
     run = team({"passHeaders": ["X-Tenant", "location", "ETag"]})
     up, down = FIXED_UP | {"X-Tenant": "a b"}, FIXED_DOWN | {"Location": "/x y"}
@@ -157,6 +171,11 @@ def test_the_inspector_sees_a_tools_headers_even_without_a_body(tooled, files, s
     run.use_tool("coder", "files", headers={"Prefer": "psst"}).expect(201)
     call, result = (json.loads(body)["headers"] for body in inspector.bodies)
     assert (call, result) == ({"Prefer": "psst"}, {"Location": "psst"})
+
+    files.reply = [b"HTTP/1.1 200 OK\r\nContent-Type: psst\r\nConnection: close\r\n\r\n"]
+    with client(run, "", "coder") as http:
+        assert http.head("/tools/files").headers["Content-Type"] == "psst"
+    assert json.loads(inspector.bodies[-1])["headers"] == {"Content-Type": "psst"}
 
 
 def test_the_flow_rule_reads_headers(proxy, files):
