@@ -3,6 +3,7 @@
 #include "proxy/base/log_writer.h"
 #include "proxy/bridge/callers.h"
 #include "proxy/bridge/from_cordon.h"
+#include "proxy/bridge/process.h"
 #include "proxy/bridge/sessions.h"
 #include "proxy/http/server.h"
 #include "proxy/transport/bridge_link.h"
@@ -12,11 +13,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
+    NICENESS = 10,
     STOPPING_TURN_MS = 20,
     DAY_SECONDS = 24 * 60 * 60,
 };
@@ -150,6 +153,9 @@ int bridge_main(void)
         log_line(LOG_ERROR, "only `cordon up` starts the bridge");
         return EXIT_FAILURE;
     }
+    process_leave_terminal();
+    /* Agents decide how much the children work, so the proxy and its cuts go first. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     if (!(started = start()))
         log_line(LOG_ERROR, "the bridge cannot start: %s", strerror(errno));
     while (started && !(server_is_stopping() && children_count() == 0 && server_is_done())) {

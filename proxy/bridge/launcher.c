@@ -74,7 +74,7 @@ static char *library_path(void)
     return *variable;
 }
 
-/* In a session of its own the bridge is spared Ctrl-C, so calls can end while the server stops. */
+/* In a group of its own the bridge is spared Ctrl-C, so calls can end while the server stops. */
 static int spawn(int lifeline)
 {
     posix_spawn_file_actions_t actions;
@@ -85,7 +85,7 @@ static int spawn(int lifeline)
     sigemptyset(&none);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
     if (posix_spawn_file_actions_adddup2(&actions, launcher.settings, BRIDGE_SETTINGS_FD) != 0 ||
         posix_spawn_file_actions_adddup2(&actions, lifeline, BRIDGE_LIFELINE_FD) != 0 ||

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -93,14 +94,26 @@ static bool kill_orphans(void)
     return killed;
 }
 
+/* A session of its own would do that too, but the kernel may give each session an equal share of
+ * the processors, whatever its priority. */
+void process_leave_terminal(void)
+{
+    const int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (terminal >= 0) {
+        ioctl(terminal, TIOCNOTTY);
+        close(terminal);
+    }
+    setpgid(0, 0);
+}
+
 static _Noreturn void keep(const struct program *program, const int ends[TETHER + 1])
 {
     sigset_t all;
     int signals, status = 0;
     pid_t pid;
 
-    /* With a session of its own, the program cannot reach the terminal, nor Ctrl-C the keeper. */
-    setsid();
+    process_leave_terminal();
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     for (int number = 1; number < NSIG; number++)

@@ -27,4 +27,7 @@ void process_kill(const struct process *process);
 /* After the tether has hung up. Adds how the program ended, such as "ended with status 1". */
 void process_finish(const struct program *program, const struct process *process, struct buf *how);
 
+/* After this the caller and what it starts cannot open the terminal, and are spared Ctrl-C. */
+void process_leave_terminal(void);
+
 #endif

@@ -1,6 +1,7 @@
 """What crosses the bridge, with a server that misbehaves."""
 
 import json
+import os
 import re
 import select
 import socket
@@ -39,6 +40,14 @@ def test_a_child_gets_its_environment_and_nothing_else(proxy, connect):
     assert about["descriptors"] == [0, 1, 2]
     assert about["blocked"] == 0
     assert about["cwd"] == str(proxy.file.parent)
+
+
+def test_a_child_yields_the_processor_to_the_proxy(proxy, connect):
+    """The kernel weighs priorities only within a session, if it groups processes by session."""
+    child, server = connect().pid(), proxy.process.pid
+    assert os.getsid(child) == os.getsid(server)
+    own = os.getpriority(os.PRIO_PROCESS, server)
+    assert os.getpriority(os.PRIO_PROCESS, child) == min(own + 10, 19)
 
 
 def test_no_two_agents_share_a_child_or_a_session(proxy, connect):
