@@ -23,9 +23,15 @@ PATIENCE = 30
 class Server(Client):
     """The admin's client of a private server."""
 
-    def __init__(self, url: str, token: str, binary: Path) -> None:
+    def __init__(
+        self, url: str, token: str, binary: Path, process: subprocess.Popen[bytes]
+    ) -> None:
         super().__init__(url, token, trust_env=False)
-        self._binary = binary
+        self._binary, self._process = binary, process
+
+    def stop(self) -> None:
+        """Stops the server before its block ends, to see what a team does without it."""
+        stop(self._process)
 
     def async_client(self) -> AsyncClient:
         return AsyncClient(self.url, self.token, trust_env=False)
@@ -97,4 +103,5 @@ def serve(
         if not banner.startswith(BANNER):
             log = (folder / "log").read_text(errors="replace").strip()
             raise CordonError(f"{program} did not start: {log or 'it named no address'}")
-        yield stack.enter_context(Server(banner.removeprefix(BANNER).strip(), token, program))
+        url = banner.removeprefix(BANNER).strip()
+        yield stack.enter_context(Server(url, token, program, process))
