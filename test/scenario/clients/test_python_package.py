@@ -36,8 +36,8 @@ def test_the_installed_package_runs_the_manuals_examples(tmp_path, source):
     assert (tmp_path / "site/cordon/py.typed").exists()
     (tmp_path / "build").symlink_to(BUILD)
 
-    for page in ROOT / "README.md", PACKAGE / "README.md":
-        [code] = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
+    manual = (PACKAGE / "README.md").read_text()
+    for code in re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S):
         done = python(tmp_path, "-W", "error", "-c", code)
         assert done.stdout.splitlines() == re.findall(r"  # (.*)", code)
         assert done.stderr == ""
