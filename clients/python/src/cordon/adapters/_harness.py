@@ -116,7 +116,11 @@ class Harness:
 
     def ask(self, agent: str, tool: str, arguments: Mapping[str, Any]) -> Call:
         """Asks before a tool runs. Run it with these very arguments."""
-        plain = json.loads(json.dumps(dict(arguments), default=str))
+        try:
+            text = json.dumps(dict(arguments), default=str, allow_nan=False, ensure_ascii=False)
+            plain = json.loads(text.encode())
+        except ValueError:  # A model can write NaN, or half of a surrogate pair.
+            return Call(agent, refusal="Not done: the arguments are not valid JSON.")
         try:
             return Call(agent, seq=self._agent(agent).ask(tool, arguments=plain)["seq"])
         except ApiError as error:
