@@ -57,6 +57,9 @@ if(CORDON_PROXY)
   install(DIRECTORY docs schema TYPE DOC PATTERN *.py EXCLUDE PATTERN __pycache__ EXCLUDE)
 endif()
 include(cmake/package.cmake)
+if(SKBUILD) # pip is building, by way of pyproject.toml.
+  install(TARGETS cordon cordon-verify DESTINATION cordon_programs/bin COMPONENT wheel)
+endif()
 
 if(CORDON_TESTS)
   enable_testing()

@@ -10,6 +10,7 @@ usage: $0 demo [FLAG...]     play a whole run and verify its export (flags: demo
        $0 serve [FLAG...]    start the server (flags: serve --help)
        $0 build              only build
        $0 package            build a Debian package in build/package/
+       $0 wheel              build a self-contained Python wheel in build/wheel/
 EOF
 }
 
@@ -28,6 +29,9 @@ package)
     rm -f ./*.deb
     quietly cpack
     echo "$PWD"/*.deb
+    ;;
+wheel)
+    exec "$root/deploy/wheel/make.sh"
     ;;
 -h | --help)
     usage

@@ -1,5 +1,6 @@
 #include "proxy/remote/remote.h"
 
+#include "proxy/base/system_bundle.h"
 #include "proxy/base/terminal.h"
 
 #include <arpa/inet.h>
@@ -110,6 +111,7 @@ static bool prepare(struct transfer *transfer, const struct remote *remote, cons
                     struct curl_slist **headers)
 {
     const struct remote_request *request = transfer->request;
+    const char *bundle = system_bundle(curl_version_info(CURLVERSION_NOW)->cainfo);
     CURL *curl = transfer->curl;
     bool ok = add_header(headers, "Expect:") &&
               add_header(headers, request->body != NULL ? "Content-Type: application/json"
@@ -124,6 +126,9 @@ static bool prepare(struct transfer *transfer, const struct remote *remote, cons
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         ok = ok && curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, remote->token) == CURLE_OK;
     }
+    if (bundle != NULL)
+        ok = ok && curl_easy_setopt(curl, CURLOPT_CAINFO, bundle) == CURLE_OK &&
+             curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle) != CURLE_OUT_OF_MEMORY;
     if (remote->ca_file != NULL) {
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
         ok = ok && curl_easy_setopt(curl, CURLOPT_CAINFO, remote->ca_file) == CURLE_OK;

@@ -1,5 +1,6 @@
 #include "proxy/transport/authorities.h"
 
+#include "proxy/base/system_bundle.h"
 #include "proxy/transport/errand.h"
 
 #include <openssl/ssl.h>
@@ -13,7 +14,8 @@ enum {
 static struct {
     const char *file;
     const char *folder;
-    bool shared; /* Only a libcurl on our own OpenSSL can take the store. */
+    const char *system_file; /* An outgoing proxy on HTTPS is checked against this. */
+    bool shared;             /* Only a libcurl on our own OpenSSL can take the store. */
     X509_STORE *store;
     int64_t fresh_until;
     struct errand reading;
@@ -51,7 +53,8 @@ void authorities_open(const char *ca_file, void (*read)(void))
 {
     const curl_version_info_data *library = curl_version_info(CURLVERSION_NOW);
 
-    authorities.file = ca_file != NULL ? ca_file : library->cainfo;
+    authorities.system_file = system_bundle(library->cainfo);
+    authorities.file = ca_file != NULL ? ca_file : authorities.system_file;
     authorities.folder = ca_file != NULL ? NULL : library->capath;
     authorities.shared = library->ssl_version != NULL &&
                          strncmp(library->ssl_version, "OpenSSL/3.", 10) == 0 &&
@@ -88,6 +91,10 @@ static CURLcode lend_store(CURL *easy, void *context, void *unused)
 
 bool authorities_adopt(CURL *easy)
 {
+    if (authorities.system_file != NULL &&
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, authorities.system_file) ==
+            CURLE_OUT_OF_MEMORY)
+        return false;
     if (authorities.shared)
         return curl_easy_setopt(easy, CURLOPT_CAINFO, NULL) == CURLE_OK &&
                curl_easy_setopt(easy, CURLOPT_CAPATH, NULL) == CURLE_OK &&

@@ -1,6 +1,7 @@
 """A private `cordon serve`, for experiments and tests."""
 
 import contextlib
+import importlib
 import json
 import os
 import secrets
@@ -53,12 +54,21 @@ class Server(Client):
         return verdict
 
 
+def packaged() -> str | None:
+    """The program that pip installed, unless this environment has only the client."""
+    try:
+        return str(importlib.import_module("cordon_programs").path("cordon"))
+    except ModuleNotFoundError:
+        return None
+
+
 def find(binary: PathLike | None) -> Path:
-    wanted = os.fspath(binary or os.environ.get("CORDON_BINARY") or "cordon")
+    wanted = os.fspath(binary or os.environ.get("CORDON_BINARY") or packaged() or "cordon")
     found = shutil.which(os.path.expanduser(wanted))
     if found is None:
         raise CordonError(
-            f"no program {wanted!r}: build Cordon with `deploy/run.sh build`, then name "
+            f"no program {wanted!r}: run `pip install .` at the top of Cordon's repository. "
+            "Or build it with `deploy/run.sh build`, then name "
             "build/cordon in serve(binary=...) or CORDON_BINARY, or put it on the PATH"
         )
     return Path(found).resolve()
@@ -102,6 +112,8 @@ def serve(
         banner = process.stdout.readline().decode(errors="replace") if ready else ""
         if not banner.startswith(BANNER):
             log = (folder / "log").read_text(errors="replace").strip()
+            if "error while loading shared libraries" in log:
+                log += ". Install that library, or a wheel made by `deploy/run.sh wheel`"
             raise CordonError(f"{program} did not start: {log or 'it named no address'}")
         url = banner.removeprefix(BANNER).strip()
         yield stack.enter_context(Server(url, token, program, process))
