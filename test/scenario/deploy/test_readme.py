@@ -12,6 +12,8 @@ from harness import PATIENCE, cordon
 from harness.programs import BUILD, ROOT, assert_no_sanitizer_report, free_port
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "clients/python/README.md"]
+# docs/frameworks.md lists these, and the README lists the others.
+ADAPTERS = sorted(ROOT.glob("clients/python/docs/*.md"))
 
 
 def blocks(page):
@@ -56,7 +58,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + ADAPTERS, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -67,6 +69,13 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     listed = re.findall(r"^\| \[.*?\]\((\S+\.md)\)", PAGES[0].read_text(), re.M)
     assert sorted(ROOT / path for path in listed) == sorted(PAGES[1:])
+
+
+def test_the_frameworks_page_lists_every_adapters_page():
+    listed = re.findall(
+        r"^\| \[.*?\]\(\.\./(\S+)\)", (ROOT / "docs/frameworks.md").read_text(), re.M
+    )
+    assert sorted(ROOT / path for path in listed) == ADAPTERS
 
 
 def test_operations_has_every_command_and_the_default_of_every_limit():

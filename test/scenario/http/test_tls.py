@@ -193,6 +193,17 @@ def test_a_private_authority_is_trusted_only_when_named(start_proxy, proxy, code
     assert len(coder.received) == 1
 
 
+def test_ssl_cert_file_is_trusted_unless_a_flag_names_another(
+    start_proxy, proxy, run, pki, tmp_path, coder
+):
+    named = {"SSL_CERT_FILE": str(pki / "ca.pem")}
+    for flags, status in ((), 202), (("--ca-file", pki / "stranger.pem"), 503):
+        other = start_proxy(*flags, env=named)
+        other.create_run(inspector={"url": coder.url}).send("planner", "coder").expect(status)
+    Operator(proxy, tmp_path)("isolate", "coder", "--reason=r", **named)
+    assert run.state()["isolated"] == ["coder"]
+
+
 @pytest.mark.sqlite
 def test_the_authorities_are_read_once_for_all_connections(start_proxy, pki, tmp_path, coder):
     bundle = tmp_path / "bundle.pem"
