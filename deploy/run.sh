@@ -10,7 +10,7 @@ usage: $0 demo [FLAG...]     play a whole run and verify its export (flags: demo
        $0 serve [FLAG...]    start the server (flags: serve --help)
        $0 build              only build
        $0 package            build a Debian package in build/package/
-       $0 wheel              build a self-contained Python wheel in build/wheel/
+       $0 wheel [FOLDER]     build a self-contained Python wheel, by default in build/wheel/
 EOF
 }
 
@@ -31,7 +31,7 @@ package)
     echo "$PWD"/*.deb
     ;;
 wheel)
-    exec "$root/deploy/wheel/make.sh"
+    exec "$root/deploy/wheel/make.sh" "${@:2}"
     ;;
 -h | --help)
     usage

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Makes a wheel that holds the libraries that the programs need, and prints its path.
+# make.sh [FOLDER]: makes a wheel that holds the libraries that the programs need, and prints its
+# path. The source archive is left beside it.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=deploy/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
-out=$root/build/wheel
-python=$out/venv/bin/python
+out=$(realpath -m "${1:-$root/build/wheel}")
+python=$root/build/wheel/venv/bin/python
 
 # owners FOLDER: the Debian packages from which auditwheel took the libraries in the folder.
 owners() {
@@ -52,7 +53,7 @@ PATH=${python%/*}:$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-echo "Building in $out" >&2
+echo "Building a wheel for $out" >&2
 # The wheel is built from the source archive, which shows that the archive is whole.
 quietly "$python" -m build --no-isolation --outdir "$work/plain" \
     -Ccmake.define.CORDON_POSTGRES=ON "$root"
@@ -65,7 +66,7 @@ packages=$(owners "$tree"/*.libs)
 mapfile -t packages <<<"$packages"
 write_notices "$(echo "$tree"/*.dist-info)/licenses" "${packages[@]}" "${embedded[@]}"
 
-rm -f "$out"/*.whl "$out"/*.tar.gz
+mkdir -p "$out"
 mv "$work"/plain/*.tar.gz "$out"
 quietly "$python" -m wheel pack --dest-dir "$out" "$tree"
-echo "$out"/*.whl
+echo "$out/$(basename "$work"/repaired/*.whl)"

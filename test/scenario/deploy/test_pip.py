@@ -34,6 +34,8 @@ INSTALL = (
     "--no-build-isolation",
     "--no-cache-dir",
 )
+# The compiler then takes a fraction of the time.
+UNOPTIMISED = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "CFLAGS": "-O0 -w"}
 # What manylinux lets a wheel take from the system, as far as the programs use it.
 BASELINE = r"(ld-linux[\w-]*|libc|libm|libdl|libpthread|librt|libresolv|libz|libgcc_s)\.so"
 # Sends a message to an HTTPS agent through a private server, and verifies the export.
@@ -89,8 +91,9 @@ def upstream(certificate, start_receiver):
 
 
 @pytest.fixture(scope="module")
-def wheel():
-    return Path(tool(ROOT / "deploy/run.sh", "wheel").strip())
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("made")
+    return Path(tool(ROOT / "deploy/run.sh", "wheel", folder, **UNOPTIMISED).strip())
 
 
 @pytest.fixture(scope="module")
@@ -105,8 +108,7 @@ def from_git(tmp_path_factory):
     if not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")
     environment = Environment(tmp_path_factory.mktemp("git"))
-    unoptimised = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "CFLAGS": "-O0 -w"}
-    environment.install(f"git+{ROOT.as_uri()}", **unoptimised)
+    environment.install(f"git+{ROOT.as_uri()}", **UNOPTIMISED)
     return environment
 
 
