@@ -19,7 +19,8 @@ MUST_USE bool saved_tokens_read(const char *folder, const char *alias, cJSON **t
 /* Makes the folder, and checks that tokens can be saved there. It changes no saved token. */
 MUST_USE bool saved_tokens_prepare(const char *folder, struct buf *error);
 /* Saves the member "tokens" of the server's answer. Those of a new team, which has a defence token,
- * replace the alias's, and the old ones move to "ALIAS.previous". Otherwise they join the team's. */
+ * replace the alias's, and the old ones move to "ALIAS.previous". Otherwise they join the team's.
+ */
 MUST_USE bool saved_tokens_add(const char *folder, const char *alias, const cJSON *tokens,
                                struct buf *error);
 
