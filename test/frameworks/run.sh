@@ -10,7 +10,8 @@ here=$root/test/frameworks
 # check FRAMEWORK [PYTEST ARGUMENT...]
 check() {
     local name=$1 tests=("$here/$1")
-    local environment=$root/build/frameworks/$name adapter=$root/clients/python/src/cordon/adapters
+    local environment=$root/build/frameworks/$name
+    local adapter=$root/clients/python/src/cordon/adapters/$name
     shift
     echo "== $name"
     [[ -d $environment ]] || quietly "$python" -m uv venv --python "$python" "$environment"
@@ -20,8 +21,9 @@ check() {
     PYTHONPATH=$here/$name:$here:$root/clients/python/src "$environment/bin/python" -m pytest -q \
         -c "$here/pytest.ini" "${tests[@]}" "$@"
     # Only here are the framework's types installed.
-    if [[ -f $adapter/$name.py && $# == 0 ]]; then
-        "$environment/bin/python" -m mypy --strict --cache-dir "$environment/mypy" "$adapter/$name.py"
+    [[ -d $adapter ]] || adapter+=.py
+    if [[ -e $adapter && $# == 0 ]]; then
+        "$environment/bin/python" -m mypy --strict --cache-dir "$environment/mypy" "$adapter"
     fi
 }
 
