@@ -130,7 +130,7 @@ def test_both_packages_ask_for_the_same_things():
 
 def test_each_adapter_has_an_extra_that_starts_at_the_tested_versions():
     extras = project(ROOT)["project"]["optional-dependencies"]
-    adapters = {path.stem for path in ROOT.glob("clients/python/src/cordon/adapters/[a-z]*.py")}
+    adapters = {path.stem for path in ROOT.glob("clients/python/src/cordon/adapters/[a-z]*")}
     assert {name.replace("-", "_") for name in extras} == adapters
     for name, needs in extras.items():
         pins = ROOT / "test/frameworks" / name.replace("-", "_") / "requirements.txt"

@@ -16,11 +16,12 @@ from .._errors import ApiError, Held, Refused
 from .._run import Edges, Run
 from .._wire import finish
 from ._hooks import Unsupported
+from ._text import MOST_REMEMBERED, encoded
 
 WITHHELD = "[Cordon withheld this message.]"
+NOBODY = ""  # The author of a text whose origin is unknown, which an adapter always withholds.
 # Besides a refusal and a hold, these answers are about one agent, so the rest of the team goes on.
 STOPS_ONE_AGENT = {"body_too_large", "throttled", "too_many_open_requests"}
-MOST_REMEMBERED = 100_000
 
 
 class Said(NamedTuple):
@@ -143,11 +144,6 @@ class Harness:
     def _ping(self, name: str) -> None:
         """Raises if Cordon is down, so that no model runs then, even on its own words."""
         finish(replace(self._agent(name)._wire, path="").call("GET", "/readyz"))
-
-
-def encoded(text: str) -> bytes:
-    """A model's text may hold half of a surrogate pair, which must not end the run."""
-    return text.encode(errors="surrogatepass")
 
 
 def refusal_of(request: Callable[[], object]) -> str | None:

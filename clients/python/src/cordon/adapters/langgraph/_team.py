@@ -1,0 +1,77 @@
+"""Finds a graph's agents, and refuses the set-ups that cannot be guarded."""
+
+# ruff: noqa: ANN401 (A graph's states, updates and events are of any type.)
+
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+from langgraph.constants import START
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.pregel import Pregel
+from langgraph.store.base import BaseStore
+
+from .._hooks import Unsupported
+from ._boundary import Boundary
+from ._messages import COUNTERS
+
+TEAM_KEYS = {"messages", "active_agent", *COUNTERS}
+MODEL_NODES = {"model": "create_agent.", "agent": "create_react_agent."}
+
+
+def made_by(runnable: Any, factory: str) -> bool:
+    return str(getattr(getattr(runnable, "func", None), "__qualname__", "")).startswith(factory)
+
+
+def closure(function: Any) -> dict[str, Any]:
+    """The variables of outer scopes that a function names."""
+    code, scope = function.__code__, function.__globals__
+    named = {name: scope[name] for name in code.co_names if name in scope}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # The variable has no value yet.
+            named[name] = cell.cell_contents
+    return named
+
+
+def model_node(graph: Any) -> str | None:
+    nodes = graph.nodes if isinstance(graph, CompiledStateGraph) else {}
+    made = (n for n, by in MODEL_NODES.items() if n in nodes and made_by(nodes[n].bound, by))
+    return next(made, None)
+
+
+def agents_of(team: Any) -> dict[str, Any]:
+    if custom := set(team.builder.channels) - TEAM_KEYS:
+        raise Unsupported(
+            f"Cordon cannot tell who wrote the state key {min(custom)!r}: "
+            "keep it in messages, in the store or in the context"
+        )
+    agents = {name: node.bound for name, node in team.nodes.items() if name != START}
+    for name, agent in agents.items():
+        if made_by(agent, "_make_call_agent."):  # A supervisor calls each worker through this.
+            agents[name] = closure(agent.func).get("agent")
+        if model_node(agents[name]) is None or isinstance(agents[name], Boundary):
+            raise Unsupported(
+                f"the node {name!r} is no plain agent, so Cordon cannot see its models and tools: "
+                "make it with create_agent or create_react_agent, or move it out of the graph"
+            )
+    return agents
+
+
+def check_agent(name: str, agent: Any) -> None:
+    if not issubclass(agent.builder.state_schema, dict):
+        raise Unsupported(f"the state of {name!r} must be a TypedDict")
+    tools = agent.nodes["tools"].bound.tools_by_name if "tools" in agent.nodes else {}
+    made = closure(agent.nodes[model_node(agent)].bound.func)
+    hosted = [tool for tool in made.get("default_tools", []) if isinstance(tool, dict)]
+    for step in getattr(made.get("static_model"), "steps", [made.get("model")]):
+        hosted += getattr(step, "kwargs", {}).get("tools", [])[len(tools) :]
+    if hosted:
+        raise Unsupported(f"{name!r} has a tool that runs at the provider: use a function tool")
+    for tool in tools.values():
+        for function in (getattr(tool, "func", None), getattr(tool, "coroutine", None)):
+            named = closure(function).values() if isinstance(function, FunctionType) else ()
+            if any(isinstance(value, Pregel | BaseStore) for value in named):
+                raise Unsupported(
+                    f"the tool {tool.name!r} uses a graph or a store of its own: "
+                    "make the agent a node, and take the store from ToolRuntime"
+                )
