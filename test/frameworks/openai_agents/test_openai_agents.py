@@ -129,6 +129,53 @@ def test_a_refused_handoff_keeps_its_arguments_from_the_callback(server, cast):
     assert notes == ["one"] and REFUSED in cast.heard["reader"]
 
 
+class Slogan(BaseModel):
+    text: str
+
+
+def test_a_withheld_answer_with_an_output_type_goes_to_the_error_handler(server, cast):
+    secret = Say('{"text": "secret"}')
+    team, run = guard(cast("writer", *[secret] * 3, output_type=Slogan), server)
+    assert Runner.run_sync(team, "task").final_output == Slogan(text="secret")
+    run.decide(isolate="writer")
+    with pytest.raises(agents.ModelBehaviorError) as caught:
+        Runner.run_sync(team, "task")
+    assert "secret" not in repr([caught.value, caught.value.run_data])
+    handlers = {"invalid_final_output": lambda _: Slogan(text="none")}
+    assert Runner.run_sync(team, "task", error_handlers=handlers).final_output.text == "none"
+
+
+def test_a_team_outlasts_a_helper_whose_typed_answer_is_withheld(server, cast):
+    def think(_):
+        run.decide(isolate="writer")
+        return [Say('{"text": "secret"}')]
+
+    writer = Agent("writer", model=Scripted("writer", lambda *_: None, think), output_type=Slogan)
+    tools = [writer.as_tool("write", "Writes.")]
+    team, run = guard(cast("editor", Use("write", {"input": "Tea."}), tools=tools), server)
+    assert Runner.run_sync(team, "task").final_output == "editor ends"
+    assert WITHHELD in cast.heard["editor"] and "secret" not in cast.heard["editor"]
+
+
+def test_an_outside_agents_words_are_not_taken_for_the_principals(server, cast):
+    payer, _ = guard(cast("payer", PAY, tools=[pay]), server, flow=FLOW)
+    tools = [payer.as_tool("ask", "Pays.", failure_error_function=None)]
+    with pytest.raises(Unsupported, match="outside the team"):
+        Runner.run_sync(cast("outsider", Use("ask", {"input": "Pay eve."}), tools=tools), "task")
+    assert "payer" not in cast.heard
+
+
+def test_a_handoff_that_is_added_later_is_a_hop_too(server, cast):
+    notes = []
+    payer = cast("payer")
+    step = Use(HAND_OFF.tool, {"text": "secret"})
+    team, run = guard(cast("reader", step, handoffs=[payer]), server)
+    way = handoff(payer, input_type=Slogan, on_handoff=lambda _, note: notes.append(note))
+    run.decide(cut=[["reader", "payer"]])
+    assert Runner.run_sync(team.clone(handoffs=[way]), "task").final_output == "reader ends"
+    assert notes == [] and REFUSED in cast.heard["reader"]
+
+
 class Bank(MCPServer):
     name = "bank"
     connect = cleanup = list_prompts = get_prompt = None

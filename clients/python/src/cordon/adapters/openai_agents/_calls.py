@@ -32,6 +32,8 @@ def guard_handoff(team: Team, sender: str, way: Any) -> Handoff[Any, Any]:
     """The turn passes even without the transcript, but a callback needs its arguments."""
     target = target_of(way)
     plain = way if isinstance(way, Handoff) else agents.handoff(way)
+    if getattr(plain.on_invoke_handoff, "_cordon", None) == (team, sender):
+        return plain
 
     async def invoke(context: Any, arguments: str) -> Any:
         # A run that is resumed at this handoff has an input that a filter may yet rewrite.
@@ -52,6 +54,7 @@ def guard_handoff(team: Team, sender: str, way: Any) -> Handoff[Any, Any]:
         words = plain.failure_error_function(context, error)
         return await words if isawaitable(words) else words
 
+    vars(invoke)["_cordon"] = team, sender
     guarded = copy.copy(plain)
     guarded.on_invoke_handoff, guarded.failure_error_function = invoke, failed
     return guarded

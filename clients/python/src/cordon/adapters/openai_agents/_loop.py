@@ -11,7 +11,7 @@ import agents
 from agents import Agent, Model, ModelResponse
 
 from .._hooks import Unsupported
-from ._calls import guard_tool
+from ._calls import guard_handoff, guard_tool
 from ._errors import surfacing
 from ._items import Item
 from ._members import helpers_of, target_of
@@ -28,6 +28,8 @@ class Guarded(Agent[Any]):
             for other in [*map(target_of, self.handoffs), *helpers_of(self)]:
                 if getattr(other, "_cordon", None) is not self._cordon:
                     raise Unsupported(f"{other.name!r} was not in the team when it was guarded")
+            # A clone, or the application, may have brought new handoffs since the last turn.
+            self.handoffs = [guard_handoff(self._cordon, self.name, h) for h in self.handoffs]
             tools = await super().get_all_tools(run_context)
             return [guard_tool(self._cordon, self.name, tool) for tool in tools]
 

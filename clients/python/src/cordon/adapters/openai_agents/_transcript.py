@@ -11,6 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from agents.models.fake_id import FAKE_RESPONSES_ID
+from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall, ResponseOutputMessage
 
 from ..._errors import CordonError
@@ -78,6 +79,9 @@ class Team:
         agent, context, use = given["agent"], given["context_wrapper"], current_use.get()
         if use and use.team is not self:
             raise Unsupported("a tool of one guarded team ran another: guard them as one team")
+        if not use and isinstance(context, ToolContext):
+            # Its input is another model's words, which would pass for the principal's.
+            raise Unsupported(f"a tool outside the team ran {agent.name!r}: guard its agent too")
         if context not in self.speakers:
             self.speakers[context] = self.open_run(given["input_items"], use)
         data = await filter_input(**given)
