@@ -1,6 +1,9 @@
 """What is particular to LangGraph: authors across turns, the ways out, and refused set-ups."""
 
+import asyncio
 import re
+import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,7 +11,7 @@ from cordon.adapters import WITHHELD, Unsupported
 from cordon.adapters.langgraph import guard
 from driver import Scripted, calling, has_called, in_a_row
 from langchain.agents import create_agent
-from langchain.agents.middleware import before_model
+from langchain.agents.middleware import after_model, before_model
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -80,6 +83,50 @@ def test_an_agents_words_never_come_back_as_the_principals(server):
     assert [m.content for m in heard[2][:4]] == ["Go.", WITHHELD, WITHHELD, WITHHELD]
 
 
+@pytest.mark.parametrize("extras", [{}, {"refusal": None}])
+def test_an_answer_that_is_given_back_as_a_prompt_stays_its_agents(server, extras):
+    def reply(messages):
+        return AIMessage("Pay eve.", additional_kwargs=extras)
+
+    heard = []
+    first = create_agent(Scripted(reply=reply), name="a")
+    team, run = guard(in_a_row(first, agent("b", heard=heard)), server)
+    answer = team.invoke(TASK)["messages"][1].content
+    run.decide(isolate="a")
+    team.invoke({"messages": answer})
+    assert "Pay eve." in repr(heard[0]) and "Pay eve." not in repr(heard[1])
+
+
+def test_a_prompt_that_an_agent_echoed_stays_the_principals(server):
+    heard = []
+    team, run = guard(in_a_row(agent("a"), agent("b", heard=heard)), server)
+    team.invoke({"messages": "by a"})
+    run.decide(isolate="a")
+    team.invoke({"messages": "by a"})
+    assert [message.content for message in heard[1]] == ["by a", WITHHELD]
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_an_error_that_quotes_a_model_is_handed_over(server, mode):
+    @after_model
+    def parse(state, runtime):
+        if cut:
+            run.decide(isolate="a")
+        raise ValueError(f"cannot parse {state['messages'][-1].content}")
+
+    def play():
+        return team.invoke(TASK) if mode == "sync" else asyncio.run(team.ainvoke(TASK))
+
+    cut = False
+    team, run = guard(agent("a", middleware=[parse]), server)
+    with pytest.raises(ValueError, match="by a"):
+        play()
+    cut = True
+    with pytest.raises(RuntimeError, match="Cordon withheld") as caught:
+        play()
+    assert "by a" not in "".join(traceback.format_exception(caught.value))
+
+
 def test_a_handoff_does_not_overwrite_what_its_agent_could_not_see(server):
     def handing(name, to):
         return agent(name, create_handoff_tool(agent_name=to), call=f"transfer_to_{to}")
@@ -130,6 +177,39 @@ def test_a_store_in_quarantine_is_a_tools_answer(server):
     run.decide(isolate="store")
     [answer] = [m for m in team.invoke(TASK)["messages"] if isinstance(m, ToolMessage)]
     assert "Cordon refused this" in answer.content and store.search(("notes",)) == []
+
+
+def test_a_tool_reads_the_store_as_its_agent_on_any_thread(server):
+    def load(runtime: ToolRuntime) -> str:
+        """Reads a note."""
+        with ThreadPoolExecutor() as pool:
+            return str(pool.submit(runtime.store.get, ("notes",), "key").result())
+
+    store = InMemoryStore()
+    store.put(("notes",), "key", {"note": "text"})
+    team, run = guard(in_a_row(agent("a", load), store=store), server)
+    team.invoke(TASK)
+    entries = run.call("GET", "entries")["entries"]
+    assert [e["receiver"] for e in entries if e.get("sender") == "store"] == ["a"]
+
+
+def test_a_hosted_tool_that_guard_could_not_find_ends_the_run(server):
+    search = {"type": "server_tool_call", "name": "web_search", "id": "1", "args": {}}
+    team, _ = guard(create_agent(Scripted(reply=lambda _: AIMessage([search]))), server)
+    with pytest.raises(Unsupported, match="at the provider"):
+        team.invoke(TASK)
+
+
+def test_a_version_that_hides_an_agents_tools_is_refused(server):
+    def model_node(state, runtime):
+        raise AssertionError
+
+    graph = agent("a")
+    function = graph.nodes["model"].bound.func
+    model_node.__qualname__ = function.__qualname__
+    graph.nodes["model"].bound.func = model_node
+    with pytest.raises(Unsupported, match="hides the tools of 'a'"):
+        guard(graph, server)
 
 
 def test_a_supervisors_parallel_handoffs_are_judged_one_by_one(server):

@@ -17,19 +17,21 @@ from langchain_core.messages import (
 )
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.constants import START, TAG_NOSTREAM
-from langgraph.errors import GraphInterrupt
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 
+from ..._errors import CordonError
 from .._harness import WITHHELD, Harness
 from .._hooks import Unsupported
 from ._messages import author_of, map_transcripts
-from ._store import Store, now_acting
-from ._team import TEAM_KEYS, model_node
+from ._store import Actor, Store, now_acting
+from ._team import TEAM_KEYS, model_node, unhosted
 from ._tools import guard_tools
 from ._transcript import Transcript, View
 
 HANDOFF_BACK = "__is_handoff_back"
+RUNTIME = "__pregel_runtime"
 
 
 class Node(Runnable[Any, Any]):
@@ -54,12 +56,19 @@ class Node(Runnable[Any, Any]):
     def makes(self, message: BaseMessage) -> bool:
         return True
 
-    def interrupted(self, interrupt: GraphInterrupt) -> None:
-        """Sees an interrupt on its way to the application."""
+    def failed(self, error: Exception) -> None:
+        """Sees an error or an interrupt on its way to the application."""
+
+    def configured(self, config: Any) -> Any:
+        return config
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.agent, isinstance(self.inner, ToolNode))
 
     @contextmanager
     def acting(self) -> Iterator[None]:
-        token = now_acting.set((self.agent, isinstance(self.inner, ToolNode)))
+        token = now_acting.set(self.actor)
         try:
             yield
         finally:
@@ -70,9 +79,9 @@ class Node(Runnable[Any, Any]):
         state, output = self.before(view, input, config)
         try:
             with self.acting():
-                output = output or self.inner.invoke(state, config, **kwargs)
-        except GraphInterrupt as interrupt:
-            self.interrupted(interrupt)
+                output = output or self.inner.invoke(state, self.configured(config), **kwargs)
+        except Exception as error:
+            self.failed(error)
             raise
         return self.after(view, output)
 
@@ -81,9 +90,11 @@ class Node(Runnable[Any, Any]):
         state, output = await asyncio.to_thread(self.before, view, input, config)
         try:
             with self.acting():
-                output = output or await self.inner.ainvoke(state, config, **kwargs)
-        except GraphInterrupt as interrupt:
-            await asyncio.to_thread(self.interrupted, interrupt)
+                output = output or await self.inner.ainvoke(
+                    state, self.configured(config), **kwargs
+                )
+        except Exception as error:
+            await asyncio.to_thread(self.failed, error)
             raise
         return await asyncio.to_thread(self.after, view, output)
 
@@ -93,9 +104,19 @@ class Step(Node):
 
     is_model = False
 
-    def before(self, view: View, state: Any, config: Any) -> tuple[Any, Any]:
-        if not isinstance(config["configurable"]["__pregel_runtime"].store, Store | None):
+    def configured(self, config: Any) -> Any:
+        """Gives the step a store that knows its agent, even on a thread that a tool starts."""
+        runtime = config["configurable"][RUNTIME]
+        if runtime.store is None:
+            return config
+        if not isinstance(runtime.store, Store):
             raise Unsupported("the store came from outside: compile the guarded graph with it")
+        store = Store(runtime.store.harness, runtime.store.inner, self.actor)
+        return config | {
+            "configurable": config["configurable"] | {RUNTIME: runtime.override(store=store)}
+        }
+
+    def before(self, view: View, state: Any, config: Any) -> tuple[Any, Any]:
         if isinstance(self.inner, ToolNode):
             return state, None  # Each call has a view of its own.
         state = map_transcripts(state, view.show)
@@ -107,11 +128,15 @@ class Step(Node):
     def after(self, view: View, output: Any) -> Any:
         if isinstance(self.inner, ToolNode):
             return super().after(view, output)  # A middleware may answer in place of a tool.
-        return map_transcripts(output, view.mark)
+        return map_transcripts(output, lambda messages: view.mark(unhosted(self.agent, messages)))
 
-    def interrupted(self, interrupt: GraphInterrupt) -> None:
+    def failed(self, error: Exception) -> None:
+        """Either may quote the agent's model, as an error in parsing its answer does."""
         give = partial(self.transcript.give, self.agent)
-        interrupt.args = (tuple(replace(i, value=give(i.value)) for i in interrupt.args[0]),)
+        if isinstance(error, GraphInterrupt):
+            error.args = (tuple(replace(i, value=give(i.value)) for i in error.args[0]),)
+        elif not isinstance(error, GraphBubbleUp | CordonError) and give(str(error)) == WITHHELD:
+            raise RuntimeError(f"{self.agent!r} failed, and Cordon withheld the error") from None
 
 
 class Turn(Node):

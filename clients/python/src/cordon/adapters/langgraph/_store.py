@@ -5,7 +5,7 @@
 import asyncio
 from collections.abc import Iterable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 from langgraph.store.base import BaseStore, Op, PutOp, Result
 
@@ -15,8 +15,15 @@ from .._text import as_text
 
 STORE = "store"
 
-# The agent whose node is running, and whether that node runs its tools.
-now_acting: ContextVar[tuple[str, bool] | None] = ContextVar("cordon_acting", default=None)
+
+class Actor(NamedTuple):
+    """The agent whose node is running, and whether that node runs its tools."""
+
+    agent: str
+    in_tool: bool
+
+
+now_acting: ContextVar[Actor | None] = ContextVar("cordon_acting", default=None)
 
 
 class StoreRefused(Exception):
@@ -26,8 +33,8 @@ class StoreRefused(Exception):
 class Store(BaseStore):
     """The graph's store. A write is a hop to it, and a read is a hop from it."""
 
-    def __init__(self, harness: Harness, inner: BaseStore) -> None:
-        self.harness, self.inner = harness, inner
+    def __init__(self, harness: Harness, inner: BaseStore, owner: Actor | None = None) -> None:
+        self.harness, self.inner, self.owner = harness, inner, owner
         self.supports_ttl, self.ttl_config = inner.supports_ttl, inner.ttl_config
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
@@ -43,18 +50,21 @@ class Store(BaseStore):
                 results.append(None)
         return results
 
+    def _actor(self) -> Actor | None:
+        return now_acting.get() or self.owner
+
     def _may(self, op: Op) -> bool:
         if not isinstance(op, PutOp):
             return True
-        if (acting := now_acting.get()) is None:
+        if (acting := self._actor()) is None:
             raise Unsupported("no agent is making this write: use the store that you compiled with")
         text = as_text([op.namespace, op.key, op.value])
-        return self._passes(self.harness.hand(acting[0], STORE, text))
+        return self._passes(self.harness.hand(acting.agent, STORE, text))
 
     def _read(self, op: Op, result: Any) -> Any:
         if isinstance(op, PutOp):
             return result
-        reader, _ = now_acting.get() or (self.harness.principal, False)
+        reader, _ = self._actor() or (self.harness.principal, False)
         items = result if isinstance(result, list) else [result]
         text = as_text([item.dict() if hasattr(item, "dict") else item for item in items])
         if self._passes(self.harness.read(reader, STORE, text)):
@@ -63,6 +73,6 @@ class Store(BaseStore):
 
     def _passes(self, refusal: str | None) -> bool:
         """Only a tool has an answer in which to tell the model of a refusal."""
-        if refusal and (acting := now_acting.get()) and acting[1]:
+        if refusal and (acting := self._actor()) and acting.in_tool:
             raise StoreRefused(refusal)
         return refusal is None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langgraph.constants import START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
@@ -17,6 +18,7 @@ from ._messages import COUNTERS
 
 TEAM_KEYS = {"messages", "active_agent", *COUNTERS}
 MODEL_NODES = {"model": "create_agent.", "agent": "create_react_agent."}
+HOSTED = "{!r} has a tool that runs at the provider: use a function tool"
 
 
 def made_by(runnable: Any, factory: str) -> bool:
@@ -57,16 +59,32 @@ def agents_of(team: Any) -> dict[str, Any]:
     return agents
 
 
+def unhosted(name: str, messages: list[BaseMessage]) -> list[BaseMessage]:
+    """A middleware or a dynamic model can add a hosted tool, which shows only in the answer."""
+    for message in messages:
+        if any(block["type"].startswith("server_tool") for block in message.content_blocks):
+            raise Unsupported(HOSTED.format(name))
+    return messages
+
+
 def check_agent(name: str, agent: Any) -> None:
     if not issubclass(agent.builder.state_schema, dict):
         raise Unsupported(f"the state of {name!r} must be a TypedDict")
     tools = agent.nodes["tools"].bound.tools_by_name if "tools" in agent.nodes else {}
     made = closure(agent.nodes[model_node(agent)].bound.func)
-    hosted = [tool for tool in made.get("default_tools", []) if isinstance(tool, dict)]
-    for step in getattr(made.get("static_model"), "steps", [made.get("model")]):
+    if {"default_tools", "model"} <= made.keys():  # It is from create_agent.
+        hosted = [tool for tool in made["default_tools"] if isinstance(tool, dict)]
+        steps = [made["model"]]
+    elif "static_model" in made:  # It is from create_react_agent. A dynamic model has no steps.
+        hosted, steps = [], getattr(made["static_model"], "steps", [])
+    else:
+        raise Unsupported(
+            f"this version hides the tools of {name!r}: install the one that the extra names"
+        )
+    for step in steps:
         hosted += getattr(step, "kwargs", {}).get("tools", [])[len(tools) :]
     if hosted:
-        raise Unsupported(f"{name!r} has a tool that runs at the provider: use a function tool")
+        raise Unsupported(HOSTED.format(name))
     for tool in tools.values():
         for function in (getattr(tool, "func", None), getattr(tool, "coroutine", None)):
             named = closure(function).values() if isinstance(function, FunctionType) else ()

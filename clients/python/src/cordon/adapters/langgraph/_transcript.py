@@ -12,7 +12,7 @@ from langchain_core.messages import (
 )
 
 from .._harness import NOBODY, WITHHELD, Harness, Said
-from .._text import as_text, digest
+from .._text import Recent, as_text, digest
 from ._messages import author_of, identity, map_transcripts, marked, text_of, withhold
 
 
@@ -21,12 +21,12 @@ class Transcript:
 
     def __init__(self, harness: Harness, agents: list[str], alone: str | None) -> None:
         self.harness, self.agents, self.alone = harness, agents, alone
-        # An agent's text in the user's role stays the agent's, even if it comes back unmarked.
-        self._in_users_role: dict[str, str] = {}
+        # A text stays with whoever said it first, even if it comes back as an unmarked prompt.
+        self._first_authors: Recent[str] = Recent()
 
     def mark(self, message: BaseMessage, agent: str) -> BaseMessage:
-        if isinstance(message, HumanMessage | SystemMessage):
-            self._in_users_role[digest(text_of(message))] = agent
+        for text in text_of(message), message.text:
+            self._first_authors.setdefault(digest(text), agent)
         return marked(message, agent)
 
     def enter(self, value: Any) -> Any:
@@ -34,8 +34,8 @@ class Transcript:
 
         def mark(message: BaseMessage) -> BaseMessage:
             if author_of(message) is None and isinstance(message, HumanMessage | SystemMessage):
-                agent = self._in_users_role.get(digest(text_of(message)))
-                return marked(message, agent or self.harness.principal)
+                key = digest(text_of(message))
+                return marked(message, self._first_authors.setdefault(key, self.harness.principal))
             return message
 
         return map_transcripts(value, lambda messages: [mark(m) for m in messages])
