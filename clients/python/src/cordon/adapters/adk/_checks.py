@@ -79,6 +79,8 @@ def check_agent(agent: object) -> None:
         return
     if agent.mode not in (None, "chat"):
         refuse(f"{name!r} in the mode {agent.mode!r}", "use an AgentTool")
+    if getattr(agent.model, "use_interactions_api", False):
+        refuse(f"the provider's transcript of {name!r}", "leave out use_interactions_api")
     if agent.code_executor:
         refuse(f"the code executor of {name!r}", "run code in a function tool")
     for tool in agent.tools:

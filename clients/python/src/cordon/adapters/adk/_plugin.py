@@ -51,7 +51,11 @@ class Guard(BasePlugin):
         if await to_thread(self.harness.hand, name, self.harness.principal, "") is None:
             return None
         agent: Any = context.agent
-        parts = [types.Part(text=CUT_OFF)]
+        # ADK would fail to parse these words with an output schema, but it passes over a thought.
+        is_parsed = bool(agent.output_schema and agent.output_key)
+        parts = [types.Part(text=CUT_OFF, thought=is_parsed or None)]
+        if is_parsed:
+            callback_context.state[agent.output_key] = CUT_OFF
         if any(is_stand_in(event, callback_context) for event in context.session.events):
             # The others have had a round. This agent may be the one that ends an endless loop.
             while (agent := agent.parent_agent) is not None:
@@ -87,13 +91,16 @@ class Guard(BasePlugin):
         if context not in self.calls:
             return None
         call, state = self.calls.pop(context)
+        # ADK records a change inside a value only if that is plain JSON, but each has an author.
+        delta, changed = context.actions.state_delta, state.changed_in_place()
+        delta.update(changed)
+        state.update(changed)
         read = list(state.read.values())
         may_read = not read or all(await to_thread(self.judge.passes, call.agent, read))
         refusal = await to_thread(self.harness.answer, call, as_text(result))
         if refusal is None and may_read:
             return None
         # What the tool wrote may hold what was withheld, so nobody is shown it.
-        delta = context.actions.state_delta
         stamps = {key + AUTHOR: Stamp(NOBODY) for key in delta}
         delta.update(stamps)
         state.state.update(stamps)

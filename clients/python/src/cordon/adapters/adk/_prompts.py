@@ -50,14 +50,14 @@ class ScreenedStep:
         plugin = context.plugin_manager.get_plugin("cordon")
         if not isinstance(plugin, Guard):
             refuse("a guarded agent in another Runner", "use the Runner that guard gave you")
-        session = await view(plugin.judge, self.step, context, request)
+        session = await view(plugin.judge, self.step, context)
         async for event in self.step.run_async(
             context.model_copy(update={"session": session}), request
         ):
             yield event
 
 
-async def view(judge: Judge, step: Any, context: InvocationContext, request: LlmRequest) -> Session:
+async def view(judge: Judge, step: Any, context: InvocationContext) -> Session:
     """Gives the session from which a step may build its part of a prompt.
 
     A trial of the step tells which events and keys it uses. Only those are delivered, and
@@ -70,7 +70,7 @@ async def view(judge: Judge, step: Any, context: InvocationContext, request: Llm
     marked = [
         tagged(event, f"{tag}{i};") if i in foreign else event for i, event in enumerate(events)
     ]
-    trial = LlmRequest(previous_interaction_id=request.previous_interaction_id)
+    trial = LlmRequest()
     sample = session.model_copy(update={"events": marked, "state": state})
     async for _ in step.run_async(context.model_copy(update={"session": sample}), trial):
         pass

@@ -26,12 +26,14 @@ class WatchedState(MutableMapping[str, Any]):
     def __init__(self, state: dict[str, Any], agent: str) -> None:
         self.state, self.agent = state, agent
         self.read: dict[str, Said] = {}
+        self.given: dict[str, tuple[Any, str]] = {}  # Each value that was read, and its text then.
 
     def __getitem__(self, key: str) -> Any:
         if key not in self:
             raise KeyError(key)
         if key not in self.read:
             self.read[key] = entry_of(self.state, key)
+            self.given[key] = self.state[key], as_text(self.state[key])
         return self.state[key]
 
     def __setitem__(self, key: str, value: Any) -> None:
@@ -49,6 +51,14 @@ class WatchedState(MutableMapping[str, Any]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def changed_in_place(self) -> dict[str, Any]:
+        """Gives the values that have changed with no assignment, such as by `append`."""
+        return {
+            key: value
+            for key, (value, text) in self.given.items()
+            if self.state[key] is value and as_text(value) != text
+        }
 
 
 def entry_of(state: Mapping[str, Any], key: str) -> Said:
