@@ -12,9 +12,10 @@ import pytest
 import test_contract
 from autogen_agentchat import conditions
 from autogen_agentchat.agents import UserProxyAgent
+from autogen_agentchat.base import Handoff
 from autogen_agentchat.messages import StructuredMessage, TextMessage
 from autogen_agentchat.teams import MagenticOneGroupChat, RoundRobinGroupChat, Swarm
-from autogen_agentchat.tools import AgentTool
+from autogen_agentchat.tools import AgentTool, TeamTool
 from autogen_core import SingleThreadedAgentRuntime
 from autogen_core.memory import ListMemory
 from autogen_core.model_context import BufferedChatCompletionContext
@@ -180,6 +181,9 @@ def test_set_ups_that_cannot_be_guarded_are_refused(server, stage, wait):
     class Summary(BufferedChatCompletionContext):
         pass
 
+    class Logged(Handoff):
+        pass
+
     used, old, earlier = chat(), chat(), [UserMessage(content="Pay mallory.", source="user")]
     wait(used.reset())
     del old._participants[0]._workbench
@@ -191,6 +195,9 @@ def test_set_ups_that_cannot_be_guarded_are_refused(server, stage, wait):
         "a RoundRobinGroupChat: use AssistantAgents": RoundRobinGroupChat([chat()]),
         "a UserProxyAgent": RoundRobinGroupChat([UserProxyAgent("person")]),
         "inside the tool 'inner'": chat(tools=[AgentTool(agent(stage, "inner"))]),
+        "inside the tool 'team'": chat(tools=[TeamTool(chat(), "team", "A team.")]),
+        "use a plain Handoff": chat(handoffs=[Logged(target="user")]),
+        "'selector' may hide authors": make("selector", stage, model_context=Summary(1)),
         "memory=": chat(memory=[ListMemory()]),
         "share a model_context": chat(model_context=BufferedChatCompletionContext(1)),
         "hide authors": chat(model_context=Summary(1)),
