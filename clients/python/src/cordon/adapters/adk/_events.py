@@ -13,6 +13,8 @@ from .. import WITHHELD
 
 
 def as_text(value: object) -> str:
+    """Differs from the core's in dumping a model, since `str` of a Part cuts long values short."""
+
     def plain(item: Any) -> object:
         return item.model_dump(exclude_none=True) if hasattr(item, "model_dump") else str(item)
 

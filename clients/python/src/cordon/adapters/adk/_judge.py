@@ -7,8 +7,9 @@ from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.events import Event
 
 from .. import Harness, Said
+from .._harness import NOBODY
 from ._events import words_of
-from ._state import NOBODY, STORE
+from ._state import STORE
 
 
 class Judge:

@@ -19,11 +19,12 @@ from google.adk.tools.transfer_to_agent_tool import transfer_to_agent
 from google.genai import types
 
 from .. import WITHHELD, Call
+from .._harness import NOBODY
 from ._agent_tool import GuardedAgentTool
 from ._checks import check_request, check_tool, cordon_error_in
 from ._events import as_text, texts_in
 from ._judge import Judge
-from ._state import AUTHOR, NOBODY, STORE, Stamp, WatchedState
+from ._state import AUTHOR, STORE, Stamp, WatchedState
 
 CUT_OFF = "[Cordon has cut this agent off, so it did nothing.]"
 

@@ -16,11 +16,12 @@ from google.adk.sessions import Session
 from google.genai import types
 
 from .. import WITHHELD, Said
+from .._harness import NOBODY
 from ._checks import SCREENED_STEPS, refuse
 from ._events import texts_in, withheld
 from ._judge import Judge
 from ._plugin import Guard
-from ._state import NOBODY, WatchedState
+from ._state import WatchedState
 
 
 @cache

@@ -13,7 +13,6 @@ from ._events import as_text
 STORE = "session_state"
 # A key of the state has its author under the same key with this ending, and so in the same scope.
 AUTHOR = "#cordon:author"
-NOBODY = "?"
 
 
 class Stamp(str):

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -25,6 +24,7 @@ from autogen_core.models import (
 from pydantic import BaseModel
 
 from .. import WITHHELD, Harness, Said
+from .._text import as_text
 
 T = TypeVar("T")
 GroupChat = RoundRobinGroupChat | SelectorGroupChat | Swarm
@@ -38,10 +38,7 @@ def words_of(message: BaseModel) -> str:
     fields = message.model_dump(exclude=NOT_WORDS)
     content = fields.pop("content", "")
     parts = [*(content if isinstance(content, list) else [content]), *filter(None, fields.values())]
-    return "\n".join(
-        part if isinstance(part, str) else json.dumps(part, ensure_ascii=False, default=str)
-        for part in parts
-    )
+    return "\n".join(map(as_text, parts))
 
 
 class ChatState:

@@ -13,6 +13,7 @@ from crewai.llms.base_llm import call_stream_override
 from crewai.utilities.formatter import DIVIDERS
 
 from .. import WITHHELD, Harness, Said, Unsupported
+from .._harness import NOBODY
 from ._checks import KICKOFFS, check
 from ._members import harness_of, members, override, prompts_of
 from ._turn import JOB, Context, Job, Turn, Withheld, working_on
@@ -77,7 +78,9 @@ class Guard:
             outputs = [source.output for source in task.context if source.output is not None]
         outputs = [output for output in outputs if output.raw and task.context]
         context = Context(DIVIDERS.join(output.raw for output in outputs))
-        context.parts = [Said(self.authors.get(id(output), ""), output.raw) for output in outputs]
+        context.parts = [
+            Said(self.authors.get(id(output), NOBODY), output.raw) for output in outputs
+        ]
         return context
 
     def guard_task(self, crew: Crew, task: Task) -> None:

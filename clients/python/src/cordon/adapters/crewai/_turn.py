@@ -30,7 +30,7 @@ FOREIGN_INPUTS = {"crew_chat_messages", "crewai_trigger_payload"}
 
 
 class Context(str):
-    """The outputs of earlier tasks. An output whose author is not known has an empty author."""
+    """The outputs of earlier tasks. An output whose author is not known is NOBODY's."""
 
     parts: list[Said]
 
