@@ -171,6 +171,7 @@ static void committed(struct job *job)
     commits_end(lane->changes, failure != NULL, seconds);
     lane->writer->notifying = true;
     while ((pending = TAILQ_FIRST(&lane->committing)) != NULL) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): notify_waiters unlinks what it frees. */
         struct write_queue *queue = pending->queue;
         const char *why_lost = failure;
 
