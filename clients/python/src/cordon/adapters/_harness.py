@@ -4,7 +4,6 @@ Each method blocks for a request or a few, and is safe on any thread, so async c
 `asyncio.to_thread`. When Cordon gives no verdict the method raises, and nothing may go ahead.
 """
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from .._errors import ApiError, Held, Refused
 from .._run import Edges, Run
 from .._wire import finish
 from ._hooks import Unsupported
-from ._text import MOST_REMEMBERED, encoded
+from ._text import Recent, digest, encoded
 
 WITHHELD = "[Cordon withheld this message.]"
 NOBODY = ""  # The author of a text whose origin is unknown, which an adapter always withholds.
@@ -77,7 +76,7 @@ class Harness:
             self.run = on.create_run(agents, members.pop("edges", found), **members)
         if missing := {self.principal, *names} - set(self.run.agents):
             raise Unsupported(f"the run has no token for {min(missing)!r}")
-        self._delivered: set[tuple[str, str, bytes]] = set()
+        self._delivered: Recent[None] = Recent()  # A text that is forgotten is delivered again.
 
     def hand(self, author: str, receiver: str, text: str) -> str | None:
         """Asks to hand a text to an agent, a store or the principal. Gives the refusal, if any."""
@@ -95,13 +94,11 @@ class Harness:
         A text is delivered when it is first shown. A transcript is shown again and again, so its
         older texts stay only while a hop from their author still passes: a cut takes them back.
         """
-        keys = [(a, receiver, hashlib.sha256(encoded(text)).digest()) for a, text in texts]
+        keys = [digest(text, (author, receiver)) for author, text in texts]
         allowed = [said.author == receiver for said in texts]
         authors = dict.fromkeys(said.author for said in texts if said.author != receiver)
         if not authors:
             self._ping(receiver)
-        if len(self._delivered) > MOST_REMEMBERED:
-            self._delivered.clear()  # Those texts are then delivered once more.
         for author in authors:
             own = [i for i, said in enumerate(texts) if said.author == author]
             old = [i for i in own if keys[i] in self._delivered]
@@ -109,7 +106,7 @@ class Harness:
             for i in sorted(set(own) - set(old)):
                 is_open = allowed[i] = self.hand(author, receiver, texts[i].text) is None
                 if is_open:
-                    self._delivered.add(keys[i])
+                    self._delivered[keys[i]] = None
             if old and (is_open or self.hand(author, receiver, texts[old[-1]].text) is None):
                 for i in old:
                     allowed[i] = True
