@@ -115,6 +115,8 @@
  * numbered. Both can be erased at any time. proxy/run/saved_state.c describes them. */
 #define FACT_SAVED_STATE "saved-state"
 #define FACT_SAVED_PAGE "saved-page"
+/* The scene as of one entry. Any can be erased at any time. journal/milestone.c describes them. */
+#define FACT_MILESTONE "milestone"
 /* A fact of SHARED_RUN, named by the digest of all its pieces, which are numbered: raw digests. */
 #define FACT_SNAPSHOT_PART "snapshot-part"
 /* A fact of SHARED_RUN, named as a part that a run has used: the millisecond in which it was found
