@@ -51,6 +51,7 @@ fi
 need_packages "${build_packages[@]}" "${python_packages[@]}" \
     binutils check chromium-headless-shell curl git haproxy jq libfaketime openssl pgbouncer \
     dpkg-dev file iproute2 lintian nftables systemd # The last line: packaging and network rules.
+[[ $* != *slow* ]] || need_packages firefox-esr
 need_postgres
 need_node 20
 # pip keeps one core busy for a minute, so the rest goes on beside it.

@@ -1,4 +1,4 @@
-"""The system's Chromium, driven by Playwright."""
+"""The system's Chromium and Firefox, driven by Playwright."""
 
 import contextlib
 import shutil
@@ -6,9 +6,29 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
+from .node import SCRIPTS
+
+AXE = SCRIPTS / "node_modules/axe-core/axe.min.js"
 PATIENCE_MS = 20_000
 REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
     (event) => console.error(`policy: ${event.violatedDirective} ${event.blockedURI}`))"""
+
+started = []  # The Playwright that is running, if one is.
+
+
+@contextlib.contextmanager
+def driver():
+    """A thread can run only one Playwright, so a second browser borrows the first one's."""
+    if started:
+        yield started[0]
+        return
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        started.append(playwright)
+        try:
+            yield playwright
+        finally:
+            started.clear()
 
 
 @contextlib.contextmanager
@@ -16,14 +36,42 @@ def chromium():
     # The shell has the same engine, and builds no browser window around each page.
     program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     assert program, "Chromium is not on the PATH: test/run.sh installs it"
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        # No name resolves, so nothing leaves the machine even when a page tries.
-        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        with contextlib.closing(
+    # No name resolves, so nothing leaves the machine even when a page tries.
+    flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with (
+        driver() as playwright,
+        contextlib.closing(
             playwright.chromium.launch(executable_path=program, args=flags)
-        ) as browser:
-            yield browser
+        ) as browser,
+    ):
+        yield browser
+
+
+@contextlib.contextmanager
+def firefox():
+    """Debian's own build, driven over WebDriver BiDi. It looks up no name either."""
+    program = shutil.which("firefox-esr")
+    assert program, "Firefox is not on the PATH: test/run.sh -m slow installs it"
+    options = {"channel": "moz-firefox", "firefox_user_prefs": {"network.dns.disabled": True}}
+    with (
+        driver() as playwright,
+        contextlib.closing(
+            playwright.firefox.launch(executable_path=program, **options)
+        ) as browser,
+    ):
+        yield browser
+
+
+def accessible(page):
+    """Fails with each place where axe-core finds that the page, as it is now, breaks a rule."""
+    page.evaluate(f"() => {{ {AXE.read_text()} }}")
+    violations = page.evaluate("async () => (await axe.run({ preload: false })).violations")
+    found = [
+        f"{violation['id']} at {node['target']}: {node['failureSummary']}"
+        for violation in violations
+        for node in violation["nodes"]
+    ]
+    assert not found, "\n".join(found)
 
 
 @contextlib.contextmanager
