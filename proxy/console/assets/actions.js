@@ -1,12 +1,6 @@
 // What a person can do to a run. Each act is shown first, in a dialog.
 "use strict";
 
-const field = (label, name, attributes = {}) =>
-  html("label", { class: "field" }, label, html("input", { name, required: true, autocomplete: "off", ...attributes }));
-
-const checkItem = (met, ...text) =>
-  html("li", {}, html("span", { class: met ? "yes" : "no", role: "img", "aria-label": met ? "yes" : "no" }, met ? "✓" : "✕"), html("span", {}, text));
-
 const LINE_LISTS = { met: "Evidence", missing: "Evidence", destination: "Destinations", exposure: "Exposure" };
 
 function showLine({ kind, text, runId }) {
@@ -132,39 +126,10 @@ async function resolveHold(view, hold, approve) {
 }
 
 async function sealRun(view) {
-  const receipt = { subject: view.journal.agents[view.selected], fromSeq: view.fromSeq };
+  const receipt = { subject: view.selected ?? undefined, fromSeq: view.fromSeq };
   const { lines } = await preview(view, "seal");
   const act = ({ chosen }) => api.post(`${view.path}/seal`, chosen && receipt);
   confirmAct(view, { title: `Seal ${view.state.runId}?`, verb: "Seal", tone: "danger", act }, showLines(lines),
     receipt.subject !== undefined && html("label", {}, html("input", { type: "checkbox", name: "chosen" }),
       ` Make the receipt for the blast radius of ${receipt.subject}, from entry ${receipt.fromSeq}`));
-}
-
-function tarHeader(name, size) {
-  const block = new Uint8Array(512);
-  const put = (at, text) => block.set(new TextEncoder().encode(text), at);
-  const octal = (number, width) => number.toString(8).padStart(width, "0");
-  put(0, name);
-  put(100, `0000644\x000000000\x000000000\0${octal(size, 11)}\0${octal(Math.floor(Date.now() / 1000), 11)}\0        0`);
-  put(257, "ustar\x0000");
-  put(148, `${octal(block.reduce((sum, byte) => sum + byte), 6)}\0`);
-  return block;
-}
-
-// One archive, since browsers hold back all but the first of several downloads.
-async function downloadEvidence(view) {
-  await view.refresh();
-  const { runId, entries } = view.state;
-  const folder = runId.slice(0, 70);
-  const names = ["record.json", "receipt.json", "record.dsse.json", "receipt.dsse.json", "manifest.dsse.json",
-    "checkpoint.txt", "calls.jsonl", "trajectories.jsonl", "flight-recorder.jsonl", "report.html"];
-  const parts = [];
-  for (const [name, path] of [...names.map((file) => [file, `${view.path}/${file}?entries=${entries}`]), ["key.pem", "/key"]]) {
-    const file = await (await api.request("GET", path)).blob();
-    // The manifest of a run that keeps content lists its calls, even if there are none.
-    if (file.size > 0 || (name === "calls.jsonl" && view.state.keep)) parts.push(tarHeader(`${folder}/${name}`, file.size), file, new Uint8Array(-file.size & 511));
-  }
-  const href = URL.createObjectURL(new Blob([...parts, new Uint8Array(1024)], { type: "application/x-tar" }));
-  html("a", { href, download: `${runId}.tar` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

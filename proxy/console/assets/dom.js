@@ -46,3 +46,46 @@ function listed(names, most = 6) {
   if (names.length > most) return `${names.slice(0, most).join(", ")} and ${names.length - most} more`;
   return new Intl.ListFormat("en-GB").format(names);
 }
+
+// Gives `node` these children, and hides it when there are none.
+function showOrHide(node, ...children) {
+  show(node, children);
+  node.hidden = !node.hasChildNodes();
+}
+
+const card = (title, ...content) => html("section", { class: "card stack", "aria-label": title }, html("h2", {}, title), content);
+const table = (titles, rows) => html("table", {}, html("thead", {}, html("tr", {}, titles.map((title) => html("th", {}, title)))), html("tbody", {}, rows));
+
+const field = (label, name, attributes = {}) =>
+  html("label", { class: "field" }, label, html("input", { name, required: true, autocomplete: "off", ...attributes }));
+
+const checkItem = (met, ...text) =>
+  html("li", {}, html("span", { class: met ? "yes" : "no", role: "img", "aria-label": met ? "yes" : "no" }, met ? "✓" : "✕"), html("span", {}, text));
+
+// A double click acts once.
+function actionButton(view, id, text, tone, act) {
+  return html("button", { id, class: tone, onclick: (event) => event.detail < 2 && view.attempt(act) }, text);
+}
+
+// The journal holds free text percent-encoded, and may have cut it inside a character.
+function freeText(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+// Times are in UTC, as the journal has them. `at` is a time in RFC 3339.
+const dateOf = (at) => at.slice(0, 10);
+const clockOf = (at) => at.slice(11, 19);
+const momentOf = (at) => `${dateOf(at)} ${clockOf(at)} UTC`;
+
+// A length of time, in its largest whole unit.
+function duration(seconds) {
+  const [size, unit] = [[86400, "day"], [3600, "hour"], [60, "minute"]].find(([least]) => seconds >= 2 * least) ?? [1, "second"];
+  return counted(Math.max(0, Math.floor(seconds / size)), unit);
+}
+
+// The link to a run, with what else its view should start from, such as {seq, agent}.
+const linkTo = (run, place = {}) => `#${new URLSearchParams({ run, ...place })}`;

@@ -101,3 +101,17 @@ class EntryList {
     this.onPick(this.rows[Math.max(0, Math.min(this.rows.length - 1, this.position + step))]);
   }
 }
+
+class EntriesPart {
+  constructor(view) {
+    this.view = view;
+    this.list = new EntryList(view.journal, (seq) => view.moveTo(seq));
+    this.node = this.list.node;
+  }
+
+  draw() {
+    const { seq, live } = this.view;
+    this.list.update(seq, live !== this.live || (!live && seq !== this.list.seq));
+    this.live = live;
+  }
+}

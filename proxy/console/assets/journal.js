@@ -75,3 +75,22 @@ class Journal {
     return uses;
   }
 }
+
+// The whole journal, as `view.journal`, for the parts that do not ask the server for pages yet.
+class JournalPart {
+  constructor(view) {
+    this.view = view;
+    view.journal = new Journal(view.state.agents);
+  }
+
+  async readTo(last) {
+    const { journal } = this.view;
+    while (journal.last < last) (await this.view.get(`/timeline?after=${journal.last}&limit=10000`)).timeline.forEach((item) => journal.add(item));
+  }
+
+  refresh() {
+    return this.readTo(this.view.last);
+  }
+
+  draw() {}
+}

@@ -1,20 +1,42 @@
-// One run: keeps its state current, and draws it as of the chosen entry.
+// One run: keeps its state current, and has each part draw it as of the chosen entry.
 "use strict";
 
-const PAGE_ENTRIES = 10000;
 const POLL_MS = 2000;
 const REDRAW_MS = 250;
-const MOST_HOLDS = 20;
 const CROWDED_AGENTS = 6;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+// The parts of the view, in the order in which they are made and drawn. Each has
+//   constructor(view)  makes `this.node`, which the view lays out
+//   async refresh()    optional: called at the opening, on each poll and after each act
+//   draw()             called after any change, and cheap
+// What depends on `view.seq` or `view.selected` is asked for in draw(), through a Question.
+const PARTS = {
+  journal: JournalPart,
+  trace: TracePart,
+  exposed: ExposedPart,
+  graph: GraphPart,
+  tools: ToolsPart,
+  entries: EntriesPart,
+  entry: EntryPart,
+  holds: HoldsPart,
+  agent: AgentPart,
+  acts: ActsPart,
+  download: DownloadPart,
+  claims: ClaimsPart,
+  swarms: SwarmsPart,
+  trust: TrustPart,
+  time: TimePart,
+  bar: BarPart,
+};
+
 class RunView {
-  constructor(name, mayAct, signal) {
+  // `place` is the address's parameters. `selected` is an agent's name, or null.
+  constructor(name, role, place, signal) {
     Object.assign(this, {
-      path: `/runs/${encodeURIComponent(name)}`, mayAct, signal,
-      seq: 0, live: true, connected: false, selected: null, fromSeq: 0, holds: [], swarms: [], trust: new Map(),
-      asked: 0, answered: 0, tracer: new Tracer(this),
+      path: `/runs/${encodeURIComponent(name)}`, role, mayAct: role !== "auditor", place, signal,
+      last: 0, seq: 0, live: true, stale: false, connected: false, selected: null, fromSeq: 0, asked: 0, answered: 0, parts: {},
     });
   }
 
@@ -22,21 +44,30 @@ class RunView {
     await this.readState();
     // An alias may pass to a successor, and this view must stay with its own journal.
     this.path = `/runs/${encodeURIComponent(this.state.runId)}`;
-    this.journal = new Journal(this.state.agents);
-    while (this.journal.entries.length < this.state.entries) {
-      show(root, html("p", { class: "muted", role: "status" }, `Reading entry ${figure(this.journal.entries.length)} of ${figure(this.state.entries)}…`));
-      await this.readPage();
-    }
-    this.build(root);
-    this.draw(true);
+    const entry = (name) => (/^\d+$/.test(this.place.get(name)) ? Math.min(this.last, Number(this.place.get(name))) : null);
+    this.selected = this.state.agents.includes(this.place.get("agent")) ? this.place.get("agent") : null;
+    Object.assign(this, { fromSeq: entry("from") ?? 0, seq: entry("seq") ?? this.last });
+    this.live = this.seq === this.last;
+    for (const [name, Part] of Object.entries(PARTS)) this.parts[name] = new Part(this);
+    await this.refreshParts();
+    root.replaceChildren(this.layOut());
+    this.ready = true;
+    this.draw();
     this.keep(() => this.follow());
     this.keep(() => this.refresh());
   }
 
-  async readPage() {
-    const { timeline } = await api.get(`${this.path}/timeline?after=${this.journal.last}&limit=${PAGE_ENTRIES}`, this.signal);
-    if (timeline.length === 0) throw new Error("The journal has fewer entries than the run counts.");
-    timeline.forEach((item) => this.journal.add(item));
+  layOut() {
+    const nodes = (...names) => names.map((name) => this.parts[name].node);
+    return html("div", { class: `run${this.state.agents.length > CROWDED_AGENTS ? " crowded" : ""}` },
+      html("section", { class: "card stage" }, nodes("graph", "time")),
+      html("div", { class: "side stack" }, html("section", { class: "card stack", "aria-label": "Agent" }, nodes("agent", "trace")),
+        nodes("holds", "exposed", "entry", "tools", "acts", "claims", "swarms", "trust")),
+      nodes("entries"));
+  }
+
+  get(subpath) {
+    return api.get(this.path + subpath, this.signal);
   }
 
   // A slow answer to the poll must not replace the state that was read after an action.
@@ -45,39 +76,31 @@ class RunView {
     const response = await api.request("GET", this.path, { signal: this.signal });
     const state = await response.json().catch(unreachable);
     if (turn > this.answered) Object.assign(this, { state, etag: response.headers.get("ETag"), answered: turn });
+    await this.reach(state.entries - 1);
   }
 
-  // Each of the first holds is described once. One that is answered meanwhile stays undescribed.
-  async readHolds(get) {
-    const { holds } = await get("/holds");
-    await Promise.all(holds.slice(0, MOST_HOLDS).map(async (hold) => {
-      hold.lines = this.holds.find(({ id }) => id === hold.id)?.lines ?? (await get(`/holds/${hold.id}`).catch(() => ({}))).lines;
-    }));
-    this.holds = holds;
+  async reach(last) {
+    await this.parts.journal?.readTo(last);
+    this.last = Math.max(this.last, last);
+    if (this.live) this.seq = this.last;
+  }
+
+  refreshParts() {
+    return Promise.all(Object.values(this.parts).map((part) => part.refresh?.()));
   }
 
   async refresh() {
-    const get = (path) => api.get(this.path + path, this.signal);
     await this.readState();
-    if (this.mayAct) await this.readHolds(get);
-    if (this.state.intents.length > 0) {
-      const known = this.swarms.length;
-      // A browser cannot put "." or ".." in a path.
-      const trust = await Promise.all(this.state.intents.filter((agent) => !/^\.\.?$/.test(agent)).map((agent) => get(`/trust/${encodeURIComponent(agent)}`)));
-      const { records } = await get(`/swarms?after=${known - 1}`);
-      this.trust = new Map(trust.map((standing) => [standing.agent, standing]));
-      this.swarms = this.swarms.slice(0, known).concat(records);
-    }
+    await this.refreshParts();
     this.draw();
   }
 
   async follow() {
     try {
-      // The tail says when there is more. The timeline gives those entries with their sentences.
-      for await (const newest of api.follow(this.path, this.journal.last, this.signal)) {
-        if (this.connected && newest <= this.journal.last) continue;
+      for await (const newest of api.follow(this.path, this.last, this.signal)) {
+        if (this.connected && newest <= this.last) continue;
         this.connected = true;
-        while (this.journal.last < newest) await this.readPage();
+        await this.reach(newest);
         this.draw();
         await pause(REDRAW_MS);
       }
@@ -116,110 +139,35 @@ class RunView {
     await Promise.resolve().then(act).catch(report);
   }
 
+  // Keeps a value in the address, so that a reload finds it in `place`. Null or "" takes it out.
+  remember(name, value) {
+    if ((this.place.get(name) ?? "") === String(value ?? "") || this.signal.aborted) return;
+    if (value == null || value === "") this.place.delete(name);
+    else this.place.set(name, value);
+    history.replaceState(null, "", `#${this.place}`);
+  }
+
   moveTo(seq) {
-    clearInterval(this.player);
-    Object.assign(this, { seq, live: seq === this.journal.last, player: null });
-    this.draw(true);
-  }
-
-  select(agent) {
-    this.selected = agent;
-    this.picker.value = agent ?? "";
+    this.parts.time.stop();
+    Object.assign(this, { seq: Math.min(seq, this.last), live: seq >= this.last });
     this.draw();
   }
 
-  traceFrom(agent, seq) {
-    this.from.value = this.fromSeq = seq;
-    this.moveTo(this.journal.last);
-    this.select(this.journal.index.get(agent));
-    this.picker.focus();
-  }
-
-  async download() {
-    if (this.downloading) return;
-    this.downloading = true;
-    this.drawBar();
-    await downloadEvidence(this).finally(() => {
-      this.downloading = false;
-      this.draw();
-    });
-  }
-
-  // Replays from the entry that the blast radius starts at, in a few seconds whatever its length.
-  play() {
-    if (this.player) return this.moveTo(this.seq);
-    const step = Math.ceil((this.journal.last - this.fromSeq + 1) / 40);
-    this.moveTo(this.live ? this.fromSeq : this.seq);
-    this.player = setInterval(() => {
-      if (this.signal.aborted || (this.seq += step) >= this.journal.last) this.moveTo(this.journal.last);
-      else this.draw(true);
-    }, 200);
+  select(name) {
+    this.selected = name;
     this.draw();
   }
 
-  build(root) {
-    const { agents } = this.journal;
-    this.canvas = svg("svg", { class: "graph", role: "group", "aria-label": "Communication graph" });
-    this.slider = html("input", { type: "range", min: 0, "aria-label": "Entry", oninput: () => this.moveTo(this.slider.valueAsNumber) });
-    this.picker = html("select", { "aria-label": "Agent", onchange: () => this.select(this.picker.value === "" ? null : Number(this.picker.value)) },
-      html("option", { value: "" }, "No agent"), agents.map((name, value) => html("option", { value }, name)));
-    this.from = html("input", { id: "from", type: "number", min: 0, max: 1e7, value: 0, oninput: () => {
-      this.fromSeq = Math.max(0, Math.min(this.journal.last, Math.trunc(this.from.valueAsNumber || 0)));
-      this.draw();
-    } });
-    this.playButton = html("button", { onclick: () => this.play() });
-    this.liveButton = html("button", { onclick: () => this.moveTo(this.journal.last) }, "Latest");
-    this.list = new EntryList(this.journal, (seq) => this.moveTo(seq));
-    [this.moment, this.summary] = [html("output", { "aria-live": "off" }), html("div", { class: "row" })];
-    [this.urgent, this.agent, this.rest] = [0, 1, 2].map(() => html("div", { class: "stack" }));
-    root.replaceChildren(html("div", { class: `run${agents.length > CROWDED_AGENTS ? " crowded" : ""}` },
-      html("section", { class: "card stage" }, html("div", { class: "row apart" }, this.summary, graphLegend()), this.canvas,
-        html("div", { class: "row" }, this.playButton, this.slider, this.moment, this.liveButton)),
-      html("div", { class: "side stack" }, this.urgent,
-        card("Agent", html("div", { class: "picker" }, this.picker, html("label", { for: "from" }, "from entry"), this.from), this.agent), this.rest),
-      this.list.node));
+  traceFrom(name, seq) {
+    Object.assign(this, { selected: name, fromSeq: seq });
+    this.moveTo(this.last);
   }
 
-  drawBar() {
-    const { runId, alias, sealed, enforcement, outages, claimsWithdrawn, predecessor, successor } = this.state;
-    document.title = `${runId} · Cordon`;
-    show(document.getElementById("title"), html("h1", {}, runId), alias && html("span", { class: "muted" }, alias),
-      sealed ? badge("Sealed", "plain") : this.connected ? badge("● Live", "good") : badge("Connecting…", "warn"),
-      predecessor && html("a", { href: `#run=${predecessor.runId}` }, "Previous run"),
-      successor && html("a", { href: `#run=${successor}` }, "The team goes on in the next run"),
-      enforcement === "advisory" && badge("Advisory", "warn"),
-      claimsWithdrawn.length > 0 && badge(`${counted(claimsWithdrawn.length, "claim")} withdrawn`, "bad"),
-      outages.map((outage) => badge(`The ${outage.source} has ${outage.failurePosture.replace("fail_", "failed ")}`, "bad")));
-    show(document.getElementById("tools"),
-      actionButton(this, "download", this.downloading ? "Downloading…" : "Download evidence", "", () => this.download()),
-      this.mayAct && !sealed && actionButton(this, "seal", "Seal…", "", () => sealRun(this)));
-  }
-
-  draw(moved = false) {
-    if (this.signal.aborted) return;
-    const { journal, selected } = this;
-    if (this.live) this.seq = journal.last;
-    const reach = this.tracer.reach(selected, this.fromSeq, this.seq);
-    const roles = journal.agents.map((name) => this.roleOf(name));
-    const exposed = this.live ? (this.state.exposed ?? []).map(({ agent }) => journal.index.get(agent)) : [];
-    const scene = { ...journal.scene(this.seq), roles, exposed, reach, selected, onSelect: (agent) => this.select(agent === this.selected ? null : agent) };
-    const cut = scene.edges.filter((edge) => !edge.open).length;
-    const holds = holdsPanel(this);
-
-    this.drawBar();
-    drawGraph(this.canvas, scene);
-    show(this.summary, html("h2", {}, counted(roles.filter((role) => !role).length, "agent")),
-      roles.includes("principal") && badge("1 principal", "plain"), roles.includes("store") && badge(counted(this.state.stores.length, "store"), "plain"),
-      scene.isolated.length > 0 && badge(`${scene.isolated.length} isolated`, "bad"), cut > 0 && badge(`${counted(cut, "edge")} cut`, "bad"));
-    Object.assign(this.slider, { max: journal.last, value: this.seq });
-    this.slider.setAttribute("aria-valuetext", `Entry ${this.seq}: ${journal.entries[this.seq].sentence}`);
-    show(this.moment, `Entry ${this.seq} `, html("span", { class: "muted" }, `at ${journal.entries[this.seq].at.slice(11, 19)} UTC`));
-    show(this.playButton, this.player ? "Pause" : "Replay");
-    this.liveButton.disabled = this.live;
-    this.urgent.hidden = !holds;
-    show(this.urgent, holds);
-    show(this.agent, agentPanel(this, reach));
-    show(this.rest, exposedPanel(this), entryPanel(this), toolsPanel(this), claimsPanel(this), swarmsPanel(this), trustPanel(this));
-    this.list.update(this.seq, moved);
+  draw() {
+    if (!this.ready || this.signal.aborted) return;
+    this.remember("agent", this.selected);
+    this.remember("from", this.fromSeq || null);
+    this.remember("seq", this.live ? null : this.seq);
+    for (const part of Object.values(this.parts)) part.draw();
   }
 }

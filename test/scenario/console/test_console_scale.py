@@ -6,7 +6,7 @@ import random
 import time
 
 import pytest
-from console.test_console import assert_shows_receipt, pick, rows, visit
+from console.driving import assert_shows_receipt, pick, rows, visit
 from harness import in_background
 from harness.witness import LONG
 from playwright.sync_api import expect

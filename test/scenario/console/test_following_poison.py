@@ -1,10 +1,10 @@
 """The principal, stores, exposure, flow holds and traces across a rollover, in Chromium."""
 
 import pytest
+from console.driving import button, card, confirm, origin, pick, visit
 from evidence.test_tracing import make_line
 from harness.flow import FlowTeam
 from playwright.sync_api import expect
-from test_console import button, card, confirm, origin, pick, visit
 
 pytestmark = pytest.mark.plain
 

@@ -5,7 +5,7 @@ import itertools
 import re
 
 import pytest
-from test_console import deliver
+from console.driving import deliver
 
 
 def timeline(run, **query):
