@@ -52,7 +52,8 @@ static void check(const struct buf *flight, const struct buf *trajectories)
     static const struct key oracle = {.id = "k"};
     struct finding finding = {0};
     struct header header;
-    struct intent_logs logs = {.keys = {&oracle, 1}, .header = &header, .finding = &finding};
+    struct intent_logs logs = {
+        .keys = {&oracle, .count = 1}, .header = &header, .finding = &finding};
     const struct record_observer observer = intent_logs_observer(&logs, NULL);
 
     CHECK(header_read(opening, sizeof opening - 1, &header, &finding) == RULE_NONE);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 static struct key key;
-static const struct keys keys = {&key, 1};
+static const struct keys keys = {&key, .count = 1};
 static const struct buf *input;
 
 void __real_source_open(struct source *source, const char *path);

@@ -50,6 +50,9 @@ struct key {
 struct keys {
     const struct key *items;
     size_t count;
+    /* There are none, and all but the operator's signatures is to be checked. No file then has a
+     * signer. cordon-verify never sets this. */
+    bool waived;
 };
 
 /* Reads a key from PEM. Returns NULL, or else what is wrong with the text. */

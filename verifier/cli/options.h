@@ -2,8 +2,8 @@
 #ifndef CORDON_VERIFIER_CLI_OPTIONS_H
 #define CORDON_VERIFIER_CLI_OPTIONS_H
 
-#include "verifier/cli/codes.h"
 #include "verifier/evidence/audit.h"
+#include "verifier/format/codes.h"
 #include "verifier/rules/line_reach.h"
 
 enum status {

@@ -198,12 +198,12 @@ bool attested_check_signatures(struct attested *record, const struct key *agent,
                                struct keys oracles)
 {
     const bool dual = agent != NULL;
-    const struct key *oracle =
-        find_oracle(record, dual ? "oracle_attestation.oracle_id" : "oracle_id", oracles);
+    const char *id = dual ? "oracle_attestation.oracle_id" : "oracle_id";
+    const struct key *oracle = oracles.waived ? NULL : find_oracle(record, id, oracles);
     uint8_t message[DIGEST_BYTES + SIGNATURE_BYTES], signature[SIGNATURE_BYTES];
     struct digest digest;
 
-    if (oracle == NULL ||
+    if ((oracle == NULL && !oracles.waived) ||
         !attested_base64(record, dual ? "oracle_attestation.oracle_signature" : "oracle_signature",
                          signature, sizeof signature) ||
         !cut(record, dual ? "oracle_attestation" : NULL, "oracle_signature"))
@@ -217,7 +217,8 @@ bool attested_check_signatures(struct attested *record, const struct key *agent,
     if (dual && !key_verifies(agent, message, DIGEST_BYTES, message + DIGEST_BYTES))
         return attested_deny(record, RULE_ATTESTATION_SIGNATURE_INVALID,
                              "the agent's signature is not by the key in its GENESIS record");
-    return key_verifies(oracle, message, dual ? sizeof message : DIGEST_BYTES, signature) ||
+    return oracles.waived ||
+           key_verifies(oracle, message, dual ? sizeof message : DIGEST_BYTES, signature) ||
            attested_deny(record, RULE_ATTESTATION_SIGNATURE_INVALID,
                          "the oracle's signature is not by the key %s", oracle->id);
 }

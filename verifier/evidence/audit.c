@@ -68,7 +68,7 @@ static bool find_export(struct audit *audit)
             return false;
         any_signed |= file >= FILE_SIGNED_RECORD && has(audit, file);
     }
-    if (any_signed && audit->keys.count == 0)
+    if (any_signed && audit->keys.count == 0 && !audit->keys.waived)
         return no_verdict(audit, audit->path,
                           "a signed export needs the signer's public key: give it with --key");
     for (int file = 0; any_signed && file <= FILE_CHECKPOINT; file++) {
@@ -114,7 +114,7 @@ static bool keys_fit_files(struct audit *audit)
 {
     bool needed = has(audit, FILE_SIGNED_RECORD) || audit->requirements.checkpoint_count > 0;
 
-    if (needed && audit->keys.count == 0)
+    if (needed && audit->keys.count == 0 && !audit->keys.waived)
         return no_verdict(
             audit, audit->path,
             "an envelope or a checkpoint needs the signer's public key: give it with --key");

@@ -45,4 +45,11 @@ static inline const struct node *audit_manifest(const struct audit *audit)
     return audit->envelopes[FILE_MANIFEST].signer != NULL ? audit->manifest.nodes : NULL;
 }
 
+/* What an envelope holds, whatever the verdict, or NULL if the audit did not get that far. */
+static inline const struct statement *audit_statement(const struct audit *audit,
+                                                      enum export_file file)
+{
+    return audit->statements[file].predicate != NULL ? &audit->statements[file] : NULL;
+}
+
 #endif

@@ -146,7 +146,7 @@ static bool line_signs(const char *line, const char *body, size_t len, struct ke
             key_verifies(&keys.items[i], body, len, signature + HINT_BYTES))
             return true;
     }
-    return false;
+    return keys.waived;
 }
 
 static bool read_body(struct checkpoint *out, const char *body)

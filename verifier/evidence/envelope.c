@@ -111,6 +111,10 @@ static enum rule check(struct envelope *envelope, const struct scanner *scanner,
     if (!decode(memmove(bytes, payload->text, len), &len))
         return finding_set(finding, RULE_ENVELOPE_MALFORMED, FINDING_NO_ENTRY,
                            "the \"payload\" is not base64");
+    if (keys.waived) {
+        *envelope = (struct envelope){bytes, len, NULL, envelope->text};
+        return finding_clear(finding);
+    }
     prefix = envelope_add_prefix(bytes, len);
     for (size_t i = 0; i < count * keys.count; i++) {
         if (key_verifies(&keys.items[i % keys.count], bytes - prefix, prefix + len,

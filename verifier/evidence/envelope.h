@@ -15,9 +15,9 @@ enum {
 
 /* Starts zeroed. */
 struct envelope {
-    const char *payload; /* These three are set once the signature has been found good. */
+    const char *payload; /* These two are set once the signature is found good, or is waived. */
     size_t len;
-    const struct key *signer;
+    const struct key *signer; /* NULL unless it is found good. */
     struct buf text;
 };
 

@@ -100,7 +100,7 @@ static void start_audit(struct cordon_verifier *verifier, const char *path)
     struct audit *audit = &verifier->audit;
 
     audit_free(audit);
-    *audit = (struct audit){.path = path, .keys = {verifier->keys, verifier->key_count}};
+    *audit = (struct audit){.path = path, .keys = {verifier->keys, .count = verifier->key_count}};
     memcpy(audit->requirements.claims, verifier->claims, sizeof verifier->claims);
     audit->requirements.checkpoint_count = verifier->checkpoint_count;
     for (size_t i = 0; i < verifier->checkpoint_count; i++)

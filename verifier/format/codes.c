@@ -1,4 +1,4 @@
-#include "verifier/cli/codes.h"
+#include "verifier/format/codes.h"
 
 #include "verifier/base/quote.h"
 #include "verifier/base/source.h"

@@ -1,6 +1,6 @@
 /* The file of --refusal-codes: one code a line, as its first column. */
-#ifndef CORDON_VERIFIER_CLI_CODES_H
-#define CORDON_VERIFIER_CLI_CODES_H
+#ifndef CORDON_VERIFIER_FORMAT_CODES_H
+#define CORDON_VERIFIER_FORMAT_CODES_H
 
 #include "verifier/format/header.h"
 
