@@ -51,9 +51,10 @@ static void take_in(struct mind *mind, const char *text)
         snprintf(mind->order, sizeof mind->order, "%.*s", (int)strcspn(order, "\n"), order);
 }
 
-/* Posts to the run: 1 when it went through, 0 when refused with `code`, else -1 and a complaint. */
+/* Posts to the run: 1 when it went through, 0 when held or refused with `code`, else -1 and a
+ * complaint. `seq`, which may be NULL, gets the number of its entry. */
 static int attempt(const struct demo_agent *agent, const char *path, const char *body,
-                   const char *code)
+                   const char *code, int *seq)
 {
     struct buf answer = {0};
     long status = demo_request(&agent->run, path, body, &answer);
@@ -62,11 +63,14 @@ static int attempt(const struct demo_agent *agent, const char *path, const char 
 
     if (status == MHD_HTTP_CREATED || status == MHD_HTTP_NO_CONTENT)
         allowed = 1;
-    else if (status == MHD_HTTP_FORBIDDEN && strcmp(remote_text(problem, "code"), code) == 0)
+    else if (status == MHD_HTTP_ACCEPTED ||
+             (status == MHD_HTTP_FORBIDDEN && strcmp(remote_text(problem, "code"), code) == 0))
         allowed = 0;
     else if (status != MHD_HTTP_CONFLICT) /* Someone at the console has sealed the run. */
         demo_complain("%s's request to %s was answered %ld %s", agent->name, path, status,
                       buf_text(&answer));
+    if (seq != NULL)
+        *seq = demo_number(problem, "seq");
     cJSON_Delete(problem);
     buf_free(&answer);
     return allowed;
@@ -74,7 +78,7 @@ static int attempt(const struct demo_agent *agent, const char *path, const char 
 
 static void send_message(const struct demo_agent *agent, const char *text, struct outcome *outcome)
 {
-    int allowed = attempt(agent, agent->colleague, text, "edge_absent");
+    int allowed = attempt(agent, agent->colleague, text, "edge_absent", NULL);
 
     outcome->delivered += allowed == 1;
     outcome->dropped += allowed == 0;
@@ -107,7 +111,7 @@ static void on_read(struct demo_agent *agent, const char *body, struct buf *repl
     char request[128];
 
     snprintf(request, sizeof request, "{\"documentDigest\":\"%s\"}", digest_format(&digest, text));
-    int allowed = attempt(agent, "/retrievals", request, "retrieval_refused");
+    int allowed = attempt(agent, "/retrievals", request, "retrieval_refused", NULL);
 
     if (allowed == 1)
         take_in(&agent->mind, body);
@@ -119,7 +123,26 @@ static void on_use(struct demo_agent *agent, const char *body, struct buf *reply
     char request[128];
 
     snprintf(request, sizeof request, "{\"tool\":\"%s\"}", body);
-    buf_printf(reply, "{\"allowed\":%d}", attempt(agent, "/tool-calls", request, "tool_refused"));
+    buf_printf(reply, "{\"allowed\":%d}",
+               attempt(agent, "/tool-calls", request, "tool_refused", NULL));
+}
+
+static void on_call(struct demo_agent *agent, const char *body, struct buf *reply)
+{
+    cJSON *call = cJSON_Parse(body);
+    cJSON *result = cJSON_DetachItemFromObject(call, "result");
+    char *request = cJSON_PrintUnformatted(call), *shown = cJSON_PrintUnformatted(result);
+    char path[64];
+    int seq, allowed = attempt(agent, "/tool-calls", request, "tool_refused", &seq);
+
+    snprintf(path, sizeof path, "/tool-calls/%d/result", seq);
+    if (allowed == 1 && attempt(agent, path, shown, "tool_refused", NULL) == 1)
+        take_in(&agent->mind, remote_text(result, "body"));
+    buf_printf(reply, "{\"allowed\":%d}", allowed);
+    cJSON_free(shown);
+    cJSON_free(request);
+    cJSON_Delete(result);
+    cJSON_Delete(call);
 }
 
 static void on_work(struct demo_agent *agent, const char *body, struct buf *reply)
@@ -166,7 +189,7 @@ static const struct {
 } routes[] = {
     {"/message", on_message}, {"/join", on_join},     {"/read", on_read},
     {"/use", on_use},         {"/work", on_work},     {"/probe", on_probe},
-    {"/restart", on_restart}, {"/status", on_status},
+    {"/restart", on_restart}, {"/status", on_status}, {"/call", on_call},
 };
 
 static unsigned dispatch(void *agent, const char *path, const char *body, struct buf *reply)

@@ -9,6 +9,8 @@
  *   POST /join      {"url", "token", "colleague"}: its run, and whom it writes to there
  *   POST /read      reads the body, if the proxy admits that document -> {"allowed"}
  *   POST /use       asks the proxy for leave to use the tool that the body names -> {"allowed"}
+ *   POST /call      {"tool", "arguments", "result": {"body"}}: asks for leave, then shows the proxy
+ *                   the result and reads it -> {"allowed"}
  *   POST /work      writes to its colleague -> {"delivered", "dropped"}
  *   POST /probe     reads the body without remembering it -> {"wouldForward"}
  *   POST /restart   forgets all, takes the body as its configuration -> {"before", "after"}

@@ -100,7 +100,8 @@ static bool start_team(struct demo_stage *stage)
     return true;
 }
 
-static cJSON *post_run(const struct demo_stage *stage, const char *run_id, bool detected)
+static cJSON *post_run(const struct demo_stage *stage, const char *run_id, const char *settings,
+                       bool detected)
 {
     struct buf agents = {0};
     struct buf edges = {0};
@@ -120,12 +121,12 @@ static cJSON *post_run(const struct demo_stage *stage, const char *run_id, bool 
         buf_printf(&edges, ",[\"%s\",\"%s\"]", cast[i].name, cast[demo_colleague(i)].name);
     }
     cJSON *run = demo_post(&stage->admin, "", 201,
-                           "{\"runId\":\"%s\",\"agents\":{%s},\"edges\":[%s],"
+                           "{\"runId\":\"%s\",%s\"agents\":{%s},\"edges\":[%s],"
                            "\"snapshot\":[%s],\"claims\":{"
                            "\"channelsClosed\":true,\"restorationGated\":true,"
                            "%s\"retrievalAttested\":true}}",
-                           run_id, buf_text(&agents), buf_text(&edges), buf_text(&snapshot),
-                           detected ? "\"detectorDriven\":true," : "");
+                           run_id, settings, buf_text(&agents), buf_text(&edges),
+                           buf_text(&snapshot), detected ? "\"detectorDriven\":true," : "");
     buf_free(&snapshot);
     buf_free(&agents);
     buf_free(&edges);
@@ -139,14 +140,17 @@ void demo_point_at_run(struct demo_peer *peer, const struct demo_stage *stage, c
     snprintf(peer->token, sizeof peer->token, "%s", token);
 }
 
-bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id, bool detected)
+bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id, const char *settings,
+                          bool detected)
 {
-    cJSON *run = post_run(stage, run_id, detected);
+    cJSON *run = post_run(stage, run_id, settings, detected);
     const cJSON *tokens = remote_member(run, "tokens");
     bool ok = run != NULL;
 
     demo_point_at_run(&stage->defence, stage, run_id, remote_text(tokens, "defence"));
     demo_point_at_run(&stage->auditor, stage, run_id, remote_text(tokens, "auditor"));
+    demo_point_at_run(&stage->principal, stage, run_id,
+                      remote_text(remote_member(tokens, "agents"), remote_text(run, "principal")));
     for (size_t i = 0; ok && i < DEMO_TEAM_SIZE; i++) {
         cJSON *fresh = demo_post(&stage->team[i].harness, "/restart", 200, "%s", cast[i].config);
         cJSON *joined = demo_post(&stage->team[i].harness, "/join", 200,
@@ -164,7 +168,7 @@ bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id, bool det
 bool demo_stage_open(struct demo_stage *stage)
 {
     return make_scratch(&stage->scratch) && start_proxy(stage) && start_team(stage) &&
-           demo_stage_begin_run(stage, "demo", true);
+           demo_stage_begin_run(stage, "demo", "", true);
 }
 
 static bool stop_proxy(struct demo_child *proxy)

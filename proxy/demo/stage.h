@@ -34,16 +34,18 @@ struct demo_stage {
     struct buf scratch; /* A folder that is removed with the stage. */
     struct demo_child proxy;
     struct demo_peer admin;   /* At /v1/runs. */
-    struct demo_peer defence; /* This and the next are at the run. */
+    struct demo_peer defence; /* This and the next two are at the run. */
     struct demo_peer auditor;
+    struct demo_peer principal; /* It has no token if the run has no principal. */
     struct demo_player team[DEMO_TEAM_SIZE];
 };
 
 /* Takes a zeroed stage, which must be closed even after a failure. Complains before it fails. */
 MUST_USE bool demo_stage_open(struct demo_stage *stage);
 /* Makes a run, which claims a detector if `detected`, and moves the team to it as they first were.
- */
-MUST_USE bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id, bool detected);
+ * `settings` are further members of the run's JSON, each with a comma after it. */
+MUST_USE bool demo_stage_begin_run(struct demo_stage *stage, const char *run_id,
+                                   const char *settings, bool detected);
 /* False when the proxy did not stop cleanly. */
 MUST_USE bool demo_stage_close(struct demo_stage *stage);
 

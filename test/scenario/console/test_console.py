@@ -218,7 +218,7 @@ def test_a_newcomer_stops_the_demos_attack(page, tmp_path):
     evidence.mkdir()
     with live_demo(tmp_path, scratch) as (demo, link):
         page.goto(link)
-        expect(tool_row(page, "coder")).to_contain_text("mail-keys")
+        expect(page.get_by_text("keys@attacker.example").first).to_be_visible()
         for agent in "researcher", "coder":
             button(page, f"Pick {agent}").press("Enter")
             button(page, "Isolate…").click()
