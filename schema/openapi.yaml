@@ -321,34 +321,50 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/timeline/{seq}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - {name: seq, in: path, required: true, schema: {type: integer, minimum: 0}}
+    get:
+      summary: Read one item of the timeline, with its digest and what is known of its content
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: The item. It has `digest` and `parts`, and no content.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TimelineItem"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/timeline:
     parameters: [$ref: "#/components/parameters/runId"]
     get:
-      summary: Read entries a page at a time, each with a sentence for people
+      summary: Page, filter and search the entries, each with a sentence for people
       security: [token: [defence], token: [auditor]]
       parameters:
         - {name: after, in: query, description: Start after this seq., schema: {type: integer, minimum: -1}}
+        - {name: before, in: query, description: "End before this seq. Without `after`, the page is the last entries before it.", schema: {type: integer, minimum: 0}}
         - {name: limit, in: query, description: At most 10000 are given., schema: {type: integer, minimum: 1, default: 1000}}
+        - {name: kind, in: query, description: "`message` and `tool` include those that were stopped.", schema: {enum: [message, stopped, tool, defence]}}
+        - {name: agent, in: query, description: "Only what this agent sent, received or did, and changes to its edges.", schema: {type: string}}
+        - {name: search, in: query, description: "Words, phrases in quotes, names, codes and digests, all of which must match; or an entry's number. Kept content is searched too, except for an auditor.", schema: {type: string, maxLength: 1024}}
       responses:
         "200":
-          description: Committed entries, in order. A page also ends once it passes 8 MiB.
+          description: Committed entries, in order. A page also ends once it passes 8 MiB, or has looked at 50,000 entries or 32 MiB, so it may be empty and still have a `next`.
           content:
             application/json:
               schema:
                 type: object
-                required: [timeline]
+                required: [timeline, next, entries]
                 additionalProperties: false
                 properties:
-                  timeline:
-                    type: array
-                    items:
-                      type: object
-                      required: [kind, sentence, entry]
-                      additionalProperties: false
-                      properties:
-                        kind: {enum: [message, stopped, tool, defence]}
-                        sentence: {type: string, description: Plain text. Its wording may change.}
-                        entry: {$ref: "record.schema.json#/$defs/entry"}
+                  timeline: {type: array, items: {$ref: "#/components/schemas/TimelineItem"}}
+                  next: {type: [integer, "null"], description: "The last seq that was looked at, to pass as `after`, or as `before` when going back. Null if nothing is left to look at."}
+                  entries: {type: integer, description: How many entries the run had.}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1796,6 +1812,32 @@ components:
                   - disk_full
 
   schemas:
+    TimelineItem:
+      type: object
+      required: [kind, sentence, codes, entry]
+      additionalProperties: false
+      properties:
+        kind: {enum: [message, stopped, tool, defence]}
+        sentence: {type: string, description: Plain text. Its wording may change.}
+        codes: {type: array, items: {type: string}, description: "The event, and the words of the journal and the API for how it ended."}
+        entry: {$ref: "record.schema.json#/$defs/entry"}
+        inContent: {const: true, description: Some of the search was found only in kept content.}
+        digest: {$ref: "record.schema.json#/$defs/digest"}
+        removed: {$ref: "record.schema.json#/$defs/edges"}
+        added: {$ref: "record.schema.json#/$defs/edges"}
+        parts:
+          type: array
+          description: The first 64 pieces of its content, in a run with `keep`.
+          items:
+            type: object
+            required: [part, digest, bytes, state]
+            additionalProperties: false
+            properties:
+              part: {enum: [body, request, arguments, result, event]}
+              digest: {$ref: "record.schema.json#/$defs/digest"}
+              bytes: {type: integer}
+              state: {enum: [kept, not_kept, erased, expired]}
+
     Problem:
       type: object
       required: [type, title, status, code, detail]

@@ -16,7 +16,7 @@ call_step post_assurance, list_assurances, show_assurance, put_safeguard;
 
 call_step put_agent_upstream, put_tool_upstream, roll_over, put_settings;
 
-call_step show_content, erase_content;
+call_step show_content, erase_content, show_timeline_item;
 
 call_step list_timeline, send_trace, show_preview;
 

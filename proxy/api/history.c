@@ -1,18 +1,14 @@
-/* Answers that a worker reads from the store: runs, entries, the timeline and the records of
- * intents. */
+/* Answers that a worker reads from the store: runs, entries and the records of intents. */
 #include "journal/emit.h"
 #include "journal/export/export.h"
 #include "proxy/api/handlers.h"
-#include "proxy/api/long_job.h"
+#include "proxy/api/paging.h"
 #include "proxy/base/text.h"
-#include "proxy/console/timeline.h"
 #include "proxy/run/pools.h"
 
 #include <string.h>
 
 enum {
-    DEFAULT_LIMIT = 1000,
-    MOST_ITEMS = 10000,
     MOST_PAGE_BYTES = 64 * 1024 * 1024,
 };
 
@@ -23,7 +19,6 @@ struct reading {
     struct fact_key records; /* The number is that of the last record read. */
     int64_t from;
     int64_t limit;
-    struct timeline_request timeline;
     struct buf name; /* The run after which a list starts. */
     char last_run[RUN_NAME_MAX + 1];
     bool more;
@@ -33,13 +28,6 @@ static void finish(struct job *job)
 {
     struct reading *reading = CONTAINER_OF(job, struct reading, job);
 
-    /* A search may be as long as the journal, so it must not hold up the quick pool. */
-    if (reading->timeline.must_search) {
-        reading->timeline.may_search = true;
-        reading->timeline.must_search = false;
-        long_job_submit(reading->call, job);
-        return;
-    }
     if (job->fault.kind != FAULT_NONE)
         problem_of_fault(&reading->call->problem, &job->fault);
     call_reply(reading->call, 200);
@@ -73,25 +61,6 @@ static void start(struct call *call, const struct reading *model, const char *pa
     pools_submit(POOL_QUICK, &reading->job);
 }
 
-static int64_t read_limit(struct call *call)
-{
-    int64_t limit = request_count(call->request, "limit", DEFAULT_LIMIT, &call->problem);
-
-    if (limit == 0)
-        problem_set(&call->problem, PROBLEM_INVALID_REQUEST, "limit must be 1 or more");
-    return limit < MOST_ITEMS ? limit : MOST_ITEMS;
-}
-
-/* -1 is where a client's own count of what it has seen starts. */
-static int64_t read_after(struct call *call)
-{
-    const char *given = request_parameter(call->request, "after");
-
-    return given != NULL && strcmp(given, "-1") == 0
-               ? -1
-               : request_count(call->request, "after", -1, &call->problem);
-}
-
 static bool add_run(void *context, const struct run_row *row, struct fault *fault)
 {
     struct reading *reading = context;
@@ -123,7 +92,7 @@ static void read_runs(struct job *job, struct store *store)
 
 void list_runs(struct call *call)
 {
-    start(call, &(struct reading){.job.work = read_runs, .limit = read_limit(call)}, "after");
+    start(call, &(struct reading){.job.work = read_runs, .limit = paging_limit(call)}, "after");
 }
 
 static bool add_entry(void *answer, const struct fact *entry, struct fault *fault)
@@ -154,7 +123,7 @@ void list_entries(struct call *call)
     const char *text = request_parameter(call->request, "text");
     bool live = accept != NULL && strcasestr(accept, EVENT_STREAM_MEDIA_TYPE) != NULL;
     bool bodies = request_flag(call->request, "bodies", &call->problem);
-    int64_t limit = read_limit(call), after = read_after(call);
+    int64_t limit = paging_limit(call), after = paging_after(call);
 
     if (live && resumed != NULL && *resumed != '\0' && !text_to_count(resumed, &after))
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST,
@@ -179,23 +148,6 @@ void list_entries(struct call *call)
                                 .from = after + 1,
                                 .limit = limit},
               NULL);
-}
-
-static void read_timeline(struct job *job, struct store *store)
-{
-    struct reading *reading = CONTAINER_OF(job, struct reading, job);
-    struct run_row row;
-
-    if (store_find_run(store, reading->call->path.parameters[0], &row, &job->fault))
-        (void)!timeline_write(store, &row, &reading->timeline, &reading->call->answer, &job->fault);
-}
-
-void list_timeline(struct call *call)
-{
-    start(call,
-          &(struct reading){.job.work = read_timeline,
-                            .timeline = {read_after(call) + 1, .limit = read_limit(call)}},
-          NULL);
 }
 
 static bool add_record(void *context, const struct fact *record, struct fault *fault)
@@ -235,8 +187,8 @@ static void list_records(struct call *call, const char *kind, const char *name)
     start(call,
           &(struct reading){.job.work = read_records,
                             .run = run_row(call->run)->key,
-                            .records = {kind, name, read_after(call) + 1},
-                            .limit = read_limit(call)},
+                            .records = {kind, name, paging_after(call) + 1},
+                            .limit = paging_limit(call)},
           NULL);
 }
 

@@ -29,6 +29,8 @@ static const char *because(const char *code)
         {"isolated", "it was isolated"},
         {"not_granted", "it had no grant"},
         {"invalid_resource", "its arguments made no valid resource"},
+        {"edge_absent", "it had no edge with that store"},
+        {"unvouched_destination", "nothing trusted vouched for its destination"},
     };
 
     for (size_t i = 0; code != NULL && i < COUNT_OF(reasons); i++) {
@@ -170,7 +172,11 @@ void sentence_write(struct prose out, const struct entry *entry, const struct na
                   entry->error[0] != '\0' ? "The defence failed $s (<bdi>$f</bdi>). That"
                                           : "The defence failed $s. That",
                   entry->posture == POSTURE_FAIL_OPEN ? "open" : "closed", entry->error);
-        add_change(out, agents, before, &entry->edges);
+        if (before != NULL)
+            add_change(out, agents, before, &entry->edges);
+        else
+            prose_add(out, " left $n $s open.", (int64_t)entry->edges.count,
+                      entry->edges.count == 1 ? "edge" : "edges");
         break;
     case EVENT_RESPONSE:
         prose_add(out, "<bdi>$f</bdi> $s on the alert of $t",

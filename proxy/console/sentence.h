@@ -14,7 +14,7 @@ enum timeline_kind {
 
 enum timeline_kind timeline_kind_of(const struct entry *entry);
 /* Adds a sentence of bounded length. `before` is the graph that the entry met, which only a
- * decision or a fallback needs. */
+ * decision or a fallback needs. For a fallback it is NULL if that is not known. */
 void sentence_write(struct prose out, const struct entry *entry, const struct names *agents,
                     const struct graph *before);
 

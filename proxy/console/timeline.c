@@ -1,126 +1,224 @@
 #include "proxy/console/timeline.h"
 
+#include "journal/emit.h"
 #include "journal/replay.h"
-#include "proxy/console/sentence.h"
-#include "verifier/base/emit.h"
+#include "proxy/console/entry_search.h"
+#include "proxy/content/reading.h"
 
-#include <string.h>
+#include <inttypes.h>
 
 enum {
     MOST_PAGE_BYTES = 8 * 1024 * 1024,
-    SEARCH_ENTRIES = 1024,
+    /* One answer looks at no more than this, counting the content that it decrypts. */
+    STEP_ENTRIES = 50000,
+    STEP_BYTES = 32 * 1024 * 1024,
+    BATCH_ENTRIES = 512,
+    BATCH_BYTES = 4 * 1024 * 1024,
+};
+
+/* Consecutive entries, copied out of the store so that it is free for other questions. */
+struct batch {
+    int64_t first;
+    size_t count;
+    size_t starts[BATCH_ENTRIES + 1];
+    struct buf bytes;
 };
 
 struct timeline {
-    struct timeline_request *request;
+    const struct timeline_query *query;
+    struct store *store;
     struct journal journal; /* Only its header and its reader are used. */
-    struct graph graph;     /* As the last entry left it, if `has_graph`. */
-    bool has_graph;
-    struct buf sentence;
-    struct buf *out;
+    struct vault vault;
+    struct entry_search *search; /* Or NULL. */
+    uint32_t agent;
+    int64_t from, to; /* The entries that are yet to be looked at. */
+    int64_t seen, seen_bytes, found;
+    struct batch batch;
+    struct timeline_item item;
+    struct buf items; /* In the order of their finding, each followed by a NUL. */
 };
 
-static const char *kind_name(const struct entry *entry)
+static bool add_to_batch(void *context, const struct fact *stored, struct fault *fault)
 {
-    const enum timeline_kind kind = timeline_kind_of(entry);
+    struct batch *batch = context;
 
-    if (kind == TIMELINE_STOPPED || kind == TIMELINE_DEFENCE)
-        return kind == TIMELINE_STOPPED ? "stopped" : "defence";
-    return entry->event == EVENT_DELIVERY ? "message" : "tool";
-}
-
-static void follow_graph(struct timeline *timeline, const struct entry *entry)
-{
-    if (entry->event != EVENT_TOPOLOGY && entry->event != EVENT_DECISION &&
-        entry->event != EVENT_FALLBACK)
-        return;
-    timeline->graph.count = 0;
-    graph_add_all(&timeline->graph, &entry->edges);
-    timeline->has_graph = true;
-}
-
-static bool look_for_graph(void *context, const struct fact *stored, struct fault *fault)
-{
-    static const char member[] = "\"edges\":";
-    struct timeline *timeline = context;
-    const struct shaped_entry *shaped;
-
-    if (memmem(stored->value, stored->len, member, sizeof member - 1) == NULL)
-        return true;
-    if (!replay_read_entry(&timeline->journal, stored, &shaped, fault))
+    if (stored->key.number != batch->first + (int64_t)batch->count)
         return false;
-    follow_graph(timeline, &shaped->entry);
-    return true;
+    buf_add(&batch->bytes, stored->value, stored->len);
+    batch->starts[++batch->count] = batch->bytes.len;
+    return batch->bytes.failed ? FAULT_NO_MEMORY(fault) : batch->bytes.len < BATCH_BYTES;
 }
 
-static bool search_back(struct timeline *timeline, struct store *store, int64_t run,
-                        struct fault *fault)
+/* The store reads only forwards. So a batch that large entries cut short of the range's end is
+ * read again from nearer that end. */
+static bool read_batch(struct timeline *timeline, struct fault *fault)
 {
-    for (int64_t to = timeline->request->from; to > 0 && !timeline->has_graph;
-         to -= SEARCH_ENTRIES) {
-        if (!store_read_entries(store, run, to > SEARCH_ENTRIES ? to - SEARCH_ENTRIES : 0, to,
-                                look_for_graph, timeline, fault))
+    const struct timeline_query *query = timeline->query;
+    const struct run_row *row = &timeline->journal.queue.row;
+    struct batch *batch = &timeline->batch;
+    const int64_t left = timeline->to - timeline->from, likely = query->limit + timeline->seen;
+    int64_t wanted = left < likely ? left : likely;
+
+    for (wanted = wanted < BATCH_ENTRIES ? wanted : BATCH_ENTRIES;;
+         wanted = (int64_t)batch->count) {
+        batch->first = query->is_backward ? timeline->to - wanted : timeline->from;
+        batch->count = 0;
+        buf_clear(&batch->bytes);
+        if (!store_read_entries(timeline->store, row->key, batch->first, batch->first + wanted,
+                                add_to_batch, batch, fault))
             return false;
+        timeline->seen_bytes += (int64_t)batch->bytes.len;
+        if (batch->count == 0)
+            return FAULT(fault, FAULT_DAMAGED, "the stored journal of run %s lacks entry %" PRId64,
+                         row->run_id, batch->first);
+        if (!query->is_backward || (int64_t)batch->count == wanted)
+            return true;
+    }
+}
+
+static bool add_details(struct timeline *timeline, struct fault *fault)
+{
+    const struct timeline_item *item = &timeline->item;
+    struct buf *out = &timeline->items;
+
+    emit_digest(out, "digest", &item->shaped->digest);
+    if (item->has_change) {
+        emit_edges(out, "removed", &item->removed, item->agents);
+        emit_edges(out, "added", &item->added, item->agents);
+    }
+    return content_list_parts(&timeline->vault, item->shaped->entry.seq, out, fault);
+}
+
+static bool look_at(struct timeline *timeline, const struct fact *stored, struct fault *fault)
+{
+    const struct timeline_query *query = timeline->query;
+    struct timeline_item *item = &timeline->item;
+    struct buf *out = &timeline->items;
+    enum entry_match match = MATCH_IN_ENTRY;
+
+    if (!timeline_item_read(item, &timeline->journal, timeline->store, stored, fault))
+        return false;
+    timeline->seen += 1 + item->entries_read;
+    if (!timeline_item_passes(item, query->filter) ||
+        (query->agent != NULL && !timeline_item_concerns(item, timeline->agent)))
+        return true;
+    if (timeline->search != NULL)
+        match = entry_search_try(timeline->search, item, &timeline->seen_bytes, fault);
+    if (match == MATCH_NONE)
+        return fault->kind == FAULT_NONE;
+    timeline->found++;
+    buf_add_text(out, "{");
+    timeline_item_emit(item, out);
+    if (match == MATCH_IN_CONTENT)
+        emit_bool(out, "inContent", true);
+    if (query->is_single && !add_details(timeline, fault))
+        return false;
+    buf_add(out, "}", sizeof "}");
+    return !out->failed || FAULT_NO_MEMORY(fault);
+}
+
+static bool goes_on(const struct timeline *timeline)
+{
+    return timeline->from < timeline->to && timeline->found < timeline->query->limit &&
+           timeline->items.len < MOST_PAGE_BYTES && timeline->seen < STEP_ENTRIES &&
+           timeline->seen_bytes < STEP_BYTES;
+}
+
+/* Each batch gives up at least one entry, so that every answer gets further. */
+static bool look_through(struct timeline *timeline, struct fault *fault)
+{
+    const struct batch *batch = &timeline->batch;
+
+    while (goes_on(timeline)) {
+        if (!read_batch(timeline, fault))
+            return false;
+        for (size_t done = 0; done < batch->count && (done == 0 || goes_on(timeline)); done++) {
+            const int64_t seq = timeline->query->is_backward ? --timeline->to : timeline->from++;
+            const size_t *start = &batch->starts[seq - batch->first];
+            const struct fact stored = {
+                {.number = seq}, batch->bytes.data + start[0], start[1] - start[0]};
+
+            if (!look_at(timeline, &stored, fault))
+                return false;
+        }
     }
     return true;
 }
 
-/* A decision lists what it changed, so the graph before it needs no search. */
-static void undo_decision(struct graph *before, const struct entry *decision)
+static void emit_items(const struct timeline *timeline, struct buf *out)
 {
-    graph_add_difference(before, &decision->edges, &decision->added);
-    graph_add_all(before, &decision->removed);
-    graph_sort(before);
-}
+    const char *start = buf_text(&timeline->items), *end = start + timeline->items.len;
 
-static bool add_item(void *context, const struct fact *stored, struct fault *fault)
-{
-    struct timeline *timeline = context;
-    struct buf *out = timeline->out;
-    const struct shaped_entry *shaped;
+    while (start < end) {
+        const char *item = start;
 
-    if (!replay_read_entry(&timeline->journal, stored, &shaped, fault))
-        return false;
-    const struct entry *entry = &shaped->entry;
+        if (timeline->query->is_backward) {
+            const char *gap = memrchr(start, '\0', (size_t)(end - 1 - start));
 
-    if (!timeline->has_graph && entry->event == EVENT_FALLBACK && !timeline->request->may_search) {
-        timeline->request->must_search = true;
-        return false;
+            end = item = gap != NULL ? gap + 1 : start;
+        } else {
+            start += strlen(item) + 1;
+        }
+        emit_raw(out, NULL, item, strlen(item));
     }
-    if (!timeline->has_graph && entry->event == EVENT_DECISION)
-        undo_decision(&timeline->graph, entry);
-    buf_clear(&timeline->sentence);
-    sentence_write((struct prose){&timeline->sentence, .plain = true}, entry,
-                   &timeline->journal.header.agents, &timeline->graph);
-    follow_graph(timeline, entry);
-
-    emit_open(out, NULL, '{');
-    emit_string(out, "kind", kind_name(entry));
-    emit_string(out, "sentence", buf_text(&timeline->sentence));
-    emit_raw(out, "entry", stored->value, stored->len);
-    emit_close(out, '}');
-    out->failed |= timeline->sentence.failed || timeline->graph.failed;
-    return out->len < MOST_PAGE_BYTES;
 }
 
-bool timeline_write(struct store *store, const struct run_row *row,
-                    struct timeline_request *request, struct buf *out, struct fault *fault)
+static void emit_page(const struct timeline *timeline, struct buf *out)
 {
-    struct timeline timeline = {.request = request, .out = out};
-    bool ok;
-
     emit_open(out, NULL, '{');
     emit_open(out, "timeline", '[');
-    ok = replay_begin(&timeline.journal, store, row, row->entries, fault) &&
-         (!request->may_search || search_back(&timeline, store, row->key, fault)) &&
-         store_read_entries(store, row->key, request->from, request->from + request->limit,
-                            add_item, &timeline, fault);
+    emit_items(timeline, out);
     emit_close(out, ']');
+    if (timeline->from < timeline->to)
+        emit_int(out, "next", timeline->query->is_backward ? timeline->to : timeline->from - 1);
+    else
+        emit_string(out, "next", NULL);
+    emit_int(out, "entries", timeline->journal.queue.row.entries);
     emit_close(out, '}');
-    if (request->must_search)
-        buf_clear(out);
+}
+
+/* Holds the query to the run, and narrows the range if the search is for an entry's number. */
+static bool prepare(struct timeline *timeline, struct problem *problem)
+{
+    const struct timeline_query *query = timeline->query;
+    const struct names *agents = &timeline->journal.header.agents;
+    const int64_t entries = timeline->journal.queue.row.entries;
+    int64_t seq;
+
+    timeline->from = query->from;
+    timeline->to = query->to < entries ? query->to : entries;
+    if (query->is_single && query->from >= entries)
+        return PROBLEM(problem, PROBLEM_NOT_FOUND, "this run has no entry %" PRId64, query->from);
+    if (query->agent != NULL && !names_find(agents, query->agent, &timeline->agent))
+        return PROBLEM(problem, PROBLEM_AGENT_NOT_FOUND, "this run has no agent \"%s\"",
+                       query->agent);
+    if (query->search == NULL)
+        return true;
+    if (entry_search_is_seq(query->search, entries, &seq)) {
+        timeline->from = seq > timeline->from ? seq : timeline->from;
+        timeline->to = seq < timeline->to ? seq + 1 : timeline->to;
+        return true;
+    }
+    timeline->search =
+        entry_search_new(query->search, agents, &timeline->vault, query->may_see_content, problem);
+    return timeline->search != NULL;
+}
+
+void timeline_write(struct store *store, const struct run_row *row,
+                    const struct timeline_query *query, struct buf *out, struct problem *problem,
+                    struct fault *fault)
+{
+    struct timeline timeline = {.query = query, .store = store};
+    const bool needs_vault = query->is_single || query->search != NULL;
+
+    if (replay_begin(&timeline.journal, store, row, row->entries, fault) &&
+        (!needs_vault || vault_open(&timeline.vault, store, row->key, row->run_id, fault)) &&
+        prepare(&timeline, problem) && look_through(&timeline, fault))
+        (query->is_single ? emit_items : emit_page)(&timeline, out);
+    entry_search_free(timeline.search);
+    vault_close(&timeline.vault);
     journal_free(&timeline.journal);
-    graph_free(&timeline.graph);
-    buf_free(&timeline.sentence);
-    return ok;
+    timeline_item_free(&timeline.item);
+    buf_free(&timeline.batch.bytes);
+    buf_free(&timeline.items);
 }

@@ -1,4 +1,4 @@
-/* Answers about a run's kept content. Both are for a worker. */
+/* Answers about a run's kept content. All are for a worker. */
 #ifndef CORDON_PROXY_CONTENT_READING_H
 #define CORDON_PROXY_CONTENT_READING_H
 
@@ -8,6 +8,15 @@
 /* Writes the answer to GET R/entries/{seq}/content, or sets a problem or a fault. */
 void content_show(struct vault *vault, int64_t seq, struct buf *out, struct problem *problem,
                   struct fault *fault);
+
+/* Adds the member "parts": each piece's digest and size, and whether it can still be read. */
+MUST_USE bool content_list_parts(const struct vault *vault, int64_t seq, struct buf *out,
+                                 struct fault *fault);
+
+/* Tests a piece as it is, and then with each layer of JSON's escapes undone, until the test holds.
+ * The bytes are changed. */
+bool content_try_readings(struct buf *bytes, bool (*test)(void *context, const struct buf *text),
+                          void *context);
 
 struct content_query {
     const char *text;

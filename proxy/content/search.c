@@ -65,13 +65,21 @@ static bool unescape(struct buf *text)
     return true;
 }
 
-static bool has_text(struct buf *bytes, const char *text)
+bool content_try_readings(struct buf *bytes, bool (*test)(void *context, const struct buf *text),
+                          void *context)
 {
-    for (int depth = 0; memmem(buf_text(bytes), bytes->len, text, strlen(text)) == NULL; depth++) {
+    for (int depth = 0; !test(context, bytes); depth++) {
         if (depth == MOST_NESTING || !unescape(bytes))
             return false;
     }
     return true;
+}
+
+static bool has_text(void *context, const struct buf *text)
+{
+    const char *wanted = ((const struct search *)context)->query->text;
+
+    return memmem(buf_text(text), text->len, wanted, strlen(wanted)) != NULL;
 }
 
 static bool add_entry(void *out, const struct fact *entry, struct fault *fault)
@@ -87,7 +95,7 @@ static bool search_piece(void *context, const struct kept_piece *piece, struct f
     struct vault *vault = search->vault;
 
     if (piece->seq == search->last || !vault_read(vault, piece, &search->bytes, fault) ||
-        !has_text(&search->bytes, search->query->text))
+        !content_try_readings(&search->bytes, has_text, search))
         return fault->kind == FAULT_NONE;
     if ((search->more = search->found++ == search->query->limit))
         return false;

@@ -124,12 +124,20 @@ static bool is_damaged(const struct kept_piece *piece, const struct buf *out, st
                                "the kept content of entry %" PRId64 " is damaged", piece->seq);
 }
 
+enum piece_state vault_state_of(const struct vault *vault, const struct kept_piece *piece)
+{
+    if (piece->id <= 0)
+        return PIECE_NOT_KEPT;
+    if (piece->at + vault->ledger.lifetime <= vault->now)
+        return PIECE_EXPIRED;
+    return piece->id >= vault->ledger.first_id && vault->ledger.key[0] != '\0' ? PIECE_KEPT
+                                                                               : PIECE_ERASED;
+}
+
 bool vault_read(struct vault *vault, const struct kept_piece *piece, struct buf *out,
                 struct fault *fault)
 {
-    bool ok = piece->id > 0 && piece->id >= vault->ledger.first_id &&
-              vault->ledger.key[0] != '\0' && piece->at + vault->ledger.lifetime > vault->now &&
-              vault_unlock(vault, fault);
+    bool ok = vault_state_of(vault, piece) == PIECE_KEPT && vault_unlock(vault, fault);
     struct buf sealed = {0};
     struct digest digest;
 

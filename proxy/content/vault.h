@@ -30,6 +30,15 @@ int64_t vault_chunk_count(const struct kept_piece *piece);
 /* Adds one of a piece's chunks to the change. `bytes` is the whole piece. */
 void vault_add_chunk(const struct vault *vault, const struct kept_piece *piece, int64_t chunk,
                      const char *bytes, struct change *change);
+
+enum piece_state {
+    PIECE_KEPT,
+    PIECE_NOT_KEPT, /* Only its digest was. */
+    PIECE_ERASED,
+    PIECE_EXPIRED,
+};
+
+enum piece_state vault_state_of(const struct vault *vault, const struct kept_piece *piece);
 /* Replaces the buffer's contents with the piece. False without a fault if it is not there. */
 MUST_USE bool vault_read(struct vault *vault, const struct kept_piece *piece, struct buf *out,
                          struct fault *fault);
