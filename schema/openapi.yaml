@@ -498,8 +498,8 @@ paths:
                   subject: {$ref: "#/components/schemas/Agent"}
                   fromSeq: {type: integer}
                   entries: {type: integer, description: Of this run.}
-                  runs:
-                    description: The runs that were read, from this one on.
+                  runs: &tracedRuns
+                    description: The runs that were read, in that order.
                     type: array
                     items:
                       type: object
@@ -508,7 +508,7 @@ paths:
                         runId: {$ref: "#/components/schemas/RunId"}
                         entries: {type: integer}
                         sealed: {type: boolean}
-                  unfollowed:
+                  unfollowed: &unfollowed
                     description: The run in which the line goes on, if that was not read.
                     type: [object, "null"]
                     required: [runId, why]
@@ -552,6 +552,84 @@ paths:
                               seq: {type: integer}
                               sender: {$ref: "#/components/schemas/Agent"}
                               receiver: {$ref: "#/components/schemas/Agent"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/trace/back:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: List who could have reached an agent, in this run and those before it
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - {name: subject, in: query, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/entries"
+      responses:
+        "200":
+          description: Contact alone. It does not say that any of them was poisoned.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [subject, entries, runs, unfollowed, reachedBy, blindSpots, otherBlindSpots]
+                properties:
+                  subject: {$ref: "#/components/schemas/Agent"}
+                  entries: {type: integer, description: Of this run.}
+                  runs: *tracedRuns
+                  unfollowed: *unfollowed
+                  reachedBy:
+                    description: Each with the latest run from whose start a trace of it reaches the subject.
+                    type: array
+                    items:
+                      type: object
+                      required: [agent, runId]
+                      properties:
+                        agent: {$ref: "#/components/schemas/Agent"}
+                        runId: {$ref: "#/components/schemas/RunId"}
+                  blindSpots: {type: array, items: *blindSpot, description: "Those used by the subject, or by one that could have reached it."}
+                  otherBlindSpots: {type: array, items: *blindSpot}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/exposures:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: List who was exposed as of one entry, each with the path from where that began
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - {name: seq, in: query, description: Defaults to the last entry., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: Without the flow rule, no one becomes exposed.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [seq, exposures, unfollowed]
+                properties:
+                  seq: {type: integer}
+                  unfollowed: *unfollowed
+                  exposures:
+                    type: array
+                    items:
+                      type: object
+                      required: [agent, ended, path]
+                      properties:
+                        agent: {$ref: "#/components/schemas/Agent"}
+                        ended: {type: boolean, description: A later restart has cleared it.}
+                        path:
+                          description: A longer path keeps its first step and its latest.
+                          type: array
+                          minItems: 1
+                          maxItems: 16
+                          items: {$ref: "#/components/schemas/ExposureStep"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1848,6 +1926,16 @@ components:
         code: {type: string, pattern: "^[a-z_]+$"}
         detail: {type: string, minLength: 1, description: What to change.}
 
+    ExposureStep:
+      type: object
+      required: [agent, runId, seq, via]
+      properties:
+        agent: {$ref: "#/components/schemas/Agent"}
+        runId: {type: string}
+        seq: {$ref: "record.schema.json#/$defs/count"}
+        via: {type: string, description: The tool or the sender.}
+        earlierStepsLost: {const: true, description: "`via` is a sender that was restarted while its message waited, so the path starts here."}
+      additionalProperties: false
     RunId: {type: string, pattern: "^[A-Za-z0-9_-]{1,128}$"}
     Alias: {oneOf: [$ref: "#/components/schemas/RunId", type: "null"]}
     Agent: {type: string, pattern: "^[ -~]{1,128}$"}
@@ -2399,15 +2487,7 @@ components:
         exposed:
           description: With `flow`, until a rollover. Each exposed agent or store, the entry that exposed it, and the tool or sender.
           type: array
-          items:
-            type: object
-            required: [agent, runId, seq, via]
-            properties:
-              agent: {$ref: "#/components/schemas/Agent"}
-              runId: {type: string}
-              seq: {$ref: "record.schema.json#/$defs/count"}
-              via: {type: string}
-            additionalProperties: false
+          items: {$ref: "#/components/schemas/ExposureStep"}
         vouching:
           description: With `flow`, until a rollover. The size of the texts that vouch, and how full the table of tainted values is.
           type: object

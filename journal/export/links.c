@@ -43,3 +43,11 @@ bool links_find_successor(struct store *store, const struct run_row *row, const 
              digest_equal(&before.head, &row->head)) ||
             FAULT(fault, FAULT_NOT_FOUND, "run %s has been deleted", id));
 }
+
+bool links_find_predecessor(struct store *store, const struct run_row *link, struct run_row *out,
+                            struct fault *fault)
+{
+    return store_find_run(store, link->run_id, out, fault) &&
+           ((strcmp(out->run_id, link->run_id) == 0 && digest_equal(&out->head, &link->head)) ||
+            FAULT(fault, FAULT_NOT_FOUND, "run %s has been deleted", link->run_id));
+}

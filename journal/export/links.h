@@ -12,5 +12,8 @@ MUST_USE bool links_read_successor(struct store *store, const struct run_row *ro
 /* FAULT_NOT_FOUND once the successor has been deleted, even if another run has taken its id. */
 MUST_USE bool links_find_successor(struct store *store, const struct run_row *row, const char *id,
                                    struct run_row *out, struct fault *fault);
+/* The same for the predecessor that `link` names. */
+MUST_USE bool links_find_predecessor(struct store *store, const struct run_row *link,
+                                     struct run_row *out, struct fault *fault);
 
 #endif

@@ -7,6 +7,8 @@
 #include "verifier/base/scan.h"
 #include "verifier/rules/line_reach.h"
 
+#include <string.h>
+
 enum {
     PATH_MOST = 64 /* Whole paths along a chain would grow with the square of the agents. */
 };
@@ -65,22 +67,38 @@ static bool follow_run(struct trace *trace, const struct run_row *row, int64_t e
     return true;
 }
 
-/* Moves `row` on to its successor and follows that, or else sets `why` it cannot. A run that is
+/* The next run is the successor, or going back, the predecessor. */
+static bool read_link(const struct trace *trace, const struct run_row *row, struct run_row *link,
+                      struct fault *fault)
+{
+    return trace->line.backward ? links_read_predecessor(trace->store, row->key, link, fault)
+                                : links_read_successor(trace->store, row, link, fault);
+}
+
+static bool find_next(const struct trace *trace, const struct run_row *row,
+                      const struct run_row *link, struct run_row *next, struct fault *fault)
+{
+    return trace->line.backward
+               ? links_find_predecessor(trace->store, link, next, fault)
+               : links_find_successor(trace->store, row, link->run_id, next, fault);
+}
+
+/* Moves `row` on to the next run and follows that, or else sets `why` it cannot. A run that is
  * deleted while it is read looks damaged, so it is looked for again. */
-static bool follow_successor(struct trace *trace, struct run_row *row, const char *id,
-                             const char **why, struct fault *fault)
+static bool follow_next(struct trace *trace, struct run_row *row, const struct run_row *link,
+                        const char **why, struct fault *fault)
 {
     struct fault cause = {0};
     struct run_row next;
 
-    if (links_find_successor(trace->store, row, id, &next, &cause) &&
+    if (find_next(trace, row, link, &next, &cause) &&
         follow_run(trace, &next, next.entries, &cause)) {
         *row = next;
         return true;
     }
     if (cause.kind == FAULT_DAMAGED) {
         cause = (struct fault){0};
-        if (links_find_successor(trace->store, row, id, &next, &cause))
+        if (find_next(trace, row, link, &next, &cause))
             cause.kind = FAULT_DAMAGED;
     }
     if (cause.kind != FAULT_DAMAGED && cause.kind != FAULT_NOT_FOUND)
@@ -93,7 +111,7 @@ static bool follow_successor(struct trace *trace, struct run_row *row, const cha
 static bool follow_line(struct trace *trace, const struct export_request *request, bool onward,
                         struct fault *fault)
 {
-    const char *why = onward ? NULL : "not_asked";
+    const char *why = onward || request->backward ? NULL : "not_asked";
     struct run_row row = *request->row, link;
     struct buf *out = trace->out;
 
@@ -101,11 +119,11 @@ static bool follow_line(struct trace *trace, const struct export_request *reques
     if (!follow_run(trace, &row, request->entries, fault))
         return false;
     for (;;) {
-        if (!links_read_successor(trace->store, &row, &link, fault))
+        if (!read_link(trace, &row, &link, fault))
             return false;
         if (link.run_id[0] == '\0' || why != NULL)
             break;
-        if (!follow_successor(trace, &row, link.run_id, &why, fault))
+        if (!follow_next(trace, &row, &link, &why, fault))
             return false;
     }
     emit_close(out, ']');
@@ -163,27 +181,49 @@ static void emit_blind_spots(struct buf *out, const char *key, const struct line
     emit_close(out, ']');
 }
 
+static void emit_forward(struct buf *out, const struct line_reach *line)
+{
+    emit_int(out, "fromSeq", line->from_seq);
+    emit_int(out, "deliveries", line->deliveries);
+    emit_int(out, "toolCalls", line->tool_calls);
+    emit_open(out, "reached", '[');
+    for (size_t i = 0; i < line->count; i++) {
+        if (line->arrivals[i]->depth > 0)
+            emit_reached(out, line->arrivals[i]);
+    }
+    emit_close(out, ']');
+}
+
+static void emit_backward(struct buf *out, const struct line_reach *line)
+{
+    emit_open(out, "reachedBy", '[');
+    for (size_t i = 0; i < line->count; i++) {
+        if (strcmp(line->arrivals[i]->agent, line->subject) == 0)
+            continue;
+        emit_open(out, NULL, '{');
+        emit_string(out, "agent", line->arrivals[i]->agent);
+        emit_string(out, "runId", line->arrivals[i]->run_id);
+        emit_close(out, '}');
+    }
+    emit_close(out, ']');
+}
+
 bool trace_write(struct store *store, const struct export_request *request, bool onward,
                  struct buf *out, struct fault *fault)
 {
-    struct trace trace = {store, {.subject = request->subject, .from_seq = request->from_seq}, out};
+    struct trace trace = {
+        store,
+        {.subject = request->subject, .from_seq = request->from_seq, .backward = request->backward},
+        out};
     const struct line_reach *line = &trace.line;
 
     emit_open(out, NULL, '{');
     emit_string(out, "subject", request->subject);
-    emit_int(out, "fromSeq", request->from_seq);
     emit_int(out, "entries", request->entries);
     const bool ok = follow_line(&trace, request, onward, fault);
 
     if (ok) {
-        emit_int(out, "deliveries", line->deliveries);
-        emit_int(out, "toolCalls", line->tool_calls);
-        emit_open(out, "reached", '[');
-        for (size_t i = 0; i < line->count; i++) {
-            if (line->arrivals[i]->depth > 0)
-                emit_reached(out, line->arrivals[i]);
-        }
-        emit_close(out, ']');
+        (line->backward ? emit_backward : emit_forward)(out, line);
         emit_blind_spots(out, "blindSpots", line, true);
         emit_blind_spots(out, "otherBlindSpots", line, false);
         emit_close(out, '}');

@@ -97,6 +97,8 @@
 #define FACT_UNPOSTED "unposted"
 /* Named by an exposed agent or store: {"id", "path"}. */
 #define FACT_EXPOSURE "exposure"
+/* The same value, named by agent and numbered by the seq of the restart that ended the exposure. */
+#define FACT_PAST_EXPOSURE "past-exposure"
 /* Both are numbered in order, and sealed under the content key: a text that vouches for
  * destinations, and a page of the log that proxy/flow/taint.c keeps. */
 #define FACT_VOUCHING_TEXT "vouching-text"

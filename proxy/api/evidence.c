@@ -102,7 +102,8 @@ static void submit(struct waiter *waiter, bool written)
     long_job_submit(download->call, &download->job);
 }
 
-static void start_download(struct call *call, int which, bool as_trace)
+/* `model` has the members of the request that the query does not give. */
+static void start_download(struct call *call, int which, struct export_request model)
 {
     const char *subject = request_parameter(call->request, "subject");
     struct download *download = call_keep(call, sizeof *download, clean_up);
@@ -114,12 +115,16 @@ static void start_download(struct call *call, int which, bool as_trace)
         .job = {.work = write_file, .done = send_file},
         .which = which,
         .waiter.done = submit,
-        .request = {.entries = read_bound(call, "entries", PROBLEM_BAD_RANGE),
-                    .from_seq = read_bound(call, "fromSeq", PROBLEM_BAD_RECEIPT),
-                    .as_trace = as_trace},
+        .request = model,
     };
+    download->request.entries = read_bound(call, "entries", PROBLEM_BAD_RANGE);
+    download->request.from_seq =
+        model.backward ? 0 : read_bound(call, "fromSeq", PROBLEM_BAD_RECEIPT);
     if (subject != NULL && *subject != '\0')
         buf_add_text(&download->subject, subject);
+    else if (model.backward)
+        problem_set(&call->problem, PROBLEM_BAD_RECEIPT,
+                    "subject must name the agent to trace back from");
     if (download->subject.failed)
         problem_no_memory(&call->problem);
     if (call->problem.kind != PROBLEM_NONE)
@@ -132,10 +137,15 @@ static void start_download(struct call *call, int which, bool as_trace)
 
 void send_evidence(struct call *call)
 {
-    start_download(call, file_of(call), false);
+    start_download(call, file_of(call), (struct export_request){0});
 }
 
 void send_trace(struct call *call)
 {
-    start_download(call, FILE_RECEIPT, true);
+    start_download(call, FILE_RECEIPT, (struct export_request){.as_trace = true});
+}
+
+void send_trace_back(struct call *call)
+{
+    start_download(call, FILE_RECEIPT, (struct export_request){.as_trace = true, .backward = true});
 }

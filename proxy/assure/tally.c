@@ -115,7 +115,8 @@ void assure_tally_free(struct assure_tally *tally)
 static void note_blind_spots(struct assure_seen *seen, const struct assure_tally *tally,
                              const struct reach *reach)
 {
-    const struct reached reached = {reach_has, reach, tally->header->agents.items[tally->target]};
+    const struct reached reached = {reach_has, reach, tally->header->agents.items[tally->target],
+                                    false};
     struct blind_spot spot;
 
     for (size_t at = 0; blind_spot_next(&tally->users, reached, &at, &spot);) {

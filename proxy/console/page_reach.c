@@ -115,7 +115,7 @@ static void write_path(struct buf *out, const struct blast *blast, uint32_t agen
 static void write_blind_spots(struct buf *out, const struct blast *blast, bool in_reach)
 {
     const struct reached reached = {reach_has, blast->reach,
-                                    blast->agents->items[blast->receipt.subject]};
+                                    blast->agents->items[blast->receipt.subject], false};
     struct blind_spot spot;
     int64_t count = 0;
 

@@ -76,13 +76,15 @@ static bool write_all(struct defence_event *event, struct buf *answer)
 
     if (shaped == NULL)
         return false;
+    const int64_t seq = shaped->entry.seq;
+
     emit_entry(answer, shaped);
     if (event->responds)
         write_response(event, answer);
     if (event->entry.event == EVENT_RESTORATION && event->entry.admitted)
         intent_restore(intents_of(event->run), event->entry.agent);
     if (event->entry.event == EVENT_RESTART) {
-        exposure_clear(event->run, event->entry.agent);
+        exposure_clear(event->run, event->entry.agent, seq);
         children_end_for_restart(event->run, event->entry.agent);
     }
     if (changes_graph) {

@@ -77,8 +77,8 @@ static bool load_exposure(void *context, const struct fact_key *key, const cJSON
     return cJSON_GetArraySize(lineage_of(run, agent)->exposure.path) > 0;
 }
 
-/* `earlier` is the path that led here, or NULL. */
-static bool expose(struct run *run, uint32_t agent, int64_t seq, const char *via,
+/* `earlier` is the path that led here, or NULL. `by_sender` tells whether `via` is a sender. */
+static bool expose(struct run *run, uint32_t agent, int64_t seq, const char *via, bool by_sender,
                    const cJSON *earlier)
 {
     const struct fact_key key = key_of(run, agent);
@@ -101,6 +101,8 @@ static bool expose(struct run *run, uint32_t agent, int64_t seq, const char *via
     emit_string(&value, "runId", run_id(run));
     emit_int(&value, "seq", seq);
     emit_string(&value, "via", via);
+    if (by_sender && earlier == NULL)
+        emit_bool(&value, "earlierStepsLost", true);
     buf_add_text(&value, "}]}");
     parsed = cJSON_ParseWithLength(value.data, value.len);
     value.failed |= !load_exposure(run, &key, parsed);
@@ -115,7 +117,7 @@ bool exposure_begin(struct run *run, uint32_t agent, int64_t seq, const char *vi
     char text[ENTRY_TEXT_MAX + 1];
 
     return exposure_of(run, agent) == 0 &&
-           expose(run, agent, seq, text_for_journal(via, text), NULL);
+           expose(run, agent, seq, text_for_journal(via, text), false, NULL);
 }
 
 static bool hand_on_origin(struct run *run, struct edge edge, const struct cargo *cargo)
@@ -148,15 +150,24 @@ bool lineage_hand_on(struct run *run, struct edge edge, const struct cargo *carg
         intent_save(intents_of(run), intent_of(intents_of(run), edge.to), cargo->now);
     /* A sender that has been restarted since may have no path to give. */
     return cargo->exposure != 0 && exposure_of(run, edge.to) == 0 &&
-           expose(run, edge.to, seq, run_agent_name(run, edge.from),
+           expose(run, edge.to, seq, run_agent_name(run, edge.from), true,
                   sender->id == cargo->exposure ? sender->path : NULL);
 }
 
-void exposure_clear(struct run *run, uint32_t agent)
+void exposure_clear(struct run *run, uint32_t agent, int64_t seq)
 {
+    struct exposure *exposure = &lineage_of(run, agent)->exposure;
+    struct buf value = {0};
+
     if (exposure_of(run, agent) == 0)
         return;
-    lineage_of(run, agent)->exposure.ended = histogram_clock();
+    exposure->ended = histogram_clock();
+    emit_open(&value, NULL, '{');
+    emit_int(&value, "id", exposure->id);
+    emit_canonical(&value, "path", exposure->path);
+    emit_close(&value, '}');
+    queue_put(run_queue(run),
+              (struct fact_key){FACT_PAST_EXPOSURE, run_agent_name(run, agent), seq}, &value);
     queue_erase(run_queue(run), key_of(run, agent));
 }
 

@@ -32,7 +32,8 @@ bool exposure_is_newer(const struct run *run, uint32_t agent, double began);
 /* Exposes the agent at the entry `seq`, through a tool or whatever else `via` names. Returns false
  * for the principal, and for one that is exposed already. */
 bool exposure_begin(struct run *run, uint32_t agent, int64_t seq, const char *via);
-void exposure_clear(struct run *run, uint32_t agent);
+/* Ends any exposure at the entry `seq`. Its path is kept for exposure_history.h. */
+void exposure_clear(struct run *run, uint32_t agent, int64_t seq);
 /* A list of {"agent", "runId", "seq", "via"}: the steps that led to one exposed agent. */
 void exposure_emit_path(struct buf *out, const char *key, const struct run *run, uint32_t agent);
 /* A list of the last step of each. */

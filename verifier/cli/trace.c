@@ -39,7 +39,7 @@ static void print_blind_spots(const struct tool_users *users, struct reached rea
 void print_receipt(const struct verdict *verdict, const struct tool_users *users)
 {
     const char *subject = verdict->record.header.agents.items[verdict->receipt.subject];
-    const struct reached reached = {reach_has, verdict->reach, subject};
+    const struct reached reached = {reach_has, verdict->reach, subject, false};
 
     print_count("receipt", subject, &verdict->receipt);
     print_blind_spots(users, reached, true, LIST_MOST);

@@ -284,7 +284,8 @@ void tool_users_free(struct tool_users *users)
 /* One unseen call is enough: it could have left something for any other user, or taken something
  * from one. A server that has been a store needs no second user, since hops and listings reach it
  * with no call. An unposted result matters even to a reached agent, which it may have reached
- * sooner. */
+ * sooner. Going back, it matters if its user leads to the subject, whether or not the store does.
+ */
 bool blind_spot_next(const struct tool_users *users, struct reached reached, size_t *cursor,
                      struct blind_spot *out)
 {
@@ -300,17 +301,22 @@ bool blind_spot_next(const struct tool_users *users, struct reached reached, siz
         *cursor += was_store;
         *out = (struct blind_spot){.users = &rows[*cursor]};
         for (; *cursor < count && strcmp(rows[*cursor].server, server) == 0; ++*cursor) {
+            const struct tool_user *user = &rows[*cursor];
+            const bool is_in = reached.has(reached.context, user->agent);
+
             out->count++;
-            unseen |= rows[*cursor].unseen;
-            unposted |= rows[*cursor].unposted && strcmp(rows[*cursor].agent, reached.subject) != 0;
-            reached_users += reached.has(reached.context, rows[*cursor].agent);
+            unseen |= user->unseen;
+            unposted |= user->unposted &&
+                        (reached.backward ? is_in : strcmp(user->agent, reached.subject) != 0);
+            reached_users += is_in;
         }
         const bool is_reached = reached.has(reached.context, server);
 
         out->in_reach = unseen && (was_store ? reached_users > 0 || is_reached
                                              : reached_users > 0 && out->count > 1);
         /* A bare record cannot tell such a store from an unshared server with an agent's name. */
-        out->unposted = !out->in_reach && unposted && is_reached && (was_store || out->count == 1);
+        out->unposted = !out->in_reach && unposted && (is_reached || reached.backward) &&
+                        (was_store || out->count == 1);
         out->in_reach |= out->unposted;
         if (out->in_reach || (unseen && out->count > 1))
             return true;

@@ -38,6 +38,7 @@ struct reached {
     bool (*has)(const void *context, const char *agent);
     const void *context;
     const char *subject;
+    bool backward; /* `has` tells instead whether the agent could have reached the subject. */
 };
 
 /* These three are false when memory runs out. Beginning again forgets a run that has not ended. */

@@ -31,17 +31,18 @@ static bool has(const void *context, const char *agent)
 
 struct reached line_reach_reached(const struct line_reach *line)
 {
-    return (struct reached){has, line, line->subject};
+    return (struct reached){has, line, line->subject, line->backward};
 }
 
 bool line_reach_begin_run(struct line_reach *line, const struct header *header)
 {
     reach_free(line->reach);
     line->header = header;
-    line->reach = reach_new(header, REACH_OF_NONE, line->runs == 0 ? line->from_seq : 0);
+    line->reach = reach_new(header, line->backward ? REACH_OF_ALL : REACH_OF_NONE,
+                            line->runs == 0 ? line->from_seq : 0);
     if (line->reach == NULL)
         return false;
-    for (uint32_t agent = 0; agent < header->agents.count; agent++) {
+    for (uint32_t agent = 0; !line->backward && agent < header->agents.count; agent++) {
         if (has(line, header->agents.items[agent]))
             reach_start_from(line->reach, agent);
     }
@@ -85,35 +86,75 @@ static void link_arrivals(struct line_reach *line, struct blast_receipt receipt)
     }
 }
 
-bool line_reach_end_run(struct line_reach *line, const struct node *manifest)
+/* Gives each of these agents of the run an arrival, unless it has one. */
+static bool add_arrivals(struct line_reach *line, const uint32_t *agents, size_t agent_count)
 {
-    const struct blast_receipt receipt = reach_receipt(line->reach, &(struct digest){0}, 0);
     struct arrival **arrivals =
-        realloc(line->arrivals, (line->count + receipt.agent_count + 1) * sizeof(struct arrival *));
+        realloc(line->arrivals, (line->count + agent_count + 1) * sizeof(struct arrival *));
     size_t count = line->count;
     bool ok = true;
 
     if (arrivals == NULL)
         return false;
     line->arrivals = arrivals;
-    for (size_t i = 0; ok && i < receipt.agent_count; i++) {
-        const uint32_t agent = receipt.agents[i];
-
-        if (find(line, line->header->agents.items[agent]) != NULL)
+    for (size_t i = 0; ok && i < agent_count; i++) {
+        if (find(line, line->header->agents.items[agents[i]]) != NULL)
             continue;
-        arrivals[count] = arrival_new(line->header, agent, reach_hop(line->reach, agent));
+        arrivals[count] = arrival_new(line->header, agents[i], reach_hop(line->reach, agents[i]));
         ok = arrivals[count] != NULL;
         count += ok;
     }
     line->count = count;
-    if (!ok)
-        return false;
     qsort(arrivals, count, sizeof(struct arrival *), compare_arrivals);
+    return ok;
+}
+
+static bool end_forward(struct line_reach *line)
+{
+    const struct blast_receipt receipt = reach_receipt(line->reach, &(struct digest){0}, 0);
+
+    if (!add_arrivals(line, receipt.agents, receipt.agent_count))
+        return false;
     link_arrivals(line, receipt);
     line->deliveries += receipt.deliveries;
     line->tool_calls += receipt.tool_calls;
+    return true;
+}
+
+/* Adds each agent that got to the subject in this run, or to one that could do so in a later run.
+ */
+static bool end_backward(struct line_reach *line)
+{
+    const struct names *names = &line->header->agents;
+    uint32_t *known = calloc(2 * names->count + 1, sizeof *known), *found;
+    size_t known_count = 0, found_count = 0;
+    bool ok;
+
+    if (known == NULL)
+        return false;
+    found = known + names->count;
+    for (uint32_t agent = 0; agent < names->count; agent++) {
+        if (has(line, names->items[agent]))
+            known[known_count++] = agent;
+    }
+    for (uint32_t agent = 0; agent < names->count; agent++) {
+        size_t i = 0;
+
+        while (i < known_count && !reach_got_to(line->reach, agent, known[i]))
+            i++;
+        if (i < known_count)
+            found[found_count++] = agent;
+    }
+    ok = add_arrivals(line, found, found_count);
+    free(known);
+    return ok;
+}
+
+bool line_reach_end_run(struct line_reach *line, const struct node *manifest)
+{
     line->runs++;
-    return tool_users_end_run(&line->users, manifest);
+    return (line->backward ? end_backward(line) : end_forward(line)) &&
+           tool_users_end_run(&line->users, manifest);
 }
 
 static bool begin(void *line, const struct header *header)

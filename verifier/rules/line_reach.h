@@ -1,6 +1,10 @@
 /* A reach through the runs of a line. Each run is followed by reach.c, starting from all who had
  * been reached before it. They are known by name, so one that leaves and comes back is still
- * reached. */
+ * reached.
+ *
+ * A backward one takes the runs newest first, each with its entries in order. Its arrivals are the
+ * agents that could have reached the subject. Each has only `agent`, and the latest `run_id` from
+ * which it could. */
 #ifndef CORDON_VERIFIER_RULES_LINE_REACH_H
 #define CORDON_VERIFIER_RULES_LINE_REACH_H
 
@@ -21,6 +25,7 @@ struct arrival {
 struct line_reach {
     const char *subject;
     int64_t from_seq; /* In the first run. */
+    bool backward;
 
     struct arrival **arrivals; /* By name, with the subject's once a run has listed it. */
     size_t count;

@@ -133,6 +133,11 @@ bool reach_feed(struct reach *reach, const struct entry *entry)
     return true;
 }
 
+bool reach_got_to(const struct reach *reach, uint32_t subject, uint32_t agent)
+{
+    return subjects_of(reach, agent)[subject / 64] >> (subject % 64) & 1;
+}
+
 uint32_t reach_widest(const struct reach *reach)
 {
     const size_t agents = reach->header->agents.count;
@@ -143,7 +148,7 @@ uint32_t reach_widest(const struct reach *reach)
         size_t reached = 0;
 
         for (uint32_t agent = 0; agent < agents; agent++)
-            reached += subjects_of(reach, agent)[subject / 64] >> (subject % 64) & 1;
+            reached += reach_got_to(reach, subject, agent);
         if (reached > most) {
             most = reached;
             widest = subject;

@@ -10,7 +10,7 @@
     "https://probityai.github.io/agent-evidence-vectors/predicate/v1/blast-radius-receipt"
 
 /* A subject that follows every agent at once, at the cost of a bit for each pair of agents. Such a
- * reach answers only reach_widest. */
+ * reach answers only reach_widest and reach_got_to. */
 #define REACH_OF_ALL UINT32_MAX
 /* No subject: the reach starts from those given to reach_start_from, and its receipt lists them. */
 #define REACH_OF_NONE (UINT32_MAX - 1)
@@ -38,6 +38,8 @@ bool reach_feed(struct reach *reach, const struct entry *entry);
 
 /* The agent of a REACH_OF_ALL that reached the most others. A tie goes to the first. */
 uint32_t reach_widest(const struct reach *reach);
+/* Whether one agent of a REACH_OF_ALL has reached another, or is that one. */
+bool reach_got_to(const struct reach *reach, uint32_t subject, uint32_t agent);
 /* Whether the agent of this name is the subject, or was reached. It fits `struct reached`. */
 bool reach_has(const void *reach, const char *agent);
 /* The hop that first led to an agent which the receipt lists. */
