@@ -47,6 +47,7 @@ def test_an_exposure_is_found_after_restarts_and_rollovers(proxy, files):
     assert "from 0 to 3" in first.get("/exposures", seq=4).json["detail"]
     first.get("/exposures", seq="x").expect(400)
 
+    last.seal()
     last.call("DELETE", "", proxy.admin).expect(204)
     answer = second.call("GET", "/exposures", proxy.admin).expect(200).json
     assert answer["unfollowed"] == {"runId": last.id, "why": "deleted"}
