@@ -104,9 +104,14 @@ def seal_and_download(page, folder, receipt=None):
 
 def assert_shows_receipt(page, run, subject, **query):
     reached = run.receipt(subject=subject, **query)["reached"]
-    paths = page.get_by_role("list", name="Paths").locator("strong")
+    expect(card(page, "Agent")).to_contain_text(f"Blast radius: {len(reached['agents'])} of")
+    for folded in page.locator("#unfold-Paths").all():
+        folded.click()
+    paths = page.get_by_role("list", name="Paths", exact=True).locator("strong")
     expect(paths).to_have_count(len(reached["agents"]))
     assert sorted(paths.all_text_contents()) == reached["agents"]
+    if "entries" in query:  # The counts are of the whole run.
+        return
     counts = rf"{reached['deliveries']:,} deliver\w+ and {reached['toolCalls']:,} tool call"
     expect(card(page, "Agent").get_by_text(re.compile(f"^{counts}"))).to_be_visible()
 

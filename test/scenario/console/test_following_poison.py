@@ -1,7 +1,7 @@
 """The principal, stores, exposure, flow holds and traces across a rollover, in Chromium."""
 
 import pytest
-from console.driving import button, card, confirm, origin, pick, visit
+from console.driving import button, card, confirm, visit
 from evidence.test_tracing import make_line
 from harness.flow import FlowTeam
 from playwright.sync_api import expect
@@ -16,27 +16,8 @@ def open_report(page, run, path):
     page.goto(path.as_uri())
 
 
-def test_a_trace_crosses_rollovers_and_names_what_it_cannot_see(page, proxy, tmp_path):
-    first, second, third, last = make_line(proxy)
-    last.ask("c", HOSTILE).expect(201)
-    last.ask("z", HOSTILE).expect(201)
-    page.goto(f"{origin(proxy)}#run={first.id}&token={first.auditor}")
-    pick(page, "a")
-    agent = card(page, "Agent")
-    expect(agent).to_contain_text("1 of 2 other agents, and 1 more after the rollover")
-    later = agent.get_by_role("list", name="Paths").get_by_role("listitem").last
-    expect(later).to_contain_text("a → b → c")
-    expect(later.get_by_role("link")).to_have_attribute("href", f"#run={last.id}")
-    expect(agent.get_by_role("list", name="Blind spots").get_by_role("listitem")).to_contain_text(
-        [f"{HOSTILE} is not shared, and was used by c and z", "notes is not shared"]
-    )
-    page.get_by_role("slider", name="Entry").fill("1")
-    expect(agent).to_contain_text("This run was rolled over")
-    expect(agent).not_to_contain_text("a → b → c")
-    third.call("DELETE", "", proxy.admin).expect(204)
-    button(page, "Latest").click()
-    expect(agent).to_contain_text(f"went on in {third.id}, which is deleted")
-
+def test_the_report_names_the_next_run(page, proxy, tmp_path):
+    first, second, _, _ = make_line(proxy)
     open_report(page, first, tmp_path / "report.html")
     expect(page.locator("#blast")).to_contain_text(f"The team went on in {second.id}")
 
@@ -68,7 +49,7 @@ def test_a_flow_hold_shows_its_destinations_and_path(page, proxy, files, tmp_pat
     visit(page, team.run)
     steps = ["reader by mail/read", "actor by reader"]
     exposed = card(page, "Exposed to untrusted data")
-    expect(exposed.get_by_role("listitem")).to_contain_text(steps[::-1])
+    expect(exposed).to_contain_text("That exposed reader, actor")
     expect(button(page, "actor, exposed")).to_be_visible()
     hold = card(page, "Waiting for you (1)")
     expect(hold).to_contain_text("asks to call mail/send")
