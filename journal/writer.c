@@ -19,6 +19,7 @@ TAILQ_HEAD(batch, pending);
 struct pending {
     struct change change;
     size_t write_count;
+    size_t shown; /* Where the writes end that `before_commit` has been shown. */
     struct write_queue *queue;
     bool urgent;
     double contended_at;     /* When its commit first met a lock, or 0. It then commits apart. */
@@ -242,18 +243,37 @@ static struct pending *first_that(bool (*holds)(const struct pending *), const s
     return pending;
 }
 
-/* Waiters of a broken queue may queue more, so they are told before a batch is drawn up. */
-static void drop_lost(struct writer *writer)
+static void complete_changes(const struct batch *batch)
 {
     struct pending *pending;
+
+    TAILQ_FOREACH (pending, batch, link) {
+        struct write_queue *queue = pending->queue;
+
+        if (queue->before_commit == NULL || queue->broken || queue->queued != pending ||
+            pending->shown == pending->change.writes.len)
+            continue;
+        queue->before_commit(queue, &pending->change, pending->shown);
+        pending->shown = pending->change.writes.len;
+    }
+}
+
+/* Waiters of a broken queue may queue more, so they are told before a batch is drawn up. Returns
+ * whether any change was lost. */
+static bool drop_lost(struct writer *writer)
+{
+    struct pending *pending;
+    bool any = false;
 
     writer->notifying = true;
     while ((pending = first_that(is_lost, &writer->urgent)) != NULL ||
            (pending = first_that(is_lost, &writer->ordinary)) != NULL) {
         pending->queue->queued = NULL;
         notify_waiters(pending, "an earlier write was lost");
+        any = true;
     }
     writer->notifying = false;
+    return any;
 }
 
 static void take_one(struct lane *lane, struct pending *pending)
@@ -373,8 +393,11 @@ int writer_wait_ms(const struct writer *writer)
 void writer_flush(struct writer *writer)
 {
     while (!writer->notifying && writer_wait_ms(writer) == 0) {
-        drop_lost(writer);
-        start_commit(writer, &writer->lanes[free_lane(writer)]);
+        complete_changes(&writer->urgent);
+        complete_changes(&writer->ordinary);
+        /* The waiters of a lost change may queue more, which has to be completed in its turn. */
+        if (!drop_lost(writer))
+            start_commit(writer, &writer->lanes[free_lane(writer)]);
     }
 }
 

@@ -26,6 +26,9 @@ struct write_queue {
     bool conflict; /* It broke because its name was taken, or another writer moved the run. */
     /* Optional. Told of each change before its waiters are: NULL for one that was lost. */
     void (*on_commit)(struct write_queue *queue, const struct change *change, const char *why_lost);
+    /* Optional. Shown a change that may be committed next, so that it can queue what has to commit
+     * with it. It has been shown the writes before `cursor` already. */
+    void (*before_commit)(struct write_queue *queue, const struct change *change, size_t cursor);
     struct pending *queued;
     struct pending *committing;
     STAILQ_HEAD(, waiter) crowd; /* Those that wait for room. */

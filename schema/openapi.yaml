@@ -156,9 +156,18 @@ paths:
         "422": {$ref: "#/components/responses/Denied"}
         5XX: {$ref: "#/components/responses/Unavailable"}
     get:
-      summary: List runs, oldest first
+      summary: List runs, each with its summary
       security: [token: [admin]]
       parameters:
+        - name: order
+          in: query
+          description: "`attention` puts first the runs that need it, then the open ones with no summary, the quiet ones and the sealed ones. Among equals the newest is first."
+          schema: {enum: [oldest, attention], default: oldest}
+        - name: only
+          in: query
+          description: With `order=attention`, lists one of the groups in `counts`.
+          schema: {$ref: "#/components/schemas/RunGroup"}
+        - {name: search, in: query, description: "With `order=attention`, a part of the run's id or alias, in either case.", schema: {type: string}}
         - {name: after, in: query, description: The last page's `next`., schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1}}
       responses:
@@ -2433,6 +2442,31 @@ components:
         entries: {type: integer, minimum: 1, description: How many entries the run has.}
         head: {$ref: "record.schema.json#/$defs/digest", description: The digest of the last.}
 
+    Concern: {enum: [outages, holds, isolated, suspended, breaches, refusals, exposed]}
+    RunGroup:
+      anyOf: [$ref: "#/components/schemas/Concern", enum: [attention, unknown, quiet, sealed, all]]
+
+    Summary:
+      description: Whether a run needs a person. One that was rolled over counts only its breaches and refusals, since the rest has passed to its successor.
+      type: object
+      required: [attention, outages, holds, isolated, suspended, breaches, refusals, exposed, rolledOver]
+      properties:
+        attention:
+          description: The counts that need attention now, the most pressing first. Breaches and refusals do for an hour. It is empty for a run that was sealed with no successor.
+          type: array
+          items: {$ref: "#/components/schemas/Concern"}
+        outages: {$ref: "record.schema.json#/$defs/count"}
+        holds: {$ref: "record.schema.json#/$defs/count", description: Those that wait and have not lapsed.}
+        isolated: {$ref: "record.schema.json#/$defs/count", description: "Isolated agents and stores, less any that never had an outgoing edge and is not pinned."}
+        suspended: {$ref: "record.schema.json#/$defs/count"}
+        breaches: {$ref: "record.schema.json#/$defs/count", description: Messages that an advisory run delivered over no edge.}
+        lastBreachAt: {$ref: "record.schema.json#/$defs/time"}
+        refusals: {$ref: "record.schema.json#/$defs/count", description: "Entries of a message, a tool call or a retrieval that was refused or dropped."}
+        lastRefusalAt: {$ref: "record.schema.json#/$defs/time"}
+        exposed: {$ref: "record.schema.json#/$defs/count"}
+        rolledOver: {type: boolean}
+      additionalProperties: false
+
     RunPage:
       type: object
       required: [runs, next]
@@ -2441,21 +2475,31 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Head"
-            required: [alias, createdAt]
+            required: [alias, createdAt, summary]
             properties:
               alias: {$ref: "#/components/schemas/Alias"}
               createdAt: {$ref: "record.schema.json#/$defs/time"}
+              summary:
+                description: Null for a run that has none yet. That says nothing of its health.
+                oneOf: [$ref: "#/components/schemas/Summary", type: "null"]
             unevaluatedProperties: false
         next: {type: [string, "null"], description: Null on the last page.}
+        skipped: {$ref: "record.schema.json#/$defs/count", description: "With `order=attention`, how many runs of the group come before this page."}
+        counts:
+          description: With `order=attention`, how many of the runs that match `search` are in each group. Each is in one of attention, unknown, quiet and sealed.
+          type: object
+          propertyNames: {$ref: "#/components/schemas/RunGroup"}
+          additionalProperties: {$ref: "record.schema.json#/$defs/count"}
       additionalProperties: false
 
     Run:
       $ref: "#/components/schemas/Head"
-      required: [alias, predecessor, successor, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, intents, outages, throttled]
+      required: [alias, predecessor, successor, summary, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, intents, outages, throttled]
       properties:
         alias: {$ref: "#/components/schemas/Alias"}
         predecessor: {$ref: "manifest.schema.json#/properties/predecessor"}
         successor: {description: The run that this one was rolled over into., type: [string, "null"]}
+        summary: {$ref: "#/components/schemas/Summary"}
         enforcement: {$ref: "record.schema.json#/$defs/enforcement"}
         agents: {$ref: "#/components/schemas/Agents"}
         principal: {$ref: "#/components/schemas/Agent", description: Only in a run that has one.}

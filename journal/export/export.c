@@ -198,15 +198,3 @@ bool export_run(struct store *store, const struct export_request *request, struc
     buf_free(&pass.subject);
     return ok;
 }
-
-void export_summary(struct buf *out, const struct run_row *row)
-{
-    emit_open(out, NULL, '{');
-    emit_string(out, "runId", row->run_id);
-    emit_string(out, "alias", row->alias[0] != '\0' ? row->alias : NULL);
-    emit_instant(out, "createdAt", row->created_at);
-    emit_bool(out, "sealed", row->sealed);
-    emit_int(out, "entries", row->entries);
-    emit_digest(out, "head", &row->head);
-    emit_close(out, '}');
-}

@@ -36,7 +36,4 @@ struct export_request {
 MUST_USE bool export_run(struct store *store, const struct export_request *request,
                          struct fault *fault);
 
-/* A run's line in a list of runs. */
-void export_summary(struct buf *out, const struct run_row *row);
-
 #endif

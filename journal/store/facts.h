@@ -119,6 +119,8 @@
 #define FACT_SAVED_PAGE "saved-page"
 /* The scene as of one entry. Any can be erased at any time. journal/milestone.c describes them. */
 #define FACT_MILESTONE "milestone"
+/* What the list of runs says of the run: see proxy/run/run_summary.c. */
+#define FACT_SUMMARY "summary"
 /* A fact of SHARED_RUN, named by the digest of all its pieces, which are numbered: raw digests. */
 #define FACT_SNAPSHOT_PART "snapshot-part"
 /* A fact of SHARED_RUN, named as a part that a run has used: the millisecond in which it was found

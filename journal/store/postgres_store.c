@@ -10,6 +10,7 @@ enum statement_name {
     FIND_RUN,
     FIND_TOKEN,
     LIST_RUNS,
+    LIST_SUMMARIES,
     LIST_WATCHED,
     READ_RUN,
     READ_KIND,
@@ -46,6 +47,9 @@ static const char *const sql[] = {
     [FIND_TOKEN] = SELECT_RUNS "WHERE key = ANY (ARRAY(SELECT run FROM facts WHERE kind = 'token'"
                                " AND name = $1)) ORDER BY key DESC LIMIT 1",
     [LIST_RUNS] = SELECT_RUNS "WHERE key > $1 ORDER BY key LIMIT $2",
+    [LIST_SUMMARIES] = "SELECT *, (SELECT value FROM facts WHERE run = key AND kind = 'summary'"
+                       "  AND name = '' AND number = 0)"
+                       " FROM run_rows WHERE key > $1 ORDER BY key LIMIT $2",
     [LIST_WATCHED] =
         SELECT_RUNS "WHERE key = ANY (ARRAY(SELECT run FROM facts WHERE kind = 'watchdog'))",
     [READ_RUN] = SELECT_FACTS "ORDER BY kind, name, number",
@@ -206,6 +210,7 @@ static bool copy_run(void *context, const PGresult *row, struct fault *fault)
 }
 
 struct run_reading {
+    const struct runs_query *runs;
     run_visitor *visit;
     void *context;
 };
@@ -215,28 +220,31 @@ static bool read_run(void *context, const PGresult *row, struct fault *fault)
     const struct run_reading *reading = context;
     struct run_row run;
 
-    return copy_run(&run, row, fault) && reading->visit(reading->context, &run, fault);
+    return copy_run(&run, row, fault) &&
+           (reading->runs->summary == NULL ||
+            runs_query_give_summary(reading->runs, PQgetvalue(row, 0, 9), PQgetlength(row, 0, 9),
+                                    fault)) &&
+           reading->visit(reading->context, &run, fault);
 }
 
 static bool read_runs(struct store *store, const struct runs_query *runs, run_visitor *visit,
                       void *context, struct fault *fault)
 {
     static const enum statement_name statement_of[] = {
-        [RUNS_NAMED] = FIND_RUN,
-        [RUNS_WITH_TOKEN] = FIND_TOKEN,
-        [RUNS_AFTER] = LIST_RUNS,
+        [RUNS_NAMED] = FIND_RUN,       [RUNS_WITH_TOKEN] = FIND_TOKEN,
+        [RUNS_AFTER] = LIST_RUNS,      [RUNS_WITH_SUMMARIES] = LIST_SUMMARIES,
         [RUNS_WATCHED] = LIST_WATCHED,
     };
     struct parameters parameters = {0};
 
     if (runs->name != NULL)
         parameters_add_text(&parameters, runs->name);
-    if (runs->which == RUNS_AFTER) {
+    if (runs->which == RUNS_AFTER || runs->which == RUNS_WITH_SUMMARIES) {
         parameters_add_number(&parameters, runs->after);
         parameters_add_number(&parameters, runs->limit);
     }
     return query(store, statement_of[runs->which], &parameters, read_run,
-                 &(struct run_reading){visit, context}, fault);
+                 &(struct run_reading){runs, visit, context}, fault);
 }
 
 struct fact_reading {

@@ -32,6 +32,7 @@ enum statement {
     PURGE_RUN,
     FIND_RUN,
     LIST_RUNS,
+    LIST_SUMMARIES,
     LIST_WATCHED,
     READ_ENTRIES,
     READ_RUN,
@@ -44,9 +45,10 @@ enum statement {
     STATEMENT_COUNT
 };
 
-#define SELECT_RUNS                                                                                \
-    "SELECT key, run_id, (SELECT name FROM names WHERE run = key AND name <> run_id),"             \
-    " created_at, epoch, entries, head, sealed FROM runs WHERE NOT deleted AND "
+#define RUN_COLUMNS                                                                                \
+    "key, run_id, (SELECT name FROM names WHERE run = key AND name <> run_id),"                    \
+    " created_at, epoch, entries, head, sealed"
+#define SELECT_RUNS "SELECT " RUN_COLUMNS " FROM runs WHERE NOT deleted AND "
 #define SELECT_FACTS "SELECT kind, name, number, value FROM facts WHERE run = ?1 "
 
 /* A statement about a fact or an entry takes: 1 run, 2 kind, 3 name, 4 number, and then 5, which
@@ -93,6 +95,9 @@ static const char *const sql[STATEMENT_COUNT] = {
     [PURGE_RUN] = "DELETE FROM runs WHERE key = ?1",
     [FIND_RUN] = SELECT_RUNS "key = (SELECT run FROM names WHERE name = ?1)",
     [LIST_RUNS] = SELECT_RUNS "key > ?1 ORDER BY key LIMIT ?2",
+    [LIST_SUMMARIES] = "SELECT " RUN_COLUMNS ", value FROM runs"
+                       " LEFT JOIN facts ON facts.run = key AND kind = 'summary'"
+                       " WHERE NOT deleted AND key > ?1 ORDER BY key LIMIT ?2",
     [LIST_WATCHED] = SELECT_RUNS "key IN (SELECT run FROM facts WHERE kind = 'watchdog')",
     [READ_ENTRIES] = "SELECT '', '', seq, body FROM entries"
                      " WHERE run = ?1 AND seq BETWEEN ?4 AND ?5 ORDER BY seq",
@@ -386,7 +391,8 @@ static bool reclaim(struct store *store, enum reclaiming *state, struct fault *f
     return database_reclaim(&own(store)->database, state, fault);
 }
 
-static bool visit_runs(sqlite3_stmt *query, run_visitor *visit, void *context, struct fault *fault)
+static bool visit_runs(sqlite3_stmt *query, const struct runs_query *runs, run_visitor *visit,
+                       void *context, struct fault *fault)
 {
     while (step(query, fault)) {
         const char *run_id = (const char *)sqlite3_column_text(query, 1);
@@ -407,6 +413,10 @@ static bool visit_runs(sqlite3_stmt *query, run_visitor *visit, void *context, s
         snprintf(row.run_id, sizeof row.run_id, "%s", run_id);
         snprintf(row.alias, sizeof row.alias, "%s", alias != NULL ? alias : "");
         memcpy(row.head.bytes, head, DIGEST_BYTES);
+        if (runs->summary != NULL &&
+            !runs_query_give_summary(runs, sqlite3_column_blob(query, 8),
+                                     sqlite3_column_bytes(query, 8), fault))
+            break;
         if (!visit(context, &row, fault))
             break;
     }
@@ -417,20 +427,19 @@ static bool read_runs(struct store *store, const struct runs_query *runs, run_vi
                       void *context, struct fault *fault)
 {
     static const enum statement statement_of[] = {
-        [RUNS_NAMED] = FIND_RUN,
-        [RUNS_WITH_TOKEN] = FIND_TOKEN,
-        [RUNS_AFTER] = LIST_RUNS,
+        [RUNS_NAMED] = FIND_RUN,       [RUNS_WITH_TOKEN] = FIND_TOKEN,
+        [RUNS_AFTER] = LIST_RUNS,      [RUNS_WITH_SUMMARIES] = LIST_SUMMARIES,
         [RUNS_WATCHED] = LIST_WATCHED,
     };
     sqlite3_stmt *query = own(store)->statements[statement_of[runs->which]];
 
     if (runs->name != NULL)
         bind_text(query, 1, runs->name);
-    if (runs->which == RUNS_AFTER) {
+    if (runs->which == RUNS_AFTER || runs->which == RUNS_WITH_SUMMARIES) {
         sqlite3_bind_int64(query, 1, runs->after);
         sqlite3_bind_int64(query, 2, runs->limit);
     }
-    return visit_runs(query, visit, context, fault);
+    return visit_runs(query, runs, visit, context, fault);
 }
 
 static bool visit_facts(sqlite3_stmt *query, fact_visitor *visit, void *context,

@@ -101,6 +101,16 @@ bool store_list_runs(struct store *store, int64_t after_key, int64_t limit, run_
     return store->backend->read_runs(store, &query, visit, context, fault);
 }
 
+bool store_list_summaries(struct store *store, int64_t after_key, int64_t limit,
+                          struct buf *summary, run_visitor *visit, void *context,
+                          struct fault *fault)
+{
+    const struct runs_query query = {RUNS_WITH_SUMMARIES, .after = after_key, .limit = limit,
+                                     .summary = summary};
+
+    return store->backend->read_runs(store, &query, visit, context, fault);
+}
+
 bool store_list_watched_runs(struct store *store, run_visitor *visit, void *context,
                              struct fault *fault)
 {

@@ -64,6 +64,11 @@ MUST_USE bool store_find_run(struct store *store, const char *name, struct run_r
 /* Lists runs, oldest first. */
 MUST_USE bool store_list_runs(struct store *store, int64_t after_key, int64_t limit,
                               run_visitor *visit, void *context, struct fault *fault);
+/* Lists them in the same way, as they are at one moment. During each visit, `summary` holds the
+ * value of that run's FACT_SUMMARY, or nothing if it has none. */
+MUST_USE bool store_list_summaries(struct store *store, int64_t after_key, int64_t limit,
+                                   struct buf *summary, run_visitor *visit, void *context,
+                                   struct fault *fault);
 /* Lists the runs that have a FACT_WATCHDOG. */
 MUST_USE bool store_list_watched_runs(struct store *store, run_visitor *visit, void *context,
                                       struct fault *fault);

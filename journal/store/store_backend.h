@@ -17,12 +17,23 @@ struct runs_query {
         RUNS_NAMED,
         RUNS_WITH_TOKEN,
         RUNS_AFTER,
+        RUNS_WITH_SUMMARIES,
         RUNS_WATCHED,
     } which;
     const char *name; /* For RUNS_NAMED and RUNS_WITH_TOKEN. */
-    int64_t after;    /* RUNS_AFTER uses this and the limit. */
+    int64_t after;    /* RUNS_AFTER and RUNS_WITH_SUMMARIES use this and the limit. */
     int64_t limit;
+    struct buf *summary; /* For RUNS_WITH_SUMMARIES. */
 };
+
+static inline bool runs_query_give_summary(const struct runs_query *query, const void *value,
+                                           int len, struct fault *fault)
+{
+    buf_clear(query->summary);
+    if (len > 0)
+        buf_add(query->summary, value, (size_t)len);
+    return !query->summary->failed || FAULT_NO_MEMORY(fault);
+}
 
 struct rows_query {
     enum {

@@ -1,6 +1,5 @@
-/* Answers that a worker reads from the store: runs, entries and the records of intents. */
+/* Answers that a worker reads from the store: entries and the records of intents. */
 #include "journal/emit.h"
-#include "journal/export/export.h"
 #include "proxy/api/handlers.h"
 #include "proxy/api/paging.h"
 #include "proxy/base/text.h"
@@ -19,8 +18,6 @@ struct reading {
     struct fact_key records; /* The number is that of the last record read. */
     int64_t from;
     int64_t limit;
-    struct buf name; /* The run after which a list starts. */
-    char last_run[RUN_NAME_MAX + 1];
     bool more;
 };
 
@@ -33,66 +30,21 @@ static void finish(struct job *job)
     call_reply(reading->call, 200);
 }
 
-static void clean_up(struct call *call)
+/* Copies the model. */
+static void start(struct call *call, const struct reading *model)
 {
-    struct reading *reading = call->state;
-
-    buf_free(&reading->name);
-}
-
-/* Copies the model, and gives it the text of one query parameter as its name. */
-static void start(struct call *call, const struct reading *model, const char *parameter)
-{
-    const char *name = parameter != NULL ? request_parameter(call->request, parameter) : NULL;
     struct reading *reading;
 
     if (call->problem.kind != PROBLEM_NONE) {
         call_fail(call);
         return;
     }
-    if ((reading = call_keep(call, sizeof *reading, clean_up)) == NULL)
+    if ((reading = call_keep(call, sizeof *reading, NULL)) == NULL)
         return;
     *reading = *model;
     reading->call = call;
     reading->job.done = finish;
-    if (name != NULL && *name != '\0')
-        buf_add_text(&reading->name, name);
-    call->answer.failed |= reading->name.failed;
     pools_submit(POOL_QUICK, &reading->job);
-}
-
-static bool add_run(void *context, const struct run_row *row, struct fault *fault)
-{
-    struct reading *reading = context;
-
-    (void)fault;
-    if ((reading->more = reading->limit-- == 0))
-        return false;
-    export_summary(&reading->call->answer, row);
-    memcpy(reading->last_run, row->run_id, sizeof reading->last_run);
-    return true;
-}
-
-static void read_runs(struct job *job, struct store *store)
-{
-    struct reading *reading = CONTAINER_OF(job, struct reading, job);
-    struct buf *out = &reading->call->answer;
-    struct run_row after = {0};
-
-    if (reading->name.len > 0 && !store_find_run(store, reading->name.data, &after, &job->fault))
-        return;
-    emit_open(out, NULL, '{');
-    emit_open(out, "runs", '[');
-    if (!store_list_runs(store, after.key, reading->limit + 1, add_run, reading, &job->fault))
-        return;
-    emit_close(out, ']');
-    emit_string(out, "next", reading->more ? reading->last_run : NULL);
-    emit_close(out, '}');
-}
-
-void list_runs(struct call *call)
-{
-    start(call, &(struct reading){.job.work = read_runs, .limit = paging_limit(call)}, "after");
 }
 
 static bool add_entry(void *answer, const struct fact *entry, struct fault *fault)
@@ -142,12 +94,10 @@ void list_entries(struct call *call)
     else if (live && call->problem.kind == PROBLEM_NONE)
         tail_start(call, after + 1, bodies);
     else
-        start(call,
-              &(struct reading){.job.work = read_entries,
-                                .run = run_row(call->run)->key,
-                                .from = after + 1,
-                                .limit = limit},
-              NULL);
+        start(call, &(struct reading){.job.work = read_entries,
+                                      .run = run_row(call->run)->key,
+                                      .from = after + 1,
+                                      .limit = limit});
 }
 
 static bool add_record(void *context, const struct fact *record, struct fault *fault)
@@ -184,12 +134,10 @@ static void read_records(struct job *job, struct store *store)
 
 static void list_records(struct call *call, const char *kind, const char *name)
 {
-    start(call,
-          &(struct reading){.job.work = read_records,
-                            .run = run_row(call->run)->key,
-                            .records = {kind, name, paging_after(call) + 1},
-                            .limit = paging_limit(call)},
-          NULL);
+    start(call, &(struct reading){.job.work = read_records,
+                                  .run = run_row(call->run)->key,
+                                  .records = {kind, name, paging_after(call) + 1},
+                                  .limit = paging_limit(call)});
 }
 
 void list_trajectory(struct call *call)

@@ -15,6 +15,7 @@
 #include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/succession.h"
+#include "proxy/run/summarising.h"
 #include "proxy/run/upstreams.h"
 #include "proxy/run/usage.h"
 
@@ -83,6 +84,7 @@ void show_run(struct call *call)
     emit_end(out, row);
     emit_string(out, "alias", row->alias[0] != '\0' ? row->alias : NULL);
     succession_emit(out, run);
+    summarising_emit(out, run);
     emit_string(out, "enforcement", run_header(run)->enforced ? "enforced" : "advisory");
     emit_agents(out, "agents", run, NULL);
     members_emit(out, run);

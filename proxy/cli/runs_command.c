@@ -1,7 +1,8 @@
 /* `cordon runs`: lists the runs in a store. */
-#include "journal/export/export.h"
+#include "journal/journal.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/stored_runs.h"
+#include "proxy/run/run_summary.h"
 #include "verifier/base/instant.h"
 
 #include <inttypes.h>
@@ -39,30 +40,32 @@ static bool print_table(struct store *store, struct fault *fault)
     return stored_runs_visit(store, print_line, NULL, fault);
 }
 
-static bool print_object(void *context, const struct run_row *row, struct fault *fault)
-{
-    const char **separator = context;
-    struct buf object = {0};
-    bool ok;
+struct list {
+    struct buf text;
+    struct buf summary; /* Of the run that is being visited. */
+    int64_t now;
+};
 
-    export_summary(&object, row);
-    ok = !object.failed || FAULT_NO_MEMORY(fault);
-    if (ok)
-        printf("%s%s", *separator, object.data);
-    *separator = ",";
-    buf_free(&object);
-    return ok;
+static bool add_item(void *context, const struct run_row *row, struct fault *fault)
+{
+    struct list *list = context;
+    const struct run_summary summary = run_summary_read(&list->summary, list->now);
+
+    run_summary_emit_item(&list->text, row, &summary, list->now);
+    return !list->text.failed || FAULT_NO_MEMORY(fault);
 }
 
 static bool print_json(struct store *store, struct fault *fault)
 {
-    const char *separator = "";
+    struct list list = {.now = journal_clock_ms()};
+    const bool ok =
+        store_list_summaries(store, 0, INT64_MAX, &list.summary, add_item, &list, fault);
 
-    fputs("{\"runs\":[", stdout);
-    if (!stored_runs_visit(store, print_object, &separator, fault))
-        return false;
-    puts("]}");
-    return true;
+    if (ok)
+        printf("{\"runs\":[%s]}\n", buf_text(&list.text));
+    buf_free(&list.text);
+    buf_free(&list.summary);
+    return ok;
 }
 
 static int run(void)

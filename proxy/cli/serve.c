@@ -20,6 +20,7 @@
 #include "proxy/run/pools.h"
 #include "proxy/run/purge.h"
 #include "proxy/run/registry.h"
+#include "proxy/run/summary_backfill.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -54,6 +55,7 @@ static void begin_stop(void)
     log_line(LOG_INFO, "stopping");
     process.stopping = true;
     watchdog_stop();
+    summary_backfill_stop();
     registry_begin_stop();
     server_begin_stop();
 }
@@ -189,6 +191,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
     if (ok) {
         watchdog_start();
         purge_start();
+        summary_backfill_start();
         expiry_start();
     }
     buf_free(&text);

@@ -12,6 +12,7 @@
 #include "proxy/run/recheck.h"
 #include "proxy/run/snapshot.h"
 #include "proxy/run/succession.h"
+#include "proxy/run/summarising.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,7 @@ struct slot {
     struct run_row row; /* Holds the names. The alias is not known for sure until it is loaded. */
     struct slot_name id, alias;
     bool forgotten;
+    bool unused; /* It was loaded for a moment, and no one has asked for it since. */
     enum {
         SLOT_SIZING,  /* In the quick pool, which loads it unless it is heavy. */
         SLOT_LOADING, /* In the pool of loads, where it takes turns with others, by slices. */
@@ -194,13 +196,21 @@ struct run *registry_find(const char *name)
 {
     struct slot *slot = usable_slot(name);
 
-    return slot != NULL && slot->state == SLOT_READY ? &slot->run : NULL;
+    if (slot == NULL || slot->state != SLOT_READY)
+        return NULL;
+    slot->unused = false;
+    return &slot->run;
+}
+
+void registry_drop_when_unused(struct run *run)
+{
+    CONTAINER_OF(run, struct slot, run)->unused = true;
 }
 
 static bool is_spent(const struct slot *slot)
 {
     const struct write_queue *queue = &slot->run.journal.queue;
-    int64_t idle_ms = (int64_t)limits.idle_run_seconds * 1000;
+    int64_t idle_ms = slot->unused ? 0 : (int64_t)limits.idle_run_seconds * 1000;
 
     if (watchdog_of(&slot->run) != NULL && !queue->row.sealed)
         idle_ms = INT64_MAX;
@@ -309,6 +319,7 @@ static void loaded(struct job *job)
     if (job->fault.kind == FAULT_NONE) {
         run->journal.queue.writer = pools_writer();
         run->journal.queue.on_commit = on_commit;
+        run->journal.queue.before_commit = summarising_complete;
         slot->state = SLOT_READY;
         memcpy(slot->row.alias, slot->stored.alias, sizeof slot->row.alias);
         /* If memory fails here, the alias is merely looked up in the store each time. */
@@ -318,6 +329,7 @@ static void loaded(struct job *job)
             registry.observer->loaded(run);
         registry.replayed += (uint64_t)(run_entry_count(run) - run->resumed_at);
         run_save_state(run);
+        summarising_save(run);
         if (run->resumed_at > 0)
             recheck_start(run);
     } else {

@@ -27,6 +27,9 @@ struct run *registry_find(const char *name);
  * store this makes the node its owner, or is FAULT_ELSEWHERE. */
 void registry_load(const struct run_row *row, struct run_waiter *waiter);
 
+/* Lets the run leave memory without its idle time, unless registry_find is asked for it first. */
+void registry_drop_when_unused(struct run *run);
+
 /* The run's alias is no longer its own, and is looked up in the store again. */
 void registry_forget_alias(struct run *run);
 /* A run that is forgotten is found no more and lets nothing more pass. */

@@ -40,7 +40,8 @@
     ROW(provenance, provenance)                                                                    \
     ROW(succession, succession)                                                                    \
     ROW(cuts, cuts)                                                                                \
-    ROW(declarations, declarations)
+    ROW(declarations, declarations)                                                                \
+    ROW(summarising, summarising)
 
 #define RUN_HANDLE(type, name) struct type *name; /* NOLINT(bugprone-macro-parentheses) */
 
