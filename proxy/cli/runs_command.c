@@ -6,6 +6,7 @@
 #include "verifier/base/instant.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static const char *data = DEFAULT_DATA;

@@ -23,6 +23,7 @@ from harness import digest, verify
 from harness.faults import FaultyProxy
 from harness.intents import act, held, holds, resolve, trust
 from harness.run import Run
+from harness.waiting import wait_until
 
 YEAR = 365 * 24 * 3600
 
@@ -110,6 +111,17 @@ def test_exports_and_answers_are_the_releases_before_and_after_serving(untouched
             assert proxy.call("GET", f"/v1/runs/{name}", proxy.admin).body == content, name
     proxy.stop()
     assert_exports_are_the_releases(untouched, "after")
+
+
+def test_open_runs_get_a_summary_unasked(untouched):
+    proxy = untouched.proxy
+    offline = json.loads(proxy.offline("runs", "--json").stdout)["runs"]
+    assert {run["summary"] for run in offline} == {None}
+    proxy.start()
+    wait_until(lambda: proxy.list_runs("?order=attention")["counts"]["unknown"] == 0)
+    listed = {run["runId"]: run["summary"] for run in proxy.list_runs()["runs"]}
+    assert listed["holds"]["holds"] == len(holds(untouched.run("holds"))) > 0
+    assert "isolated" in listed["isolations"]["attention"]
 
 
 def test_years_later_only_what_had_a_term_has_ended(untouched):
