@@ -21,7 +21,9 @@ def test_a_new_run_starts_with_its_topology(proxy):
     [topology] = run.entries()
     assert (topology["event"], topology["edges"]) == ("topology", sorted(edges))
     assert (topology["seq"], topology["prev"]) == (0, "sha256:" + "0" * 64)
-    assert run.state() == {
+    state = run.state()
+    assert not any(state.pop("summary").values())
+    assert state == {
         "runId": "demo",
         "alias": None,
         "predecessor": None,
