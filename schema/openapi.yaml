@@ -1532,6 +1532,27 @@ paths:
         "422": {$ref: "#/components/responses/Denied"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/trust:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Read the trust of every agent that has an intent
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: The figures as of now, in the order of the run's agents.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [trust]
+                properties: {trust: {type: array, items: {$ref: "#/components/schemas/Trust"}}}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/trust/{agent}:
     parameters:
       - $ref: "#/components/parameters/runId"

@@ -9,8 +9,8 @@ call_step delete_run;
 call_step create_run, list_runs, show_run, seal_run, list_entries, post_event, send_evidence,
     send_key, post_heartbeat, show_policy, put_policy, post_token, delete_token, post_snapshot_part;
 
-call_step show_intent, put_intent, show_trust, reset_trust, list_holds, show_hold, resolve_hold,
-    list_trajectory, list_flight_records, list_swarms, list_violations;
+call_step show_intent, put_intent, list_trust, show_trust, reset_trust, list_holds, show_hold,
+    resolve_hold, list_trajectory, list_flight_records, list_swarms, list_violations;
 
 call_step post_assurance, list_assurances, show_assurance, put_safeguard;
 

@@ -51,24 +51,42 @@ void put_intent(struct call *call)
     show_intent(call);
 }
 
+static void emit_trust(struct call *call, const struct intent *intent)
+{
+    const struct trust trust = trust_of(&intents_of(call->run)->rules, intent, journal_clock_ms());
+    struct buf *out = &call->answer;
+
+    open_answer(call, intent);
+    emit_figure(out, "r", trust.friction);
+    emit_figure(out, "e_trust", trust.value);
+    emit_string(out, "tier", tier_names[trust.tier]);
+    emit_figure(out, "compliance_rate", compliance_rate(&intent->contract));
+    emit_bool(out, "tier_capped", intent->sensor.capped);
+    emit_bool(out, "chain_sealed", intent->trajectory.sealed);
+    emit_close(out, '}');
+}
+
 void show_trust(struct call *call)
 {
     const struct intent *intent = find_intent(call);
-    struct buf *out = &call->answer;
 
-    if (intent != NULL) {
-        const struct trust trust =
-            trust_of(&intents_of(call->run)->rules, intent, journal_clock_ms());
+    if (intent != NULL)
+        emit_trust(call, intent);
+    call_reply(call, 200);
+}
 
-        open_answer(call, intent);
-        emit_figure(out, "r", trust.friction);
-        emit_figure(out, "e_trust", trust.value);
-        emit_string(out, "tier", tier_names[trust.tier]);
-        emit_figure(out, "compliance_rate", compliance_rate(&intent->contract));
-        emit_bool(out, "tier_capped", intent->sensor.capped);
-        emit_bool(out, "chain_sealed", intent->trajectory.sealed);
-        emit_close(out, '}');
+void list_trust(struct call *call)
+{
+    emit_open(&call->answer, NULL, '{');
+    emit_open(&call->answer, "trust", '[');
+    for (uint32_t agent = 0; agent < run_names(call->run)->count; agent++) {
+        const struct intent *intent = intent_of(intents_of(call->run), agent);
+
+        if (intent != NULL)
+            emit_trust(call, intent);
     }
+    emit_close(&call->answer, ']');
+    emit_close(&call->answer, '}');
     call_reply(call, 200);
 }
 

@@ -42,6 +42,7 @@ static const struct route routes[] = {
     {"PUT", R "/upstreams/tools/?", ADMIN, put_tool_upstream, NULL, ROUTE_HOT},
     {"GET", R "/intents/?", READERS, show_intent, NULL, ROUTE_HOT},
     {"PUT", R "/intents/?", DEFENCE, put_intent, NULL, ROUTE_HOT},
+    {"GET", R "/trust", READERS, list_trust, NULL, ROUTE_HOT},
     {"GET", R "/trust/?", READERS, show_trust, NULL, ROUTE_HOT},
     {"POST", R "/trust/?/reset", DEFENCE, reset_trust, NULL, ROUTE_HOT},
     {"GET", R "/trajectories/?", READERS, list_trajectory, WORDS("after", "limit"), ROUTE_HOT},

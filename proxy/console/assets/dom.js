@@ -21,6 +21,7 @@ function svg(tag, attributes = {}, ...children) {
 function patch(node, next) {
   const [olds, news] = [[...node.childNodes], [...next.childNodes]];
   news.forEach((child, i) => {
+    if (child.nodeName === "DETAILS" && olds[i]?.nodeName === "DETAILS" && olds[i].id === child.id) child.open = olds[i].open;
     if (!olds[i]) node.append(child);
     else if (olds[i].isEqualNode(child)) return;
     else if (olds[i].cloneNode(false).isEqualNode(child.cloneNode(false))) patch(olds[i], child);
@@ -29,8 +30,9 @@ function patch(node, next) {
   olds.slice(news.length).forEach((old) => old.remove());
 }
 
-// Replaces only what differs, so that a click or a selection outlives a redraw. An element that
-// stays keeps its listeners, so its id must tell what they do. The focus follows the id.
+// Replaces only what differs, so that a click, a selection or an open <details> outlives a redraw.
+// An element that stays keeps its listeners, so its id must tell what they do.
+// The focus follows the id.
 function show(node, ...children) {
   const next = fill(node.cloneNode(false), {}, children);
   const focused = node.contains(document.activeElement) && document.activeElement.id;
@@ -66,6 +68,10 @@ const checkItem = (met, ...text) =>
 function actionButton(view, id, text, tone, act) {
   return html("button", { id, class: tone, onclick: (event) => event.detail < 2 && view.attempt(act) }, text);
 }
+
+// An agent's name, which picks it. `where` keeps the ids of two such buttons apart.
+const agentButton = (view, where, name, text = name) =>
+  html("button", { id: `${where}-${view.state.agents.indexOf(name)}`, class: "link", title: name, "aria-label": `Go to ${name}`, onclick: () => view.select(name) }, text);
 
 // The journal holds free text percent-encoded, and may have cut it inside a character.
 function freeText(text) {

@@ -3,12 +3,21 @@
 
 let leaving = new AbortController();
 
+let reported = null;
+let lastOpened = null;
+
+// Shows why something failed, until the cause has passed or the person dismisses it. Null clears it.
 function report(error) {
   if (error?.name === "AbortError") return;
   if (error?.status === 401) signOut();
-  const banner = document.getElementById("problem");
-  banner.hidden = !error;
-  show(banner, error?.message);
+  reported = error;
+  showOrHide(document.getElementById("problem"), error && [
+    html("span", {}, error.message), html("button", { id: "dismiss", onclick: () => report(null) }, "Dismiss")]);
+}
+
+// The server has answered, so a complaint that it does not is out of date.
+function reportAnswer() {
+  if (reported?.passing) report(null);
 }
 
 function signIn(token) {
@@ -17,7 +26,7 @@ function signIn(token) {
 
 function signOut() {
   sessionStorage.removeItem("token");
-  api.token = null;
+  api.token = lastOpened = null;
   navigate();
 }
 
@@ -35,6 +44,36 @@ function showSignIn(root) {
   root.querySelector("input").focus();
 }
 
+// Says why a run does not open, and offers the ways on. `ownRun` is the token's, or null for the admin's.
+function showDeadEnd(root, run, ownRun, error) {
+  const gone = error.status === 404;
+  root.replaceChildren(html("section", { class: "card stack narrow" },
+    html("h1", {}, gone ? `There is no run ${run}` : `Your token does not open ${run}`),
+    html("p", { class: "muted" }, gone ? "It has been deleted, or the link is wrong. Evidence that was exported from it still verifies."
+      : `The token is for ${ownRun}. Sign in with one for ${run}, or with the admin token. The run may also have been deleted.`),
+    html("div", { class: "row" },
+      !gone && html("button", { class: "primary", onclick: signOut }, "Use another token"),
+      lastOpened && lastOpened !== run && lastOpened !== ownRun && html("a", { href: linkTo(lastOpened) }, `Back to ${lastOpened}`),
+      ownRun ? ownRun !== run && html("a", { href: linkTo(ownRun) }, `Open ${ownRun}`) : html("a", { href: "#" }, "All runs"))));
+}
+
+async function showPlace(root, place, signal) {
+  const { role, runId } = await api.get("/token", signal);
+  if (role === "agent") throw new Problem(401, { detail: "That is an agent’s token. Use the admin’s, a defence’s or an auditor’s." });
+  reportAnswer();
+  const run = place.get("run") || runId;
+  show(document.getElementById("role"), role === "auditor" ? "auditor, read only" : role);
+  if (!run) return showRuns(root, signal);
+  try {
+    await new RunView(run, role, place, signal).open(root);
+    lastOpened = run;
+  } catch (error) {
+    // The token was good a moment ago, so a refusal is about the run.
+    if (!(error.status === 404 || (runId && run !== runId && [401, 403].includes(error.status)))) throw error;
+    showDeadEnd(root, run, runId, error);
+  }
+}
+
 async function navigate() {
   const place = new URLSearchParams(location.hash.slice(1));
   const root = document.getElementById("view");
@@ -50,16 +89,20 @@ async function navigate() {
   document.querySelector("dialog")?.close();
   document.getElementById("sign-out").hidden = !api.token;
   for (const id of ["title", "tools", "role", "view"]) document.getElementById(id).replaceChildren();
+  document.getElementById("stale").hidden = true;
   report(null);
   if (!api.token) return showSignIn(root);
-  try {
-    const { role, runId } = await api.get("/token", signal);
-    if (role === "agent") throw new Problem(401, { detail: "That is an agent’s token. Use the admin’s, a defence’s or an auditor’s." });
-    const run = place.get("run") ?? runId;
-    show(document.getElementById("role"), role === "auditor" ? "auditor, read only" : role);
-    await (run ? new RunView(run, role, place, signal).open(root) : showRuns(root, signal));
-  } catch (error) {
-    report(error);
+  while (!signal.aborted) {
+    root.replaceChildren(html("p", { class: "muted opening", role: "status" }, "Waiting for Cordon…"));
+    try {
+      return await showPlace(root, place, signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!error.passing) root.replaceChildren();
+      report(error);
+      if (!error.passing) return;
+    }
+    await pause(POLL_MS);
   }
 }
 

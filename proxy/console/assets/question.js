@@ -1,6 +1,9 @@
 // Asking the server about what is shown, while what is shown keeps changing.
 "use strict";
 
+// A trace or a search may have to wait for a worker, and then read a long journal.
+const QUESTION_PATIENCE_MS = 120000;
+
 // A part calls ask() each time it draws. One request is in flight at a time. When it is answered
 // the view is drawn again, so the next request is for what is wanted by then.
 //
@@ -39,7 +42,7 @@ class Question {
     const start = performance.now();
     this.busy = true;
     try {
-      const answer = await view.get(subpath);
+      const answer = await view.get(subpath, QUESTION_PATIENCE_MS);
       if (this.wanted !== null) Object.assign(this, { answer, answered: subpath, answeredRound: round, failure: null });
       // A journal that keeps growing must not keep one of the server's workers busy.
       if (view.live && this.wanted !== subpath) await this.rest(Math.min(POLL_MS, 2 * (performance.now() - start)));

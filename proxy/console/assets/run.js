@@ -1,11 +1,8 @@
-// One run: keeps its state current, and has each part draw it as of the chosen entry.
+// One run: what is shown of it, and the parts that show it.
 "use strict";
 
-const POLL_MS = 2000;
-const REDRAW_MS = 250;
-const CROWDED_AGENTS = 6;
-
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const CROWDED_AGENTS = 14;
+const STATE_PATIENCE_MS = 8000;
 
 // The parts of the view, in the order in which they are made and drawn. Each has
 //   constructor(view)  makes `this.node`, which the view lays out
@@ -28,16 +25,24 @@ const PARTS = {
   swarms: SwarmsPart,
   trust: TrustPart,
   time: TimePart,
+  attention: AttentionPart,
   bar: BarPart,
 };
 
 class RunView {
-  // `place` is the address's parameters. `selected` is an agent's name, or null.
+  // `place` has the address's parameters. `last` is the newest entry and `seq` the one shown, which
+  // follows it while the view is `live`. `selected` is an agent's name, or null.
   constructor(name, role, place, signal) {
     Object.assign(this, {
       path: `/runs/${encodeURIComponent(name)}`, role, mayAct: role !== "auditor", place, signal,
-      last: 0, seq: 0, live: true, stale: false, connected: false, selected: null, fromSeq: 0, asked: 0, answered: 0, parts: {},
+      last: 0, seq: 0, live: true, selected: null, fromSeq: 0, asked: 0, answered: 0, parts: {},
+      watch: new Watch(this), address: new Address(place, signal),
     });
+  }
+
+  // Whether the server has failed to answer lately.
+  get stale() {
+    return this.watch.trouble !== null;
   }
 
   async open(root) {
@@ -49,79 +54,53 @@ class RunView {
     Object.assign(this, { fromSeq: entry("from") ?? 0, seq: entry("seq") ?? this.last });
     this.live = this.seq === this.last;
     for (const [name, Part] of Object.entries(PARTS)) this.parts[name] = new Part(this);
-    await this.refreshParts();
-    root.replaceChildren(this.layOut());
-    this.ready = true;
+    await this.watch.poll(() => this.refreshParts());
+    this.signal.throwIfAborted();
+    root.replaceChildren((this.node = this.layOut()));
     this.draw();
-    this.keep(() => this.follow());
-    this.keep(() => this.refresh());
+    this.watch.keep();
   }
 
+  // The picked agent comes first in its column, so nothing can push Isolate out of sight.
   layOut() {
     const nodes = (...names) => names.map((name) => this.parts[name].node);
     return html("div", { class: `run${this.state.agents.length > CROWDED_AGENTS ? " crowded" : ""}` },
-      html("section", { class: "card stage" }, nodes("graph", "time")),
-      html("div", { class: "side stack" }, html("section", { class: "card stack", "aria-label": "Agent" }, nodes("agent", "trace")),
-        nodes("holds", "exposed", "entry", "tools", "acts", "claims", "swarms", "trust")),
-      nodes("entries"));
+      nodes("attention"),
+      html("section", { class: "card stage", "aria-label": "Graph" }, this.parts.time.notice, nodes("graph", "time")),
+      html("div", { class: "side" },
+        html("div", { class: "stack urgent" }, html("section", { class: "card stack", "aria-label": "Agent" }, nodes("agent", "trace")), nodes("holds")),
+        html("div", { class: "stack rest" }, nodes("exposed", "tools", "acts", "swarms", "trust", "claims"))),
+      html("div", { class: "journal" }, nodes("entries"), html("div", { class: "detail" }, nodes("entry"))));
   }
 
-  get(subpath) {
-    return api.get(this.path + subpath, this.signal);
+  async get(subpath, patience) {
+    const answer = await api.get(this.path + subpath, this.signal, patience);
+    reportAnswer();
+    return answer;
   }
 
   // A slow answer to the poll must not replace the state that was read after an action.
   async readState() {
     const turn = ++this.asked;
-    const response = await api.request("GET", this.path, { signal: this.signal });
+    const response = await api.request("GET", this.path, { signal: this.signal, patience: STATE_PATIENCE_MS });
     const state = await response.json().catch(unreachable);
-    if (turn > this.answered) Object.assign(this, { state, etag: response.headers.get("ETag"), answered: turn });
-    await this.reach(state.entries - 1);
+    await this.parts.journal?.readTo(state.entries - 1);
+    if (turn < this.answered) return;
+    Object.assign(this, { state, etag: response.headers.get("ETag"), answered: turn, last: state.entries - 1 });
+    this.seq = this.live ? this.last : Math.min(this.seq, this.last);
+    reportAnswer();
   }
 
-  async reach(last) {
-    await this.parts.journal?.readTo(last);
-    this.last = Math.max(this.last, last);
-    if (this.live) this.seq = this.last;
-  }
-
-  refreshParts() {
-    return Promise.all(Object.values(this.parts).map((part) => part.refresh?.()));
+  // A part that fails does not hold the others back.
+  async refreshParts() {
+    const results = await Promise.allSettled(Object.values(this.parts).map((part) => part.refresh?.()));
+    const failed = results.find(({ status }) => status === "rejected");
+    if (failed) throw failed.reason;
   }
 
   async refresh() {
     await this.readState();
-    await this.refreshParts();
-    this.draw();
-  }
-
-  async follow() {
-    try {
-      for await (const newest of api.follow(this.path, this.last, this.signal)) {
-        if (this.connected && newest <= this.last) continue;
-        this.connected = true;
-        await this.reach(newest);
-        this.draw();
-        await pause(REDRAW_MS);
-      }
-    } finally {
-      this.connected = false;
-      this.draw();
-    }
-  }
-
-  // Repeats a step for as long as the run can change. A lost connection shows in the title.
-  async keep(step) {
-    for (let last = false; !last && !this.signal.aborted; await pause(POLL_MS)) {
-      try {
-        const sealed = this.state.sealed;
-        await step();
-        last = sealed;
-      } catch (error) {
-        if ([401, 404].includes(error.status)) return report(error);
-        if (!(error instanceof Problem || this.signal.aborted)) reportError(error);
-      }
-    }
+    await this.refreshParts().finally(() => this.draw());
   }
 
   // A sealed chain or a suspended contract stops an agent even if it has edges.
@@ -141,10 +120,7 @@ class RunView {
 
   // Keeps a value in the address, so that a reload finds it in `place`. Null or "" takes it out.
   remember(name, value) {
-    if ((this.place.get(name) ?? "") === String(value ?? "") || this.signal.aborted) return;
-    if (value == null || value === "") this.place.delete(name);
-    else this.place.set(name, value);
-    history.replaceState(null, "", `#${this.place}`);
+    this.address.set(name, value);
   }
 
   moveTo(seq) {
@@ -156,18 +132,36 @@ class RunView {
   select(name) {
     this.selected = name;
     this.draw();
+    if (name !== null) this.parts.agent.node.scrollIntoView({ block: "nearest" });
   }
 
   traceFrom(name, seq) {
-    Object.assign(this, { selected: name, fromSeq: seq });
+    this.fromSeq = seq;
     this.moveTo(this.last);
+    this.select(name);
+  }
+
+  // Takes the eye and the keyboard to a part.
+  reveal(name) {
+    const { node } = this.parts[name];
+    node.tabIndex = -1;
+    node.focus({ preventScroll: true });
+    node.scrollIntoView({ block: "nearest" });
   }
 
   draw() {
-    if (!this.ready || this.signal.aborted) return;
+    if (!this.node || this.signal.aborted) return;
     this.remember("agent", this.selected);
     this.remember("from", this.fromSeq || null);
     this.remember("seq", this.live ? null : this.seq);
-    for (const part of Object.values(this.parts)) part.draw();
+    this.node.classList.toggle("past", !this.live);
+    this.node.classList.toggle("stale", this.stale);
+    for (const part of Object.values(this.parts)) {
+      try {
+        part.draw();
+      } catch (error) {
+        reportError(error);
+      }
+    }
   }
 }

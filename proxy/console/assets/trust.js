@@ -1,51 +1,60 @@
 // The trust of the agents that have intents, and the swarms among them.
 "use strict";
 
-function trustPanel(standings) {
-  const rows = standings.sort((a, b) => (a.e_trust ?? 101) - (b.e_trust ?? 101)).map((trust) => html("tr", {},
-    html("td", {}, trust.agent), html("td", {}, trust.e_trust?.toFixed(1) ?? "–"),
-    html("td", {}, trust.contract_status === "bound"
-      ? badge(trust.tier ?? "bound", { observer: "warn", hibernation: "bad" }[trust.tier])
-      : badge(trust.contract_status.replace("composite_", ""), "bad")),
-    html("td", {}, `${Math.round(trust.compliance_rate * 100)}%`)));
-  return rows.length > 0 && card("Trust", table(["Agent", "Trust", "Standing", "In scope"], rows));
-}
+const MOST_TRUST_ROWS = 8;
+const MOST_SWARMS = 5;
 
-function swarmsPanel(swarms) {
-  const tones = { authorized: "good", uncertain: "warn", denied: "bad" };
-  return swarms.length > 0 && card("Swarms", html("ul", { class: "plain" }, swarms.slice(-5).reverse().map((swarm) =>
-    html("li", {}, badge(swarm.governance_outcome, tones[swarm.governance_outcome]), ` ${listed(swarm.bound_agent_set)} `,
-      html("span", { class: "muted" }, `meet ${swarm.binding_evidence.criteria_met.length} of 5 criteria`)))));
+// The first `most` items, and the others behind a fold. `list` makes an element of some items.
+function folded(id, items, most, list) {
+  return [list(items.slice(0, most)),
+    items.length > most && html("details", { id }, html("summary", {}, `${figure(items.length - most)} more`), list(items.slice(most)))];
 }
 
 class TrustPart {
   constructor(view) {
-    this.view = view;
-    this.node = html("div");
+    Object.assign(this, { view, standings: [], node: html("div") });
   }
 
   async refresh() {
-    // A browser cannot put "." or ".." in a path.
-    this.standings = await Promise.all(this.view.state.intents.filter((agent) => !/^\.\.?$/.test(agent)).map((agent) => this.view.get(`/trust/${encodeURIComponent(agent)}`)));
+    if (this.view.state.intents.length > 0) this.standings = (await this.view.get("/trust")).trust;
   }
 
+  row(trust) {
+    const { view } = this;
+    return html("tr", {},
+      html("td", {}, agentButton(view, "trust", trust.agent)), html("td", {}, trust.e_trust?.toFixed(1) ?? "–"),
+      html("td", {}, trust.contract_status === "bound"
+        ? badge(trust.tier ?? "bound", { observer: "warn", hibernation: "bad" }[trust.tier])
+        : badge(trust.contract_status.replace("composite_", ""), "bad")),
+      html("td", {}, `${Math.round(trust.compliance_rate * 100)}%`));
+  }
+
+  // An agent whose contract is not in force comes first, and then the least trusted.
   draw() {
-    showOrHide(this.node, trustPanel(this.standings));
+    const rank = (trust) => (trust.contract_status === "bound" ? trust.e_trust ?? 101 : -1);
+    const rows = this.standings.toSorted((a, b) => rank(a) - rank(b)).map((trust) => this.row(trust));
+    showOrHide(this.node, rows.length > 0 && card("Trust",
+      folded("more-trust", rows, MOST_TRUST_ROWS, (some) => table(["Agent", "Trust", "Standing", "In scope"], some))));
   }
 }
 
 class SwarmsPart {
   constructor(view) {
-    this.view = view;
-    this.node = html("div");
+    Object.assign(this, { view, swarms: [], node: html("div") });
   }
 
   async refresh() {
-    const known = this.swarms ?? [];
-    this.swarms = this.view.state.intents.length > 0 ? known.concat((await this.view.get(`/swarms?after=${known.length - 1}`)).records) : [];
+    const known = this.swarms;
+    if (this.view.state.intents.length > 0) this.swarms = known.concat((await this.view.get(`/swarms?after=${known.length - 1}`)).records);
   }
 
   draw() {
-    showOrHide(this.node, swarmsPanel(this.swarms));
+    if (this.drawn === this.swarms.length) return;
+    this.drawn = this.swarms.length;
+    const tones = { authorized: "good", uncertain: "warn", denied: "bad" };
+    const items = this.swarms.toReversed().map((swarm) =>
+      html("li", {}, badge(swarm.governance_outcome, tones[swarm.governance_outcome]), ` ${listed(swarm.bound_agent_set)} `,
+        html("span", { class: "muted" }, `meet ${swarm.binding_evidence.criteria_met.length} of 5 criteria`)));
+    showOrHide(this.node, items.length > 0 && card("Swarms", folded("more-swarms", items, MOST_SWARMS, (some) => html("ul", { class: "plain" }, some))));
   }
 }

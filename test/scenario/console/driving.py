@@ -4,6 +4,7 @@ import re
 import tarfile
 
 from harness import verify
+from harness.client import TlsAddress
 from harness.intents import act
 from intent.test_intent_acceptance import THEFT, trio
 from playwright.sync_api import expect
@@ -20,7 +21,8 @@ ACTS = re.compile("Isolate|Restore|Seal|Approve|Reject")
 
 
 def origin(proxy):
-    return "http://{}:{}/".format(*proxy.address)
+    scheme = "https" if isinstance(proxy.address, TlsAddress) else "http"
+    return "{}://{}:{}/".format(scheme, *proxy.address)
 
 
 def deliver(run, sender, receiver):

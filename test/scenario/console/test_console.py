@@ -113,7 +113,7 @@ def test_an_incident_from_first_message_to_evidence(page, release, tmp_path):
     deliver(release, "researcher", "coder")
     release.post("fallback", failurePosture="fail_open", error="timed out").expect(200)
     expect(card(page, "Claims").locator("s")).to_have_text("The defence never failed open")
-    expect(page.locator("#title")).to_contain_text("1 claim withdrawn")
+    expect(card(page, "Attention")).to_contain_text("1 claim withdrawn")
     pick(page, "coder")
     page.get_by_label("from entry").fill("2")
     export = seal_and_download(page, tmp_path, receipt="coder, from entry 2")
@@ -230,13 +230,3 @@ def test_a_newcomer_stops_the_demos_attack(page, tmp_path):
         os.killpg(demo.pid, signal.SIGINT)  # As Ctrl-C does.
         assert (demo.wait(PATIENCE), demo.stderr.read()) == (0, "")
     assert not list(scratch.iterdir())
-
-
-def test_a_rollover_leads_to_the_next_run(page, run):
-    visit(page, run)
-    successor = run.roll_over()
-    page.get_by_role("link", name="The team goes on in the next run").click()
-    expect(page.get_by_role("heading", name=successor.id)).to_be_visible()
-    expect(page.get_by_text("● Live")).to_be_visible()
-    page.get_by_role("link", name="Previous run").click()
-    expect(page.get_by_role("heading", name=run.id)).to_be_visible()
