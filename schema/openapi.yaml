@@ -380,6 +380,67 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/scene:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Read the graph as of any entry, with what had passed and been stopped by then
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - {name: entries, in: query, description: Cover only so many entries., schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: The scene. An agent is given as its index in `agents`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [entries, counted, agents, edges, uses]
+                additionalProperties: false
+                properties:
+                  entries: {type: integer}
+                  counted:
+                    type: boolean
+                    description: >-
+                      False while the run's counts are still being made. Each open edge is then listed, but a cut
+                      or absent one may not be; an edge has only `from`, `to` and `state`; and `uses` is empty.
+                  agents: {type: array, items: {type: string}}
+                  edges:
+                    type: array
+                    items:
+                      type: object
+                      required: [from, to, state]
+                      additionalProperties: false
+                      properties:
+                        from: {type: integer}
+                        to: {type: integer}
+                        state: {enum: [open, cut, absent], description: An absent edge has never been open in this run.}
+                        cutAt: {type: integer, description: The seq of the entry that cut it.}
+                        cutBy: {enum: [decision, fallback]}
+                        passed: {type: integer, description: Messages delivered.}
+                        stopped: {type: integer, description: Messages dropped or refused.}
+                        lastStopped: {type: integer, description: The seq of the last of those.}
+                  uses:
+                    type: array
+                    items:
+                      type: object
+                      required: [agent, kind, passed, stopped]
+                      additionalProperties: false
+                      properties:
+                        agent: {type: integer}
+                        kind:
+                          enum: [tool, retrievals, other_tools, other_edges]
+                          description: The last two count an agent's calls and messages that found no room for a row of their own.
+                        tool: {type: string, description: As the journal has it.}
+                        passed: {type: integer}
+                        stopped: {type: integer}
+                        lastStopped: {type: integer}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/events:
     parameters: [$ref: "#/components/parameters/runId"]
     post:

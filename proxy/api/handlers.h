@@ -18,7 +18,7 @@ call_step put_agent_upstream, put_tool_upstream, roll_over, put_settings;
 
 call_step show_content, erase_content, show_timeline_item;
 
-call_step send_trace_back, list_exposures;
+call_step send_trace_back, list_exposures, show_scene;
 call_step list_timeline, send_trace, show_preview;
 
 call_step send_console, send_console_file, show_token, show_health, show_readiness;

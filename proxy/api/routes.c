@@ -68,6 +68,7 @@ static const struct route routes[] = {
     {"GET", R "/trace", READERS, send_trace, RECEIPT_QUERY, ROUTE_COLD},
     {"GET", R "/trace/back", READERS, send_trace_back, WORDS("entries", "subject"), ROUTE_COLD},
     {"GET", R "/exposures", READERS, list_exposures, WORDS("seq"), ROUTE_COLD},
+    {"GET", R "/scene", READERS, show_scene, WORDS("entries"), ROUTE_HOT},
     {"GET", R "/record.json", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
     {"GET", R "/receipt.json", READERS, send_evidence, RECEIPT_QUERY, ROUTE_COLD},
     {"GET", R "/record.dsse.json", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},

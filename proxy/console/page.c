@@ -266,9 +266,10 @@ void page_write(struct page *page)
 {
     struct buf style = {0}, script = {0};
 
-    buf_printf(&style, "%s%s", asset_text("shared.css"), asset_text("report.css"));
-    buf_printf(&script, "%s%s%s", asset_text("dom.js"), asset_text("graph.js"),
-               asset_text("report.js"));
+    buf_printf(&style, "%s%s%s", asset_text("shared.css"), asset_text("graph.css"),
+               asset_text("report.css"));
+    buf_printf(&script, "%s%s%s%s%s", asset_text("dom.js"), asset_text("names.js"),
+               asset_text("graph-layout.js"), asset_text("graph.js"), asset_text("report.js"));
     write_head(page, &style, &script);
     write_verdict(page);
     write_failed_entry(page);

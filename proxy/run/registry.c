@@ -7,6 +7,7 @@
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
 #include "proxy/run/lease.h"
+#include "proxy/run/milestones.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/recheck.h"
@@ -394,6 +395,7 @@ void registry_begin_stop(void)
 {
     registry.stopping = true;
     recheck_stop();
+    milestones_stop();
 }
 
 void registry_close(void)

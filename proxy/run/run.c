@@ -5,6 +5,7 @@
 #include "proxy/base/log.h"
 #include "proxy/run/component.h"
 #include "proxy/run/inbox.h"
+#include "proxy/run/milestones.h"
 #include "proxy/run/succession.h"
 
 #include <stdlib.h>
@@ -162,6 +163,7 @@ void run_save_state(struct run *run)
     if ((size = saved_state_write(&run->journal, list_state, run)) > 0) {
         run->state_bytes = size;
         run->unsaved_bytes = 0;
+        milestones_catch_up(run);
     }
 }
 

@@ -1,191 +1,175 @@
-// Draws the communication graph, for the console and for the report.
+// Draws the communication graph, for the console and for the report. Shape, dashes and words say
+// all that colour does.
 //
 // A scene is {agents: [name], edges: [{from, to, open, messages}], isolated: [index]}, with agents
-// known by index. It may have `reach` {subject, steps: [{from, to, hops}]}, `selected`,
-// `onSelect`, `exposed` [index], and `roles`, which has "principal", "store" or null for each agent.
-// Shape, dashes and marks say all that colour does.
+// known by index. `messages` counts those delivered. The rest is optional:
+//   an edge's `stopped`, `absent` (it was never open) and `cutBy`
+//   roles     "principal", "store" or null, for each agent
+//   exposures [{agent, sender}] or [{agent, source}]: the member, or the untrusted source, that exposed it
+//   calls     [{agent, what, passed, stopped}], the ones that matter most first
+//   holds     [{agent, what}]: what waits for a person, and its tool if it has one
+//   reach     {subject, steps: [{from, to, hops}]}
+//   selected, onSelect, and room, which is the {width, height} to fill
 "use strict";
 
-const DETAILED_AGENTS = 14;
-const DETAILED_EDGES = 40;
-const MOST_EDGES = 600;
+const MOST_LABELS = 14;
+const MOST_NOTES = 3;
+const CLEAR_IDLE_EDGES = 10; // In a picture with more edges than this, the idle ones fade.
+const CLEAR_EDGES = 28; // With more than this, so do the others that show no trouble.
 
-const ringFont = (size) => Math.min(17, size * 2.2);
-const ringLetters = (size) => (size > 6 ? 12 : 16);
-
-function placeAgents(names) {
-  const count = names.length;
-  const detailed = count <= DETAILED_AGENTS;
-  const [wide, tall] = detailed ? [count > 6 ? 330 : 270, count > 6 ? 190 : 150] : [400, 400];
-  const size = detailed ? (count > 6 ? 18 : 24) : Math.min(13, (Math.PI * 360) / count);
-  const start = count === 2 ? Math.PI : -Math.PI / 2 - (count % 2 ? 0 : Math.PI / count);
-  const places = Array.from({ length: count }, (_, i) => {
-    const angle = start + (2 * Math.PI * i) / count;
-    return { x: wide * Math.cos(angle), y: tall * Math.sin(angle), angle };
-  });
-  const letters = Math.min(ringLetters(size), Math.max(...names.map((name) => name.length)));
-  const ring = size + 12 + letters * ringFont(size) * 0.68;
-  const span = (axis, margin) => {
-    const along = places.map((place) => place[axis]);
-    return [Math.min(...along) - margin, Math.max(...along) - Math.min(...along) + 2 * margin];
-  };
-  const [[left, width], [top, height]] = [span("x", detailed ? 215 : ring), span("y", detailed ? 78 : ring)];
-  return { detailed, size, places, viewBox: `${left} ${top} ${width} ${height}`, corner: { x: left + 4, y: top + height - 14 } };
-}
-
-function towards(from, to, distance) {
-  const share = distance / Math.hypot(to.x - from.x, to.y - from.y);
-  return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
-}
-
-const point = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
-
-// It bends to the right, so that the two directions of a pair lie apart.
-function curveOf({ places, size, detailed }, edge) {
-  const [a, b] = [places[edge.from], places[edge.to]];
-  const pull = detailed ? 0.5 : 0.5 - Math.min(0.4, 0.1 + Math.hypot(b.x - a.x, b.y - a.y) / 1400);
-  const bend = detailed ? 0.09 : 0.02;
-  const via = { x: (a.x + b.x) * pull - (b.y - a.y) * bend, y: (a.y + b.y) * pull + (b.x - a.x) * bend };
-  const [start, tip] = [towards(a, via, size + 4), towards(b, via, size + 4)];
-  const length = detailed ? 12 : 8;
-  const end = towards(tip, via, length);
-  const [dx, dy] = [(tip.y - end.y) * 0.45, (end.x - tip.x) * 0.45];
-  const along = (axis) => 0.42 * start[axis] + 0.46 * via[axis] + 0.12 * end[axis];
-  return {
-    line: `M${point(start)}Q${point(via)} ${point(end)}`,
-    head: `M${point(tip)}L${point({ x: end.x + dx, y: end.y + dy })} ${point({ x: end.x - dx, y: end.y - dy })}Z`,
-    label: { x: along("x").toFixed(1), y: along("y").toFixed(1) },
-  };
-}
-
-// Thousands of lines would be a blot. The busiest are kept, of the open and of the cut, and all that `matter`.
-function thinned(edges, matter) {
-  if (edges.length <= MOST_EDGES) return edges;
-  const rest = edges.filter((edge) => !matter(edge)).sort((a, b) => b.messages - a.messages);
-  const first = (test) => rest.filter(test).slice(0, MOST_EDGES);
-  return [...first((edge) => edge.open && edge.messages > 0), ...first((edge) => !edge.open), ...edges.filter(matter)];
-}
-
-// Edges of one look share one element, which keeps them quick.
-function drawEdges(layout, scene) {
-  const senderTo = new Map((scene.reach?.steps ?? []).map((step) => [step.to, step.from]));
-  const isOnPath = (edge) => senderTo.get(edge.to) === edge.from;
-  const isChosen = (edge) => edge.from === scene.selected || edge.to === scene.selected;
-  const edges = thinned(scene.edges, (edge) => isOnPath(edge) || isChosen(edge));
-  const omitted = scene.edges.length - edges.length;
-  const most = scene.edges.reduce((max, edge) => Math.max(max, edge.messages), 1);
-  const many = scene.edges.length > DETAILED_EDGES;
-  const looks = new Map();
-
-  for (const edge of edges) {
-    const [onPath, chosen] = [isOnPath(edge), isChosen(edge)];
-    let kind = edge.open ? (edge.messages ? "busy" : "idle") : "cut";
-    if (onPath) kind = edge.open ? "spread" : "cut spread";
-    const faint = many && !onPath && !chosen && edge.open;
-    const weight = edge.open && edge.messages ? 1 + Math.round(2 * Math.sqrt(edge.messages / most)) : 1;
-    const width = (onPath ? 4.5 : weight + 0.4) * (layout.detailed || kind === "cut" ? 1 : 0.55);
-    const name = `edge ${kind}${faint ? " faint" : ""}`;
-    const key = `${onPath ? 2 : Number(!faint)} ${name} ${width}`;
-    if (!looks.has(key)) looks.set(key, { name, width, line: "", head: "", labels: [] });
-    const look = looks.get(key);
-    const curve = curveOf(layout, edge);
-    const text = `${edge.open ? "" : "✕ "}${edge.messages ? figure(edge.messages) : ""}`.trim();
-    look.line += curve.line;
-    look.head += curve.head;
-    if (text && layout.detailed && (!many || chosen)) look.labels.push(svg("text", curve.label, text));
+// All that the scene says of each agent.
+function membersOf(scene) {
+  const members = scene.agents.map((name, index) => ({
+    name, index, role: scene.roles?.[index], isolated: false, exposed: false, fellBack: false, stopped: 0, stoppedMessages: 0, calls: [], holds: [],
+    selected: scene.selected === index, subject: scene.reach?.subject === index,
+  }));
+  for (const index of scene.isolated) members[index].isolated = true;
+  for (const { to, from, hops } of scene.reach?.steps ?? []) Object.assign(members[to], { hops, reachedBy: from });
+  for (const { agent, sender, source } of scene.exposures ?? []) Object.assign(members[agent], { exposed: true, sender, source });
+  for (const { from, stopped = 0, cutBy } of scene.edges) {
+    members[from].stoppedMessages += stopped;
+    members[from].fellBack ||= cutBy === "fallback";
   }
-  const groups = [...looks.keys()].sort().map((key) => {
-    const { name, width, line, head, labels } = looks.get(key);
-    return svg("g", { class: name },
-      svg("path", { class: "line", d: line, "stroke-width": width }),
-      svg("path", { class: "head", d: head }), labels);
-  });
-  return [groups, omitted > 0 && svg("text", { class: "note", "font-size": 15, ...layout.corner }, `${counted(omitted, "quieter edge")} not drawn`)];
+  for (const call of scene.calls ?? []) members[call.agent].calls.push(call);
+  for (const hold of scene.holds ?? []) members[hold.agent].holds.push(hold);
+  for (const member of members) member.stopped = member.calls.reduce((sum, call) => sum + call.stopped, member.stoppedMessages);
+  return members;
 }
 
-// The end is kept, since that is often all that tells two agents apart.
-const shorten = (name, most) => (name.length > most ? `${name.slice(0, most - 6)}…${name.slice(-5)}` : name);
+const statesOf = ({ role, isolated, exposed, subject, hops }) =>
+  [role === "source" ? "untrusted source" : role, isolated && "isolated", exposed && "exposed", subject && "traced", hops && `reached in ${counted(hops, "hop")}`].filter(Boolean);
 
-function drawName({ detailed, size }, place, name, note) {
-  if (!detailed) {
-    const flipped = Math.cos(place.angle) < 0;
-    return svg("text", {
-      class: "name radial", x: (flipped ? -1 : 1) * (size + 7), "text-anchor": flipped ? "end" : "start",
-      transform: `rotate(${((place.angle * 180) / Math.PI + (flipped ? 180 : 0)).toFixed(1)})`,
-      "font-size": ringFont(size).toFixed(1),
-    }, shorten(name, ringLetters(size)));
-  }
-  const beside = Math.abs(Math.cos(place.angle)) > 0.35;
-  const side = Math.sign(Math.round(place.x));
-  const x = side * (beside ? size + 12 : -size);
-  const y = beside ? (note ? -8 : 0) : Math.sign(place.y) * (size + 16) - (note && place.y < 0 ? 16 : 0);
-  const anchor = { "text-anchor": ["end", "middle", "start"][side + 1], x };
+// The lines under a name, as [text, tone]. A tool's name gives way so that its number fits.
+function notesOf(node, letters = Infinity) {
+  const { calls = [], holds = [], stoppedMessages, isolated, exposed, role } = node;
+  const refused = calls.filter((call) => call.stopped > 0);
+  const about = (what, count) => `${shorten(what, Math.max(12, letters - count.length - 2))}: ${count}`;
+  const states = statesOf(node).join(", ");
   return [
-    svg("text", { ...anchor, class: "name", y, "font-size": 16 }, shorten(name, 17)),
-    note && svg("text", { ...anchor, class: "note", y: y + 18, "font-size": 13 }, note),
-  ];
+    states && [states.length > letters ? states.replace("reached in ", "") : states, isolated ? "bad" : exposed || role === "source" ? "warn" : ""],
+    holds.length > 0 && [about(holds.every(({ what }) => what === holds[0].what) && holds[0].what || "actions", `${figure(holds.length)} held`), "bad"],
+    refused.length > 0 && [about(refused.length > 1 ? counted(refused.length, "tool") : refused[0].what, `${figure(node.stopped - stoppedMessages)} refused`), "bad"],
+    stoppedMessages > 0 && [`${counted(stoppedMessages, "message")} stopped`, "bad"],
+    calls[0]?.passed > 0 && [about(calls[0].what, `${figure(calls[0].passed)} let by`), ""],
+  ].filter(Boolean);
 }
 
-function drawBody(size, isolated, reached, role) {
-  if (isolated) return svg("rect", { class: "body", x: -size, y: -size, width: 2 * size, height: 2 * size, rx: size / 6 });
+const markOf = ({ isolated, subject, hops, exposed, role }) => (isolated ? "✕" : subject ? "★" : hops ? String(hops) : exposed || role === "source" ? "!" : "");
+
+const classesOf = ({ role, exposed, isolated, subject, hops, selected, stopped, holds }) =>
+  [role, exposed && "exposed", isolated && "isolated", subject && "subject", hops && "reached", selected && "selected", (stopped || holds?.length) && "stopping"].filter(Boolean).join(" ");
+
+function drawBody(size, { role, isolated, subject, hops }) {
   const far = size * 1.25;
-  if (reached) return svg("path", { class: "body", d: `M0 ${-far}L${far} 0 0 ${far} ${-far} 0Z` });
-  if (role === "store") {
-    const rim = `a${size} ${size * 0.35} 0 0 0`;
-    return svg("path", { class: "body", d: `M${size} ${-size * 0.65}${rim} ${-2 * size} 0v${size * 1.3}${rim} ${2 * size} 0Zm${-2 * size} 0${rim} ${2 * size} 0` });
-  }
-  return svg("circle", { class: "body", r: size });
+  const rim = `a${size} ${size * 0.35} 0 0 0`;
+  const path = (d) => svg("path", { class: "body", d });
+  if (role === "source") return path(`M0 ${-far}L${far} ${size * 0.8}H${-far}Z`);
+  if (role === "store") return path(`M${size} ${-size * 0.65}${rim} ${-2 * size} 0v${size * 1.3}${rim} ${2 * size} 0Zm${-2 * size} 0${rim} ${2 * size} 0`);
+  if (isolated) return svg("rect", { class: "body", x: -size, y: -size, width: 2 * size, height: 2 * size, rx: size / 6 });
+  return subject || hops ? path(`M0 ${-far}L${far} 0 0 ${far} ${-far} 0Z`) : svg("circle", { class: "body", r: size });
 }
 
-function drawAgent(layout, scene, index, isolated, hops) {
-  const { places, size, detailed } = layout;
-  const name = scene.agents[index];
-  const subject = scene.reach?.subject === index;
-  const [role, exposed] = [scene.roles?.[index], scene.exposed?.includes(index)];
-  const notes = [role, exposed && "exposed", isolated && "isolated", subject && "source", hops && `${isolated || role || exposed ? "" : "reached in "}${counted(hops, "hop")}`];
-  const note = notes.filter(Boolean).join(", ");
-  const states = { principal: role === "principal", store: role === "store", exposed, isolated, subject, reached: hops, selected: scene.selected === index };
-  const interaction = scene.onSelect && {
-    id: `agent-${index}`, role: "button", "aria-pressed": String(states.selected),
-    "aria-label": note ? `${name}, ${note}` : name,
-    tabindex: index === (scene.selected ?? 0) ? 0 : -1,
-    onclick: () => scene.onSelect(index),
+// What makes one of a group of members a button. Tab stops at one, and the arrows move among them.
+function pickable(scene, member, group, prefix) {
+  return scene.onSelect && {
+    id: `${prefix}-${member.index}`, role: "button", "aria-pressed": String(member.selected),
+    tabindex: member === (group.find((each) => each.selected) ?? group[0]) ? 0 : -1,
     onkeydown: (event) => {
       const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
-      if (step) document.getElementById(`agent-${(index + step + places.length) % places.length}`).focus();
-      else if (event.key === "Enter" || event.key === " ") scene.onSelect(index);
+      const all = [...event.currentTarget.closest("[role=group]").querySelectorAll("[role=button]")];
+      if (step) all.at((all.indexOf(event.currentTarget) + step) % all.length).focus();
+      else if (event.key === "Enter" || event.key === " ") scene.onSelect(member.index);
       else return;
       event.preventDefault();
     },
   };
-  const mark = isolated ? "✕" : subject ? "★" : hops ? String(hops) : exposed ? "!" : "";
-  return svg("g", {
-    class: ["agent", ...Object.keys(states).filter((state) => states[state])].join(" "),
-    transform: `translate(${point(places[index])})`, ...interaction,
-  },
-  svg("title", {}, note ? `${name} (${note})` : name),
-  svg("circle", { class: "ring", r: (size * 1.45 + 1).toFixed(1) }),
-  drawBody(size, isolated, subject || hops, role),
-  mark && size > 8 && svg("text", { class: "mark", "font-size": size * 0.85 }, mark),
-  drawName({ detailed, size: detailed ? size * 1.3 : size }, places[index], name, note));
 }
+
+// No attribute holds a count, so that a click outlives a redraw.
+function drawNode(scene, node, { x, y, side, letters }, members) {
+  const notes = notesOf(node, Math.floor(letters * 1.1)).slice(0, MOST_NOTES);
+  const line = (row, attributes, text) =>
+    svg("text", { x: side * (NODE_PX + 14), y: row * 14.5 - notes.length * 7.25, "text-anchor": side > 0 ? "start" : "end", ...attributes }, text);
+  const isPickable = node.role !== "source" && Boolean(scene.onSelect);
+  return svg("g", {
+      class: `${node.role === "source" ? "" : "agent "}${classesOf(node)}`, "data-index": node.index,
+      transform: `translate(${point({ x, y })})`, onclick: isPickable && (() => scene.onSelect(node.index)),
+    },
+    svg("title", {}, [node.name, ...notesOf(node).map(([text]) => text)].join("\n")),
+    svg("g", isPickable ? { ...pickable(scene, node, members, "agent"), "aria-label": [node.name, ...statesOf(node)].join(", ") } : {},
+      svg("circle", { class: "ring", r: NODE_PX + 8 }), drawBody(NODE_PX, node)),
+    svg("text", { class: "mark", y: node.role === "source" || node.role === "store" ? 3 : 0 }, markOf(node)),
+    line(-0.1, { class: "name" }, shorten(node.name, Math.floor(letters * 0.88), scene.agents)),
+    notes.map(([text, tone], row) => line(row + 1, { class: `note ${tone}` }, text)));
+}
+
+// Each number has its word, so that it cannot be taken for the other.
+const edgeLines = ({ open, absent, cutBy, messages, stopped }) => [
+  !open && [absent ? "no edge" : cutBy === "fallback" ? "cut by fallback" : "cut", "bad"],
+  messages > 0 && [`${figure(messages)} delivered`, ""],
+  stopped > 0 && [`${figure(stopped)} stopped`, "bad"],
+].filter(Boolean);
+
+function drawEdges(edges, placeOf, column, focus) {
+  const most = Math.max(1, ...edges.map((edge) => edge.messages ?? 0));
+  const isChosen = (edge) => edge.spread || edge.from === focus || edge.to === focus;
+  const taken = [...placeOf.values()].map((place) => ({ ...place, wide: 2 * NODE_PX + 14, tall: 2 * NODE_PX + 10 }));
+  const labels = [];
+  const lines = ranked(edges, (edge) => [magnitude(edge.stopped), Number(isChosen(edge)), Number(edge.cutBy === "fallback"), magnitude(edge.messages)]).map((edge) => {
+    const curve = curveBetween(placeOf.get(edge.from), placeOf.get(edge.to), column);
+    const words = edgeLines(edge);
+    const kind = !edge.open ? "cut" : edge.spread ? "" : edge.exposing ? "exposing" : edge.messages ? "busy" : "idle";
+    const faint = edges.length > (kind === "idle" ? CLEAR_IDLE_EDGES : CLEAR_EDGES) && !isChosen(edge) && !edge.stopped && kind !== "exposing";
+    const box = !column && words.length > 0 && labels.length < MOST_LABELS && placeLabel(curve, words.map(([text]) => text), taken);
+    if (box) labels.push(svg("g", { class: `label ${kind || "spread"}`, transform: `translate(${point(box)})` },
+      svg("rect", { x: -box.wide / 2, y: -box.tall / 2, width: box.wide, height: box.tall, rx: 4 }),
+      words.map(([text, tone], row) => svg("text", { class: tone, y: (row - (words.length - 1) / 2) * 14 }, text))));
+    return svg("g", { class: ["edge", kind, edge.absent && "absent", edge.spread && "spread", faint && "faint"].filter(Boolean).join(" ") },
+      svg("path", { class: "line", d: curve.line, "stroke-width": edge.spread ? 4.5 : 1.4 + (edge.open ? Math.round(2 * Math.sqrt((edge.messages ?? 0) / most)) : 0) }),
+      svg("path", { class: "head", d: curve.head }));
+  });
+  return [lines.reverse(), labels];
+}
+
+const focusOf = (scene) => scene.selected ?? scene.reach?.subject ?? null;
 
 function drawGraph(canvas, scene) {
-  const layout = placeAgents(scene.agents);
-  const isolated = new Set(scene.isolated);
-  const hops = new Map((scene.reach?.steps ?? []).map((step) => [step.to, step.hops]));
-  canvas.setAttribute("viewBox", layout.viewBox);
-  show(canvas, svg("g", {}, drawEdges(layout, scene)),
-    scene.agents.map((_, i) => drawAgent(layout, scene, i, isolated.has(i), hops.get(i))));
+  const { room = { width: Math.min(860, innerWidth - 64), height: 340 } } = scene;
+  const all = membersOf(scene);
+  const members = chooseMembers(all, scene.edges, focusOf(scene));
+  const drawn = new Set(members.map((member) => member.index));
+  const edges = scene.edges.filter(({ from, to }) => from !== to && drawn.has(from) && drawn.has(to))
+    .map((edge) => ({ ...edge, spread: all[edge.to].reachedBy === edge.from, exposing: all[edge.to].sender === edge.from }));
+  const { nodes, sources } = arrange(members, edges);
+  const { places, height, column } = placeNodes(nodes.length, room);
+  for (const { index, source } of members) if (sources.has(source)) edges.push({ from: sources.get(source).index, to: index, open: true, exposing: true });
+  fill(canvas, { viewBox: `0 0 ${room.width} ${height}`, height }, []);
+  show(canvas, svg("g", {}, drawEdges(edges, new Map(nodes.map((node, i) => [node.index, places[i]])), column, focusOf(scene))),
+    nodes.map((node, i) => drawNode(scene, node, places[i], members)));
 }
 
-function graphLegend() {
-  const key = (text, drawing) =>
-    html("li", {}, svg("svg", { class: "graph", viewBox: "-13 -8 26 16", "aria-hidden": "true" }, drawing), text);
-  const line = (kind, width) =>
-    svg("g", { class: `edge ${kind}` }, svg("path", { class: "line", d: "M-13 0H13", "stroke-width": width }));
-  const node = (kind) => svg("g", { class: `agent ${kind}` }, drawBody(5.5, kind === "isolated", true));
+// Every member of a team that is too large to draw whole, with those in trouble first.
+function graphRoster(scene) {
+  const members = ranked(membersOf(scene), (member) => [...troubleOf(member), Number(Boolean(member.role))]);
+  const [focus, longest] = [focusOf(scene), Math.max(...scene.agents.map((name) => name.length))];
+  const chosen = focus !== null ? `${shorten(scene.agents[focus], 40, scene.agents)} and those nearest to it`
+    : members.some(isTroubled) ? "those in most trouble and their partners" : "the busiest";
+  return members.length > WHOLE_TEAM && html("div", { class: "roster" },
+    html("p", { class: "muted" }, `Drawn: ${chooseMembers(membersOf(scene), scene.edges, focus).length} of ${figure(members.length)}, ${chosen}. All are listed here.`),
+    html("div", { class: `members ${longest > 14 ? "long" : ""}`, role: "group", "aria-label": "All members" }, members.map((member) =>
+      html("div", { class: `member ${classesOf(member)}`, title: member.name, onclick: scene.onSelect && (() => scene.onSelect(member.index)), ...pickable(scene, member, members, "member") },
+        html("span", { class: "name" }, shorten(member.name, 30, scene.agents)), " ",
+        html("small", {}, [...statesOf(member), member.holds.length > 0 && `${figure(member.holds.length)} held`, member.stopped > 0 && `${figure(member.stopped)} stopped`].filter(Boolean).join(", ").replace("reached in ", ""))))));
+}
+
+// Explains only the lines that the scene has. Each shape is named in the picture itself.
+function graphLegend(scene) {
+  const key = (text, kind, width, isUsed) => isUsed() && html("li", {},
+    svg("svg", { class: "graph", viewBox: "-13 -8 26 16", "aria-hidden": "true" },
+      svg("g", { class: `edge ${kind}` }, svg("path", { class: "line", d: "M-13 0H13", "stroke-width": width }))), text);
+  const some = (test) => () => scene.edges.some(test);
   return html("ul", { class: "legend" },
-    key("open", line("idle", 1.2)), key("traffic", line("busy", 2.6)), key("cut", line("cut", 1.6)),
-    key("isolated", node("isolated")), key("reached", node("reached")), key("its path", line("spread", 4.5)));
+    key("open", "idle", 1.4, some((edge) => edge.open && !edge.messages)), key("traffic", "busy", 2.6, some((edge) => edge.open && edge.messages)),
+    key("cut", "cut", 1.6, some((edge) => !edge.open && !edge.absent)), key("no edge", "cut absent", 1.6, some((edge) => edge.absent)),
+    key("exposed by", "exposing", 2, () => scene.exposures?.length > 0), key("traced path", "spread", 4.5, () => scene.reach?.steps.length > 0));
 }

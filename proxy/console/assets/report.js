@@ -3,7 +3,8 @@
 
 for (const holder of document.querySelectorAll("[data-scene]")) {
   const canvas = svg("svg", { class: "graph", role: "img", "aria-label": "The communication graph" });
-  drawGraph(canvas, JSON.parse(holder.dataset.scene));
-  holder.append(canvas, graphLegend());
+  const scene = JSON.parse(holder.dataset.scene);
+  drawGraph(canvas, scene);
+  fill(holder, {}, [canvas, graphLegend(scene), graphRoster(scene)]);
   holder.hidden = false;
 }

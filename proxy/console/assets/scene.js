@@ -1,25 +1,97 @@
 // The graph of the run, as of the entry that is shown.
 "use strict";
 
+const UNNAMED_USES = { retrievals: "documents", other_tools: "other tools", other_edges: "other receivers" };
+
+// The most stopped and the busiest take turns, so that neither kind buries the other.
+function mostTelling(rows) {
+  const by = (countOf) => rows.filter(countOf).sort((a, b) => countOf(b) - countOf(a));
+  const [stopped, busiest] = [by((row) => row.stopped), by((row) => row.passed + row.stopped)];
+  return [...new Set([...busiest.flatMap((row, i) => [stopped[i] ?? row, row]), ...rows])];
+}
+
+// The server's answer, in the form that graph.js and the tables take.
+function sceneOf({ entries, counted, agents, edges, uses }) {
+  const speakers = new Set(edges.filter((edge) => edge.state === "open").map((edge) => edge.from));
+  const named = mostTelling(uses).map((use) => ({ ...use, what: UNNAMED_USES[use.kind] ?? freeText(use.tool) }));
+  return {
+    seq: entries - 1, counted, agents, isolated: [...agents.keys()].filter((index) => !speakers.has(index)),
+    edges: edges.map((edge) => ({ ...edge, open: edge.state === "open", absent: edge.state === "absent", messages: edge.passed })),
+    calls: named.filter((use) => use.kind !== "other_edges"), strays: named.filter((use) => use.kind === "other_edges"),
+  };
+}
+
+// The tables read `scene`, which is null until the server has answered.
 class GraphPart {
   constructor(view) {
-    this.view = view;
+    Object.assign(this, { view, question: new Question(view), scene: null, drawn: [], wasLive: true });
     this.canvas = svg("svg", { class: "graph", role: "group", "aria-label": "Communication graph" });
-    this.summary = html("div", { class: "row" });
-    this.node = html("div", { class: "scene" }, html("div", { class: "row apart" }, this.summary, graphLegend()), this.canvas);
+    [this.head, this.picture, this.roster] = [html("div", { class: "row apart" }), html("div", { class: "picture" }, this.canvas), html("div")];
+    this.node = html("div", { class: "scene" }, this.head, this.picture, this.roster);
+    const observer = new ResizeObserver(() => requestAnimationFrame(() => view.draw()));
+    observer.observe(this.picture);
+    view.signal.addEventListener("abort", () => observer.disconnect());
+  }
+
+  // The server knows who is exposed now, so the past shows those of them who already were.
+  exposures() {
+    const { state, seq } = this.view;
+    return (state.exposed ?? []).filter((step) => step.runId !== state.runId || step.seq <= seq).map(({ agent, via }) => ({
+      agent: state.agents.indexOf(agent),
+      ...(state.agents.includes(via) ? { sender: state.agents.indexOf(via) } : { source: via === "retrieval" ? UNNAMED_USES.retrievals : freeText(via) }),
+    }));
+  }
+
+  // A hold has no entry, so it belongs to the present.
+  holds() {
+    const { state, live, parts } = this.view;
+    return (live && parts.holds.holds || []).filter((hold) => hold.status === "pending" && state.agents.includes(hold.agent))
+      .map(({ agent, subject }) => ({ agent: state.agents.indexOf(agent), what: subject.tool && freeText(subject.tool) }));
+  }
+
+  summary(scene) {
+    const { view, question } = this;
+    const sum = (rows) => rows.reduce((total, row) => total + (row.stopped ?? 0), 0);
+    const cut = scene.edges.filter((edge) => edge.state === "cut");
+    const fallen = cut.filter((edge) => edge.cutBy === "fallback").length;
+    const [calls, messages, stores] = [sum(scene.calls), sum(scene.edges) + sum(scene.strays), view.state.stores?.length];
+    return html("div", { class: "row" }, html("h2", {}, counted(scene.roles.filter((role) => !role).length, "agent")),
+      view.state.principal && badge("1 principal", "plain"), stores > 0 && badge(counted(stores, "store"), "plain"),
+      scene.isolated.length > 0 && badge(`${figure(scene.isolated.length)} isolated`, "bad"),
+      cut.length > fallen && badge(`${counted(cut.length - fallen, "edge")} cut`, "bad"),
+      fallen > 0 && badge(`${counted(fallen, "edge")} cut by a fallback`, "bad"),
+      scene.exposures.length > 0 && badge(`${figure(scene.exposures.length)} exposed`, "warn"),
+      calls > 0 && badge(`${counted(calls, "call")} refused`, "bad"), messages > 0 && badge(`${counted(messages, "message")} stopped`, "bad"),
+      !scene.counted && badge("Still counting: no traffic is shown yet", "warn"),
+      !view.live && view.state.exposed && html("small", { class: "muted" }, "Exposure that has since been cleared is not shown."),
+      question.problem && html("small", { class: "muted" }, `The graph is of entry ${scene.seq}: ${question.problem}`));
+  }
+
+  refresh() {
+    if (this.scene?.counted === false) this.question.again();
   }
 
   draw() {
-    const { view } = this;
-    const { journal, state } = view;
-    const roles = state.agents.map((name) => view.roleOf(name));
-    const exposed = view.live ? (state.exposed ?? []).map(({ agent }) => journal.index.get(agent)) : [];
-    const onSelect = (index) => view.select(state.agents[index] === view.selected ? null : state.agents[index]);
-    const scene = { ...journal.scene(view.seq), roles, exposed, reach: view.parts.trace.reach, selected: journal.index.get(view.selected) ?? null, onSelect };
-    const cut = scene.edges.filter((edge) => !edge.open).length;
+    const { view, question } = this;
+    const answer = question.ask(`/scene?entries=${view.seq + 1}`);
+    this.node.setAttribute("aria-busy", !question.current);
+    // A few entries more make no difference to the present, but a picture of the wrong time must not mislead.
+    this.node.classList.toggle("outdated", !question.current && (!view.live || !this.wasLive));
+    if (question.current) this.wasLive = view.live;
+    if (!answer) return show(this.head, html("p", { class: "muted" }, question.problem ?? "Reading the graph…"));
+    if (answer !== this.answer) Object.assign(this, { answer, scene: sceneOf(answer) });
+    const { agents } = this.scene;
+    const extras = {
+      roles: agents.map((name) => view.roleOf(name)), exposures: this.exposures(), holds: this.holds(), reach: view.parts.trace.reach,
+      selected: view.selected === null ? null : agents.indexOf(view.selected),
+      room: { width: this.picture.clientWidth, height: this.picture.clientHeight },
+    };
+    const scene = { ...this.scene, ...extras, onSelect: (index) => view.select(agents[index] === view.selected ? null : agents[index]) };
+    const drawn = [answer, JSON.stringify(extras)];
+    show(this.head, this.summary(scene), graphLegend(scene));
+    if (drawn.every((part, i) => part === this.drawn[i])) return;
+    this.drawn = drawn;
+    showOrHide(this.roster, graphRoster(scene));
     drawGraph(this.canvas, scene);
-    show(this.summary, html("h2", {}, counted(roles.filter((role) => !role).length, "agent")),
-      roles.includes("principal") && badge("1 principal", "plain"), roles.includes("store") && badge(counted(state.stores.length, "store"), "plain"),
-      scene.isolated.length > 0 && badge(`${scene.isolated.length} isolated`, "bad"), cut > 0 && badge(`${counted(cut, "edge")} cut`, "bad"));
   }
 }
