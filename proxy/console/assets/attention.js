@@ -1,7 +1,7 @@
 // What needs a person now, in one strip above all else. Each item leads to where it is dealt with.
 "use strict";
 
-const MOST_NAMED = 3;
+const MOST_NAMED = 4;
 
 class AttentionPart {
   constructor(view) {
@@ -16,16 +16,17 @@ class AttentionPart {
   // The first few agents by name. `more` leads to all of them.
   named(id, names, more) {
     const { view } = this;
-    const rest = `${figure(names.length - MOST_NAMED)} more`;
+    const shown = names.length > MOST_NAMED ? names.slice(0, MOST_NAMED - 1) : names;
+    const rest = names.length - shown.length;
     return names.length > 0 && [": ",
-      names.slice(0, MOST_NAMED).map((name, i) => [i > 0 && ", ", agentButton(view, id, name, shorten(name, 24))]),
-      names.length > MOST_NAMED && [" and ", this.link(`${id}-more`, rest, () => view.reveal(more))]];
+      shown.map((name, i) => [i > 0 && ", ", agentButton(view, id, name, shorten(name, 24))]),
+      rest > 0 && [" and ", this.link(`${id}-more`, `${figure(rest)} more`, () => view.reveal(more))]];
   }
 
   // Each is [tone, ...content], the most pressing first. A plain one is worth knowing, and no alarm.
   items() {
     const { view } = this;
-    const { summary = { attention: [], holds: 0 }, outages, isolated, pinned, suspended = [], exposed = [], revoked, claimsWithdrawn, throttled, enforcement } = view.state;
+    const { summary, outages, isolated, pinned, suspended = [], exposed = [], revoked, claimsWithdrawn, throttled, enforcement } = view.state;
     const lately = (concern, tone) => (summary.attention.includes(concern) ? tone : "plain");
     const lastAt = (at) => at && `, the last at ${dateOf(at) === dateOf(new Date().toISOString()) ? `${clockOf(at)} UTC` : momentOf(at)}`;
     // An agent that was never given an edge to speak on is no news, and the summary leaves it out.
