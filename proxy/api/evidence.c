@@ -39,7 +39,9 @@ static void write_file(struct job *job, struct store *store)
     if ((files[download->which] = download->file = tmpfile()) == NULL)
         fault_set(&job->fault, FAULT_UNAVAILABLE, "cannot spool the export: %s", strerror(errno));
     else if (download->which == FILE_REPORT)
-        (void)!report_export(store, &request, download->file, &job->fault);
+        (void)!report_export(store, &request,
+                             signing_key_load(&key, store, &(struct fault){0}) ? &key : NULL,
+                             download->file, &job->fault);
     else if (download->which < FILE_SIGNED_RECORD || download->which > FILE_CHECKPOINT ||
              signing_key_load(&key, store, &job->fault))
         (void)!evidence_write(store, &request, &key, files, &job->fault);

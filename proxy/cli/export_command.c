@@ -53,7 +53,9 @@ static bool write_report(struct store *store, const struct run_row *row,
                          struct fault *fault)
 {
     struct source record, receipt;
-    const struct report_request request = {&record, &receipt, .is_signed = !options.is_unsigned};
+    const struct report_request request = {
+        &record, &receipt, .subject_is_chosen = options.subject != NULL,
+        .is_signed = !options.is_unsigned, .key = options.is_unsigned ? NULL : &key};
 
     source_open(&record, evidence[FILE_RECORD].temporary.data);
     source_open(&receipt, evidence[FILE_RECEIPT].temporary.data);

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     TEXT_MOST = 1200
@@ -111,14 +112,35 @@ static void add_number(struct prose out, char kind, int64_t number)
         buf_printf(out.buf, "%s%c", kind == 'n' && i > 0 && (len - i) % 3 == 0 ? "," : "", text[i]);
 }
 
+static void add_date(struct prose out, int64_t instant)
+{
+    static const char *const months[] = {"January",   "February", "March",    "April",
+                                         "May",       "June",     "July",     "August",
+                                         "September", "October",  "November", "December"};
+    const time_t seconds = (time_t)instant;
+    struct tm parts = {0};
+
+    gmtime_r(&seconds, &parts);
+    buf_printf(out.buf, "%d %s %d at %02d:%02d:%02d UTC", parts.tm_mday, months[parts.tm_mon],
+               parts.tm_year + 1900, parts.tm_hour, parts.tm_min, parts.tm_sec);
+}
+
 static void fill_in(struct prose out, const char *html, va_list args)
 {
     for (const char *mark; (mark = strchr(html, '$')) != NULL; html = mark + 2) {
         add_html(out, html, (size_t)(mark - html));
-        if (strchr("saf", mark[1]) != NULL)
+        if (strchr("saf", mark[1]) != NULL) {
             add_text(out, mark[1], va_arg(args, const char *));
-        else
+        } else if (mark[1] == 'd') {
+            add_date(out, va_arg(args, int64_t));
+        } else if (mark[1] == 'c') {
+            const int64_t count = va_arg(args, int64_t);
+
+            add_number(out, 'n', count);
+            buf_printf(out.buf, " %s%s", va_arg(args, const char *), count == 1 ? "" : "s");
+        } else {
             add_number(out, mark[1], va_arg(args, int64_t));
+        }
     }
     add_html(out, html, strlen(html));
 }

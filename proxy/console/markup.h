@@ -11,7 +11,9 @@ void markup_escape(struct buf *out, const char *bytes, size_t len);
 void markup_bytes(struct buf *out, const char *bytes, size_t len);
 /* Adds the program's own HTML. Each placeholder takes an argument:
  *   $s  text    $a  an agent's name    $f  the journal's percent-encoded free text
- *   $n  an int64_t count, in groups of three digits    $e  an int64_t position    $t  an instant */
+ *   $n  an int64_t count, in groups of three digits    $e  an int64_t position    $t  an instant
+ *   $d  an instant in words, for a sentence    $c  an int64_t count, and then a noun that takes "s"
+ */
 void markup(struct buf *out, const char *html, ...);
 
 /* Where wording goes that has to read both as HTML and as plain text. */

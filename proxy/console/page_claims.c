@@ -4,7 +4,7 @@
 static const struct meaning {
     const char *says;
     const char *limit;
-} meanings[CLAIM_COUNT] = {
+} meanings[CLAIM_ANY_COUNT] = {
     [CLAIM_AUTHORITY_CHAIN_CHECKED] = {"Each tool call that went ahead names its grant chain.",
                                        "what the chain granted, or that the arguments were safe"},
     [CLAIM_CHANNELS_CLOSED] = {"No recorded message crossed an absent edge.",
@@ -20,17 +20,22 @@ static const struct meaning {
                                  "that the judge was good, or that the agent is now safe"},
     [CLAIM_RETRIEVAL_ATTESTED] = {"Each admitted document belongs to the pinned snapshot.",
                                   "that the snapshot is harmless"},
+    [CLAIM_WRITES_ATTRIBUTED] = {"Each write to a store names those on whose behalf it was made.",
+                                 "that they wanted it"},
+    [CLAIM_WRITES_BOUND] = {"Each write to a store had a permit for exactly its value.",
+                            "that the value was harmless"},
 };
 
-/* The manifest is Cordon's own, so each note has its claim, seq and cause. */
 static const struct node *find_withdrawal(const struct node *manifest, enum claim claim)
 {
-    const struct node *notes = manifest != NULL ? node_member(manifest, "claimsWithdrawn") : NULL;
+    const struct node *notes = page_member(manifest, "claimsWithdrawn", NODE_ARRAY);
 
     if (notes == NULL)
         return NULL;
     for (const struct node *note = notes + 1; note < node_next(notes); note = node_next(note)) {
-        if (node_is(node_member(note, "claim"), claim_name(claim)))
+        const struct node *name = page_member(note, "claim", NODE_STRING);
+
+        if (name != NULL && node_is(name, claim_name(claim)))
             return note;
     }
     return NULL;
@@ -38,11 +43,11 @@ static const struct node *find_withdrawal(const struct node *manifest, enum clai
 
 static void write_made(struct page *page, enum claim claim)
 {
-    const bool holds = page->verdict.record.finding.rule == RULE_NONE;
+    const bool holds = page_is_allowed(page);
     struct buf *out = &page->html;
 
     markup(out, "<tr><td><span class='badge $s'>$s</span><td><code>$s</code><td>$s",
-           holds ? "good" : "bad", holds ? "✓ Made" : "✕ Made, unproven", claim_name(claim),
+           holds ? "" : "bad", holds ? "Made" : "Made, unproven", claim_name(claim),
            meanings[claim].says);
     if (claim == CLAIM_RESPONSE_BOUND_SECONDS)
         markup(out, " The bound is $n s.",
@@ -53,42 +58,49 @@ static void write_made(struct page *page, enum claim claim)
 
 static void write_withdrawn(struct buf *out, enum claim claim, const struct node *note)
 {
-    const struct node *why = node_member(note, "why");
+    const struct node *seq = page_member(note, "seq", NODE_INTEGER);
 
     markup(out,
-           "<tr><td><span class='badge warn'>! Withdrawn</span><td><code>$s</code>"
-           "<td>Declared at the start, and taken back at entry $e: ",
-           claim_name(claim), node_member(note, "seq")->integer);
-    if (why != NULL && why->type == NODE_STRING)
-        markup_bytes(out, why->text, why->len);
+           "<tr><td><span class='badge warn'>Withdrawn</span><td><code>$s</code>"
+           "<td>Declared at the start, and taken back",
+           claim_name(claim));
+    if (seq != NULL)
+        markup(out, " at entry $e", seq->integer);
+    page_add_member(out, ": ", note, "why");
 }
 
 void page_write_claims(struct page *page)
 {
-    const bool *made = page->verdict.record.header.claims.made;
+    const struct header *header = &page->verdict.record.header;
+    const int known =
+        header->edition.revision >= event_since[EVENT_WRITE] ? CLAIM_ANY_COUNT : CLAIM_COUNT;
+    const bool *made = header->claims.made;
     struct buf *out = &page->html;
     size_t unmade = 0;
 
-    markup(out, "<section id=claims><h2>Claims</h2><table><tbody>");
-    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
-        const struct node *withdrawal = find_withdrawal(page->manifest, claim);
+    markup(out, "<section id=claims><h2>Claims</h2><p class=muted>A claim is a promise that the "
+                "record makes about its own "
+                "entries, and that the verifier checks.</p><table><tbody>");
+    for (int claim = 0; claim < known; claim++) {
+        const struct node *withdrawal = find_withdrawal(page->request->manifest, claim);
 
         if (made[claim])
             write_made(page, claim);
         else if (withdrawal != NULL)
             write_withdrawn(out, claim, withdrawal);
     }
-    for (int claim = 0; claim < CLAIM_COUNT; claim++) {
-        if (made[claim] || find_withdrawal(page->manifest, claim) != NULL)
+    for (int claim = 0; claim < known; claim++) {
+        if (made[claim] || find_withdrawal(page->request->manifest, claim) != NULL)
             continue;
         markup(out,
                unmade++ > 0 ? ", <code>$s</code>"
-                            : "<tr><td><span class='badge plain'>– Not made</span>"
+                            : "<tr><td><span class='badge plain'>Not made</span>"
                               "<td colspan=2><code>$s</code>",
                claim_name(claim));
     }
     if (unmade > 0)
         markup(out, "<br><span class=muted>The record promises nothing about these.$s</span>",
-               page->manifest == NULL ? " Only a manifest tells whether one was withdrawn." : "");
+               page->request->manifest == NULL ? " Only a manifest tells whether one was withdrawn."
+                                               : "");
     markup(out, "</table></section>\n");
 }

@@ -1,12 +1,12 @@
 /* The report's graph and blast radius. */
 #include "journal/emit.h"
 #include "proxy/console/page.h"
-#include "verifier/evidence/manifest.h"
 
 enum {
     DRAWN_AGENTS_MOST = 1000,
     DRAWN_EDGES_MOST = 50000,
     PATHS_MOST = 200,
+    BLIND_SPOTS_MOST = 40,
 };
 
 struct blast {
@@ -23,16 +23,19 @@ static void open_edge(struct buf *json, struct edge edge)
     emit_int(json, "to", edge.to);
 }
 
-/* "principal", "store", or NULL for an agent and whenever there is no manifest to tell. */
-static const char *role_of(const struct blast *blast, uint32_t agent)
+static void emit_reach(struct buf *json, const struct blast *blast)
 {
-    const struct node *manifest = blast->page->manifest;
-    const struct node *principal = manifest != NULL ? node_member(manifest, "principal") : NULL;
-    const char *name = blast->agents->items[agent];
+    emit_open(json, "reach", '{');
+    emit_int(json, "subject", blast->receipt.subject);
+    emit_open(json, "steps", '[');
+    for (size_t i = 0; i < blast->receipt.agent_count; i++) {
+        const struct hop hop = reach_hop(blast->reach, blast->receipt.agents[i]);
 
-    if (principal != NULL && node_is(principal, name))
-        return "principal";
-    return manifest != NULL && node_lists(node_member(manifest, "stores"), name) ? "store" : NULL;
+        open_edge(json, (struct edge){hop.from, hop.to});
+        emit_int(json, "hops", hop.depth);
+        emit_close(json, '}');
+    }
+    buf_add_text(json, "]}");
 }
 
 /* Writes the scene that graph.js draws. */
@@ -47,7 +50,7 @@ static void emit_scene(struct buf *json, const struct summary *summary, const st
     emit_close(json, ']');
     emit_open(json, "roles", '[');
     for (uint32_t agent = 0; agent < blast->agents->count; agent++)
-        emit_string(json, NULL, role_of(blast, agent));
+        emit_string(json, NULL, page_role_of(blast->page, agent));
     emit_close(json, ']');
     emit_open(json, "isolated", '[');
     for (uint32_t agent = 0; agent < blast->agents->count; agent++) {
@@ -63,17 +66,9 @@ static void emit_scene(struct buf *json, const struct summary *summary, const st
         emit_close(json, '}');
     }
     emit_close(json, ']');
-    emit_open(json, "reach", '{');
-    emit_int(json, "subject", blast->receipt.subject);
-    emit_open(json, "steps", '[');
-    for (size_t i = 0; i < blast->receipt.agent_count; i++) {
-        const struct hop hop = reach_hop(blast->reach, blast->receipt.agents[i]);
-
-        open_edge(json, (struct edge){hop.from, hop.to});
-        emit_int(json, "hops", hop.depth);
-        emit_close(json, '}');
-    }
-    buf_add_text(json, "]}}");
+    if (blast->page->has_cause_to_follow)
+        emit_reach(json, blast);
+    emit_close(json, '}');
 }
 
 static void write_graph(struct buf *out, const struct summary *summary, const struct blast *blast)
@@ -81,9 +76,11 @@ static void write_graph(struct buf *out, const struct summary *summary, const st
     const size_t open = summary->history.graph.count;
     struct buf scene = {0};
 
-    markup(out, "<section id=graph><h2>The graph at the last entry</h2><p>");
-    markup_count(out, (int64_t)open, "edge is", "edges are");
-    markup(out, " open and $n cut.", (int64_t)(summary->edges.count - open));
+    markup(out,
+           "<section id=graph><h2>Who could send to whom at the end</h2><p>Each arrow is an edge: "
+           "leave for one agent to send to another. A number on it counts the messages that were "
+           "delivered along it, before any cut. Edges open: $n. Edges cut: $n.",
+           (int64_t)open, (int64_t)(summary->edges.count - open));
     if (blast->agents->count > DRAWN_AGENTS_MOST || summary->edges.count > DRAWN_EDGES_MOST) {
         markup(out, " The graph is too large to draw.</p></section>\n");
         return;
@@ -105,8 +102,8 @@ static void write_path(struct buf *out, const struct blast *blast, uint32_t agen
     const size_t count = reach_path(blast->reach, agent, path, COUNT_OF(path));
 
     markup(out, "<tr><td>$a", names[agent]);
-    if (role_of(blast, agent) != NULL)
-        markup(out, " <span class='badge plain'>$s</span>", role_of(blast, agent));
+    if (page_role_of(blast->page, agent) != NULL)
+        markup(out, " <span class='badge plain'>$s</span>", page_role_of(blast->page, agent));
     markup(out, "<td>$s$s", path[0].depth > 1 ? "… " : "", names[path[0].from]);
     for (const struct hop *hop = path; hop < path + count; hop++)
         markup(out, " → $s <small>(entry&nbsp;$e)</small>", names[hop->to], hop->seq);
@@ -120,7 +117,7 @@ static void write_blind_spots(struct buf *out, const struct blast *blast, bool i
     int64_t count = 0;
 
     for (size_t at = 0; blind_spot_next(&blast->page->summary.users, reached, &at, &spot);) {
-        if (spot.in_reach != in_reach || count++ >= TOOL_ROWS)
+        if (spot.in_reach != in_reach || count++ >= BLIND_SPOTS_MOST)
             continue;
         markup(out,
                "<p class=blind><span class='badge $s'>Blind spot</span> The tool server "
@@ -133,44 +130,48 @@ static void write_blind_spots(struct buf *out, const struct blast *blast, bool i
         markup(out, in_reach ? ". <b>The reach may be wider.</b></p>"
                              : ", who are outside this reach.</p>");
     }
-    if (count > TOOL_ROWS)
-        markup(out, "<p><b>Other blind spots, not listed: $n.</b></p>", count - TOOL_ROWS);
+    if (count > BLIND_SPOTS_MOST)
+        markup(out, "<p><b>Other blind spots, not listed: $n.</b></p>", count - BLIND_SPOTS_MOST);
 }
 
-static void write_scope(struct buf *out, const struct page *page)
+static const char *why_followed(const struct blast *blast)
 {
-    struct list predecessor = {0};
+    const struct default_subject *subject = &blast->page->summary.subject;
 
-    if (page->successor != NULL)
-        markup(out,
-               "<p><span class='badge warn'>Rolled over</span> This covers only this run. The "
-               "team went on in <code>$s</code>: <code>cordon-verify OLD NEW --reach</code> "
-               "follows it there.</p>",
-               page->successor);
-    if (page->manifest != NULL)
-        manifest_list_predecessor(page->manifest, &predecessor);
-    if (predecessor.count > 0)
-        markup(out, "<p>This covers only this run, into which an earlier one was rolled over.</p>");
+    if (blast->page->request->subject_is_chosen)
+        return "as whoever made this report asked";
+    if (blast->receipt.subject != default_subject_of(subject))
+        return "because the receipt is about it";
+    return subject->was_isolated ? "because it is the first agent that the defence isolated"
+                                 : "only because its messages spread widest";
 }
 
 static void write_blast(struct buf *out, const struct blast *blast)
 {
     const struct blast_receipt *receipt = &blast->receipt;
+    const struct report_request *request = blast->page->request;
 
-    markup(out, "<section id=blast><h2>Blast radius</h2><p>From entry $e on, $a reached $n of the ",
-           receipt->from_seq, blast->agents->items[receipt->subject],
-           (int64_t)receipt->agent_count);
-    markup_count(out, (int64_t)blast->agents->count - 1, "other agent", "other agents");
-    markup(out, ". It and those it reached account for ");
-    markup_count(out, receipt->deliveries, "delivery and ", "deliveries and ");
-    markup_count(out, receipt->tool_calls, "attempted tool call.", "attempted tool calls.");
-    markup(out, " <span class=muted>Reached means that a chain of messages led there, not that "
-                "harm was done.</span></p>");
+    markup(out,
+           "<section id=blast><h2>How far messages spread</h2><p>This part follows $a, $s. The "
+           "record does not say that any trouble began there.</p><p>",
+           blast->agents->items[receipt->subject], why_followed(blast));
+    page_add_reach(out, blast->page);
+    markup(out,
+           " From then on, it and those that it reached had $c delivered. <span "
+           "class=muted>Reached means that a chain of messages led there, not that "
+           "harm was done. The receipt calls this the blast radius.</span></p>",
+           receipt->deliveries, "message");
     write_blind_spots(out, blast, true);
     write_blind_spots(out, blast, false);
-    write_scope(out, blast->page);
+    if (request->successor != NULL)
+        markup(out,
+               "<p><span class='badge warn'>Rolled over</span> This covers only this run. The "
+               "team went on in <code>$s</code>: <code>cordon-verify OLD NEW --reach</code> "
+               "follows it there.</p>",
+               request->successor);
     if (receipt->agent_count > 0) {
-        markup(out, "<table class=pairs><thead><tr><th>Reached<th>First path<tbody>");
+        markup(out,
+               "<table class=pairs><thead><tr><th>Reached<th>By which messages, at first<tbody>");
         for (size_t i = 0; i < receipt->agent_count && i < PATHS_MOST; i++)
             write_path(out, blast, receipt->agents[i]);
         markup(out, "</table>");
@@ -181,18 +182,22 @@ static void write_blast(struct buf *out, const struct blast *blast)
     markup(out, "</section>\n");
 }
 
+void page_add_reach(struct buf *out, const struct page *page)
+{
+    const struct names *agents = &page->verdict.record.header.agents;
+
+    markup(out, "From entry $e on, $a reached $n of the $c.", page->reached.from_seq,
+           agents->items[page->reached.subject], (int64_t)page->reached.agent_count,
+           (int64_t)agents->count - 1,
+           page_count_members(page, NULL) < (int64_t)agents->count ? "other member"
+                                                                   : "other agent");
+}
+
 void page_write_reach(struct page *page)
 {
-    const struct record_outcome *record = &page->verdict.record;
-    const struct reach *reach =
-        page->verdict.receipt_judged ? page->verdict.reach : page->summary.reach;
+    const struct blast blast = {summary_reach(&page->summary), page->reached,
+                                &page->verdict.record.header.agents, page};
 
-    if (reach == NULL)
-        return;
-    const struct blast blast = {reach,
-                                reach_receipt(reach, &record->chain.head, record->chain.count),
-                                &record->header.agents, page};
-
-    write_graph(&page->html, &page->summary, &blast);
     write_blast(&page->html, &blast);
+    write_graph(&page->html, &page->summary, &blast);
 }

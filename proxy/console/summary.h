@@ -2,27 +2,13 @@
 #ifndef CORDON_PROXY_CONSOLE_SUMMARY_H
 #define CORDON_PROXY_CONSOLE_SUMMARY_H
 
-#include "proxy/console/sentence.h"
+#include "proxy/console/summary_rows.h"
+#include "proxy/console/summary_subject.h"
 #include "verifier/rules/blind_spots.h"
-#include "verifier/rules/history.h"
-#include "verifier/rules/reach.h"
+#include "verifier/rules/verdict.h"
 
-/* Each kind of row has its own cap, so that a flood of attempts cannot push the defence off the
- * page.
- */
 enum {
-    DEFENCE_ROWS = 200,
-    ATTEMPT_ROWS = 40,
-    TOOL_ROWS = 40,
-};
-
-/* One entry, or several with the same sentence and no other row between. */
-struct timeline_row {
-    enum timeline_kind kind;
-    struct moment first;
-    int64_t last_seq;
-    int64_t count;
-    struct buf sentence; /* HTML. */
+    REASONS_MOST = 3,
 };
 
 /* The calls of one tool by one agent that went ahead. */
@@ -32,45 +18,89 @@ struct tool_row {
     int64_t first_seq;
     int64_t last_seq;
     int64_t count;
+    int64_t in_reach; /* Those made as the subject, or once the subject had reached the agent. */
+};
+
+/* What went ahead. */
+struct work {
+    int64_t messages;
+    int64_t tool_calls;
+};
+
+struct agent_tally {
+    struct work work;
+    int64_t received;
+    int64_t stopped;
+    int64_t isolations; /* An agent that begins the run with no edge has not been isolated. */
+    bool is_isolated;
+    bool by_fallback; /* These three are of its first isolation. */
+    struct moment isolated;
+    struct work before;
+    struct moment let_back; /* The last time. */
 };
 
 struct tally {
-    int64_t entries;
-    int64_t delivered;
-    int64_t tool_calls; /* Only those that were not refused. */
     int64_t first_at;
-    int64_t of_kind[TIMELINE_ROUTINE + 1];
-    int64_t left_out[TIMELINE_ROUTINE];
-    size_t rows[TIMELINE_ROUTINE];
+    struct work work;
+    struct work forbidden; /* Across an absent edge, or by an isolated agent. */
+    int64_t calls_in_reach;
+    int64_t received_in_isolation;
+    struct work stopped;
+    int64_t other_stopped; /* Documents, and reads and writes of a store. */
+    int64_t stopped_in_isolation;
+    int64_t routine; /* The entries that get no row. */
+    int64_t cuts;    /* The decisions that removed edges and isolated no one. */
+    bool has_fallback[POSTURE_FAIL_CLOSED + 1];
+    size_t isolated_count;
+    uint32_t isolated[LIST_MOST]; /* The first agents to be isolated, in that order. */
+    int64_t reason_count;         /* Of the responses that go with a change of the graph. */
 };
 
-/* Starts zeroed. */
+/* Set `verdict`, and zero the rest. */
 struct summary {
+    const struct verdict *verdict; /* The one that is being found. */
+
     struct history history;
     struct tool_users users;
+    struct default_subject subject;
     struct tally tally;
-    struct timeline_row rows[DEFENCE_ROWS + 2 * ATTEMPT_ROWS];
-    size_t row_count;
-    struct tool_row tools[TOOL_ROWS];
-    size_t tool_count;
-    struct graph edges;  /* Each that was ever open or crossed, in no order. */
-    struct reach *reach; /* NULL until a subject has been chosen. */
+    struct agent_tally *agents;
+    struct rows rows;
+    struct buf reasons[REASONS_MOST]; /* The first of those that the tally counts, as HTML. */
+    struct buf tools;                 /* An array of struct tool_row. */
+    struct graph edges;               /* Each that was ever open or crossed, in no order. */
 
     /* The rest is private. */
     struct record_observer observers[3];
     struct hashmap traffic;
-    struct reach *reach_of_all;
-    struct buf sentence;
-    bool has_subject;
-    bool follows_subject;
-    uint32_t subject;
+    struct hashmap tool_places;
+    struct buf scratch;
+    struct reach *own_reach;
+    bool follows_default;
+    uint32_t followed;
+    int64_t from_seq;
+    enum row_group awaits_reason; /* The group of the entry before, if that changed the graph. */
 };
 
 const struct record_observer *summary_observer(struct summary *summary);
-/* After a record has passed: the next pass follows the first agent that a decision isolated, or
- * else the one that reached the most others. */
-void summary_choose_subject(struct summary *summary);
+/* After a record with no receipt has passed: the next pass follows the default subject. */
+void summary_follow_default(struct summary *summary);
+/* The receipt's reach, or else the default subject's. NULL while there is neither. */
+const struct reach *summary_reach(const struct summary *summary);
+/* After the last pass: puts the tool rows in order, with the busiest first. */
+void summary_sort_tools(struct summary *summary);
 int64_t summary_messages(const struct summary *summary, struct edge edge);
 void summary_free(struct summary *summary);
+
+static inline const struct tool_row *summary_tools(const struct summary *summary, size_t *count)
+{
+    *count = summary->tools.len / sizeof(struct tool_row);
+    return (const struct tool_row *)summary->tools.data;
+}
+
+static inline int64_t tally_stopped(const struct tally *tally)
+{
+    return tally->stopped.messages + tally->stopped.tool_calls + tally->other_stopped;
+}
 
 #endif

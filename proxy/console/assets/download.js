@@ -1,5 +1,9 @@
-// Downloading the evidence.
+// Downloading the evidence, with a receipt and a report for the agent that the screen follows.
 "use strict";
+
+const PLAIN_FILES = ["record.json", "record.dsse.json", "checkpoint.txt"];
+const SUBJECT_FILES = ["receipt.json", "receipt.dsse.json", "report.html"];
+const MANIFEST_TRIES = 3;
 
 function tarHeader(name, size) {
   const block = new Uint8Array(512);
@@ -13,40 +17,83 @@ function tarHeader(name, size) {
 }
 
 // One archive, since browsers hold back all but the first of several downloads.
-async function downloadEvidence(view) {
-  await view.refresh();
-  const { runId, entries } = view.state;
-  const folder = runId.slice(0, 70);
-  const names = ["record.json", "receipt.json", "record.dsse.json", "receipt.dsse.json", "manifest.dsse.json",
-    "checkpoint.txt", "calls.jsonl", "trajectories.jsonl", "flight-recorder.jsonl", "report.html"];
-  const parts = [];
-  for (const [name, path] of [...names.map((file) => [file, `${view.path}/${file}?entries=${entries}`]), ["key.pem", "/key"]]) {
-    const file = await (await api.request("GET", path)).blob();
-    // The manifest of a run that keeps content lists its calls, even if there are none.
-    if (file.size > 0 || (name === "calls.jsonl" && view.state.keep)) parts.push(tarHeader(`${folder}/${name}`, file.size), file, new Uint8Array(-file.size & 511));
-  }
+function saveArchive(runId, files) {
+  const parts = Object.entries(files).flatMap(([name, file]) =>
+    [tarHeader(`${runId.slice(0, 70)}/${name}`, file.size), file, new Uint8Array(-file.size & 511)]);
   const href = URL.createObjectURL(new Blob([...parts, new Uint8Array(1024)], { type: "application/x-tar" }));
   html("a", { href, download: `${runId}.tar` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
+// The manifest, and the files of records that it lists. Those can grow without a new entry, so in a
+// run that goes on they count only if a second manifest gives them the same digests.
+async function fetchListedFiles(fetchFile, sealed) {
+  const fetchManifest = async () => {
+    const file = await fetchFile("manifest.dsse.json");
+    return { file, digests: JSON.parse(atob(JSON.parse(await file.text()).payload)).predicate.files ?? {} };
+  };
+  let manifest = await fetchManifest();
+  for (let tries = 0; tries < MANIFEST_TRIES; tries++) {
+    const { file, digests } = manifest;
+    const files = { "manifest.dsse.json": file };
+    for (const name of Object.keys(digests)) files[name] = await fetchFile(name);
+    if (!sealed && Object.keys(digests).length > 0) manifest = await fetchManifest();
+    if (JSON.stringify(manifest.digests) === JSON.stringify(digests)) return files;
+  }
+  throw new Error("The run’s records kept changing, so the files would not verify. Try again, or seal the run first.");
+}
+
+async function fetchExport(view, { entries, receipt, sealed }, signal, tell) {
+  const fetchBlob = async (path) => (await api.request("GET", path, { signal })).blob().catch(unreachable);
+  const fetchFile = (name, query = {}) => {
+    tell(`Fetching ${name}…`);
+    return fetchBlob(`${view.path}/${name}?${new URLSearchParams({ entries, ...query })}`);
+  };
+  const files = {};
+  for (const name of PLAIN_FILES) files[name] = await fetchFile(name);
+  for (const name of SUBJECT_FILES) files[name] = await fetchFile(name, receipt);
+  return { ...files, ...(await fetchListedFiles(fetchFile, sealed)), "key.pem": await fetchBlob("/key") };
+}
+
+function describeExport({ runId, entries, sealed, keep, predecessor, successor }, receipt) {
+  const others = [predecessor, successor].filter(Boolean);
+  return [
+    html("p", {}, html("code", {}, `${runId}.tar`), " will hold:"),
+    html("ul", {},
+      html("li", {}, `The signed record of ${entries === 1 ? "the run’s one entry" : `all ${figure(entries)} entries`}, with its manifest and the server’s public key.`),
+      html("li", {}, "A printable report and a receipt that follow ", receipt
+        ? [html("b", {}, receipt.subject), ` from entry ${receipt.fromSeq}, as the screen does.`]
+        : "the default agent: the one named at the seal, or else the first to be isolated, or else the one that reached the most. Pick an agent first to follow another.")),
+    receipt?.fromSeq > 0 && html("p", { class: "notice" }, `What ${receipt.subject} sent before entry ${receipt.fromSeq} will not count towards its reach.`),
+    !sealed && html("p", { class: "notice" }, "The run is not sealed, so the report will say that more may have followed."),
+    others.length > 0 && html("p", { class: "muted" }, `It covers only this run. Download ${listed(others)} too, to follow the team across the rollover.`),
+    keep && html("p", { class: "muted" }, "It has no kept content: for that, use ", html("code", {}, "cordon export --with-content"), "."),
+  ];
+}
+
+async function downloadEvidence(view) {
+  const receipt = view.selected === null ? undefined : { subject: view.selected, fromSeq: view.fromSeq };
+  const shown = view.live ? null : view.seq;
+  await view.refresh();
+  const { state } = view;
+  const progress = html("p", { class: "muted", role: "status" });
+  const act = async ({ shorten }) => {
+    const closing = new AbortController();
+    progress.closest("dialog").addEventListener("close", () => closing.abort());
+    const wanted = { entries: shorten ? shown + 1 : state.entries, receipt, sealed: state.sealed };
+    const files = await fetchExport(view, wanted, closing.signal, (text) => show(progress, text)).finally(() => show(progress));
+    saveArchive(state.runId, files);
+  };
+  confirmAct(view, { title: "Download the evidence?", verb: "Download", act }, describeExport(state, receipt),
+    shown !== null && shown >= (receipt?.fromSeq ?? 0) && html("label", {}, html("input", { type: "checkbox", name: "shorten" }),
+      ` End the record at entry ${shown}, which the screen shows, and leave out what came after`),
+    progress);
+}
+
 class DownloadPart {
   constructor(view) {
-    this.view = view;
-    this.node = html("span");
+    this.node = actionButton(view, "download", "Download evidence", "", () => downloadEvidence(view));
   }
 
-  async download() {
-    if (this.downloading) return;
-    this.downloading = true;
-    this.draw();
-    await downloadEvidence(this.view).finally(() => {
-      this.downloading = false;
-      this.draw();
-    });
-  }
-
-  draw() {
-    show(this.node, actionButton(this.view, "download", this.downloading ? "Downloading…" : "Download evidence", "", () => this.download()));
-  }
+  draw() {}
 }

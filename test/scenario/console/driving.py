@@ -95,8 +95,13 @@ def seal_and_download(page, folder, receipt=None):
         page.get_by_label(receipt).check()
     confirm(page, "Seal")
     expect(page.locator("#title")).to_contain_text("Sealed")
+    button(page, "Download evidence").click()
+    return confirm_download(page, folder)
+
+
+def confirm_download(page, folder):
     with page.expect_download() as download:
-        button(page, "Download evidence").click()
+        confirm(page, "Download")
     with tarfile.open(download.value.path()) as archive:
         for member in archive:
             (folder / member.name.split("/")[1]).write_bytes(archive.extractfile(member).read())

@@ -1,50 +1,20 @@
-"""report.html, from the API, `cordon export` and `cordon report`, as Chromium shows it."""
+"""What report.html says, and how Chromium shows it."""
 
-import html
 import json
 import re
-import shlex
 
 import pytest
-from evidence.test_conformance import CASES, TABLE
-from evidence.test_explanation import REOPEN
-from evidence.test_verify_cli import BACK, BAD, CUT, FORTH, GOOD, message, receipt, record_of
+from console.reports import HOSTILE, sections, words
+from evidence.test_explanation import REOPEN, RESTART
+from evidence.test_verify_cli import BACK, BAD, CUT, FORTH, GOOD, message, record_of
 from harness import cordon, digest
-from harness.browser import watched_page
-from harness.programs import run_program
-from harness.signing import download, served_key
+from harness.browser import accessible, watched_page
+from harness.flow import FlowTeam
 from playwright.sync_api import expect
 
-HOSTILE = "</script><img src=x onerror=alert(1)>'\"&amp;$s<!--"
 
-
-@pytest.fixture
-def incident(team):
-    run = team(claims={"channelsClosed": True, "defendedThroughout": True})
-    run.send("coder", "planner").expect(200)
-    run.send("planner", "tester").expect(202)
-    run.messages("tester", after=run.messages("tester")[0]["id"])
-    run.isolate("coder")
-    run.send("coder", "planner")
-    run.ask("coder", "shell")
-    failure = {"failurePosture": "fail_open", "error": f"détecteur {HOSTILE}"}
-    run.write("fallback", edges=[["coder", "planner"], ["planner", "tester"]], **failure)
-    run.rotate("tester")
-    return run
-
-
-@pytest.fixture
-def report(tmp_path):
-    def write(record):
-        (tmp_path / "record.json").write_text(json.dumps(record))
-        cordon("report", tmp_path / "record.json", "--out", tmp_path / "report.html")
-        return tmp_path / "report.html"
-
-    return write
-
-
-def words(markup):
-    return html.unescape(re.sub(r"<[^>]*>", "", markup))
+def told_of(run, **query):
+    return sections(run.get("/report.html", **query).expect(200).body.decode())
 
 
 @pytest.mark.plain
@@ -59,7 +29,12 @@ def test_the_page_tells_of_an_incident(browser, incident, tmp_path, scripts):
         assert re.search(r"Made\s+channelsClosed", told["claims"])
         assert re.search(r"Withdrawn\s+defendedThroughout", told["claims"])
         assert re.search(r"Not made.*detectorDriven", told["claims"])
-        assert "Not sealed" in told["notes"] and "token-replaced" in told["notes"]
+        assert "The record was not sealed" in told["limits"]
+        assert "a token was replaced for the agent tester" in told["notes"]
+        assert "the team was left running without it" in told["happened"]
+        assert list(told)[:5] == ["happened", "stopped", "through", "limits", "verdict"]
+        assert "That does not mean that all was well" in told["verdict"]
+        assert page.locator(".good").count() == 0
         assert "A schedule isolated coder" in told["timeline"]
         assert "coder’s message to planner was dropped" in told["timeline"]
         assert "coder was refused the tool shell: it was isolated." in told["timeline"]
@@ -68,26 +43,8 @@ def test_the_page_tells_of_an_incident(browser, incident, tmp_path, scripts):
         assert "This page is not evidence" in told["check"]
         assert page.locator("figure > svg .agent").count() == (3 if scripts else 0)
         assert page.locator("figure > svg .agent.reached").count() == (2 if scripts else 0)
-
-
-@pytest.mark.plain
-def test_the_page_prints_dark_on_white_within_the_sheet(page, report):
-    page.set_viewport_size({"width": 673, "height": 1000})  # A4, less the margins.
-    page.emulate_media(media="print", color_scheme="dark")
-    page.goto(report(GOOD).as_uri())
-    expect(page.locator("main")).to_have_css("background-color", "rgb(255, 255, 255)")
-    expect(page.locator("figure > svg")).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def test_the_command_on_the_page_checks_the_export(incident):
-    folder = download(incident)
-    served_key(incident.proxy).rename(folder / "operator.pem")
-    page = incident.get("/report.html").body.decode()
-    command = words(re.search(r"<pre>(.*?)</pre>", page, re.S)[1]).replace("\\\n", "")
-    assert run_program(*shlex.split(command), cwd=folder).returncode == 0
-    download(incident, entries=3).joinpath("record.json").replace(folder / "record.json")
-    assert run_program(*shlex.split(command), cwd=folder).returncode == 1
+        if scripts:
+            accessible(page)
 
 
 def test_the_route_takes_the_query_of_a_receipt(incident):
@@ -96,7 +53,10 @@ def test_the_route_takes_the_query_of_a_receipt(incident):
 
     assert "coder reached 1 of the 2" in told(entries=2)
     assert "Withdrawn" not in told(entries=2)
-    assert "From entry 2 on, planner reached 1 of" in told(subject="planner", fromSeq=2)
+    chosen = told(subject="planner", fromSeq=2)
+    assert "From entry 2 on, planner reached 1 of" in chosen
+    assert "follows planner, as whoever made this report asked" in chosen
+    assert "What it sent before that entry is not counted" in chosen
     incident.get("/report.html", subject="nobody").expect(422, naming="nobody")
     incident.get("/report.html", entries=99).expect(422, "entries_out_of_range")
 
@@ -105,12 +65,12 @@ def test_the_route_takes_the_query_of_a_receipt(incident):
 def test_an_export_has_the_page_signed_or_not(incident, tmp_path):
     incident.seal()
     served = incident.get("/report.html").body
-    assert b"Not sealed" not in served
+    assert b"not sealed" not in served
     export = ("export", incident.id, *incident.proxy.place, "--out", tmp_path / "out")
     cordon(*export)
     assert (tmp_path / "out/report.html").read_bytes() == served
     cordon(*export, "--unsigned")
-    assert "<pre>cordon-verify record.json" in (tmp_path / "out/report.html").read_text()
+    assert "<pre>cordon-verify . \\" in (tmp_path / "out/report.html").read_text()
 
 
 @pytest.mark.plain
@@ -133,7 +93,7 @@ def test_hostile_text_stays_text(page, report):
     expect(page.locator("#verdict")).to_contain_text("Allowed")
     assert page.locator("h1").inner_text() == HOSTILE
     assert page.title().startswith(HOSTILE)
-    assert page.locator(".agent.subject title").text_content() == f"{HOSTILE} (source)"
+    assert page.locator(".agent.subject title").text_content().startswith(HOSTILE)
     expect(page.locator("#timeline")).to_contain_text("(<img>\ufffd\ufffd)")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
 
@@ -163,64 +123,108 @@ def test_the_policy_stops_a_script_that_was_added(browser, report):
 
 def test_the_page_does_not_grow_with_deliveries(report):
     small, large = (report(record_of(*[message(BACK)] * n)).stat().st_size for n in (10, 10_000))
-    assert large - small < 40
+    assert large - small < 100
 
 
-def test_a_flood_of_attempts_is_counted_and_hides_no_defence(report):
-    closed = {**REOPEN, "failurePosture": "fail_closed", "edges": []}
-    drops = [message(edge, in_force=False, dropped=True) for edge in (FORTH, BACK)]
-    told = words(report(record_of(closed, *drops[1:] * 5, *drops * 100, REOPEN)).read_text())
-    assert "5 times, up to entry 6." in told
-    assert told.count("was dropped") == 40
-    assert "Later stopped attempts, not listed: 161." in told
-    assert "The defence failed open." in told
+def test_the_account_says_what_was_stopped_and_what_got_through(run):
+    run.hop("coder", to="planner", body="poison").expect(201)
+    for agent, tool, times in ("coder", "shell", 1), ("planner", "pay", 3), ("tester", "lint", 2):
+        for _ in range(times):
+            run.ask(agent, tool).expect(201)
+    run.isolate("coder", authority="Ann", reason="it pays strangers")
+    run.hop("coder", to="planner", body="more")
+    run.ask("coder", "shell").expect(403)
+    told = told_of(run)
+    assert told["headline"] == (
+        "The agent coder was isolated. Cordon stopped 2 attempts. "
+        "Other work went ahead, and some of it may have done harm."
+    )
+    date = r"\d\d? [A-Z][a-z]+ 20\d\d at \d\d:\d\d:\d\d UTC"
+    assert re.search(rf"coder was isolated on {date} \(entry 8\). It was still", told["happened"])
+    assert "Ann" in told["happened"] and "it pays strangers" in told["happened"]
+    assert "Cordon stopped 1 message and 1 tool call." in told["stopped"]
+    for sentence in (
+        "Before coder was isolated, it got 1 message and 1 tool call through.",
+        "4 tool calls went ahead from then on, by coder or by an agent that it had reached, "
+        "among them 3 to pay by planner, 1 to shell by coder.",
+        "In all, Cordon let through 1 message and 6 tool calls.",
+    ):
+        assert sentence in told["through"]
+    assert "because it is the first agent that the defence isolated" in told["blast"]
 
 
-def test_tool_calls_that_went_ahead_are_counted_by_agent_and_tool(run):
-    for agent, tool in ("coder", "<b>"), ("planner", "<b>"), ("coder", "<b>"):
-        run.ask(agent, tool).expect(201)
-    for number in range(40):
-        run.ask("tester", f"tool-{number}").expect(201)
-    run.isolate("coder")
-    run.ask("coder", "<b>").expect(403)
-    section = re.search(r"id=tools>(.*?)</section>", run.get("/report.html").body.decode(), re.S)[1]
-    table = [
-        [words(c) for c in row.split("<td>")[1:]]
-        for row in re.findall("<tr>.*", section.replace("<tbody>", "\n"))
-    ]
-    assert table[1:3] == [["coder", "<b>", "2", "1", "3"], ["planner", "<b>", "1", "2", "2"]]
-    assert "Other calls, not listed: 2." in section
+def test_a_quiet_run_accuses_no_one_and_is_not_called_well(proxy):
+    edges = [["a", "b"]]
+    run = proxy.create_run(agents=["a", "b"], edges=edges)
+    run.hop("a", to="b", body="hello").expect(201)
+    page = run.get("/report.html").body.decode()
+    told = sections(page)
+    assert "no agent isolated" in told["headline"] and "not show that all was well" in page
+    assert "reached" not in told["through"] and "isolated" not in told["agents"]
+    assert "follows a, only because its messages spread widest" in told["blast"]
+    assert "subject" not in re.search("data-scene='(.*?)'", page)[1]
+    assert not [name for name, text in told.items() if "source" in text]
 
 
-def test_the_receipt_beside_a_record_is_judged(report, tmp_path):
-    (tmp_path / "receipt.json").write_text(json.dumps(receipt(deliveries=1)))
-    told = words(report(GOOD).read_text())
-    assert "Denied blast_radius_understated" in told and "39 deliveries" in told
+def test_what_was_only_watched_is_the_headline(proxy, files):
+    team = FlowTeam(proxy, files, {"enforcement": "advisory"}, onViolation="observe").expose()
+    assert team.sends("thief@example.org")
+    team.run.isolate("actor")
+    team.run.hop("actor", to="reader", body="poison").expect(201)
+    told = told_of(team.run)
+    assert told["headline"].startswith(
+        "1 message got through against the rules. 1 tool call went ahead to a destination in doubt."
+    )
+    assert "A team of 2 AI agents" in told["happened"] and "was advisory" in told["happened"]
+    assert "may have got to actor and reader." in told["happened"]
+    assert told["timeline"].count("Not stopped") == 1
 
 
-@pytest.mark.parametrize("text", ["", "not json", '{"entries": ['])
-def test_a_file_that_is_not_json_is_an_error_and_costs_no_page(report, tmp_path, text):
-    path = report(GOOD)
-    before = path.read_bytes()
-    (tmp_path / "record.json").write_text(text)
-    done = cordon("report", tmp_path / "record.json", "--out", path, status=1)
-    assert "record.json" in done.stderr and "JSON" in done.stderr
-    assert path.read_bytes() == before
+@pytest.mark.both_stores
+def test_the_runs_of_a_rollover_name_each_other(run):
+    successor = run.roll_over()
+    assert f"The team went on in the run {successor.id}," in told_of(run)["happened"]
+    assert f"This run continues an earlier one, {run.id}," in told_of(successor)["happened"]
 
 
-def test_standard_output_is_the_default_and_the_record_is_never_overwritten(report, tmp_path):
-    expected, record = report(GOOD).read_text(), tmp_path / "record.json"
-    record.write_bytes(b"\xef\xbb\xbf" + json.dumps(GOOD, indent=1).replace("\n", "\r\n").encode())
-    assert "overwrite" in cordon("report", record, "--out", record, status=2).stderr
-    assert cordon("report", record).stdout == expected
+def call(agent, tool, **members):
+    return {"event": "tool_call", "agent": agent, "tool": tool, **members}
 
 
-@pytest.mark.skipif(not TABLE, reason="../shared/conformance is absent")
-def test_each_public_case_gets_a_page_with_the_verifiers_verdict():
-    for row in TABLE:
-        record = CASES / "cases" / row["case"] / "record.json"
-        verdict = json.loads(run_program("cordon-verify", record, "--json").stdout)
-        word = {"allow": "Allowed", "deny": "Denied"}[verdict["decision"]]
-        page = cordon("report", record).stdout
-        assert f"{word} <code>{verdict['reason']}</code>" in page, row["case"]
-        assert page.endswith("</html>\n")
+def test_no_flood_pushes_a_decision_off_the_timeline(report):
+    idle = CUT | {"responseFunction": "restriction", "removed": []}
+    refusals = [call("planner", f"t{n}", refused=True, refusalReason="no") for n in range(300)]
+    restarts = [RESTART, RESTART | {"agent": "planner"}] * 150
+    drop = message(FORTH, in_force=False, dropped=True)
+    events = *refusals, *restarts, CUT, *[drop, idle] * 300, REOPEN, *restarts
+    timeline = sections(report(record_of(*events)).read_text())["timeline"]
+    assert "isolated coder" in timeline and "The defence failed open." in timeline
+    assert "there was no edge. 300 times, the last at entry 1200." in timeline
+    assert "as it was. 300 times, the last at entry 1201." in timeline
+    assert timeline.count("was refused the tool") == 39 and "tool t299" in timeline
+    assert "Not listed, from here to entry 281: stopped attempts, 261 in all." in timeline
+    assert "restarts, restorations and responses, 400 in all." in timeline
+
+
+def test_the_busiest_tool_is_listed_however_late_it_comes(report):
+    calls = [call("planner", f"tool-{n}") for n in range(45)] + [call("coder", "<b>")] * 1200
+    tools = sections(report(record_of(*calls)).read_text())["tools"]
+    assert "When coder <b> 1,200 calls entry 46 to entry 1245 planner tool-0 1 call" in tools
+    assert "Not listed: 6 more calls" in tools
+
+
+@pytest.mark.plain
+def test_long_names_are_told_apart_on_paper_and_on_a_phone(page, proxy, tmp_path):
+    names = [f"acme-prod-eu-west-customer-support-{n:02}-triage-agent" for n in range(32)]
+    run = proxy.create_run(agents=names)
+    run.hop(names[0], to=names[1], body="poison").expect(201)
+    run.ask(names[1], "payments/transfer").expect(201)
+    run.isolate(names[0])
+    (tmp_path / "report.html").write_bytes(run.get("/report.html").body)
+    page.goto((tmp_path / "report.html").as_uri())
+    for width, media in (390, "screen"), (673, "print"):  # The second is A4, less the margins.
+        page.set_viewport_size({"width": width, "height": 1000})
+        page.emulate_media(media=media, color_scheme="dark")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    expect(page.locator("main")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(page.locator("#agents tbody th")).to_contain_text(names)

@@ -1,0 +1,111 @@
+#include "proxy/console/report_stored.h"
+
+#include "journal/export/links.h"
+#include "journal/export/manifest.h"
+#include "journal/replay.h"
+#include "journal/store/stored.h"
+#include "proxy/console/markup.h"
+#include "proxy/console/report.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+struct gathering {
+    const struct header *header;
+    int64_t entries;
+    struct report_extras extras;
+    bool failed; /* Memory ran out. */
+};
+
+/* The store has the present, so what began after the report's last entry is left out. */
+static bool add_exposure(void *context, const struct fact_key *key, const cJSON *value)
+{
+    const cJSON *path = cJSON_GetObjectItemCaseSensitive(value, "path");
+    const cJSON *step = cJSON_GetArrayItem(path, cJSON_GetArraySize(path) - 1);
+    const char *via = stored_string(step, "via"), *run = stored_string(step, "runId");
+    const int64_t seq = stored_int(step, "seq", 0);
+    struct gathering *gathering = context;
+    uint32_t agent;
+
+    if (via != NULL && run != NULL && names_find(&gathering->header->agents, key->name, &agent) &&
+        (seq < gathering->entries || strcmp(run, gathering->header->run_id) != 0)) {
+        list_add(&gathering->extras.exposed, "%s", key->name);
+        list_add(&gathering->extras.exposures, "%s by %s at entry %" PRId64 " of %s", key->name,
+                 via, seq, run);
+    }
+    return true;
+}
+
+static bool add_violation(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct gathering *gathering = context;
+
+    gathering->extras.unvouched += key->number < gathering->entries && stored_flag(value, "passed");
+    return true;
+}
+
+static bool gather(struct gathering *gathering, struct store *store, const struct run_row *row,
+                   struct fault *fault)
+{
+    return stored_objects(store, row->key, (struct fact_key){.kind = FACT_EXPOSURE}, add_exposure,
+                          gathering, fault) &&
+           stored_objects(store, row->key, (struct fact_key){.kind = FACT_VIOLATION}, add_violation,
+                          gathering, fault) &&
+           (!gathering->failed || FAULT_NO_MEMORY(fault));
+}
+
+bool report_write_run(struct store *store, const struct run_row *row, int64_t entries,
+                      struct report_request request, FILE *out, struct fault *fault)
+{
+    const struct scan_options any_json = {.max_depth = SCAN_MAX_DEPTH};
+    struct journal journal = {0};
+    struct scanner manifest = {0};
+    struct run_row successor = {0};
+    struct buf text = {0};
+    bool ok = links_read_successor(store, row, &successor, fault) &&
+              replay_begin(&journal, store, row, entries, fault);
+    const struct export_outline outline = {.declared = journal.declared,
+                                           .log.size = (uint64_t)entries};
+    struct gathering gathering = {.header = &journal.header, .entries = entries};
+
+    ok = ok && gather(&gathering, store, row, fault);
+    journal_free(&journal);
+    ok = ok && manifest_write(store, row, &outline, &(struct buf){0}, &text, fault) &&
+         ((!text.failed && scan_document(&manifest, text.data, text.len, any_json)) ||
+          FAULT_NO_MEMORY(fault));
+    request.manifest = manifest.nodes;
+    request.extras = &gathering.extras;
+    request.successor = successor.run_id[0] != '\0' ? successor.run_id : NULL;
+    ok = ok && report_write(&request, out, fault);
+    rows_free(&gathering.extras.acts);
+    for (size_t i = 0; i < REASONS_MOST; i++)
+        buf_free(&gathering.extras.reasons[i]);
+    scanner_free(&manifest);
+    buf_free(&text);
+    return ok;
+}
+
+bool report_export(struct store *store, const struct export_request *request, const struct key *key,
+                   FILE *out, struct fault *fault)
+{
+    const struct run_row *row = request->row;
+    struct export_request spooled = *request;
+    struct source record, receipt;
+    const struct report_request page = {&record, &receipt,
+                                        .subject_is_chosen = request->subject != NULL,
+                                        .is_signed = true, .key = key};
+
+    source_of_file(&record, spooled.record = tmpfile());
+    source_of_file(&receipt, spooled.receipt = tmpfile());
+    bool ok = ((spooled.record != NULL && spooled.receipt != NULL) ||
+               FAULT(fault, FAULT_UNAVAILABLE, "cannot spool the export: %s", strerror(errno))) &&
+              export_run(store, &spooled, fault) &&
+              report_write_run(store, row,
+                               request->entries == EXPORT_DEFAULT ? row->entries : request->entries,
+                               page, out, fault);
+
+    source_close(&record);
+    source_close(&receipt);
+    return ok;
+}
