@@ -230,6 +230,19 @@ def downloads(agent):
     return agent.ask("/record.dsse.json?entries=1", method="GET", token=token).status == 200
 
 
+def invent_tools(agent):
+    asks = (json.dumps({"tool": f"tool-{number:0100}"}) for number in range(4096))
+    return agent.flood("/tool-calls", agent.backlog, "\n".join(asks))
+
+
+def scenes(agent):
+    """Twenty scenes are asked for at once."""
+    asked = [agent.begin("/scene", method="GET", token=agent.run.auditor) for _ in range(20)]
+    answered = [agent.answer(connection).status for connection in asked]
+    agent.let_go()
+    return answered.count(200)
+
+
 def deletions(agent):
     """A run is made, filled, sealed and deleted."""
     run = Run(agent.cordon, agent.behind)
@@ -271,6 +284,7 @@ LOADS = [
     Hostility("https", https),
     Hostility("rollovers", rollovers, start_tasks),
     Hostility("downloads", downloads, make_history),
+    Hostility("scenes", scenes, invent_tools),
     Hostility("deletions", deletions, of_agent=False),
     Hostility("heads", heads, of_agent=False),  # It is last, as it may keep the others out.
 ]

@@ -71,7 +71,7 @@ function actionButton(view, id, text, tone, act) {
 
 // An agent's name, which picks it. `where` keeps the ids of two such buttons apart.
 const agentButton = (view, where, name, text = name) =>
-  html("button", { id: `${where}-${view.state.agents.indexOf(name)}`, class: "link", title: name, "aria-label": `Go to ${name}`, onclick: () => view.select(name) }, text);
+  html("button", { id: `${where}-${view.state.agents.indexOf(name)}`, class: "link", title: name, "aria-label": `Go to ${text}`, onclick: () => view.select(name) }, text);
 
 // The journal holds free text percent-encoded, and may have cut it inside a character.
 function freeText(text) {

@@ -24,7 +24,7 @@ function sceneOf({ entries, counted, agents, edges, uses }) {
 // The tables read `scene`, which is null until the server has answered.
 class GraphPart {
   constructor(view) {
-    Object.assign(this, { view, question: new Question(view), scene: null, drawn: [], wasLive: true });
+    Object.assign(this, { view, question: new Question(view), pastExposures: new Question(view), scene: null, drawn: [], wasLive: true });
     this.canvas = svg("svg", { class: "graph", role: "group", "aria-label": "Communication graph" });
     [this.head, this.picture, this.roster] = [html("div", { class: "row apart" }), html("div", { class: "picture" }, this.canvas), html("div")];
     this.node = html("div", { class: "scene" }, this.head, this.picture, this.roster);
@@ -33,10 +33,16 @@ class GraphPart {
     view.signal.addEventListener("abort", () => observer.disconnect());
   }
 
-  // The server knows who is exposed now, so the past shows those of them who already were.
+  // The run's state says who is exposed now. The past has to be traced, and until that is answered
+  // it shows those who were exposed then and still are.
   exposures() {
-    const { state, seq } = this.view;
-    return (state.exposed ?? []).filter((step) => step.runId !== state.runId || step.seq <= seq).map(({ agent, via }) => ({
+    const { state, seq, live, parts } = this.view;
+    const { exposed } = parts;
+    const past = this.pastExposures.ask(exposed.applies && !live ? `/exposures?seq=${seq}` : null);
+    const traced = live ? !state.exposed && exposed.question.answer : this.pastExposures.current && past;
+    const steps = traced ? traced.exposures.map(({ path }) => path.at(-1))
+      : (state.exposed ?? []).filter((step) => step.runId !== state.runId || step.seq <= seq);
+    return steps.filter(({ agent }) => state.agents.includes(agent)).map(({ agent, via }) => ({
       agent: state.agents.indexOf(agent),
       ...(state.agents.includes(via) ? { sender: state.agents.indexOf(via) } : { source: via === "retrieval" ? UNNAMED_USES.retrievals : freeText(via) }),
     }));
@@ -63,7 +69,7 @@ class GraphPart {
       scene.exposures.length > 0 && badge(`${figure(scene.exposures.length)} exposed`, "warn"),
       calls > 0 && badge(`${counted(calls, "call")} refused`, "bad"), messages > 0 && badge(`${counted(messages, "message")} stopped`, "bad"),
       !scene.counted && badge("Still counting: no traffic is shown yet", "warn"),
-      !view.live && view.state.exposed && html("small", { class: "muted" }, "Exposure that has since been cleared is not shown."),
+      !this.pastExposures.current && html("small", { class: "muted" }, "Finding who else was exposed…"),
       question.problem && html("small", { class: "muted" }, `The graph is of entry ${scene.seq}: ${question.problem}`));
   }
 

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import pytest
 from console.driving import assert_shows_receipt, button, card, deliver, pick, visit
@@ -92,6 +93,8 @@ def test_the_graph_shows_where_the_trouble_is(page, proxy):
     expect(table(page, "Messages")).to_contain_text([f"cut by a fallback at entry {seq}"])
     assert_legible(page)
 
+    run.restart("clerk")
+    expect(drawn(page, "clerk")).not_to_have_class(re.compile("exposed"))
     page.get_by_role("slider").fill("2")
     expect(picture(page).locator(".label")).to_have_text(["1 delivered"])
     expect(drawn(page, "clerk").locator(".note")).to_have_text(["exposed"])

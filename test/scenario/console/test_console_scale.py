@@ -1,81 +1,101 @@
-"""The console on 100,000 entries. With -rP it prints the figures of docs/console.md."""
+"""A long run opens with the same requests as a short one.
+
+With CORDON_LONG=1 the long one has 1,000,000 entries, and -rP prints the times of docs/console.md.
+"""
 
 import contextlib
 import http.client
 import random
+import re
+import statistics
 import time
+from urllib.parse import urlsplit
 
 import pytest
-from console.driving import assert_shows_receipt, pick, rows, visit
+from console.driving import origin, rows
 from harness import in_background
 from harness.witness import LONG
 from playwright.sync_api import expect
 
-pytestmark = [
-    pytest.mark.plain,
-    pytest.mark.skipif(not LONG, reason="it writes 100,000 entries: set CORDON_LONG=1"),
-]
-MESSAGES, SENDERS = 100_000, 20
-
-# Each time runs from the event to the end of the next frame.
-TIME_INPUTS = """async (input, values) => {
-    const times = [];
-    for (const value of values) {
-        const start = performance.now();
-        input.value = value;
-        input.dispatchEvent(new Event("input"));
-        await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-        times.push(performance.now() - start);
-    }
-    return times.sort((a, b) => a - b)}"""
+pytestmark = pytest.mark.plain
+SIZES = (1_000, 1_000_000) if LONG else (300, 1_500)
+OPENINGS = 5 if LONG else 1
+AGENTS = [f"agent-{number:02}" for number in range(8)]
+SENDERS = 20
 
 
-def busy_run(proxy, count, degree):
-    chance = random.Random(1)  # noqa: S311 - a repeatable graph
-    agents = [f"agent-{i:03}" for i in range(count)]
-    edges = [[a, b] for a in agents for b in chance.sample([b for b in agents if b != a], degree)]
-    run = proxy.create_run(agents=agents, edges=edges)
+def busy_run(proxy, entries):
+    """Nine entries in ten are messages, and the rest are tool calls."""
+    run = proxy.create_run(agents=AGENTS)
 
-    def send(pairs):
+    def work(count, seed):
+        chance = random.Random(seed)  # noqa: S311 - a repeatable run
         with contextlib.closing(http.client.HTTPConnection(*proxy.address)) as connection:
-            for sender, receiver in pairs:
+            for number in range(count):
+                sender, receiver = chance.sample(AGENTS, 2)
+                route, body = "hops", f'{{"to": "{receiver}", "body": "hi"}}'
+                if number % 10 == 0:
+                    route, body = "tool-calls", f'{{"tool": "tool-{chance.randrange(5)}"}}'
                 token = {"Authorization": f"Bearer {run.tokens[sender]}"}
-                connection.request("POST", f"{run.path}/agents/{receiver}", b"hi", token)
+                connection.request("POST", f"{run.path}/{route}", body, token)
                 answer = connection.getresponse()
-                assert (answer.status, bool(answer.read())) == (202, True)
+                assert (answer.status, bool(answer.read())) == (201, True)
 
-    shares = [chance.choices(edges, k=MESSAGES // SENDERS) for _ in range(SENDERS)]
-    for sending in [in_background(send, share) for share in shares]:
-        sending.result()
-    for agent in agents:
-        read = {}
-        while messages := run.messages(agent, limit=1000, **read):
-            read = {"after": messages[-1]["id"]}
+    shares = [len(range(1 + first, entries, SENDERS)) for first in range(SENDERS)]
+    for working in [in_background(work, share, seed) for seed, share in enumerate(shares)]:
+        working.result()
+    assert run.state()["entries"] == entries
     return run
 
 
-@pytest.mark.parametrize(("agents", "degree"), [(4, 3), (200, 4), (200, 80)])
-def test_100000_entries_stay_usable(page, proxy, agents, degree):
-    run = busy_run(proxy, agents, degree)
-    start = time.monotonic()
-    visit(page, run)
-    loaded = time.monotonic() - start
-    expect(page.get_by_role("heading", name="100,001 entries")).to_be_visible()
-    pick(page, "agent-001")
-    assert_shows_receipt(page, run, "agent-001", fromSeq=0)
+def await_scene(page):
+    page.locator(".scene[aria-busy=false] .label").first.wait_for()
 
-    moves = page.get_by_role("slider").evaluate(TIME_INPUTS, list(range(MESSAGES, 0, -5000)))
-    expect(page.locator("#entry-5000")).to_be_in_viewport()
-    assert_shows_receipt(page, run, "agent-001", fromSeq=0, entries=5001)
-    assert rows(page).count() < 50
 
-    [search] = page.get_by_label("Search the entries").evaluate(TIME_INPUTS, ["began"])
-    expect(rows(page)).to_have_count(1)
-    report = run.get("/report.html").expect(200).body
+def open_run(page, run):
+    """Returns the seconds until the graph has its counts and the list its rows, and what was read."""
+    asked = set()
+
+    def note(request):
+        path = urlsplit(request.url).path
+        if path.startswith(run.path):
+            asked.add(re.sub(r"\d+", "N", path.removeprefix(run.path)))
+
+    page.goto("about:blank")
+    page.on("request", note)
     start = time.monotonic()
-    run.get("/trace", subject="agent-001").expect(200)
-    traced = time.monotonic() - start
-    print(
-        f"load {loaded:.1f} s; slider median {moves[10]:.0f} ms, worst {moves[-1]:.0f} ms; "
-        f"first search {search:.0f} ms; report {len(report) / 1000:.0f} kB; trace {traced:.2f} s"
-    )
+    page.goto(f"{origin(run.proxy)}#run={run.id}&token={run.defence}")
+    await_scene(page)
+    rows(page).first.wait_for()
+    seconds = time.monotonic() - start
+    expect(page.locator("#title")).to_contain_text(re.compile("Live|Sealed"))
+    page.remove_listener("request", note)
+    return seconds, asked
+
+
+def move(page, seq):
+    start = time.monotonic()
+    page.get_by_role("slider").fill(str(seq))
+    await_scene(page)
+    return time.monotonic() - start
+
+
+def test_a_long_run_opens_as_a_short_one_does(page, proxy):
+    runs = [busy_run(proxy, size) for size in SIZES]
+    asked = []
+    for run, size in zip(runs, SIZES, strict=True):
+        openings = [open_run(page, run) for _ in range(OPENINGS)]
+        asked.append(openings[0][1])
+        assert rows(page).count() < 300
+        moves = [move(page, size * step // (OPENINGS + 1)) for step in range(1, OPENINGS + 1)]
+        opening, moving = (statistics.median(each) for each in ([s for s, _ in openings], moves))
+        print(f"{size:,} entries: opening {opening * 1000:.0f} ms, a move {moving * 1000:.0f} ms")
+    assert asked[0] == asked[1]
+
+    if LONG:
+        for run, size in zip(runs, SIZES, strict=True):
+            page.goto("about:blank")
+            run.seal().expect(200)
+            proxy.restart()
+            seconds, _ = open_run(page, run)
+            print(f"{size:,} entries: opening it sealed, after a restart, {seconds * 1000:.0f} ms")
