@@ -11,7 +11,9 @@ class Scenes(Feature):
         stage, journal = self.stage, self.stage.journal
         run_id, last = journal.place(journal.end() - 1)
         query = self.rng.choice(["", f"?entries={self.rng.randint(1, 1 + last // 2)}"])
-        call = stage.finish(stage.start("GET", f"/v1/runs/{run_id}/scene{query}", stage.run.auditor))
+        call = stage.finish(
+            stage.start("GET", f"/v1/runs/{run_id}/scene{query}", stage.run.auditor)
+        )
         if call.status == 503:  # The stage asks whether there was a reason.
             return
         assert call.status == 200, call.body
