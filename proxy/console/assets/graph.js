@@ -158,7 +158,7 @@ function graphRoster(scene) {
     html("p", { class: "muted" }, `Drawn: ${chooseMembers(membersOf(scene), scene.edges, focus).length} of ${figure(members.length)}, ${chosen}. All are listed here.`),
     html("div", { class: `members ${longest > 14 ? "long" : ""}`, role: "group", "aria-label": "All members" }, members.map((member) =>
       html("div", { class: `member ${classesOf(member)}`, title: member.name, onclick: scene.onSelect && (() => scene.onSelect(member.index)), ...pickable(scene, member, members, "member") },
-        html("span", { class: "name" }, shorten(member.name, 30, scene.agents)), " ",
+        html("span", { class: "name" }, shorten(member.name, 27, scene.agents)), " ",
         html("small", {}, [...statesOf(member), member.holds.length > 0 && `${figure(member.holds.length)} held`, member.stopped > 0 && `${figure(member.stopped)} stopped`].filter(Boolean).join(", ").replace("reached in ", ""))))));
 }
 

@@ -53,7 +53,7 @@ def await_scene(page):
 
 
 def open_run(page, run):
-    """Returns the seconds until the graph has its counts and the list its rows, and what was read."""
+    """Returns the seconds until the graph and the list are filled, and the routes that it read."""
     asked = set()
 
     def note(request):
