@@ -25,6 +25,8 @@
 #define FACT_SUBJECT "subject"
 /* Numbered in order: {"type", "seq", "at", ...}, an event for which the format has no entry. */
 #define FACT_NOTE "note"
+/* Numbered by id: an act as GET R/acts gives it. proxy/run/acts.h describes them. */
+#define FACT_ACT "act"
 /* The request that made the run, less its tokens. */
 #define FACT_CONFIG "config"
 /* Named by the token's digest: {"role", "agent", "revokedAt"}. */
@@ -33,6 +35,8 @@
 #define FACT_ISOLATION "standing"
 /* {"edges", "unrecorded"}, by name: what a defence had cut when the run began. */
 #define FACT_CUTS "cuts"
+/* {"edges"}: what fallbacks have taken, and no decision has dealt with since. */
+#define FACT_FALLBACK_CUTS "fallback-cuts"
 /* What the admin last declared for each agent: see proxy/run/declarations.h. */
 #define FACT_DECLARATIONS "declarations"
 /* Named by agent: what it has used, and how often it was throttled. */

@@ -1,6 +1,7 @@
 /* POST R/events */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
+#include "proxy/console/act_words.h"
 #include "proxy/defence/event.h"
 #include "proxy/run/usage.h"
 
@@ -20,11 +21,12 @@ static const struct kind {
              "added", "isolated")},
     {EVENT_FALLBACK, defence_read_fallback, MEMBERS("failurePosture", "error", "edges")},
     {EVENT_RESTART, defence_read_restart,
-     MEMBERS("agent", "memoryCleared", "configBefore", "configAfter", "remediated")},
+     MEMBERS("agent", "memoryCleared", "configBefore", "configAfter", "remediated", "authority",
+             "reason")},
     {EVENT_ASSESSMENT, defence_read_assessment,
-     MEMBERS("agent", "score", "availability", "witness")},
+     MEMBERS("agent", "score", "availability", "witness", "authority", "reason")},
     {EVENT_RESTORATION, defence_read_restoration,
-     MEMBERS("agent", "admitted", "threshold", "evidence", "ruleDigest")},
+     MEMBERS("agent", "admitted", "threshold", "evidence", "ruleDigest", "authority", "reason")},
     {EVENT_RESPONSE, defence_read_response,
      MEMBERS("decision", "alertAt", "actedAt", "authority", "reason")},
 };
@@ -79,6 +81,19 @@ static bool graph_is_as_expected(struct call *call)
                    "again");
 }
 
+static void record_act(const struct defence_event *event, struct act act)
+{
+    struct buf sentence = {0};
+
+    if (event->by->role == ROLE_AGENT || (!event->responds && !entry_is_act(&event->entry)))
+        return;
+    act_describe(&act, &sentence, &event->entry, run_names(event->run), &event->change);
+    acts_record(event->run, act, "%s", buf_text(&sentence));
+    if (sentence.failed)
+        queue_break(run_queue(event->run));
+    buf_free(&sentence);
+}
+
 static bool post(struct call *call, bool dry_run)
 {
     const cJSON *body = call_input(call, NULL);
@@ -92,12 +107,16 @@ static bool post(struct call *call, bool dry_run)
     event.by = call->token;
     check_stamp(&event, body);
     kind->read(&event, body);
+    const struct act act = act_of_call(call, body, NULL);
+
     if (call->token->role == ROLE_AGENT && input_ok(event.in))
         (void)!usage_allows_attempt(call->run, call->token->agent, &call->problem);
     emit_open(&call->answer, NULL, '{');
     written = defence_event_commit(&event, dry_run, &call->answer);
     if (dry_run)
         emit_bool(&call->answer, "dryRun", true);
+    else if (written)
+        record_act(&event, act);
     emit_close(&call->answer, '}');
     defence_event_free(&event);
     return written && !dry_run;

@@ -21,6 +21,8 @@ call_step show_content, erase_content, show_timeline_item;
 call_step send_trace_back, list_exposures, show_scene;
 call_step list_timeline, send_trace, show_preview;
 
+call_step list_acts, show_conditions, renew_intent;
+
 call_step send_console, send_console_file, show_token, show_health, show_readiness;
 
 enum {

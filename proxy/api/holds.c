@@ -7,8 +7,11 @@
 #include "proxy/console/lines.h"
 #include "proxy/defence/violators.h"
 #include "proxy/intent/effects.h"
+#include "proxy/run/acts.h"
 #include "proxy/run/assurances.h"
 #include "proxy/run/intents.h"
+
+#include <inttypes.h>
 
 void list_holds(struct call *call)
 {
@@ -22,8 +25,12 @@ void list_holds(struct call *call)
     emit_open(&call->answer, NULL, '{');
     emit_open(&call->answer, "holds", '[');
     TAILQ_FOREACH (hold, &intents->holds, link) {
-        if (open && hold_status(intents, hold, now) == HOLD_PENDING)
-            hold_emit(&call->answer, NULL, intents, hold);
+        if (!open || hold_status(intents, hold, now) != HOLD_PENDING)
+            continue;
+        emit_open(&call->answer, NULL, '{');
+        hold_emit_members(&call->answer, intents, hold);
+        hold_emit_brief(&call->answer, intents, hold);
+        emit_close(&call->answer, '}');
     }
     emit_close(&call->answer, ']');
     emit_close(&call->answer, '}');
@@ -55,6 +62,7 @@ void show_hold(struct call *call)
     if (hold != NULL) {
         emit_open(out, NULL, '{');
         hold_emit_members(out, intents_of(call->run), hold);
+        hold_emit_brief(out, intents_of(call->run), hold);
         emit_open(out, "lines", '[');
         lines_describe_hold(out, intents_of(call->run), hold);
         emit_close(out, ']');
@@ -72,6 +80,21 @@ static const char *read_free_text(struct input in, const cJSON *body, const char
     return text != NULL ? text_for_journal(text, out) : NULL;
 }
 
+static void record_answer(struct call *call, const cJSON *body, const struct hold *hold,
+                          bool approved)
+{
+    struct act act = act_of_call(call, body, approved ? "approve" : "reject");
+    struct buf title = {0};
+
+    act.agent = run_agent_name(call->run, hold->agent);
+    hold_write_title(&title, intents_of(call->run), hold);
+    acts_record(call->run, act, "%s hold %" PRId64 ": %s.", approved ? "Approved" : "Rejected",
+                hold->id, buf_text(&title));
+    if (title.failed)
+        queue_break(run_queue(call->run));
+    buf_free(&title);
+}
+
 void resolve_hold(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
@@ -84,6 +107,7 @@ void resolve_hold(struct call *call)
     struct hold *hold = find_pending_hold(call, call->path.parameters[1], now);
 
     if (hold != NULL) {
+        record_answer(call, body, hold, approved);
         hold_answer(intents_of(call->run), hold, approved, by, now);
         if (approved && hold->kind == HOLD_CHECKPOINT)
             assurances_release(call->run, &hold->identity);

@@ -5,6 +5,7 @@
 #include "proxy/intent/effects.h"
 #include "proxy/intent/intent.h"
 #include "proxy/intent/trust.h"
+#include "proxy/run/acts.h"
 #include "proxy/run/members.h"
 
 static struct intent *find_intent(struct call *call)
@@ -40,14 +41,38 @@ void show_intent(struct call *call)
     call_reply(call, 200);
 }
 
+static void record_act(struct call *call, struct act act, uint32_t agent, const char *what)
+{
+    act.agent = run_agent_name(call->run, agent);
+    acts_record(call->run, act, "%s %s.", what, act.agent);
+}
+
 void put_intent(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
     uint32_t agent;
 
     if (call_agent(call, 1, &agent) && member_can_have(call->run, agent, "an intent", in.problem) &&
-        run_is_open(call->run, in.problem))
+        run_is_open(call->run, in.problem)) {
         intent_put(intents_of(call->run), agent, in, call_input(call, NULL));
+        if (input_ok(in))
+            record_act(call, act_of_call(call, NULL, "intent"), agent, "Set the intent of");
+    }
+    show_intent(call);
+}
+
+void renew_intent(struct call *call)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    const struct act act = act_of_bare_call(call, "renew");
+    const struct intent *intent = find_intent(call);
+
+    if (intent != NULL && input_ok(in) && run_is_open(call->run, in.problem) &&
+        intent->contract.status == CONTRACT_VIOLATED) {
+        intent_put(intents_of(call->run), intent->agent, in, intent->terms.source);
+        if (input_ok(in))
+            record_act(call, act, intent->agent, "Renewed the contract of");
+    }
     show_intent(call);
 }
 
@@ -92,9 +117,13 @@ void list_trust(struct call *call)
 
 void reset_trust(struct call *call)
 {
+    const struct act act = act_of_bare_call(call, "reset");
     struct intent *intent = find_intent(call);
 
-    if (intent != NULL && run_is_open(call->run, &call->problem))
+    if (intent != NULL && call->problem.kind == PROBLEM_NONE &&
+        run_is_open(call->run, &call->problem) && intent->sensor.capped) {
         intent_lift_cap(intents_of(call->run), intent, journal_clock_ms());
+        record_act(call, act, intent->agent, "Lifted the cap on the tier of");
+    }
     show_trust(call);
 }

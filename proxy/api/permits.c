@@ -1,6 +1,7 @@
 /* What each agent is permitted: R/policies and R/tokens. */
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
+#include "proxy/run/acts.h"
 #include "proxy/run/members.h"
 #include "proxy/run/notes.h"
 #include "proxy/run/policy.h"
@@ -36,6 +37,7 @@ void put_policy(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
     struct run *run = call->run;
+    struct act act = act_of_call(call, NULL, "policy");
     struct policy policy = {0};
     uint32_t agent;
 
@@ -49,6 +51,8 @@ void put_policy(struct call *call)
     }
     usage_save_pending(run);
     policy_replace(run, agent, &policy);
+    act.agent = run_agent_name(run, agent);
+    acts_record(run, act, "Replaced the policy of %s.", act.agent);
     listeners_tell(run_watchers(run), NULL);
     show_policy(call);
 }
@@ -106,7 +110,9 @@ static struct token read_holder(struct call *call, const cJSON *body)
 void post_token(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
-    const cJSON *body = call_input(call, WORDS("role", "agent", "graceSeconds"));
+    const cJSON *body =
+        call_input(call, WORDS("role", "agent", "graceSeconds", "authority", "reason"));
+    struct act act = act_of_call(call, body, "token");
     struct token token = read_holder(call, body);
     int64_t grace = input_int(in, input_get(body, "graceSeconds"), 0, MOST_GRACE_SECONDS, 0);
     struct run *run = call->run;
@@ -117,6 +123,9 @@ void post_token(struct call *call)
         (token.role != ROLE_AGENT || member_can_have(run, token.agent, "a token", in.problem)) &&
         run_is_open(run, in.problem)) {
         token_replace(run, &token, grace, in.problem);
+        act.agent = token.role == ROLE_AGENT ? run_agent_name(run, token.agent) : NULL;
+        acts_record(run, act, "Gave %s%s a new token.", act.agent != NULL ? "" : "the ",
+                    act.agent != NULL ? act.agent : role_names[token.role]);
         review_requests(run);
     }
     emit_open(&call->answer, NULL, '{');
@@ -127,15 +136,18 @@ void post_token(struct call *call)
 
 void delete_token(struct call *call)
 {
+    struct act act = act_of_bare_call(call, "revoke");
     struct token model = {.role = ROLE_AGENT};
     struct run *run = call->run;
 
-    if (call_agent(call, 1, &model.agent) &&
+    if (call->problem.kind == PROBLEM_NONE && call_agent(call, 1, &model.agent) &&
         member_can_have(run, model.agent, "a token", &call->problem) &&
         run_is_open(run, &call->problem) && !tokens_agent_is_revoked(run, model.agent)) {
         tokens_revoke(run, &model, 0);
         roster_count_revocation(run, model.agent);
         note_change(run, "token-revoked", &model, 0);
+        act.agent = run_agent_name(run, model.agent);
+        acts_record(run, act, "Revoked the token of %s.", act.agent);
         review_requests(run);
     }
     emit_open(&call->answer, NULL, '{');

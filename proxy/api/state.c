@@ -8,6 +8,7 @@
 #include "proxy/flow/taint.h"
 #include "proxy/flow/vouches.h"
 #include "proxy/intent/ruling.h"
+#include "proxy/run/acts.h"
 #include "proxy/run/children.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
@@ -145,6 +146,7 @@ struct seal {
     struct call *call;
     const char *subject;
     int64_t from_seq;
+    struct act act;
     struct waiter waiter;
 };
 
@@ -178,6 +180,7 @@ static void write_seal(struct waiter *waiter, bool drained)
     if (!run_row(run)->sealed && !drained) {
         inbox_drain_failed(run, &seal->call->problem);
     } else if (!run_row(run)->sealed) {
+        acts_record(run, seal->act, "Sealed the run.");
         run_seal(run, seal->subject, seal->from_seq);
         children_end_for_team(run_row(run));
         inbox_seal(run);
@@ -190,19 +193,21 @@ static void write_seal(struct waiter *waiter, bool drained)
 void seal_run(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_BAD_RECEIPT};
-    const cJSON *body =
-        call->request->body.len > 0 ? call_input(call, WORDS("subject", "fromSeq")) : NULL;
+    const cJSON *body = call->request->body.len > 0
+                            ? call_input(call, WORDS("subject", "fromSeq", "authority", "reason"))
+                            : NULL;
     const cJSON *subject = input_get(body, "subject");
     struct run *run = call->run;
     uint32_t agent = input_agent(in, subject, run_names(run));
     int64_t from_seq = input_int(in, input_get(body, "fromSeq"), 0, run_row(run)->entries - 1, -1);
+    const struct act act = act_of_call(call, body, "seal");
     struct seal *seal;
 
     if (!input_ok(in)) {
         call_fail(call);
     } else if ((seal = call_keep(call, sizeof *seal, NULL)) != NULL) {
         *seal = (struct seal){call, subject != NULL ? run_agent_name(run, agent) : NULL, from_seq,
-                              .waiter.done = write_seal};
+                              act, .waiter.done = write_seal};
         inbox_await_drain(run, &seal->waiter);
     }
 }

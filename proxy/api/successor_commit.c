@@ -5,6 +5,7 @@
 #include "proxy/base/edit.h"
 #include "proxy/base/log.h"
 #include "proxy/intent/intent.h"
+#include "proxy/run/acts.h"
 #include "proxy/run/component.h"
 #include "proxy/run/declarations.h"
 #include "proxy/run/intents.h"
@@ -102,6 +103,8 @@ void successor_update_in_place(struct successor *successor)
         problem_no_memory(successor->in.problem);
     if (input_ok(successor->in)) {
         declarations_save(run);
+        acts_record(run, (struct act){.kind = "settings", .role = role_names[ROLE_ADMIN]},
+                    "Changed the settings.");
         log_run(LOG_INFO, run_id(run), "changed its settings in place");
     } else {
         queue_break(run_queue(run));
@@ -120,6 +123,8 @@ void successor_queue(struct successor *successor)
     put_intents(successor, old);
     replace_tokens(successor);
     registry_forget_alias(old);
+    acts_record(old, (struct act){.kind = "rollover", .role = role_names[ROLE_ADMIN]},
+                "Rolled the run over into %s.", run_id(next));
     run_seal(old, NULL, -1);
     if (new_run_queue(&successor->new_run, successor->in.problem)) {
         if (!snapshot_is_kept(next, old))

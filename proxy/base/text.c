@@ -1,9 +1,17 @@
 #include "proxy/base/text.h"
 
+#include "verifier/base/utf8.h"
+
+#include <ctype.h>
 #include <openssl/rand.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    WIDEST_CHARACTER = 4, /* In bytes of UTF-8. */
+    ESCAPE_LEN = 3,
+};
 
 static bool is_printable(char c)
 {
@@ -14,16 +22,52 @@ char *text_for_journal(const char *text, char out[ENTRY_TEXT_MAX + 1])
 {
     size_t len = 0;
 
-    for (; *text != '\0' && len < ENTRY_TEXT_MAX; text++) {
-        size_t room = ENTRY_TEXT_MAX + 1 - len;
+    while (*text != '\0' && len < ENTRY_TEXT_MAX) {
+        if (is_printable(*text) && *text != '%') {
+            out[len++] = *text++;
+            continue;
+        }
+        const size_t valid = utf8_char_len(text, strnlen(text, WIDEST_CHARACTER));
+        const char *end = text + (valid > 0 ? valid : 1);
 
-        if (is_printable(*text) && *text != '%')
-            out[len++] = *text;
-        else
-            len += (size_t)snprintf(out + len, room, "%%%02X", (unsigned char)*text);
+        if (len + ESCAPE_LEN * (size_t)(end - text) > ENTRY_TEXT_MAX)
+            break;
+        while (text < end)
+            len += (size_t)snprintf(out + len, ESCAPE_LEN + 1, "%%%02X", (unsigned char)*text++);
     }
-    out[len < ENTRY_TEXT_MAX ? len : ENTRY_TEXT_MAX] = '\0';
+    out[len] = '\0';
     return out;
+}
+
+/* Decodes the escapes that the text starts with, as far as one character can go. */
+static size_t read_escapes(const char *text, char bytes[WIDEST_CHARACTER])
+{
+    size_t count = 0;
+
+    for (; count < WIDEST_CHARACTER && text[0] == '%' && isxdigit((unsigned char)text[1]) &&
+           isxdigit((unsigned char)text[2]);
+         text += ESCAPE_LEN)
+        bytes[count++] = (char)strtoul((char[]){text[1], text[2], '\0'}, NULL, 16);
+    return count;
+}
+
+void text_from_journal(const char *text, struct buf *out)
+{
+    const bool is_full = strlen(text) == ENTRY_TEXT_MAX;
+
+    while (*text != '\0') {
+        char bytes[WIDEST_CHARACTER];
+        const size_t count = read_escapes(text, bytes);
+        const size_t width = count > 0 && bytes[0] != '\0' ? utf8_char_len(bytes, count) : 0;
+
+        if (is_full && width == 0 && *text == '%' &&
+            strlen(text) < (size_t)ESCAPE_LEN * WIDEST_CHARACTER)
+            break;
+        buf_add(out, width > 0 ? bytes : text, width > 0 ? width : 1);
+        text += width > 0 ? ESCAPE_LEN * width : 1;
+    }
+    if (is_full)
+        buf_add_text(out, "\xE2\x80\xA6");
 }
 
 bool text_is_printable(const char *text, size_t min, size_t max)

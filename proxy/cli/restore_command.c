@@ -42,6 +42,7 @@ static bool post_event(struct target *target, const char *event, const struct pr
     } else if (strcmp(event, "assessment") == 0) {
         emit_int(&body, "score", options.score);
     }
+    act_sign(&body);
     return act_post(target, "/events", &body, preview);
 }
 

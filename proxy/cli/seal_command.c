@@ -19,6 +19,7 @@ static const struct flag flags[] = {
     {"--subject", "AGENT", &flag_label, &options.subject, .help = "whose reach the receipt gives"},
     {"--from-seq", "N", &flag_position, &options.from_seq,
      .help = "the entry from which that reach is counted"},
+    SIGNATURE_FLAGS,
     YES_FLAG,
     TARGET_FLAGS,
     {0},
@@ -55,6 +56,7 @@ static cJSON *post_seal(struct target *target)
         emit_string(&body, "subject", options.subject);
     if (options.from_seq >= 0)
         emit_int(&body, "fromSeq", options.from_seq);
+    act_sign(&body);
     return act_post(target, "/seal", &body, NULL) ? target_take_json(target) : NULL;
 }
 

@@ -49,6 +49,9 @@ defence_event_reader defence_read_decision, defence_read_fallback, defence_read_
 void defence_event_derive_decision(struct defence_event *event, const cJSON *isolated);
 /* Makes the event a fallback to the edges that its entry has been given. */
 void defence_event_fall_back(struct defence_event *event, enum posture posture, const char *error);
+/* Has a restoration cite the evidence that there is for its agent. Returns whether that admits it.
+ */
+bool defence_weigh_evidence(struct defence_event *event);
 /* Reads the members that a response shares with a decision that a person made. */
 void defence_read_responder(struct defence_event *event, const cJSON *body, struct entry *response);
 

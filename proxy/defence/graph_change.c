@@ -1,5 +1,6 @@
 #include "proxy/defence/graph_change.h"
 
+#include "proxy/run/fallback_cuts.h"
 #include "proxy/run/isolation.h"
 #include "proxy/run/members.h"
 #include "proxy/run/restoration.h"
@@ -167,6 +168,37 @@ static void name_subject(struct defence_event *event)
     }
 }
 
+/* Whether the decision says that this edge, which a fallback took, is to stay out. A whole new
+ * graph says so of each edge that it lacks, unless all that it does is to give some back. */
+static bool confirms_cut(const struct defence_event *event, struct edge edge)
+{
+    const struct entry *entry = &event->entry;
+
+    if (entry->event != EVENT_DECISION || event->change.kind == CHANGE_RESTORE)
+        return false;
+    if (event->change.kind == CHANGE_REPLACE)
+        return entry->removed.count > 0 || entry->added.count == 0;
+    return event->change.kind == CHANGE_CUT ? graph_has(&event->change.listed, edge)
+                                            : isolation_takes(event, edge);
+}
+
+static void follow_fallback_cuts(const struct defence_event *event)
+{
+    const struct graph *before = fallback_cuts_of(event->run);
+    struct graph after = {0};
+
+    for (size_t i = 0; i < before->count; i++) {
+        if (!graph_has(&event->entry.edges, before->edges[i]) &&
+            !confirms_cut(event, before->edges[i]))
+            graph_add(&after, before->edges[i]);
+    }
+    if (event->entry.event == EVENT_FALLBACK) {
+        graph_add_all(&after, &event->entry.removed);
+        graph_sort(&after);
+    }
+    fallback_cuts_replace(event->run, &after);
+}
+
 void graph_change_apply(struct defence_event *event)
 {
     const struct graph *removed = &event->entry.removed;
@@ -202,6 +234,7 @@ void graph_change_apply(struct defence_event *event)
         }
     }
     free(changed);
+    follow_fallback_cuts(event);
     if (event->entry.event == EVENT_DECISION)
         name_subject(event);
 }

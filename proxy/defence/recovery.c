@@ -107,7 +107,7 @@ static void take_given_evidence(struct defence_event *event, const cJSON *value)
     entry->evidence_count = count;
 }
 
-static bool weigh_evidence(struct defence_event *event)
+bool defence_weigh_evidence(struct defence_event *event)
 {
     struct entry *entry = &event->entry;
     const struct restoration_evidence *evidence = restoration_evidence_of(event->run, entry->agent);
@@ -130,7 +130,7 @@ void defence_read_restoration(struct defence_event *event, const cJSON *body)
     bool admitted;
 
     read_agent(event, body);
-    admitted = weigh_evidence(event);
+    admitted = defence_weigh_evidence(event);
     entry->admitted = input_bool(event->in, input_get(body, "admitted"), admitted);
     defence_event_agree(event, entry->admitted == admitted, "admitted");
     entry->threshold = input_int(event->in, input_get(body, "threshold"), 0, 10, threshold);

@@ -9,6 +9,8 @@
 #include "proxy/intent/recorder.h"
 #include "proxy/intent/trust.h"
 
+static const struct fit rejected = {MATCH_OUTSIDE, 0.9};
+
 static void record_emergency(struct intents *intents, const struct intent *intent, int level,
                              int64_t now)
 {
@@ -20,49 +22,68 @@ static void record_emergency(struct intents *intents, const struct intent *inten
     flight_end(intents, &record);
 }
 
-static void count_violation(struct intents *intents, struct intent *intent, struct fit fit,
-                            int64_t now)
+static void count_violation(const struct rules *rules, struct contract *contract, struct fit fit)
 {
-    const struct rules *rules = &intents->rules;
-    struct contract *contract = &intent->contract;
-    struct buf record = {0};
-
     contract->violations++;
     contract->vetoed |= fit.distance > rules->veto_distance;
-    if (contract->status != CONTRACT_BOUND ||
-        contract->allowed + contract->violations < rules->compliance_actions ||
-        compliance_rate(contract) >= rules->compliance_floor)
-        return;
-    contract->status = CONTRACT_VIOLATED;
-    flight_begin(&record, "contract_violated", intents_name(intents, intent->agent), now);
-    emit_string(&record, "intent_id", contract->id);
-    emit_figure(&record, "compliance_rate", compliance_rate(contract));
-    flight_end(intents, &record);
+    if (contract->status == CONTRACT_BOUND &&
+        contract->allowed + contract->violations >= rules->compliance_actions &&
+        compliance_rate(contract) < rules->compliance_floor)
+        contract->status = CONTRACT_VIOLATED;
+}
+
+/* Changes the agent's sensor and contract, and writes nothing. Returns whether the agent has now
+ * reached emergency level 3. */
+static bool feel_distance(const struct rules *rules, struct intent *intent, struct fit fit,
+                          int64_t now)
+{
+    struct trust trust;
+
+    trust_feed(rules, intent, fit, now);
+    if (fit.match == MATCH_OUTSIDE)
+        count_violation(rules, &intent->contract, fit);
+    trust = trust_of(rules, intent, now);
+    if (trust.tier == TIER_NONE || fit.match == MATCH_WITHIN)
+        return false;
+    intent->sensor.capped |= trust.friction > 0.6;
+    return trust.friction > 0.8 && !intent->trajectory.sealed;
 }
 
 static void take_distance(struct intents *intents, struct intent *intent, struct fit fit,
                           int64_t now)
 {
-    struct trust trust;
+    const enum contract_status status = intent->contract.status;
+    const bool was_capped = intent->sensor.capped;
+    const bool is_at_level_3 = feel_distance(&intents->rules, intent, fit, now);
+    struct buf record = {0};
 
-    trust_feed(&intents->rules, intent, fit, now);
-    if (fit.match == MATCH_OUTSIDE)
-        count_violation(intents, intent, fit, now);
-    trust = trust_of(&intents->rules, intent, now);
-    if (trust.tier == TIER_NONE || fit.match == MATCH_WITHIN)
-        return;
-    if (trust.friction > 0.6 && !intent->sensor.capped) {
+    if (intent->contract.status != status) {
+        flight_begin(&record, "contract_violated", intents_name(intents, intent->agent), now);
+        emit_string(&record, "intent_id", intent->contract.id);
+        emit_figure(&record, "compliance_rate", compliance_rate(&intent->contract));
+        flight_end(intents, &record);
+    }
+    if (intent->sensor.capped && !was_capped) {
         log_with(LOG_WARNING,
                  LOG_FIELDS(LOG_FIELD("run", intents->journal->header.run_id),
                             LOG_FIELD("agent", intents_name(intents, intent->agent))),
                  "an agent is at emergency level 2");
-        intent->sensor.capped = true;
         record_emergency(intents, intent, 2, now);
     }
-    if (trust.friction > 0.8 && !intent->trajectory.sealed) {
+    if (is_at_level_3) {
         record_emergency(intents, intent, 3, now);
         intent_mark_violator(intents, intent, "emergency level 3", now);
     }
+}
+
+struct intent intent_after_rejection(const struct rules *rules, const struct intent *intent,
+                                     int64_t now)
+{
+    struct intent after = *intent;
+    const bool is_at_level_3 = feel_distance(rules, &after, rejected, now);
+
+    after.trajectory.sealed |= is_at_level_3;
+    return after;
 }
 
 static void record_action(struct intents *intents, struct intent *intent,
@@ -175,7 +196,7 @@ void hold_answer(struct intents *intents, struct hold *hold, bool approved, stru
         governance_answer(intents, hold, now);
     } else if (hold->kind == HOLD_SCOPE && !approved && intent != NULL) {
         /* The rejection counts now, since the agent need never repeat the action. */
-        take_distance(intents, intent, (struct fit){MATCH_OUTSIDE, 0.9}, now);
+        take_distance(intents, intent, rejected, now);
         intent_save(intents, intent, now);
     }
 }

@@ -18,6 +18,9 @@ int64_t ruling_open_hold(struct intents *intents, const struct proposed_action *
 /* Applies a person's answer to a hold that was pending. */
 void hold_answer(struct intents *intents, struct hold *hold, bool approved, struct hold_answerer by,
                  int64_t now);
+/* A copy, only to be read, of what the rejection of a hold on its scope would make of an intent. */
+struct intent intent_after_rejection(const struct rules *rules, const struct intent *intent,
+                                     int64_t now);
 /* Lifts the cap that an emergency put on the agent's tier, for an operator. */
 void intent_lift_cap(struct intents *intents, struct intent *intent, int64_t now);
 

@@ -147,6 +147,19 @@ static void run_steps(const struct intents *intents, const struct intent *intent
     }
 }
 
+unsigned intents_foresee(const struct intents *intents, const struct proposed_action *proposed)
+{
+    const struct intent *intent = intent_of(intents, proposed->agent);
+    struct ruling ruling = {.scope = SCOPE_DECIDED,
+                            .fit = flagged,
+                            .traits = rules_traits(&intents->rules, &proposed->action)};
+
+    ruling.risk = ruling.traits.risk;
+    if (intent != NULL)
+        run_steps(intents, intent, proposed, &ruling);
+    return ruling.breaches;
+}
+
 struct ruling intents_rule(const struct intents *intents, const struct proposed_action *proposed)
 {
     const struct intent *intent = intent_of(intents, proposed->agent);

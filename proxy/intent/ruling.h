@@ -74,6 +74,8 @@ bool intents_suspend(const struct intents *intents, uint32_t agent);
 struct movement action_movement(const struct intents *intents, const struct intent *intent,
                                 const struct proposed_action *proposed,
                                 const struct traits *traits);
+/* The breaches that an action would have now, if a person had approved it as within the scope. */
+unsigned intents_foresee(const struct intents *intents, const struct proposed_action *proposed);
 struct ruling intents_rule(const struct intents *intents, const struct proposed_action *proposed);
 
 #endif

@@ -4,10 +4,11 @@
 
 const char *const tier_names[] = {NULL, "hibernation", "observer", "analyst", "operator", "god"};
 
+static const double floors[] = {
+    [TIER_OBSERVER] = 50, [TIER_ANALYST] = 70, [TIER_OPERATOR] = 85, [TIER_GOD] = 95};
+
 struct trust trust_of(const struct rules *rules, const struct intent *intent, int64_t now)
 {
-    static const double floors[] = {
-        [TIER_OBSERVER] = 50, [TIER_ANALYST] = 70, [TIER_OPERATOR] = 85, [TIER_GOD] = 95};
     const struct sensor *sensor = &intent->sensor;
     struct trust trust = {.stress = sensor->stress *
                                     exp(-fmax(0, (double)(now - sensor->at)) / rules->decay_ms)};
@@ -18,6 +19,17 @@ struct trust trust_of(const struct rules *rules, const struct intent *intent, in
            trust.value >= floors[trust.tier + 1])
         trust.tier++;
     return trust;
+}
+
+int64_t trust_rises_at(const struct rules *rules, const struct intent *intent, int64_t now)
+{
+    const enum tier tier = trust_of(rules, intent, now).tier;
+    const double bearable =
+        tier < TIER_GOD ? 1 - floors[tier + 1] / intent->terms.e_base - intent->terms.r0 : 0;
+
+    if (!(bearable > 0) || intent->sensor.stress <= bearable)
+        return TRUST_NEVER_RISES;
+    return intent->sensor.at + (int64_t)(rules->decay_ms * log(intent->sensor.stress / bearable));
 }
 
 void trust_feed(const struct rules *rules, struct intent *intent, struct fit fit, int64_t now)

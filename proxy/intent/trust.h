@@ -14,6 +14,10 @@ enum tier {
 };
 extern const char *const tier_names[];
 
+enum {
+    TRUST_NEVER_RISES = -1
+};
+
 struct trust {
     double stress;
     double friction;
@@ -22,6 +26,8 @@ struct trust {
 };
 
 struct trust trust_of(const struct rules *rules, const struct intent *intent, int64_t now);
+/* When its stress will have worn off enough for the next tier, if nothing adds to it. */
+int64_t trust_rises_at(const struct rules *rules, const struct intent *intent, int64_t now);
 void trust_feed(const struct rules *rules, struct intent *intent, struct fit fit, int64_t now);
 bool tier_allows(enum tier tier, enum action_type type, const struct traits *traits, double risk);
 double compliance_rate(const struct contract *contract);

@@ -24,6 +24,7 @@
     ROW(agent_isolation, isolations)                                                               \
     ROW(restoration, restoration)                                                                  \
     ROW(agent_usage, usage)                                                                        \
+    ROW(acts, acts)                                                                                \
     ROW(notes, notes)                                                                              \
     ROW(inboxes, inboxes)                                                                          \
     ROW(monitors, monitors)                                                                        \
@@ -39,6 +40,7 @@
     ROW(snapshot, snapshot)                                                                        \
     ROW(provenance, provenance)                                                                    \
     ROW(succession, succession)                                                                    \
+    ROW(fallback_cuts, fallback_cuts)                                                              \
     ROW(cuts, cuts)                                                                                \
     ROW(declarations, declarations)                                                                \
     ROW(summarising, summarising)

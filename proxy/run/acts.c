@@ -1,0 +1,126 @@
+#include "proxy/run/acts.h"
+
+#include "journal/emit.h"
+#include "proxy/run/component.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    NO_BASE = -1 /* The run was made before facts were kept of acts, and has none yet. */
+};
+
+static const struct fact_key ids_key = {FACT_COUNTER, "act", 0};
+
+struct acts {
+    struct act_ids ids;
+};
+
+static const char *read_text(struct input in, const cJSON *body, const char *name)
+{
+    const char *text = input_string(in, input_get(body, name), "");
+
+    return text[0] != '\0' ? text : NULL;
+}
+
+struct act act_of_call(struct call *call, const cJSON *body, const char *kind)
+{
+    const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+
+    return (struct act){.kind = kind,
+                        .role = role_names[call->token->role],
+                        .authority = read_text(in, body, "authority"),
+                        .reason = read_text(in, body, "reason")};
+}
+
+struct act act_of_bare_call(struct call *call, const char *kind)
+{
+    return act_of_call(
+        call, call->request->body.len > 0 ? call_input(call, WORDS("authority", "reason")) : NULL,
+        kind);
+}
+
+void act_emit(struct buf *out, const struct act *act)
+{
+    emit_open(out, NULL, '{');
+    emit_int(out, "id", act->id);
+    emit_string(out, "act", act->kind);
+    emit_string(out, "sentence", act->sentence);
+    emit_string(out, "agent", act->agent);
+    emit_instant(out, "at", act->at);
+    emit_int(out, "seq", act->seq);
+    emit_bool(out, "hasEntry", act->has_entry);
+    emit_string(out, "role", act->role);
+    emit_string(out, "authority", act->authority);
+    emit_string(out, "reason", act->reason);
+    emit_bool(out, "fromEntries", act->from_entries);
+    emit_close(out, '}');
+}
+
+static void save_ids(struct run *run)
+{
+    struct buf value = {0};
+
+    emit_open(&value, NULL, '{');
+    emit_int(&value, "base", run->acts->ids.base);
+    emit_int(&value, "last", run->acts->ids.last);
+    emit_close(&value, '}');
+    queue_put(run_queue(run), ids_key, &value);
+}
+
+void acts_record(struct run *run, struct act act, const char *format, ...)
+{
+    struct act_ids *ids = &run->acts->ids;
+    struct buf value = {0};
+    char *sentence;
+    va_list args;
+
+    va_start(args, format);
+    const int len = vasprintf(&sentence, format, args);
+    va_end(args);
+    if (len < 0) {
+        queue_break(run_queue(run));
+        return;
+    }
+    if (!act.has_entry) {
+        act.seq = run_entry_count(run) - 1;
+        act.at = journal_now(&run->journal);
+    }
+    if (ids->base == NO_BASE)
+        ids->base = ids->last = act.seq - act.has_entry;
+    act.id = ++ids->last;
+    act.sentence = sentence;
+    act_emit(&value, &act);
+    queue_put(run_queue(run), (struct fact_key){FACT_ACT, NULL, act.id}, &value);
+    save_ids(run);
+    free(sentence);
+}
+
+static bool take_ids(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct act_ids *ids = context;
+
+    (void)key;
+    *ids = (struct act_ids){stored_int(value, "base", NO_BASE), stored_int(value, "last", NO_BASE)};
+    return ids->base >= 0 && ids->last >= ids->base;
+}
+
+bool acts_read_ids(struct store *store, const struct run_row *row, struct act_ids *out,
+                   struct fault *fault)
+{
+    *out = (struct act_ids){row->entries - 1, row->entries - 1};
+    return stored_objects(store, row->key, ids_key, take_ids, out, fault);
+}
+
+static bool load(struct run *run, struct store *store, struct fault *fault)
+{
+    run->acts->ids.base = NO_BASE;
+    return stored_objects(store, run_row(run)->key, ids_key, take_ids, &run->acts->ids, fault);
+}
+
+const struct component acts_component = {
+    .size = sizeof(struct acts),
+    .create = save_ids,
+    .load = load,
+};
