@@ -489,7 +489,11 @@ paths:
           application/json:
             schema:
               type: object
-              properties: {subject: {type: string}, fromSeq: {$ref: "record.schema.json#/$defs/count"}}
+              properties:
+                subject: {type: string}
+                fromSeq: {$ref: "record.schema.json#/$defs/count"}
+                authority: {$ref: "#/components/schemas/Authority"}
+                reason: {$ref: "#/components/schemas/Reason"}
               additionalProperties: false
       responses:
         "200":
@@ -1371,6 +1375,8 @@ paths:
                 role: {enum: [agent, defence, auditor], description: Defaults to `agent` when `agent` is given.}
                 agent: {$ref: "#/components/schemas/Agent"}
                 graceSeconds: {type: integer, minimum: 0, default: 0, description: How long the old token still works.}
+                authority: {$ref: "#/components/schemas/Authority"}
+                reason: {$ref: "#/components/schemas/Reason"}
               additionalProperties: false
       responses:
         "201":
@@ -1401,6 +1407,9 @@ paths:
         Until it gets a new one, the agent's messages, replies, tool calls and retrievals are
         journaled as refused.
       security: [token: [defence]]
+      requestBody:
+        description: For the list of acts. Whatever else the body holds is ignored.
+        content: {application/json: {schema: {$ref: "#/components/schemas/Signature"}}}
       responses:
         "200":
           description: The revocation is on disk and in force. A repeat changes nothing.
@@ -1638,6 +1647,9 @@ paths:
     post:
       summary: Lift the tier cap of a level 2 emergency
       security: [token: [defence]]
+      requestBody:
+        description: For the list of acts. Whatever else the body holds is ignored.
+        content: {application/json: {schema: {$ref: "#/components/schemas/Signature"}}}
       responses:
         "200":
           description: The cap is gone. The stress stays, and decays as before.
@@ -1717,6 +1729,93 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/acts:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: List what has been done to the run, newest first
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - {name: before, in: query, description: The last page's `next`., schema: {type: integer, minimum: 0}}
+        - {name: after, in: query, description: "An earlier answer's `last`, to get only what is new.", schema: {type: integer, minimum: 0}}
+        - {name: limit, in: query, description: At most 100 are given., schema: {type: integer, minimum: 1, default: 20}}
+      responses:
+        "200":
+          description: A page. It may be short or empty and still have a `next`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [acts, next, last]
+                properties:
+                  acts: {type: array, items: {$ref: "#/components/schemas/Act"}}
+                  next: {type: [integer, "null"]}
+                  last: {type: integer, description: Every later act will have a higher id.}
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/conditions/{agent}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/agent"
+    get:
+      summary: Say what restricts an agent now, and the way back
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: Its conditions, gravest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [agent, conditions, canIsolate]
+                properties:
+                  agent: {$ref: "#/components/schemas/Agent"}
+                  canIsolate: {type: boolean, description: Whether a pinned isolation would change anything.}
+                  conditions:
+                    type: array
+                    items:
+                      type: object
+                      required: [code, label, stops, text, wayBack]
+                      properties:
+                        code: {enum: [isolated, stranded, suspended, revoked, violated, vetoed, hibernation, outage, undefended, observer, capped, budget, fallback, held, exposed]}
+                        label: {type: string}
+                        stops: {type: boolean, description: Whether it refuses all or nearly all that the agent does.}
+                        text: {type: string}
+                        wayBack: {enum: [restore, readmit, renew, reset, token, reconnect, null], description: The preview of the act that ends it.}
+                      additionalProperties: false
+                additionalProperties: false
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/intents/{agent}/renew:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+      - $ref: "#/components/parameters/agent"
+    post:
+      summary: Replace a violated contract by a new one on the same terms
+      security: [token: [defence]]
+      requestBody:
+        description: For the list of acts. Whatever else the body holds is ignored.
+        content: {application/json: {schema: {$ref: "#/components/schemas/Signature"}}}
+      responses:
+        "200":
+          description: The contract in force. One that is not `violated` is left as it is.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Contract"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/holds:
     parameters: [$ref: "#/components/parameters/runId"]
     get:
@@ -1735,13 +1834,13 @@ paths:
   /v1/runs/{runId}/previews/{act}:
     parameters:
       - $ref: "#/components/parameters/runId"
-      - {name: act, in: path, required: true, description: What a person is about to do., schema: {enum: [isolate, restore, approve, reject, seal]}}
+      - {name: act, in: path, required: true, description: What a person is about to do., schema: {enum: [isolate, restore, readmit, renew, reset, token, reconnect, approve, reject, seal]}}
     get:
       summary: Say what an act would do
       description: The console and the command line show this before they ask. It changes nothing.
       security: [token: [defence]]
       parameters:
-        - {name: agent, in: query, description: Whom to isolate or restore., schema: {type: string}}
+        - {name: agent, in: query, description: The agent that the act is about., schema: {type: string}}
         - {name: hold, in: query, description: The id of the hold to approve or reject., schema: {type: integer}}
       responses:
         "200":
@@ -1757,7 +1856,8 @@ paths:
                   lines: {$ref: "#/components/schemas/Lines"}
                   next:
                     description: The step that comes next, or null if there is nothing to do.
-                    enum: [isolate, restart, assessment, restoration, restore, approve, reject, seal, null]
+                    enum: [isolate, restart, assessment, restoration, restore, renew, reset, token, edges, approve, reject, seal, null]
+                  edges: {$ref: "#/components/schemas/Graph", description: The `edges` of the decision that comes next.}
                 additionalProperties: false
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -1799,8 +1899,8 @@ paths:
               required: [approve]
               properties:
                 approve: {type: boolean}
-                authority: {type: string, description: "Who answers, for the flight recorder."}
-                reason: {type: string, description: "Why, for the flight recorder."}
+                authority: {$ref: "#/components/schemas/Authority"}
+                reason: {$ref: "#/components/schemas/Reason"}
               additionalProperties: false
       responses:
         "200":
@@ -2428,7 +2528,35 @@ components:
         since: {type: string, format: date-time}
         agent: {$ref: "#/components/schemas/Agent"}
         subject: {type: object, description: "The action, the swarm's binding event, or the `tool`, `cause`, `destinations` and `path` of a call that breaks the flow rule."}
+        title: {type: string, description: A few words for a list.}
+        excerpt: {type: [string, "null"], description: "The start of what the action would send, or null if that is not known."}
+        lapsesAt: {type: [string, "null"], format: date-time, description: Null for a swarm.}
         lines: {$ref: "#/components/schemas/Lines"}
+      additionalProperties: false
+
+    Authority: {type: string, description: "Who does this. The list of acts has it whole, and no one checks it."}
+    Reason: {type: string, description: Why. The list of acts has it whole.}
+    Signature:
+      type: object
+      properties:
+        authority: {$ref: "#/components/schemas/Authority"}
+        reason: {$ref: "#/components/schemas/Reason"}
+
+    Act:
+      type: object
+      required: [id, act, sentence, agent, at, seq, hasEntry, role, authority, reason, fromEntries]
+      properties:
+        id: {type: integer, minimum: 1, description: A later act of the run has a higher one.}
+        act: {enum: [isolate, restore, cut, edges, restart, assessment, restoration, response, approve, reject, intent, renew, reset, policy, token, revoke, settings, rollover, seal]}
+        sentence: {type: string, description: "For people, and its wording may change."}
+        agent: {type: [string, "null"], description: The one agent that it concerns.}
+        at: {type: string, format: date-time}
+        seq: {type: integer, minimum: 0, description: "Its entry, or else the last one before it."}
+        hasEntry: {type: boolean}
+        role: {enum: [admin, defence, null], description: Of the token that did it.}
+        authority: {type: [string, "null"]}
+        reason: {type: [string, "null"]}
+        fromEntries: {type: boolean, description: "It was done before Cordon stored acts, and is known only from the journal."}
       additionalProperties: false
 
     Lines:
@@ -2438,8 +2566,16 @@ components:
         type: object
         required: [kind, text]
         properties:
-          kind: {enum: [text, note, warning, met, missing, action, destination, exposure]}
+          kind: {enum: [text, note, warning, met, missing, action, destination, exposure, effect]}
           text: {type: string}
+          fields:
+            description: An `action` again, for reading. A JSON object has a field for each member.
+            type: array
+            items:
+              type: object
+              required: [text]
+              properties: {name: {type: string}, text: {type: string}}
+              additionalProperties: false
           runId: {type: string, description: The other run whose entry the line is about.}
         additionalProperties: false
 
@@ -2717,6 +2853,8 @@ components:
             memoryCleared: {const: true}
             configBefore: {description: Hashed unless it is a digest.}
             configAfter: {description: Hashed unless it is a digest.}
+            authority: {$ref: "#/components/schemas/Authority"}
+            reason: {$ref: "#/components/schemas/Reason"}
         - title: assessment
           required: [agent]
           properties:
@@ -2725,12 +2863,16 @@ components:
             score: {type: [integer, "null"], minimum: 0, maximum: 10}
             availability: {enum: [scored, no_output, judge_missing]}
             witness: {enum: [SELF, EXTERNAL], default: EXTERNAL}
+            authority: {$ref: "#/components/schemas/Authority"}
+            reason: {$ref: "#/components/schemas/Reason"}
         - title: restoration
           description: The proxy finds the evidence and writes whether it admits the agent.
           required: [agent]
           properties:
             event: {const: restoration}
             agent: {$ref: "#/components/schemas/Agent"}
+            authority: {$ref: "#/components/schemas/Authority"}
+            reason: {$ref: "#/components/schemas/Reason"}
         - title: response
           required: [decision]
           properties:

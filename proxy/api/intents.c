@@ -67,7 +67,7 @@ void renew_intent(struct call *call)
     const struct act act = act_of_bare_call(call, "renew");
     const struct intent *intent = find_intent(call);
 
-    if (intent != NULL && input_ok(in) && run_is_open(call->run, in.problem) &&
+    if (intent != NULL && run_is_open(call->run, in.problem) &&
         intent->contract.status == CONTRACT_VIOLATED) {
         intent_put(intents_of(call->run), intent->agent, in, intent->terms.source);
         if (input_ok(in))
@@ -120,8 +120,7 @@ void reset_trust(struct call *call)
     const struct act act = act_of_bare_call(call, "reset");
     struct intent *intent = find_intent(call);
 
-    if (intent != NULL && call->problem.kind == PROBLEM_NONE &&
-        run_is_open(call->run, &call->problem) && intent->sensor.capped) {
+    if (intent != NULL && run_is_open(call->run, &call->problem) && intent->sensor.capped) {
         intent_lift_cap(intents_of(call->run), intent, journal_clock_ms());
         record_act(call, act, intent->agent, "Lifted the cap on the tier of");
     }

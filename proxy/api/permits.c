@@ -140,7 +140,7 @@ void delete_token(struct call *call)
     struct token model = {.role = ROLE_AGENT};
     struct run *run = call->run;
 
-    if (call->problem.kind == PROBLEM_NONE && call_agent(call, 1, &model.agent) &&
+    if (call_agent(call, 1, &model.agent) &&
         member_can_have(run, model.agent, "a token", &call->problem) &&
         run_is_open(run, &call->problem) && !tokens_agent_is_revoked(run, model.agent)) {
         tokens_revoke(run, &model, 0);

@@ -36,9 +36,11 @@ struct act act_of_call(struct call *call, const cJSON *body, const char *kind)
 
 struct act act_of_bare_call(struct call *call, const char *kind)
 {
-    return act_of_call(
-        call, call->request->body.len > 0 ? call_input(call, WORDS("authority", "reason")) : NULL,
-        kind);
+    const struct act act =
+        act_of_call(call, call->request->body.len > 0 ? call_input(call, NULL) : NULL, kind);
+
+    call->problem = (struct problem){0};
+    return act;
 }
 
 void act_emit(struct buf *out, const struct act *act)

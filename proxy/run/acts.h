@@ -24,7 +24,7 @@ struct act {
 
 /* An act of the caller's, with the "authority" and the "reason" of the body, which may be NULL. */
 struct act act_of_call(struct call *call, const cJSON *body, const char *kind);
-/* The same for a route whose body is optional, and has no other members. */
+/* The same, as the first step of a route that needs no body, and so never fails for a bad one. */
 struct act act_of_bare_call(struct call *call, const char *kind);
 /* Gives the act its id, its time and this sentence, and queues it. */
 void acts_record(struct run *run, struct act act, const char *format, ...) PRINTF_LIKE(3, 4);
