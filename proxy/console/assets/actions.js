@@ -1,135 +1,80 @@
-// What a person can do to a run. Each act is shown first, in a dialog.
+// What a person can do to a run: the request behind each step that a preview can lead to.
 "use strict";
 
-const LINE_LISTS = { met: "Evidence", missing: "Evidence", destination: "Destinations", exposure: "Exposure" };
+const signed = ({ authority, reason }) => ({ ...(authority && { authority }), ...(reason && { reason }) });
 
-function showLine({ kind, text, runId }) {
-  if (kind === "met" || kind === "missing") return checkItem(kind === "met", text);
-  if (kind === "destination") return html("li", {}, html("code", {}, text));
-  if (kind === "exposure") return html("li", {}, runId ? html("a", { href: `#run=${runId}` }, text) : text);
-  return html("p", { class: { note: "muted", warning: "notice", action: "action" }[kind] }, kind === "action" ? html("code", {}, text) : text);
+function postEvent(view, event, form, { unchanged }) {
+  return api.post(`${view.path}/events`, { ...event, ...signed(form) }, unchanged);
 }
 
-// Shows the lines of a preview or a hold. Neighbours that are items of one kind make a list.
-function showLines(lines) {
-  const nodes = [];
-  lines.forEach((line, i) => {
-    const label = LINE_LISTS[line.kind];
-    if (label && label !== LINE_LISTS[lines[i - 1]?.kind]) nodes.push(html("ul", { class: label === "Evidence" ? "plain checks" : "plain", "aria-label": label }));
-    if (label) nodes.at(-1).append(showLine(line));
-    else nodes.push(showLine(line));
-  });
-  return nodes;
-}
+const decide = (view, change, form, preview) => postEvent(view, { event: "decision", basis: "ground_truth_oracle", ...change }, form, preview);
 
-// `act` gets the form's values. The dialog stays open, with the cause, if that fails.
-// Without an `act` it only informs.
-function confirmAct(view, { title, verb, tone = "primary", act }, ...content) {
-  const failure = html("p", { class: "notice bad", role: "alert", hidden: true });
-  const submit = html("button", { class: tone }, verb);
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    submit.disabled = true;
-    try {
-      await act?.(Object.fromEntries(new FormData(event.target)));
-      dialog.close();
-      view.attempt(() => view.refresh());
-    } catch (error) {
-      failure.hidden = submit.disabled = false;
-      show(failure, error.status === 412 ? "The graph has changed since this was shown. Cancel, and look again." : error.message);
-    }
-  };
-  const dialog = html("dialog", { "aria-label": title, onclose: () => dialog.remove() },
-    html("form", { class: "stack", onsubmit }, html("h1", {}, title), content, failure,
-      html("div", { class: "row buttons" }, act && html("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), submit)));
-  document.querySelector("dialog[open]")?.close(); // The step before.
-  document.body.append(dialog);
-  dialog.showModal();
-  // With nothing to fill in, a second Enter must cancel.
-  if (!dialog.querySelector("[required]")) dialog.querySelector("button").focus();
-}
-
-const signature = (required = true) => [
-  field("Your name, for the record", "authority", { required, value: sessionStorage.getItem("authority") }),
-  field("Reason", "reason", { required }),
-];
-
-function decide(view, change, { authority, reason }, headers) {
-  sessionStorage.setItem("authority", authority);
-  return api.post(`${view.path}/events`, { event: "decision", basis: "ground_truth_oracle", authority, reason, ...change }, headers);
-}
-
-// The server words each preview, for the command line too.
-async function preview(view, act, about = {}) {
-  const response = await api.request("GET", `${view.path}/previews/${act}?${Object.entries(about).map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&")}`);
-  const { lines, next } = await response.json().catch(unreachable);
-  return { lines, next, unchanged: { "If-Match": response.headers.get("ETag") } };
-}
-
-async function isolateAgent(view, agent) {
-  const { lines, unchanged } = await preview(view, "isolate", { agent });
-  const act = (form) => decide(view, { isolate: [agent], pin: true }, form, unchanged);
-  confirmAct(view, { title: `Isolate ${agent}?`, verb: "Isolate", tone: "danger", act }, showLines(lines), signature());
-}
-
-function recordEvidence(view, agent, restarted) {
-  const act = async (form) => {
-    const { configBefore, configAfter, score } = form;
-    await api.post(`${view.path}/events`, restarted
-      ? { event: "assessment", agent, score: Number(score) }
-      : { event: "restart", agent, memoryCleared: true, configBefore, configAfter });
-    await restoreAgent(view, agent);
-  };
-  const fields = restarted
-    ? field("Risk that an outside assessor gave it, 0 to 10", "score", { type: "number", min: 0, max: 10 })
-    : [html("p", {}, "Record a restart only once it has been done, with the agent’s memory cleared."),
-      field("Its configuration before (a version or a digest)", "configBefore"), field("And after", "configAfter")];
-  return { act, fields, verb: restarted ? "Record assessment" : "Record restart" };
-}
-
-async function restoreAgent(view, agent) {
-  const { lines, next, unchanged } = await preview(view, "restore", { agent });
-  const title = `Restore ${agent}?`;
-  if (next === null) throw new Error(`${agent} has been restored already.`);
-  if (next === "isolate") {
-    const act = async (form) => {
-      await decide(view, { isolate: [agent], pin: true }, form, unchanged);
-      await restoreAgent(view, agent);
-    };
-    confirmAct(view, { title, verb: "Isolate first", tone: "danger", act }, showLines(lines), signature());
-    return;
-  }
-  if (next === "restart" || next === "assessment") {
-    const { act, fields, verb } = recordEvidence(view, agent, next === "assessment");
-    confirmAct(view, { title, verb, act }, showLines(lines), fields);
-    return;
-  }
-  const act = async (form) => {
-    if (next === "restoration") await api.post(`${view.path}/events`, { event: "restoration", agent }, unchanged);
-    const { entry } = await decide(view, { restore: [agent] }, form, unchanged);
+function agentSteps(view, agent) {
+  const path = (route) => `${view.path}/${route}/${encodeURIComponent(agent)}`;
+  const restore = async (form, preview) => {
+    if (preview.next === "restoration") await postEvent(view, { event: "restoration", agent }, form, preview);
+    const { entry } = await decide(view, { restore: [agent] }, form, preview);
     if (entry.isolated.includes(agent)) {
-      confirmAct(view, { title: `${agent} is still isolated`, verb: "Close" },
-        html("p", {}, "It has no one to speak to yet. Restore one of the agents that it had an edge to."));
+      inform(view, `${agent} is still isolated`, html("p", {}, "It has no one to speak to yet. Restore one of the agents that it had an edge to."));
     }
   };
-  confirmAct(view, { title, verb: "Restore", act }, showLines(lines), signature());
-}
-
-async function resolveHold(view, hold, approve) {
-  const verb = approve ? "Approve" : "Reject";
-  const { lines } = await preview(view, verb.toLowerCase(), { hold: hold.id });
-  const act = ({ authority, reason }) => {
-    sessionStorage.setItem("authority", authority);
-    return api.post(`${view.path}/holds/${hold.id}`, { approve, ...(authority && { authority }), ...(reason && { reason }) });
+  return {
+    isolate: { verb: "Isolate", tone: "danger", post: (form, preview) => decide(view, { isolate: [agent], pin: true }, form, preview) },
+    restart: {
+      verb: "Record restart", goesOn: true, unsigned: true,
+      fields: () => [html("p", {}, "Record a restart only once it has been done, with the agent’s memory cleared."),
+        field("Its configuration before (a version or a digest)", "configBefore"), field("And after", "configAfter")],
+      post: (form, preview) => postEvent(view, { event: "restart", agent, memoryCleared: true, configBefore: form.configBefore, configAfter: form.configAfter }, form, preview),
+    },
+    assessment: {
+      verb: "Record assessment", goesOn: true, unsigned: true,
+      fields: () => [field("Risk that an outside assessor gave it, 0 to 10", "score", { type: "number", min: 0, max: 10 })],
+      post: (form, preview) => postEvent(view, { event: "assessment", agent, score: Number(form.score) }, form, preview),
+    },
+    restoration: { verb: "Restore", post: restore },
+    restore: { verb: "Restore", post: restore },
+    edges: { verb: "Reconnect", post: (form, preview) => decide(view, { edges: preview.edges }, form, preview) },
+    renew: { verb: "Renew", post: (form) => api.post(`${path("intents")}/renew`, signed(form)) },
+    reset: { verb: "Lift the cap", post: (form) => api.post(`${path("trust")}/reset`, signed(form)) },
+    token: {
+      verb: "Make the token",
+      post: async (form) => {
+        const { token } = await api.post(`${view.path}/tokens`, { agent, ...signed(form) });
+        inform(view, `The new token of ${agent}`, html("p", {}, "Copy it now. Cordon keeps only its hash."),
+          field("Token", "token", { value: token, readonly: true, onfocus: (event) => event.target.select() }));
+      },
+    },
   };
-  confirmAct(view, { title: `${verb} hold ${hold.id}?`, verb, tone: approve ? "primary" : "danger", act }, showLines(lines), signature(false));
 }
 
-async function sealRun(view) {
-  const receipt = { subject: view.selected ?? undefined, fromSeq: view.fromSeq };
-  const { lines } = await preview(view, "seal");
-  const act = ({ chosen }) => api.post(`${view.path}/seal`, chosen && receipt);
-  confirmAct(view, { title: `Seal ${view.state.runId}?`, verb: "Seal", tone: "danger", act }, showLines(lines),
-    receipt.subject !== undefined && html("label", {}, html("input", { type: "checkbox", name: "chosen" }),
-      ` Make the receipt for the blast radius of ${receipt.subject}, from entry ${receipt.fromSeq}`));
+// By the name of its preview: the button of each act on an agent, and the title of its dialog.
+const AGENT_ACTS = {
+  isolate: ["Isolate…", (agent) => `Isolate ${agent}?`],
+  restore: ["Restore…", (agent) => `Restore ${agent}?`],
+  readmit: ["Restore on evidence…", (agent) => `Restore ${agent} on evidence?`],
+  renew: ["Renew contract…", (agent) => `Renew the contract of ${agent}?`],
+  reset: ["Lift cap…", (agent) => `Lift the cap on ${agent}?`],
+  token: ["New token…", (agent) => `Give ${agent} a new token?`],
+  reconnect: ["Reconnect…", () => "Reconnect the team?"],
+};
+
+function actOnAgent(view, act, agent) {
+  const steps = agentSteps(view, agent);
+  if (act !== "isolate") Object.assign(steps.isolate, { verb: "Isolate first", goesOn: true });
+  return ActDialog.open(view, AGENT_ACTS[act][1](agent), `${act}?agent=${encodeURIComponent(agent)}`, (next) => steps[next]);
+}
+
+function resolveHold(view, hold, approve) {
+  const verb = approve ? "Approve" : "Reject";
+  const post = (form) => api.post(`${view.path}/holds/${hold.id}`, { approve, ...signed(form) });
+  return ActDialog.open(view, `${verb} hold ${hold.id}?`, `${verb.toLowerCase()}?hold=${hold.id}`,
+    () => ({ verb, tone: approve ? "primary" : "danger", unsigned: true, post }));
+}
+
+function sealRun(view) {
+  const receipt = { subject: view.selected, fromSeq: view.fromSeq };
+  const fields = () => (receipt.subject === null ? [] : [html("label", {}, html("input", { type: "checkbox", name: "chosen" }),
+    ` Make the receipt for the blast radius of ${receipt.subject}, from entry ${receipt.fromSeq}`)]);
+  const post = (form) => api.post(`${view.path}/seal`, { ...(form.chosen && receipt), ...signed(form) });
+  return ActDialog.open(view, `Seal ${view.state.runId}?`, "seal", () => ({ verb: "Seal", tone: "danger", unsigned: true, fields, post }));
 }

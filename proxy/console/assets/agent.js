@@ -1,35 +1,60 @@
-// The picked agent: its state, and what can be done to it.
+// The picked agent: its conditions now, and what can be done to it.
 "use strict";
 
-function agentPanel(view) {
-  const name = view.selected;
-  if (name === null) return html("p", { class: "muted" }, "Pick an agent, here or in the graph, to see whom it reached.");
-  const { isolated, revoked, sealed } = view.state;
-  const [out, suspended, tokenless] = [isolated.includes(name), view.isSuspended(name), revoked.includes(name)];
-  const when = sealed ? "at the seal" : "now";
-  const states = [out && `Isolated ${when}`, suspended && "Suspended", tokenless && "Token revoked"].filter(Boolean);
-  return [
-    html("div", { class: "row apart" },
-      html("div", { class: "row" }, states.length > 0 ? states.map((state) => badge(state, "bad")) : badge(`Connected ${when}`, "good"),
-        view.roleOf(name) && badge(view.roleOf(name) === "store" ? "Shared store" : "Principal", "plain"),
-        view.state.exposed?.some(({ agent }) => agent === name) && badge("Exposed", "warn")),
-      view.mayAct && !sealed && (out || suspended
-        ? actionButton(view, `act-${view.selected}`, "Restore…", "primary", () => restoreAgent(view, name))
-        : actionButton(view, `act-${view.selected}`, "Isolate…", "danger", () => isolateAgent(view, name)))),
-  ];
-}
+const ROLE_NAMES = { store: "Shared store", principal: "Principal" };
 
 class AgentPart {
   constructor(view) {
-    this.view = view;
+    Object.assign(this, { view, question: new Question(view) });
     this.picker = html("select", { "aria-label": "Agent", onchange: () => view.select(this.picker.value || null) },
       html("option", { value: "" }, "No agent"), view.state.agents.map((name) => html("option", { value: name }, name)));
     this.body = html("div", { class: "stack" });
     this.node = html("div", { class: "stack" }, html("h2", {}, "Agent"), this.picker, this.body);
   }
 
+  refresh() {
+    this.question.again();
+  }
+
+  button(act, tone = "") {
+    const { view } = this;
+    const agent = view.selected;
+    return view.mayAct && actionButton(view, `${act}-${encodeURIComponent(agent)}`, AGENT_ACTS[act][0], tone, () => actOnAgent(view, act, agent));
+  }
+
+  // Restore leads through evidence wherever that is needed, so the other way to it is then left out.
+  waysBack(conditions) {
+    const acts = new Set(conditions.map(({ wayBack }) => wayBack).filter(Boolean));
+    if (conditions.some(({ code }) => code === "suspended")) acts.delete("readmit");
+    return [...acts].map((act, i) => this.button(act, i === 0 ? "primary" : ""));
+  }
+
+  describe({ conditions, canIsolate }) {
+    const { view } = this;
+    const when = view.state.sealed ? "at the seal" : view.stale ? "when last heard" : "now";
+    const role = view.roleOf(view.selected);
+    const labelOf = ({ code, label }) => (code === "isolated" ? `${label} ${when}` : label);
+    return [
+      html("div", { class: "row apart" },
+        html("div", { class: "row" },
+          !conditions.some(({ stops }) => stops) && badge(`Connected ${when}`, conditions.length > 0 || view.stale ? "plain" : "good"),
+          role && badge(ROLE_NAMES[role], "plain")),
+        html("div", { class: "row" }, this.waysBack(conditions), canIsolate && this.button("isolate", "danger"))),
+      conditions.length > 0 && html("ul", { class: "plain conditions", "aria-label": "Conditions" },
+        conditions.map((condition) => html("li", {}, badge(labelOf(condition), condition.stops ? "bad" : "warn"), " ", condition.text))),
+    ];
+  }
+
+  // Isolate does not wait for the conditions to be known.
   draw() {
-    this.picker.value = this.view.selected ?? "";
-    show(this.body, agentPanel(this.view));
+    const { view, question } = this;
+    const answer = question.ask(view.selected === null ? null : `/conditions/${encodeURIComponent(view.selected)}`);
+    this.picker.value = view.selected ?? "";
+    if (view.selected === null) show(this.body, html("p", { class: "muted" }, "Pick an agent, here or in the graph, to see its state and whom it reached."));
+    else if (question.current) show(this.body, this.describe(answer));
+    else {
+      show(this.body, html("div", { class: "row apart" }, html("div", { class: "row" }, question.problem ?? "Asking…"),
+        html("div", { class: "row" }, !view.state.sealed && this.button("isolate", "danger"))));
+    }
   }
 }
