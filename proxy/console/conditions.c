@@ -100,7 +100,7 @@ static void add_recovery(const struct subject *subject, struct buf *text)
         trust_rises_at(&intents_of(subject->run)->rules, subject->intent, subject->now);
 
     if (at == TRUST_NEVER_RISES) {
-        buf_add_text(text, " Its intent gives it too little trust to rise from there.");
+        buf_add_text(text, " Time alone will not raise it from there.");
         return;
     }
     buf_add_text(text, " If it keeps to its intent, it rises a tier by itself at ");
@@ -108,9 +108,25 @@ static void add_recovery(const struct subject *subject, struct buf *text)
     buf_add_text(text, ". A restoration on evidence clears its stress at once.");
 }
 
+/* The tier that it would have with no stress. */
+static enum tier tier_at_rest(const struct subject *subject)
+{
+    struct intent rested = *subject->intent;
+
+    rested.sensor.stress = 0;
+    return trust_of(&intents_of(subject->run)->rules, &rested, subject->now).tier;
+}
+
+static bool cannot_wake(const struct subject *subject, struct buf *text)
+{
+    return say(text, subject->tier == TIER_HIBERNATION && tier_at_rest(subject) == TIER_HIBERNATION,
+               "Its intent gives it so little trust that all but its heartbeats are refused. Only "
+               "an intent with a higher e_base or a lower r0 ends that.");
+}
+
 static bool hibernates(const struct subject *subject, struct buf *text)
 {
-    if (!say(text, subject->tier == TIER_HIBERNATION,
+    if (!say(text, subject->tier == TIER_HIBERNATION && tier_at_rest(subject) != TIER_HIBERNATION,
              "Its trust is so low that all but its heartbeats are refused."))
         return false;
     add_recovery(subject, text);
@@ -234,6 +250,7 @@ static const struct {
      REMEDY_ADMISSION | REMEDY_CONTRACT},
     {is_vetoed, "vetoed", "Vetoed", true, "readmit", REMEDY_ADMISSION},
     {hibernates, "hibernation", "In hibernation", true, "readmit", REMEDY_ADMISSION},
+    {cannot_wake, "hibernation", "In hibernation", true, NULL, REMEDY_NONE},
     {is_stopped_by_outage, "outage", "Stopped by an outage", true, NULL, REMEDY_NONE},
     {is_undefended, "undefended", "Undefended", false, NULL, REMEDY_NONE},
     {only_observes, "observer", "Observer only", false, NULL, REMEDY_NONE},

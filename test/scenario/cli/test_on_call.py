@@ -103,7 +103,7 @@ def test_restore_says_what_evidence_is_needed_and_takes_it(proxy, operator):
     )
     with operator.at_terminal("restore", "coder", "--score", 1, "--reason", "clean") as terminal:
         terminal.wait_for("Record its score?").type("y\n")
-        assert "[x] Its risk score is below 5" in terminal.wait_for("Restore it?").screen
+        assert "which is below 5" in terminal.wait_for("Restore it?").screen
         assert terminal.type("y\n").finish() == 0
     state = run.state()
     assert (state["isolated"], state["claimsWithdrawn"]) == ([], [])

@@ -47,14 +47,14 @@ def test_a_preview_refreshes_and_is_not_acted_on_unseen(page, proxy):
     expect(dialog).to_contain_text("It also frees x,")
     accessible(page)
     confirm(page, "Restore", **SIGNED)
-    assert run.state()["isolated"] == ["z"]
+    assert run.state()["isolated"] == ["y", "z"]
     expect(card(page, "Acts").locator("strong")).to_have_text(
         ["Restored hub.", "Isolated z.", "Isolated hub."]
     )
 
 
-def test_many_holds_hide_nothing_and_an_approval_shows_all(page, proxy, receiver):
-    team = FlowTeam(proxy, receiver(), onViolation="hold").expose()
+def test_many_holds_hide_nothing_and_an_approval_shows_all(page, proxy, files):
+    team = FlowTeam(proxy, files, onViolation="hold").expose()
     mail = {"body": "Привет,\n" + "x" * 700, "amount": 2**60 + 1}
     for number in range(55):
         assert not team.sends(f"thief{number}@evil.example", **mail)
@@ -150,8 +150,11 @@ def test_an_agent_whose_trust_ran_out_is_brought_back(page, release):
     pick(page, "coder")
     button(page, "Restore…").click()
     restore_on_evidence(page)
-    expect(card(page, "Agent")).to_contain_text("Connected now")
-    assert not trust(release, "coder")["chain_sealed"]
+    button(page, "Lift cap…").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Only an intent with a higher e_base")
+    confirm(page, "Lift the cap", **SIGNED)
+    after = trust(release, "coder")
+    assert not after["chain_sealed"] and not after["tier_capped"]
 
 
 @pytest.mark.parametrize(

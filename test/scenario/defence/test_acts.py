@@ -1,5 +1,7 @@
 """The list of acts, and an agent's conditions with the ways back."""
 
+import contextlib
+import sqlite3
 from urllib.parse import unquote
 
 import pytest
@@ -150,3 +152,35 @@ def test_what_a_fallback_cut_is_offered_back_unless_a_decision_cut_it_too(proxy)
     assert preview(run, "reconnect")["next"] is None
     run.admit("c")
     assert "It frees c" in preview(run, "reconnect")["text"]
+
+
+@pytest.mark.sqlite
+def test_acts_from_before_they_were_stored_are_read_from_the_entries(proxy):
+    run = proxy.create_run(agents=["a", "b", "c"])
+    run.change(basis="ground_truth_oracle", cut=[["a", "b"]])
+    run.isolate("c")
+    run.isolate("b", **PERSON)
+    run.restart("b")
+    run.change(basis="evidence_gate", restore=["b"])
+    proxy.stop()
+    with contextlib.closing(sqlite3.connect(proxy.data / "cordon.db")) as store, store:
+        store.execute("DELETE FROM facts WHERE 'act' IN (kind, name)")
+    proxy.start()
+    known = acts(run)["last"]
+    run.isolate("a", **PERSON)
+
+    listed, page = [], {"next": 99}
+    while page["next"] is not None:
+        page = acts(run, limit=1, before=page["next"])
+        listed += page["acts"]
+    assert listed == acts(run)["acts"]
+    assert [(each["sentence"], each["fromEntries"]) for each in listed] == [
+        ("Isolated a.", False),
+        ("Restored b.", True),
+        ("Recorded a restart of b.", True),
+        ("Isolated b.", True),
+        ("Cut a → b.", True),
+    ]
+    assert listed[3]["authority"] == PERSON["authority"]
+    assert listed[3]["reason"].startswith("Агент пересылает письма. 不審な転送")
+    assert acts(run, after=known)["acts"] == listed[:1]
