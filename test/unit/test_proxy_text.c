@@ -119,9 +119,8 @@ END_TEST
 
 int main(void)
 {
-    return RUN_TESTS(ONCE(free_text_is_encoded_and_cut),
-                     ONCE(free_text_is_cut_between_characters_and_read_back),
-                     ONCE(printable_text_is_ascii_within_its_bounds),
-                     EACH(a_count_is_digits_alone, counts), ONCE(random_text_is_hex_and_differs),
-                     EACH(only_a_star_is_special_in_a_pattern, patterns));
+    return RUN_TESTS(
+        ONCE(free_text_is_encoded_and_cut), ONCE(free_text_is_cut_between_characters_and_read_back),
+        ONCE(printable_text_is_ascii_within_its_bounds), EACH(a_count_is_digits_alone, counts),
+        ONCE(random_text_is_hex_and_differs), EACH(only_a_star_is_special_in_a_pattern, patterns));
 }

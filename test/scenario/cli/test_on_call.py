@@ -39,8 +39,9 @@ def preview(run, act, **query):
 
 def test_a_script_isolates_and_restores_unasked(proxy, operator):
     run = proxy.create_run(agents=["planner", ODD, "..", "tester"])
+    lines = preview(run, "isolate", agent=ODD).expect(200).json["lines"]
     shown = operator("isolate", ODD, "--reason", HOSTILE).stdout
-    for line in preview(run, "isolate", agent="tester").expect(200).json["lines"][1:]:
+    for line in lines:
         assert line["text"] in shown
     assert "This cuts 6 edges" in shown and f"{ODD} is isolated, at entry 1" in shown
     [response] = run.events("response")

@@ -18,7 +18,9 @@ class Acts(Feature):
     @action(1.5, LAST)
     def sign_a_decision(self):
         authority = f"person {len(self.reasons)}"
-        reason = self.reasons[authority] = "why " + self.rng.choice(FILLERS) * self.rng.randrange(99)
+        reason = self.reasons[authority] = "why " + self.rng.choice(FILLERS) * self.rng.randrange(
+            99
+        )
         edge = self.rng.choice(self.stage.state["edges"] or [None])
         decide(self.stage, cut=[edge] if edge else [], authority=authority, reason=reason)
 
