@@ -31,7 +31,7 @@ static void read_content(struct job *job, struct store *store)
     if (ok && inquiry->query.text != NULL)
         (void)!content_search(&vault, &inquiry->query, &call->answer, &job->fault);
     else if (ok)
-        content_show(&vault, inquiry->query.from, &call->answer, &call->problem, &job->fault);
+        content_show(&vault, inquiry->query.from, inquiry->query.is_verbatim, &call->answer, &call->problem, &job->fault);
     vault_close(&vault);
 }
 
@@ -80,7 +80,7 @@ void show_content(struct call *call)
     if (!text_to_count(call->path.parameters[1], &seq) || seq >= run_entry_count(call->run))
         problem_set(&call->problem, PROBLEM_NOT_FOUND, "this run has no entry \"%s\"",
                     call->path.parameters[1]);
-    inquire(call, (struct content_query){.from = seq});
+    inquire(call, (struct content_query){.from = seq, .is_verbatim = request_flag(call->request, "verbatim", &call->problem)});
 }
 
 void search_content(struct call *call, const char *text, int64_t from, int64_t limit)
@@ -89,7 +89,7 @@ void search_content(struct call *call, const char *text, int64_t from, int64_t l
         problem_set(&call->problem, PROBLEM_FORBIDDEN, "content is for the defence only");
     if (*text == '\0')
         problem_set(&call->problem, PROBLEM_INVALID_REQUEST, "text must not be empty");
-    inquire(call, (struct content_query){text, from, run_entry_count(call->run), limit});
+    inquire(call, (struct content_query){text, from, run_entry_count(call->run), .limit = limit});
 }
 
 static void erased(struct waiter *waiter, bool ok)

@@ -31,7 +31,7 @@ static const struct route routes[] = {
     {"GET", R, READERS, show_run, NULL, ROUTE_HOT},
     {"GET", R "/entries", READERS, list_entries, WORDS("after", "limit", "bodies", "text"),
      ROUTE_HOT},
-    {"GET", R "/entries/?/content", DEFENCE, show_content, NULL, ROUTE_HOT},
+    {"GET", R "/entries/?/content", DEFENCE, show_content, WORDS("verbatim"), ROUTE_HOT},
     {"DELETE", R "/content", ADMIN, erase_content, NULL, ROUTE_OWNED},
     {"POST", R "/heartbeat", DEFENCE, post_heartbeat, NULL, ROUTE_HOT},
     {"GET", R "/policies/?", READERS, show_policy, NULL, ROUTE_HOT},

@@ -42,12 +42,17 @@ static void answer(struct job *job)
     call_reply(call, 200);
 }
 
-static void start_long(struct waiter *waiter, bool ok)
+/* A filter reads far more entries than it gives, so it must not hold up the quick pool. */
+static void submit(struct waiter *waiter, bool ok)
 {
     struct reading *reading = CONTAINER_OF(waiter, struct reading, waiter);
+    const struct timeline_query *query = &reading->query;
 
     (void)ok;
-    long_job_submit(reading->call, &reading->job);
+    if (query->search != NULL || query->agent != NULL || query->filter != FILTER_NONE)
+        long_job_submit(reading->call, &reading->job);
+    else
+        pools_submit(POOL_QUICK, &reading->job);
 }
 
 /* NULL for a parameter that is absent or empty. */
@@ -68,21 +73,18 @@ static void start(struct call *call, struct timeline_query query)
 
     if (reading == NULL)
         return;
-    *reading = (struct reading){call, .waiter.done = start_long,
+    *reading = (struct reading){call, .waiter.done = submit,
                                 .job = {.work = read_timeline, .done = answer}};
     query.agent = copy_parameter(call, "agent", &reading->agent);
     query.search = copy_parameter(call, "search", &reading->search);
     query.may_see_content = call->role != ROLE_AUDITOR;
     reading->query = query;
-    /* A filter reads far more entries than it gives, so it must not hold up the quick pool. */
     if (call->problem.kind != PROBLEM_NONE)
         call_fail(call);
-    else if (query.search != NULL)
+    else if (query.search != NULL || query.is_single)
         content_await(&reading->waiter);
-    else if (query.agent != NULL || query.filter != FILTER_NONE)
-        long_job_submit(call, &reading->job);
     else
-        pools_submit(POOL_QUICK, &reading->job);
+        submit(&reading->waiter, true);
 }
 
 static enum timeline_filter read_filter(struct call *call)

@@ -5,8 +5,9 @@
 #include "proxy/base/problem.h"
 #include "proxy/content/vault.h"
 
-/* Writes the answer to GET R/entries/{seq}/content, or sets a problem or a fault. */
-void content_show(struct vault *vault, int64_t seq, struct buf *out, struct problem *problem,
+/* Writes the answer to GET R/entries/{seq}/content, or sets a problem or a fault. If it
+ * `is_verbatim`, arguments and results are strings even where they are JSON. */
+void content_show(struct vault *vault, int64_t seq, bool is_verbatim, struct buf *out, struct problem *problem,
                   struct fault *fault);
 
 /* Adds the member "parts": each piece's digest and size, and whether it can still be read. */
@@ -22,6 +23,7 @@ struct content_query {
     const char *text;
     int64_t from, to; /* `to` is the first entry that is left out. */
     int64_t limit;
+    bool is_verbatim; /* Only for content_show. */
 };
 
 /* Writes the answer to GET R/entries?text=. */

@@ -18,6 +18,7 @@ struct showing {
     struct buf bytes;
     struct buf events; /* A JSON list that is still open. */
     struct buf result; /* The message of an MCP stream that has the result. */
+    bool is_verbatim;
     bool was_kept, is_there, is_cut;
     bool shown[PART_EVENT];
 };
@@ -63,7 +64,7 @@ static void emit_part(struct showing *showing, enum kept_part part, const struct
 {
     static const char *const names[] = {"body", "request", "arguments", "result"};
 
-    if (json.at != NULL)
+    if (json.at != NULL && !showing->is_verbatim)
         emit_span(showing->out, names[part], json);
     else
         emit_bytes(showing->out, names[part], bytes);
@@ -137,10 +138,10 @@ static void end_call(struct showing *showing)
     out->failed |= showing->events.failed || showing->result.failed;
 }
 
-void content_show(struct vault *vault, int64_t seq, struct buf *out, struct problem *problem,
+void content_show(struct vault *vault, int64_t seq, bool is_verbatim, struct buf *out, struct problem *problem,
                   struct fault *fault)
 {
-    struct showing showing = {vault, .out = out};
+    struct showing showing = {vault, .out = out, .is_verbatim = is_verbatim};
 
     emit_open(out, NULL, '{');
     if (kept_pieces_visit(vault->store, vault->run, seq, seq + 1, add_piece, &showing, fault)) {

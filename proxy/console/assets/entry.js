@@ -1,22 +1,139 @@
-// The card of the entry that is shown.
+// The card of the entry that is shown: what was said, where else it appears, and on what grounds.
 "use strict";
 
-// The list cuts a long sentence short, and this gives it whole.
-function entryPanel(view) {
-  const entry = view.journal.entries[view.seq];
-  const actor = entry.sender ?? entry.agent;
-  return card(`Entry ${entry.seq}`, html("p", { class: "sentence" }, entry.sentence),
-    actor !== undefined && !view.live && !view.parts.time.playing && html("div", {},
-      actionButton(view, `trace-${entry.seq}`, `Trace ${shorten(actor, 24)} from here`, "", () => view.traceFrom(actor, entry.seq))));
-}
+// How far on each side of an entry its digest is looked for unasked. Either takes one request.
+const NEAR_ENTRIES = { live: 500, past: 20000 };
+const MOST_CARRIERS = 12;
+const MOST_LISTED = 6;
+const SHORT_DIGEST = "sha256:".length + 12;
 
 class EntryPart {
   constructor(view) {
-    this.view = view;
+    Object.assign(this, { view, item: new Question(view), content: new Question(view), carriers: new Question(view), wantsLarge: null, shown: null });
     this.node = html("div");
   }
 
-  draw() {
-    showOrHide(this.node, entryPanel(this.view));
+  // A result may come after its call, and content may expire or be erased.
+  async refresh() {
+    if (this.view.state.keep) this.item.again();
   }
+
+  // The answer to this very question, or null.
+  answerTo(question, subpath) {
+    question.ask(subpath);
+    return subpath !== null && question.current ? question.answer : null;
+  }
+
+  askAbout(item) {
+    const { view } = this;
+    const { entry: { seq, bodyDigest, documentDigest }, parts } = item;
+    const kept = parts.filter(({ state }) => state === "kept");
+    const bytes = kept.reduce((sum, part) => sum + part.bytes, 0);
+    const isLarge = view.mayAct && bytes > UNASKED_BYTES && this.wantsLarge !== seq;
+    const isReadable = view.mayAct && kept.length > 0 && !isLarge;
+    const digest = bodyDigest ?? documentDigest;
+    const near = NEAR_ENTRIES[view.live ? "live" : "past"];
+    const [from, to] = [Math.max(0, seq - near), seq + near];
+    const isStill = !view.parts.time.playing;
+    if (seq === this.shown?.item.entry.seq && kept.length !== this.shown.keptCount) this.content.again();
+    const content = this.answerTo(this.content, isReadable && isStill ? `/entries/${seq}/content?verbatim=true` : null);
+    const carriers = this.answerTo(this.carriers, digest && isStill ? `/timeline?search=${digest}&after=${from - 1}&before=${to + 1}&limit=${MOST_CARRIERS + 1}` : null);
+    if (content) content.sections ??= sectionsOf(content);
+    return { item, keptCount: kept.length, bytes, isLarge, isReadable, content, digest, carriers, from, to };
+  }
+
+  get isWaiting() {
+    return [this.content, this.carriers].some((question) => question.wanted !== null && !question.current && !question.problem);
+  }
+
+  // In a busy run the card moves from one whole answer to the next, so that it does not flicker.
+  draw() {
+    const { view } = this;
+    if (!view.live || !this.isWaiting) this.item.ask(`/timeline/${view.seq}`);
+    const about = this.item.answer && this.askAbout(this.item.answer);
+    if (!view.live || !this.isWaiting || !this.shown || this.shown.item === about.item) this.shown = about;
+    if (this.shown && !(this.item.problem && this.shown.item.entry.seq !== view.seq)) show(this.node, this.cardOf(this.shown));
+    else show(this.node, card(`Entry ${view.seq}`, html("p", { class: "muted" }, this.item.problem ?? "Reading…")));
+  }
+
+  cardOf(about) {
+    const { view } = this;
+    const { entry, sentence, codes } = about.item;
+    const actor = entry.sender ?? entry.agent;
+    return html("section", { class: "card stack entry-card", "aria-label": `Entry ${entry.seq}` },
+      html("div", { class: "row apart" }, html("h2", {}, `Entry ${entry.seq}`), html("time", { class: "muted", datetime: entry.at }, momentOf(entry.at))),
+      html("p", {}, visibleText(sentence)),
+      actor !== undefined && html("div", {},
+        actionButton(view, `trace-${entry.seq}`, `Trace ${shorten(actor, 24)} from here`, "", () => view.traceFrom(actor, entry.seq))),
+      this.said(about), about.digest && this.carriersOf(about), estimatesOf(entry), edgesOf(entry.seq, "Cut", about.item.removed), edgesOf(entry.seq, "Opened", about.item.added),
+      html("dl", { class: "facts" },
+        html("dt", {}, "Codes"), html("dd", {}, codes.map((code) => [this.finder(`code-${code}`, code), " "])),
+        digestsOf(about.item).map(([title, digest], i) => [html("dt", {}, title), html("dd", {}, this.finder(`digest-${entry.seq}-${i}`, digest))])));
+  }
+
+  // A code or a digest, which searches the list for itself.
+  finder(id, search, text = html("code", {}, search.startsWith("sha256:") ? `${search.slice(0, SHORT_DIGEST)}…` : search)) {
+    return html("button", { id, class: "link", title: `Search for ${search}`, onclick: () => this.view.parts.entries.find({ search }) }, text);
+  }
+
+  said({ item, bytes, isLarge, isReadable, content }) {
+    const { view } = this;
+    const { seq } = item.entry;
+    const missing = missingContent(view, item) ?? (content?.incomplete && "Some of its content is missing.");
+    const reader = (id, text) => html("button", { id: `read-${seq}-${id}`, class: "link", onclick: () => openReader(seq, this.shown.content.sections) }, text);
+    const fetchLarge = () => {
+      this.wantsLarge = seq;
+      view.moveTo(seq);
+    };
+    return [
+      content?.sections.map((section, i) => showSection(section, CARD_CHARACTERS, (left) => reader(i, `Read all: ${counted(left, "more character")}`))),
+      isReadable && !content && !view.parts.time.playing && html("p", { class: "muted" }, this.content.problem ? `Its content cannot be read: ${this.content.problem}` : "Reading its content…"),
+      isLarge && html("p", {}, `Its content is large: ${byteSize(bytes)}. `, html("button", { id: `fetch-${seq}`, class: "link", onclick: fetchLarge }, "Show it")),
+      missing && html("p", { class: "muted" }, missing),
+    ];
+  }
+
+  carriersOf({ item: { entry }, digest, carriers, from, to }) {
+    const { view } = this;
+    if (!carriers) return this.carriers.problem && html("p", { class: "muted" }, `Its digest cannot be looked for: ${this.carriers.problem}`);
+    const others = carriers.timeline.filter((other) => other.entry.seq !== entry.seq);
+    const end = carriers.next ?? Math.min(to, carriers.entries - 1);
+    const isWhole = from === 0 && end >= view.last;
+    const what = entry.bodyDigest ? "message" : "document";
+    const links = others.map(({ entry: { seq }, sentence }, i) =>
+      [i > 0 && ", ", html("button", { id: `carrier-${seq}`, class: "link", title: sentence, "aria-label": `Entry ${seq}`, onclick: () => view.moveTo(seq) }, String(seq))]);
+    return html("p", { class: "carriers" },
+      others.length > 0 ? [`The same ${what} is in ${others.length > 1 ? "entries" : "entry"} `, links, ". "] : `No other entry has the same ${what}. `,
+      !isWhole && [html("span", { class: "muted" }, `That is of entries ${figure(from)} to ${figure(end)}. `), this.finder(`carriers-${entry.seq}`, digest, "Search them all")]);
+  }
+}
+
+// [title, digest] for each that the entry carries, and for the entry itself.
+function digestsOf({ entry, parts, digest }) {
+  const titles = { bodyDigest: "Message", documentDigest: "Document", configBefore: "Settings before", configAfter: "Settings after", grantChainDigest: "Grant", ruleDigest: "Rule" };
+  return [
+    ...Object.entries(titles).filter(([member]) => entry[member]).map(([member, title]) => [title, entry[member]]),
+    ...parts.filter(({ part }) => part !== "body" && part !== "event").map((part) => [PART_TITLES[part.part], part.digest]),
+    ...(entry.evidence ?? []).map((cited) => ["Evidence", cited]),
+    ["This entry", digest],
+  ];
+}
+
+// The first few of a list, and the rest behind a fold.
+const folded = (id, items, list) => [list(items.slice(0, MOST_LISTED)),
+  items.length > MOST_LISTED && html("details", { id }, html("summary", {}, `${figure(items.length - MOST_LISTED)} more`), list(items.slice(MOST_LISTED)))];
+
+function estimatesOf({ seq, riskEstimates, detectorInputs }) {
+  if (!riskEstimates) return null;
+  const estimates = Object.entries(riskEstimates).sort((a, b) => b[1] - a[1]);
+  const row = ([agent, risk]) => html("li", {}, html("span", {}, agent),
+    html("meter", { value: risk, max: Math.max(1, estimates[0][1]), "aria-hidden": "true" }), html("span", {}, risk.replace(/0{1,4}$/, "")));
+  return html("div", { class: "section" }, html("h3", {}, "Risk estimates"),
+    folded(`estimates-${seq}`, estimates, (some) => html("ul", { class: "estimates" }, some.map(row))),
+    html("p", { class: "muted" }, `The detector says that it saw: ${detectorInputs.join(", ") || "nothing"}.`));
+}
+
+function edgesOf(seq, verb, edges = []) {
+  return edges.length > 0 && html("div", { class: "section" }, html("h3", {}, `${verb} ${counted(edges.length, "edge")}`),
+    folded(`${verb}-${seq}`, edges, (some) => html("p", { class: "edge-list" }, some.map(([from, to]) => `${from} → ${to}`).join("\n"))));
 }
