@@ -286,6 +286,8 @@ paths:
     get:
       summary: Read the content that was kept of an entry
       security: [token: [defence]]
+      parameters:
+        - {name: verbatim, in: query, description: "Give `arguments` and `result` as the exact text that was kept, even if it is JSON.", schema: {type: boolean}}
       responses:
         "200":
           description: A message's body, or a tool call's arguments and result.

@@ -243,6 +243,14 @@ def scenes(agent):
     return answered.count(200)
 
 
+def timeline_searches(agent):
+    """Twenty searches that find nothing are asked for at once, and all but one are left."""
+    path, token = "/timeline?search=nowhere", agent.run.auditor
+    found = first_is_good([agent.begin(path, method="GET", token=token) for _ in range(20)])
+    agent.let_go()
+    return found
+
+
 def deletions(agent):
     """A run is made, filled, sealed and deleted."""
     run = Run(agent.cordon, agent.behind)
@@ -285,6 +293,7 @@ LOADS = [
     Hostility("rollovers", rollovers, start_tasks),
     Hostility("downloads", downloads, make_history),
     Hostility("scenes", scenes, invent_tools),
+    Hostility("timeline-searches", timeline_searches, make_history),
     Hostility("deletions", deletions, of_agent=False),
     Hostility("heads", heads, of_agent=False),  # It is last, as it may keep the others out.
 ]

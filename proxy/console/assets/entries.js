@@ -218,7 +218,7 @@ function throttledNote({ state }, agent) {
 
 // Gives a function that shortens the long names in a sentence, so that a row has room for its verb.
 function nameShortener(agents) {
-  const short = new Map(agents.map((name) => [name, name]));
+  const short = new Map(agents.map((name) => [name, shorten(name, ROW_NAME_LENGTH, agents)]));
   const long = agents.filter((name) => short.get(name) !== name).sort((a, b) => b.length - a.length);
   const pattern = new RegExp(long.map((name) => name.replace(/[^\w]/g, "\\$&")).join("|"), "g");
   return (sentence) => (long.length > 0 ? sentence.replace(pattern, (name) => short.get(name)) : sentence);
