@@ -31,7 +31,8 @@ static void read_content(struct job *job, struct store *store)
     if (ok && inquiry->query.text != NULL)
         (void)!content_search(&vault, &inquiry->query, &call->answer, &job->fault);
     else if (ok)
-        content_show(&vault, inquiry->query.from, inquiry->query.is_verbatim, &call->answer, &call->problem, &job->fault);
+        content_show(&vault, inquiry->query.from, inquiry->query.is_verbatim, &call->answer,
+                     &call->problem, &job->fault);
     vault_close(&vault);
 }
 
@@ -80,7 +81,9 @@ void show_content(struct call *call)
     if (!text_to_count(call->path.parameters[1], &seq) || seq >= run_entry_count(call->run))
         problem_set(&call->problem, PROBLEM_NOT_FOUND, "this run has no entry \"%s\"",
                     call->path.parameters[1]);
-    inquire(call, (struct content_query){.from = seq, .is_verbatim = request_flag(call->request, "verbatim", &call->problem)});
+    inquire(call, (struct content_query){
+                      .from = seq,
+                      .is_verbatim = request_flag(call->request, "verbatim", &call->problem)});
 }
 
 void search_content(struct call *call, const char *text, int64_t from, int64_t limit)

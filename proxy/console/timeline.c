@@ -98,7 +98,8 @@ static bool look_at(struct timeline *timeline, const struct fact *stored, struct
 
     if (!timeline_item_read(item, &timeline->journal, timeline->store, stored, fault))
         return false;
-    timeline->seen += 1 + item->entries_read;
+    timeline->seen++;
+    timeline->seen_bytes += (int64_t)item->read_bytes;
     if (!timeline_item_passes(item, query->filter) ||
         (query->agent != NULL && !timeline_item_concerns(item, timeline->agent)))
         return true;

@@ -1,11 +1,13 @@
 #include "proxy/console/timeline_item.h"
 
 #include "journal/emit.h"
+#include "journal/milestone.h"
 #include "journal/replay.h"
 #include "proxy/console/sentence.h"
 
 enum {
-    LOOK_BACK_ENTRIES = 1024
+    LOOK_BACK_ENTRIES = 128,
+    MOST_STRIDES = 2,
 };
 
 const char *const timeline_filter_names[] = {"", "message", "stopped", "tool", "defence", NULL};
@@ -21,7 +23,7 @@ static bool look_for_graph(void *context, const struct fact *stored, struct faul
     const struct look *look = context;
     const struct shaped_entry *shaped;
 
-    look->item->entries_read++;
+    look->item->read_bytes += stored->len;
     if (memmem(stored->value, stored->len, member, sizeof member - 1) == NULL)
         return true;
     if (!replay_read_entry(look->journal, stored, &shaped, fault))
@@ -32,14 +34,42 @@ static bool look_for_graph(void *context, const struct fact *stored, struct faul
     return true;
 }
 
+/* If the milestones have yet to catch up with a long journal, the graph stays unknown. */
+static bool replay_to_graph(struct timeline_item *item, struct store *store,
+                            const struct run_row *row, int64_t seq, struct fault *fault)
+{
+    struct scene_reader reader = {0};
+    const bool ok =
+        scene_reader_open(&reader, store, row, seq, fault) &&
+        scene_reader_advance(&reader, store, seq, MOST_STRIDES * reader.stride_bytes, fault);
+
+    item->has_change = ok && reader.scene.entries == seq;
+    item->read_bytes += reader.replayed_bytes;
+    for (size_t i = 0; item->has_change && i < scene_edge_count(&reader.scene); i++) {
+        if (scene_edge_at(&reader.scene, i)->state == EDGE_OPEN)
+            graph_add(&item->before, scene_edge_at(&reader.scene, i)->edge);
+    }
+    graph_sort(&item->before);
+    scene_reader_free(&reader);
+    return ok;
+}
+
+/* A defence that keeps failing writes many fallbacks close together, and a short look back spares
+ * each of them the replay from a milestone. */
 static bool find_graph_before(struct timeline_item *item, struct journal *journal,
                               struct store *store, const struct fact *stored, struct fault *fault)
 {
+    const struct run_row *row = &journal->queue.row;
     const int64_t seq = stored->key.number;
+    struct look look = {item, journal};
 
-    return store_read_entries(store, journal->queue.row.key,
-                              seq > LOOK_BACK_ENTRIES ? seq - LOOK_BACK_ENTRIES : 0, seq,
-                              look_for_graph, &(struct look){item, journal}, fault) &&
+    for (int64_t to = seq, span = 1; !item->has_change && to > 0 && span < LOOK_BACK_ENTRIES;
+         to -= span, span *= 2) {
+        if (!store_read_entries(store, row->key, to > span ? to - span : 0, to, look_for_graph,
+                                &look, fault))
+            return false;
+    }
+    return (item->has_change || replay_to_graph(item, store, row, seq, fault)) &&
            replay_read_entry(journal, stored, &item->shaped, fault);
 }
 
@@ -56,7 +86,7 @@ bool timeline_item_read(struct timeline_item *item, struct journal *journal, str
 {
     item->agents = &journal->header.agents;
     item->before.count = item->removed.count = item->added.count = 0;
-    item->entries_read = 0;
+    item->read_bytes = 0;
     buf_clear(&item->sentence);
     if (!replay_read_entry(journal, stored, &item->shaped, fault))
         return false;

@@ -17,8 +17,8 @@ struct timeline_item {
     /* The graph that a decision or a fallback met, and how that changed. */
     bool has_change;
     struct graph before, removed, added;
-    int64_t entries_read; /* How many others it took to learn that. */
-    struct buf sentence;  /* Empty until it is asked for. */
+    size_t read_bytes;   /* Of the other entries that it took to learn that. */
+    struct buf sentence; /* Empty until it is asked for. */
 };
 
 /* Of the journal, only the header and the reader are used. This may use the store. */

@@ -7,8 +7,8 @@
 
 /* Writes the answer to GET R/entries/{seq}/content, or sets a problem or a fault. If it
  * `is_verbatim`, arguments and results are strings even where they are JSON. */
-void content_show(struct vault *vault, int64_t seq, bool is_verbatim, struct buf *out, struct problem *problem,
-                  struct fault *fault);
+void content_show(struct vault *vault, int64_t seq, bool is_verbatim, struct buf *out,
+                  struct problem *problem, struct fault *fault);
 
 /* Adds the member "parts": each piece's digest and size, and whether it can still be read. */
 MUST_USE bool content_list_parts(const struct vault *vault, int64_t seq, struct buf *out,

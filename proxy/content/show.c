@@ -138,8 +138,8 @@ static void end_call(struct showing *showing)
     out->failed |= showing->events.failed || showing->result.failed;
 }
 
-void content_show(struct vault *vault, int64_t seq, bool is_verbatim, struct buf *out, struct problem *problem,
-                  struct fault *fault)
+void content_show(struct vault *vault, int64_t seq, bool is_verbatim, struct buf *out,
+                  struct problem *problem, struct fault *fault)
 {
     struct showing showing = {vault, .out = out, .is_verbatim = is_verbatim};
 

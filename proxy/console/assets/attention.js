@@ -41,7 +41,7 @@ class AttentionPart {
       summary.suspended > 0 && ["bad", `Suspended (${figure(summary.suspended)})`, this.named("suspended", suspended, "trust")],
       summary.breaches > 0 && [lately("breaches", "bad"), `${counted(summary.breaches, "message")} delivered over no edge`, lastAt(summary.lastBreachAt)],
       summary.refusals > 0 && [lately("refusals", "bad"),
-        this.link("refusals", counted(summary.refusals, "call or message stopped", "calls and messages stopped"), () => view.reveal("entries")), lastAt(summary.lastRefusalAt)],
+        this.link("refusals", counted(summary.refusals, "call or message stopped", "calls and messages stopped"), () => view.parts.entries.find({ kind: "stopped" })), lastAt(summary.lastRefusalAt)],
       exposed.length > 0 && ["warn", `Exposed (${figure(exposed.length)})`, this.named("exposed", exposed.map(({ agent }) => agent), "exposed")],
       claimsWithdrawn.length > 0 && ["warn", this.link("claims", `${counted(claimsWithdrawn.length, "claim")} withdrawn`, () => view.reveal("claims"))],
       slowed.length > 0 && ["plain", `${counted(slowed.reduce((sum, name) => sum + throttled[name], 0), "more attempt")} stopped without an entry`, this.named("throttled", slowed, "agent")],

@@ -119,21 +119,17 @@ function digestsOf({ entry, parts, digest }) {
   ];
 }
 
-// The first few of a list, and the rest behind a fold.
-const folded = (id, items, list) => [list(items.slice(0, MOST_LISTED)),
-  items.length > MOST_LISTED && html("details", { id }, html("summary", {}, `${figure(items.length - MOST_LISTED)} more`), list(items.slice(MOST_LISTED)))];
-
 function estimatesOf({ seq, riskEstimates, detectorInputs }) {
   if (!riskEstimates) return null;
   const estimates = Object.entries(riskEstimates).sort((a, b) => b[1] - a[1]);
   const row = ([agent, risk]) => html("li", {}, html("span", {}, agent),
     html("meter", { value: risk, max: Math.max(1, estimates[0][1]), "aria-hidden": "true" }), html("span", {}, risk.replace(/0{1,4}$/, "")));
   return html("div", { class: "section" }, html("h3", {}, "Risk estimates"),
-    folded(`estimates-${seq}`, estimates, (some) => html("ul", { class: "estimates" }, some.map(row))),
+    folded(`estimates-${seq}`, estimates, MOST_LISTED, (some) => html("ul", { class: "estimates" }, some.map(row))),
     html("p", { class: "muted" }, `The detector says that it saw: ${detectorInputs.join(", ") || "nothing"}.`));
 }
 
 function edgesOf(seq, verb, edges = []) {
   return edges.length > 0 && html("div", { class: "section" }, html("h3", {}, `${verb} ${counted(edges.length, "edge")}`),
-    folded(`${verb}-${seq}`, edges, (some) => html("p", { class: "edge-list" }, some.map(([from, to]) => `${from} → ${to}`).join("\n"))));
+    folded(`${verb}-${seq}`, edges, MOST_LISTED, (some) => html("p", { class: "edge-list" }, some.map(([from, to]) => `${from} → ${to}`).join("\n"))));
 }

@@ -10,7 +10,6 @@ const STATE_PATIENCE_MS = 8000;
 //   draw()             called after any change, and cheap
 // What depends on `view.seq` or `view.selected` is asked for in draw(), through a Question.
 const PARTS = {
-  journal: JournalPart,
   trace: TracePart,
   exposed: ExposedPart,
   graph: GraphPart,
@@ -84,7 +83,6 @@ class RunView {
     const turn = ++this.asked;
     const response = await api.request("GET", this.path, { signal: this.signal, patience: STATE_PATIENCE_MS });
     const state = await response.json().catch(unreachable);
-    await this.parts.journal?.readTo(state.entries - 1);
     if (turn < this.answered) return;
     Object.assign(this, { state, etag: response.headers.get("ETag"), answered: turn, last: state.entries - 1 });
     this.seq = this.live ? this.last : Math.min(this.seq, this.last);
