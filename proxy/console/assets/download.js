@@ -44,7 +44,7 @@ async function fetchListedFiles(fetchFile, sealed) {
 }
 
 async function fetchExport(view, { entries, receipt, sealed }, signal, tell) {
-  const fetchBlob = async (path) => (await api.request("GET", path, { signal })).blob().catch(unreachable);
+  const fetchBlob = async (path) => (await api.request("GET", path, { signal, patience: null })).blob().catch(unreachable);
   const fetchFile = (name, query = {}) => {
     tell(`Fetching ${name}…`);
     return fetchBlob(`${view.path}/${name}?${new URLSearchParams({ entries, ...query })}`);
