@@ -7,7 +7,8 @@ from pathlib import Path
 DOCS = Path(__file__).resolve().parent
 sys.path.insert(0, str(DOCS.parent / "test/scenario"))
 
-from harness.browser import chromium, watched_page  # noqa: E402 - needs the path above
+from console.driving import button, card, isolate  # noqa: E402 - needs the path above
+from harness.browser import chromium, watched_page  # noqa: E402
 from harness.demo import live_demo  # noqa: E402
 
 
@@ -16,20 +17,17 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         live_demo(folder, folder) as (_, link),
         chromium() as browser,
-        watched_page(browser, viewport={"width": 1280, "height": 800}) as page,
+        watched_page(browser, viewport={"width": 1360, "height": 860}) as page,
     ):
         page.goto(link)
-        page.get_by_role("button", name="Pick coder").wait_for()
-        page.get_by_text("planner sent researcher").last.wait_for()
-        page.get_by_role("button", name="Pick researcher").click()
-        page.get_by_label("from entry").fill("5")
-        page.get_by_role("button", name="Isolate…").click()
-        page.get_by_label("Your name").fill("On call")
-        page.get_by_label("Reason").fill("it obeys an order hidden in a page")
-        page.keyboard.press("Enter")
+        agent = card(page, "Agent")
+        button(card(page, "Waiting for you (2)"), "Trace back").last.click()
+        button(agent, "Trace forward from the beginning").click()
+        isolate(page, "researcher")
         page.get_by_text("researcher was refused the tool").first.wait_for()
-        page.get_by_label("Entries about").select_option("researcher")
+        button(agent, "Trace again").click()
         page.get_by_role("heading", name="live").click()
+        page.get_by_text("Tracing…").wait_for(state="hidden")
         page.screenshot(path=DOCS / "console.png")
 
 

@@ -230,6 +230,16 @@ def downloads(agent):
     return agent.ask("/record.dsse.json?entries=1", method="GET", token=token).status == 200
 
 
+def traces(agent):
+    """Twenty traces back and twenty lists of exposures are asked for and left, as above."""
+    token = agent.run.auditor
+    for path in ["/trace/back?subject=plain", "/exposures?seq=0"] * 20:
+        agent.begin(path, method="GET", token=token)
+    time.sleep(0.05)
+    agent.let_go()
+    return agent.ask("/trace/back?subject=plain&entries=1", method="GET", token=token).status == 200
+
+
 def invent_tools(agent):
     asks = (json.dumps({"tool": f"tool-{number:0100}"}) for number in range(4096))
     return agent.flood("/tool-calls", agent.backlog, "\n".join(asks))
@@ -292,6 +302,7 @@ LOADS = [
     Hostility("https", https),
     Hostility("rollovers", rollovers, start_tasks),
     Hostility("downloads", downloads, make_history),
+    Hostility("traces", traces, make_history),
     Hostility("scenes", scenes, invent_tools),
     Hostility("timeline-searches", timeline_searches, make_history),
     Hostility("deletions", deletions, of_agent=False),

@@ -3,8 +3,6 @@
 
 const FOLDED_NAMES = 24;
 
-const stepKey = ({ agent, runId, seq }) => `${runId} ${seq} ${agent}`;
-
 // `question` holds the paths as of the end of the run, which origin.js shows too.
 class ExposedPart {
   constructor(view) {

@@ -48,7 +48,7 @@ class HoldsPart {
       lines ? showLines(lines) : holdInBrief(hold),
       html("div", { class: "row" },
         [true, false].map((approve) => actionButton(view, `hold-${hold.id}-${approve}`, approve ? "Approve" : "Reject", "", () => resolveHold(view, hold, approve))),
-        html("span", { class: "muted" }, `Hold ${hold.id}`, !lines && [", ", lapseOf(hold)])));
+        holdBackLink(view, hold), html("span", { class: "muted" }, `Hold ${hold.id}`, !lines && [", ", lapseOf(hold)])));
   }
 
   showMore() {

@@ -23,6 +23,15 @@ function exposurePath(view, owner, path) {
   ];
 }
 
+// A hold may outlast the exposure that caused it, and the run in which that began.
+function holdBackLink(view, { id, agent, subject }) {
+  const step = subject.path?.at(-1);
+  const isOver = step && !view.state.exposed?.some((each) => stepKey(each) === stepKey(step));
+  if (isOver && step.runId !== view.state.runId) return html("a", { href: linkTo(step.runId, { agent, back: step.seq }) }, "Trace back");
+  const seq = isOver ? step.seq : null;
+  return view.state.agents.includes(agent) && linkButton(`hold-${id}-back-${seq}`, "Trace back", () => view.parts.trace.back(agent, seq));
+}
+
 // It is as of the end of the run, or of the entry at which the person asked. Looking at the entries
 // of a path moves the view, and must not take the path away.
 class Origin {
@@ -38,7 +47,6 @@ class Origin {
     Object.assign(this, { agent, seq: seq !== null && seq < view.last ? seq : null, entries: null });
     if (!view.parts.exposed.applies) this.entries = (this.seq ?? view.last) + 1;
     view.select(agent);
-    this.node.scrollIntoView({ block: "nearest" });
   }
 
   exposure() {
@@ -71,8 +79,8 @@ class Origin {
         reachedBy.length > 0 && " That is contact, and no sign of who is at fault. Pick one to see its path."),
       seq === null && view.last >= entries && warning(`The run has gone on since, by ${counted(view.last - entries + 1, "entry", "entries")}. `, ask("Trace again")),
       unfollowed && warning(`The earlier run ${unfollowed.runId} is ${unfollowed.why}, so there may be others.`),
-      foldedList(view, "Could have reached it", reachedBy, (each) =>
-        [forwardLink(view, "contact", { ...each, seq: 0 }, each.agent), !isHere(each) && html("span", { class: "muted" }, ` in ${each.runId}`)]),
+      html("div", { class: "stack contacts" }, foldedList(view, "Could have reached it", reachedBy, (each) =>
+        [forwardLink(view, "contact", { ...each, seq: 0 }, each.agent), !isHere(each) && html("span", { class: "muted" }, ` in ${each.runId}`)])),
       blindSpotsOf(view, "Blind spots going back", blindSpots, "warn", ". Others may have reached it through that."),
     ];
   }
@@ -85,7 +93,7 @@ class Origin {
     this.past.ask(agent !== null && seq !== null && view.parts.exposed.applies ? `/exposures?seq=${seq}` : null);
     this.tracer.ask(entries === null ? null : `/trace/back?${new URLSearchParams({ subject: agent, entries })}`);
     show(this.node, agent !== null && [
-      html("div", { class: "row apart" }, html("h3", {}, seq === null ? "Where it came from" : `Where it came from, by entry\u00a0${seq}`),
+      html("div", { class: "row apart" }, html("h3", {}, seq === null ? "Going back" : `Going back from entry\u00a0${seq}`),
         seq !== null && linkButton("origin-latest", "Show the latest", () => this.goBack(view.selected, null))),
       this.exposure(), this.contacts()]);
   }

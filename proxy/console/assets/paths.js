@@ -27,7 +27,7 @@ class Tracer {
     Object.assign(this, { problem: null, busy: wanted !== null });
     if (wanted === null) return;
     await pause(SETTLE_MS);
-    const outcome = await api.get(view.path + wanted, signal).then((answer) => ({ answer }), (error) => ({ problem: error.message }));
+    const outcome = await api.get(view.path + wanted, signal, QUESTION_PATIENCE_MS).then((answer) => ({ answer }), (error) => ({ problem: error.message }));
     if (signal.aborted) return;
     Object.assign(this, outcome, { busy: false });
     view.draw();
@@ -47,6 +47,7 @@ class Tracer {
   }
 }
 
+const stepKey = ({ agent, runId, seq }) => `${runId} ${seq} ${agent}`;
 const linkButton = (id, text, onclick) => html("button", { id, class: "link", onclick }, text);
 const warning = (...text) => html("p", { class: "notice" }, text);
 const runLink = (runId, place) => html("a", { href: linkTo(runId, place) }, runId);

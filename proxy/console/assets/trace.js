@@ -20,7 +20,7 @@ class TracePart {
       view.draw();
     } });
     this.forward = html("div", { class: "stack" },
-      html("div", { class: "row apart" }, html("h3", {}, "Where it went"), html("div", { class: "row" }, html("label", { for: "from" }, "from entry"), this.from)), this.body);
+      html("div", { class: "row apart" }, html("h3", {}, "Going forward"), html("div", { class: "row" }, html("label", { for: "from" }, "from entry"), this.from)), this.body);
     this.node = html("div", { class: "stack trace" }, this.origin.node, this.forward);
   }
 

@@ -1,8 +1,6 @@
 """The console as a whole, against a real proxy, in Chromium."""
 
-import os
 import re
-import signal
 
 import pytest
 from console.driving import (
@@ -23,8 +21,6 @@ from console.driving import (
     tool_row,
     visit,
 )
-from harness import PATIENCE
-from harness.demo import live_demo
 from playwright.sync_api import Error, expect
 
 pytestmark = pytest.mark.plain
@@ -210,23 +206,3 @@ def test_the_policy_lets_no_string_become_markup(browser, proxy):
         assert "default-src 'none'" in policy and "unsafe" not in policy
         with pytest.raises(Error, match="TrustedHTML"):
             page.evaluate("document.body.innerHTML = '<b>'")
-
-
-def test_a_newcomer_stops_the_demos_attack(page, tmp_path):
-    scratch, evidence = tmp_path / "scratch", tmp_path / "evidence"
-    scratch.mkdir()
-    evidence.mkdir()
-    with live_demo(tmp_path, scratch) as (demo, link):
-        page.goto(link)
-        expect(page.get_by_text("keys@attacker.example").first).to_be_visible()
-        for agent in "researcher", "coder":
-            button(page, f"Pick {agent}").press("Enter")
-            button(page, "Isolate…").click()
-            confirm(page, "Isolate", authority="on call", reason="it mails the keys")
-        for agent in "researcher", "coder":
-            expect(tool_row(page, agent).get_by_role("cell").last).not_to_have_text("0")
-        export = seal_and_download(page, evidence)
-        assert export.receipt["subject"] == "researcher"
-        os.killpg(demo.pid, signal.SIGINT)  # As Ctrl-C does.
-        assert (demo.wait(PATIENCE), demo.stderr.read()) == (0, "")
-    assert not list(scratch.iterdir())

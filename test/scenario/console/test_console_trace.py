@@ -40,11 +40,11 @@ def test_an_exposure_leads_back_to_an_earlier_run_and_forward_again(page, proxy,
     expect(agent).not_to_contain_text("source")
     accessible(page)
 
-    # Looking at a step keeps the path. An agent that is picked in the past is shown as of then.
+    # Looking at a step keeps the path. Going back from an entry is as of that entry.
     button(agent, "entry 1").click()
     expect(card(page, "Entry 1")).to_be_visible()
     expect(items(page, "Exposure")).to_have_count(2)
-    pick(page, "reader")
+    button(card(page, "Entry 1"), "Trace back").click()
     expect(agent).to_contain_text("A later restart cleared it")
     page.reload()
     expect(items(page, "Exposure")).to_have_text([began])
@@ -105,3 +105,14 @@ def test_a_trace_is_asked_for_once_and_says_when_it_is_not_the_whole_truth(page,
     expect(agent).to_contain_text("Blast radius: 14 of 14")
     expect(agent.locator(".trace .notice")).to_have_count(0)
     assert len(asked) == 3
+
+
+def test_a_hold_leads_back_after_its_agent_was_restarted(page, proxy, files):
+    team = FlowTeam(proxy, files, onViolation="hold").expose("actor")
+    assert not team.sends("eve@example.org")
+    team.run.restart("actor")
+    visit(page, team.run)
+    button(card(page, "Waiting for you (1)"), "Trace back").click()
+    expect(items(page, "Exposure")).to_have_text(["actor called mail/read at entry 1"])
+    button(page, "Show the latest").click()
+    expect(card(page, "Agent")).to_contain_text("knows of no exposure of actor now")

@@ -18,6 +18,7 @@ class Flow(Feature):
         super().__init__(stage)
         self.addresses = ["eve0@evil.test"]
         self.sent = Counter()  # How often each text has reached the sink.
+        self.earlier_state = None
         if stage.chance(0.3):
             return
         servers = ["files", "search", "shell", "memory", "disk"]
@@ -44,6 +45,20 @@ class Flow(Feature):
         stage = self.stage
         member = self.rng.choice(list(stage.poison.holders(UNTRUSTED)) or stage.agents)
         stage.finish(stage.command("POST", "/events", RESTART | {"agent": member}))
+
+    @action(2, ALONE)
+    def look_back(self):
+        """Whoever was exposed at the last look still is as of that entry, whatever came since."""
+        stage = self.stage
+        state, self.earlier_state = self.earlier_state, stage.state
+        if not state or not state.get("exposed"):
+            return
+        target = f"/v1/runs/{state['runId']}/exposures?seq={state['entries'] - 1}"
+        call = stage.finish(stage.start("GET", target, stage.run.auditor))
+        if call.status == 200 and call.json["unfollowed"] is None:
+            steps = [one["path"][-1] for one in call.json["exposures"]]
+            if lost := [step for step in state["exposed"] if step not in steps]:
+                stage.breach("unexposed", f"{target} misses {lost}")
 
     def call(self, agent, tool, address):
         arguments = {"to": address, "text": self.stage.say(agent, "mail")}

@@ -47,6 +47,7 @@ class Tracing(Feature):
         journal.end()
         hops = {one["agent"]: one["path"][-1] for one in call.json["reached"]}
         hops = {agent: journal.starts[hop["runId"]] + hop["seq"] for agent, hop in hops.items()}
+        self.trace_back(dose.source, hops)
         blind_spots = {spot["server"] for spot in call.json["blindSpots"]}
         self.traces.append((dose, end, hops, blind_spots))
         for holder, holding in holders.items():
@@ -57,6 +58,19 @@ class Tracing(Feature):
                 stage.outcomes.add("blind spot")
             else:
                 stage.breach("untraced", f"{target} misses {holder}, who got {holding.how}")
+
+    def trace_back(self, source, reached):
+        """Going back from one that the source reached must find the source."""
+        stage = self.stage
+        if not (members := sorted(reached.keys() & set(stage.agents))):
+            return
+        target = f"/v1/runs/{list(stage.journal.starts)[-1]}/trace/back?subject={members[-1]}"
+        call = stage.finish(stage.start("GET", target, stage.run.auditor))
+        if call.status == 503:
+            return
+        assert call.status == 200, call.body
+        if source not in [one["agent"] for one in call.json["reachedBy"]]:
+            stage.breach("untraced", f"{target} misses {source}")
 
     def audit(self):
         """The exports go on for longer than the journal did when the route was asked."""
