@@ -99,9 +99,9 @@ def test_an_incident_from_first_message_to_evidence(page, release, tmp_path):
     expect(cells).to_have_text(["researcher", "shell", "0", "1"])
     page.locator("#entry-4").click()
     expect(cells).to_have_count(0)
-    expect(page.locator(".scene > .graph .isolated")).to_have_count(0)
+    expect(page.locator(".picture .isolated")).to_have_count(0)
     button(page, "Latest").click()
-    expect(page.locator(".scene > .graph .isolated")).to_have_count(1)
+    expect(page.locator(".picture .isolated")).to_have_count(1)
 
     button(page, "Restore…").click()
     restore_on_evidence(page)
@@ -183,7 +183,8 @@ def test_hostile_names_and_text_stay_text(page, proxy):
     run.ask(markup, "<script>100%</script>").expect(201)
     run.write("response", decision="act", authority="<b>é</b>", reason=markup)
     visit(page, run)
-    assert sorted(page.locator(".agent > title").all_text_contents()) == sorted(names)
+    titles = page.locator(".agent > title").all_text_contents()
+    assert sorted(title.partition("\n")[0] for title in titles) == sorted(names)
     for text in (
         f"{names[2]} sent {markup}",
         "<script>100%</script>",
