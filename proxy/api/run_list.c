@@ -53,6 +53,7 @@ struct item {
 struct listing {
     struct call *call;
     struct job job;
+    STAILQ_ENTRY(listing) link;
     int64_t now;
     size_t limit;
     struct buf after;
@@ -66,6 +67,10 @@ struct listing {
     int64_t counts[GROUP_COUNT];
     int64_t skipped; /* How many runs of the group come before the page. */
 };
+
+/* A listing may read every run. So that the quick pool always has a thread for the load that a cut
+ * needs, only the first of these is in it. */
+static STAILQ_HEAD(, listing) listings = STAILQ_HEAD_INITIALIZER(listings);
 
 static size_t item_count(const struct listing *listing)
 {
@@ -254,10 +259,22 @@ static void read_query(struct listing *listing, const struct request *request,
     }
 }
 
+static void submit_first(void)
+{
+    struct listing *listing = STAILQ_FIRST(&listings);
+
+    if (listing == NULL)
+        return;
+    listing->now = journal_clock_ms();
+    pools_submit(POOL_QUICK, &listing->job);
+}
+
 static void answer(struct job *job)
 {
     struct call *call = CONTAINER_OF(job, struct listing, job)->call;
 
+    STAILQ_REMOVE_HEAD(&listings, link);
+    submit_first();
     if (job->fault.kind != FAULT_NONE)
         problem_of_fault(&call->problem, &job->fault);
     call_reply(call, 200);
@@ -279,11 +296,13 @@ void list_runs(struct call *call)
 
     if (listing == NULL)
         return;
-    *listing =
-        (struct listing){call, {.work = list_by_age, .done = answer}, .now = journal_clock_ms()};
+    *listing = (struct listing){call, .job = {.work = list_by_age, .done = answer}};
     read_query(listing, call->request, &call->problem);
-    if (call->problem.kind != PROBLEM_NONE)
+    if (call->problem.kind != PROBLEM_NONE) {
         call_fail(call);
-    else
-        pools_submit(POOL_QUICK, &listing->job);
+        return;
+    }
+    STAILQ_INSERT_TAIL(&listings, listing, link);
+    if (STAILQ_FIRST(&listings) == listing)
+        submit_first();
 }

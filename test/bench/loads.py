@@ -261,6 +261,22 @@ def timeline_searches(agent):
     return found
 
 
+def make_runs(agent):
+    settings = {"agents": ["a", "b"], "edges": "complete"}
+    count = agent.backlog // 10
+    return len([agent.cordon.call("/v1/runs", agent.cordon.admin, settings) for _ in range(count)])
+
+
+def listings(agent):
+    """Eight consoles ask at once for the runs in the order of attention."""
+    head = "GET /v1/runs?order=attention&limit=50 HTTP/1.1\r\nHost: cordon\r\n"
+    connections = [agent.connect() for _ in range(8)]
+    for connection in connections:
+        connection.settimeout(WAIT)
+        connection.sendall(f"{head}Authorization: Bearer {agent.cordon.admin}\r\n\r\n".encode())
+    return sum(agent.answer(connection).status == 200 for connection in connections)
+
+
 def deletions(agent):
     """A run is made, filled, sealed and deleted."""
     run = Run(agent.cordon, agent.behind)
@@ -305,6 +321,7 @@ LOADS = [
     Hostility("traces", traces, make_history),
     Hostility("scenes", scenes, invent_tools),
     Hostility("timeline-searches", timeline_searches, make_history),
+    Hostility("listings", listings, make_runs, of_agent=False),
     Hostility("deletions", deletions, of_agent=False),
     Hostility("heads", heads, of_agent=False),  # It is last, as it may keep the others out.
 ]

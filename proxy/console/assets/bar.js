@@ -1,6 +1,15 @@
 // The bar at the top: which run this is, whether what is shown is current, and the acts on the whole run.
 "use strict";
 
+// The band that says how old the page is, and why. `heardAt` is in milliseconds.
+function showStale(stale, heardAt, trouble) {
+  showOrHide(document.getElementById("stale"), stale && [
+    html("strong", {}, `What you see is from ${momentOf(new Date(heardAt).toISOString())}`),
+    html("span", { "aria-hidden": "true" }, `, ${duration((Date.now() - heardAt) / 1000)} ago`),
+    `. ${trouble.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".")} The console keeps trying.`,
+  ]);
+}
+
 class BarPart {
   constructor(view) {
     this.view = view;
@@ -24,10 +33,6 @@ class BarPart {
       successor && html("a", { href: linkTo(successor) }, "The team goes on in the next run"));
     if (!tools.hasChildNodes()) tools.append(view.parts.download.node, this.seal);
     showOrHide(this.seal, view.mayAct && !sealed && actionButton(view, "seal", "Seal…", "", () => sealRun(view)));
-    showOrHide(document.getElementById("stale"), view.stale && [
-      html("strong", {}, `What you see is from ${momentOf(new Date(heardAt).toISOString())}`),
-      html("span", { "aria-hidden": "true" }, `, ${duration((Date.now() - heardAt) / 1000)} ago`),
-      `. ${trouble.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".")} The console keeps trying.`,
-    ]);
+    showStale(view.stale, heardAt, trouble);
   }
 }

@@ -63,7 +63,7 @@ async function showPlace(root, place, signal) {
   reportAnswer();
   const run = place.get("run") || runId;
   show(document.getElementById("role"), role === "auditor" ? "auditor, read only" : role);
-  if (!run) return showRuns(root, signal);
+  if (!run) return showRuns(root, place, signal);
   try {
     await new RunView(run, role, place, signal).open(root);
     lastOpened = run;

@@ -35,7 +35,7 @@ def test_each_role_signs_in_to_what_it_may_do(page, proxy, release):
         expect(page.get_by_role("alert")).to_contain_text(why)
 
     sign_in(page, f" Bearer {proxy.admin} ")
-    expect(page.locator("tbody tr")).to_have_text([re.compile("^olderSealed"), re.compile("Open")])
+    expect(page.locator("tbody tr")).to_have_text([re.compile("Quiet"), re.compile("Sealed")])
     page.get_by_label("Search the runs").fill("REL")
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("link", name="release").click()

@@ -83,6 +83,7 @@ def test_runs_in_trouble_come_first_after_a_crash_and_none_is_loaded(proxy, file
     assert json.loads(proxy.offline("runs", "--json").stdout)["runs"] == proxy.list_runs()["runs"]
 
 
+@pytest.mark.fronted
 def test_trouble_that_ends_leaves_the_summary_and_a_rollover_passes_it_on(proxy, files):
     team = held_team(proxy, files, "first")
     old = team.run
@@ -127,6 +128,23 @@ def test_holds_lapse_and_refusals_age_in_a_run_that_is_not_in_memory(proxy, file
         )
     assert proxy.metric("cordon_runs_in_memory") == 0
     assert team.run.state()["summary"] == summary
+
+
+@pytest.mark.faulty
+@pytest.mark.sqlite
+def test_more_holds_than_a_summary_has_times_for_are_never_overcounted(proxy, files):
+    proxy.set_time(START)
+    team = held_team(proxy, files, "held", intent={"hold_seconds": 60}).expose("reader")
+    proxy.set_time(START + 30)
+    for i in range(104):
+        assert not team.sends(f"eve{i}@evil.example", ["actor", "reader"][i % 2])
+    proxy.restart()
+    assert stored(proxy, team.run)["holds"] == 105
+    proxy.set_time(START + 60)
+    assert stored(proxy, team.run)["holds"] == 100
+    assert team.run.state()["summary"]["holds"] == stored(proxy, team.run)["holds"] == 104
+    proxy.set_time(START + 90)
+    assert stored(proxy, team.run)["holds"] == 0
 
 
 @pytest.mark.faulty

@@ -18,7 +18,7 @@ class Summaries(Feature):
         call = stage.finish(stage.start("GET", target, stage.proxy.admin))
         return call.json if call.status == 200 else None  # The stage asks why it failed.
 
-    @action(8, ALONE)
+    @action(3, ALONE)
     def compare_summaries(self):
         stage, journal = self.stage, self.stage.journal
         holds, state, listed = map(self.ask, (TEAM + "/holds", TEAM, "/v1/runs?order=attention"))
