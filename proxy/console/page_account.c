@@ -53,17 +53,15 @@ static void write_headline(struct page *page)
     const int64_t stopped = tally_stopped(tally), unvouched = extras_of(page)->unvouched;
     const bool failed_open = page_has_failure(page, POSTURE_FAIL_OPEN);
     const bool failed = failed_open || page_has_failure(page, POSTURE_FAIL_CLOSED);
-    const bool is_bad = failed_open || total(tally->forbidden) + unvouched > 0;
+    const bool is_bad = failed_open || tally->breaches + unvouched > 0;
     const bool is_quiet =
         !is_bad && !failed && tally->isolated_count == 0 &&
         stopped + tally->cuts + page_count_throttled(page) + extras_of(page)->rejections == 0;
     struct buf *out = &page->html;
 
     markup(out, "<p id=headline class='$s'>", is_bad ? "bad" : is_quiet ? "plain" : "warn");
-    if (total(tally->forbidden) > 0) {
-        add_work(out, tally->forbidden);
-        markup(out, " got through against the rules. ");
-    }
+    if (tally->breaches > 0)
+markup(out, "$c got through against the rules. ", tally->breaches, "message");
     if (unvouched > 0)
         markup(out, "$c went ahead to a destination in doubt. ", unvouched, "tool call");
     if (failed)
@@ -261,11 +259,8 @@ static void write_through(struct page *page)
     struct buf *out = &page->html;
 
     markup(out, "<section id=through><h2>What got through</h2><ul>");
-    if (total(tally->forbidden) > 0) {
-        markup(out, "<li><b>");
-        add_work(out, tally->forbidden);
-        markup(out, " that the rules forbade:</b> there was no edge, or the agent was isolated.");
-    }
+    if (tally->breaches > 0)
+        markup(out, "<li><b>$c that the rules forbade:</b> the sender had no edge to the receiver.", tally->breaches, "message");
     if (extras->unvouched > 0)
         markup(out,
                "<li><b>$c to a destination in doubt:</b> the agent had seen untrusted text, "

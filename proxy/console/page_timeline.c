@@ -11,7 +11,7 @@ static const struct {
     [GROUP_ACT] = {"", "Defence", "restarts, restorations and responses"},
     [GROUP_WATCH] = {"plain", "Watching", "assessments and decisions that changed nothing"},
     [GROUP_STOPPED] = {"warn", "Stopped", "stopped attempts"},
-    [GROUP_BREACH] = {"bad", "Not stopped", "forbidden messages and calls that went ahead"},
+    [GROUP_BREACH] = {"bad", "Not stopped", "messages that were delivered with no edge"},
 };
 
 static void write_entry(struct buf *out, const struct row *row)

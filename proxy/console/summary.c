@@ -85,7 +85,7 @@ static bool note_edge(struct summary *summary, struct edge edge, int64_t message
 static bool note_message(struct summary *summary, const struct entry *entry)
 {
     summary->tally.work.messages++;
-    summary->tally.forbidden.messages += !entry->edge_in_force;
+    summary->tally.breaches += !entry->edge_in_force;
     summary->tally.received_in_isolation += summary->agents[entry->receiver].is_isolated;
     summary->agents[entry->sender].work.messages++;
     summary->agents[entry->receiver].received++;
@@ -127,7 +127,6 @@ static bool note_tool_call(struct summary *summary, const struct entry *entry)
 
     summary->tally.work.tool_calls++;
     summary->tally.calls_in_reach += in_reach;
-    summary->tally.forbidden.tool_calls += summary->agents[entry->agent].is_isolated;
     summary->agents[entry->agent].work.tool_calls++;
     return count_by_tool(summary, entry, in_reach);
 }
@@ -214,9 +213,7 @@ static enum row_group group_of(const struct summary *summary, const struct entry
     default:
         if (kind == TIMELINE_STOPPED)
             return GROUP_STOPPED;
-        return kind == TIMELINE_BREACH || (entry->event == EVENT_TOOL_CALL &&
-                                           summary->agents[entry->agent].is_isolated)
-                   ? GROUP_BREACH
+        return kind == TIMELINE_BREACH ? GROUP_BREACH
                    : GROUP_COUNT;
     }
 }

@@ -42,7 +42,7 @@ struct agent_tally {
 struct tally {
     int64_t first_at;
     struct work work;
-    struct work forbidden; /* Across an absent edge, or by an isolated agent. */
+    int64_t breaches; /* The messages that crossed an absent edge. */
     int64_t calls_in_reach;
     int64_t received_in_isolation;
     struct work stopped;

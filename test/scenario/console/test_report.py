@@ -228,3 +228,5 @@ def test_long_names_are_told_apart_on_paper_and_on_a_phone(page, proxy, tmp_path
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     expect(page.locator("main")).to_have_css("background-color", "rgb(255, 255, 255)")
     expect(page.locator("#agents tbody th")).to_contain_text(names)
+    drawn = page.locator("figure > svg .agent .name").all_text_contents()
+    assert len(set(drawn)) == len(drawn) > 1
