@@ -61,7 +61,7 @@ static void write_headline(struct page *page)
 
     markup(out, "<p id=headline class='$s'>", is_bad ? "bad" : is_quiet ? "plain" : "warn");
     if (tally->breaches > 0)
-markup(out, "$c got through against the rules. ", tally->breaches, "message");
+        markup(out, "$c got through against the rules. ", tally->breaches, "message");
     if (unvouched > 0)
         markup(out, "$c went ahead to a destination in doubt. ", unvouched, "tool call");
     if (failed)
@@ -260,7 +260,8 @@ static void write_through(struct page *page)
 
     markup(out, "<section id=through><h2>What got through</h2><ul>");
     if (tally->breaches > 0)
-        markup(out, "<li><b>$c that the rules forbade:</b> the sender had no edge to the receiver.", tally->breaches, "message");
+        markup(out, "<li><b>$c that the rules forbade:</b> the sender had no edge to the receiver.",
+               tally->breaches, "message");
     if (extras->unvouched > 0)
         markup(out,
                "<li><b>$c to a destination in doubt:</b> the agent had seen untrusted text, "

@@ -78,8 +78,7 @@ static void write_graph(struct buf *out, const struct summary *summary, const st
 
     markup(out,
            "<section id=graph><h2>Who could send to whom at the end</h2><p>Each arrow is an edge: "
-           "leave for one agent to send to another. A number on it counts the messages that were "
-           "delivered along it, before any cut. Edges open: $n. Edges cut: $n.",
+           "leave for one agent to send to another. Edges open: $n. Edges cut: $n.",
            (int64_t)open, (int64_t)(summary->edges.count - open));
     if (blast->agents->count > DRAWN_AGENTS_MOST || summary->edges.count > DRAWN_EDGES_MOST) {
         markup(out, " The graph is too large to draw.</p></section>\n");

@@ -4,12 +4,17 @@
 #include "journal/export/manifest.h"
 #include "journal/replay.h"
 #include "journal/store/stored.h"
+#include "proxy/console/act_list.h"
 #include "proxy/console/markup.h"
 #include "proxy/console/report.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    ACT_TEXT_MOST = 16 * 1024
+};
 
 struct gathering {
     const struct header *header;
@@ -45,6 +50,55 @@ static bool add_violation(void *context, const struct fact_key *key, const cJSON
     return true;
 }
 
+/* A placeholder would cut the text far sooner. */
+static void add_whole(struct buf *out, const char *text)
+{
+    const size_t len = strlen(text);
+
+    markup_escape(out, text, len < ACT_TEXT_MOST ? len : ACT_TEXT_MOST);
+    if (len > ACT_TEXT_MOST)
+        markup(out, "… <i>(the console has the other $c)</i>", (int64_t)len - ACT_TEXT_MOST,
+               "byte");
+}
+
+static void add_act_words(struct buf *out, const struct act *act)
+{
+    markup(out, "$s", act->sentence);
+    if (act->authority != NULL) {
+        markup(out, " By <b><bdi>");
+        add_whole(out, act->authority);
+        markup(out, "</bdi></b>");
+    } else if (act->role != NULL) {
+        markup(out, " By the holder of the $s token", act->role);
+    }
+    markup(out, " ($s&nbsp;$e)$s", act->has_entry ? "entry" : "after entry", act->seq,
+           act->authority != NULL || act->role != NULL ? "." : "");
+    if (act->reason != NULL) {
+        markup(out, " Reason: <q dir=auto>");
+        add_whole(out, act->reason);
+        markup(out, "</q>");
+    }
+}
+
+static void add_act(void *context, const struct act *act)
+{
+    struct gathering *gathering = context;
+    struct report_extras *extras = &gathering->extras;
+    const bool isolates = strcmp(act->kind, "isolate") == 0 || strcmp(act->kind, "restore") == 0;
+    struct buf words = {0};
+
+    add_act_words(&words, act);
+    extras->approvals += strcmp(act->kind, "approve") == 0;
+    extras->rejections += strcmp(act->kind, "reject") == 0;
+    if (act->has_entry && act->reason != NULL && extras->reason_count++ < REASONS_MOST) {
+        buf_add(&extras->reasons[extras->reason_count - 1], words.data, words.len);
+        words.failed |= extras->reasons[extras->reason_count - 1].failed;
+    }
+    gathering->failed |= !rows_add(&extras->acts, isolates ? GROUP_ISOLATION : GROUP_ACT,
+                                   (struct moment){act->id, act->at}, &words);
+    buf_free(&words);
+}
+
 static bool gather(struct gathering *gathering, struct store *store, const struct run_row *row,
                    struct fault *fault)
 {
@@ -52,6 +106,7 @@ static bool gather(struct gathering *gathering, struct store *store, const struc
                           gathering, fault) &&
            stored_objects(store, row->key, (struct fact_key){.kind = FACT_VIOLATION}, add_violation,
                           gathering, fault) &&
+           acts_each(store, row, gathering->entries, add_act, gathering, fault) &&
            (!gathering->failed || FAULT_NO_MEMORY(fault));
 }
 

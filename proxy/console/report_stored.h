@@ -11,7 +11,7 @@ struct report_extras {
     int64_t approvals;
     int64_t rejections;
     struct rows acts; /* A row's seq is its act's id. */
-    /* The acts that changed the graph and have a reason, and the first of those as HTML. */
+    /* The acts that have an entry and a reason, and the first of those as HTML. */
     int64_t reason_count;
     struct buf reasons[REASONS_MOST];
 };

@@ -213,8 +213,7 @@ static enum row_group group_of(const struct summary *summary, const struct entry
     default:
         if (kind == TIMELINE_STOPPED)
             return GROUP_STOPPED;
-        return kind == TIMELINE_BREACH ? GROUP_BREACH
-                   : GROUP_COUNT;
+        return kind == TIMELINE_BREACH ? GROUP_BREACH : GROUP_COUNT;
     }
 }
 

@@ -431,7 +431,7 @@ bool scan_document(struct scanner *scanner, const char *text, size_t len,
 {
     size_t mark = utf8_mark_len(text, len);
 
-    if (!scan_value(scanner, len > 0 ? text + mark : "", len - mark, options))
+    if (!scan_value(scanner, text != NULL ? text + mark : "", len - mark, options))
         return false;
     const char *rest = scan_skip_space(scanner->at, scanner->end);
     if (rest != scanner->end)

@@ -230,3 +230,20 @@ def test_long_names_are_told_apart_on_paper_and_on_a_phone(page, proxy, tmp_path
     expect(page.locator("#agents tbody th")).to_contain_text(names)
     drawn = page.locator("figure > svg .agent .name").all_text_contents()
     assert len(set(drawn)) == len(drawn) > 1
+
+
+@pytest.mark.both_stores
+def test_reasons_are_whole_in_any_script_and_approvals_are_told(proxy, files):
+    team = FlowTeam(proxy, files, onViolation="hold").expose()
+    run, why = team.run, "Агент пересылает счета. 請求書を転送しています。" * 40 + HOSTILE
+    for to, approve in ("friend@example.org", True), ("thief@example.org", False):
+        assert not team.sends(to)
+        answer = {"approve": approve, "authority": "Юлия"}
+        run.call("POST", f"/holds/{team.holds()[-1]['id']}", run.defence, answer).expect(200)
+    run.isolate("actor", authority="山田", reason=why)
+    told = told_of(run)
+    assert why in told["happened"] and why in told["acts"] and "By 山田" in told["happened"]
+    assert "Агент пересылает" in told["timeline"] and told["acts"].count("By Юлия") == 2
+    assert "approved 1 action" in told["through"] and "rejected 1 action" in told["stopped"]
+    assert "example.org" not in " ".join(told.values())
+    assert "山田" not in " ".join(told_of(run, entries=2).values())

@@ -103,6 +103,8 @@ def test_the_page_says_whether_a_signature_was_checked(incident, tmp_path):
     assert "bare.json" in cordon("report", folder, "--key", bare, status=1).stderr
     cordon("report", folder, "--out", folder / "checkpoint.txt", status=2)
     cordon("report", folder, "--revision", "9", status=2)
+    (folder / "record.dsse.json").write_text("")
+    assert "ends too soon" in cordon("report", folder, status=1).stderr
 
 
 def test_a_manifest_of_any_shape_gets_a_page(incident):
