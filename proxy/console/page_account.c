@@ -72,16 +72,17 @@ static void write_headline(struct page *page)
         markup(out, "$c were isolated. ", (int64_t)tally->isolated_count, "agent");
     else if (!is_quiet)
         markup(out, "No agent was isolated. ");
+    else
+        markup(out, "The record shows no agent isolated and no attempt stopped. That alone does "
+                    "not show that all was well. ");
     if (stopped > 0)
         markup(out, "Cordon stopped $c. ", stopped, "attempt");
-    if (is_quiet)
-        markup(out, "The record shows no agent isolated and no attempt stopped. That alone does "
-                    "not show that all was well.");
-    else if (total(tally->work) > 0)
-        markup(out, "$s",
-               calls_in_doubt(page) > 0
-                   ? "Other work went ahead, and some of it may have done harm."
-                   : "Other work went ahead.");
+    if (calls_in_doubt(page) > 0)
+        markup(out, "$c by $a$s went ahead, and may have done harm.", calls_in_doubt(page),
+               "tool call", name_of(page, page->reached.subject),
+               page->reached.agent_count > 0 ? " or those that it reached" : "");
+    else if (!is_quiet && total(tally->work) > 0)
+        markup(out, "Other work went ahead.");
     markup(out, "</p>\n");
 }
 

@@ -6,9 +6,19 @@ enum {
     TOOL_ROWS = 40,
 };
 
-static bool stands_out(const struct agent_tally *agent)
+enum rank {
+    RANK_TROUBLED,
+    RANK_ACTIVE,
+    RANK_IDLE,
+    RANK_COUNT
+};
+
+static enum rank rank_of(const struct agent_tally *agent)
 {
-    return agent->isolations > 0 || agent->stopped > 0;
+    if (agent->isolations + agent->stopped > 0)
+        return RANK_TROUBLED;
+    return agent->work.messages + agent->work.tool_calls + agent->received > 0 ? RANK_ACTIVE
+                                                                               : RANK_IDLE;
 }
 
 static void write_agent(struct page *page, uint32_t index)
@@ -35,9 +45,9 @@ void page_write_agents(struct page *page)
     markup(out, "<section id=agents><h2>Each agent</h2><table class=counts><thead><tr><th>Agent"
                 "<th>Messages delivered from it<th>Messages delivered to it<th>Tool calls that "
                 "went ahead<th>Attempts stopped<tbody>");
-    for (int first = 1; first >= 0; first--) {
+    for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
         for (uint32_t agent = 0; agent < count; agent++) {
-            if (stands_out(&page->summary.agents[agent]) == first && listed++ < AGENT_ROWS)
+            if (rank_of(&page->summary.agents[agent]) == rank && listed++ < AGENT_ROWS)
                 write_agent(page, agent);
         }
     }

@@ -7,9 +7,11 @@
 #include "proxy/console/act_list.h"
 #include "proxy/console/markup.h"
 #include "proxy/console/report.h"
+#include "proxy/flow/exposure_history.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -20,26 +22,57 @@ struct gathering {
     const struct header *header;
     int64_t entries;
     struct report_extras extras;
-    bool failed; /* Memory ran out. */
+    bool *is_named; /* By agent: it is among the exposed. */
+    bool failed;    /* Memory ran out. */
 };
 
-/* The store has the present, so what began after the report's last entry is left out. */
-static bool add_exposure(void *context, const struct fact_key *key, const cJSON *value)
+static void add_exposure(struct gathering *gathering, const char *name, const cJSON *exposure)
 {
-    const cJSON *path = cJSON_GetObjectItemCaseSensitive(value, "path");
+    const cJSON *path = cJSON_GetObjectItemCaseSensitive(exposure, "path");
     const cJSON *step = cJSON_GetArrayItem(path, cJSON_GetArraySize(path) - 1);
     const char *via = stored_string(step, "via"), *run = stored_string(step, "runId");
-    const int64_t seq = stored_int(step, "seq", 0);
-    struct gathering *gathering = context;
     uint32_t agent;
 
-    if (via != NULL && run != NULL && names_find(&gathering->header->agents, key->name, &agent) &&
-        (seq < gathering->entries || strcmp(run, gathering->header->run_id) != 0)) {
-        list_add(&gathering->extras.exposed, "%s", key->name);
-        list_add(&gathering->extras.exposures, "%s by %s at entry %" PRId64 " of %s", key->name,
-                 via, seq, run);
-    }
+    if (name == NULL || via == NULL || run == NULL ||
+        !names_find(&gathering->header->agents, name, &agent))
+        return;
+    if (!gathering->is_named[agent])
+        list_add(&gathering->extras.exposed, "%s", name);
+    gathering->is_named[agent] = true;
+    list_add(&gathering->extras.exposures, "%s by %s at entry %" PRId64 " of %s", name, via,
+             stored_int(step, "seq", 0), run);
+}
+
+static bool add_past_exposure(void *context, const struct fact_key *key, const cJSON *value)
+{
+    struct gathering *gathering = context;
+
+    if (key->number < gathering->entries)
+        add_exposure(gathering, key->name, value);
     return true;
+}
+
+/* Those that a restart ended, and then those that lasted to the report's last entry. */
+static bool gather_exposures(struct gathering *gathering, struct store *store,
+                             const struct run_row *row, struct fault *fault)
+{
+    struct buf text = {0};
+    cJSON *lasting = NULL;
+    const cJSON *exposure;
+
+    gathering->is_named = calloc(gathering->header->agents.count, sizeof *gathering->is_named);
+    const bool ok = (gathering->is_named != NULL || FAULT_NO_MEMORY(fault)) &&
+                    stored_objects(store, row->key, (struct fact_key){.kind = FACT_PAST_EXPOSURE},
+                                   add_past_exposure, gathering, fault) &&
+                    exposure_history_write(store, row, gathering->entries - 1, &text, fault) &&
+                    ((lasting = cJSON_Parse(buf_text(&text))) != NULL || FAULT_NO_MEMORY(fault));
+
+    cJSON_ArrayForEach (exposure, cJSON_GetObjectItemCaseSensitive(lasting, "exposures"))
+        add_exposure(gathering, stored_string(exposure, "agent"), exposure);
+    cJSON_Delete(lasting);
+    buf_free(&text);
+    free(gathering->is_named);
+    return ok;
 }
 
 static bool add_violation(void *context, const struct fact_key *key, const cJSON *value)
@@ -102,8 +135,7 @@ static void add_act(void *context, const struct act *act)
 static bool gather(struct gathering *gathering, struct store *store, const struct run_row *row,
                    struct fault *fault)
 {
-    return stored_objects(store, row->key, (struct fact_key){.kind = FACT_EXPOSURE}, add_exposure,
-                          gathering, fault) &&
+    return gather_exposures(gathering, store, row, fault) &&
            stored_objects(store, row->key, (struct fact_key){.kind = FACT_VIOLATION}, add_violation,
                           gathering, fault) &&
            acts_each(store, row, gathering->entries, add_act, gathering, fault) &&

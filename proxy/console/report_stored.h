@@ -5,8 +5,8 @@
 #include "proxy/console/summary.h"
 
 struct report_extras {
-    struct list exposed;   /* The name of each agent or store that is exposed. */
-    struct list exposures; /* A line for each, on how. */
+    struct list exposed;   /* The name of each agent or store that was exposed. */
+    struct list exposures; /* A line for each exposure, on how it came about. */
     int64_t unvouched;     /* The tool calls that broke the flow rule and went ahead. */
     int64_t approvals;
     int64_t rejections;

@@ -76,18 +76,28 @@ async function downloadEvidence(view) {
   const shown = view.live ? null : view.seq;
   await view.refresh();
   const { state } = view;
-  const progress = html("p", { class: "muted", role: "status" });
-  const act = async ({ shorten }) => {
-    const closing = new AbortController();
-    progress.closest("dialog").addEventListener("close", () => closing.abort());
-    const wanted = { entries: shorten ? shown + 1 : state.entries, receipt, sealed: state.sealed };
-    const files = await fetchExport(view, wanted, closing.signal, (text) => show(progress, text)).finally(() => show(progress));
-    saveArchive(state.runId, files);
+  const [progress, closing] = [html("div", { role: "status" }), new AbortController()];
+  const submit = html("button", { class: "primary" }, "Download");
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    submit.disabled = true;
+    const wanted = { entries: event.target.shorten?.checked ? shown + 1 : state.entries, receipt, sealed: state.sealed };
+    try {
+      saveArchive(state.runId, await fetchExport(view, wanted, closing.signal, (text) => show(progress, html("p", { class: "muted" }, text))));
+      dialog.close();
+    } catch (error) {
+      show(progress, html("p", { class: "notice bad" }, error.message));
+      submit.disabled = false;
+    }
   };
-  confirmAct(view, { title: "Download the evidence?", verb: "Download", act }, describeExport(state, receipt),
+  const title = "Download the evidence?";
+  const dialog = openDialog(view, title, html("form", { onsubmit }, html("h1", {}, title),
+    html("div", { class: "stack reading", tabindex: 0, role: "group", "aria-label": "Contents" }, describeExport(state, receipt)),
     shown !== null && shown >= (receipt?.fromSeq ?? 0) && html("label", {}, html("input", { type: "checkbox", name: "shorten" }),
       ` End the record at entry ${shown}, which the screen shows, and leave out what came after`),
-    progress);
+    progress, html("div", { class: "row buttons" }, html("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), submit)));
+  dialog.addEventListener("close", () => closing.abort());
+  submit.focus();
 }
 
 class DownloadPart {

@@ -137,7 +137,7 @@ def test_the_account_says_what_was_stopped_and_what_got_through(run):
     told = told_of(run)
     assert told["headline"] == (
         "The agent coder was isolated. Cordon stopped 2 attempts. "
-        "Other work went ahead, and some of it may have done harm."
+        "4 tool calls by coder or those that it reached went ahead, and may have done harm."
     )
     date = r"\d\d? [A-Z][a-z]+ 20\d\d at \d\d:\d\d:\d\d UTC"
     assert re.search(rf"coder was isolated on {date} \(entry 8\). It was still", told["happened"])
@@ -181,8 +181,13 @@ def test_what_was_only_watched_is_the_headline(proxy, files):
 
 
 @pytest.mark.both_stores
-def test_the_runs_of_a_rollover_name_each_other(run):
+def test_the_runs_of_a_rollover_name_each_other_and_who_was_exposed_in_each(proxy, files):
+    run = FlowTeam(proxy, files).expose("reader").expose("actor").run
+    run.isolate("reader")
+    run.restart("reader")
     successor = run.roll_over()
+    assert "may have got to reader and actor." in told_of(run)["happened"]
+    assert "may have got to actor." in told_of(successor)["happened"]
     assert f"The team went on in the run {successor.id}," in told_of(run)["happened"]
     assert f"This run continues an earlier one, {run.id}," in told_of(successor)["happened"]
 
