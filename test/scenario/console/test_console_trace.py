@@ -1,5 +1,7 @@
 """Tracing in the console: back to where an exposure began, and forward from there."""
 
+import itertools
+
 import pytest
 from console.driving import button, card, deliver, origin, pick, visit
 from evidence.test_tracing import make_line
@@ -79,7 +81,7 @@ def test_a_trace_crosses_rollovers_both_ways_and_names_what_it_cannot_see(page, 
 def test_a_trace_is_asked_for_once_and_says_when_it_is_not_the_whole_truth(page, proxy):
     names = [f"n{i:02}" for i in range(15)]
     run = proxy.create_run(agents=names, edges="complete")
-    for sender, receiver in zip(names, names[1:14], strict=False):
+    for sender, receiver in itertools.pairwise(names[:14]):
         deliver(run, sender, receiver)
     asked = traces_of(page)
     visit(page, run)
@@ -116,3 +118,15 @@ def test_a_hold_leads_back_after_its_agent_was_restarted(page, proxy, files):
     expect(items(page, "Exposure")).to_have_text(["actor called mail/read at entry 1"])
     button(page, "Show the latest").click()
     expect(card(page, "Agent")).to_contain_text("knows of no exposure of actor now")
+
+
+def test_a_long_exposure_shows_its_gap(page, proxy):
+    names = [f"n{i:02}" for i in range(18)]
+    run = proxy.create_run(agents=names, principal="user", edges="complete", flow={})
+    run.ask("n00", "browse").expect(201)
+    for sender, receiver in itertools.pairwise(names):
+        deliver(run, sender, receiver)
+    page.goto(f"{origin(proxy)}#run={run.id}&agent=n17&token={run.auditor}")
+    expect(items(page, "Exposure")).to_contain_text(
+        ["n00 called browse", "did not keep the steps from n00 to n02", "n03 got it from n02"]
+    )
