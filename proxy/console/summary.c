@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum {
-    TOOL_PAIRS_MOST = 20000 /* The calls of any further pair count only in the totals. */
+    TOOL_PAIRS_MOST = 20000, /* The calls of any further pair count only in the totals. */
+    ENCODED_CHAR_MOST = 12,  /* The length of one character, percent-encoded. */
 };
 
 struct traffic {
@@ -224,6 +225,10 @@ static bool add_row(struct summary *summary, const struct entry *entry, enum row
     buf_clear(sentence);
     sentence_write((struct prose){sentence, false}, entry, &summary->history.header->agents,
                    &summary->history.graph);
+    if (entry->event == EVENT_RESPONSE &&
+        strlen(entry->reason) + ENCODED_CHAR_MOST > ENTRY_TEXT_MAX)
+        markup(sentence,
+               " <span class=muted>The record may have only the start of this reason.</span>");
     if (entry->event == EVENT_RESPONSE && group != GROUP_ACT &&
         summary->tally.reason_count++ < REASONS_MOST) {
         struct buf *reason = &summary->reasons[summary->tally.reason_count - 1];

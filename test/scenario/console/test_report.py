@@ -249,6 +249,7 @@ def test_reasons_are_whole_in_any_script_and_approvals_are_told(proxy, files):
     told = told_of(run)
     assert why in told["happened"] and why in told["acts"] and "By 山田" in told["happened"]
     assert "Агент пересылает" in told["timeline"] and told["acts"].count("By Юлия") == 2
+    assert "may have only the start of this reason" in told["timeline"]
     assert "approved 1 action" in told["through"] and "rejected 1 action" in told["stopped"]
     assert "example.org" not in " ".join(told.values())
     assert "山田" not in " ".join(told_of(run, entries=2).values())
