@@ -1,7 +1,7 @@
 // One run: what is shown of it, and the parts that show it.
 "use strict";
 
-const CROWDED_AGENTS = 14;
+const CROWDED_AGENTS = 12;
 const STATE_PATIENCE_MS = 8000;
 
 // The parts of the view, in the order in which they are made and drawn. Each has

@@ -5,6 +5,7 @@ import re
 import pytest
 from console.driving import (
     ACTS,
+    AGENTS,
     assert_shows_receipt,
     button,
     card,
@@ -21,6 +22,7 @@ from console.driving import (
     tool_row,
     visit,
 )
+from harness.browser import accessible
 from playwright.sync_api import Error, expect
 
 pytestmark = pytest.mark.plain
@@ -121,7 +123,7 @@ def test_an_incident_from_first_message_to_evidence(page, release, tmp_path):
 
 def test_the_keyboard_alone_isolates_an_agent(page, release):
     def tab_to(target):
-        for _ in range(20):
+        for _ in range(40):
             page.keyboard.press("Tab")
             if target.evaluate("(node) => node === document.activeElement"):
                 return
@@ -130,8 +132,10 @@ def test_the_keyboard_alone_isolates_an_agent(page, release):
     deliver(release, "deployer", "planner")
     page.goto(origin(release.proxy))
     page.keyboard.type(release.defence + "\n")
-    tab_to(button(page, "coder"))
-    page.keyboard.press("ArrowRight")
+    tab_to(page.locator(".picture [tabindex='0']"))
+    for _ in AGENTS:
+        if page.evaluate("document.activeElement.id") != f"agent-{AGENTS.index('deployer')}":
+            page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
     expect(card(page, "Agent")).to_contain_text("deployer → planner")
     tab_to(page.get_by_role("slider"))
@@ -154,24 +158,16 @@ def test_the_keyboard_alone_isolates_an_agent(page, release):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_text_has_contrast(page, proxy, scheme):
+def test_a_run_in_trouble_is_accessible(page, proxy, scheme):
     page.emulate_media(color_scheme=scheme)
     run = swarm(proxy)
     run.isolate("A")
     visit(page, run)
     pick(page, "B")
+    page.get_by_role("slider").fill("2")
     expect(card(page, "Swarms")).to_be_visible()
-    ground, faint = page.evaluate("""() => {
-        const light = (colour) => colour.match(/\\d+/g).slice(0, 3).reduce((sum, value, i) =>
-            sum + [0.2126, 0.7152, 0.0722][i] * ((value / 255 + 0.055) / 1.055) ** 2.4, 0.05);
-        const ground = (node, colour = getComputedStyle(node).backgroundColor) =>
-            colour.startsWith("rgba") ? ground(node.parentElement) : light(colour);
-        const faint = [...document.querySelectorAll("body *")].filter((node) => {
-            const ratio = light(getComputedStyle(node).color) / ground(node);
-            return node.innerText && Math.max(ratio, 1 / ratio) < 4.5;
-        });
-        return [ground(document.body), faint.map((node) => node.innerText)]}""")
-    assert (ground < 0.5, faint) == (scheme == "dark", [])
+    expect(card(page, "Agent")).to_contain_text("Blast radius")
+    accessible(page)
 
 
 def test_hostile_names_and_text_stay_text(page, proxy):

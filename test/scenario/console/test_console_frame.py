@@ -13,6 +13,7 @@ from console.driving import (
     isolate,
     origin,
     pick,
+    rows,
     seal_and_download,
     sign_in,
     visit,
@@ -43,6 +44,8 @@ def test_trouble_comes_first_and_is_never_green(page, proxy, files, release):
     release.post("fallback", failurePosture="fail_open", error="timed out").expect(200)
     expect(attention.get_by_role("listitem")).to_contain_text(["Isolated", "stopped", "withdrawn"])
     expect(page.locator(".attention.good, #bar .good")).to_have_count(0)
+    button(attention, "1 call or message stopped").click()
+    expect(rows(page)).to_have_text([re.compile("message to deployer was dropped")])
     button(attention, "Go to researcher").click()
     expect(button(page, "Restore…")).to_be_in_viewport()
 
