@@ -56,7 +56,7 @@ async function fetchExport(view, { entries, receipt, sealed }, signal, tell) {
 }
 
 function describeExport({ runId, entries, sealed, keep, predecessor, successor }, receipt) {
-  const others = [predecessor, successor].filter(Boolean);
+  const others = [predecessor?.runId, successor].filter(Boolean);
   return [
     html("p", {}, html("code", {}, `${runId}.tar`), " will hold:"),
     html("ul", {},
