@@ -32,12 +32,14 @@ function patch(node, next) {
 
 // Replaces only what differs, so that a click, a selection or an open <details> outlives a redraw.
 // An element that stays keeps its listeners, so its id must tell what they do.
-// The focus follows the id.
+// The focus follows the id, and stays with `node` if that id is gone.
 function show(node, ...children) {
   const next = fill(node.cloneNode(false), {}, children);
   const focused = node.contains(document.activeElement) && document.activeElement.id;
   patch(node, next);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  if (!focused) return;
+  const heir = document.getElementById(focused) ?? Object.assign(node, { tabIndex: -1 });
+  heir.focus({ preventScroll: true });
 }
 
 const badge = (text, tone = "") => html("span", { class: `badge ${tone}` }, text);

@@ -147,7 +147,8 @@ def test_the_keyboard_alone_isolates_an_agent(page, release):
     page.keyboard.type("on call")
     page.keyboard.press("Tab")
     page.keyboard.type("by keyboard\n")
-    expect(button(page, "Restore…")).to_be_focused()
+    expect(button(page, "Restore…")).to_be_visible()
+    expect(card(page, "Agent").locator(":focus")).to_have_count(1)
     assert release.state()["isolated"] == ["deployer"]
     expect(rows(page)).to_have_count(4)
     tab_to(page.get_by_role("listbox", name="Entries"))
@@ -186,7 +187,7 @@ def test_hostile_names_and_text_stay_text(page, proxy):
         "<script>100%</script>",
         re.compile(f"<b>é</b> acted .*: {re.escape(markup)}"),
     ):
-        expect(rows(page).filter(has_text=text)).to_have_count(1)
+        expect(rows(page).and_(page.get_by_title(text))).to_have_count(1)
     button(page, markup).locator(".body").click()
     button(page, "Isolate…").click()
     expect(page.get_by_role("dialog").get_by_role("heading")).to_have_text(f"Isolate {markup}?")
