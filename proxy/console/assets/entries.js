@@ -213,7 +213,7 @@ function throttledNote({ state }, agent) {
   const counts = Object.entries(state.throttled).filter(([name]) => !agent || name === agent).sort((a, b) => b[1] - a[1]);
   const total = counts.reduce((sum, [, count]) => sum + count, 0);
   const who = listed(counts.map(([name, count]) => (counts.length > 1 ? `${name} (${figure(count)})` : name)), 3);
-  return total > 0 && html("p", { class: "notice" }, `Not in this list: ${counted(total, "more attempt")} by ${who}, refused too fast to be journaled and only counted.`);
+  return total > 0 && html("p", { class: "notice" }, `${counted(total, "more attempt")} by ${who}: refused and counted, but not journaled.`);
 }
 
 // Gives a function that shortens the long names in a sentence, so that a row has room for its verb.

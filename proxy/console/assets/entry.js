@@ -5,12 +5,13 @@
 const NEAR_ENTRIES = { live: 500, past: 20000 };
 const MOST_CARRIERS = 12;
 const MOST_LISTED = 6;
+const CARD_NAME_LENGTH = 20;
 const SHORT_DIGEST = "sha256:".length + 12;
 
 class EntryPart {
   constructor(view) {
     Object.assign(this, { view, item: new Question(view), content: new Question(view), carriers: new Question(view), wantsLarge: null, shown: null });
-    this.node = html("div");
+    this.node = html("div", { class: "entry-place" });
   }
 
   // A result may come after its call, and content may expire or be erased.
@@ -59,14 +60,16 @@ class EntryPart {
   cardOf(about) {
     const { view } = this;
     const { entry, sentence, codes } = about.item;
+    const short = (name) => shorten(name, CARD_NAME_LENGTH, view.state.agents);
     const actor = entry.sender ?? entry.agent;
-    return html("section", { class: "card stack entry-card", "aria-label": `Entry ${entry.seq}` },
+    return html("section", { class: "card stack entry-card", "aria-label": `Entry ${entry.seq}`, tabindex: 0 },
       html("div", { class: "row apart" }, html("h2", {}, `Entry ${entry.seq}`), html("time", { class: "muted", datetime: entry.at }, momentOf(entry.at))),
       html("p", {}, visibleText(sentence)),
       actor !== undefined && !view.parts.time.playing && html("div", { class: "row" },
         actionButton(view, `trace-back-${entry.seq}`, "Trace back", "link", () => view.parts.trace.back(actor, entry.seq)),
-        actionButton(view, `trace-${entry.seq}`, `Trace ${shorten(actor, 24, view.state.agents)} from here`, "link", () => view.traceFrom(actor, entry.seq))),
-      this.said(about), about.digest && this.carriersOf(about), estimatesOf(entry), edgesOf(entry.seq, "Cut", about.item.removed), edgesOf(entry.seq, "Opened", about.item.added),
+        actionButton(view, `trace-${entry.seq}`, `Trace ${short(actor)} from here`, "link", () => view.traceFrom(actor, entry.seq))),
+      this.said(about), about.digest && this.carriersOf(about), actOf(view, entry.seq),
+      estimatesOf(entry, short), edgesOf(entry.seq, "Cut", about.item.removed, short), edgesOf(entry.seq, "Opened", about.item.added, short),
       html("dl", { class: "facts" },
         html("dt", {}, "Codes"), html("dd", {}, codes.map((code) => [this.finder(`code-${code}`, code), " "])),
         digestsOf(about.item).map(([title, digest], i) => [html("dt", {}, title), html("dd", {}, this.finder(`digest-${entry.seq}-${i}`, digest))])));
@@ -102,10 +105,10 @@ class EntryPart {
     const isWhole = from === 0 && end >= view.last;
     const what = entry.bodyDigest ? "message" : "document";
     const links = others.map(({ entry: { seq }, sentence }, i) =>
-      [i > 0 && ", ", html("button", { id: `carrier-${seq}`, class: "link", title: sentence, "aria-label": `Entry ${seq}`, onclick: () => view.moveTo(seq) }, String(seq))]);
-    return html("p", { class: "carriers" },
-      others.length > 0 ? [`The same ${what} is in ${others.length > 1 ? "entries" : "entry"} `, links, ". "] : `No other entry has the same ${what}. `,
-      !isWhole && [html("span", { class: "muted" }, `That is of entries ${figure(from)} to ${figure(end)}. `), this.finder(`carriers-${entry.seq}`, digest, "Search them all")]);
+      [i > 0 && ", ", html("button", { id: `carrier-${seq}`, class: "link", title: sentence, onclick: () => view.moveTo(seq) }, `entry\u00a0${seq}`)]);
+    return html("p", {},
+      others.length > 0 ? [`The same ${what} is in `, links, ". "] : `No other entry has the same ${what}. `,
+      !isWhole && [html("span", { class: "muted" }, `Only entries ${figure(from)} to ${figure(end)} were looked at. `), this.finder(`carriers-${entry.seq}`, digest, "Search them all")]);
   }
 }
 
@@ -120,17 +123,24 @@ function digestsOf({ entry, parts, digest }) {
   ];
 }
 
-function estimatesOf({ seq, riskEstimates, detectorInputs }) {
+// The journal holds only the start of a long reason, and none for a decision. The act has it whole.
+function actOf(view, seq) {
+  const act = view.parts.acts.acts?.find((each) => each.hasEntry && each.seq === seq && each.reason !== null);
+  return act && html("div", { class: "section" }, html("h3", {}, "Reason", act.authority !== null && [" given by ", html("bdi", {}, visibleText(act.authority))]),
+    html("p", { class: "lines", dir: "auto" }, visibleText(act.reason)));
+}
+
+function estimatesOf({ seq, riskEstimates, detectorInputs }, short) {
   if (!riskEstimates) return null;
   const estimates = Object.entries(riskEstimates).sort((a, b) => b[1] - a[1]);
-  const row = ([agent, risk]) => html("li", {}, html("span", {}, agent),
+  const row = ([agent, risk]) => html("li", {}, html("span", { title: agent }, short(agent)),
     html("meter", { value: risk, max: Math.max(1, estimates[0][1]), "aria-hidden": "true" }), html("span", {}, risk.replace(/0{1,4}$/, "")));
   return html("div", { class: "section" }, html("h3", {}, "Risk estimates"),
     folded(`estimates-${seq}`, estimates, MOST_LISTED, (some) => html("ul", { class: "estimates" }, some.map(row))),
     html("p", { class: "muted" }, `The detector says that it saw: ${detectorInputs.join(", ") || "nothing"}.`));
 }
 
-function edgesOf(seq, verb, edges = []) {
-  return edges.length > 0 && html("div", { class: "section" }, html("h3", {}, `${verb} ${counted(edges.length, "edge")}`),
-    folded(`${verb}-${seq}`, edges, MOST_LISTED, (some) => html("p", { class: "edge-list" }, some.map(([from, to]) => `${from} → ${to}`).join("\n"))));
+function edgesOf(seq, verb, edges, short) {
+  return edges?.length > 0 && html("div", { class: "section" }, html("h3", {}, `${verb} ${counted(edges.length, "edge")}`),
+    folded(`${verb}-${seq}`, edges, MOST_LISTED, (some) => html("p", { class: "lines" }, some.map(([from, to]) => `${short(from)} → ${short(to)}`).join("\n"))));
 }

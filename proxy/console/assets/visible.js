@@ -13,15 +13,16 @@ function unseenMark([run, tags, character]) {
   return html("span", { class: "unseen" }, `‹${words}›`);
 }
 
-// The text as children for html(), with a mark in place of each character that would not be seen.
+// The text as a child for html(), with a mark in place of each character that would not be seen.
 function visibleText(text) {
-  const children = [];
+  const fragment = new DocumentFragment();
   let from = 0;
   for (const match of text.matchAll(UNSEEN)) {
-    children.push(text.slice(from, match.index), unseenMark(match));
+    fragment.append(text.slice(from, match.index), unseenMark(match));
     from = match.index + match[0].length;
   }
-  return [...children, text.slice(from)].filter((child) => child !== "");
+  fragment.append(text.slice(from));
+  return fragment;
 }
 
 const hasUnseen = (text) => text.search(UNSEEN) >= 0;

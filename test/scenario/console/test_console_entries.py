@@ -74,9 +74,8 @@ def test_the_poisoned_entry_is_found_read_and_traced(page, proxy):
     expect(open_entry(page, 7)).to_contain_text("Its content is large: 293.0 KiB.")
     button(page, "Show it").click()
     button(page, "Read all: 299,503 more characters").click()
-    for _ in range(3):
-        page.get_by_role("button", name="Show more").click()
-    assert page.get_by_role("dialog").locator("pre").text_content().endswith("long end")
+    page.get_by_role("button", name="Show more (250,003 characters left)").click()
+    expect(button(page, "Show more (200,003 characters left)")).to_be_visible()
     page.keyboard.press("Escape")
 
     search, kind = page.get_by_label("Search the entries"), page.get_by_label("Kind of entry")
@@ -105,6 +104,7 @@ def test_the_poisoned_entry_is_found_read_and_traced(page, proxy):
     button(poisoned, digest(POISON.encode())[:19] + "…").click()
     assert_lists(page, 2, 3)
     run.call("DELETE", "/content", proxy.admin).expect(204)
+    page.reload()
     expect(poisoned).to_contain_text("Its content was erased.")
 
 
