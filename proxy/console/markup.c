@@ -1,13 +1,12 @@
 #include "proxy/console/markup.h"
 
+#include "proxy/base/text.h"
 #include "verifier/base/instant.h"
 #include "verifier/base/utf8.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -71,17 +70,12 @@ static void add_html(struct prose out, const char *html, size_t len)
 
 static void add_free_text(struct prose out, const char *text)
 {
-    char decoded[TEXT_MOST + 1] = "";
-    size_t len = 0;
+    struct buf decoded = {0};
 
-    for (; *text != '\0' && len < sizeof decoded; text++) {
-        decoded[len++] = *text;
-        if (*text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
-            decoded[len - 1] = (char)strtoul((char[]){text[1], text[2], '\0'}, NULL, 16);
-            text += 2;
-        }
-    }
-    add_shortened(out, decoded, len);
+    text_from_journal(text, &decoded);
+    add_shortened(out, buf_text(&decoded), decoded.len);
+    out.buf->failed |= decoded.failed;
+    buf_free(&decoded);
 }
 
 static void add_text(struct prose out, char kind, const char *text)

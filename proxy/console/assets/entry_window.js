@@ -29,11 +29,12 @@ class EntryWindow {
     if (this.items.length > WINDOW_ROWS) this.high = this.items.splice(WINDOW_ROWS)[0].entry.seq - 1;
   }
 
-  // Says whether the page was full, and more may follow.
+  // Goes no further than the rest of the view knows. Says whether the page was full, and more may follow.
   async addNewer() {
-    const { timeline, next, entries } = await this.read(`after=${this.high}`);
+    const { last } = this.view;
+    const { timeline, next } = await this.read(`after=${this.high}&before=${last + 1}`);
     this.items = [...this.items, ...timeline];
-    this.high = next ?? entries - 1;
+    this.high = next ?? last;
     if (this.items.length > WINDOW_ROWS) this.low = this.items.splice(0, this.items.length - WINDOW_ROWS).at(-1).entry.seq + 1;
     return timeline.length === WINDOW_PAGE && next !== null;
   }

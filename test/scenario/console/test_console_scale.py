@@ -89,6 +89,10 @@ def test_a_long_run_opens_as_a_short_one_does(page, proxy):
         assert rows(page).count() < 300
         moves = [move(page, size * step // (OPENINGS + 1)) for step in range(1, OPENINGS + 1)]
         opening, moving = (statistics.median(each) for each in ([s for s, _ in openings], moves))
+        start = time.monotonic()
+        page.get_by_label("Search the entries").fill("began")
+        page.get_by_role("heading", name=re.compile(f"^1 of {size:,} entries")).wait_for()
+        print(f"{size:,} entries: a search of them all {time.monotonic() - start:.1f} s")
         print(f"{size:,} entries: opening {opening * 1000:.0f} ms, a move {moving * 1000:.0f} ms")
     assert asked[0] == asked[1]
 
