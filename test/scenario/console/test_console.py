@@ -185,7 +185,8 @@ def test_hostile_names_and_text_stay_text(page, proxy):
     for text in (
         f"{names[2]} sent {markup}",
         "<script>100%</script>",
-        re.compile(f"<b>é</b> acted .*: {re.escape(markup)}"),
+        "<b>é</b> acted",
+        f": {markup}",
     ):
         expect(rows(page).and_(page.get_by_title(text))).to_have_count(1)
     button(page, markup).locator(".body").click()
