@@ -82,7 +82,7 @@ class Members(Feature):
         hop = {"to": stage.agent(but=agent), "body": stage.say(agent, "hop")}
         stage.call(agent, "POST", "/hops", hop)
 
-    @action(6)
+    @action(10)
     def use_own_store(self):
         stage, agent = self.stage, self.stage.agent()
         end, speaker = self.rng.choice([("to", agent), ("from", OWN_STORE)])
