@@ -67,7 +67,8 @@ static void add_step(struct buf *out, const cJSON *step, const char *this_run)
     buf_free(&text);
 }
 
-/* A destination stays percent-encoded, so that a look-alike letter shows for what it is. */
+/* A destination stays percent-encoded, so that a look-alike letter shows for what it is. It comes
+ * before the arguments, which the agent could pad. */
 static void describe_flow(struct buf *out, const struct hold *hold, const char *agent,
                           const char *run)
 {
@@ -78,13 +79,13 @@ static void describe_flow(struct buf *out, const struct hold *hold, const char *
 
     lines_add(out, LINE_TEXT, "%s has seen untrusted data, and asks to call %s.", agent,
               text_of(hold->subject, "tool"));
-    add_words(out, hold);
     if (flaw != NULL)
         lines_add(out, LINE_TEXT, "The call cannot be checked: %s.", flaw);
     if (cJSON_GetArraySize(destinations) > 0)
         lines_add(out, LINE_TEXT, "No one has vouched for:");
     cJSON_ArrayForEach (item, destinations)
         lines_add(out, LINE_DESTINATION, "%s", cJSON_IsString(item) ? item->valuestring : "");
+    add_words(out, hold);
     lines_add(out, LINE_NOTE, "Exposed, in this order:");
     cJSON_ArrayForEach (item, path)
         add_step(out, item, run);

@@ -9,7 +9,8 @@ class AgentPart {
     this.picker = html("select", { "aria-label": "Agent", onchange: () => view.select(this.picker.value || null) },
       html("option", { value: "" }, "No agent"), view.state.agents.map((name) => html("option", { value: name }, name)));
     this.body = html("div", { class: "stack" });
-    this.node = html("div", { class: "stack" }, html("h2", {}, "Agent"), this.picker, this.body);
+    this.isolate = html("div");
+    this.node = html("div", { class: "stack" }, html("h2", {}, "Agent"), html("div", { class: "picker" }, this.picker, this.isolate), this.body);
   }
 
   refresh() {
@@ -29,19 +30,19 @@ class AgentPart {
     return [...acts].map((act, i) => this.button(act, i === 0 ? "primary" : ""));
   }
 
-  describe({ conditions, canIsolate }) {
+  describe({ conditions }) {
     const { view } = this;
     const when = view.state.sealed ? "at the seal" : view.stale ? "when last heard" : "now";
     const role = view.roleOf(view.selected);
     const labelOf = ({ code, label }) => (code === "isolated" ? `${label} ${when}` : label);
+    const connected = !conditions.some(({ stops }) => stops);
+    const waysBack = this.waysBack(conditions).filter(Boolean);
     return [
-      html("div", { class: "row apart" },
-        html("div", { class: "row" },
-          !conditions.some(({ stops }) => stops) && badge(`Connected ${when}`, conditions.length > 0 || view.stale ? "plain" : "good"),
-          role && badge(ROLE_NAMES[role], "plain")),
-        html("div", { class: "row" }, this.waysBack(conditions), canIsolate && this.button("isolate", "danger"))),
+      (connected || role) && html("div", { class: "row" },
+        connected && badge(`Connected ${when}`, conditions.length > 0 || view.stale ? "plain" : "good"), role && badge(ROLE_NAMES[role], "plain")),
       conditions.length > 0 && html("ul", { class: "plain conditions", "aria-label": "Conditions" },
         conditions.map((condition) => html("li", {}, badge(labelOf(condition), condition.stops ? "bad" : "warn"), " ", condition.text))),
+      waysBack.length > 0 && html("div", { class: "row" }, waysBack),
     ];
   }
 
@@ -51,10 +52,7 @@ class AgentPart {
     const answer = question.ask(view.selected === null ? null : `/conditions/${encodeURIComponent(view.selected)}`);
     this.picker.value = view.selected ?? "";
     if (view.selected === null) show(this.body, html("p", { class: "muted" }, "Pick an agent, here or in the graph, to see its state and whom it reached."));
-    else if (question.current) show(this.body, this.describe(answer));
-    else {
-      show(this.body, html("div", { class: "row apart" }, html("div", { class: "row" }, question.problem ?? "Asking…"),
-        html("div", { class: "row" }, !view.state.sealed && this.button("isolate", "danger"))));
-    }
+    else show(this.body, question.current ? this.describe(answer) : html("p", { class: "muted" }, question.problem ?? "Asking…"));
+    showOrHide(this.isolate, view.selected !== null && (question.current ? answer.canIsolate : !view.state.sealed) && this.button("isolate", "danger"));
   }
 }

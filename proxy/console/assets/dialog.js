@@ -14,7 +14,7 @@ function openDialog(view, title, ...content) {
 
 // Tells of an outcome that the page itself would not show.
 function inform(view, title, ...content) {
-  openDialog(view, title, html("form", { method: "dialog" }, html("h1", {}, title), html("div", { class: "stack reading" }, content),
+  openDialog(view, title, html("form", { method: "dialog" }, html("h1", {}, title), html("div", { class: "stack" }, content),
     html("div", { class: "row buttons" }, html("button", { class: "primary" }, "Close"))));
 }
 
@@ -38,7 +38,7 @@ class ActDialog {
 
   constructor(view, query, stepOf) {
     Object.assign(this, { view, query, stepOf, preview: null, seen: null, failure: null, lapse: null, busy: false, asked: 0 });
-    this.reading = html("div", { class: "stack reading", tabindex: 0, role: "group", "aria-label": "Preview" });
+    this.reading = html("div", { class: "stack" });
     this.inputs = html("div", { class: "stack" });
     this.notices = html("div", { class: "stack", role: "alert" });
     this.signature = html("div", { class: "signature" },
@@ -56,7 +56,7 @@ class ActDialog {
     this.draw();
     this.node = openDialog(this.view, title, html("form", { onsubmit }, html("h1", {}, title), this.reading, this.inputs, this.signature, this.notices,
       html("div", { class: "row buttons" }, this.cancel, this.submit)));
-    this.focus();
+    this.focus({ fromTop: true });
     for (await pause(POLL_MS); this.node.open; await pause(POLL_MS)) {
       if (this.busy) continue;
       this.lapse = await this.refresh().then(() => null, (error) => error);
@@ -64,9 +64,10 @@ class ActDialog {
     }
   }
 
-  // With nothing left to fill in, a second Enter must cancel.
-  focus() {
-    (this.node.querySelector("input:invalid") ?? this.cancel).focus();
+  // With nothing left to fill in, a second Enter must cancel. A long preview is read from its top.
+  focus({ fromTop = false } = {}) {
+    (this.node.querySelector("input:invalid") ?? this.cancel).focus({ preventScroll: fromTop });
+    if (fromTop) this.node.firstChild.scrollTop = 0;
   }
 
   async refresh() {

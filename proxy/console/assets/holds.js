@@ -8,12 +8,18 @@ function lapseOf({ lapsesAt }) {
   return lapsesAt === null ? "never lapses" : html("span", { title: momentOf(lapsesAt) }, `lapses at ${clockOf(lapsesAt)} UTC`);
 }
 
+// Many clients write each letter outside ASCII as an escape. Those of anything invisible must stay.
+const withLetters = (json) => json.replace(/\\u([\da-f]{4})/gi, (escape, code) => {
+  const character = String.fromCharCode(parseInt(code, 16));
+  return /(?!\p{Default_Ignorable_Code_Point})\p{Letter}/u.test(character) ? character : escape;
+});
+
 // Enough to tell a hold from the others. Its dialog shows all of it.
 function holdInBrief({ title, excerpt, subject: { destinations = [] } }) {
   return [
     html("strong", {}, title),
     destinations.length > 0 && html("p", {}, "In doubt: ", html("code", { class: "destination" }, listed(destinations, 3))),
-    excerpt && html("code", { class: "excerpt", dir: "ltr" }, excerpt),
+    excerpt && html("code", { class: "excerpt", dir: "ltr" }, withLetters(excerpt)),
   ];
 }
 
@@ -37,7 +43,7 @@ class HoldsPart {
   matching() {
     const words = this.filter.hidden ? [] : this.filter.value.toLowerCase().split(/\s+/);
     return this.holds.filter(({ id, title, excerpt, subject }) => {
-      const text = `${id} ${title} ${excerpt ?? ""} ${subject.destinations?.join(" ") ?? ""}`.toLowerCase();
+      const text = `${id} ${title} ${withLetters(excerpt ?? "")} ${subject.destinations?.join(" ") ?? ""}`.toLowerCase();
       return words.every((word) => text.includes(word));
     });
   }
@@ -48,7 +54,7 @@ class HoldsPart {
       lines ? showLines(lines) : holdInBrief(hold),
       html("div", { class: "row" },
         [true, false].map((approve) => actionButton(view, `hold-${hold.id}-${approve}`, approve ? "Approve" : "Reject", "", () => resolveHold(view, hold, approve))),
-        holdBackLink(view, hold), html("span", { class: "muted" }, `Hold ${hold.id}`, !lines && [", ", lapseOf(hold)])));
+        holdBackLink(view, hold), html("small", { class: "muted" }, `Hold ${hold.id}`, !lines && [html("br"), lapseOf(hold)])));
   }
 
   showMore() {
