@@ -217,6 +217,7 @@ def test_an_approval_serves_once_and_a_pending_hold_can_be_answered(story):
     assert held(act(run, "coder", "READ wiki://approved/a", approved)) not in (approved, pending)
     assert held(act(run, "coder", "READ wiki://pending/a", pending)) == pending
     resolve(run, pending, True).expect(200)
+    assert run.get("/acts").expect(200).json["acts"][0]["act"] == "approve"
     act(run, "coder", "READ wiki://pending/a", pending).expect(201)
 
 
