@@ -54,7 +54,7 @@ class HoldsPart {
       lines ? showLines(lines) : holdInBrief(hold),
       html("div", { class: "row" },
         [true, false].map((approve) => actionButton(view, `hold-${hold.id}-${approve}`, approve ? "Approve" : "Reject", "", () => resolveHold(view, hold, approve))),
-        holdBackLink(view, hold), html("small", { class: "muted" }, `Hold ${hold.id}`, !lines && [html("br"), lapseOf(hold)])));
+        holdBackLink(view, hold), html("small", { class: "muted" }, `Hold ${hold.id}`, !lines && [", ", lapseOf(hold)])));
   }
 
   showMore() {

@@ -78,7 +78,9 @@ def test_many_holds_hide_nothing_and_an_approval_shows_all(page, proxy, files):
 
 
 def test_each_condition_shows_with_its_way_back(page, proxy):
-    run = proxy.create_run(agents=["a", "b", "c"], intent={"compliance_min_actions": 1})
+    run = proxy.create_run(
+        agents=["a", "b", "c"], intent={"compliance_min_actions": 1, "decay_seconds": 86_400}
+    )
     bind(run, "a", {"description": "Read"}, e_base=70)
     held(act(run, "a", "READ git://app/x"))
     run.revoke("a")

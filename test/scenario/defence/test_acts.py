@@ -79,7 +79,7 @@ def test_each_act_is_listed_with_its_author_and_its_whole_reason(proxy):
     ],
 )
 def test_a_rejection_does_what_its_preview_says(proxy, settings, terms, told, then):
-    run = proxy.create_run(agents=["a", "b", "c"], intent=settings)
+    run = proxy.create_run(agents=["a", "b", "c"], intent=settings | {"decay_seconds": 86_400})
     bind(run, "a", {"description": "Read"}, **terms)
     first, second = (held(act(run, "a", f"READ git://app/{name}")) for name in "xy")
     assert told in preview(run, f"reject?hold={first}")["text"]
