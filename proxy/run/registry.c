@@ -261,13 +261,23 @@ static void sweep(struct timer *timer)
         timer_start(timer, registry.unswept != NULL ? 1 : SWEEP_MS);
 }
 
+/* A run that has grown enough for a saved state may be due a milestone too. */
+static void save_state(struct run *run)
+{
+    const size_t unsaved = run->unsaved_bytes;
+
+    run_save_state(run);
+    if (run->unsaved_bytes < unsaved)
+        milestones_catch_up(run);
+}
+
 static void on_commit(struct write_queue *queue, const struct change *change, const char *why_lost)
 {
     struct run *run = CONTAINER_OF(queue, struct run, journal.queue);
 
     if (change != NULL) {
         listeners_tell(&run->followers, change);
-        run_save_state(run);
+        save_state(run);
         return;
     }
     log_run(LOG_ERROR, run_id(run), "a commit failed, and nothing in it passed: %s", why_lost);
@@ -329,7 +339,7 @@ static void loaded(struct job *job)
         if (registry.observer != NULL)
             registry.observer->loaded(run);
         registry.replayed += (uint64_t)(run_entry_count(run) - run->resumed_at);
-        run_save_state(run);
+        save_state(run);
         summarising_save(run);
         if (run->resumed_at > 0)
             recheck_start(run);

@@ -5,7 +5,6 @@
 #include "proxy/base/log.h"
 #include "proxy/run/component.h"
 #include "proxy/run/inbox.h"
-#include "proxy/run/milestones.h"
 #include "proxy/run/succession.h"
 
 #include <stdlib.h>
@@ -157,13 +156,11 @@ void run_save_state(struct run *run)
     size_t size;
 
     if (run->unsaved_bytes < UNSAVED_BYTES ||
-        run->unsaved_bytes < UNSAVED_STATES * run->state_bytes || run_row(run)->sealed ||
-        run->damaged)
+        run->unsaved_bytes < UNSAVED_STATES * run->state_bytes || run->damaged)
         return;
     if ((size = saved_state_write(&run->journal, list_state, run)) > 0) {
         run->state_bytes = size;
         run->unsaved_bytes = 0;
-        milestones_catch_up(run);
     }
 }
 

@@ -72,6 +72,22 @@ def test_a_state_that_is_missing_or_of_another_journal_costs_one_whole_replay(pr
     assert [AGENTS[5], AGENTS[8]] in namesake.state()["edges"]
 
 
+@pytest.mark.both_stores
+@pytest.mark.parametrize("end", ["seal", "roll_over"])
+def test_a_sealed_run_with_no_state_is_replayed_only_once(proxy, end):
+    run = long_run(proxy)
+    getattr(run, end)()
+    before = run.state()
+    proxy.stop()
+    proxy.sql("DELETE FROM facts WHERE kind LIKE ?", "saved-%")
+    proxy.start()
+    assert run.state() == before
+    assert proxy.metric("cordon_replayed_entries_total") > DECISIONS
+    proxy.restart()
+    assert run.state() == before
+    assert proxy.metric("cordon_replayed_entries_total") <= 2  # A successor's may be among them.
+
+
 @pytest.mark.parametrize("sealed", [False, True], ids=["open", "sealed"])
 def test_an_entry_lost_from_under_the_saved_state_is_found(start_proxy, sealed):
     proxy = start_proxy()
