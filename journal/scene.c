@@ -74,8 +74,17 @@ struct scene_tool *scene_add_tool(struct scene_agent *agent, const char *name, s
     return &tools[agent->tool_count++];
 }
 
-static bool count(struct outcomes *outcomes, const struct entry *entry, bool stopped)
+bool entry_was_stopped(const struct entry *entry)
 {
+    return entry->event == EVENT_REFUSAL || (entry->event == EVENT_DELIVERY && entry->dropped) ||
+           (entry->event == EVENT_TOOL_CALL && entry->refused) ||
+           (entry->event == EVENT_RETRIEVAL && !entry->admitted);
+}
+
+static bool count(struct outcomes *outcomes, const struct entry *entry)
+{
+    const bool stopped = entry_was_stopped(entry);
+
     ++*(stopped ? &outcomes->stopped : &outcomes->passed);
     if (stopped)
         outcomes->last_stopped = entry->seq;
@@ -108,13 +117,12 @@ static bool take_graph(struct scene *scene, const struct entry *entry)
 static bool take_message(struct scene *scene, const struct entry *entry)
 {
     const struct scene_edge fresh = {.edge = {entry->sender, entry->receiver}};
-    const bool stopped = entry->event == EVENT_REFUSAL || entry->dropped;
     struct scene_edge *edge = find_edge(scene, fresh.edge);
 
     if (edge == NULL && scene->never_open >= MOST_NEVER_OPEN)
-        return count(&scene->agents[entry->sender].other_edges, entry, stopped);
+        return count(&scene->agents[entry->sender].other_edges, entry);
     return (edge != NULL || (edge = scene_add_edge(scene, fresh)) != NULL) &&
-           count(&edge->messages, entry, stopped);
+           count(&edge->messages, entry);
 }
 
 static bool has_room(const struct scene *scene, const struct scene_agent *agent, size_t len)
@@ -132,12 +140,12 @@ static bool take_tool_call(struct scene *scene, const struct entry *entry)
 
     for (size_t i = 0; i < agent->tool_count; i++) {
         if (strcmp(agent->tools[i].name, entry->tool) == 0)
-            return count(&agent->tools[i].calls, entry, entry->refused);
+            return count(&agent->tools[i].calls, entry);
     }
     if (!has_room(scene, agent, strlen(entry->tool)))
-        return count(&agent->other_tools, entry, entry->refused);
+        return count(&agent->other_tools, entry);
     return (tool = scene_add_tool(agent, entry->tool, strlen(entry->tool))) != NULL &&
-           count(&tool->calls, entry, entry->refused);
+           count(&tool->calls, entry);
 }
 
 bool scene_take(struct scene *scene, const struct entry *entry)
@@ -154,7 +162,7 @@ bool scene_take(struct scene *scene, const struct entry *entry)
     case EVENT_TOOL_CALL:
         return take_tool_call(scene, entry);
     case EVENT_RETRIEVAL:
-        return count(&scene->agents[entry->agent].retrievals, entry, !entry->admitted);
+        return count(&scene->agents[entry->agent].retrievals, entry);
     default:
         return true;
     }

@@ -7,6 +7,9 @@
 #include "verifier/base/hashmap.h"
 #include "verifier/format/entry.h"
 
+/* Whether the entry is of a message, tool call or retrieval that was refused or dropped. */
+bool entry_was_stopped(const struct entry *entry);
+
 struct outcomes {
     int64_t passed;
     int64_t stopped;

@@ -1,5 +1,7 @@
 #include "proxy/console/sentence.h"
 
+#include "journal/scene.h"
+
 #include <string.h>
 
 enum {
@@ -42,17 +44,13 @@ static const char *because(const char *code)
 
 enum timeline_kind timeline_kind_of(const struct entry *entry)
 {
+    if (entry_was_stopped(entry))
+        return TIMELINE_STOPPED;
     switch (entry->event) {
     case EVENT_DELIVERY:
-        if (entry->dropped)
-            return TIMELINE_STOPPED;
         return entry->edge_in_force ? TIMELINE_ROUTINE : TIMELINE_BREACH;
-    case EVENT_REFUSAL:
-        return TIMELINE_STOPPED;
     case EVENT_TOOL_CALL:
-        return entry->refused ? TIMELINE_STOPPED : TIMELINE_ROUTINE;
     case EVENT_RETRIEVAL:
-        return entry->admitted ? TIMELINE_ROUTINE : TIMELINE_STOPPED;
     case EVENT_WRITE:
     case EVENT_STORE_READ:
         return TIMELINE_ROUTINE;

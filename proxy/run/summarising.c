@@ -1,5 +1,6 @@
 #include "proxy/run/summarising.h"
 
+#include "journal/scene.h"
 #include "proxy/flow/lineage.h"
 #include "proxy/intent/holds.h"
 #include "proxy/intent/ruling.h"
@@ -131,13 +132,6 @@ static bool load(struct run *run, struct store *store, struct fault *fault)
                             &run->summarising->stored, fault);
 }
 
-static bool was_stopped(const struct entry *entry)
-{
-    return entry->event == EVENT_REFUSAL || (entry->event == EVENT_DELIVERY && entry->dropped) ||
-           (entry->event == EVENT_TOOL_CALL && entry->refused) ||
-           (entry->event == EVENT_RETRIEVAL && !entry->admitted);
-}
-
 static void count_event(struct summarising *state, enum concern concern, int64_t at)
 {
     state->due |= state->events.last_at[concern] != at;
@@ -150,7 +144,7 @@ static bool observe(struct run *run, const struct shaped_entry *shaped)
 {
     const struct entry *entry = &shaped->entry;
 
-    if (was_stopped(entry))
+    if (entry_was_stopped(entry))
         count_event(run->summarising, CONCERN_REFUSALS, entry->at);
     else if (entry->event == EVENT_DELIVERY && !entry->edge_in_force)
         count_event(run->summarising, CONCERN_BREACHES, entry->at);
