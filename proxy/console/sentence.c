@@ -146,7 +146,7 @@ void sentence_write(struct prose out, const struct entry *entry, const struct na
     switch (entry->event) {
     case EVENT_TOPOLOGY:
         buf_add_text(out.buf, "The run began with ");
-        markup_count(out.buf, (int64_t)agents->count, "agent and ", "agents and ");
+        markup_count(out.buf, (int64_t)agents->count, "member and ", "members and ");
         markup_count(out.buf, (int64_t)entry->edges.count, "edge.", "edges.");
         break;
     case EVENT_DELIVERY:

@@ -28,7 +28,7 @@ def test_each_entry_has_one_sentence_wherever_its_page_starts(incident):
     items = timeline(incident)
     assert [item["entry"] for item in items] == incident.entries()
     assert [(item["kind"], item["sentence"]) for item in items] == [
-        ("defence", "The run began with 3 agents and 6 edges."),
+        ("defence", "The run began with 3 members and 6 edges."),
         ("message", "a sent b a message."),
         ("tool", "b called the tool 100% é."),
         ("defence", "A schedule isolated a and cut 4 edges."),
