@@ -2,18 +2,26 @@
 #include "proxy/api/handlers.h"
 #include "proxy/api/long_job.h"
 #include "proxy/flow/exposure_history.h"
+#include "proxy/run/pools.h"
 
 #include <inttypes.h>
+
+/* The answer takes a read for each restart that ended an exposure, and for each later run. Those
+ * are seldom many, so the quick pool tries first. */
+enum {
+    QUICK_READS = 256
+};
 
 struct inquiry {
     struct call *call;
     struct job job;
     int64_t seq;
+    bool is_long; /* The job is in the pool of exports, or has to go there. */
 };
 
 static void read_exposures(struct job *job, struct store *store)
 {
-    const struct inquiry *inquiry = CONTAINER_OF(job, struct inquiry, job);
+    struct inquiry *inquiry = CONTAINER_OF(job, struct inquiry, job);
     struct run_row row;
 
     if (!store_find_run(store, inquiry->call->path.parameters[0], &row, &job->fault))
@@ -21,8 +29,9 @@ static void read_exposures(struct job *job, struct store *store)
     if (inquiry->seq >= row.entries)
         fault_set(&job->fault, FAULT_BAD_RANGE, "seq must be from 0 to %" PRId64, row.entries - 1);
     else
-        (void)!exposure_history_write(store, &row, inquiry->seq, &inquiry->call->answer,
-                                      &job->fault);
+        inquiry->is_long = !exposure_history_write(store, &row, inquiry->seq,
+                                                   inquiry->is_long ? INT64_MAX : QUICK_READS,
+                                                   &inquiry->call->answer, &job->fault);
 }
 
 static void finish(struct job *job)
@@ -31,10 +40,12 @@ static void finish(struct job *job)
 
     if (job->fault.kind != FAULT_NONE)
         problem_of_fault(&inquiry->call->problem, &job->fault);
-    call_reply(inquiry->call, 200);
+    if (job->fault.kind == FAULT_NONE && inquiry->is_long)
+        long_job_submit(inquiry->call, job);
+    else
+        call_reply(inquiry->call, 200);
 }
 
-/* It reads a row for each later restart that ended an exposure, and those may be many. */
 void list_exposures(struct call *call)
 {
     const int64_t seq = request_count(call->request, "seq", EXPOSURES_AT_END, &call->problem);
@@ -43,7 +54,7 @@ void list_exposures(struct call *call)
     if (call->problem.kind != PROBLEM_NONE) {
         call_fail(call);
     } else if ((inquiry = call_keep(call, sizeof *inquiry, NULL)) != NULL) {
-        *inquiry = (struct inquiry){call, {.work = read_exposures, .done = finish}, seq};
-        long_job_submit(call, &inquiry->job);
+        *inquiry = (struct inquiry){call, {.work = read_exposures, .done = finish}, .seq = seq};
+        pools_submit(POOL_QUICK, &inquiry->job);
     }
 }

@@ -61,11 +61,12 @@ static bool gather_exposures(struct gathering *gathering, struct store *store,
     const cJSON *exposure;
 
     gathering->is_named = calloc(gathering->header->agents.count, sizeof *gathering->is_named);
-    const bool ok = (gathering->is_named != NULL || FAULT_NO_MEMORY(fault)) &&
-                    stored_objects(store, row->key, (struct fact_key){.kind = FACT_PAST_EXPOSURE},
-                                   add_past_exposure, gathering, fault) &&
-                    exposure_history_write(store, row, gathering->entries - 1, &text, fault) &&
-                    ((lasting = cJSON_Parse(buf_text(&text))) != NULL || FAULT_NO_MEMORY(fault));
+    const bool ok =
+        (gathering->is_named != NULL || FAULT_NO_MEMORY(fault)) &&
+        stored_objects(store, row->key, (struct fact_key){.kind = FACT_PAST_EXPOSURE},
+                       add_past_exposure, gathering, fault) &&
+        exposure_history_write(store, row, gathering->entries - 1, INT64_MAX, &text, fault) &&
+        ((lasting = cJSON_Parse(buf_text(&text))) != NULL || FAULT_NO_MEMORY(fault));
 
     cJSON_ArrayForEach (exposure, cJSON_GetObjectItemCaseSensitive(lasting, "exposures"))
         add_exposure(gathering, stored_string(exposure, "agent"), exposure);

@@ -11,6 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    READS_A_RUN = 32 /* What the questions about one run count as. */
+};
+
 struct history {
     struct store *store;
     const struct run_row *row; /* The run that is asked about. */
@@ -20,8 +24,9 @@ struct history {
     struct first_exposure {
         cJSON *path; /* NULL while none is known. */
         bool ended;
-    } * firsts;       /* By member. */
-    struct buf later; /* The ids of the later runs, each with its NUL. */
+    } * firsts;         /* By member. */
+    struct buf later;   /* The ids of the later runs, each with its NUL. */
+    int64_t reads_left; /* Below 0 once the search has been given up. */
     bool out_of_memory;
 };
 
@@ -42,10 +47,11 @@ static bool take_exposure(struct history *history, const char *name, const cJSON
 
 static bool take_past_exposure(void *context, const struct fact_key *key, const cJSON *value)
 {
-    const struct history *history = context;
+    struct history *history = context;
 
-    return (history->later.len == 0 && key->number <= history->seq) ||
-           take_exposure(context, key->name, value, true);
+    return --history->reads_left >= 0 &&
+           ((history->later.len == 0 && key->number <= history->seq) ||
+            take_exposure(history, key->name, value, true));
 }
 
 static bool take_present_exposure(void *context, const struct fact_key *key, const cJSON *value)
@@ -73,6 +79,8 @@ static bool read_line(struct history *history, struct run_row *link, struct faul
             return false;
         if (link->run_id[0] == '\0')
             return true;
+        if ((history->reads_left -= READS_A_RUN) < 0)
+            return false;
         if (!links_find_successor(store, &row, link->run_id, &next, &cause))
             return cause.kind == FAULT_NOT_FOUND || FAULT(fault, cause.kind, "%s", cause.detail);
         buf_add(&history->later, next.run_id, strlen(next.run_id) + 1);
@@ -124,14 +132,15 @@ static void emit_history(struct buf *out, const struct history *history, const s
 }
 
 bool exposure_history_write(struct store *store, const struct run_row *row, int64_t seq,
-                            struct buf *out, struct fault *fault)
+                            int64_t most_reads, struct buf *out, struct fault *fault)
 {
     struct journal journal = {0};
     struct history history = {.store = store,
                               .row = row,
                               .seq = seq == EXPOSURES_AT_END ? row->entries - 1 : seq,
                               .at_end = seq == EXPOSURES_AT_END,
-                              .agents = &journal.header.agents};
+                              .agents = &journal.header.agents,
+                              .reads_left = most_reads};
     struct run_row link;
     const bool ok =
         replay_begin(&journal, store, row, row->entries, fault) &&
@@ -142,6 +151,8 @@ bool exposure_history_write(struct store *store, const struct run_row *row, int6
 
     if (ok)
         emit_history(out, &history, &link);
+    else if (history.reads_left < 0)
+        *fault = (struct fault){0}; /* A visitor that stops is taken to have met damage. */
     for (size_t i = 0; history.firsts != NULL && i < history.agents->count; i++)
         cJSON_Delete(history.firsts[i].path);
     free(history.firsts);

@@ -9,8 +9,9 @@ enum {
     EXPOSURES_AT_END = -1
 };
 
-/* Writes the answer of GET R/exposures. `seq` is one of the row's entries, or EXPOSURES_AT_END. */
+/* Writes the answer of GET R/exposures. `seq` is one of the row's entries, or EXPOSURES_AT_END.
+ * If that takes more than `most_reads` facts and runs, it gives false with no fault. */
 MUST_USE bool exposure_history_write(struct store *store, const struct run_row *row, int64_t seq,
-                                     struct buf *out, struct fault *fault);
+                                     int64_t most_reads, struct buf *out, struct fault *fault);
 
 #endif
