@@ -1,5 +1,6 @@
 /* GET R/acts */
 #include "proxy/api/handlers.h"
+#include "proxy/api/long_job.h"
 #include "proxy/console/act_list.h"
 #include "proxy/run/pools.h"
 
@@ -12,6 +13,7 @@ struct listing {
     struct call *call;
     struct job job;
     struct act_page page;
+    bool is_written;
 };
 
 static void read_acts(struct job *job, struct store *store)
@@ -20,13 +22,21 @@ static void read_acts(struct job *job, struct store *store)
     struct run_row row;
 
     if (store_find_run(store, listing->call->path.parameters[0], &row, &job->fault))
-        (void)!acts_write_page(store, &row, listing->page, &listing->call->answer, &job->fault);
+        listing->is_written =
+            acts_write_page(store, &row, listing->page, &listing->call->answer, &job->fault);
 }
 
+/* A search of entries must not hold up the quick pool, which loads the run for a cut. */
 static void finish(struct job *job)
 {
-    struct call *call = CONTAINER_OF(job, struct listing, job)->call;
+    struct listing *listing = CONTAINER_OF(job, struct listing, job);
+    struct call *call = listing->call;
 
+    if (job->fault.kind == FAULT_NONE && !listing->is_written && !listing->page.may_search) {
+        listing->page.may_search = true;
+        long_job_submit(call, job);
+        return;
+    }
     if (job->fault.kind != FAULT_NONE)
         problem_of_fault(&call->problem, &job->fault);
     call_reply(call, 200);
@@ -47,7 +57,7 @@ void list_acts(struct call *call)
     if (call->problem.kind != PROBLEM_NONE) {
         call_fail(call);
     } else if ((listing = call_keep(call, sizeof *listing, NULL)) != NULL) {
-        *listing = (struct listing){call, {.work = read_acts, .done = finish}, page};
+        *listing = (struct listing){call, {.work = read_acts, .done = finish}, .page = page};
         pools_submit(POOL_QUICK, &listing->job);
     }
 }

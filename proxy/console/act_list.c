@@ -210,6 +210,8 @@ bool acts_write_page(struct store *store, const struct run_row *row, struct act_
         return false;
     page.after = page.after > 0 ? page.after : 0;
     page.before = page.before <= ids.last ? page.before : ids.last + 1;
+    if (!page.may_search && page.after < ids.base && page.before - page.limit <= ids.base)
+        return false;
     emit_open(out, NULL, '{');
     emit_open(out, "acts", '[');
     for (; has_room(&page, out) && page.before - 1 > ids.base; page.limit--) {

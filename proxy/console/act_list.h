@@ -18,9 +18,11 @@ struct act_page {
     int64_t after;
     int64_t before;
     int64_t limit;
+    bool may_search; /* Entries may be read, which can take long if they are large. */
 };
 
-/* Writes the answer of GET R/acts, at a cost that does not grow with the run. */
+/* Writes the answer of GET R/acts, at a cost that does not grow with the run. It gives false
+ * with no fault, and writes nothing, if the page might need a search that it may not make. */
 MUST_USE bool acts_write_page(struct store *store, const struct run_row *row, struct act_page page,
                               struct buf *out, struct fault *fault);
 
