@@ -1,5 +1,6 @@
 """Intents whose scope only the evaluator can judge, and the holds that its doubts lead to."""
 
+from ..stage import TEAM
 from ..wire import encode
 from . import ALONE, LAST, Feature, action
 
@@ -33,6 +34,25 @@ class Intents(Feature):
         if self.stage.chance(0.1):
             terms["e_base"] = 100  # Violations now cost trust, until the proxy isolates the agent.
         return self.stage.command("PUT", f"/intents/{agent or self.stage.agent()}", terms)
+
+    @action(1, ALONE)
+    def compare_trust(self):
+        """The list of trust has each agent with an intent, as its own route gives it."""
+        stage = self.stage
+
+        def ask(path):
+            call = stage.finish(stage.start("GET", TEAM + path, stage.proxy.admin))
+            return call.json if call.status == 200 else None  # The stage asks why it failed.
+
+        listed, state = ask("/trust"), ask("")
+        if listed is None or state is None:
+            return
+        if sorted(one["agent"] for one in listed["trust"]) != sorted(state["intents"]):
+            stage.breach("wrong trust", f"{listed} is not of {state['intents']}")
+        for one in listed["trust"][:1]:
+            own = ask(f"/trust/{one['agent']}") or one
+            if any(own[name] != one[name] for name in ("intent_id", "compliance_rate")):
+                stage.breach("wrong trust", f"the list says {one}, not {own}")
 
     def evaluate(self, request):
         if self.stage.chance(0.03):
