@@ -39,7 +39,7 @@ static void write_head(struct page *page, const struct buf *style, const struct 
     buf_printf(out, "<style>%s</style>\n", buf_text(style));
     markup(out, "<main><header><p class=kicker>Cordon containment report</p><h1>$s</h1>", run);
     if (page_has_account(page))
-        markup(out, "<p class=muted>$d to $d</p>", page->summary.tally.first_at,
+        markup(out, "<p class=muted>$d to $d</p>", page->figures.tally.first_at,
                page->verdict.record.chain.time);
     markup(out, "</header>\n");
 }

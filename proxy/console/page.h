@@ -1,4 +1,4 @@
-/* The report's HTML, from a verdict and a summary. */
+/* The report's HTML, from a verdict and its figures. */
 #ifndef CORDON_PROXY_CONSOLE_PAGE_H
 #define CORDON_PROXY_CONSOLE_PAGE_H
 
@@ -9,10 +9,10 @@
 struct page {
     const struct report_request *request;
     const struct finding *denial; /* The audit's, or else the verdict's. NULL for an allow. */
-    bool has_record;              /* Otherwise the verdict and the summary mean nothing. */
+    bool has_record;              /* Otherwise the verdict and the figures mean nothing. */
     struct verdict verdict;
     struct revision_hint hint;
-    struct summary summary;
+    struct figures figures;
     struct blast_receipt reached; /* With an account. */
     bool has_cause_to_follow; /* The subject is more than the default of a run with no isolation. */
     struct buf failed_entry;  /* These two are HTML, and empty when there is no such entry. */

@@ -43,13 +43,13 @@ static void add_listed(struct buf *out, const char *name, size_t place, size_t c
 
 static int64_t calls_in_doubt(const struct page *page)
 {
-    return page->has_cause_to_follow ? page->summary.tally.calls_in_reach : 0;
+    return page->has_cause_to_follow ? page->figures.tally.calls_in_reach : 0;
 }
 
 /* The worst that the record shows comes first. No headline says that all was well. */
 static void write_headline(struct page *page)
 {
-    const struct tally *tally = &page->summary.tally;
+    const struct tally *tally = &page->figures.tally;
     const int64_t stopped = tally_stopped(tally), unvouched = extras_of(page)->unvouched;
     const bool failed_open = page_has_failure(page, POSTURE_FAIL_OPEN);
     const bool failed = failed_open || page_has_failure(page, POSTURE_FAIL_CLOSED);
@@ -112,11 +112,11 @@ static void write_team(struct page *page)
 
 static void write_isolations(struct page *page)
 {
-    const struct tally *tally = &page->summary.tally;
+    const struct tally *tally = &page->figures.tally;
     struct buf *out = &page->html;
 
     for (size_t i = 0; i < tally->isolated_count && i < LIST_MOST; i++) {
-        const struct agent_tally *agent = &page->summary.agents[tally->isolated[i]];
+        const struct agent_tally *agent = &page->figures.agents[tally->isolated[i]];
 
         markup(out, "<li>$a was isolated on $d (entry&nbsp;$e)$s",
                name_of(page, tally->isolated[i]), agent->isolated.at, agent->isolated.seq,
@@ -142,8 +142,8 @@ static void write_reasons(struct page *page)
 {
     const struct report_extras *extras = extras_of(page);
     const bool is_whole = extras->reason_count > 0;
-    const struct buf *reasons = is_whole ? extras->reasons : page->summary.reasons;
-    const int64_t count = is_whole ? extras->reason_count : page->summary.tally.reason_count;
+    const struct buf *reasons = is_whole ? extras->reasons : page->figures.reasons;
+    const int64_t count = is_whole ? extras->reason_count : page->figures.tally.reason_count;
     struct buf *out = &page->html;
 
     for (int64_t i = 0; i < count && i < REASONS_MOST; i++)
@@ -178,7 +178,7 @@ static void write_happened(struct page *page)
 
 static void write_stopped(struct page *page)
 {
-    const struct tally *tally = &page->summary.tally;
+    const struct tally *tally = &page->figures.tally;
     const int64_t throttled = page_count_throttled(page), rejections = extras_of(page)->rejections;
     struct buf *out = &page->html;
 
@@ -210,7 +210,7 @@ static void add_tools_in_reach(struct buf *out, const struct page *page)
 {
     const struct tool_row *last = NULL;
     size_t count;
-    const struct tool_row *rows = summary_tools(&page->summary, &count);
+    const struct tool_row *rows = figures_tools(&page->figures, &count);
 
     for (int named = 0; named < NAMED_TOOLS_MOST; named++) {
         const struct tool_row *next = NULL;
@@ -255,7 +255,7 @@ static void write_spread(struct page *page)
 
 static void write_through(struct page *page)
 {
-    const struct tally *tally = &page->summary.tally;
+    const struct tally *tally = &page->figures.tally;
     const struct report_extras *extras = extras_of(page);
     struct buf *out = &page->html;
 
@@ -269,12 +269,12 @@ static void write_through(struct page *page)
                "and no one trusted had named that destination.",
                extras->unvouched, "tool call");
     for (size_t i = 0; i < tally->isolated_count && i < LIST_MOST; i++) {
-        const struct work before = page->summary.agents[tally->isolated[i]].before;
+        const struct work before = page->figures.agents[tally->isolated[i]].before;
 
         if (total(before) == 0)
             continue;
         markup(out, "<li>Before $a was $sisolated, it got ", name_of(page, tally->isolated[i]),
-               page->summary.agents[tally->isolated[i]].isolations > 1 ? "first " : "");
+               page->figures.agents[tally->isolated[i]].isolations > 1 ? "first " : "");
         add_work(out, before);
         markup(out, " through.");
     }
@@ -293,12 +293,12 @@ static void write_through(struct page *page)
 
 static int64_t count_blind_spots(const struct page *page)
 {
-    const struct reached reached = {reach_has, summary_reach(&page->summary),
+    const struct reached reached = {reach_has, figures_reach(&page->figures),
                                     .subject = name_of(page, page->reached.subject)};
     struct blind_spot spot;
     int64_t count = 0;
 
-    for (size_t at = 0; blind_spot_next(&page->summary.users, reached, &at, &spot);)
+    for (size_t at = 0; blind_spot_next(&page->figures.users, reached, &at, &spot);)
         count += spot.in_reach;
     return count;
 }

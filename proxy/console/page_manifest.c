@@ -58,7 +58,7 @@ int64_t page_count_throttled(const struct page *page)
 bool page_has_failure(const struct page *page, enum posture posture)
 {
     const struct node *notes = page_member(page->request->manifest, "outages", NODE_ARRAY);
-    bool found = page->summary.tally.has_fallback[posture];
+    bool found = page->figures.tally.has_fallback[posture];
 
     if (notes == NULL)
         return found;

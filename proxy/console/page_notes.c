@@ -75,7 +75,7 @@ static void write_topic(struct buf *out, const char *label, const struct node *m
 
 void page_write_notes(struct page *page)
 {
-    const struct history *history = &page->summary.history;
+    const struct history *history = &page->figures.history;
     const struct node *manifest = page->request->manifest;
     struct list receivers = {0}, throttled = {0};
     struct buf rows = {0};

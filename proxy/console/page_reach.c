@@ -39,9 +39,9 @@ static void emit_reach(struct buf *json, const struct blast *blast)
 }
 
 /* Writes the scene that graph.js draws. */
-static void emit_scene(struct buf *json, const struct summary *summary, const struct blast *blast)
+static void emit_scene(struct buf *json, const struct figures *figures, const struct blast *blast)
 {
-    const struct graph *last = &summary->history.graph;
+    const struct graph *last = &figures->history.graph;
 
     emit_open(json, NULL, '{');
     emit_open(json, "agents", '[');
@@ -59,10 +59,10 @@ static void emit_scene(struct buf *json, const struct summary *summary, const st
     }
     emit_close(json, ']');
     emit_open(json, "edges", '[');
-    for (size_t i = 0; i < summary->edges.count; i++) {
-        open_edge(json, summary->edges.edges[i]);
-        emit_bool(json, "open", graph_has(last, summary->edges.edges[i]));
-        emit_int(json, "messages", summary_messages(summary, summary->edges.edges[i]));
+    for (size_t i = 0; i < figures->edges.count; i++) {
+        open_edge(json, figures->edges.edges[i]);
+        emit_bool(json, "open", graph_has(last, figures->edges.edges[i]));
+        emit_int(json, "messages", figures_messages(figures, figures->edges.edges[i]));
         emit_close(json, '}');
     }
     emit_close(json, ']');
@@ -71,20 +71,20 @@ static void emit_scene(struct buf *json, const struct summary *summary, const st
     emit_close(json, '}');
 }
 
-static void write_graph(struct buf *out, const struct summary *summary, const struct blast *blast)
+static void write_graph(struct buf *out, const struct figures *figures, const struct blast *blast)
 {
-    const size_t open = summary->history.graph.count;
+    const size_t open = figures->history.graph.count;
     struct buf scene = {0};
 
     markup(out,
            "<section id=graph><h2>Who could send to whom at the end</h2><p>Each arrow is an edge: "
            "leave for one agent to send to another. Edges open: $n. Edges cut: $n.",
-           (int64_t)open, (int64_t)(summary->edges.count - open));
-    if (blast->agents->count > DRAWN_AGENTS_MOST || summary->edges.count > DRAWN_EDGES_MOST) {
+           (int64_t)open, (int64_t)(figures->edges.count - open));
+    if (blast->agents->count > DRAWN_AGENTS_MOST || figures->edges.count > DRAWN_EDGES_MOST) {
         markup(out, " The graph is too large to draw.</p></section>\n");
         return;
     }
-    emit_scene(&scene, summary, blast);
+    emit_scene(&scene, figures, blast);
     markup(out, "<noscript> The drawing needs JavaScript.</noscript></p>"
                 "<figure hidden data-scene='");
     markup_escape(out, scene.data, scene.len);
@@ -115,7 +115,7 @@ static void write_blind_spots(struct buf *out, const struct blast *blast, bool i
     struct blind_spot spot;
     int64_t count = 0;
 
-    for (size_t at = 0; blind_spot_next(&blast->page->summary.users, reached, &at, &spot);) {
+    for (size_t at = 0; blind_spot_next(&blast->page->figures.users, reached, &at, &spot);) {
         if (spot.in_reach != in_reach || count++ >= BLIND_SPOTS_MOST)
             continue;
         markup(out,
@@ -135,7 +135,7 @@ static void write_blind_spots(struct buf *out, const struct blast *blast, bool i
 
 static const char *why_followed(const struct blast *blast)
 {
-    const struct default_subject *subject = &blast->page->summary.subject;
+    const struct default_subject *subject = &blast->page->figures.subject;
 
     if (blast->page->request->subject_is_chosen)
         return "as whoever made this report asked";
@@ -194,9 +194,9 @@ void page_add_reach(struct buf *out, const struct page *page)
 
 void page_write_reach(struct page *page)
 {
-    const struct blast blast = {summary_reach(&page->summary), page->reached,
+    const struct blast blast = {figures_reach(&page->figures), page->reached,
                                 &page->verdict.record.header.agents, page};
 
     write_blast(&page->html, &blast);
-    write_graph(&page->html, &page->summary, &blast);
+    write_graph(&page->html, &page->figures, &blast);
 }

@@ -23,7 +23,7 @@ static enum rank rank_of(const struct agent_tally *agent)
 
 static void write_agent(struct page *page, uint32_t index)
 {
-    const struct agent_tally *agent = &page->summary.agents[index];
+    const struct agent_tally *agent = &page->figures.agents[index];
     struct buf *out = &page->html;
 
     markup(out, "<tr><th scope=row>$s", page->verdict.record.header.agents.items[index]);
@@ -47,7 +47,7 @@ void page_write_agents(struct page *page)
                 "went ahead<th>Attempts stopped<tbody>");
     for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
         for (uint32_t agent = 0; agent < count; agent++) {
-            if (rank_of(&page->summary.agents[agent]) == rank && listed++ < AGENT_ROWS)
+            if (rank_of(&page->figures.agents[agent]) == rank && listed++ < AGENT_ROWS)
                 write_agent(page, agent);
         }
     }
@@ -60,10 +60,10 @@ void page_write_agents(struct page *page)
 
 void page_write_tools(struct page *page)
 {
-    int64_t unlisted = page->summary.tally.work.tool_calls;
+    int64_t unlisted = page->figures.tally.work.tool_calls;
     struct buf *out = &page->html;
     size_t count;
-    const struct tool_row *rows = summary_tools(&page->summary, &count);
+    const struct tool_row *rows = figures_tools(&page->figures, &count);
 
     if (count == 0)
         return;

@@ -64,10 +64,10 @@ static bool write_rows(struct buf *out, const struct rows *rows, const char *ope
 
 void page_write_timeline(struct page *page)
 {
-    const int64_t routine = page->summary.tally.routine;
+    const int64_t routine = page->figures.tally.routine;
     struct buf *out = &page->html;
 
-    if (!write_rows(out, &page->summary.rows,
+    if (!write_rows(out, &page->figures.rows,
                     "<section id=timeline><h2>Timeline</h2><table><thead><tr><th>Entry"
                     "<th>Time (UTC)<th>Kind<th>What happened<tbody>\n",
                     write_entry))

@@ -48,7 +48,7 @@ static const struct source *find_verdict(struct page *page)
 
     verdict_free(&page->verdict);
     return verdict_find_as(request->edition, request->record, request->receipt,
-                           summary_observer(&page->summary), &page->verdict);
+                           figures_observer(&page->figures), &page->verdict);
 }
 
 /* The record is read as a file even when this process has just exported it: the page states the
@@ -61,7 +61,7 @@ static bool judge(struct page *page, struct fault *fault)
 
     /* With no receipt to name a subject, it takes one pass to choose and another to follow. */
     if (unread == NULL && verdict->finding.rule == RULE_NONE && !verdict->receipt_judged) {
-        summary_follow_default(&page->summary);
+        figures_follow_default(&page->figures);
         unread = find_verdict(page);
     }
     /* An audit's denial stands, even if there is then no record to tell of. */
@@ -78,24 +78,24 @@ static bool judge(struct page *page, struct fault *fault)
     if (verdict->finding.rule != RULE_NONE)
         page->hint = verdict_hint(request->edition, verdict->finding.rule, request->record,
                                   request->receipt);
-    return !page_has_account(page) || tool_users_end_run(&page->summary.users, request->manifest) ||
+    return !page_has_account(page) || tool_users_end_run(&page->figures.users, request->manifest) ||
            FAULT_NO_MEMORY(fault);
 }
 
 static void find_reach(struct page *page)
 {
     const struct record_outcome *record = &page->verdict.record;
-    const struct default_subject *subject = &page->summary.subject;
+    const struct default_subject *subject = &page->figures.subject;
 
     page->reached =
-        reach_receipt(summary_reach(&page->summary), &record->chain.head, record->chain.count);
+        reach_receipt(figures_reach(&page->figures), &record->chain.head, record->chain.count);
     page->has_cause_to_follow = subject->was_isolated || page->request->subject_is_chosen ||
                                 page->reached.subject != default_subject_of(subject);
 }
 
 bool report_write(const struct report_request *request, FILE *out, struct fault *fault)
 {
-    struct page page = {request, .summary.verdict = &page.verdict};
+    struct page page = {request, .figures.verdict = &page.verdict};
     bool ok;
 
     if (request->audit != NULL && request->audit->verdict.finding.rule != RULE_NONE)
@@ -103,7 +103,7 @@ bool report_write(const struct report_request *request, FILE *out, struct fault 
     if ((ok = request->record == NULL || judge(&page, fault))) {
         if (page_has_account(&page))
             find_reach(&page);
-        summary_sort_tools(&page.summary);
+        figures_sort_tools(&page.figures);
         quote_entries(&page, request->record);
         page_write(&page);
         ok = !page.html.failed || FAULT_NO_MEMORY(fault);
@@ -113,7 +113,7 @@ bool report_write(const struct report_request *request, FILE *out, struct fault 
     buf_free(&page.html);
     buf_free(&page.failed_entry);
     buf_free(&page.entry_before);
-    summary_free(&page.summary);
+    figures_free(&page.figures);
     verdict_free(&page.verdict);
     return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef CORDON_PROXY_CONSOLE_REPORT_STORED_H
 #define CORDON_PROXY_CONSOLE_REPORT_STORED_H
 
-#include "proxy/console/summary.h"
+#include "proxy/console/figures.h"
 
 struct report_extras {
     struct list exposed;   /* The name of each agent or store that was exposed. */

@@ -1,9 +1,9 @@
 /* What a report gathers while a record is judged. It does not grow with deliveries. */
-#ifndef CORDON_PROXY_CONSOLE_SUMMARY_H
-#define CORDON_PROXY_CONSOLE_SUMMARY_H
+#ifndef CORDON_PROXY_CONSOLE_FIGURES_H
+#define CORDON_PROXY_CONSOLE_FIGURES_H
 
-#include "proxy/console/summary_rows.h"
-#include "proxy/console/summary_subject.h"
+#include "proxy/console/figures_rows.h"
+#include "proxy/console/figures_subject.h"
 #include "verifier/rules/blind_spots.h"
 #include "verifier/rules/verdict.h"
 
@@ -57,7 +57,7 @@ struct tally {
 };
 
 /* Set `verdict`, and zero the rest. */
-struct summary {
+struct figures {
     const struct verdict *verdict; /* The one that is being found. */
 
     struct history history;
@@ -82,20 +82,20 @@ struct summary {
     enum row_group awaits_reason; /* The group of the entry before, if that changed the graph. */
 };
 
-const struct record_observer *summary_observer(struct summary *summary);
+const struct record_observer *figures_observer(struct figures *figures);
 /* After a record with no receipt has passed: the next pass follows the default subject. */
-void summary_follow_default(struct summary *summary);
+void figures_follow_default(struct figures *figures);
 /* The receipt's reach, or else the default subject's. NULL while there is neither. */
-const struct reach *summary_reach(const struct summary *summary);
+const struct reach *figures_reach(const struct figures *figures);
 /* After the last pass: puts the tool rows in order, with the busiest first. */
-void summary_sort_tools(struct summary *summary);
-int64_t summary_messages(const struct summary *summary, struct edge edge);
-void summary_free(struct summary *summary);
+void figures_sort_tools(struct figures *figures);
+int64_t figures_messages(const struct figures *figures, struct edge edge);
+void figures_free(struct figures *figures);
 
-static inline const struct tool_row *summary_tools(const struct summary *summary, size_t *count)
+static inline const struct tool_row *figures_tools(const struct figures *figures, size_t *count)
 {
-    *count = summary->tools.len / sizeof(struct tool_row);
-    return (const struct tool_row *)summary->tools.data;
+    *count = figures->tools.len / sizeof(struct tool_row);
+    return (const struct tool_row *)figures->tools.data;
 }
 
 static inline int64_t tally_stopped(const struct tally *tally)

@@ -1,8 +1,8 @@
 /* The rows of a report's timeline. They are kept in groups, each with room of its own, so that a
  * flood of one kind pushes no other off the page. A full group keeps its first rows and its last.
  */
-#ifndef CORDON_PROXY_CONSOLE_SUMMARY_ROWS_H
-#define CORDON_PROXY_CONSOLE_SUMMARY_ROWS_H
+#ifndef CORDON_PROXY_CONSOLE_FIGURES_ROWS_H
+#define CORDON_PROXY_CONSOLE_FIGURES_ROWS_H
 
 #include "verifier/rules/history.h"
 

@@ -1,7 +1,7 @@
 /* The receipt's default subject, worked out from a record alone: the first agent that a decision
  * set out to isolate, or else the one that reached the most others. */
-#ifndef CORDON_PROXY_CONSOLE_SUMMARY_SUBJECT_H
-#define CORDON_PROXY_CONSOLE_SUMMARY_SUBJECT_H
+#ifndef CORDON_PROXY_CONSOLE_FIGURES_SUBJECT_H
+#define CORDON_PROXY_CONSOLE_FIGURES_SUBJECT_H
 
 #include "verifier/rules/reach.h"
 

@@ -1,4 +1,4 @@
-#include "proxy/console/summary_subject.h"
+#include "proxy/console/figures_subject.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "proxy/console/summary_rows.h"
+#include "proxy/console/figures_rows.h"
 
 #include <stdlib.h>
 
