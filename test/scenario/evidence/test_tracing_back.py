@@ -53,6 +53,13 @@ def test_an_exposure_is_found_after_restarts_and_rollovers(proxy, files):
     assert answer["unfollowed"] == {"runId": last.id, "why": "deleted"}
 
 
+def test_an_exposure_is_found_across_more_runs_than_the_quick_pool_reads(proxy, files):
+    first = run = FlowTeam(proxy, files).expose("reader").run
+    for _ in range(10):
+        run = run.roll_over()
+    assert exposures(first) == {"reader": [(first.id, 1, "mail/read")]}
+
+
 def test_a_path_says_when_its_beginning_is_lost(proxy, files):
     team = FlowTeam(proxy, files).expose("reader")
     team.run.send("reader", "actor").expect(202)
