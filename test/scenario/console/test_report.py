@@ -94,7 +94,7 @@ def test_hostile_text_stays_text(page, report):
     assert page.locator("h1").inner_text() == HOSTILE
     assert page.title().startswith(HOSTILE)
     assert page.locator(".agent.subject title").text_content().startswith(HOSTILE)
-    expect(page.locator("#timeline")).to_contain_text("(<img>\ufffd\ufffd)")
+    expect(page.locator("#timeline")).to_contain_text("(<img>\ufffd%FF)")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
 
     record["entries"][1]["event"] = HOSTILE
