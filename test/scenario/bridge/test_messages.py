@@ -91,6 +91,7 @@ def test_stray_output_does_no_harm_and_standard_error_is_logged_within_bounds(pr
     assert "key ${KEY} \\x1b[2J\\xc2\\x9b xxx" in line and len(line) < 1100
     assert line.endswith(" tool=kit agent=coder\n")
     assert sum("chatter" in line for line in proxy.lines) == 199
+    proxy.logged("no JSON-RPC message")
     assert sum("no JSON-RPC message" in line for line in proxy.lines) == 1
 
 

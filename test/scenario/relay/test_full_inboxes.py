@@ -37,7 +37,7 @@ def full_run(proxy, messages=MANY, **members):
         " FROM facts, ids WHERE kind IN ('letter', 'letter-body')"
     )
     last = json.dumps({"last": messages}).encode()
-    proxy.sql("UPDATE facts SET value = ? WHERE kind = 'counter'", last)
+    proxy.sql("UPDATE facts SET value = ? WHERE kind = 'counter' AND name = 'letter'", last)
     proxy.start()
     return run
 
