@@ -2714,7 +2714,7 @@ components:
 
     Run:
       $ref: "#/components/schemas/Head"
-      required: [alias, predecessor, successor, summary, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, intents, outages, throttled]
+      required: [alias, predecessor, successor, summary, enforcement, agents, edges, isolated, pinned, claims, claimsWithdrawn, revoked, intents, outages, waitingMessages, throttled]
       properties:
         alias: {$ref: "#/components/schemas/Alias"}
         predecessor: {$ref: "manifest.schema.json#/properties/predecessor"}
@@ -2763,6 +2763,7 @@ components:
         outages: {$ref: "#/components/schemas/Outages"}
         snapshotRoot: {$ref: "record.schema.json#/$defs/digest"}
         componentProfileDigest: {$ref: "record.schema.json#/$defs/digest"}
+        waitingMessages: {type: integer, description: "How many messages are in the inboxes. It is 0 once the run is sealed."}
         throttled:
           description: By agent, the attempts that were counted instead of journaled.
           type: object

@@ -10,6 +10,7 @@
 #include "proxy/intent/ruling.h"
 #include "proxy/run/acts.h"
 #include "proxy/run/children.h"
+#include "proxy/run/inbox.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/isolation.h"
@@ -115,6 +116,7 @@ void show_run(struct call *call)
     emit_key(out, "claims");
     claims_write(&run_header(run)->claims, out);
     withdrawals_emit(out, "claimsWithdrawn", &run->journal.withdrawals, row->entries);
+    emit_int(out, "waitingMessages", row->sealed ? 0 : (int64_t)inbox_waiting_count(run));
     emit_open(out, "throttled", '{');
     for (uint32_t i = 0; i < run_names(run)->count; i++) {
         if (usage_throttled(run, i) > 0)

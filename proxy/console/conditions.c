@@ -220,6 +220,8 @@ static bool waits_for_person(const struct subject *subject, struct buf *text)
     const struct hold *hold;
     size_t count = 0;
 
+    if (run_row(subject->run)->sealed)
+        return false;
     TAILQ_FOREACH (hold, &intents->holds, link)
         count += hold->agent == subject->agent &&
                  hold_status(intents, hold, subject->now) == HOLD_PENDING;

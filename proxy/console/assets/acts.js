@@ -28,11 +28,11 @@ class ActsPart {
     const token = role && `the ${role}’s token`;
     return html("li", {},
       html("strong", {}, sentence),
-      reason !== null && html("blockquote", { dir: "auto" }, reason),
+      reason !== null && html("blockquote", { dir: "auto" }, visibleText(reason)),
       html("p", { class: "muted" },
-        authority !== null ? [html("bdi", {}, authority), token && `, with ${token}`] : `No name given${token ? `, with ${token}` : ""}`,
+        authority !== null ? [html("bdi", {}, visibleText(authority)), token && `, with ${token}`] : `No name given${token ? `, with ${token}` : ""}`,
         " · ", html("time", { datetime: at }, momentOf(at)), " · ",
-        html("button", { id: `act-${id}`, class: "link", onclick: () => this.view.moveTo(seq) }, `${hasEntry ? "" : "after "}entry\u00a0${seq}`),
+        linkButton(`act-${id}`, `${hasEntry ? "" : "after "}entry\u00a0${seq}`, () => this.view.moveTo(seq)),
         fromEntries && " · as far as the journal tells"));
   }
 

@@ -10,7 +10,7 @@ class AttentionPart {
   }
 
   link(id, text, onclick) {
-    return html("button", { id: `attention-${id}`, class: "link", onclick }, text);
+    return linkButton(`attention-${id}`, text, onclick);
   }
 
   // The first few agents by name. `more` leads to all of them.
@@ -19,7 +19,7 @@ class AttentionPart {
     const shown = names.length > MOST_NAMED ? names.slice(0, MOST_NAMED - 1) : names;
     const rest = names.length - shown.length;
     return names.length > 0 && [": ",
-      shown.map((name, i) => [i > 0 && ", ", agentButton(view, id, name, shorten(name, 24, view.state.agents))]),
+      shown.map((name, i) => [i > 0 && ", ", agentButton(view, id, name)]),
       rest > 0 && [" and ", this.link(`${id}-more`, `${figure(rest)} more`, () => view.reveal(more))]];
   }
 

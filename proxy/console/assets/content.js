@@ -33,9 +33,10 @@ function laidOut(text) {
   });
 }
 
-// Each part of an answer of the content route, as {title, text} or {title, base64}.
+// Each part of an answer of the content route, as {title, text} or {title, base64}. A result comes
+// before its call, since it is what can poison an agent and the card has little room.
 function sectionsOf(content) {
-  const sections = ["body", "request", "arguments", "result"].map((part) =>
+  const sections = ["body", "result", "request", "arguments"].map((part) =>
     ({ title: PART_TITLES[part], text: content[part] == null ? null : laidOut(content[part]), base64: content[`${part}Base64`] }));
   const events = content.events?.map((event) => event.body ?? `(not text, in base64: ${event.bodyBase64})\n`).join("");
   return [...sections, { title: PART_TITLES.event, text: events }].filter(({ text, base64 }) => (text ?? base64) != null)

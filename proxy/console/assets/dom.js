@@ -60,6 +60,12 @@ function showOrHide(node, ...children) {
 const card = (title, ...content) => html("section", { class: "card stack", "aria-label": title }, html("h2", {}, title), content);
 const table = (titles, rows) => html("table", {}, html("thead", {}, html("tr", {}, titles.map((title) => html("th", {}, title)))), html("tbody", {}, rows));
 
+// The first `most` items, and the others behind a fold. `list` makes an element of some items.
+function folded(id, items, most, list) {
+  return [list(items.slice(0, most)),
+    items.length > most && html("details", { id }, html("summary", {}, `${figure(items.length - most)} more`), list(items.slice(most)))];
+}
+
 const field = (label, name, attributes = {}) =>
   html("label", { class: "field" }, label, html("input", { name, required: true, autocomplete: "off", ...attributes }));
 
@@ -71,9 +77,14 @@ function actionButton(view, id, text, tone, act) {
   return html("button", { id, class: tone, onclick: (event) => event.detail < 2 && view.attempt(act) }, text);
 }
 
+const linkButton = (id, text, onclick, attributes = {}) => html("button", { id, class: "link", onclick, ...attributes }, text);
+
 // An agent's name, which picks it. `where` keeps the ids of two such buttons apart.
-const agentButton = (view, where, name, text = name) =>
-  html("button", { id: `${where}-${view.state.agents.indexOf(name)}`, class: "link", title: name, "aria-label": `Go to ${text}`, onclick: () => view.select(name) }, text);
+function agentButton(view, where, name) {
+  const { agents } = view.state;
+  const short = shorten(name, 24, agents);
+  return linkButton(`${where}-${agents.indexOf(name)}`, short, () => view.select(name), { title: name, "aria-label": `Go to ${short}` });
+}
 
 // The journal holds free text percent-encoded, and may have cut it inside a character.
 function freeText(text) {

@@ -77,14 +77,14 @@ class EntryPart {
 
   // A code or a digest, which searches the list for itself.
   finder(id, search, text = html("code", {}, search.startsWith("sha256:") ? `${search.slice(0, SHORT_DIGEST)}…` : search)) {
-    return html("button", { id, class: "link", title: `Search for ${search}`, onclick: () => this.view.parts.entries.find({ search }) }, text);
+    return linkButton(id, text, () => this.view.parts.entries.find({ search }), { title: `Search for ${search}` });
   }
 
   said({ item, bytes, isLarge, isReadable, content }) {
     const { view } = this;
     const { seq } = item.entry;
     const missing = missingContent(view, item) ?? (content?.incomplete && "Some of its content is missing.");
-    const reader = (id, text) => html("button", { id: `read-${seq}-${id}`, class: "link", onclick: () => openReader(seq, this.shown.content.sections) }, text);
+    const reader = (id, text) => linkButton(`read-${seq}-${id}`, text, () => openReader(seq, this.shown.content.sections));
     const fetchLarge = () => {
       this.wantsLarge = seq;
       view.moveTo(seq);
@@ -92,7 +92,7 @@ class EntryPart {
     return [
       content?.sections.map((section, i) => showSection(section, CARD_CHARACTERS, (left) => reader(i, `Read all: ${counted(left, "more character")}`))),
       isReadable && !content && !view.parts.time.playing && html("p", { class: "muted" }, this.content.problem ? `Its content cannot be read: ${this.content.problem}` : "Reading its content…"),
-      isLarge && html("p", {}, `Its content is large: ${byteSize(bytes)}. `, html("button", { id: `fetch-${seq}`, class: "link", onclick: fetchLarge }, "Show it")),
+      isLarge && html("p", {}, `Its content is large: ${byteSize(bytes)}. `, linkButton(`fetch-${seq}`, "Show it", fetchLarge)),
       missing && html("p", { class: "muted" }, missing),
     ];
   }
@@ -105,7 +105,7 @@ class EntryPart {
     const isWhole = from === 0 && end >= view.last;
     const what = entry.bodyDigest ? "message" : "document";
     const links = others.map(({ entry: { seq }, sentence }, i) =>
-      [i > 0 && ", ", html("button", { id: `carrier-${seq}`, class: "link", title: sentence, onclick: () => view.moveTo(seq) }, `entry\u00a0${seq}`)]);
+      [i > 0 && ", ", linkButton(`carrier-${seq}`, `entry\u00a0${seq}`, () => view.moveTo(seq), { title: sentence })]);
     return html("p", {},
       others.length > 0 ? [`The same ${what} is in `, links, ". "] : `No other entry has the same ${what}. `,
       !isWhole && [html("span", { class: "muted" }, `Only entries ${figure(from)} to ${figure(end)} were looked at. `), this.finder(`carriers-${entry.seq}`, digest, "Search them all")]);

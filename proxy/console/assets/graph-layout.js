@@ -7,6 +7,7 @@ const PART_OF_TEAM = 10;
 const MOST_SOURCES = 3;
 const NARROW_PX = 600;
 const ROW_PX = 64;
+const RIM_PX = 14; // Above and below the ring, for the label of an edge that bows outwards.
 const NODE_PX = 16;
 const LETTER_PX = 7.6;
 const TROUBLED_TIE = 100; // More than any magnitude, so that an edge in trouble outweighs a busy one.
@@ -69,13 +70,13 @@ function placeInColumn(count, width) {
 // Down the left side and up the right one.
 function placeInRing(count, width, room) {
   const onLeft = Math.ceil(count / 2);
-  const height = Math.max(room, onLeft * ROW_PX);
-  const margin = Math.max(Math.min(250, width * 0.29), (width - 620) / 2);
+  const height = Math.max(room, onLeft * ROW_PX + 2 * RIM_PX);
+  const margin = Math.max(Math.min(250, width * 0.27), (width - 620) / 2);
   const places = Array.from({ length: count }, (_, i) => {
     const [side, rows, row] = i < onLeft ? [-1, onLeft, i] : [1, count - onLeft, count - 1 - i];
     const along = rows > 1 ? (2 * row) / (rows - 1) - 1 : 0;
-    const reach = (width / 2 - margin) * (rows > 2 ? 1 - 0.3 * along * along : 1);
-    const span = Math.min(height - ROW_PX, (rows - 1) * 230);
+    const reach = (width / 2 - margin) * (rows > 2 ? 1 - 0.2 * along * along : 1);
+    const span = Math.min(height - ROW_PX - 2 * RIM_PX, (rows - 1) * 230);
     return { x: width / 2 + side * reach, y: (height + along * span) / 2, side, letters: Math.floor((margin - 2 * NODE_PX) / LETTER_PX) };
   });
   return { height, places };
@@ -94,9 +95,10 @@ const point = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
 function curveBetween(a, b, column) {
   const [dx, dy] = [b.x - a.x, b.y - a.y];
   const bow = column ? Math.min(2 * a.x - 40, 30 + Math.abs(dy) * 0.28) + (dy > 0 ? 0 : 26) : Math.abs(dy) * (Math.abs(dx) > 20 ? 0.12 : 0.3) + (dy > 0 ? 0 : 44);
+  const sag = Math.sign(dx) * Math.min(Math.abs(dx) * 0.12, 2 * RIM_PX);
   const via = a.side === b.side
     ? { x: (a.x + b.x) / 2 - a.side * bow, y: a.y + dy / 2 }
-    : { x: a.x + dx / 2 - dy * 0.12, y: a.y + dy / 2 + dx * 0.12 };
+    : { x: a.x + dx / 2 - dy * 0.12, y: a.y + dy / 2 + sag };
   const [start, tip] = [towards(a, via, NODE_PX + 6), towards(b, via, NODE_PX + 6)];
   const end = towards(tip, via, 10);
   const [wx, wy] = [(tip.y - end.y) * 0.45, (end.x - tip.x) * 0.45];

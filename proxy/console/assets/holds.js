@@ -30,7 +30,7 @@ class HoldsPart {
     this.filter = html("input", { type: "search", "aria-label": "Filter the holds", placeholder: "Agent, tool, destination or number", oninput: () => this.draw() });
     this.list = html("ul", { class: "holds", tabindex: 0, "aria-label": "Holds" });
     this.foot = html("div", { class: "row apart" });
-    this.node = html("section", { class: "card stack" }, this.heading, this.filter, this.list, this.foot);
+    this.node = html("section", { class: "card stack waiting" }, this.heading, this.filter, this.list, this.foot);
   }
 
   async refresh() {

@@ -48,7 +48,6 @@ class Tracer {
 }
 
 const stepKey = ({ agent, runId, seq }) => `${runId} ${seq} ${agent}`;
-const linkButton = (id, text, onclick) => html("button", { id, class: "link", onclick }, text);
 const warning = (...text) => html("p", { class: "notice" }, text);
 const runLink = (runId, place) => html("a", { href: linkTo(runId, place) }, runId);
 

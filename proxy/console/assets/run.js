@@ -153,6 +153,7 @@ class RunView {
     this.remember("from", this.fromSeq || null);
     this.remember("seq", this.live ? null : this.seq);
     this.node.classList.toggle("past", !this.live);
+    this.node.classList.toggle("picked", this.selected !== null);
     this.node.classList.toggle("stale", this.stale);
     for (const part of Object.values(this.parts)) {
       try {

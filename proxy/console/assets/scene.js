@@ -62,7 +62,7 @@ class GraphPart {
     const fallen = cut.filter((edge) => edge.cutBy === "fallback").length;
     const [calls, messages, stores] = [sum(scene.calls), sum(scene.edges) + sum(scene.strays), view.state.stores?.length];
     return html("div", { class: "row" }, html("h2", {}, counted(scene.roles.filter((role) => !role).length, "agent")),
-      view.state.principal && badge("1 principal", "plain"), stores > 0 && badge(counted(stores, "store"), "plain"),
+      stores > 0 && badge(counted(stores, "store"), "plain"),
       scene.isolated.length > 0 && badge(`${figure(scene.isolated.length)} isolated`, "bad"),
       cut.length > fallen && badge(`${counted(cut.length - fallen, "edge")} cut`, "bad"),
       fallen > 0 && badge(`${counted(fallen, "edge")} cut by a fallback`, "bad"),

@@ -10,9 +10,7 @@ class ToolsPart {
   }
 
   agent(id, index) {
-    const { agents } = this.scene;
-    const short = shorten(agents[index], 24, agents);
-    return html("button", { id: `${id}-${index}`, class: "link", title: agents[index], "aria-label": `Pick ${short}`, onclick: () => this.view.select(agents[index]) }, short);
+    return agentButton(this.view, id, this.scene.agents[index]);
   }
 
   // The count of what was stopped leads to the last such entry.
@@ -41,7 +39,7 @@ class ToolsPart {
     const rows = this.onlyPicked && picked >= 0 ? all.filter((row) => [row.agent, row.from, row.to].includes(picked)) : all;
     const rest = rows.slice(this.shown[key]);
     const sum = (member) => figure(rest.reduce((total, row) => total + row[member], 0));
-    const link = (name, text, change) => html("button", { id: `${key}-${name}`, class: "link", onclick: () => { change(); view.draw(); } }, text);
+    const link = (name, text, change) => linkButton(`${key}-${name}`, text, () => { change(); view.draw(); });
     return all.length > 0 && card(title,
       html("div", { class: "counts" }, table(titles, rows.slice(0, this.shown[key]).map((row, i) => html("tr", {}, cellsOf(row, `${key}-${i}`))))),
       rest.length > 0 && html("p", { class: "muted" },

@@ -49,7 +49,7 @@ class TracePart {
   // Each reason why the count may not be the whole truth. Blind spots have a list of their own.
   warnings({ entries, runs, unfollowed }) {
     const { view, tracer } = this;
-    const { predecessor, successor } = view.state;
+    const { predecessor, successor, sealed, waitingMessages } = view.state;
     const end = runs.at(-1);
     const outdated = (text) => warning(`${text} `, tracer.againButton("trace-again"));
     return [
@@ -58,6 +58,7 @@ class TracePart {
         : successor && runs.length === 1 && !unfollowed ? outdated("The run has been rolled over since this trace.")
           : runs.length > 1 && !end.sealed ? outdated(`The team is still at work in ${end.runId}, which was traced up to entry\u00a0${end.entries - 1}.`)
             : view.stale && !end.sealed && warning("The server is not answering, so this may be out of date."),
+      view.live && !sealed && waitingMessages > 0 && warning(`${counted(waitingMessages, "message waits", "messages wait")} in the team’s inboxes. A message counts once it is collected, so the reach may grow.`),
       unfollowed && warning(`The team went on in ${unfollowed.runId}, which is ${unfollowed.why}. The reach may be wider.`),
       predecessor && view.fromSeq === 0 && warning("Whom it reached before this run is not counted. Trace it in ", runLink(predecessor.runId, { agent: view.selected }), " for that."),
     ];

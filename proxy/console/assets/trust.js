@@ -4,12 +4,6 @@
 const MOST_TRUST_ROWS = 8;
 const MOST_SWARMS = 5;
 
-// The first `most` items, and the others behind a fold. `list` makes an element of some items.
-function folded(id, items, most, list) {
-  return [list(items.slice(0, most)),
-    items.length > most && html("details", { id }, html("summary", {}, `${figure(items.length - most)} more`), list(items.slice(most)))];
-}
-
 class TrustPart {
   constructor(view) {
     Object.assign(this, { view, standings: [], node: html("div") });

@@ -21,6 +21,7 @@ ILLEGIBLE = """(graph) => {
                            a.top < b.bottom - 3 && b.top < a.bottom - 3;
     return words.filter((word, i) => boxes[i].height < 12 || boxes[i].left < frame.left ||
                                      boxes[i].right > frame.right ||
+                                     boxes[i].top < frame.top || boxes[i].bottom > frame.bottom ||
                                      boxes.some((other) => meet(boxes[i], other)))
                 .map((word) => word.parentNode.textContent)}"""
 
@@ -119,7 +120,7 @@ def test_no_tool_is_left_out_silently(page, release):
     expect(panel).to_contain_text("And 9 more, with 9 let by and 0 refused.")
     button(panel, "Show 9 more").click()
     expect(rows).to_have_count(15)
-    button(panel, "Pick reviewer").click()
+    button(panel, "Go to reviewer").click()
     button(panel, "Only the picked agent\N{RIGHT SINGLE QUOTATION MARK}s").click()
     expect(rows).to_have_count(1)
     pick(page, "deployer")

@@ -106,6 +106,8 @@ def test_a_trace_is_asked_for_once_and_says_when_it_is_not_the_whole_truth(page,
     button(agent, "Trace again").first.click()
     expect(agent).to_contain_text("Blast radius: 14 of 14")
     expect(agent.locator(".trace .notice")).to_have_count(0)
+    run.send("n00", "n14").expect(202)
+    expect(agent).to_contain_text("1 message waits in the team")
     assert len(asked) == 3
 
 
