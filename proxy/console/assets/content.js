@@ -63,16 +63,15 @@ function showSection({ title, text, base64, hides }, most, more) {
 }
 
 // The card has little room. This dialog has the whole of the content, a long stretch at a time.
-function openReader(seq, sections) {
+function openReader(view, seq, sections) {
   let most = READER_CHARACTERS;
   const body = html("div", { class: "stack", tabindex: 0, role: "group", "aria-label": "Content" });
   const draw = () => show(body, sections.map((section, i) => showSection(section, most, (left) =>
     html("button", { id: `read-on-${i}`, onclick: () => draw((most *= 2)) }, `Show more (${counted(left, "character")} left)`))));
-  const dialog = html("dialog", { class: "reader", "aria-label": `What entry ${seq} said`, onclose: () => dialog.remove() },
-    html("div", { class: "row apart" }, html("h2", {}, `What entry ${seq} said`), html("button", { onclick: () => dialog.close() }, "Close")), body);
+  const title = `What entry ${seq} said`;
   draw();
-  document.getElementById("view").append(dialog);
-  dialog.showModal();
+  const dialog = openDialog(view, title, html("div", { class: "row apart" }, html("h2", {}, title), html("button", { onclick: () => dialog.close() }, "Close")), body);
+  dialog.className = "reader";
 }
 
 // Why all or some of an item's content is not shown. It is null if nothing is missing.

@@ -51,9 +51,10 @@ function listed(names, most = 6) {
   return new Intl.ListFormat("en-GB").format(names);
 }
 
-// Gives `node` these children, and hides it when there are none.
+// Gives `node` these children, and hides it when there are none. The focus then passes to its parent.
 function showOrHide(node, ...children) {
   show(node, children);
+  if (!node.hasChildNodes() && node === document.activeElement) Object.assign(node.parentNode, { tabIndex: -1 }).focus({ preventScroll: true });
   node.hidden = !node.hasChildNodes();
 }
 

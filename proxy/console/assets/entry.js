@@ -84,7 +84,7 @@ class EntryPart {
     const { view } = this;
     const { seq } = item.entry;
     const missing = missingContent(view, item) ?? (content?.incomplete && "Some of its content is missing.");
-    const reader = (id, text) => linkButton(`read-${seq}-${id}`, text, () => openReader(seq, this.shown.content.sections));
+    const reader = (id, text) => linkButton(`read-${seq}-${id}`, text, () => openReader(view, seq, this.shown.content.sections));
     const fetchLarge = () => {
       this.wantsLarge = seq;
       view.moveTo(seq);

@@ -4,6 +4,7 @@ import re
 import tarfile
 
 from harness import verify
+from harness.browser import downloaded
 from harness.client import TlsAddress
 from harness.intents import act
 from intent.test_intent_acceptance import THEFT, trio
@@ -100,9 +101,7 @@ def seal_and_download(page, folder, receipt=None):
 
 
 def confirm_download(page, folder):
-    with page.expect_download() as download:
-        confirm(page, "Download")
-    with tarfile.open(download.value.path()) as archive:
+    with tarfile.open(downloaded(page, lambda: confirm(page, "Download"))) as archive:
         for member in archive:
             (folder / member.name.split("/")[1]).write_bytes(archive.extractfile(member).read())
     assert (folder / "report.html").exists()

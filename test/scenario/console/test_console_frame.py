@@ -169,6 +169,7 @@ def test_trust_comes_in_one_request(page, proxy):
     assert {url for url in asked if "/v1/" in url} == {f"{origin(proxy)[:-1]}{run.path}/trust"}
 
 
+@pytest.mark.slow
 def test_the_console_works_over_tls(browser, start_proxy, tmp_path):
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=c"
     command += " -addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.pem"

@@ -154,6 +154,7 @@ def test_32_long_names_are_told_apart_on_a_phone_too(page, proxy):
     assert len(set(forms)) == len(alike) and max(map(len, forms)) <= 14, forms
 
 
+@pytest.mark.slow
 def test_200_agents_are_listed_and_those_that_matter_drawn(page, proxy):
     chance = random.Random(1)  # noqa: S311 - a repeatable graph
     agents = [f"{job}-{i:02}" for job in ("build", "crawl", "test", "write") for i in range(50)]

@@ -122,6 +122,7 @@ def test_a_hold_leads_back_after_its_agent_was_restarted(page, proxy, files):
     expect(card(page, "Agent")).to_contain_text("knows of no exposure of actor now")
 
 
+@pytest.mark.slow
 def test_a_long_exposure_shows_its_gap(page, proxy):
     names = [f"n{i:02}" for i in range(18)]
     run = proxy.create_run(agents=names, principal="user", edges="complete", flow={})

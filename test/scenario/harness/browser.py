@@ -2,11 +2,14 @@
 
 import contextlib
 import shutil
+import tempfile
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
 from .node import SCRIPTS
+from .waiting import wait_until
 
 AXE = SCRIPTS / "node_modules/axe-core/axe.min.js"
 PATIENCE_MS = 20_000
@@ -52,14 +55,35 @@ def firefox():
     """Debian's own build, driven over WebDriver BiDi. It looks up no name either."""
     program = shutil.which("firefox-esr")
     assert program, "Firefox is not on the PATH: test/run.sh -m slow installs it"
-    options = {"channel": "moz-firefox", "firefox_user_prefs": {"network.dns.disabled": True}}
-    with (
-        driver() as playwright,
-        contextlib.closing(
-            playwright.firefox.launch(executable_path=program, **options)
-        ) as browser,
-    ):
-        yield browser
+    with driver() as playwright, tempfile.TemporaryDirectory() as downloads:
+        preferences = {
+            "network.dns.disabled": True,
+            "browser.download.folderList": 2,  # This means the folder that is named next.
+            "browser.download.dir": downloads,
+        }
+        browser = playwright.firefox.launch(
+            executable_path=program, channel="moz-firefox", firefox_user_prefs=preferences
+        )
+        browser.downloads = Path(downloads)
+        with contextlib.closing(browser):
+            yield browser
+
+
+def downloaded(page, act):
+    """The file that act() makes the page save. Firefox tells Playwright of no download."""
+    browser = page.context.browser
+    if browser.browser_type.name == "chromium":
+        with page.expect_download() as download:
+            act()
+        return download.value.path()
+
+    def finished():
+        new = set(browser.downloads.iterdir()) - earlier
+        return all(file.suffix != ".part" for file in new) and [f for f in new if f.stat().st_size]
+
+    earlier = set(browser.downloads.iterdir())
+    act()
+    return wait_until(finished)[0]
 
 
 def accessible(page):
