@@ -17,7 +17,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         live_demo(folder, folder) as (_, link),
         chromium() as browser,
-        watched_page(browser, viewport={"width": 1440, "height": 980}) as page,
+        watched_page(browser, viewport={"width": 1440, "height": 1000}) as page,
     ):
         page.goto(link)
         agent = card(page, "Agent")

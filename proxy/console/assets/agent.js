@@ -1,6 +1,7 @@
 // The picked agent: its conditions now, and what can be done to it.
 "use strict";
 
+const PICKER_LETTERS = 24; // The picker may cut a longer name, so that is written out under it.
 const ROLE_NAMES = { store: "Shared store", principal: "Principal" };
 
 class AgentPart {
@@ -38,6 +39,7 @@ class AgentPart {
     const connected = !conditions.some(({ stops }) => stops);
     const waysBack = this.waysBack(conditions).filter(Boolean);
     return [
+      view.selected.length > PICKER_LETTERS && html("strong", {}, view.selected),
       (connected || role) && html("div", { class: "row" },
         connected && badge(`Connected ${when}`, conditions.length > 0 || view.stale ? "plain" : "good"), role && badge(ROLE_NAMES[role], "plain")),
       conditions.length > 0 && html("ul", { class: "plain conditions", "aria-label": "Conditions" },

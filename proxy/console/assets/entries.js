@@ -15,7 +15,7 @@ class EntriesPart {
     this.kind = choice("Kind of entry", Object.entries(KINDS));
     this.agent = choice("Entries about", [["", "Any agent"], ...view.state.agents.map((name) => [name, name])]);
     this.search = html("input", {
-      type: "search", size: 12, placeholder: "Words, digest, code or #7", "aria-label": "Search the entries", spellcheck: "false", autocapitalize: "none",
+      type: "search", size: 12, placeholder: "Words, digest or #7", "aria-label": "Search the entries", spellcheck: "false", autocapitalize: "none",
       title: "Whole words, \"a phrase\", the start of a word*, a digest, a code such as not_granted, or an entry's number",
       oninput: () => {
         clearTimeout(this.typing);

@@ -117,9 +117,10 @@ function drawEdges(edges, placeOf, column, focus) {
   const labels = [];
   const lines = ranked(edges, (edge) => [magnitude(edge.stopped), Number(isChosen(edge)), Number(edge.cutBy === "fallback"), magnitude(edge.messages)]).map((edge) => {
     const curve = curveBetween(placeOf.get(edge.from), placeOf.get(edge.to), column);
-    const words = edgeLines(edge);
+    const isPlain = edges.length > CLEAR_EDGES && !edge.messages && !edge.stopped && edge.cutBy !== "fallback";
+    const words = isPlain ? [] : edgeLines(edge);
     const kind = !edge.open ? "cut" : edge.spread ? "" : edge.exposing ? "exposing" : edge.messages ? "busy" : "idle";
-    const faint = edges.length > (kind === "idle" ? CLEAR_IDLE_EDGES : CLEAR_EDGES) && !isChosen(edge) && !edge.stopped && kind !== "exposing";
+    const faint = (isPlain && edge.open) || edges.length > (kind === "idle" ? CLEAR_IDLE_EDGES : CLEAR_EDGES) && !isChosen(edge) && !edge.stopped && kind !== "exposing";
     const box = !column && words.length > 0 && labels.length < MOST_LABELS && placeLabel(curve, words.map(([text]) => text), taken);
     if (box) labels.push(svg("g", { class: `label ${kind || "spread"}`, transform: `translate(${point(box)})` },
       svg("rect", { x: -box.wide / 2, y: -box.tall / 2, width: box.wide, height: box.tall, rx: 4 }),
@@ -150,7 +151,7 @@ function drawGraph(canvas, scene) {
 
 // Every member of a team that is too large to draw whole, with those in trouble first.
 function graphRoster(scene) {
-  const members = ranked(membersOf(scene), (member) => [...troubleOf(member), Number(Boolean(member.role))]);
+  const members = ranked(membersOf(scene), (member) => [...troubleOf(member), member.hops ? 1 / member.hops : 0, Number(Boolean(member.role))]);
   const [focus, longest] = [focusOf(scene), Math.max(...scene.agents.map((name) => name.length))];
   const chosen = focus !== null ? `${shorten(scene.agents[focus], 40, scene.agents)} and those nearest to it`
     : members.some(isTroubled) ? "those in most trouble and their partners" : "the busiest";

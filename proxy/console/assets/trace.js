@@ -38,10 +38,11 @@ class TracePart {
   pathTo(last) {
     const label = `path-${last.receiver}`;
     const names = [];
+    const short = (name) => shorten(name, 24, this.view.state.agents);
     const whole = this.unfolded.has(label) || last.hops <= FOLDED_HOPS + 1;
-    for (let hop = last; hop && (whole || names.length < FOLDED_HOPS - 1); hop = this.hopTo.get(hop.sender)) names.unshift(hop.sender);
+    for (let hop = last; hop && (whole || names.length < FOLDED_HOPS - 1); hop = this.hopTo.get(hop.sender)) names.unshift(short(hop.sender));
     return [
-      !whole && [`${this.view.selected} → `, linkButton(`unfold-${label}`, `${figure(last.hops - FOLDED_HOPS)} more`, () => this.unfold(label)), " → "],
+      !whole && [`${short(this.view.selected)} → `, linkButton(`unfold-${label}`, `${figure(last.hops - FOLDED_HOPS)} more`, () => this.unfold(label)), " → "],
       `${names.join(" → ")} → `, html("strong", {}, last.receiver), " at ", entryLink(this.view, label, last),
     ];
   }
