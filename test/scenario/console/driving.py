@@ -1,5 +1,6 @@
 """What a person does in the console, and the runs that its tests share."""
 
+import io
 import re
 import tarfile
 
@@ -101,7 +102,8 @@ def seal_and_download(page, folder, receipt=None):
 
 
 def confirm_download(page, folder):
-    with tarfile.open(downloaded(page, lambda: confirm(page, "Download"))) as archive:
+    saved = downloaded(page, lambda: confirm(page, "Download"))
+    with tarfile.open(fileobj=io.BytesIO(saved)) as archive:
         for member in archive:
             (folder / member.name.split("/")[1]).write_bytes(archive.extractfile(member).read())
     assert (folder / "report.html").exists()

@@ -2,8 +2,6 @@
 
 import contextlib
 import shutil
-import tempfile
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
@@ -15,6 +13,10 @@ AXE = SCRIPTS / "node_modules/axe-core/axe.min.js"
 PATIENCE_MS = 20_000
 REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
     (event) => console.error(`policy: ${event.violatedDirective} ${event.blockedURI}`))"""
+KEEP_OFFERED_FILE = """() => {
+    const create = URL.createObjectURL;
+    URL.createObjectURL = (blob) => create((window.offered = blob)); }"""
+READ_OFFERED_FILE = "async () => (await offered.bytes()).toHex()"
 
 started = []  # The Playwright that is running, if one is.
 
@@ -55,35 +57,27 @@ def firefox():
     """Debian's own build, driven over WebDriver BiDi. It looks up no name either."""
     program = shutil.which("firefox-esr")
     assert program, "Firefox is not on the PATH: test/run.sh -m slow installs it"
-    with driver() as playwright, tempfile.TemporaryDirectory() as downloads:
-        preferences = {
-            "network.dns.disabled": True,
-            "browser.download.folderList": 2,  # This means the folder that is named next.
-            "browser.download.dir": downloads,
-        }
-        browser = playwright.firefox.launch(
-            executable_path=program, channel="moz-firefox", firefox_user_prefs=preferences
-        )
-        browser.downloads = Path(downloads)
-        with contextlib.closing(browser):
-            yield browser
+    options = {"channel": "moz-firefox", "firefox_user_prefs": {"network.dns.disabled": True}}
+    with (
+        driver() as playwright,
+        contextlib.closing(
+            playwright.firefox.launch(executable_path=program, **options)
+        ) as browser,
+    ):
+        yield browser
 
 
 def downloaded(page, act):
-    """The file that act() makes the page save. Firefox tells Playwright of no download."""
-    browser = page.context.browser
-    if browser.browser_type.name == "chromium":
+    """The bytes of the file that act() makes the page save."""
+    if page.context.browser.browser_type.name == "chromium":
         with page.expect_download() as download:
             act()
-        return download.value.path()
-
-    def finished():
-        new = set(browser.downloads.iterdir()) - earlier
-        return all(file.suffix != ".part" for file in new) and [f for f in new if f.stat().st_size]
-
-    earlier = set(browser.downloads.iterdir())
+        return download.value.path().read_bytes()
+    # Under Playwright, Firefox saves no file that a page makes, so this reads what it was offered.
+    page.evaluate(KEEP_OFFERED_FILE)
     act()
-    return wait_until(finished)[0]
+    wait_until(lambda: page.evaluate("'offered' in window"))
+    return bytes.fromhex(page.evaluate(READ_OFFERED_FILE))
 
 
 def accessible(page):
