@@ -42,6 +42,7 @@ def test_a_new_run_starts_with_its_topology(proxy):
         "revoked": [],
         "intents": [],
         "outages": [],
+        "waitingMessages": 0,
     }
     assert run.export().record["messageFields"] == ["body", "receiver", "sender", "seq"]
 
