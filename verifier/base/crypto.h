@@ -1,5 +1,5 @@
-/* All the cryptography that the verifier uses: SHA-256, HMAC-SHA256 and Ed25519. Only crypto.c
- * knows of OpenSSL, so a port to another library replaces that one file. */
+/* All the cryptography that the verifier uses: SHA-256, HMAC-SHA256 and Ed25519. Only crypto*.c
+ * know of OpenSSL, so a port to another library replaces those files. */
 #ifndef CORDON_VERIFIER_BASE_CRYPTO_H
 #define CORDON_VERIFIER_BASE_CRYPTO_H
 
@@ -19,7 +19,7 @@ struct digest {
 /* Safe on any thread. Allocates nothing and cannot fail. */
 struct digest digest_of(const void *bytes, size_t len);
 
-/* A hasher gives the digest of bytes that come in pieces. */
+/* A hasher gives the digest of bytes that come in pieces. A copy of one goes on by itself. */
 struct hasher {
     uint64_t state[16];
 };
@@ -66,6 +66,22 @@ MUST_USE bool key_sign(const struct key *key, const void *bytes, size_t len,
                        uint8_t signature[SIGNATURE_BYTES]);
 MUST_USE bool key_verifies(const struct key *key, const void *bytes, size_t len,
                            const uint8_t signature[SIGNATURE_BYTES]);
+
+/* Gives a message's next piece, which is empty at the end. False if it cannot be read. */
+typedef bool piece_reader(void *context, const void **bytes, size_t *len);
+
+enum signature_status {
+    SIGNATURE_BAD, /* Or a piece could not be read. */
+    SIGNATURE_GOOD,
+    SIGNATURE_UNCHECKED, /* The library could not do the check. */
+};
+
+/* The same check as key_verifies, of a message that is read once and is never whole in memory. A
+ * bad signature may be found before any piece is read. A port must feed the pieces to the SHA-512
+ * inside its library's own Ed25519, as crypto_pieces.c does. */
+MUST_USE enum signature_status key_verifies_pieces(const struct key *key, piece_reader *next,
+                                                   void *context,
+                                                   const uint8_t signature[SIGNATURE_BYTES]);
 
 /* Compares in a time that does not depend on the bytes. */
 bool secret_equal(const void *a, const void *b, size_t len);

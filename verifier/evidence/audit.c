@@ -57,6 +57,11 @@ static bool look_for(struct audit *audit, enum export_file file)
     return true;
 }
 
+void audit_open_file(struct audit *audit, enum export_file file, struct source *source)
+{
+    source_open(source, audit->paths[file].data);
+}
+
 static bool find_export(struct audit *audit)
 {
     /* A required checkpoint makes signatures required too. Otherwise a folder stripped of them
@@ -424,7 +429,7 @@ bool audit_run(struct audit *audit)
             sources[file] = named;
             named = (struct source){0};
         } else if (has(audit, file)) {
-            source_open(&sources[file], audit->paths[file].data);
+            audit_open_file(audit, file, &sources[file]);
         }
     }
     if (ok && open_envelopes(audit, sources) && read_checkpoints(audit) && judge(audit, sources) &&

@@ -39,6 +39,10 @@ struct audit {
 MUST_USE bool audit_run(struct audit *audit);
 void audit_free(struct audit *audit);
 
+/* Opens a file of the export, be it in a folder or an archive, for source_read_all or to be read
+ * as JSON. Whether or not this fails, the source must be closed. */
+void audit_open_file(struct audit *audit, enum export_file file, struct source *source);
+
 /* The signed manifest of an export that was allowed, or NULL if none was read. */
 static inline const struct node *audit_manifest(const struct audit *audit)
 {
