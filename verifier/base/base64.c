@@ -61,3 +61,17 @@ bool base64_decode(struct buf *text)
     data[text->len] = '\0';
     return true;
 }
+
+bool base64_decode_exactly(const char *text, size_t len, void *out, size_t size)
+{
+    char copy[129];
+    struct buf view = {.data = copy, .len = len};
+
+    if (len >= sizeof copy)
+        return false;
+    memcpy(copy, text, len);
+    if (!base64_decode(&view) || view.len != size)
+        return false;
+    memcpy(out, copy, size);
+    return true;
+}

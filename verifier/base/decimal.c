@@ -66,3 +66,16 @@ int decimal_shortest(double value, char digits[DECIMAL_DIGITS_SIZE])
     (void)snprintf(digits, DECIMAL_DIGITS_SIZE, "%c%.*s", text[0], count - 1, text + 2);
     return (int)strtol(strchr(text, 'e') + 1, NULL, 10) + 1;
 }
+
+bool decimal_read(const char *text, size_t len, uint64_t *out)
+{
+    if (len == 0 || len > 18 || (len > 1 && text[0] == '0'))
+        return false;
+    *out = 0;
+    for (size_t i = 0; i < len; i++) {
+        if (text[i] < '0' || text[i] > '9')
+            return false;
+        *out = *out * 10 + (uint64_t)(text[i] - '0');
+    }
+    return true;
+}

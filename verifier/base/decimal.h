@@ -13,5 +13,7 @@ enum {
 int decimal_shortest(double value, char digits[DECIMAL_DIGITS_SIZE]);
 /* Writes what printf would, in a tenth of its time. */
 void decimal_add(struct buf *out, int64_t number);
+/* Reads 1 to 18 digits with no sign and no needless zero. */
+MUST_USE bool decimal_read(const char *text, size_t len, uint64_t *out);
 
 #endif

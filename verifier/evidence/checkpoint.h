@@ -17,6 +17,8 @@ struct checkpoint {
     struct digest root;
 };
 
+void checkpoint_write_origin(struct buf *out, const struct header *header,
+                             const struct claims *declared);
 /* False when memory runs out. */
 MUST_USE bool checkpoint_write(struct buf *out, const struct header *header,
                                const struct claims *declared, const struct merkle_log *log,

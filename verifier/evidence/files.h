@@ -21,6 +21,10 @@ enum export_file {
     "record.json", "receipt.json", "record.dsse.json", "receipt.dsse.json", "manifest.dsse.json",  \
         "checkpoint.txt", "calls.jsonl", "flight-recorder.jsonl", "trajectories.jsonl"
 
+/* What others vouch for. An export may lack either, and its manifest lists neither. */
+#define PROOF_FILE_NAME "checkpoint.tlog-proof"
+#define TIMESTAMP_FILE_NAME "checkpoint.tsr"
+
 #define CONTENT_FOLDER "content"
 
 #endif

@@ -1,4 +1,4 @@
-/* RFC 9162 tree hashing, and the inclusion path of a retrieval. */
+/* RFC 9162 tree hashing and proofs, and the inclusion path of a retrieval. */
 #ifndef CORDON_VERIFIER_FORMAT_MERKLE_H
 #define CORDON_VERIFIER_FORMAT_MERKLE_H
 
@@ -27,5 +27,18 @@ struct digest merkle_node(const struct digest *left, const struct digest *right)
 /* The root to which the path leads from the document. */
 struct digest merkle_follow(const struct digest *document, const struct merkle_step *steps,
                             size_t count);
+
+/* The hashes of an inclusion or a consistency proof, from the leaves up. */
+struct merkle_path {
+    size_t count;
+    struct digest hashes[MERKLE_MAX_STEPS];
+};
+
+/* Whether the leaf, as merkle_leaf gives it, is at `index` in the tree of this size and root. */
+MUST_USE bool merkle_includes(uint64_t size, const struct digest *root, uint64_t index,
+                              const struct digest *leaf, const struct merkle_path *path);
+/* Whether the tree of `size` begins with that of `old_size`, which is above 0. */
+MUST_USE bool merkle_extends(uint64_t size, const struct digest *root, uint64_t old_size,
+                             const struct digest *old_root, const struct merkle_path *path);
 
 #endif
