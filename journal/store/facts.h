@@ -138,9 +138,23 @@
 #define FACT_CONTENT_KEY "content-key"
 /* A fact of SHARED_RUN that is only written, to learn whether the store takes commits again. */
 #define FACT_PROBE "probe"
+/* The store's log, which journal/log/ describes. All are facts of SHARED_RUN. A run's change puts a
+ * FACT_LOG_PENDING under a number below PENDING_PER_RUN. The store keeps it with SHARED_RUN, under
+ * that number plus PENDING_PER_RUN times the run's key, so that it outlives the run. */
+#define FACT_LOG_PREFIX "log-"
+#define FACT_LOG_PENDING "log-pending"
+#define FACT_LOG_HEAD "log-head"
+#define FACT_LOG_LEAF "log-leaf"
+#define FACT_LOG_HASH "log-hash"
+#define FACT_LOG_RUN "log-run"
+#define FACT_LOG_PLACE "log-place"
+#define FACT_LOG_COSIGNATURE "log-cosignature"
+/* A fact of SHARED_RUN, named by the digest of a checkpoint.txt: its RFC 3161 response. */
+#define FACT_TIMESTAMP "timestamp"
 
 enum {
     FACT_ANY_NUMBER = -1,
+    PENDING_PER_RUN = 4,
     SHARED_RUN = -1, /* The key under which facts that belong to no one run are kept. */
 };
 

@@ -1,0 +1,20 @@
+/* Witnesses' cosignatures of the log's checkpoints. Each is a FACT_LOG_COSIGNATURE, whose value is
+ * the signature's line of the note with its newline. The newest size has the lowest number. */
+#ifndef CORDON_JOURNAL_LOG_COSIGNATURES_H
+#define CORDON_JOURNAL_LOG_COSIGNATURES_H
+
+#include "journal/log/tree.h"
+
+/* The key under which to put one, through a write queue of SHARED_RUN. `witness` is its VKEY. The
+ * caller has checked the signature. A proof carries those of one size, so all witnesses should be
+ * asked for the same sizes. */
+struct fact_key cosignature_key(const char *witness, int64_t size);
+/* Adds the lines that are stored for this size to a checkpoint. */
+MUST_USE bool cosignatures_read(struct store *store, int64_t size, struct buf *note,
+                                struct fault *fault);
+/* The size from `least` to `most` that has the most cosignatures, and of those the greatest. It is
+ * `most` if none has any. Only the latest few thousand cosignatures are considered. */
+MUST_USE bool cosignatures_best_size(struct store *store, int64_t least, int64_t most, int64_t *out,
+                                     struct fault *fault);
+
+#endif
