@@ -54,6 +54,7 @@ need_packages "${build_packages[@]}" "${python_packages[@]}" \
 [[ $* != *slow* ]] || need_packages firefox-esr
 need_postgres
 need_node 20
+[[ $* != *slow* || $* == *'not slow'* ]] || test/peers/install.sh
 # pip keeps one core busy for a minute, so the rest goes on beside it.
 need_python test/requirements.txt &
 pip=$!

@@ -21,6 +21,7 @@ from harness import Proxy, Receiver  # noqa: E402 - must follow the line above
 from harness.browser import chromium, watched_page  # noqa: E402
 from harness.faults import FaultyProxy  # noqa: E402
 from harness.nodes import Alone, Fronted  # noqa: E402
+from harness.notaries import Authority, MockWitness  # noqa: E402
 from harness.postgres import Postgres  # noqa: E402
 from harness.programs import settings  # noqa: E402
 from harness.witness import LONG  # noqa: E402
@@ -142,6 +143,18 @@ def proxy(start_proxy, request):
 def start_receiver():
     with contextlib.ExitStack() as stack:
         yield lambda tls=None: stack.enter_context(contextlib.closing(Receiver(tls)))
+
+
+@pytest.fixture
+def start_witness():
+    with contextlib.ExitStack() as stack:
+        yield lambda *name: stack.enter_context(contextlib.closing(MockWitness(*name)))
+
+
+@pytest.fixture
+def authority():
+    with contextlib.closing(Authority()) as authority:
+        yield authority
 
 
 @pytest.fixture
