@@ -1,10 +1,8 @@
 #include "proxy/console/figures_subject.h"
 
-#include <stdlib.h>
+#include "verifier/rules/history.h"
 
-enum {
-    COMPARED_AGENTS_MOST = 4096 /* A reach of all takes a bit for each pair of agents. */
-};
+#include <stdlib.h>
 
 /* What a decision did to one agent. */
 struct loss {

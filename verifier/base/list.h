@@ -7,7 +7,6 @@
 enum {
     LIST_MOST = 8,
     LIST_LINE_SIZE = 320,
-    LABEL_WIDTH = 11,
 };
 
 /* All zeros is an empty list. */
@@ -17,8 +16,5 @@ struct list {
 };
 
 void list_add(struct list *list, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Prints nothing for an empty list. */
-void list_print(const struct list *list, const char *label);
-void print_line(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

@@ -5,40 +5,49 @@
 
 #include <inttypes.h>
 
-static void print_text(const char *label, const struct node *text)
+enum {
+    LAYER_LABEL_WIDTH = 9
+};
+
+static void tell_name(struct facts *facts, const char *label, const char *key,
+                      const struct node *name)
 {
-    printf("%-8s %s", label, quote_bytes(text->text, text->len).text);
+    facts_tell(facts, label, "%s", quote_bytes(name->text, name->len).text);
+    emit_text(facts_values(facts), key, name->text, name->len);
 }
 
-static void print_contract(const struct layer_check *check)
+static void tell_contract(struct facts *facts, const struct layer_check *check)
 {
-    print_text("run", &check->head.run_id);
-    printf(" (verdicts: %" PRId64 ")\n", check->tally.verdicts);
+    tell_name(facts, "run", "runId", &check->head.run_id);
+    buf_printf(facts_text(facts), " (verdicts: %" PRId64 ")", check->tally.verdicts);
+    emit_int(facts_values(facts), "verdicts", check->tally.verdicts);
     for (size_t i = 0; i < check->tally.count; i++) {
         const struct guarantee *guarantee = &check->tally.items[i];
 
-        print_text("guard", &guarantee->name);
-        printf(": allowed %" PRId64 " of %" PRId64 "\n", guarantee->allowed,
-               guarantee->sample_size);
+        tell_name(facts, "guard", "guard", &guarantee->name);
+        buf_printf(facts_text(facts), ": allowed %" PRId64 " of %" PRId64, guarantee->allowed,
+                   guarantee->sample_size);
+        emit_int(facts_values(facts), "allowed", guarantee->allowed);
+        emit_int(facts_values(facts), "sampleSize", guarantee->sample_size);
     }
-    for (size_t i = 0; i < check->head.assumes_count; i++) {
-        print_text("assumes", &check->head.assumes[i]);
-        putchar('\n');
-    }
-    puts("note     the key is shared: whoever can check this receipt could have written it");
+    for (size_t i = 0; i < check->head.assumes_count; i++)
+        tell_name(facts, "assumes", "assumes", &check->head.assumes[i]);
+    facts_warn(facts, "note",
+               "the key is shared: whoever can check this receipt could have written it");
 }
 
-static enum status report(const struct options *options, const struct layer_check *check)
+static enum status report(const struct layer_check *check)
 {
-    bool allowed = check->finding.rule == RULE_NONE;
+    struct answer answer = {.reason = "layer_contract_consistent", .facts.export = 1};
 
-    print_decision(options, allowed,
-                   allowed ? "layer_contract_consistent" : rule_name(check->finding.rule));
-    if (!options->json && allowed)
-        print_contract(check);
-    else if (!options->json)
-        puts(check->finding.detail);
-    return status_after_output(allowed);
+    if ((answer.allowed = check->finding.rule == RULE_NONE)) {
+        answer.label_width = LAYER_LABEL_WIDTH;
+        tell_contract(&answer.facts, check);
+    } else {
+        answer.reason = rule_name(check->finding.rule);
+        facts_tell(&answer.facts, "cause", "%s", check->finding.detail);
+    }
+    return output_answer(&answer);
 }
 
 static enum status check_file(const struct options *options, struct hmac *mac)
@@ -54,7 +63,7 @@ static enum status check_file(const struct options *options, struct hmac *mac)
     else if (source_start(&source) && source_peek(&source) != '{')
         (void)!source_value(&source, 0); /* This sets the error if the file is not JSON. */
     if (cause == NULL)
-        status = report(options, &check);
+        status = report(&check);
     else
         no_verdict(options->audit.path, source.error[0] != '\0' ? source.error : cause);
     layer_check_free(&check);

@@ -1,74 +1,102 @@
 /* cordon-verify: the verdict, in words or as JSON. */
-#include "verifier/cli/explain.h"
 #include "verifier/cli/layer.h"
 #include "verifier/cli/options.h"
-#include "verifier/cli/trace.h"
 #include "verifier/evidence/manifest.h"
+#include "verifier/evidence/trace.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void print_hint(struct revision_hint hint)
+/* An audit, and what was noted along the way. */
+struct reading {
+    struct audit audit;
+    struct history history;
+    struct tool_users users;
+};
+
+static void tell_hint(struct facts *facts, struct revision_hint hint)
 {
     if (hint.revision == REVISION_1_2)
         return;
-    printf("hint: this looks like a later revision of the format: try --revision %s",
-           revisions[hint.revision].name);
+    facts_tell(facts, "hint",
+               "hint: this looks like a later revision of the format: try --revision %s",
+               revisions[hint.revision].name);
+    emit_string(facts_values(facts), "revision", revisions[hint.revision].name);
     if (hint.rule == RULE_NO_REGISTRY)
-        printf(" --refusal-codes FILE\n");
+        buf_add_text(facts_text(facts), " --refusal-codes FILE");
     else if (hint.rule == RULE_NONE)
-        printf(", whose rules it keeps\n");
+        buf_add_text(facts_text(facts), ", whose rules it keeps");
     else
-        printf(", under which it is well formed but breaks %s\n", rule_name(hint.rule));
+        buf_printf(facts_text(facts), ", under which it is well formed but breaks %s",
+                   rule_name(hint.rule));
 }
 
-static void print_cause(const struct audit *audit)
+static void tell_cause(struct facts *facts, const struct audit *audit, bool names_export)
 {
     const struct finding *finding = &audit->verdict.finding;
 
-    if (audit->culprit != NULL) {
-        print_path(stdout, basename(audit->culprit));
-        printf(": ");
-    } else if (finding->entry != FINDING_NO_ENTRY) {
-        printf("entry %" PRId64 ": ", finding->entry);
+    facts_tell(facts, "cause", "%s", "");
+    struct buf *text = facts_text(facts);
+
+    if (names_export) {
+        add_path(text, audit->path);
+        buf_add_text(text, ": ");
     }
-    printf("%s\n", finding->detail);
-    print_hint(audit->hint);
+    if (audit->culprit != NULL) {
+        add_path(text, basename(audit->culprit));
+        buf_add_text(text, ": ");
+        emit_string(facts_values(facts), "file", basename(audit->culprit));
+    } else if (finding->entry != FINDING_NO_ENTRY) {
+        buf_printf(text, "entry %" PRId64 ": ", finding->entry);
+        emit_int(facts_values(facts), "seq", finding->entry);
+    }
+    buf_add_text(text, finding->detail);
 }
 
-static enum status deny(const struct options *options, const struct audit *audit)
+static enum status deny(const struct options *options, size_t place, const struct audit *audit)
 {
-    print_decision(options, false, verdict_reason(&audit->verdict));
-    if (!options->json && options->path_count > 1) {
-        print_path(stdout, audit->path);
-        printf(": ");
-    }
-    if (!options->json)
-        print_cause(audit);
-    return status_after_output(false);
+    struct answer answer = {.reason = verdict_reason(&audit->verdict), .facts.export = place + 1};
+
+    tell_cause(&answer.facts, audit, options->path_count > 1);
+    tell_hint(&answer.facts, audit->hint);
+    return output_answer(&answer);
+}
+
+/* `next` is that of the run's successor, or NULL if none was named. */
+static void tell_reading(struct facts *facts, const struct reading *reading,
+                         const struct reading *next)
+{
+    explain(facts, &(struct allowed){
+                       .verdict = &reading->audit.verdict,
+                       .history = &reading->history,
+                       .users = &reading->users,
+                       .audit = &reading->audit,
+                       .manifest = audit_manifest(&reading->audit),
+                       .successor = next != NULL ? next->audit.verdict.record.header.run_id : NULL,
+                   });
 }
 
 static enum status allow(const struct options *options, const struct reading *readings)
 {
     const struct line_reach *line = &options->line;
     const size_t last = options->path_count - 1;
+    struct answer answer = {true, verdict_reason(&readings[last].audit.verdict),
+                            .label_width = LABEL_WIDTH, .apart = last > 0};
 
     if (line->subject != NULL && line->count == 0)
         return no_verdict(line->subject, last > 0 ? "--reach names no agent of these exports"
                                                   : "--reach names no agent of this record");
     if (line->subject != NULL && line->from_seq >= readings->audit.verdict.record.chain.count)
         return no_verdict(line->subject, "--from-seq is past the last entry");
-    print_decision(options, true, verdict_reason(&readings[last].audit.verdict));
     for (size_t i = 0; !options->json && i <= last; i++) {
-        explain(&readings[i], i < last ? &readings[i + 1] : NULL);
-        if (last > 0 && (i < last || line->subject != NULL))
-            putchar('\n');
+        answer.facts.export = i + 1;
+        tell_reading(&answer.facts, &readings[i], i < last ? &readings[i + 1] : NULL);
     }
+    answer.facts.export = 0;
     if (line->subject != NULL)
-        print_trace(line);
-    return status_after_output(true);
+        explain_trace(&answer.facts, line);
+    return output_answer(&answer);
 }
 
 /* False when there is no verdict. Entries and checkpoints are asked of the last export alone. */
@@ -110,7 +138,7 @@ static enum status judge_each(struct options *options, struct reading *readings)
         if (!read_export(options, i, &readings[i]))
             return no_verdict(audit->culprit, audit->error);
         if (audit->verdict.finding.rule != RULE_NONE)
-            return deny(options, audit);
+            return deny(options, i, audit);
         if (options->path_count > 1 && audit_manifest(audit) == NULL)
             return no_verdict(audit->path, "only a signed manifest links two runs: name each "
                                            "export's folder");
@@ -118,7 +146,7 @@ static enum status judge_each(struct options *options, struct reading *readings)
                                          audit_manifest(&readings[i - 1].audit),
                                          &readings[i - 1].audit.verdict.record,
                                          &audit->verdict.finding) != RULE_NONE)
-            return deny(options, audit);
+            return deny(options, i, audit);
         if (!end_run(options, &readings[i]))
             return no_verdict(audit->path, "out of memory");
     }

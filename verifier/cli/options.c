@@ -1,7 +1,6 @@
 #include "verifier/cli/options.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,33 +10,6 @@
 enum {
     FIRST_FLAG = 256
 };
-
-void print_path(FILE *out, const char *path)
-{
-    for (; *path != '\0'; path++)
-        fputc(iscntrl((unsigned char)*path) ? '?' : *path, out);
-}
-
-enum status no_verdict(const char *subject, const char *cause)
-{
-    fputs("cordon-verify: ", stderr);
-    print_path(stderr, subject);
-    fprintf(stderr, ": %s\n", cause);
-    return STATUS_NO_VERDICT;
-}
-
-void print_decision(const struct options *options, bool allowed, const char *reason)
-{
-    printf(options->json ? "{\"decision\": \"%s\", \"reason\": \"%s\"}\n" : "%s: %s\n",
-           allowed ? "allow" : "deny", reason);
-}
-
-enum status status_after_output(bool allowed)
-{
-    if (fflush(stdout) != 0)
-        return no_verdict("standard output", strerror(errno));
-    return allowed ? STATUS_ALLOW : STATUS_DENY;
-}
 
 static bool refuse(const char *value, const char *cause)
 {
@@ -54,6 +26,13 @@ static bool read_json(struct options *options, const char *value)
 {
     (void)value;
     return options->json = true;
+}
+
+static bool read_json_full(struct options *options, const char *value)
+{
+    (void)value;
+    output_set_form(OUTPUT_JSON_FULL);
+    return options->json_full = true;
 }
 
 static bool read_key(struct options *options, const char *path)
@@ -202,6 +181,7 @@ static const struct flag {
     const char *help;
 } flags[] = {
     {"json", "", read_json, "print only {\"decision\": ..., \"reason\": ...}"},
+    {"json-full", "", read_json_full, "print as JSON all that the text says"},
     {"key", "PUB.pem", read_key, "a public key that you trust; repeatable"},
     {"checkpoint", "F", read_checkpoint, "the record must extend it; repeatable"},
     {"expect-entry", "DIGEST", read_entry, "the record must hold this entry; repeatable"},
@@ -243,6 +223,11 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
         known[i] = (struct option){flags[i].name, *flags[i].placeholder != '\0', NULL,
                                    FIRST_FLAG + (int)i};
     *status = STATUS_NO_VERDICT;
+    /* A fault in an earlier flag must be told as JSON too. */
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        if (strcmp(argv[i], "--json-full") == 0)
+            read_json_full(options, NULL);
+    }
     if ((options->paths = calloc((size_t)argc + 1, sizeof *options->paths)) == NULL)
         return refuse("the command line", "out of memory");
     /* The "-" hands over operands as option 1, so a flag may follow one under POSIXLY_CORRECT. */
@@ -253,6 +238,7 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
             options->paths[options->path_count++] = optarg;
         } else if (option == '?') {
             fputs(USAGE, stderr);
+            output_no_verdict("a flag is unknown or lacks its value: see --help");
             return false;
         } else if (flag == NULL || flag->read == NULL) {
             if (flag != NULL && strcmp(flag->name, "version") == 0)
@@ -263,8 +249,8 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
             return false;
         } else if (!flag->read(options, optarg)) {
             return false;
-        } else if (flag->read != read_json && flag->read != read_key_file &&
-                   flag->read != read_keyid) {
+        } else if (flag->read != read_json && flag->read != read_json_full &&
+                   flag->read != read_key_file && flag->read != read_keyid) {
             options->journal_flag = flag->name;
         }
     }
@@ -272,13 +258,18 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
         options->paths[options->path_count++] = argv[optind++];
     options->audit.path = options->paths[0];
     if (options->path_count == 0 || (options->path_count > 1 && options->audit.keys.count == 0)) {
-        fputs("cordon-verify: name exactly one record, or signed exports and their --key\n" USAGE,
-              stderr);
+        static const char cause[] = "name exactly one record, or signed exports and their --key";
+
+        fprintf(stderr, "cordon-verify: %s\n" USAGE, cause);
+        output_no_verdict(cause);
         return false;
     }
     if (options->audit.edition.refusal_codes != NULL &&
         !revisions[options->audit.edition.revision].code_registry)
         return refuse("--refusal-codes", "it needs --revision 2.1");
+    options->json &= !options->json_full;
+    if (options->json)
+        output_set_form(OUTPUT_JSON);
     options->audit.wants_hint = !options->json;
     if (options->has_from_seq && options->line.subject == NULL)
         return refuse("--from-seq", "it needs --reach");

@@ -2,15 +2,10 @@
 #ifndef CORDON_VERIFIER_CLI_OPTIONS_H
 #define CORDON_VERIFIER_CLI_OPTIONS_H
 
+#include "verifier/cli/output.h"
 #include "verifier/evidence/audit.h"
 #include "verifier/format/codes.h"
 #include "verifier/rules/line_reach.h"
-
-enum status {
-    STATUS_ALLOW,
-    STATUS_DENY,
-    STATUS_NO_VERDICT,
-};
 
 /* Starts zeroed. */
 struct options {
@@ -21,7 +16,8 @@ struct options {
     struct codes codes;
     struct line_reach line; /* Its subject is NULL without --reach. */
     bool has_from_seq;
-    bool json;
+    bool json; /* Only the decision and the reason are wanted. */
+    bool json_full;
     const char *key_file; /* These two are for a layer-contract receipt. */
     const char *keyid;
     const char *journal_flag; /* The name of a flag given that is for journals only, if any. */
@@ -30,13 +26,5 @@ struct options {
 /* False when the program is to end with *status: all that it has to say has been said. */
 MUST_USE bool options_read(struct options *options, int argc, char **argv, enum status *status);
 void options_free(struct options *options);
-/* The first line of a verdict, which with --json is all of it. */
-void print_decision(const struct options *options, bool allowed, const char *reason);
-/* No verdict if standard output could not be written. */
-enum status status_after_output(bool allowed);
-/* Reports on standard error. */
-enum status no_verdict(const char *subject, const char *cause);
-/* A file's name may be a stranger's choice too. */
-void print_path(FILE *out, const char *path);
 
 #endif

@@ -12,7 +12,8 @@ struct score {
 };
 
 struct agent_history {
-    size_t isolation; /* The present one's place among all, from 1; or 0. */
+    size_t isolation;       /* The present one's place among all, from 1; or 0. */
+    int64_t first_isolated; /* By a decision. */
     struct score last_score[WITNESS_EXTERNAL + 1];
     int64_t received; /* While isolated. */
     int64_t first_received;
@@ -40,7 +41,9 @@ static bool begin(void *context, const struct header *header)
     history->citables.key_size = sizeof(struct digest);
     history->citables.item_size = sizeof(struct citable);
     history->by_agent = calloc(header->agents.count, sizeof *history->by_agent);
-    return history->by_agent != NULL;
+    return history->by_agent != NULL &&
+           (header->agents.count > COMPARED_AGENTS_MOST ||
+            (history->reach_of_all = reach_new(header, REACH_OF_ALL, 0)) != NULL);
 }
 
 /* True when the entry ends the agent's isolation. */
@@ -53,6 +56,8 @@ static bool follow_agent(struct history *history, uint32_t agent, const struct e
     if (isolated == (*place > 0))
         return false;
     if (isolated) {
+        if (entry->event == EVENT_DECISION && history->by_agent[agent].first_isolated == 0)
+            history->by_agent[agent].first_isolated = entry->seq;
         if ((*place = ++history->isolation_count) <= LIST_MOST)
             history->isolations[*place - 1] = (struct isolation){.agent = agent, .from = now};
         return false;
@@ -147,6 +152,8 @@ static bool take(void *context, const struct shaped_entry *shaped, const struct 
     const struct entry *entry = &shaped->entry;
     struct history *history = context;
 
+    if (history->reach_of_all != NULL && !reach_feed(history->reach_of_all, entry))
+        return false;
     if (entry->event == EVENT_DELIVERY && !entry->dropped) {
         struct agent_history *receiver = &history->by_agent[entry->receiver];
 
@@ -163,6 +170,11 @@ static bool take(void *context, const struct shaped_entry *shaped, const struct 
 struct record_observer history_observer(struct history *history, const struct record_observer *next)
 {
     return (struct record_observer){begin, take, history, next};
+}
+
+int64_t history_first_isolated(const struct history *history, uint32_t agent)
+{
+    return history->by_agent[agent].first_isolated;
 }
 
 static struct quoted when(struct moment moment)
@@ -204,6 +216,7 @@ void history_list_isolated_receivers(const struct history *history, struct list 
 void history_free(struct history *history)
 {
     free(history->by_agent);
+    reach_free(history->reach_of_all);
     graph_free(&history->graph);
     hashmap_free(&history->citables);
     *history = (struct history){0};

@@ -3,27 +3,31 @@
 /* Follows the reach that a receipt speaks of while the record is read. */
 struct follower {
     const struct scanner *receipt;
-    struct reach **reach;
+    struct verdict *verdict;
 };
 
 static bool begin_reach(void *context, const struct header *header)
 {
     const struct follower *follower = context;
+    struct verdict *verdict = follower->verdict;
     uint32_t subject;
     int64_t from_seq;
 
     blast_receipt_peek(follower->receipt, header, &subject, &from_seq);
-    reach_free(*follower->reach);
-    *follower->reach = reach_new(header, subject, from_seq);
-    return *follower->reach != NULL;
+    reach_free(verdict->reach);
+    reach_free(verdict->whole_reach);
+    verdict->reach = reach_new(header, subject, from_seq);
+    verdict->whole_reach = from_seq > 0 ? reach_new(header, subject, 0) : NULL;
+    return verdict->reach != NULL && (from_seq <= 0 || verdict->whole_reach != NULL);
 }
 
 static bool feed_reach(void *context, const struct shaped_entry *shaped, const struct walk *walk)
 {
-    const struct follower *follower = context;
+    const struct verdict *verdict = ((const struct follower *)context)->verdict;
 
     (void)walk;
-    return reach_feed(*follower->reach, &shaped->entry);
+    return reach_feed(verdict->reach, &shaped->entry) &&
+           (verdict->whole_reach == NULL || reach_feed(verdict->whole_reach, &shaped->entry));
 }
 
 const struct source *verdict_find(struct source *record, struct source *receipt,
@@ -38,7 +42,7 @@ const struct source *verdict_find_as(struct edition edition, struct source *reco
 {
     /* The receipt is scanned first, but a fault in it counts only beside a record that passes. */
     bool scanned = receipt != NULL && source_start(receipt) && source_last_value(receipt);
-    struct follower follower = {scanned ? &receipt->scanner : NULL, &out->reach};
+    struct follower follower = {scanned ? &receipt->scanner : NULL, out};
     const struct record_observer observer = {begin_reach, feed_reach, &follower, others};
 
     *out = (struct verdict){0};
@@ -94,6 +98,7 @@ const char *verdict_reason(const struct verdict *verdict)
 void verdict_free(struct verdict *verdict)
 {
     reach_free(verdict->reach);
+    reach_free(verdict->whole_reach);
     header_free(&verdict->record.header);
     *verdict = (struct verdict){0};
 }

@@ -11,6 +11,7 @@ struct verdict {
     bool receipt_judged;          /* There is a receipt, and the record passed. */
     struct blast_receipt receipt; /* With receipt_judged: the one that the record gives. */
     struct reach *reach;
+    struct reach *whole_reach; /* The subject's from entry 0, if the receipt starts later. */
 };
 
 /* `receipt` and `others` may be NULL. Returns NULL, or else the source that could not be read,
