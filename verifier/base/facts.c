@@ -5,17 +5,17 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-const struct fact *facts_items(const struct facts *facts, size_t *count)
+const struct fact_line *facts_items(const struct facts *facts, size_t *count)
 {
-    *count = facts->items.len / sizeof(struct fact);
-    return (const struct fact *)facts->items.data;
+    *count = facts->items.len / sizeof(struct fact_line);
+    return (const struct fact_line *)facts->items.data;
 }
 
-static struct fact *last(struct facts *facts)
+static struct fact_line *last(struct facts *facts)
 {
     return facts->items.failed || facts->items.len == 0
                ? &facts->lost
-               : (struct fact *)(facts->items.data + facts->items.len) - 1;
+               : (struct fact_line *)(facts->items.data + facts->items.len) - 1;
 }
 
 struct buf *facts_text(struct facts *facts)
@@ -31,8 +31,8 @@ struct buf *facts_values(struct facts *facts)
 static struct buf *add(struct facts *facts, const char *label, bool is_warning)
 {
     const bool continues = *label == '\0' && facts->items.len > 0;
-    const struct fact fact = {continues ? last(facts)->label : label, continues, is_warning,
-                              .export = facts->export};
+    const struct fact_line fact = {continues ? last(facts)->label : label, continues, is_warning,
+                                   .export = facts->export};
 
     buf_add(&facts->items, &fact, sizeof fact);
     return facts_text(facts);
@@ -90,7 +90,7 @@ void facts_warn_list(struct facts *facts, const char *label, const struct list *
 bool facts_failed(const struct facts *facts)
 {
     size_t count;
-    const struct fact *items = facts_items(facts, &count);
+    const struct fact_line *items = facts_items(facts, &count);
     bool failed = facts->items.failed;
 
     for (size_t i = 0; i < count; i++)
@@ -101,7 +101,7 @@ bool facts_failed(const struct facts *facts)
 void facts_print(const struct facts *facts, int label_width, bool apart, FILE *out)
 {
     size_t count;
-    const struct fact *items = facts_items(facts, &count);
+    const struct fact_line *items = facts_items(facts, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (apart && i > 0 && items[i].export != items[i - 1].export)
@@ -126,11 +126,11 @@ static void add_as_utf8(struct buf *out, const char *bytes, size_t len)
 void facts_emit(const struct facts *facts, const char *key, struct buf *out)
 {
     size_t count;
-    const struct fact *items = facts_items(facts, &count);
+    const struct fact_line *items = facts_items(facts, &count);
     struct buf json = {0};
 
     emit_open(&json, NULL, '[');
-    for (const struct fact *fact = items; count-- > 0; fact++) {
+    for (const struct fact_line *fact = items; count-- > 0; fact++) {
         emit_open(&json, NULL, '{');
         emit_string(&json, "label", fact->label);
         emit_string(&json, "text", buf_text(&fact->text));
@@ -151,7 +151,7 @@ void facts_emit(const struct facts *facts, const char *key, struct buf *out)
     buf_free(&json);
 }
 
-static void fact_free(struct fact *fact)
+static void fact_free(struct fact_line *fact)
 {
     buf_free(&fact->text);
     buf_free(&fact->values);
@@ -159,8 +159,8 @@ static void fact_free(struct fact *fact)
 
 void facts_free(struct facts *facts)
 {
-    for (size_t i = 0; i < facts->items.len / sizeof(struct fact); i++)
-        fact_free((struct fact *)facts->items.data + i);
+    for (size_t i = 0; i < facts->items.len / sizeof(struct fact_line); i++)
+        fact_free((struct fact_line *)facts->items.data + i);
     fact_free(&facts->lost);
     buf_free(&facts->items);
 }

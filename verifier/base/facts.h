@@ -17,7 +17,7 @@ enum {
     LABEL_WIDTH = 11,
 };
 
-struct fact {
+struct fact_line {
     const char *label;
     bool continues;  /* The text shows its label only on a line above. */
     bool is_warning; /* Whoever relies on an allow must not miss it. */
@@ -32,7 +32,7 @@ struct facts {
 
     /* The rest is private. */
     struct buf items;
-    struct fact lost; /* It takes what is written once memory has run out. */
+    struct fact_line lost; /* It takes what is written once memory has run out. */
 };
 
 /* Each adds a line. The label must outlive the list, and "" continues the line before. A stranger's
@@ -47,7 +47,7 @@ struct buf *facts_text(struct facts *facts);
 /* Takes emit_ calls with a key: what the last line says, in a form for programs. */
 struct buf *facts_values(struct facts *facts);
 
-const struct fact *facts_items(const struct facts *facts, size_t *count);
+const struct fact_line *facts_items(const struct facts *facts, size_t *count);
 bool facts_failed(const struct facts *facts);
 /* A width of 0 leaves the labels out. With `apart`, an empty line comes between exports. */
 void facts_print(const struct facts *facts, int label_width, bool apart, FILE *out);
