@@ -1,5 +1,6 @@
 /* cordon-verify: the verdict, in words or as JSON. */
 #include "verifier/cli/layer.h"
+#include "verifier/cli/log.h"
 #include "verifier/cli/options.h"
 #include "verifier/evidence/manifest.h"
 #include "verifier/evidence/trace.h"
@@ -178,6 +179,8 @@ int main(int argc, char **argv)
     if (options_read(&options, argc, argv, &status)) {
         if (options.key_file != NULL || options.keyid != NULL)
             status = layer_verify(&options);
+        else if (log_file_is(options.audit.path))
+            status = log_verify(&options);
         else
             status = judge(&options);
     }

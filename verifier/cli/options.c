@@ -1,5 +1,7 @@
 #include "verifier/cli/options.h"
 
+#include "verifier/base/decimal.h"
+
 #include <ctype.h>
 #include <getopt.h>
 #include <stdlib.h>
@@ -125,6 +127,56 @@ static bool read_profile(struct options *options, const char *value)
                      &options->audit.requirements.profile);
 }
 
+static bool accept_if(const char *value, const char *problem)
+{
+    return problem == NULL || refuse(value, problem);
+}
+
+static bool read_sealed(struct options *options, const char *value)
+{
+    (void)value;
+    return options->demands.sealed = true;
+}
+
+static bool read_witness(struct options *options, const char *vkey)
+{
+    return accept_if(vkey, demands_add_witness(&options->demands, vkey));
+}
+
+static bool read_quorum(struct options *options, const char *value)
+{
+    uint64_t quorum;
+
+    if (!decimal_read(value, strlen(value), &quorum))
+        quorum = 0;
+    return accept_if(value, demands_set_quorum(&options->demands, quorum));
+}
+
+static bool read_log(struct options *options, const char *path)
+{
+    return accept_if(path, demands_set_log(&options->demands, path));
+}
+
+static bool read_log_origin(struct options *options, const char *origin)
+{
+    return accept_if(origin, demands_set_log_origin(&options->demands, origin));
+}
+
+static bool read_authority(struct options *options, const char *path)
+{
+    struct buf pem = {0};
+    struct source source;
+    bool ok;
+
+    source_open(&source, path);
+    ok = accept_if(path, source_start(&source) && source_read_all(&source, &pem)
+                             ? authority_read(&options->demands.authority, pem.data, pem.len)
+                             : source.error);
+    source_close(&source);
+    buf_free(&pem);
+    return ok;
+}
+
 static bool read_revision(struct options *options, const char *name)
 {
     for (int revision = 0; revision < REVISION_COUNT; revision++) {
@@ -188,6 +240,12 @@ static const struct flag {
     {"require-claim", "NAME", read_claim, "the record must make this claim; repeatable"},
     {"expect-snapshot", "DIGEST", read_snapshot, "the record's snapshotRoot"},
     {"expect-profile", "DIGEST", read_profile, "the record's componentProfileDigest"},
+    {"require-sealed", "", read_sealed, "it must be the whole of a sealed run"},
+    {"witness", "VKEY", read_witness, "it must have cosigned the log; repeatable"},
+    {"quorum", "N", read_quorum, "so many of the witnesses suffice (default all)"},
+    {"log", "LOG.txt", read_log, "the export must fit all its leaves in this log"},
+    {"log-origin", "ORIGIN", read_log_origin, "the log must be this one"},
+    {"timestamp-ca", "CA.pem", read_authority, "it must have timestamped the export; repeatable"},
     {"revision", "R", read_revision, "of the format: 1.2 (default), 1.3, 2.0 or 2.1"},
     {"refusal-codes", "F", read_codes, "the registry of 2.1, one code a line"},
     {"key-file", "F", read_key_file, "for a layer-contract receipt: the shared key"},
@@ -198,15 +256,23 @@ static const struct flag {
     {"version", "", NULL, "print the version"},
 };
 
+static bool suits_a_log(const struct flag *flag)
+{
+    return flag->read == read_key || flag->read == read_witness || flag->read == read_quorum ||
+           flag->read == read_log_origin;
+}
+
 static void print_help(void)
 {
-    fputs(USAGE
-          "\n"
-          "Checks a Containment Journal, offline. FILE is a record, its signed envelope or an\n"
-          "export's folder. A receipt.json beside a record is checked too.\n\n"
-          "Several signed exports, oldest first, must each follow the one before by a rollover.\n"
-          "--reach then goes through them all: cordon-verify OLD NEW... --key K --reach AGENT\n\n",
-          stdout);
+    fputs(
+        USAGE
+        "\n"
+        "Checks a Containment Journal, offline. FILE is a record, its signed envelope or an\n"
+        "export's folder. A receipt.json beside a record is checked too.\n\n"
+        "Several signed exports, oldest first, must each follow the one before by a rollover.\n"
+        "--reach then goes through them all: cordon-verify OLD NEW... --key K --reach AGENT\n\n"
+        "FILE may also be a store's log.txt. Every run that the store has had is then listed.\n\n",
+        stdout);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         printf("  --%s %-*s %s\n", flags[i].name, 23 - (int)strlen(flags[i].name),
                flags[i].placeholder, flags[i].help);
@@ -252,11 +318,14 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
         } else if (flag->read != read_json && flag->read != read_json_full &&
                    flag->read != read_key_file && flag->read != read_keyid) {
             options->journal_flag = flag->name;
+            if (!suits_a_log(flag))
+                options->export_flag = flag->name;
         }
     }
     while (optind < argc)
         options->paths[options->path_count++] = argv[optind++];
     options->audit.path = options->paths[0];
+    options->audit.demands = &options->demands;
     if (options->path_count == 0 || (options->path_count > 1 && options->audit.keys.count == 0)) {
         static const char cause[] = "name exactly one record, or signed exports and their --key";
 
@@ -275,13 +344,14 @@ bool options_read(struct options *options, int argc, char **argv, enum status *s
         return refuse("--from-seq", "it needs --reach");
     if (options->line.subject != NULL && options->json)
         return refuse("--reach", "it cannot go with --json, which prints only the verdict");
-    return true;
+    return accept_if("--quorum", demands_check_quorum(&options->demands));
 }
 
 void options_free(struct options *options)
 {
     for (size_t i = 0; i < options->audit.keys.count; i++)
         key_free(&options->keys[i]);
+    demands_free(&options->demands);
     codes_free(&options->codes);
     line_reach_free(&options->line);
     free(options->paths);

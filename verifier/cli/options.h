@@ -13,6 +13,7 @@ struct options {
     const char **paths;
     size_t path_count;
     struct key keys[MOST_REQUIREMENTS];
+    struct demands demands;
     struct codes codes;
     struct line_reach line; /* Its subject is NULL without --reach. */
     bool has_from_seq;
@@ -21,6 +22,7 @@ struct options {
     const char *key_file; /* These two are for a layer-contract receipt. */
     const char *keyid;
     const char *journal_flag; /* The name of a flag given that is for journals only, if any. */
+    const char *export_flag;  /* That of one that means nothing for a log by itself. */
 };
 
 /* False when the program is to end with *status: all that it has to say has been said. */

@@ -23,10 +23,13 @@ struct answer {
     struct facts facts;
     int label_width; /* These two are as facts_print takes them. */
     bool apart;
+    bool failed; /* Memory ran out in an earlier part. */
 };
 
 /* It holds for all that is written afterwards. */
 void output_set_form(enum output_form form);
+/* Writes and frees the facts so far, for an answer too long to keep. output_answer ends it. */
+void output_part(struct answer *answer);
 /* Writes the answer and frees its facts. No verdict if standard output could not be written. */
 enum status output_answer(struct answer *answer);
 /* Reports on standard error, and with --json-full on standard output too. */

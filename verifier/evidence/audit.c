@@ -9,7 +9,7 @@
 
 #define ENTRIES_OPENING "\"entries\":["
 
-static const char *const names[] = {EXPORT_FILE_NAMES};
+static const char *const names[] = {EXPORT_FILE_NAMES, PROOF_FILE_NAME, TIMESTAMP_FILE_NAME};
 
 /* Each step returns false to end the audit, with an error or a finding. */
 
@@ -68,7 +68,7 @@ static bool find_export(struct audit *audit)
      * would pass, with any entries after the checkpoint. */
     bool any_signed = audit->requirements.checkpoint_count > 0;
 
-    for (int file = 0; file < FILE_COUNT; file++) {
+    for (int file = 0; file < FILE_ANY_COUNT; file++) {
         if (!look_for(audit, file))
             return false;
         any_signed |= file >= FILE_SIGNED_RECORD && has(audit, file);
@@ -243,8 +243,10 @@ static bool judge(struct audit *audit, struct source *sources)
     enum export_file record = has(audit, FILE_SIGNED_RECORD) ? FILE_SIGNED_RECORD : FILE_RECORD;
     enum export_file receipt = has(audit, FILE_SIGNED_RECEIPT) ? FILE_SIGNED_RECEIPT : FILE_RECEIPT;
     struct text_check text_check = {.statement = &audit->statements[record]};
-    const struct record_observer content = content_check_observer(&audit->content, audit->observer);
-    const struct record_observer *next = audit->content.count > 0 ? &content : audit->observer;
+    const struct record_observer log = log_check_observer(&audit->vouching.log, audit->observer);
+    const struct record_observer *last = audit->vouching.has_log ? &log : audit->observer;
+    const struct record_observer content = content_check_observer(&audit->content, last);
+    const struct record_observer *next = audit->content.count > 0 ? &content : last;
     const struct record_observer noter = intent_logs_observer(&audit->logs, next);
     const struct record_observer requirements = requirements_observer(
         &audit->requirements,
@@ -432,11 +434,12 @@ bool audit_run(struct audit *audit)
             audit_open_file(audit, file, &sources[file]);
         }
     }
-    if (ok && open_envelopes(audit, sources) && read_checkpoints(audit) && judge(audit, sources) &&
-        check_statements(audit) && files_agree(audit, sources) && check_intent_logs(audit) &&
-        check_content(audit))
-        (void)!requirements_check(&audit->requirements, &audit->verdict.record, &audit->culprit,
-                                  &audit->verdict.finding);
+    if (ok && open_envelopes(audit, sources) && read_checkpoints(audit) && vouching_read(audit) &&
+        judge(audit, sources) && check_statements(audit) && files_agree(audit, sources) &&
+        check_intent_logs(audit) && check_content(audit) &&
+        requirements_check(&audit->requirements, &audit->verdict.record, &audit->culprit,
+                           &audit->verdict.finding) == RULE_NONE)
+        (void)!vouching_check(audit);
     for (int file = 0; file < FILE_COUNT; file++)
         source_close(&sources[file]);
     source_close(&named);
@@ -447,10 +450,11 @@ bool audit_run(struct audit *audit)
 
 void audit_free(struct audit *audit)
 {
-    for (int file = 0; file < FILE_COUNT; file++) {
+    for (int file = 0; file < FILE_COUNT; file++)
         envelope_free(&audit->envelopes[file]);
+    for (int file = 0; file < FILE_ANY_COUNT; file++)
         buf_free(&audit->paths[file]);
-    }
+    log_check_free(&audit->vouching.log);
     scanner_free(&audit->manifest);
     intent_logs_free(&audit->logs);
     content_check_free(&audit->content);

@@ -9,6 +9,7 @@
 #include "verifier/evidence/intent_logs.h"
 #include "verifier/evidence/requirements.h"
 #include "verifier/evidence/statement.h"
+#include "verifier/evidence/vouching.h"
 #include "verifier/rules/verdict.h"
 
 /* The caller fills in the first part and zeroes the rest. */
@@ -18,6 +19,7 @@ struct audit {
     struct edition edition;
     bool wants_hint;
     struct requirements requirements;       /* The caller sets only the paths of checkpoints. */
+    const struct demands *demands;          /* Optional. */
     const struct record_observer *observer; /* Optional. */
 
     struct verdict verdict; /* Its finding is that of the whole audit. */
@@ -28,10 +30,11 @@ struct audit {
     struct scanner manifest;               /* The manifest's predicate, if it has a signer. */
     struct intent_logs logs;
     struct content_check content;
+    struct vouching vouching;
 
     /* The rest is private. */
     bool whole;
-    struct buf paths[FILE_COUNT]; /* Empty for a file that takes no part. */
+    struct buf paths[FILE_ANY_COUNT]; /* Empty for a file that takes no part. */
     struct statement statements[FILE_COUNT];
 };
 

@@ -68,7 +68,7 @@ enum rule checkpoint_read(struct checkpoint *out, struct buf *text, struct keys 
     note_tidy(text);
     if (text->failed)
         return finding_no_memory(finding);
-    if (!note_read(&note, text->data, text->len))
+    if (!note_read(&note, text->data, text->len) || note.size == 0)
         return finding_set(
             finding, RULE_CHECKPOINT_MALFORMED, FINDING_NO_ENTRY,
             "a checkpoint is UTF-8 text: an origin, a size, a root, an empty line and signatures");

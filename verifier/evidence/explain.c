@@ -1,6 +1,7 @@
 #include "verifier/evidence/explain.h"
 
 #include "verifier/base/quote.h"
+#include "verifier/evidence/explain_log.h"
 #include "verifier/evidence/manifest.h"
 #include "verifier/evidence/trace.h"
 
@@ -189,6 +190,7 @@ void explain(struct facts *facts, const struct allowed *allowed)
     if (allowed->audit != NULL) {
         tell_signers(facts, allowed->audit);
         tell_requirements(facts, allowed->audit);
+        explain_vouching(facts, allowed->audit);
     }
     tell_claims(facts, &verdict->record.header, true);
     tell_claims(facts, &verdict->record.header, false);

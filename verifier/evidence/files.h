@@ -14,7 +14,11 @@ enum export_file {
     FILE_CALLS,  /* Only a run that keeps content has it. */
     FILE_FLIGHT, /* Only a run with intents has these two. */
     FILE_TRAJECTORIES,
-    FILE_COUNT
+    FILE_COUNT,
+    /* These two come from the log and an authority, and not from the run's journal. */
+    FILE_PROOF = FILE_COUNT,
+    FILE_TIMESTAMP,
+    FILE_ANY_COUNT
 };
 
 #define EXPORT_FILE_NAMES                                                                          \

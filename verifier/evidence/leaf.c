@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define LEAF_VERSION "cordon/v1"
-
 enum part {
     PART_VERSION,
     PART_EVENT,
@@ -24,6 +22,14 @@ struct word {
     const char *text;
     size_t len;
 };
+
+bool log_origin_is_valid(const char *text, size_t len)
+{
+    const size_t prefix = sizeof LOG_ORIGIN_PREFIX - 1;
+
+    return len == LOG_ORIGIN_SIZE - 1 && memcmp(text, LOG_ORIGIN_PREFIX, prefix) == 0 &&
+           strspn(text + prefix, "0123456789abcdef") == len - prefix;
+}
 
 const char *leaf_event_name(enum leaf_event event)
 {

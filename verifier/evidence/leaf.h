@@ -17,6 +17,7 @@
 
 #include "verifier/base/crypto.h"
 
+#define LEAF_VERSION "cordon/v1"
 /* The log's origin is this and 32 lower-case hex digits. */
 #define LOG_ORIGIN_PREFIX "cordon-log/"
 
@@ -44,6 +45,8 @@ struct leaf {
     int64_t time; /* Seconds since 1970. */
     struct digest commitment;
 };
+
+bool log_origin_is_valid(const char *text, size_t len);
 
 const char *leaf_event_name(enum leaf_event event);
 /* checkpoint_write_origin gives the origin. */

@@ -81,7 +81,6 @@ bool note_read(struct note *out, const char *text, size_t len)
                          .origin_len = strcspn(text, "\n"),
                          .signatures = gap + 2};
     return out->origin_len > 0 && decimal_read(size, strcspn(size, "\n"), &out->size) &&
-           out->size > 0 &&
            base64_decode_exactly(root, strcspn(root, "\n"), out->root.bytes, DIGEST_BYTES);
 }
 

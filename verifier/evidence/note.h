@@ -26,7 +26,7 @@ MUST_USE bool note_write(struct buf *out, const char *origin, uint64_t size,
                          const struct digest *root, const struct key *key);
 /* Undoes what an editor or a mail program does to a text. A note itself never holds a CR. */
 void note_tidy(struct buf *text);
-/* Checks no signature. text[len] must be NUL. The size must be above 0. */
+/* Checks no signature. text[len] must be NUL. */
 MUST_USE bool note_read(struct note *out, const char *text, size_t len);
 /* Whether one of the keys signed it. Other lines are passed over. */
 MUST_USE bool note_is_signed(const struct note *note, struct keys keys);

@@ -80,6 +80,7 @@ static const char *const names[RULE_COUNT] = {
     [RULE_SNAPSHOT_MISMATCH] = "snapshot_mismatch",
     [RULE_PROFILE_MISMATCH] = "profile_mismatch",
     [RULE_NOT_SEALED] = "not_sealed",
+    [RULE_PROOF_MISSING] = "proof_missing",
     [RULE_PROOF_MALFORMED] = "proof_malformed",
     [RULE_PROOF_INVALID] = "proof_invalid",
     [RULE_PROOF_MISMATCH] = "proof_mismatch",

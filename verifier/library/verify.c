@@ -14,6 +14,7 @@ struct cordon_verifier {
     char *checkpoints[MOST_REQUIREMENTS];
     size_t checkpoint_count;
     bool claims[CLAIM_ANY_COUNT];
+    struct demands demands;
     char misuse[200]; /* The first setting that failed. */
 
     struct audit audit;
@@ -53,6 +54,7 @@ void cordon_verifier_free(struct cordon_verifier *verifier)
         key_free(&verifier->keys[i]);
     for (size_t i = 0; i < verifier->checkpoint_count; i++)
         free(verifier->checkpoints[i]);
+    demands_free(&verifier->demands);
     buf_free(&verifier->detail);
     free(verifier);
 }
@@ -95,12 +97,62 @@ void cordon_verifier_require_claim(struct cordon_verifier *verifier, const char 
     refuse(verifier, quote_text(name).text, "is not one of the claims");
 }
 
+static void accept_if(struct cordon_verifier *verifier, const char *subject, const char *problem)
+{
+    if (problem != NULL)
+        refuse(verifier, subject, problem);
+}
+
+void cordon_verifier_require_sealed(struct cordon_verifier *verifier)
+{
+    if (verifier != NULL)
+        verifier->demands.sealed = true;
+}
+
+void cordon_verifier_require_witness(struct cordon_verifier *verifier, const char *vkey)
+{
+    if (verifier == NULL || !takes(verifier, "a witness", vkey, 0))
+        return;
+    crypto_errors_mark();
+    accept_if(verifier, "a witness:", demands_add_witness(&verifier->demands, vkey));
+    crypto_errors_drop();
+}
+
+void cordon_verifier_set_quorum(struct cordon_verifier *verifier, size_t quorum)
+{
+    if (verifier != NULL)
+        accept_if(verifier, "the quorum:", demands_set_quorum(&verifier->demands, quorum));
+}
+
+void cordon_verifier_require_log(struct cordon_verifier *verifier, const char *path)
+{
+    if (verifier != NULL && takes(verifier, "the log", path, 0))
+        accept_if(verifier, "the log:", demands_set_log(&verifier->demands, path));
+}
+
+void cordon_verifier_require_log_origin(struct cordon_verifier *verifier, const char *origin)
+{
+    if (verifier != NULL && takes(verifier, "the origin", origin, 0))
+        accept_if(verifier, "the origin:", demands_set_log_origin(&verifier->demands, origin));
+}
+
+void cordon_verifier_require_timestamp(struct cordon_verifier *verifier, const char *pem,
+                                       size_t len)
+{
+    if (verifier == NULL || !takes(verifier, "an authority", pem, 0))
+        return;
+    crypto_errors_mark();
+    accept_if(verifier, "an authority", authority_read(&verifier->demands.authority, pem, len));
+    crypto_errors_drop();
+}
+
 static void start_audit(struct cordon_verifier *verifier, const char *path)
 {
     struct audit *audit = &verifier->audit;
 
     audit_free(audit);
     *audit = (struct audit){.path = path, .keys = {verifier->keys, .count = verifier->key_count}};
+    audit->demands = &verifier->demands;
     memcpy(audit->requirements.claims, verifier->claims, sizeof verifier->claims);
     audit->requirements.checkpoint_count = verifier->checkpoint_count;
     for (size_t i = 0; i < verifier->checkpoint_count; i++)
@@ -128,14 +180,18 @@ static enum cordon_decision conclude(struct cordon_verifier *verifier, bool judg
 
 enum cordon_decision cordon_verify(struct cordon_verifier *verifier, const char *path)
 {
+    const char *problem;
     bool judged;
 
     if (verifier == NULL)
         return CORDON_NO_VERDICT;
     verifier->reason = verifier->run_id = NULL;
     buf_clear(&verifier->detail);
-    if (verifier->misuse[0] != '\0' || path == NULL) {
-        buf_add_text(&verifier->detail, path == NULL ? "the path is NULL" : verifier->misuse);
+    problem = path == NULL                  ? "the path is NULL"
+              : verifier->misuse[0] != '\0' ? verifier->misuse
+                                            : demands_check_quorum(&verifier->demands);
+    if (problem != NULL) {
+        buf_add_text(&verifier->detail, problem);
         return CORDON_NO_VERDICT;
     }
     start_audit(verifier, path);

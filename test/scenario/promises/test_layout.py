@@ -62,8 +62,7 @@ def test_only_the_pooled_transport_includes_llhttp():
     assert users("llhttp") == {"proxy/transport/pooled/answer.h"}
 
 
-def test_the_verifier_reaches_libraries_through_one_file():
+def test_the_verifier_reaches_libraries_only_for_cryptography():
     libraries = users("openssl/|cjson|curl/|sqlite|libpq|microhttpd|sodium")
-    assert {file for file in libraries if file.startswith("verifier/")} == {
-        "verifier/base/crypto.c"
-    }
+    ours = {file for file in libraries if file.startswith("verifier/")}
+    assert ours and all(re.fullmatch(r"verifier/(base|web)/crypto\w*\.c", file) for file in ours)

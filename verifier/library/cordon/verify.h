@@ -23,7 +23,7 @@ struct cordon_verifier;
 struct cordon_verifier *cordon_verifier_new(void);
 void cordon_verifier_free(struct cordon_verifier *verifier);
 
-/* These three copy what they are given. Keys and checkpoints go up to 64 each. If one of them
+/* These copy what they are given. Keys, checkpoints and witnesses go up to 64 each. If one of them
  * fails, every later cordon_verify() gives CORDON_NO_VERDICT and the detail says why. */
 
 /* An Ed25519 public key in PEM. */
@@ -32,6 +32,19 @@ void cordon_verifier_trust_key(struct cordon_verifier *verifier, const char *pem
 void cordon_verifier_require_checkpoint(struct cordon_verifier *verifier, const char *path);
 /* The record must make this claim, such as "channelsClosed". */
 void cordon_verifier_require_claim(struct cordon_verifier *verifier, const char *name);
+/* The export must be the whole of a sealed run. */
+void cordon_verifier_require_sealed(struct cordon_verifier *verifier);
+/* This witness, as NAME+ID+KEY, must have cosigned a log that holds the export. */
+void cordon_verifier_require_witness(struct cordon_verifier *verifier, const char *vkey);
+/* So many of the witnesses suffice. Without this, all are needed. It may be set once. */
+void cordon_verifier_set_quorum(struct cordon_verifier *verifier, size_t quorum);
+/* The export must fit every leaf that the log.txt at this path has of its run. Once only. */
+void cordon_verifier_require_log(struct cordon_verifier *verifier, const char *path);
+/* The export must be in the log of this origin. Once only. */
+void cordon_verifier_require_log_origin(struct cordon_verifier *verifier, const char *origin);
+/* The export must have an RFC 3161 timestamp under one of the certificates given, in PEM. */
+void cordon_verifier_require_timestamp(struct cordon_verifier *verifier, const char *pem,
+                                       size_t len);
 
 /* `path` is a record, its signed envelope or an export's folder. Signed files need a key, and a key
  * needs something signed. Prints nothing, and may be called again for other evidence. */

@@ -1,0 +1,14 @@
+/* The log, its witnesses and a timestamp in words, and what each still leaves to the operator. */
+#ifndef CORDON_VERIFIER_EVIDENCE_EXPLAIN_LOG_H
+#define CORDON_VERIFIER_EVIDENCE_EXPLAIN_LOG_H
+
+#include "verifier/base/facts.h"
+#include "verifier/evidence/audit.h"
+
+/* For an audit that ended in an allow. */
+void explain_vouching(struct facts *facts, const struct audit *audit);
+/* These two are for a log that is checked by itself. */
+void explain_log_head(struct facts *facts, const struct log_head *head);
+void explain_logged_run(struct facts *facts, const struct logged_run *run);
+
+#endif
