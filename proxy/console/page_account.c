@@ -238,12 +238,11 @@ static void write_spread(struct page *page)
     markup(out, "<li>");
     page_add_reach(out, page);
     if (reached->agent_count > 0)
-        markup(out, " Its messages led, directly or through others, to ");
+        markup(out, " Its $smessages led, directly or through others, to ",
+               reached->from_seq > 0 ? "later " : "");
     for (size_t i = 0; i < reached->agent_count && i < LIST_MOST; i++)
         add_listed(out, name_of(page, reached->agents[i]), i, reached->agent_count);
     markup(out, reached->agent_count > 0 ? "." : "");
-    if (reached->from_seq > 0)
-        markup(out, " What it sent before that entry is not counted, so it may have reached more.");
     if (calls_in_doubt(page) == 0)
         return;
     markup(out, "<li><b>$c went ahead</b> from then on, by $a$s", calls_in_doubt(page), "tool call",

@@ -1,4 +1,4 @@
-/* The report's warnings for an auditor: what the rules let through, and the manifest's bad news. */
+/* The report's notes for an auditor: who was exposed, and the manifest's bad news. */
 #include "proxy/console/page.h"
 #include "verifier/evidence/manifest.h"
 
@@ -75,17 +75,12 @@ static void write_topic(struct buf *out, const char *label, const struct node *m
 
 void page_write_notes(struct page *page)
 {
-    const struct history *history = &page->figures.history;
     const struct node *manifest = page->request->manifest;
-    struct list receivers = {0}, throttled = {0};
+    struct list throttled = {0};
     struct buf rows = {0};
 
-    history_list_isolated_receivers(history, &receivers);
     if (page->request->extras != NULL)
         write_list(&rows, "Exposed", &page->request->extras->exposures);
-    write_list(&rows, "Graph reopened", &history->reopenings);
-    write_list(&rows, "Stale evidence", &history->stale_restorations);
-    write_list(&rows, "Still receiving", &receivers);
     if (manifest != NULL) {
         write_topic(&rows, "Defence outages", manifest, "outages");
         write_topic(&rows, "Policy changes", manifest, "policyChanges");

@@ -190,6 +190,11 @@ void page_add_reach(struct buf *out, const struct page *page)
            (int64_t)agents->count - 1,
            page_count_members(page, NULL) < (int64_t)agents->count ? "other member"
                                                                    : "other agent");
+    if (page->verdict.whole_reach != NULL)
+        markup(out, " <b>The receipt starts late: from entry 0 on, it reached $n.</b>",
+               (int64_t)reach_receipt(page->verdict.whole_reach, &page->reached.head,
+                                      page->reached.entries)
+                   .agent_count);
 }
 
 void page_write_reach(struct page *page)

@@ -1,6 +1,6 @@
 /* What the report says of the files themselves: the verdict, and how to check it. */
 #include "proxy/console/page.h"
-#include "verifier/evidence/audit.h"
+#include "verifier/evidence/explain.h"
 
 static void write_failed_entry(struct page *page)
 {
@@ -28,6 +28,30 @@ static bool signatures_checked(const struct page *page)
     return audit != NULL && audit->envelopes[FILE_SIGNED_RECORD].signer != NULL;
 }
 
+/* They come from the verifier's own explanation, so the page cannot lack one that it gives. */
+static void write_warnings(struct page *page)
+{
+    const struct report_request *request = page->request;
+    struct buf *out = &page->html;
+    struct facts facts = {0};
+    size_t count, shown = 0;
+
+    explain(&facts, &(struct allowed){&page->verdict, &page->figures.history, &page->figures.users,
+                                      request->audit, request->manifest, request->successor});
+    for (const struct fact_line *line = facts_items(&facts, &count); count-- > 0; line++) {
+        if (!line->is_warning)
+            continue;
+        if (shown++ == 0)
+            markup(out, "<section id=warnings><h2>The verifier’s warnings</h2><table class=pairs>"
+                        "<tbody>");
+        markup(out, "<tr><th scope=row>$s<td>$s", line->label, buf_text(&line->text));
+    }
+    if (shown > 0)
+        markup(out, "</table></section>\n");
+    out->failed |= facts_failed(&facts);
+    facts_free(&facts);
+}
+
 static void write_allow(struct page *page)
 {
     const struct audit *audit = page->request->audit;
@@ -51,6 +75,7 @@ static void write_allow(struct page *page)
            "</p><p class=muted>In the verifier’s words$s: Allowed <code>$s</code></p></section>\n",
            page->request->is_signed && !signatures_checked(page) ? ", signatures apart" : "",
            verdict_reason(&page->verdict));
+    write_warnings(page);
 }
 
 static void write_cause(struct page *page)

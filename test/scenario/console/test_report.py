@@ -56,7 +56,7 @@ def test_the_route_takes_the_query_of_a_receipt(incident):
     chosen = told(subject="planner", fromSeq=2)
     assert "From entry 2 on, planner reached 1 of" in chosen
     assert "follows planner, as whoever made this report asked" in chosen
-    assert "What it sent before that entry is not counted" in chosen
+    assert "The receipt starts late: from entry 0 on, it reached" in chosen
     incident.get("/report.html", subject="nobody").expect(422, naming="nobody")
     incident.get("/report.html", entries=99).expect(422, "entries_out_of_range")
 
