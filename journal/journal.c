@@ -1,6 +1,7 @@
 #include "journal/journal.h"
 
 #include "journal/emit.h"
+#include "journal/log/pending.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -193,4 +194,5 @@ void journal_seal(struct journal *journal, const char *subject, int64_t from_seq
     emit_close(&value, '}');
     journal->queue.row.sealed = true;
     queue_put(&journal->queue, (struct fact_key){.kind = FACT_SEAL}, &value);
+    pending_put(&journal->queue, LEAF_SEALED, journal);
 }

@@ -44,6 +44,7 @@ struct writer {
     struct lane lanes[MOST_LANES];
     size_t lane_count;
     struct batch urgent, ordinary;
+    void (*on_made_or_sealed)(void);
     bool passed_over; /* The last commit was only for urgent runs, although others waited. */
     bool notifying;   /* Waiters are being called, so no commit may start. */
     const struct write_queue *admitting; /* Its oldest waiter for room is being called. */
@@ -184,6 +185,9 @@ static void committed(struct job *job)
         if (why_lost != NULL) {
             queue->broken = true;
         } else {
+            if (lane->writer->on_made_or_sealed != NULL &&
+                (queue->row.key == 0 || pending->change.row.sealed))
+                lane->writer->on_made_or_sealed();
             queue->committed = pending->change.row;
             queue->row.key = queue->committed.key;
         }
@@ -210,6 +214,11 @@ struct writer *writer_new(struct workers *workers)
     TAILQ_INIT(&writer->ordinary);
     writer_add_lane(writer, workers);
     return writer;
+}
+
+void writer_observe(struct writer *writer, void (*on_made_or_sealed)(void))
+{
+    writer->on_made_or_sealed = on_made_or_sealed;
 }
 
 void writer_free(struct writer *writer)

@@ -40,6 +40,8 @@ void writer_free(struct writer *writer); /* Accepts NULL. */
 /* Borrows a second such pool, for a store that takes two commits at once. Other runs use it while a
  * commit is slow, and an urgent run whenever one is under way. */
 void writer_add_lane(struct writer *writer, struct workers *workers);
+/* The function is called after each commit that makes a run, or changes or deletes a sealed one. */
+void writer_observe(struct writer *writer, void (*on_made_or_sealed)(void));
 /* Starts the commits that are due, unless waiters are being called. The writes that one run queues
  * between two calls commit together, and so do those of a sealed run and its successor. */
 void writer_flush(struct writer *writer);

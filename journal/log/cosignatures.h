@@ -16,5 +16,9 @@ MUST_USE bool cosignatures_read(struct store *store, int64_t size, struct buf *n
  * `most` if none has any. Only the latest few thousand cosignatures are considered. */
 MUST_USE bool cosignatures_best_size(struct store *store, int64_t least, int64_t most, int64_t *out,
                                      struct fault *fault);
+/* Adds to an empty buffer the checkpoint of the best size from `least` on, with its cosignatures.
+ * `head` becomes the head at that size. */
+MUST_USE bool cosigned_checkpoint(struct store *store, int64_t least, const struct key *key,
+                                  struct tree_head *head, struct buf *out, struct fault *fault);
 
 #endif

@@ -10,25 +10,14 @@
 #define CORDON_JOURNAL_LOG_TREE_H
 
 #include "journal/store/store.h"
+#include "verifier/evidence/leaf.h"
 #include "verifier/format/merkle.h"
 
-#define TREE_ORIGIN_PREFIX "cordon-log/"
-
-enum {
-    TREE_ORIGIN_SIZE = 44, /* With the NUL. */
-};
-
 struct tree_head {
-    char origin[TREE_ORIGIN_SIZE]; /* Empty if no server has begun the log yet. */
+    char origin[LOG_ORIGIN_SIZE]; /* Empty if no server has begun the log yet. */
     int64_t size;
     struct digest root;
     bool surveyed; /* Each run that the store had before its log has a leaf. */
-};
-
-/* The hashes of a proof, in the order of RFC 6962. */
-struct tree_path {
-    struct digest hashes[MERKLE_MAX_STEPS + 1];
-    size_t count;
 };
 
 MUST_USE bool tree_read_head(struct store *store, struct tree_head *out, struct fault *fault);
@@ -44,9 +33,9 @@ MUST_USE bool tree_read_leaves(struct store *store, int64_t from, int64_t to, fa
                                void *context, struct fault *fault);
 /* These need 0 <= index < size, and 0 <= from <= to. Neither end may pass the head's size. */
 MUST_USE bool tree_prove_inclusion(struct store *store, int64_t index, int64_t size,
-                                   struct tree_path *out, struct fault *fault);
+                                   struct merkle_path *out, struct fault *fault);
 MUST_USE bool tree_prove_consistency(struct store *store, int64_t from, int64_t to,
-                                     struct tree_path *out, struct fault *fault);
+                                     struct merkle_path *out, struct fault *fault);
 
 /* The rest is for journal/log/batch.c. */
 

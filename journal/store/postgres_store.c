@@ -73,7 +73,7 @@ static const char *const sql[] = {
     [COMMIT_BESIDE] =
         "WITH guard AS (UPDATE facts SET value = $5 WHERE run = $1 AND kind = $2 AND name = $3"
         "  AND number = $4 AND value = $6"
-        "  AND EXISTS (SELECT FROM runs WHERE key = $1 AND NOT deleted) RETURNING 1),"
+        "  AND ($1 = -1 OR EXISTS (SELECT FROM runs WHERE key = $1 AND NOT deleted)) RETURNING 1),"
         " w AS (SELECT * FROM unnest($7::text[], $8::text[], $9::bytea[], $10::bigint[], "
         "$11::bytea[])"
         "  AS w (what, kind, name, number, value) WHERE EXISTS (SELECT FROM guard)),"

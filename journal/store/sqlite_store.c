@@ -74,7 +74,7 @@ static const char *const sql[STATEMENT_COUNT] = {
     [PUT_FIRST] = "INSERT OR IGNORE INTO facts VALUES (?1, ?2, ?3, ?4, ?5)",
     [REPLACE_FACT] = "UPDATE facts SET value = ?5 WHERE run = ?1 AND kind = ?2 AND name = ?3"
                      " AND number = ?4 AND value = ?6"
-                     " AND EXISTS (SELECT 1 FROM runs WHERE key = ?1 AND NOT deleted)",
+                     " AND (?1 = -1 OR EXISTS (SELECT 1 FROM runs WHERE key = ?1 AND NOT deleted))",
     [ERASE_FACT] = "DELETE FROM facts WHERE run = ?1 AND kind = ?2 AND name = ?3 AND number = ?4",
     [COPY_KIND] = "INSERT OR IGNORE INTO facts SELECT ?1, kind, name, number, value FROM facts"
                   " WHERE run = ?5 AND kind = ?2",
@@ -276,7 +276,12 @@ static bool apply_writes(struct sqlite_store *store, struct change *change, stru
             ok = find_team(store, change->row.key, &team, fault);
         if (of_team && team == 0)
             continue;
-        bind_key(statement, of_team ? team : change->row.key, &write.fact.key);
+        if (write.what == WRITE_FACT && strcmp(write.fact.key.kind, FACT_LOG_PENDING) == 0) {
+            write.fact.key.number += PENDING_PER_RUN * change->row.key;
+            bind_key(statement, SHARED_RUN, &write.fact.key);
+        } else {
+            bind_key(statement, of_team ? team : change->row.key, &write.fact.key);
+        }
         if (write.what <= WRITE_FIRST)
             sqlite3_bind_blob64(statement, 5, write.fact.value, write.fact.len, SQLITE_STATIC);
         else if (write.what == WRITE_COPY_KIND)

@@ -57,6 +57,7 @@ static bool add_fact(void *context, const struct fact *fact, struct fault *fault
 static bool add_own_fact(void *transfer, const struct fact *fact, struct fault *fault)
 {
     return team_has_kind(fact->key.kind) || strcmp(fact->key.kind, FACT_TEAM) == 0 ||
+           strncmp(fact->key.kind, FACT_LOG_PREFIX, strlen(FACT_LOG_PREFIX)) == 0 ||
            add_fact(transfer, fact, fault);
 }
 

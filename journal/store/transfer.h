@@ -8,7 +8,7 @@
 /* Fails if `to` has a run with its id or alias. */
 MUST_USE bool transfer_run(struct store *from, struct store *to, const struct run_row *row,
                            struct fault *fault);
-/* Copies the facts of SHARED_RUN. */
+/* Copies the facts of SHARED_RUN, less the log, which journal/log/merge.h moves. */
 MUST_USE bool transfer_shared_facts(struct store *from, struct store *to, struct fault *fault);
 
 #endif

@@ -1,5 +1,6 @@
 /* DELETE R. A sealed run is not loaded, so that a long one goes as quickly as any. An open run
  * goes only if it is damaged, since then it can never be sealed. */
+#include "journal/log/pending.h"
 #include "proxy/api/handlers.h"
 #include "proxy/base/log.h"
 #include "proxy/run/children.h"
@@ -85,6 +86,7 @@ static void found(struct job *job)
         queue->writer = pools_writer();
         queue->committed = queue->row;
         deletion->waiter.done = deleted;
+        pending_put(queue, LEAF_DELETED, NULL);
         queue_write(queue, &(struct write){.what = WRITE_DELETE_RUN});
         queue_sync(queue, &deletion->waiter);
     }

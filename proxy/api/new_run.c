@@ -1,6 +1,7 @@
 #include "proxy/api/new_run.h"
 
 #include "journal/emit.h"
+#include "journal/log/pending.h"
 #include "proxy/api/record_header.h"
 #include "proxy/base/text.h"
 #include "proxy/intent/intent.h"
@@ -139,6 +140,7 @@ bool new_run_queue(struct new_run *new_run, struct problem *problem)
     queue_put(queue, (struct fact_key){.kind = FACT_CONFIG}, &new_run->config);
     if (run_header(run)->has_component_profile)
         run_save_document(run, &new_run->profile);
+    pending_put(queue, LEAF_MADE, &run->journal);
     run_create(run);
     return true;
 }

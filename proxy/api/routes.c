@@ -1,6 +1,7 @@
 #include "proxy/api/routes.h"
 
 #include "proxy/api/handlers.h"
+#include "proxy/api/log_routes.h"
 #include "proxy/api/metrics.h"
 #include "proxy/relay/inbox/collect.h"
 #include "proxy/relay/routes.h"
@@ -81,6 +82,16 @@ static const struct route routes[] = {
     {"GET", R "/calls.jsonl", READERS, send_evidence, WORDS("entries"), ROUTE_OWNED},
     {"GET", R "/flight-recorder.jsonl", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
     {"GET", R "/trajectories.jsonl", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
+    {"GET", R "/checkpoint.tlog-proof", READERS, send_run_proof, WORDS("entries"), ROUTE_COLD},
+    {"GET", "/v1/log", READERS, show_log, NULL, ROUTE_GLOBAL},
+    {"GET", "/v1/log.txt", READERS, send_whole_log, NULL, ROUTE_GLOBAL},
+    {"GET", "/v1/log/checkpoint", READERS, send_log_checkpoint, NULL, ROUTE_GLOBAL},
+    {"GET", "/v1/log/leaves", READERS, list_leaves, WORDS("after", "limit"), ROUTE_GLOBAL},
+    {"GET", "/v1/log/runs", READERS, list_logged_runs, WORDS("after", "limit"), ROUTE_GLOBAL},
+    {"GET", "/v1/log/proofs/inclusion", READERS, prove_inclusion, WORDS("index", "size"),
+     ROUTE_GLOBAL},
+    {"GET", "/v1/log/proofs/consistency", READERS, prove_consistency, WORDS("from", "to"),
+     ROUTE_GLOBAL},
     {"POST", "/v1/runs", ADMIN, create_run, WORDS("dryRun"), ROUTE_GLOBAL},
     {"GET", "/v1/runs", ADMIN, list_runs, WORDS("after", "limit", "order", "only", "search"),
      ROUTE_GLOBAL},

@@ -22,6 +22,7 @@ struct limits limits = {
     .connections = 16384,
     .ids = 10000,
     .idle_run_seconds = 60,
+    .checkpoint_seconds = 60,
     .client_timeout_seconds = 60,
     .stop_grace_seconds = 5,
     .children = 64,

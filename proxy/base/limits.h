@@ -35,6 +35,7 @@ struct limits {
     size_t free_disk_bytes;
     size_t connections;
     size_t idle_run_seconds;
+    size_t checkpoint_seconds;
     size_t client_timeout_seconds;
     size_t stop_grace_seconds;
     size_t children;

@@ -1,4 +1,5 @@
-/* `cordon move`: takes a data folder's runs and keys into a PostgreSQL store. */
+/* `cordon move`: takes a data folder's runs, log and keys into a PostgreSQL store. */
+#include "journal/log/merge.h"
 #include "journal/store/transfer.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/content_key_file.h"
@@ -120,6 +121,7 @@ static int run(void)
 {
     struct fault fault = {0};
     struct move move = {0};
+    struct merged_log log = {0};
     const char *outcome;
     bool ok;
 
@@ -129,7 +131,7 @@ static int run(void)
          (move.to = store_open(url, STORE_WRITE, &fault)) != NULL && store_begin(move.to, &fault) &&
          transfer_shared_facts(move.from, move.to, &fault) &&
          stored_runs_visit(move.from, move_run, &move, &fault) && move_key(move.to, &fault) &&
-         move_content_key(&move, &fault);
+         move_content_key(&move, &fault) && merge_log(move.from, move.to, &log, &fault);
     /* If the connection is lost during the commit, only the database knows how that ended. */
     outcome =
         ok ? "See `cordon runs --store`: either all was moved or nothing" : "Nothing was moved";
@@ -138,6 +140,11 @@ static int run(void)
     store_close(move.from);
     if (!ok)
         return command_failed("%s\n%s.", fault.detail, outcome);
+    if (log.appended)
+        fprintf(stderr,
+                "The database keeps its own log, %s. The leaves of %s were added to its end, "
+                "without their cosignatures. Tell the auditors and witnesses of that log\n",
+                log.origin, log.former_origin);
     printf("Runs moved: %" PRId64 ". Entries: %" PRId64 ".\n"
            "%s is as it was. Do not serve it again: its journals would fork.\n",
            move.runs, move.entries, data);

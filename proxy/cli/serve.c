@@ -15,6 +15,7 @@
 #include "proxy/http/address.h"
 #include "proxy/http/listener.h"
 #include "proxy/http/server.h"
+#include "proxy/log/sequencer.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
@@ -193,6 +194,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
         purge_start();
         summary_backfill_start();
         expiry_start();
+        sequencer_start();
     }
     buf_free(&text);
     return ok;
@@ -217,6 +219,7 @@ static bool has_stopped(void)
         (process.companion != NULL && process.companion->is_busy()))
         return false;
     registry_save();
+    sequencer_stop();
     return !pools_busy();
 }
 

@@ -95,6 +95,8 @@ const struct flag up_flags[] = {
      "how long a client may be silent"},
     {"--idle-run-seconds", "N", &flag_count, &limits.idle_run_seconds, 1, DAY_SECONDS,
      "how long an unused run stays in memory"},
+    {"--checkpoint-seconds", "N", &flag_count, &limits.checkpoint_seconds, 1, DAY_SECONDS,
+     "how often runs that have grown get a leaf in the log"},
     {"--stop-grace-seconds", "N", &flag_count, &limits.stop_grace_seconds, 0, DAY_SECONDS,
      "the wait for open exchanges at a stop"},
     {0},

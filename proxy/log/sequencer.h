@@ -4,19 +4,18 @@
 #ifndef CORDON_PROXY_LOG_SEQUENCER_H
 #define CORDON_PROXY_LOG_SEQUENCER_H
 
-#include "journal/log/tree.h"
+#include "journal/log/sequence.h"
 #include "proxy/run/listeners.h"
 
 /* Embedded in whatever waits for the sequencer. */
 struct sequencer_waiter {
     void (*done)(struct sequencer_waiter *waiter, const struct fault *fault);
-    const char *run_id; /* Or NULL, to wait only for the leaves that are pending. */
-    int64_t entries;    /* The size of that run that is to have a leaf. */
+    struct wanted_leaf wanted; /* With no run, it waits only for the leaves that are pending. */
     STAILQ_ENTRY(sequencer_waiter) link;
 };
 
 void sequencer_start(void);
-/* Ends its own work. It still serves waiters. */
+/* After the last request. The first call starts a last pass, which keeps the pools busy. */
 void sequencer_stop(void);
 
 /* The head as this node last read it. Its origin is empty until then. Another node may have gone

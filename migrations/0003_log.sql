@@ -1,0 +1,2 @@
+-- From this version on the store has a log: see journal/log/. No table changes, but an older Cordon
+-- would make, seal and delete runs without their leaves, and so must refuse the database.
