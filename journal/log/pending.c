@@ -22,7 +22,7 @@ void pending_put(struct write_queue *queue, enum leaf_event event, const struct 
     emit_open(&value, NULL, '{');
     emit_string(&value, "runId", queue->row.run_id);
     emit_string(&value, "origin", buf_text(&origin));
-    emit_int(&value, "entries", queue->row.entries);
+    emit_int(&value, "entries", queue->row.entries > 0 ? queue->row.entries : 0);
     emit_digest(&value, "head", &queue->row.head);
     emit_int(&value, "at", journal_clock_ms() / 1000);
     emit_close(&value, '}');

@@ -38,6 +38,20 @@ static bool append(struct drawing *drawing, struct batch_run *run, enum leaf_eve
     return batch_append(&drawing->step->batch, drawing->store, run, leaf, drawing->fault);
 }
 
+/* A row that has been tampered with must not give the log a leaf that no one can read. */
+static bool fits_a_leaf(const char *run_id, int64_t entries)
+{
+    struct leaf leaf = {.use = 1, .entries = (uint64_t)entries};
+    struct buf line = {0};
+    bool fits;
+
+    memcpy(leaf.run_id, run_id, sizeof leaf.run_id);
+    leaf_write(&line, &leaf);
+    fits = line.failed || leaf_read(&leaf, line.data, line.len);
+    buf_free(&line);
+    return fits;
+}
+
 static bool begin_run(struct drawing *drawing, struct batch_run **run, enum leaf_event event,
                       const struct run_point *point)
 {
@@ -53,11 +67,13 @@ static bool take_pending(struct drawing *drawing, const struct pending_leaf *pen
         batch_find(batch, drawing->store, pending->point.run_id, drawing->fault);
     const bool is_made = pending->event == LEAF_MADE;
 
+    change_add(&batch->change, &(struct write){WRITE_ERASE, .fact.key = pending->key});
+    if (!fits_a_leaf(pending->point.run_id, pending->point.entries))
+        return run != NULL;
     if (run == NULL || ((is_made || !logged_run_is_live(&run->logged)) &&
                         !begin_run(drawing, &run, is_made ? LEAF_MADE : LEAF_FOUND, &pending->point)))
         return false;
     run->key = pending->run;
-    change_add(&batch->change, &(struct write){WRITE_ERASE, .fact.key = pending->key});
     return is_made || append(drawing, run, pending->event, &pending->point);
 }
 
@@ -94,8 +110,8 @@ static bool take_candidate(struct drawing *drawing, const struct candidate *cand
     struct run_point point = {
         .entries = row->entries, .head = row->head, .at = journal_clock_ms() / 1000};
 
-    if (run == NULL)
-        return false;
+    if (run == NULL || !fits_a_leaf(row->run_id, row->entries))
+        return run != NULL;
     if (run->key != 0 && (run->key != row->key || !logged_run_is_live(&run->logged)))
         return true; /* It has been deleted since its row was read. */
     if (!logged_run_is_live(&run->logged) &&

@@ -15,7 +15,7 @@ LAYERS = [
     ["proxy/api", "proxy/console"],
     ["proxy/relay"],
     ["proxy/gate", "proxy/defence"],
-    ["proxy/run", "proxy/intent", "proxy/assure", "proxy/flow", "proxy/content"],
+    ["proxy/run", "proxy/log", "proxy/intent", "proxy/assure", "proxy/flow", "proxy/content"],
     ["proxy/http", "proxy/transport"],
     ["proxy/base"],
     ["journal/export"],
