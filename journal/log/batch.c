@@ -16,7 +16,7 @@ static bool fill_randomly(uint8_t *bytes, size_t len, struct fault *fault)
            FAULT(fault, FAULT_UNAVAILABLE, "the system gives no random bytes");
 }
 
-bool batch_open(struct log_batch *batch, struct store *store, struct fault *fault)
+bool log_batch_open(struct log_batch *batch, struct store *store, struct fault *fault)
 {
     uint8_t random[ORIGIN_BYTES];
 
@@ -33,7 +33,7 @@ bool batch_open(struct log_batch *batch, struct store *store, struct fault *faul
     return true;
 }
 
-void batch_free(struct log_batch *batch)
+void log_batch_free(struct log_batch *batch)
 {
     for (struct batch_run *run = batch->runs, *next; run != NULL; run = next) {
         next = run->next;
@@ -56,8 +56,8 @@ static struct batch_run *add_run(struct log_batch *batch, const char *run_id, st
     return batch->runs = run;
 }
 
-struct batch_run *batch_find(struct log_batch *batch, struct store *store, const char *run_id,
-                             struct fault *fault)
+struct batch_run *log_batch_find(struct log_batch *batch, struct store *store, const char *run_id,
+                                 struct fault *fault)
 {
     struct batch_run *run = batch->runs;
     struct logged_run stored;
@@ -70,8 +70,8 @@ struct batch_run *batch_find(struct log_batch *batch, struct store *store, const
     return run;
 }
 
-struct batch_run *batch_begin_run(struct log_batch *batch, struct batch_run *previous,
-                                  const char *origin, struct fault *fault)
+struct batch_run *log_batch_begin_run(struct log_batch *batch, struct batch_run *previous,
+                                      const char *origin, struct fault *fault)
 {
     struct batch_run *run = add_run(batch, previous->logged.run_id, fault);
 
@@ -84,8 +84,9 @@ struct batch_run *batch_begin_run(struct log_batch *batch, struct batch_run *pre
     return run;
 }
 
-bool batch_has_place(const struct log_batch *batch, struct store *store,
-                     const struct batch_run *run, int64_t entries, bool *out, struct fault *fault)
+bool log_batch_has_place(const struct log_batch *batch, struct store *store,
+                         const struct batch_run *run, int64_t entries, bool *out,
+                         struct fault *fault)
 {
     char name[PLACE_NAME_SIZE];
     struct write write;
@@ -99,8 +100,8 @@ bool batch_has_place(const struct log_batch *batch, struct store *store,
     return true;
 }
 
-bool batch_append(struct log_batch *batch, struct store *store, struct batch_run *run,
-                  struct leaf leaf, struct fault *fault)
+bool log_batch_append(struct log_batch *batch, struct store *store, struct batch_run *run,
+                      struct leaf leaf, struct fault *fault)
 {
     const struct logged_leaf place = {batch->head.size, leaf.time};
     const int64_t entries = (int64_t)leaf.entries;
@@ -136,7 +137,7 @@ bool batch_append(struct log_batch *batch, struct store *store, struct batch_run
     return !batch->change.writes.failed || FAULT_NO_MEMORY(fault);
 }
 
-bool batch_is_empty(const struct log_batch *batch)
+bool log_batch_is_empty(const struct log_batch *batch)
 {
     return batch->change.writes.len == 0 && batch->head.surveyed == batch->base.surveyed &&
            strcmp(batch->head.origin, batch->base.origin) == 0;
@@ -159,7 +160,7 @@ static bool begin_log(struct log_batch *batch, struct store *store, struct fault
     return ok;
 }
 
-bool batch_commit(struct log_batch *batch, struct store *store, struct fault *fault)
+bool log_batch_commit(struct log_batch *batch, struct store *store, struct fault *fault)
 {
     struct buf before = {0}, after = {0};
     bool ok;

@@ -1,6 +1,6 @@
 /* The leaves for one commit to the log. A batch is drawn up on any connection and committed on one
- * that writes. The commit is a conflict if the log has moved since batch_open, so whatever was read
- * in between counts only if it was still true of the log. */
+ * that writes. The commit is a conflict if the log has moved since log_batch_open, so whatever was
+ * read in between counts only if it was still true of the log. */
 #ifndef CORDON_JOURNAL_LOG_BATCH_H
 #define CORDON_JOURNAL_LOG_BATCH_H
 
@@ -24,25 +24,25 @@ struct log_batch {
 };
 
 /* If the store has no log, the batch begins one under a new origin. */
-MUST_USE bool batch_open(struct log_batch *batch, struct store *store, struct fault *fault);
-void batch_free(struct log_batch *batch); /* Leaves it zeroed. */
+MUST_USE bool log_batch_open(struct log_batch *batch, struct store *store, struct fault *fault);
+void log_batch_free(struct log_batch *batch); /* Leaves it zeroed. */
 
 /* The latest run of this id, as the batch has left it. NULL on failure. */
-struct batch_run *batch_find(struct log_batch *batch, struct store *store, const char *run_id,
-                             struct fault *fault);
+struct batch_run *log_batch_find(struct log_batch *batch, struct store *store, const char *run_id,
+                                 struct fault *fault);
 /* Begins the next use of a run's id, with a new salt. It needs a first leaf. NULL on failure. */
-struct batch_run *batch_begin_run(struct log_batch *batch, struct batch_run *previous,
-                                  const char *origin, struct fault *fault);
+struct batch_run *log_batch_begin_run(struct log_batch *batch, struct batch_run *previous,
+                                      const char *origin, struct fault *fault);
 /* Whether the run has a leaf of this size from while it was open. */
-MUST_USE bool batch_has_place(const struct log_batch *batch, struct store *store,
-                              const struct batch_run *run, int64_t entries, bool *out,
-                              struct fault *fault);
+MUST_USE bool log_batch_has_place(const struct log_batch *batch, struct store *store,
+                                  const struct batch_run *run, int64_t entries, bool *out,
+                                  struct fault *fault);
 /* Gives the leaf the run's id and use. */
-MUST_USE bool batch_append(struct log_batch *batch, struct store *store, struct batch_run *run,
-                           struct leaf leaf, struct fault *fault);
+MUST_USE bool log_batch_append(struct log_batch *batch, struct store *store, struct batch_run *run,
+                               struct leaf leaf, struct fault *fault);
 
-bool batch_is_empty(const struct log_batch *batch);
+bool log_batch_is_empty(const struct log_batch *batch);
 /* Sets `change.conflict` if another has moved the log. */
-MUST_USE bool batch_commit(struct log_batch *batch, struct store *store, struct fault *fault);
+MUST_USE bool log_batch_commit(struct log_batch *batch, struct store *store, struct fault *fault);
 
 #endif

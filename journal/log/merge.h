@@ -11,9 +11,9 @@ struct merged_log {
 };
 
 /* Brings the log of `from` up to date, and copies it. If the log of `to` has no leaves it becomes
- * that log, with its origin and cosignatures. Otherwise it keeps its own, and gets the leaves at its
- * end, where a run's use counts on from its own. Call it inside a transaction of `to`, and last,
- * since it holds up the sequencers of that store until the transaction ends. */
+ * that log, with its origin and cosignatures. Otherwise it keeps its own, and gets the leaves at
+ * its end, where a run's use counts on from its own. Call it inside a transaction of `to`, and
+ * last, since it holds up the sequencers of that store until the transaction ends. */
 MUST_USE bool merge_log(struct store *from, struct store *to, struct merged_log *out,
                         struct fault *fault);
 

@@ -1,6 +1,6 @@
 /* Pending leaves. The commit that makes, seals or deletes a run also stores all that its leaf will
- * need, as a FACT_LOG_PENDING: {"runId", "origin", "entries", "head", "at"}. The commit that appends
- * the leaf erases it. So no act lacks its leaf or has two, whatever crashes in between. */
+ * need, as a FACT_LOG_PENDING: {"runId", "origin", "entries", "head", "at"}. The commit that
+ * appends the leaf erases it. So no act lacks its leaf or has two, whatever crashes in between. */
 #ifndef CORDON_JOURNAL_LOG_PENDING_H
 #define CORDON_JOURNAL_LOG_PENDING_H
 

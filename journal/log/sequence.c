@@ -35,7 +35,7 @@ static bool append(struct drawing *drawing, struct batch_run *run, enum leaf_eve
                                       (uint64_t)point->entries, &point->head),
     };
 
-    return batch_append(&drawing->step->batch, drawing->store, run, leaf, drawing->fault);
+    return log_batch_append(&drawing->step->batch, drawing->store, run, leaf, drawing->fault);
 }
 
 /* A row that has been tampered with must not give the log a leaf that no one can read. */
@@ -55,7 +55,7 @@ static bool fits_a_leaf(const char *run_id, int64_t entries)
 static bool begin_run(struct drawing *drawing, struct batch_run **run, enum leaf_event event,
                       const struct run_point *point)
 {
-    *run = batch_begin_run(&drawing->step->batch, *run, point->origin, drawing->fault);
+    *run = log_batch_begin_run(&drawing->step->batch, *run, point->origin, drawing->fault);
     return *run != NULL && append(drawing, *run, event, point);
 }
 
@@ -64,14 +64,15 @@ static bool take_pending(struct drawing *drawing, const struct pending_leaf *pen
 {
     struct log_batch *batch = &drawing->step->batch;
     struct batch_run *run =
-        batch_find(batch, drawing->store, pending->point.run_id, drawing->fault);
+        log_batch_find(batch, drawing->store, pending->point.run_id, drawing->fault);
     const bool is_made = pending->event == LEAF_MADE;
 
     change_add(&batch->change, &(struct write){WRITE_ERASE, .fact.key = pending->key});
     if (!fits_a_leaf(pending->point.run_id, pending->point.entries))
         return run != NULL;
-    if (run == NULL || ((is_made || !logged_run_is_live(&run->logged)) &&
-                        !begin_run(drawing, &run, is_made ? LEAF_MADE : LEAF_FOUND, &pending->point)))
+    if (run == NULL ||
+        ((is_made || !logged_run_is_live(&run->logged)) &&
+         !begin_run(drawing, &run, is_made ? LEAF_MADE : LEAF_FOUND, &pending->point)))
         return false;
     run->key = pending->run;
     return is_made || append(drawing, run, pending->event, &pending->point);
@@ -96,17 +97,18 @@ static bool take_wanted(struct drawing *drawing, struct batch_run *run,
 
     if (candidate->wanted > row->entries || (candidate->wanted == row->entries && row->sealed))
         return true;
-    return batch_has_place(&drawing->step->batch, drawing->store, run, candidate->wanted, &has_leaf,
-                           drawing->fault) &&
-           (has_leaf || (read_point(drawing, row, candidate->wanted, &point) &&
-                         (point.origin[0] == '\0' || append(drawing, run, LEAF_CHECKPOINT, &point))));
+    return log_batch_has_place(&drawing->step->batch, drawing->store, run, candidate->wanted,
+                               &has_leaf, drawing->fault) &&
+           (has_leaf ||
+            (read_point(drawing, row, candidate->wanted, &point) &&
+             (point.origin[0] == '\0' || append(drawing, run, LEAF_CHECKPOINT, &point))));
 }
 
 static bool take_candidate(struct drawing *drawing, const struct candidate *candidate)
 {
     const struct run_row *row = &candidate->row;
     struct batch_run *run =
-        batch_find(&drawing->step->batch, drawing->store, row->run_id, drawing->fault);
+        log_batch_find(&drawing->step->batch, drawing->store, row->run_id, drawing->fault);
     struct run_point point = {
         .entries = row->entries, .head = row->head, .at = journal_clock_ms() / 1000};
 
@@ -166,7 +168,7 @@ bool sequence_step(struct log_step *step, struct store *store, struct fault *fau
     struct drawing drawing = {step, store, .fault = fault};
     const struct log_pass before = step->pass;
     struct buf pending = {0};
-    bool ok = batch_open(&step->batch, store, fault) && read_candidates(&drawing) &&
+    bool ok = log_batch_open(&step->batch, store, fault) && read_candidates(&drawing) &&
               pending_read(store, STEP_PENDING, &pending, fault);
 
     for (size_t at = 0; ok && at < pending.len; at += sizeof(struct pending_leaf))
@@ -192,12 +194,12 @@ bool sequence_all(struct store *store, bool with_pass, struct fault *fault)
         struct log_step step = {.pass = pass};
 
         ok = sequence_step(&step, store, fault) &&
-             (batch_is_empty(&step.batch) || batch_commit(&step.batch, store, fault));
+             (log_batch_is_empty(&step.batch) || log_batch_commit(&step.batch, store, fault));
         if (!step.batch.change.conflict) {
             pass = step.pass;
             done = step.caught_up && !pass.under_way;
         }
-        batch_free(&step.batch);
+        log_batch_free(&step.batch);
     }
     return ok;
 }

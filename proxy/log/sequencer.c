@@ -67,7 +67,7 @@ static void end_step(struct job *job)
         sequencer.pass = step->pass;
         note_head(&step->batch.head);
     }
-    batch_free(&sequencer.step.batch);
+    log_batch_free(&sequencer.step.batch);
     if (failed || finished)
         answer(&sequencer.served, &job->fault);
     sequencer.running = false;
@@ -80,7 +80,7 @@ static void end_step(struct job *job)
 
 static void commit(struct job *job, struct store *store)
 {
-    (void)!batch_commit(&sequencer.step.batch, store, &job->fault);
+    (void)!log_batch_commit(&sequencer.step.batch, store, &job->fault);
 }
 
 static void draw_up(struct job *job, struct store *store)
@@ -90,7 +90,7 @@ static void draw_up(struct job *job, struct store *store)
 
 static void drawn_up(struct job *job)
 {
-    if (job->fault.kind != FAULT_NONE || batch_is_empty(&sequencer.step.batch)) {
+    if (job->fault.kind != FAULT_NONE || log_batch_is_empty(&sequencer.step.batch)) {
         end_step(job);
         return;
     }
