@@ -116,6 +116,105 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/log:
+    get:
+      summary: Describe the store's log
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: Its origin, the key that a witness registers, and its head.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Log"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/log.txt:
+    get:
+      summary: Export the whole log
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: Each leaf on a line, an empty line, and the checkpoint for them.
+          content: {text/plain: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/log/checkpoint:
+    get:
+      summary: Give the log's checkpoint
+      security: [token: [defence], token: [auditor]]
+      responses:
+        "200":
+          description: A C2SP signed note, with the cosignatures that were got.
+          content: {text/plain: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/log/leaves:
+    get:
+      summary: List the log's leaves
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/afterRecord", $ref: "#/components/parameters/recordLimit"]
+      responses:
+        "200":
+          description: The leaves, in order.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LeafPage"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/log/runs:
+    get:
+      summary: List every run that the store has ever had
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/afterRecord", $ref: "#/components/parameters/recordLimit"]
+      responses:
+        "200":
+          description: The runs, in the order of their first leaves.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LoggedRunPage"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/log/proofs/inclusion:
+    get:
+      summary: Prove that the log has a leaf
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - {name: index, in: query, required: true, description: The leaf., schema: {type: integer, minimum: 0}}
+        - {name: size, in: query, description: The size of the tree. By default that of the log now., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: An RFC 6962 audit path.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LogProof"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/log/proofs/consistency:
+    get:
+      summary: Prove that the log extends an earlier one
+      security: [token: [defence], token: [auditor]]
+      parameters:
+        - {name: from, in: query, required: true, description: The earlier size., schema: {type: integer, minimum: 0}}
+        - {name: to, in: query, description: The size of the tree. By default that of the log now., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: An RFC 6962 consistency proof.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LogProof"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/key:
     get:
       summary: Give the public key that checks what is signed now
@@ -796,6 +895,26 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "422": {$ref: "#/components/responses/Denied"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
+  /v1/runs/{runId}/checkpoint.tlog-proof:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export the proof that the store's log has this size of the run
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: A C2SP tlog-proof. If the log had no leaf for this size, it now has.
+          content: {text/plain: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "429":
+          description: Too many proofs have needed a new leaf.
+          content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
   /v1/runs/{runId}/calls.jsonl:
@@ -2510,6 +2629,62 @@ components:
         chain_sealed: {type: boolean}
       additionalProperties: false
 
+    Log:
+      type: object
+      required: [origin, vkey, size, root]
+      properties:
+        origin: {type: string}
+        vkey: {type: string, description: "The signing key under the origin's name, as a signed note's verifier key."}
+        size: {type: integer}
+        root: {type: string, contentEncoding: base64}
+    LeafPage:
+      type: object
+      required: [leaves, next]
+      properties:
+        leaves:
+          type: array
+          items:
+            type: object
+            required: [index, leaf]
+            properties: {index: {type: integer}, leaf: {type: string}}
+            additionalProperties: false
+        next: {type: [integer, "null"], description: The `after` of the next page.}
+      additionalProperties: false
+    LoggedEvent:
+      type: [object, "null"]
+      required: [index, at]
+      properties: {index: {type: integer, description: Of its leaf.}, at: {type: string}}
+      additionalProperties: false
+    LoggedRunPage:
+      type: object
+      required: [runs, next]
+      properties:
+        runs:
+          type: array
+          items:
+            type: object
+            required: [runId, use, entries, made, found, sealed, deleted]
+            properties:
+              runId: {type: string}
+              use: {type: integer, description: Above 1 if an earlier run had this id.}
+              entries: {type: integer, description: The most that a leaf counts.}
+              made: {$ref: "#/components/schemas/LoggedEvent"}
+              found: {$ref: "#/components/schemas/LoggedEvent"}
+              sealed: {$ref: "#/components/schemas/LoggedEvent"}
+              deleted: {$ref: "#/components/schemas/LoggedEvent"}
+            additionalProperties: false
+        next: {type: [integer, "null"], description: The `after` of the next page.}
+      additionalProperties: false
+    LogProof:
+      type: object
+      required: [hashes]
+      properties:
+        index: {type: integer}
+        size: {type: integer}
+        from: {type: integer}
+        to: {type: integer}
+        hashes: {type: array, items: {type: string, contentEncoding: base64}}
+      additionalProperties: false
     RecordPage:
       type: object
       required: [records, next]

@@ -5,6 +5,7 @@
 #include "proxy/cli/command.h"
 #include "proxy/cli/content_key_file.h"
 #include "proxy/cli/export_content.h"
+#include "proxy/cli/export_proof.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/stored_runs.h"
 #include "proxy/console/report.h"
@@ -74,7 +75,7 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
     const struct export_request request = {row, row->entries, options.subject,
                                            .from_seq = options.from_seq};
     const size_t count = options.is_unsigned ? FILE_SIGNED_RECORD : FILE_COUNT;
-    struct atomic_file output[FILE_COUNT] = {0}, page = {0};
+    struct atomic_file output[FILE_COUNT] = {0}, page = {0}, proof = {0};
     FILE *files[FILE_COUNT] = {0};
     struct kept_ledger ledger;
     bool ok = kept_ledger_read(store, row->key, &ledger, NULL, fault);
@@ -88,6 +89,9 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
         ok = ok && atomic_file_sync(&output[i], fault);
     ok = ok && atomic_file_open(&page, folder, REPORT_FILE_NAME, fault) &&
          write_report(store, row, output, &page, fault);
+    ok = ok && atomic_file_open(&proof, folder, PROOF_FILE_NAME, fault) &&
+         (options.is_unsigned || export_proof_write(store, row, &key, proof.file, fault)) &&
+         atomic_file_sync(&proof, fault) && atomic_file_remove_old(&proof, fault);
     for (size_t i = FILE_RECORD + 1; i < FILE_COUNT; i++)
         ok = ok && atomic_file_remove_old(&output[i], fault);
     ok = ok && export_content_publish(folder, fault);
@@ -99,6 +103,8 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
                     atomic_file_publish(&output[i], fault));
         atomic_file_close(&output[i]);
     }
+    ok = ok && (ftello(proof.file) == 0 || atomic_file_publish(&proof, fault));
+    atomic_file_close(&proof);
     ok = ok && atomic_file_publish(&page, fault);
     atomic_file_close(&page);
     return ok;

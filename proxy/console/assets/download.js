@@ -3,6 +3,7 @@
 
 const PLAIN_FILES = ["record.json", "record.dsse.json", "checkpoint.txt"];
 const SUBJECT_FILES = ["receipt.json", "receipt.dsse.json", "report.html"];
+const OPTIONAL_FILES = ["checkpoint.tlog-proof"]; // An export is good without these.
 const MANIFEST_TRIES = 3;
 
 function tarHeader(name, size) {
@@ -43,7 +44,7 @@ async function fetchListedFiles(fetchFile, sealed) {
   throw new Error("The run’s records kept changing, so the files would not verify. Try again, or seal the run first.");
 }
 
-async function fetchExport(view, { entries, receipt, sealed }, signal, tell) {
+async function fetchExport(view, { entries, receipt, sealed }, signal, tell, leftOut) {
   const fetchBlob = async (path) => (await api.request("GET", path, { signal, patience: null })).blob().catch(unreachable);
   const fetchFile = (name, query = {}) => {
     tell(`Fetching ${name}…`);
@@ -52,6 +53,14 @@ async function fetchExport(view, { entries, receipt, sealed }, signal, tell) {
   const files = {};
   for (const name of PLAIN_FILES) files[name] = await fetchFile(name);
   for (const name of SUBJECT_FILES) files[name] = await fetchFile(name, receipt);
+  for (const name of OPTIONAL_FILES) {
+    try {
+      files[name] = await fetchFile(name);
+    } catch (error) {
+      if (signal.aborted) throw error;
+      leftOut.push(`The archive was saved without ${name}. ${error.message}`);
+    }
+  }
   return { ...files, ...(await fetchListedFiles(fetchFile, sealed)), "key.pem": await fetchBlob("/key") };
 }
 
@@ -60,7 +69,7 @@ function describeExport({ runId, entries, sealed, keep, predecessor, successor }
   return [
     html("p", {}, html("code", {}, `${runId}.tar`), " will hold:"),
     html("ul", {},
-      html("li", {}, `The signed record of ${entries === 1 ? "the run’s one entry" : `all ${figure(entries)} entries`}, with its manifest and the server’s public key.`),
+      html("li", {}, `The signed record of ${entries === 1 ? "the run’s one entry" : `all ${figure(entries)} entries`}, with its manifest, its proof in the store’s log and the server’s public key.`),
       html("li", {}, "A printable report and a receipt that follow ", receipt
         ? [html("b", {}, receipt.subject), ` from entry ${receipt.fromSeq}, as the screen does.`]
         : "the default agent: the one named at the seal, or else the first to be isolated, or else the one that reached the most. Pick an agent first to follow another.")),
@@ -82,8 +91,10 @@ async function downloadEvidence(view) {
     event.preventDefault();
     submit.disabled = true;
     const wanted = { entries: event.target.shorten?.checked ? shown + 1 : state.entries, receipt, sealed: state.sealed };
+    const leftOut = [];
     try {
-      saveArchive(state.runId, await fetchExport(view, wanted, closing.signal, (text) => show(progress, html("p", { class: "muted" }, text))));
+      saveArchive(state.runId, await fetchExport(view, wanted, closing.signal, (text) => show(progress, html("p", { class: "muted" }, text)), leftOut));
+      if (leftOut.length > 0) throw new Error(leftOut.join(" "));
       dialog.close();
     } catch (error) {
       show(progress, html("p", { class: "notice bad" }, error.message));

@@ -13,6 +13,7 @@ RUN_ROUTES = [
     ("GET", "/receipt.dsse.json", None, READERS),
     ("GET", "/manifest.dsse.json", None, READERS),
     ("GET", "/checkpoint.txt", None, READERS),
+    ("GET", "/checkpoint.tlog-proof", None, READERS),
     ("POST", "/events", DECISION, {"admin", "defence"}),
     ("POST", "/seal", None, {"admin", "defence"}),
     ("POST", "/agents/coder", b"hi", {"agent"}),

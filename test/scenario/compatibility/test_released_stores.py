@@ -70,8 +70,10 @@ def untouched(request):
 
 
 def files_under(folder):
-    """The report is left out: it is a page for people, and no evidence."""
-    paths = [path for path in folder.glob("*/*") if path.name != "report.html"]
+    """The report is left out: it is a page for people, and no evidence. So is the log's proof,
+    since the release had no log."""
+    left_out = "report.html", "checkpoint.tlog-proof"
+    paths = [path for path in folder.glob("*/*") if path.name not in left_out]
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 

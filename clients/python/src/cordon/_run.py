@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -18,6 +19,8 @@ Edges = Iterable[tuple[str, str]]
 Agents = Iterable[str] | Mapping[str, Json]
 Graph = Edges | Literal["complete"]
 
+# An export is good without these, so one that the server cannot give is left out with a warning.
+OPTIONAL_FILES = ("checkpoint.tlog-proof",)
 FILES = (
     "record.json",
     "receipt.json",
@@ -29,6 +32,7 @@ FILES = (
     "flight-recorder.jsonl",
     "trajectories.jsonl",
     "report.html",
+    *OPTIONAL_FILES,
 )
 
 
@@ -190,11 +194,17 @@ class BaseRun(Generic[A]):
 
 async def fetch(wire: Wire, file: Path, entries: int) -> bool:
     """Whether the server has anything for this file."""
-    async with wire.open("GET", f"/{file.name}", params={"entries": entries}) as answer:
-        await wire.expect_stream(answer)
-        with file.open("wb") as out:
-            async for chunk in wire.chunks(answer):
-                out.write(chunk)
+    try:
+        async with wire.open("GET", f"/{file.name}", params={"entries": entries}) as answer:
+            await wire.expect_stream(answer)
+            with file.open("wb") as out:
+                async for chunk in wire.chunks(answer):
+                    out.write(chunk)
+    except ApiError as error:
+        if file.name not in OPTIONAL_FILES:
+            raise
+        warnings.warn(f"left out {file.name}: {error}", stacklevel=1)
+        return False
     return file.stat().st_size > 0
 
 
