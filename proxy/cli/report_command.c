@@ -52,6 +52,7 @@ struct reading {
     struct buf folder;            /* The one that was named, or that holds the named file. */
     struct buf paths[FILE_COUNT]; /* Where each file of an export would be in it. */
     bool is_whole;                /* The folder is judged, and not only the named file. */
+    bool is_archive;              /* The named file holds the export, and no folder counts. */
     struct key keys[MOST_REQUIREMENTS];
     struct codes codes;
     struct audit audit;
@@ -154,6 +155,7 @@ static int run_audit(struct reading *reading)
     struct audit *audit = &reading->audit;
 
     audit->path = options.path;
+    audit->keeps_files = true;
     if (reading->is_whole)
         audit->path = reading->folder.len > 0 ? reading->folder.data : ".";
     audit->keys = (struct keys){reading->keys, options.key_count, options.key_count == 0};
@@ -174,8 +176,11 @@ static struct source *open_source(struct reading *reading, struct source *source
 
     source_close(source);
     if (statement != NULL)
-        source_of_memory(source, statement->predicate, statement->len);
-    else if (has(reading, bare) && (reading->is_whole || bare == FILE_RECEIPT))
+        statement_open(statement, source);
+    else if (reading->is_archive && audit_has(&reading->audit, bare))
+        audit_open_file(&reading->audit, bare, source);
+    else if (!reading->is_archive && has(reading, bare) &&
+             (reading->is_whole || bare == FILE_RECEIPT))
         source_open(source, reading->paths[bare].data);
     else
         return NULL;
@@ -191,15 +196,19 @@ static int open_files(struct reading *reading)
         request->is_signed |= has(reading, file);
     if (!reading->is_whole) {
         source_open(request->record = &reading->record, options.path);
-        request->is_signed = envelope_is(&reading->record);
-        if (request->is_signed && !has_type(options.path, S_IFREG))
-            return command_failed("%s: an envelope must be a file, not a pipe", options.path);
+        reading->is_archive = archive_is(&reading->record);
+        request->is_signed = !reading->is_archive && envelope_is(&reading->record);
+        if ((request->is_signed || reading->is_archive) && !has_type(options.path, S_IFREG))
+            return command_failed("%s: %s must be a file, not a pipe", options.path,
+                                  reading->is_archive ? "an archive" : "an envelope");
     }
-    if (reading->is_whole || request->is_signed || options.key_count > 0) {
+    if (reading->is_whole || reading->is_archive || request->is_signed || options.key_count > 0) {
         if (run_audit(reading) != EXIT_SUCCESS)
             return EXIT_FAILURE;
         request->record = open_source(reading, &reading->record, FILE_RECORD, FILE_SIGNED_RECORD);
     }
+    for (int file = FILE_SIGNED_RECORD; reading->is_archive && file <= FILE_CHECKPOINT; file++)
+        request->is_signed |= audit_has(&reading->audit, file);
     request->receipt = open_source(reading, &reading->receipt, FILE_RECEIPT, FILE_SIGNED_RECEIPT);
     return EXIT_SUCCESS;
 }
@@ -291,7 +300,7 @@ static int run(void)
 
     if (options.path == NULL)
         return command_misused(&report_command,
-                               "name an export's folder, a record or its envelope");
+                               "name an export's folder or archive, a record or its envelope");
     if (options.codes != NULL && !revisions[options.revision].code_registry)
         return command_misused(&report_command, "--refusal-codes needs --revision 2.1");
     status = report(&reading);

@@ -35,13 +35,14 @@ static struct buf with_hashes(const struct buf *text)
 static void read_file(struct intent_logs *logs, enum export_file file, const struct buf *text)
 {
     const struct digest digest = digest_of(buf_text(text), text->len);
-    FILE *lines = fopen(as_file(text), "rbe");
+    struct source lines;
     char hash[DIGEST_TEXT_SIZE];
     const struct node listed = {NODE_STRING, sizeof hash - 1, .text = digest_format(&digest, hash)};
 
-    CHECK(lines != NULL && intent_logs_read(logs, file, lines, &listed));
+    source_open(&lines, as_file(text));
+    CHECK(intent_logs_read(logs, file, &lines, &listed));
     CHECK(logs->finding->rule != RULE_ATTESTATION_FILE_MISMATCH);
-    (void)fclose(lines);
+    source_close(&lines);
 }
 
 static void check(const struct buf *flight, const struct buf *trajectories)

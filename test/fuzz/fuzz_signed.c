@@ -37,40 +37,64 @@ static void check_base64(const struct buf *text)
     buf_free(&again);
 }
 
-static bool opens(const struct buf *text, const struct buf *payload)
+static void check_statement(struct payload *payload)
 {
-    struct envelope envelope = {0};
-    struct finding finding;
-    struct source source;
-    bool good;
-
-    __real_source_open(&source, as_file(text));
-    good = envelope_is(&source) && envelope_open(&envelope, &source, keys, &finding) &&
-           finding.rule == RULE_NONE && same_bytes(payload, envelope.payload, envelope.len);
-    CHECK(good == (envelope.signer != NULL));
-    envelope_free(&envelope);
-    source_close(&source);
-    return good;
-}
-
-static void check_statement(const struct buf *payload)
-{
-    struct buf room = {0}, text = {0};
-    uint8_t signature[SIGNATURE_BYTES];
     struct scanner scanner = {0};
     struct statement statement;
     struct finding finding;
-    size_t prefix;
+    struct source predicate;
+    struct buf text = {0};
+    struct digest digest;
 
-    if (statement_read(&statement, payload->data, payload->len, &finding) != RULE_NONE)
+    if (statement_read(&statement, payload, &finding) != RULE_NONE)
         return;
     CHECK(statement_check(&statement, statement.type, &statement.subjects, &finding) == RULE_NONE);
-    if (scan_document(&scanner, statement.predicate, statement.len,
+    statement_open(&statement, &predicate);
+    CHECK(source_read_all(&predicate, &text));
+    digest = digest_of(text.data, text.len);
+    CHECK(same_bytes(&(struct buf){.data = (char *)&digest, .len = sizeof digest},
+                     (const char *)&statement.digest, sizeof digest));
+    if (scan_document(&scanner, text.data, text.len,
                       (struct scan_options){.max_depth = SCAN_MAX_DEPTH})) {
         manifest_list_predecessor(scanner.nodes, &(struct list){0});
         for (enum manifest_topic topic = 0; topic < TOPIC_COUNT; topic++)
             manifest_list_topic(scanner.nodes, topic, &(struct list){0});
     }
+    scanner_free(&scanner);
+    source_close(&predicate);
+    buf_free(&text);
+}
+
+static bool opens(const struct buf *text, const struct buf *payload)
+{
+    struct envelope envelope = {0};
+    struct source source, decoded;
+    struct finding finding;
+    struct buf bytes = {0};
+    bool good;
+
+    __real_source_open(&source, as_file(text));
+    good = envelope_is(&source) && envelope_open(&envelope, &source, keys, &finding) &&
+           finding.rule == RULE_NONE;
+    CHECK(good == (envelope.signer != NULL));
+    if (good) {
+        payload_open(&envelope.payload, 0, envelope.payload.len, &decoded);
+        CHECK(source_read_all(&decoded, &bytes) && same_bytes(payload, bytes.data, bytes.len));
+        check_statement(&envelope.payload);
+        source_close(&decoded);
+    }
+    buf_free(&bytes);
+    envelope_free(&envelope);
+    source_close(&source);
+    return good;
+}
+
+static void check_signed(const struct buf *payload)
+{
+    struct buf room = {0}, text = {0};
+    uint8_t signature[SIGNATURE_BYTES];
+    size_t prefix;
+
     buf_printf(&room, "%*s", ENVELOPE_HEADROOM, "");
     buf_add(&room, payload->data, payload->len);
     prefix = envelope_add_prefix(room.data + ENVELOPE_HEADROOM, payload->len);
@@ -81,7 +105,6 @@ static void check_statement(const struct buf *payload)
     base64_add(&text, signature, sizeof signature);
     buf_add_text(&text, "\"}]}");
     CHECK(opens(&text, payload));
-    scanner_free(&scanner);
     buf_free(&room);
     buf_free(&text);
 }
@@ -186,7 +209,7 @@ void fuzz(struct buf parts[MOST_PARTS], size_t count)
     input = &parts[0];
     check_base64(input);
     CHECK(!opens(input, input));
-    check_statement(input);
+    check_signed(input);
     check_checkpoint(input);
     check_layer(input);
     check_codes();

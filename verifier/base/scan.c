@@ -439,6 +439,22 @@ bool scan_document(struct scanner *scanner, const char *text, size_t len,
     return rest == scanner->end;
 }
 
+bool scan_character(struct scanner *scanner, const char *text, size_t len)
+{
+    scanner->options = (struct scan_options){0};
+    scanner->end = text + len;
+    scanner->status = SCAN_OK;
+    scanner->key = 0;
+    buf_clear(&scanner->unescaped);
+
+    const char *after = scan_special(scanner, text, FLAW_NONE);
+    if (scanner->unescaped.failed)
+        after = no_memory(scanner, text);
+    if (after != NULL)
+        scanner->at = after;
+    return after != NULL;
+}
+
 void scanner_free(struct scanner *scanner)
 {
     free(scanner->nodes);

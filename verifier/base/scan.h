@@ -55,6 +55,7 @@ struct scanner {
     enum flaw flaw;
     const char *flaw_at;
     char flaw_text[160];
+    struct buf unescaped;
 
     /* The rest is the scanner's own. */
     struct scan_options options;
@@ -62,7 +63,6 @@ struct scanner {
     size_t count;
     size_t cap;
     size_t key; /* The node that names the member being read, for a flaw's text, or else 0. */
-    struct buf unescaped;
     struct buf keys;
 };
 
@@ -74,6 +74,9 @@ MUST_USE bool scan_value(struct scanner *scanner, const char *text, size_t len,
 /* The same for a text that holds nothing else. A byte order mark is skipped. */
 MUST_USE bool scan_document(struct scanner *scanner, const char *text, size_t len,
                             struct scan_options options);
+/* Reads the one character or escape that this part of a string starts with. Its bytes are then
+ * in `unescaped`. */
+MUST_USE bool scan_character(struct scanner *scanner, const char *text, size_t len);
 void scanner_free(struct scanner *scanner);
 /* The first byte that is not white space, or `end`. */
 const char *scan_skip_space(const char *at, const char *end);

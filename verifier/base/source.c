@@ -1,5 +1,6 @@
 #include "verifier/base/source.h"
 
+#include "verifier/base/plain.h"
 #include "verifier/base/utf8.h"
 
 #include <errno.h>
@@ -22,7 +23,7 @@ static bool failed(const struct source *source)
     return source->error[0] != '\0';
 }
 
-PRINTF_LIKE(2, 3) static bool fail(struct source *source, const char *format, ...)
+bool source_fail(struct source *source, const char *format, ...)
 {
     va_list args;
 
@@ -35,7 +36,7 @@ PRINTF_LIKE(2, 3) static bool fail(struct source *source, const char *format, ..
 
 static bool fail_errno(struct source *source, const char *what)
 {
-    return fail(source, "%s: %s", what, strerror(errno));
+    return source_fail(source, "%s: %s", what, strerror(errno));
 }
 
 static void copy_pipe(struct source *source, FILE *input)
@@ -44,7 +45,8 @@ static void copy_pipe(struct source *source, FILE *input)
     char block[1 << 16];
     size_t len;
 
-    if ((source->file = tmpfile()) == NULL)
+    source_of_file(source, tmpfile());
+    if (source->file == NULL)
         fail_errno(source, cannot_copy);
     while (!failed(source) && (len = fread(block, 1, sizeof block, input)) > 0) {
         if (fwrite(block, 1, len, source->file) != len || fflush(source->file) != 0)
@@ -62,16 +64,38 @@ void source_open(struct source *source, const char *path)
     if (file == NULL) {
         fail_errno(source, "cannot be opened");
     } else if (lseek(fileno(file), 0, SEEK_CUR) >= 0) {
-        source->file = file;
+        source_of_file(source, file);
     } else {
         copy_pipe(source, file);
         (void)fclose(file);
     }
 }
 
+static const char *read_file(void *file, uint64_t offset, char *out, size_t *len)
+{
+    const ssize_t got = pread(fileno(file), out, *len, (off_t)offset);
+
+    *len = got < 0 ? 0 : (size_t)got;
+    return got < 0 ? strerror(errno) : NULL;
+}
+
 void source_of_file(struct source *source, FILE *file)
 {
-    *source = (struct source){.file = file, .bytes = ""};
+    source_of_reader(source, file != NULL ? read_file : NULL, file, 0, UINT64_MAX);
+    source->file = file;
+}
+
+void source_of_reader(struct source *source, text_reader *read, void *context, uint64_t start,
+                      uint64_t size)
+{
+    *source = (struct source){
+        .read = read, .context = context, .start = start, .size = size, .bytes = ""};
+}
+
+void source_of_part(struct source *source, const struct source *whole, uint64_t start,
+                    uint64_t size)
+{
+    source_of_reader(source, whole->read, whole->context, whole->start + start, size);
 }
 
 void source_of_memory(struct source *source, const char *bytes, size_t len)
@@ -84,25 +108,70 @@ void source_close(struct source *source)
     if (source->file != NULL)
         (void)fclose(source->file);
     source->file = NULL;
+    source->read = NULL;
     scanner_free(&source->scanner);
     buf_free(&source->window);
 }
 
-bool source_read_all(struct source *source, struct buf *out)
+uint64_t source_size(const struct source *source)
 {
     struct stat info;
-    size_t len;
 
-    if (failed(source))
-        return false;
-    if (fstat(fileno(source->file), &info) != 0 || fseek(source->file, 0, SEEK_SET) != 0)
-        return fail_errno(source, "cannot be read");
-    if (!buf_reserve(out, (size_t)info.st_size + 1))
-        return fail(source, "out of memory");
-    len = fread(out->data + out->len, 1, (size_t)info.st_size, source->file);
-    out->len += len;
-    out->data[out->len] = '\0';
-    return !ferror(source->file) || fail_errno(source, "cannot be read");
+    if (source->file == NULL)
+        return source->size;
+    return fstat(fileno(source->file), &info) == 0 ? (uint64_t)info.st_size : 0;
+}
+
+/* Fills *len bytes, or fewer if the text ends. */
+static bool fill(struct source *source, uint64_t offset, char *out, size_t *len)
+{
+    const uint64_t left = offset < source->size ? source->size - offset : 0;
+    const size_t wanted = left < *len ? (size_t)left : *len;
+
+    *len = 0;
+    for (size_t got = 1; !failed(source) && *len < wanted && got > 0; *len += got) {
+        const char *cause;
+
+        got = wanted - *len;
+        cause = source->read(source->context, source->start + offset + *len, out + *len, &got);
+        if (cause != NULL)
+            return source_fail(source, "cannot be read: %s", cause);
+    }
+    return !failed(source);
+}
+
+bool source_read(struct source *source, uint64_t offset, size_t len, struct buf *out)
+{
+    if (!buf_reserve(out, len))
+        return source_fail(source, "out of memory");
+    const bool ok = fill(source, offset, out->data + out->len, &len);
+
+    out->data[out->len += len] = '\0';
+    return ok;
+}
+
+bool source_read_all(struct source *source, struct buf *out)
+{
+    const uint64_t size = source_size(source);
+
+    return size < SIZE_MAX / 2 ? source_read(source, 0, (size_t)size, out)
+                               : source_fail(source, "out of memory");
+}
+
+bool source_digest(struct source *source, struct digest *out)
+{
+    char block[1 << 14];
+    size_t len = sizeof block;
+    struct hasher hasher;
+
+    hasher_start(&hasher);
+    for (uint64_t offset = 0; len == sizeof block; offset += len) {
+        if (!fill(source, offset, block, &len))
+            return false;
+        hasher_add(&hasher, block, len);
+    }
+    *out = hasher_end(&hasher);
+    return true;
 }
 
 uint64_t source_tell(const struct source *source)
@@ -112,7 +181,7 @@ uint64_t source_tell(const struct source *source)
 
 void source_seek(struct source *source, uint64_t offset)
 {
-    if (source->file == NULL) {
+    if (source->read == NULL) {
         source->at = (size_t)offset;
         return;
     }
@@ -134,19 +203,12 @@ static bool refill(struct source *source)
     size_t goal = window->len * 2 > WINDOW_SIZE ? window->len * 2 : WINDOW_SIZE;
     if (goal > WINDOW_LIMIT)
         goal = WINDOW_LIMIT;
-    if (!buf_reserve(window, goal - window->len))
-        return fail(source, "out of memory");
-    source->bytes = window->data;
-    while (window->len < goal && !source->ended) {
-        ssize_t got = pread(fileno(source->file), window->data + window->len, goal - window->len,
-                            (off_t)(source->base + window->len));
-        if (got < 0)
-            return fail_errno(source, "cannot be read");
-        source->ended = got == 0;
-        source->len = window->len += (size_t)got;
-        window->data[window->len] = '\0';
-    }
-    return true;
+    const bool ok = source_read(source, source->base + window->len, goal - window->len, window);
+
+    source->bytes = buf_text(window);
+    source->len = window->len;
+    source->ended = window->len < goal;
+    return ok;
 }
 
 /* JSON starts with an ASCII character, which in UTF-16 is one zero byte and one other. */
@@ -162,8 +224,9 @@ bool source_start(struct source *source)
     if (failed(source) || (!source->ended && !refill(source)))
         return false;
     if (looks_like_utf16(source->bytes, source->len))
-        return fail(source, "looks like UTF-16, but must be UTF-8; convert it, for example with "
-                            "iconv -f UTF-16 -t UTF-8");
+        return source_fail(source,
+                           "looks like UTF-16, but must be UTF-8; convert it, for example with "
+                           "iconv -f UTF-16 -t UTF-8");
     source->at = utf8_mark_len(source->bytes, source->len);
     return true;
 }
@@ -186,8 +249,8 @@ static bool fail_here(struct source *source, const char *kind, const char *probl
         if (left <= held || source->ended || !refill(source))
             break;
     }
-    return fail(source, "%s at line %" PRIu64 ", column %" PRIu64 ": %s", kind, position.line,
-                position.column, problem);
+    return source_fail(source, "%s at line %" PRIu64 ", column %" PRIu64 ": %s", kind,
+                       position.line, position.column, problem);
 }
 
 bool source_not_json(struct source *source, const char *problem)
@@ -210,6 +273,11 @@ const char *source_ahead(const struct source *source, size_t *len)
 void source_skip(struct source *source, size_t len)
 {
     source->at += len;
+}
+
+bool source_just_took(const struct source *source, const char *bytes, size_t len)
+{
+    return source->at >= len && memcmp(source->bytes + source->at - len, bytes, len) == 0;
 }
 
 int source_peek(struct source *source)
@@ -256,8 +324,11 @@ static bool follow_scanner(struct source *source)
 
 bool source_value(struct source *source, unsigned depth)
 {
-    struct scan_options options = scan_canonical();
+    return source_value_as(source, depth, scan_canonical());
+}
 
+bool source_value_as(struct source *source, unsigned depth, struct scan_options options)
+{
     options.max_depth -= depth;
     if (source_peek(source) == SOURCE_END)
         return source_not_json(source, SCAN_CUT_SHORT);
@@ -270,6 +341,42 @@ bool source_value(struct source *source, unsigned depth)
             return follow_scanner(source);
     } while (widen(source));
     return false;
+}
+
+bool source_string_piece(struct source *source, size_t most, const char **piece, size_t *len)
+{
+    if (failed(source) ||
+        (source->len - source->at < SCAN_LOOKAHEAD && !source->ended && !refill(source)))
+        return false;
+    const size_t held = source->len - source->at;
+    const char *at = source->bytes + source->at;
+
+    *piece = at;
+    *len = (size_t)(plain_end(at, at + (held < most ? held : most)) - at);
+    source->at += *len;
+    if (*len > 0 || (held > 0 && *at == '"'))
+        return true;
+    (void)!scan_character(&source->scanner, at, held);
+    *piece = source->scanner.unescaped.data;
+    *len = source->scanner.unescaped.len;
+    return follow_scanner(source);
+}
+
+bool source_line(struct source *source, const char **line, size_t *len)
+{
+    const char *end;
+
+    if (failed(source))
+        return false;
+    while ((end = memchr(source->bytes + source->at, '\n', source->len - source->at)) == NULL &&
+           !source->ended) {
+        if (!widen(source))
+            return false;
+    }
+    *line = source->bytes + source->at;
+    *len = end != NULL ? (size_t)(end + 1 - *line) : source->len - source->at;
+    source->at += *len;
+    return *len > 0;
 }
 
 bool source_finish(struct source *source)

@@ -117,8 +117,6 @@ static bool read_export(struct options *options, size_t place, struct reading *r
     audit->observer = options->json ? NULL : &historian;
     ok = audit_run(audit);
     audit->observer = NULL;
-    /* A signed record is in memory whole, and only one need be at a time. */
-    buf_free(&audit->envelopes[FILE_SIGNED_RECORD].text);
     return ok;
 }
 

@@ -18,6 +18,7 @@ struct audit {
     struct keys keys;
     struct edition edition;
     bool wants_hint;
+    bool keeps_files; /* They stay open after audit_run, for audit_open_file and statement_open. */
     struct requirements requirements;       /* The caller sets only the paths of checkpoints. */
     const struct demands *demands;          /* Optional. */
     const struct record_observer *observer; /* Optional. */
@@ -35,15 +36,25 @@ struct audit {
     /* The rest is private. */
     bool whole;
     struct buf paths[FILE_ANY_COUNT]; /* Empty for a file that takes no part. */
+    struct source named;              /* The file that `path` names, unless that is a folder. */
+    struct archive archive;
+    struct source sources[FILE_CHECKPOINT];
     struct statement statements[FILE_COUNT];
+    struct buf manifest_text;
 };
 
 /* False when there is no verdict. */
 MUST_USE bool audit_run(struct audit *audit);
 void audit_free(struct audit *audit);
 
-/* Opens a file of the export, be it in a folder or an archive, for source_read_all or to be read
- * as JSON. Whether or not this fails, the source must be closed. */
+/* Whether the file takes part in the audit. */
+static inline bool audit_has(const struct audit *audit, enum export_file file)
+{
+    return audit->paths[file].len > 0;
+}
+
+/* Opens such a file of the export, be it in a folder or an archive, for source_read_all or to be
+ * read as JSON. Whether or not this fails, the source must be closed. */
 void audit_open_file(struct audit *audit, enum export_file file, struct source *source);
 
 /* The signed manifest of an export that was allowed, or NULL if none was read. */
@@ -56,7 +67,7 @@ static inline const struct node *audit_manifest(const struct audit *audit)
 static inline const struct statement *audit_statement(const struct audit *audit,
                                                       enum export_file file)
 {
-    return audit->statements[file].predicate != NULL ? &audit->statements[file] : NULL;
+    return audit->statements[file].payload != NULL ? &audit->statements[file] : NULL;
 }
 
 #endif

@@ -1,63 +1,108 @@
 #include "verifier/evidence/content.h"
 
 #include "verifier/base/quote.h"
-#include "verifier/evidence/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+/* The longest name of a piece is 32 bytes, so one that had to be cut matches none. */
+struct piece {
+    char name[48];
+    struct extent extent;
+};
+
 struct expectation {
-    bool known;
+    char name[40];
+    uint64_t number; /* Of two for one name, the later counts. */
     struct digest digest;
 };
 
-static int is_file(const struct dirent *file)
+static bool fail(struct content_check *check, const char *cause)
 {
-    return strcmp(file->d_name, ".") != 0 && strcmp(file->d_name, "..") != 0;
+    (void)snprintf(check->error, sizeof check->error, "%s", cause);
+    return false;
 }
 
-static int file_order(const struct dirent **left, const struct dirent **right)
+static int piece_order(const void *one, const void *other)
 {
-    return strcmp((*left)->d_name, (*right)->d_name);
+    return strcmp(((const struct piece *)one)->name, ((const struct piece *)other)->name);
 }
 
-static int name_order(const void *name, const void *file)
+static int expectation_order(const void *one, const void *other)
 {
-    return strcmp(name, (*(const struct dirent *const *)file)->d_name);
+    const struct expectation *a = one, *b = other;
+    const int order = strcmp(a->name, b->name);
+
+    return order != 0 ? order : (a->number < b->number) - (a->number > b->number);
 }
 
-bool content_check_open(struct content_check *check, const char *export)
+static void list_piece(void *context, const char *name, struct extent extent)
 {
-    int count;
+    struct content_check *check = context;
+    struct piece piece = {.extent = extent};
+    const size_t len = strnlen(name, sizeof piece.name);
+    const int64_t seq = strtoll(name, NULL, 10);
 
+    memcpy(piece.name, name, len);
+    if (len == sizeof piece.name)
+        memcpy(piece.name + len - sizeof "...", "...", sizeof "...");
+    sorter_add(&check->files, &piece);
+    if (check->count == 0 || seq < check->least_seq)
+        check->least_seq = seq;
+    if (check->count == 0 || seq > check->most_seq)
+        check->most_seq = seq;
+    check->count++;
+}
+
+static bool list_folder(struct content_check *check)
+{
+    DIR *folder = opendir(check->folder.data);
+    const struct dirent *file;
+    bool ok;
+
+    if (folder == NULL)
+        return fail(check, strerror(errno));
+    for (errno = 0; (file = readdir(folder)) != NULL; errno = 0) {
+        if (strcmp(file->d_name, ".") != 0 && strcmp(file->d_name, "..") != 0)
+            list_piece(check, file->d_name, (struct extent){0});
+    }
+    ok = errno == 0 || fail(check, strerror(errno));
+    (void)closedir(folder);
+    return ok;
+}
+
+bool content_check_open(struct content_check *check, const char *export,
+                        const struct archive *archive)
+{
+    check->archive = archive;
+    check->files = (struct sorter){.item_size = sizeof(struct piece), .order = piece_order};
+    check->expected =
+        (struct sorter){.item_size = sizeof(struct expectation), .order = expectation_order};
     buf_printf(&check->folder, "%s/" CONTENT_FOLDER, export);
-    errno = ENOMEM;
     if (check->folder.failed)
-        return false;
-    if (lstat(check->folder.data, &(struct stat){0}) != 0 && errno == ENOENT) {
+        return fail(check, "out of memory");
+    if (archive != NULL ? !archive->has_content
+                        : lstat(check->folder.data, &(struct stat){0}) != 0 && errno == ENOENT) {
         buf_free(&check->folder);
         return true;
     }
-    if ((count = scandir(check->folder.data, &check->files, is_file, file_order)) < 0)
-        return false;
-    check->count = (size_t)count;
-    return (check->expected = calloc(check->count + 1, sizeof *check->expected)) != NULL;
+    if (archive == NULL)
+        return list_folder(check);
+    return archive_list_content(archive, list_piece, check) || fail(check, archive->file->error);
 }
 
 static void expect(struct content_check *check, int64_t seq, const char *part,
                    const struct digest *digest)
 {
-    struct dirent **file;
-    char name[64];
-
-    if (check->count == 0)
+    if (check->count == 0 || seq < check->least_seq || seq > check->most_seq)
         return;
-    (void)snprintf(name, sizeof name, "%" PRId64 ".%s", seq, part);
-    file = bsearch(name, check->files, check->count, sizeof(struct dirent *), name_order);
-    if (file != NULL)
-        check->expected[file - check->files] = (struct expectation){true, *digest};
+    struct expectation expectation = {.number = check->expected_count++, .digest = *digest};
+
+    (void)snprintf(expectation.name, sizeof expectation.name, "%" PRId64 ".%.18s", seq, part);
+    sorter_add(&check->expected, &expectation);
 }
 
 static bool begin(void *context, const struct header *header)
@@ -65,8 +110,7 @@ static bool begin(void *context, const struct header *header)
     struct content_check *check = context;
 
     (void)header;
-    for (size_t i = 0; i < check->count; i++)
-        check->expected[i].known = false;
+    sorter_free(&check->expected);
     return true;
 }
 
@@ -115,22 +159,22 @@ static bool note_call(struct content_check *check, const struct node *call)
     return true;
 }
 
-bool content_check_calls(struct content_check *check, FILE *calls, const struct node *listed,
-                         struct finding *finding)
+bool content_check_calls(struct content_check *check, struct source *calls,
+                         const struct node *listed, struct finding *finding)
 {
-    char *line = NULL, text[DIGEST_TEXT_SIZE];
+    char text[DIGEST_TEXT_SIZE];
     struct scanner scanner = {0};
     bool empty = true, well_formed = true;
     struct hasher hasher;
     struct digest digest;
-    size_t room = 0;
-    ssize_t len;
+    const char *line;
+    size_t len;
 
     hasher_start(&hasher);
-    while (calls != NULL && (len = getline(&line, &room, calls)) > 0) {
-        hasher_add(&hasher, line, (size_t)len);
+    while (calls != NULL && source_line(calls, &line, &len)) {
+        hasher_add(&hasher, line, len);
         empty = false;
-        well_formed = well_formed && scan_document(&scanner, line, (size_t)len, scan_canonical()) &&
+        well_formed = well_formed && scan_document(&scanner, line, len, scan_canonical()) &&
                       scanner.flaw == FLAW_NONE && scanner.nodes->type == NODE_OBJECT &&
                       note_call(check, scanner.nodes);
     }
@@ -148,60 +192,81 @@ bool content_check_calls(struct content_check *check, FILE *calls, const struct 
         finding_set(finding, RULE_EXPORT_MISMATCH, FINDING_NO_ENTRY,
                     "one of its lines is not the digests of a call");
     scanner_free(&scanner);
-    free(line);
-    return calls == NULL || feof(calls);
+    return calls == NULL || calls->error[0] == '\0';
 }
 
-static bool hash_file(const char *path, struct digest *out)
+/* False if it is no plain file, and otherwise the source must be closed. */
+static bool open_piece(const struct content_check *check, const struct piece *piece,
+                       struct source *source)
 {
-    FILE *file = fopen(path, "rbe");
-    struct hasher hasher;
-    char block[16384];
-    bool ok;
+    struct buf path = {0};
+    struct stat info;
+    bool is_plain;
 
-    if (file == NULL)
-        return false;
-    hasher_start(&hasher);
-    while (!feof(file) && !ferror(file))
-        hasher_add(&hasher, block, fread(block, 1, sizeof block, file));
-    *out = hasher_end(&hasher);
-    ok = !ferror(file);
-    (void)fclose(file);
-    return ok;
+    if (check->archive != NULL) {
+        source_of_part(source, check->archive->file, piece->extent.offset, piece->extent.size);
+        return piece->extent.offset > 0;
+    }
+    buf_printf(&path, "%s/%s", check->folder.data, piece->name);
+    /* Opening a file that cannot be looked at gives the cause. */
+    is_plain = lstat(buf_text(&path), &info) != 0 || S_ISREG(info.st_mode);
+    if (is_plain)
+        source_open(source, path.failed ? "" : path.data);
+    buf_free(&path);
+    return is_plain;
+}
+
+static bool check_piece(struct content_check *check, const struct piece *piece,
+                        const struct expectation *expected, struct finding *finding)
+{
+    struct source source;
+    struct digest digest;
+    bool read;
+
+    if (expected == NULL || strcmp(expected->name, piece->name) != 0 ||
+        !open_piece(check, piece, &source)) {
+        finding_set(finding, RULE_CONTENT_UNACCOUNTED, FINDING_NO_ENTRY,
+                    "%s is no piece whose digest the record or calls.jsonl gives",
+                    quote_text(piece->name).text);
+        return true;
+    }
+    read = source_digest(&source, &digest) || fail(check, source.error);
+    source_close(&source);
+    if (read && !digest_equal(&digest, &expected->digest))
+        finding_set(finding, RULE_CONTENT_MISMATCH, FINDING_NO_ENTRY,
+                    "%s does not have the digest that the export gives for it",
+                    quote_text(piece->name).text);
+    return read;
 }
 
 bool content_check_pieces(struct content_check *check, struct finding *finding)
 {
-    for (size_t i = 0; i < check->count && finding->rule == RULE_NONE; i++) {
-        const char *name = check->files[i]->d_name;
-        struct digest digest;
-        struct stat info;
+    const struct expectation *expected;
+    const struct piece *piece;
 
-        buf_clear(&check->path);
-        buf_printf(&check->path, "%s/%s", check->folder.data, name);
-        if (check->path.failed || lstat(check->path.data, &info) != 0)
+    if (check->count == 0)
+        return true;
+    expected = sorter_next(&check->expected);
+    while (finding->rule == RULE_NONE && (piece = sorter_next(&check->files)) != NULL) {
+        while (expected != NULL && strcmp(expected->name, piece->name) < 0)
+            expected = sorter_next(&check->expected);
+        if (!check_piece(check, piece, expected, finding))
             return false;
-        if (!check->expected[i].known || !S_ISREG(info.st_mode))
-            finding_set(finding, RULE_CONTENT_UNACCOUNTED, FINDING_NO_ENTRY,
-                        "%s is no piece whose digest the record or calls.jsonl gives",
-                        quote_text(name).text);
-        else if (!hash_file(check->path.data, &digest))
-            return false;
-        else if (!digest_equal(&digest, &check->expected[i].digest))
-            finding_set(finding, RULE_CONTENT_MISMATCH, FINDING_NO_ENTRY,
-                        "%s does not have the digest that the export gives for it",
-                        quote_text(name).text);
     }
-    return true;
+    if (check->files.error != NULL)
+        return fail(check, check->files.error);
+    return check->expected.error == NULL || fail(check, check->expected.error);
+}
+
+void content_check_close(struct content_check *check)
+{
+    sorter_free(&check->files);
+    sorter_free(&check->expected);
 }
 
 void content_check_free(struct content_check *check)
 {
-    for (size_t i = 0; i < check->count; i++)
-        free(check->files[i]);
-    free((void *)check->files);
-    free(check->expected);
+    content_check_close(check);
     buf_free(&check->folder);
-    buf_free(&check->path);
     *check = (struct content_check){0};
 }

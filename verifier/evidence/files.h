@@ -28,6 +28,7 @@ enum export_file {
 /* What others vouch for. An export may lack either, and its manifest lists neither. */
 #define PROOF_FILE_NAME "checkpoint.tlog-proof"
 #define TIMESTAMP_FILE_NAME "checkpoint.tsr"
+#define ALL_FILE_NAMES EXPORT_FILE_NAMES, PROOF_FILE_NAME, TIMESTAMP_FILE_NAME
 
 #define CONTENT_FOLDER "content"
 

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -291,64 +290,57 @@ static bool take_trajectory_record(struct reader *reader)
 }
 
 /* An empty file says nothing, so it is the same as none. */
-static bool is_as_listed(FILE *lines, const struct node *listed, struct finding *finding)
+static void check_listing(const struct digest *digest, bool empty, const struct node *listed,
+                          struct finding *finding)
 {
-    char block[BUFSIZ], text[DIGEST_TEXT_SIZE];
     const char *cause = "the manifest lists this file, but it is missing or empty";
-    struct hasher hasher;
-    struct digest digest;
-    bool empty = true;
+    char text[DIGEST_TEXT_SIZE];
 
-    hasher_start(&hasher);
-    while (lines != NULL && !feof(lines) && !ferror(lines)) {
-        size_t len = fread(block, 1, sizeof block, lines);
-
-        hasher_add(&hasher, block, len);
-        empty &= len == 0;
-    }
-    digest = hasher_end(&hasher);
-    if (listed != NULL ? node_is(listed, digest_format(&digest, text)) : empty)
-        return true;
+    if (listed != NULL ? node_is(listed, digest_format(digest, text)) : empty)
+        return;
     if (listed == NULL)
         cause = "the manifest does not list this file";
     else if (!empty)
         cause = "it is not the file that the manifest lists, byte for byte: it was cut, changed, "
                 "saved with other line endings or a byte order mark, or fetched at another time";
     finding_set(finding, RULE_ATTESTATION_FILE_MISMATCH, FINDING_NO_ENTRY, "%s", cause);
-    return false;
 }
 
-static void read_lines(struct reader *reader, FILE *lines, bool (*take)(struct reader *))
+/* The file is read once, so the lines that are judged are those that are hashed. That it is not
+ * the listed file takes the place of any other finding. */
+static void read_lines(struct reader *reader, struct source *lines, bool (*take)(struct reader *),
+                       const struct node *listed)
 {
-    char *line = NULL;
-    size_t room = 0;
-    ssize_t len;
+    bool judging = listed != NULL && reader->logs->error == 0, empty = true;
+    struct hasher hasher;
+    struct digest digest;
+    const char *line;
+    size_t len;
 
-    while ((len = getline(&line, &room, lines)) > 0 &&
-           attested_read(&reader->record, line, (size_t)len - (line[len - 1] == '\n')) &&
-           take(reader))
-        continue;
-    if (len < 0 && !feof(lines))
-        reader->logs->error = errno;
-    free(line);
+    hasher_start(&hasher);
+    while (lines != NULL && source_line(lines, &line, &len)) {
+        hasher_add(&hasher, line, len);
+        empty = false;
+        judging = judging && attested_read(&reader->record, line, len - (line[len - 1] == '\n')) &&
+                  take(reader);
+    }
+    digest = hasher_end(&hasher);
+    check_listing(&digest, empty, listed, reader->logs->finding);
 }
 
-bool intent_logs_read(struct intent_logs *logs, enum export_file file, FILE *lines,
+bool intent_logs_read(struct intent_logs *logs, enum export_file file, struct source *lines,
                       const struct node *listed)
 {
     struct reader reader = {.logs = logs,
                             .record.finding = logs->finding,
                             .begun = {.key_size = DIGEST_BYTES, .item_size = DIGEST_BYTES}};
-    bool as_listed = is_as_listed(lines, listed, logs->finding);
 
     logs->seals.key_size = DIGEST_BYTES;
     logs->seals.item_size = sizeof(struct seal);
-    if ((lines != NULL && (ferror(lines) || fseek(lines, 0, SEEK_SET) != 0)) ||
-        (logs->digests != NULL && fflush(logs->digests) != 0))
+    if (logs->digests != NULL && fflush(logs->digests) != 0)
         return false;
-    if (as_listed && lines != NULL && logs->error == 0)
-        read_lines(&reader, lines,
-                   file == FILE_FLIGHT ? take_flight_record : take_trajectory_record);
+    read_lines(&reader, lines, file == FILE_FLIGHT ? take_flight_record : take_trajectory_record,
+               listed);
     if (file == FILE_TRAJECTORIES && logs->finding->rule == RULE_NONE &&
         reader.seals_met != logs->seals.count)
         finding_set(logs->finding, RULE_TRAJECTORY_SEAL_MISMATCH, FINDING_NO_ENTRY,
@@ -357,7 +349,7 @@ bool intent_logs_read(struct intent_logs *logs, enum export_file file, FILE *lin
     key_free(&reader.key);
     hashmap_free(&reader.begun);
     errno = logs->error;
-    return logs->error == 0;
+    return logs->error == 0 && (lines == NULL || lines->error[0] == '\0');
 }
 
 void intent_logs_free(struct intent_logs *logs)

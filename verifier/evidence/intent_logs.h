@@ -31,9 +31,10 @@ struct intent_logs {
 struct record_observer intent_logs_observer(struct intent_logs *logs,
                                             const struct record_observer *next);
 /* FILE_FLIGHT first, then FILE_TRAJECTORIES. `lines` is NULL for a file that is absent, and
- * `listed` is its digest in the manifest, or NULL. False, with errno, if it cannot be read. */
-MUST_USE bool intent_logs_read(struct intent_logs *logs, enum export_file file, FILE *lines,
-                               const struct node *listed);
+ * `listed` is its digest in the manifest, or NULL. False if it cannot be read: the source then
+ * says why, or else errno does. */
+MUST_USE bool intent_logs_read(struct intent_logs *logs, enum export_file file,
+                               struct source *lines, const struct node *listed);
 void intent_logs_free(struct intent_logs *logs);
 
 #endif

@@ -7,6 +7,11 @@
 
 #define TYPE_MEMBER ",\"predicateType\":"
 
+enum {
+    OPENING_LEN = sizeof STATEMENT_OPENING - 1,
+    CLOSING_LIMIT = 4 << 20,
+};
+
 static void write_subject(struct buf *out, const struct digest *digest, const char *run_id,
                           const char *suffix)
 {
@@ -57,26 +62,61 @@ static bool read_closing(struct statement *out, const struct scanner *scanner)
            read_subject(node_next(subjects + 1), &out->subjects.head);
 }
 
-enum rule statement_read(struct statement *out, const char *payload, size_t len,
-                         struct finding *finding)
+/* Reads ever more of the text's end, until it has the last TYPE_MEMBER and the byte before it.
+ * Returns the place of that member in `tail`, or 0. */
+static size_t find_closing(struct source *text, struct buf *tail)
 {
-    const size_t opening = sizeof STATEMENT_OPENING - 1, mark = sizeof TYPE_MEMBER - 1;
-    bool ok = len > opening + mark && memcmp(payload, STATEMENT_OPENING "{", opening + 1) == 0 &&
-              payload[len - 1] == '}';
-    size_t end = ok ? len - mark : 0;
+    const uint64_t size = source_size(text);
+    const size_t mark = sizeof TYPE_MEMBER - 1;
+
+    for (size_t most = 1024; tail->len < size && most <= CLOSING_LIMIT; most *= 8) {
+        const size_t len = size < most ? (size_t)size : most;
+
+        buf_clear(tail);
+        if (len <= mark || !source_read(text, size - len, len, tail))
+            break;
+        for (size_t at = len - mark; at > 0; at--) {
+            if (memcmp(tail->data + at, TYPE_MEMBER, mark) == 0)
+                return at;
+        }
+    }
+    return 0;
+}
+
+/* Leaves the members after the predicate in `closing`, as an object of their own. */
+static bool find_predicate(struct statement *out, struct payload *payload, struct buf *closing)
+{
+    struct source rest;
+    const char *first;
+    size_t len, at;
+
+    if (!payload_piece(payload, 0, &first, &len) || len <= OPENING_LEN ||
+        memcmp(first, STATEMENT_OPENING "{", OPENING_LEN + 1) != 0)
+        return false;
+    payload_open(payload, OPENING_LEN, payload->len - OPENING_LEN, &rest);
+    at = find_closing(&rest, closing);
+    source_close(&rest);
+    if (at == 0 || closing->data[at - 1] != '}' || closing->data[closing->len - 1] != '}')
+        return false;
+    buf_consume(closing, at);
+    closing->data[0] = '{';
+    out->len = payload->len - OPENING_LEN - closing->len;
+    if (!payload_digest(payload, OPENING_LEN + out->len, &out->digest))
+        return false;
+    out->payload = payload;
+    return true;
+}
+
+enum rule statement_read(struct statement *out, struct payload *payload, struct finding *finding)
+{
     struct scanner scanner = {0};
     struct buf closing = {0};
+    bool ok;
 
-    while (end > opening && memcmp(payload + end, TYPE_MEMBER, mark) != 0)
-        end--;
     *out = (struct statement){0};
-    if ((ok = end > opening && payload[end - 1] == '}')) {
-        *out = (struct statement){.predicate = payload + opening, .len = end - opening};
-        buf_add_text(&closing, "{");
-        buf_add(&closing, payload + end + 1, len - end - 1);
-        ok = scan_document(&scanner, buf_text(&closing), closing.len, scan_canonical()) &&
-             read_closing(out, &scanner);
-    }
+    ok = find_predicate(out, payload, &closing) &&
+         scan_document(&scanner, closing.data, closing.len, scan_canonical()) &&
+         read_closing(out, &scanner);
     if (closing.failed || scanner.status == SCAN_NO_MEMORY)
         finding_no_memory(finding);
     else if (ok)
@@ -87,6 +127,11 @@ enum rule statement_read(struct statement *out, const char *payload, size_t len,
     scanner_free(&scanner);
     buf_free(&closing);
     return finding->rule;
+}
+
+void statement_open(const struct statement *statement, struct source *predicate)
+{
+    payload_open(statement->payload, OPENING_LEN, statement->len, predicate);
 }
 
 enum rule statement_check(const struct statement *statement, const char *type,

@@ -3,6 +3,7 @@
 #ifndef CORDON_VERIFIER_EVIDENCE_STATEMENT_H
 #define CORDON_VERIFIER_EVIDENCE_STATEMENT_H
 
+#include "verifier/evidence/payload.h"
 #include "verifier/format/header.h"
 
 #define STATEMENT_OPENING "{\"_type\":\"https://in-toto.io/Statement/v1\",\"predicate\":"
@@ -16,17 +17,20 @@ struct subjects {
 
 /* A view into a payload. */
 struct statement {
-    const char *predicate;
-    size_t len;
+    struct payload *payload; /* NULL unless a predicate was found. */
+    uint64_t len;            /* These two are of the predicate. */
+    struct digest digest;
     char type[160];
     struct subjects subjects;
 };
 
 void statement_write_closing(struct buf *out, const char *type, const char *run_id,
                              const struct subjects *subjects);
-/* Does not look into the predicate. */
-MUST_USE enum rule statement_read(struct statement *out, const char *payload, size_t len,
+/* Does not look into the predicate. The finding counts only if the payload's file has no error. */
+MUST_USE enum rule statement_read(struct statement *out, struct payload *payload,
                                   struct finding *finding);
+/* Opens the predicate as a text, which borrows the payload. */
+void statement_open(const struct statement *statement, struct source *predicate);
 /* Whether it is of this type, and about this journal. */
 MUST_USE enum rule statement_check(const struct statement *statement, const char *type,
                                    const struct subjects *subjects, struct finding *finding);
