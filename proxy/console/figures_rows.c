@@ -26,7 +26,7 @@ static struct row *find_like(struct rows *rows, enum row_group group, const stru
         struct row *row = &rows->groups[group].kept[i];
 
         if (row->first.seq >= since && row->sentence.len == sentence->len &&
-            memcmp(row->sentence.data, sentence->data, sentence->len) == 0)
+            memcmp(buf_text(&row->sentence), buf_text(sentence), sentence->len) == 0)
             return row;
     }
     return NULL;

@@ -61,8 +61,9 @@ static bool gather_exposures(struct gathering *gathering, struct store *store,
     const cJSON *exposure;
 
     gathering->is_named = calloc(gathering->header->agents.count, sizeof *gathering->is_named);
+    if (gathering->is_named == NULL)
+        return FAULT_NO_MEMORY(fault);
     const bool ok =
-        (gathering->is_named != NULL || FAULT_NO_MEMORY(fault)) &&
         stored_objects(store, row->key, (struct fact_key){.kind = FACT_PAST_EXPOSURE},
                        add_past_exposure, gathering, fault) &&
         exposure_history_write(store, row, gathering->entries - 1, INT64_MAX, &text, fault) &&

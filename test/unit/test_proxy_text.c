@@ -27,12 +27,12 @@ START_TEST(free_text_is_cut_between_characters_and_read_back)
     struct buf read = {0};
 
     memset(text, 'a', ENTRY_TEXT_MAX - 8);
-    memcpy(text + ENTRY_TEXT_MAX - 8, "\xE6\x97\xA5", 3);
+    memcpy(text + ENTRY_TEXT_MAX - 8, "\xE6\x97\xA5", 4);
     ck_assert_uint_eq(strlen(text_for_journal(text, out)), ENTRY_TEXT_MAX - 8);
     text_from_journal("5%25 caf%C3%A9 %00 %FF %", &read);
     ck_assert_str_eq(read.data, "5% caf\xC3\xA9 %00 %FF %");
     buf_clear(&read);
-    memcpy(text + ENTRY_TEXT_MAX - 8, "%E6%97%A", 8);
+    memcpy(text + ENTRY_TEXT_MAX - 8, "%E6%97%A", 9);
     text_from_journal(text, &read);
     ck_assert_str_eq(read.data + ENTRY_TEXT_MAX - 9, "a\xE2\x80\xA6");
     buf_free(&read);
