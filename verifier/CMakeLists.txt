@@ -9,6 +9,8 @@ add_executable(cordon-verify ${sources})
 target_link_libraries(cordon-verify PRIVATE cordon_verifier)
 install(TARGETS cordon-verify)
 install_manual(cordon-verify)
+# web/make.sh builds the page, with a compiler of its own.
+install(FILES ${PROJECT_BINARY_DIR}/verify.html DESTINATION ${CMAKE_INSTALL_DATADIR}/cordon OPTIONAL)
 
 # libcordon-verify exports only what library/cordon/verify.h declares.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)

@@ -65,6 +65,8 @@ tree=$(echo "$work"/unpacked/*)
 packages=$(owners "$tree"/*.libs)
 mapfile -t packages <<<"$packages"
 write_notices "$(echo "$tree"/*.dist-info)/licenses" "${packages[@]}" "${embedded[@]}"
+# pip puts this under the environment's own share/. The page holds its libraries' licences.
+"$root/verifier/web/make.sh" "$tree/${tree##*/}.data/data/share/cordon" >/dev/null
 
 mkdir -p "$out"
 mv "$work"/plain/*.tar.gz "$out"

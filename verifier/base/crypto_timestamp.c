@@ -5,6 +5,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ts.h>
+#include <stdio.h>
 #include <time.h>
 
 enum {

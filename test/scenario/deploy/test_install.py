@@ -9,6 +9,7 @@ import pytest
 from harness import cordon, verify
 from harness.programs import BUILD, ROOT
 from harness.tools import compile_against, tool
+from harness.verify_page import SHARED_CACHE, assert_is_the_page
 
 pytestmark = pytest.mark.plain
 
@@ -93,12 +94,15 @@ def test_a_clone_packages_installs_and_runs_the_demo(tmp_path):
     kept = re.findall(r"^!(.*)", (clone / ".dockerignore").read_text(), re.M)
     tool("git", "rm", "-rq", "--", ".", *(f":!{path}" for path in kept), cwd=clone)
 
-    package = tool(clone / "deploy/run.sh", "package", cwd=tmp_path).strip()
+    package = tool(clone / "deploy/run.sh", "package", cwd=tmp_path, **SHARED_CACHE).strip()
     tool("lintian", "--fail-on", "error,warning", package, TMPDIR=tmp_path)
     needed = set(re.findall(r"\blib([a-z]+)", tool("dpkg-deb", "--field", package, "Depends")))
     assert needed >= {"cjson", "curl", "microhttpd", "pq", "sqlite", "ssl"}
 
     tool("cmake", "--install", clone / "build/package", "--prefix", tmp_path / "prefix")
+    tool("dpkg-deb", "--extract", package, tmp_path / "unpacked")
+    for prefix in "prefix", "unpacked/usr":
+        assert_is_the_page((tmp_path / prefix / "share/cordon/verify.html").read_bytes())
     shutil.rmtree(clone)
     run_demo(tmp_path / "prefix", tmp_path)
 

@@ -17,6 +17,7 @@ from bridge.wire import Stateless, scripted
 from harness.programs import BUILD, ROOT, build_setting
 from harness.tools import tool
 from harness.up import Up, proc
+from harness.verify_page import assert_is_the_page
 
 try:
     import tomllib
@@ -243,6 +244,11 @@ def test_the_wheel_has_a_notice_for_each_library(wheel, from_wheel):
     covered = {Path(file).name for file in tool("dpkg-query", "--listfiles", *packages).split()}
     bundled = {re.sub(r"-[0-9a-f]{8}\.", ".", f.name) for f in from_wheel.site.glob("*.libs/*")}
     assert bundled and bundled <= covered
+
+
+@pytest.mark.slow
+def test_the_wheel_installs_the_verifiers_page(from_wheel):
+    assert_is_the_page((from_wheel.folder / "venv/share/cordon/verify.html").read_bytes())
 
 
 @pytest.mark.slow
