@@ -122,7 +122,7 @@ def scale(stack, plan):
     behind = nginx(stack)
     wide = {"ms to make the run": LINEAR, "median ms of a message": FLAT, "ms to cut": LINEAR}
     wide |= {"proxy MiB": LINEAR} | EVIDENCE
-    long = {"ms to load the run": LINEAR, "proxy MiB": FLAT} | EVIDENCE
+    long = {"ms to load the run": LINEAR, "proxy MiB": FLAT} | EVIDENCE | {"verify MiB": FLAT}
     for variant in plan.variants:
         heading("Ten times the entries", f"{plan.entries:,}", f"{plan.entries // 10:,}")
         sides = (partial(long_run, variant, size) for size in (plan.entries // 10, plan.entries))

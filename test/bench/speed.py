@@ -3,6 +3,7 @@
 import itertools
 import json
 import subprocess
+import shutil
 import sys
 import time
 from functools import partial
@@ -218,6 +219,8 @@ def export_and_check(stack, data, run):
 def verify(stack, plan):
     data = fixtures.copy_of(stack, fixtures.deliveries, plan.entries)
     out, signing, checking = export_and_check(stack, data, "large")
+    archive = shutil.make_archive(folder(stack) / "export", "tar", out)
+    in_place = timed(BUILD / "cordon-verify", archive, "--key", out.with_suffix(".pem"))
     record = (out / "record.json").rename(folder(stack) / "record.json")  # Without its receipt.
     ours, theirs = interleave(
         min(plan.rounds, 2),
@@ -232,3 +235,5 @@ def verify(stack, plan):
     row("making the signed export: peak MiB", [signing.mib])
     row("checking the signed export: seconds", [checking.seconds])
     row("checking the signed export: peak MiB", [checking.mib], most=64)
+    row("checking its archive: seconds", [in_place.seconds])
+    row("checking its archive: peak MiB", [in_place.mib], most=64)

@@ -1,12 +1,9 @@
 #include "verifier/base/base64.h"
 
+#include <endian.h>
 #include <string.h>
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-enum {
-    NOT_A_DIGIT = 64
-};
 
 void base64_add(struct buf *out, const void *bytes, size_t len)
 {
@@ -33,29 +30,32 @@ void base64_add(struct buf *out, const void *bytes, size_t len)
 
 bool base64_decode(struct buf *text)
 {
-    uint8_t *data = (uint8_t *)text->data, values[UINT8_MAX + 1], seen = 0;
+    /* For a digit in each of a group's four places, its bits among the group's three bytes as they
+     * lie in memory. The fourth byte is set only for what is no digit. */
+    uint32_t bits[4][UINT8_MAX + 1], seen = 0;
+    uint8_t *data = (uint8_t *)text->data;
     size_t len = 0, padding = 0;
 
     if (text->len == 0 || text->len % 4 != 0)
         return text->len == 0;
-    memset(values, NOT_A_DIGIT, sizeof values);
-    for (size_t i = 0; i < sizeof alphabet - 1; i++)
-        values[(uint8_t)alphabet[i]] = (uint8_t)i;
+    memset(bits, 0xff, sizeof bits);
+    for (uint32_t i = 0; i < sizeof alphabet - 1; i++) {
+        for (int place = 0; place < 4; place++)
+            bits[place][(uint8_t)alphabet[i]] = htobe32(i << (26 - 6 * place));
+    }
     while (padding < 2 && data[text->len - 1 - padding] == '=')
         data[text->len - 1 - padding++] = 'A';
 
-    for (size_t at = 0, end = text->len; at < end; at += 4) {
-        const uint8_t a = values[data[at]], b = values[data[at + 1]], c = values[data[at + 2]],
-                      d = values[data[at + 3]];
+    for (size_t at = 0, end = text->len; at < end; at += 4, len += 3) {
+        const uint32_t group = bits[0][data[at]] | bits[1][data[at + 1]] | bits[2][data[at + 2]] |
+                               bits[3][data[at + 3]];
 
-        seen |= a | b | c | d;
-        data[len++] = (uint8_t)(a << 2 | b >> 4);
-        data[len++] = (uint8_t)(b << 4 | c >> 2);
-        data[len++] = (uint8_t)(c << 6 | d);
+        seen |= group;
+        memcpy(data + len, &group, sizeof group);
     }
     /* Spare bits land in the first byte of padding. They must be zero, so that bytes have only one
      * spelling. */
-    if ((seen & NOT_A_DIGIT) != 0 || (padding > 0 && data[len - padding] != 0))
+    if ((seen & htobe32(0xff)) != 0 || (padding > 0 && data[len - padding] != 0))
         return false;
     text->len = len - padding;
     data[text->len] = '\0';

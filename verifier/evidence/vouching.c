@@ -1,35 +1,9 @@
 #include "verifier/evidence/vouching.h"
 
-#include "verifier/evidence/audit.h"
+#include "verifier/evidence/audit_steps.h"
 #include "verifier/evidence/manifest.h"
 
 #include <inttypes.h>
-
-static bool has(const struct audit *audit, enum export_file file)
-{
-    return audit->paths[file].len > 0;
-}
-
-static bool no_verdict(struct audit *audit, const char *path, const char *cause)
-{
-    audit->culprit = path;
-    (void)snprintf(audit->error, sizeof audit->error, "%s", cause);
-    return false;
-}
-
-static bool stands(struct audit *audit, const char *path)
-{
-    if (audit->verdict.finding.rule != RULE_NONE)
-        audit->culprit = path;
-    return audit->verdict.finding.rule == RULE_NONE;
-}
-
-/* Only an export that was read whole has a path for each file, be it there or not. */
-static bool deny(struct audit *audit, enum export_file file, enum rule rule, const char *cause)
-{
-    finding_set(&audit->verdict.finding, rule, FINDING_NO_ENTRY, "%s", cause);
-    return stands(audit, audit->paths[file].data);
-}
 
 static bool read_file(struct audit *audit, enum export_file file, struct buf *out)
 {
@@ -66,7 +40,7 @@ static bool read_proof(struct audit *audit, struct buf *text)
     if (log_head_read(&vouching->head, proof->checkpoint, audit->keys, audit->demands,
                       RULE_PROOF_MALFORMED, RULE_PROOF_INVALID,
                       &audit->verdict.finding) != RULE_NONE)
-        return stands(audit, path);
+        return stands(audit, path, audit->verdict.finding.rule);
     proof->checkpoint = NULL;
     vouching->has_proof = merkle_includes(vouching->head.size, &vouching->head.root, proof->index,
                                           &leaf, &proof->path);
@@ -87,7 +61,7 @@ static bool read_log(struct audit *audit)
         .origin = own_checkpoint(audit)->origin.data};
     if (!log_check_start(log, &audit->verdict.finding))
         return no_verdict(audit, log->file.path, log->file.error);
-    return vouching->has_log = stands(audit, log->file.path);
+    return vouching->has_log = stands(audit, log->file.path, audit->verdict.finding.rule);
 }
 
 bool vouching_read(struct audit *audit)
@@ -98,7 +72,7 @@ bool vouching_read(struct audit *audit)
 
     if (audit->demands == NULL)
         audit->demands = &none;
-    if (!has(audit, FILE_PROOF))
+    if (!audit_has(audit, FILE_PROOF))
         return true;
     ok = read_file(audit, FILE_PROOF, &text) && read_proof(audit, &text);
     buf_free(&text);
@@ -121,7 +95,7 @@ static bool check_leaf(struct audit *audit)
     else if (!digest_equal(&ours, &proof->leaf.commitment))
         finding_set(&audit->verdict.finding, RULE_PROOF_MISMATCH, FINDING_NO_ENTRY,
                     "the log has another history of this run than the export");
-    return stands(audit, audit->paths[FILE_PROOF].data);
+    return stands(audit, audit->paths[FILE_PROOF].data, audit->verdict.finding.rule);
 }
 
 static bool check_log(struct audit *audit)
@@ -129,16 +103,16 @@ static bool check_log(struct audit *audit)
     (void)!log_check_end(&audit->vouching.log, (uint64_t)audit->verdict.record.chain.count,
                          &audit->verdict.finding);
     log_check_free(&audit->vouching.log); /* A line of exports needs one run's leaves at a time. */
-    return stands(audit, audit->demands->log_path);
+    return stands(audit, audit->demands->log_path, audit->verdict.finding.rule);
 }
 
 /* No demand is met by a file that is absent, or by one that was named without its export. */
 static bool needs(struct audit *audit, enum export_file file, enum rule rule, const char *cause)
 {
-    if (!has(audit, FILE_MANIFEST))
+    if (!audit_has(audit, FILE_MANIFEST))
         return deny(audit, FILE_MANIFEST, rule,
                     "only a signed export, named as a whole, can meet this demand");
-    return has(audit, file) || deny(audit, file, rule, cause);
+    return audit_has(audit, file) || deny(audit, file, rule, cause);
 }
 
 static bool needs_log(const struct demands *demands)
