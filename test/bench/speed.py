@@ -2,8 +2,8 @@
 
 import itertools
 import json
-import subprocess
 import shutil
+import subprocess
 import sys
 import time
 from functools import partial

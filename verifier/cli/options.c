@@ -268,7 +268,7 @@ static void print_help(void)
         USAGE
         "\n"
         "Checks a Containment Journal, offline. FILE is a record, its signed envelope or an\n"
-        "export's folder. A receipt.json beside a record is checked too.\n\n"
+        "export's folder or tar. A receipt.json beside a record is checked too.\n\n"
         "Several signed exports, oldest first, must each follow the one before by a rollover.\n"
         "--reach then goes through them all: cordon-verify OLD NEW... --key K --reach AGENT\n\n"
         "FILE may also be a store's log.txt. Every run that the store has had is then listed.\n\n",

@@ -46,8 +46,8 @@ void cordon_verifier_require_log_origin(struct cordon_verifier *verifier, const 
 void cordon_verifier_require_timestamp(struct cordon_verifier *verifier, const char *pem,
                                        size_t len);
 
-/* `path` is a record, its signed envelope or an export's folder. Signed files need a key, and a key
- * needs something signed. Prints nothing, and may be called again for other evidence. */
+/* `path` is a record, its signed envelope, or an export's folder or tar. Signed files need a key,
+ * and a key needs something signed. Prints nothing, and may be called again for other evidence. */
 enum cordon_decision cordon_verify(struct cordon_verifier *verifier, const char *path);
 
 /* These three describe the last verdict. They are never NULL, and last until the next call of
