@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import gzip
 import json
+import random
 import select
 import time
 from collections.abc import Callable
@@ -230,6 +231,17 @@ def downloads(agent):
     return agent.ask("/record.dsse.json?entries=1", method="GET", token=token).status == 200
 
 
+def log_proofs(agent):
+    """Twenty proofs that each need a new leaf are asked for and left. One more is fetched."""
+    token = agent.run.auditor
+    for _ in range(20):
+        path = f"/checkpoint.tlog-proof?entries={random.randint(1, agent.backlog)}"
+        agent.begin(path, method="GET", token=token)
+    time.sleep(0.05)
+    agent.let_go()
+    return agent.ask("/checkpoint.tlog-proof?entries=1", method="GET", token=token).status == 200
+
+
 def traces(agent):
     """Twenty traces back and twenty lists of exposures are asked for and left, as above."""
     token = agent.run.auditor
@@ -318,6 +330,7 @@ LOADS = [
     Hostility("https", https),
     Hostility("rollovers", rollovers, start_tasks),
     Hostility("downloads", downloads, make_history),
+    Hostility("log-proofs", log_proofs, make_history),
     Hostility("traces", traces, make_history),
     Hostility("scenes", scenes, invent_tools),
     Hostility("timeline-searches", timeline_searches, make_history),

@@ -23,6 +23,7 @@ from harness import digest, verify
 from harness.faults import FaultyProxy
 from harness.intents import act, held, holds, resolve, trust
 from harness.run import Run
+from harness.store_log import Log
 from harness.waiting import wait_until
 
 YEAR = 365 * 24 * 3600
@@ -124,6 +125,23 @@ def test_open_runs_get_a_summary_unasked(untouched):
     listed = {run["runId"]: run["summary"] for run in proxy.list_runs()["runs"]}
     assert listed["holds"]["holds"] == len(holds(untouched.run("holds"))) > 0
     assert "isolated" in listed["isolations"]["attention"]
+
+
+def test_the_log_starts_from_the_runs_that_are_there(untouched):
+    proxy, out = untouched.proxy, untouched.folder / "logged"
+    proxy.start()
+    log = Log(proxy)
+    runs = proxy.list_runs()["runs"]
+    for run in runs:
+        assert log.acts(run["runId"]) == ["found", "sealed"][: 1 + run["sealed"]]
+    proxy.restart()
+    assert Log(proxy).lines == log.lines
+    proxy.offline("export", "--all", "--out", out)
+    for run in runs:
+        folder = out / run["runId"]
+        last = verify(folder, untouched.folder / "key.pem").record["entries"][-1]
+        files = [(folder / f"checkpoint.{end}").read_bytes() for end in ("tlog-proof", "txt")]
+        assert log.proves(*files, last).event == ("sealed" if run["sealed"] else "found")
 
 
 def test_years_later_only_what_had_a_term_has_ended(untouched):
