@@ -917,6 +917,28 @@ paths:
           content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
         5XX: {$ref: "#/components/responses/Unavailable"}
 
+  /v1/runs/{runId}/checkpoint.tsr:
+    parameters: [$ref: "#/components/parameters/runId"]
+    get:
+      summary: Export an authority's timestamp of checkpoint.txt
+      description: >-
+        If the store has none, the authority of --timestamp-url is asked. The answer is 404 if there
+        is no authority.
+      security: [token: [defence], token: [auditor]]
+      parameters: [$ref: "#/components/parameters/entries"]
+      responses:
+        "200":
+          description: An RFC 3161 TimeStampResp over the SHA-256 of checkpoint.txt.
+          content: {application/timestamp-reply: {}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Denied"}
+        "502": {$ref: "#/components/responses/NoTimestamp"}
+        "504": {$ref: "#/components/responses/NoTimestamp"}
+        5XX: {$ref: "#/components/responses/Unavailable"}
+
   /v1/runs/{runId}/calls.jsonl:
     parameters: [$ref: "#/components/parameters/runId"]
     get:
@@ -2182,6 +2204,9 @@ components:
           schema:
             $ref: "#/components/schemas/Problem"
             properties: {code: {enum: [upstream_failed, upstream_redirect, reply_too_large, upstream_timeout]}}
+    NoTimestamp:
+      description: The timestamp authority failed, or is busy with other checkpoints.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
     Unavailable:
       description: 500 for a damaged journal, 507 for a nearly full disk, and 503 for the rest.
       content:
@@ -2631,12 +2656,30 @@ components:
 
     Log:
       type: object
-      required: [origin, vkey, size, root]
+      required: [origin, vkey, size, root, witnesses]
       properties:
         origin: {type: string}
         vkey: {type: string, description: "The signing key under the origin's name, as a signed note's verifier key."}
         size: {type: integer}
         root: {type: string, contentEncoding: base64}
+        witnesses:
+          type: array
+          items:
+            allOf: [$ref: "#/components/schemas/NotaryState"]
+            required: [name, vkey, cosigned]
+            properties:
+              name: {type: string}
+              vkey: {type: string}
+              cosigned: {type: integer, description: The size of the log that it last cosigned.}
+        timestamps: {$ref: "#/components/schemas/NotaryState"}
+    NotaryState:
+      type: object
+      description: How a witness or the timestamp authority answered this node's last request.
+      required: [state, failures]
+      properties:
+        state: {enum: [untried, ok, failing]}
+        failures: {type: integer}
+        error: {type: string}
     LeafPage:
       type: object
       required: [leaves, next]

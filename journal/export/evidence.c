@@ -13,7 +13,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-const char *const export_file_names[] = {EXPORT_FILE_NAMES, NULL};
+const char *const export_file_names[] = {ALL_FILE_NAMES, NULL};
 
 enum {
     PREDICATE_OFFSET = ENVELOPE_HEADROOM + sizeof STATEMENT_OPENING - 1,
@@ -220,5 +220,23 @@ bool evidence_write(struct store *store, const struct export_request *request,
     spool_close(&receipt);
     buf_free(&signing.digests);
     header_free(&signing.outline.header);
+    return ok;
+}
+
+bool evidence_digest_checkpoint(struct store *store, const struct run_row *row, int64_t entries,
+                                const struct key *key, struct digest *out, struct fault *fault)
+{
+    struct export_outline outline = {0};
+    const struct export_request request = {row, entries, .from_seq = EXPORT_DEFAULT,
+                                           .outline = &outline};
+    struct buf text = {0};
+    const bool ok =
+        export_run(store, &request, fault) &&
+        (checkpoint_write(&text, &outline.header, &outline.declared, &outline.log, key) ||
+         FAULT_NO_MEMORY(fault));
+
+    *out = digest_of(buf_text(&text), text.len);
+    buf_free(&text);
+    header_free(&outline.header);
     return ok;
 }

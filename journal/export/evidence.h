@@ -14,5 +14,9 @@ extern const char *const export_file_names[];
 MUST_USE bool evidence_write(struct store *store, const struct export_request *request,
                              const struct key *key, FILE *const files[FILE_COUNT],
                              struct fault *fault);
+/* The digest of the checkpoint.txt for so many entries, or EXPORT_DEFAULT. It reads them all. */
+MUST_USE bool evidence_digest_checkpoint(struct store *store, const struct run_row *row,
+                                         int64_t entries, const struct key *key, struct digest *out,
+                                         struct fault *fault);
 
 #endif

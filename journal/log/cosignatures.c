@@ -5,6 +5,7 @@
 enum {
     WITNESS_BITS = 24,
     MOST_CONSIDERED = 4096,
+    MOST_COSIGNERS = 32,
 };
 
 #define MOST_SIZE (INT64_MAX >> WITNESS_BITS)
@@ -49,50 +50,80 @@ bool cosignatures_read(struct store *store, int64_t size, struct buf *note, stru
                                  &(struct gathering){size, note}, fault);
 }
 
+static bool take_size(void *out, const struct fact *fact, struct fault *fault)
+{
+    (void)fault;
+    *(int64_t *)out = cosignature_size(&fact->key);
+    return false;
+}
+
+bool cosignatures_latest_size(struct store *store, int64_t *out, struct fault *fault)
+{
+    *out = 0;
+    return store_read_facts_from(store, SHARED_RUN, first_key(MOST_SIZE), take_size, out, fault);
+}
+
+/* The witnesses of one size, each as the low bits of its fact's number. */
+struct cosigners {
+    int64_t size;
+    size_t count;
+    int64_t witnesses[MOST_COSIGNERS];
+};
+
 struct contest {
     int64_t least;
-    int64_t size, count; /* The size that is being counted. */
-    int64_t best, best_count;
+    struct cosigners latest, best; /* The first is still being read. */
     int64_t seen;
 };
+
+/* Both lists are in order. */
+static bool has_more_besides(const struct cosigners *older, const struct cosigners *best)
+{
+    size_t found = 0;
+
+    for (size_t i = 0; i < older->count && found < best->count; i++)
+        found += older->witnesses[i] == best->witnesses[found];
+    return found == best->count && older->count > best->count;
+}
 
 static bool count_line(void *context, const struct fact *fact, struct fault *fault)
 {
     const int64_t size = cosignature_size(&fact->key);
     struct contest *contest = context;
+    struct cosigners *latest = &contest->latest;
 
     (void)fault;
     if (size < contest->least)
         return false;
-    contest->count = size == contest->size ? contest->count + 1 : 1;
-    contest->size = size;
-    if (contest->count > contest->best_count) {
-        contest->best = size;
-        contest->best_count = contest->count;
-    }
+    if (size != latest->size)
+        *latest = (struct cosigners){.size = size};
+    if (latest->count < MOST_COSIGNERS)
+        latest->witnesses[latest->count++] = fact->key.number - first_key(size).number;
+    if (has_more_besides(latest, &contest->best))
+        contest->best = *latest;
     return ++contest->seen < MOST_CONSIDERED;
 }
 
 bool cosignatures_best_size(struct store *store, int64_t least, int64_t most, int64_t *out,
                             struct fault *fault)
 {
-    struct contest contest = {least, .best = most};
+    struct contest contest = {least, .best.size = most};
     const bool ok =
         store_read_facts_from(store, SHARED_RUN, first_key(most), count_line, &contest, fault);
 
-    *out = contest.best;
+    *out = contest.best.size;
     return ok;
 }
 
-bool cosigned_checkpoint(struct store *store, int64_t least, const struct key *key,
+bool cosigned_checkpoint(struct store *store, int64_t least, int64_t agreed, const struct key *key,
                          struct tree_head *head, struct buf *out, struct fault *fault)
 {
     int64_t size;
 
     return tree_read_head(store, head, fault) &&
-           (least <= head->size ||
+           ((least <= head->size && agreed <= head->size) ||
             FAULT(fault, FAULT_UNAVAILABLE, "the store's log has gone back: try again")) &&
-           cosignatures_best_size(store, least, head->size, &size, fault) &&
+           cosignatures_best_size(store, least, agreed > 0 ? agreed : head->size, &size, fault) &&
            tree_rewind(store, head, size, fault) && tree_write_checkpoint(head, key, out, fault) &&
            cosignatures_read(store, size, out, fault);
 }

@@ -12,13 +12,18 @@ struct fact_key cosignature_key(const char *witness, int64_t size);
 /* Adds the lines that are stored for this size to a checkpoint. */
 MUST_USE bool cosignatures_read(struct store *store, int64_t size, struct buf *note,
                                 struct fault *fault);
-/* The size from `least` to `most` that has the most cosignatures, and of those the greatest. It is
- * `most` if none has any. Only the latest few thousand cosignatures are considered. */
+/* The greatest size that has one, or 0. */
+MUST_USE bool cosignatures_latest_size(struct store *store, int64_t *out, struct fault *fault);
+/* The greatest size from `least` to `most` that has cosignatures, unless a lesser one has all of
+ * its witnesses and more. It is `most` if none has any. Only the latest few thousand cosignatures
+ * are considered. */
 MUST_USE bool cosignatures_best_size(struct store *store, int64_t least, int64_t most, int64_t *out,
                                      struct fault *fault);
 /* Adds to an empty buffer the checkpoint of the best size from `least` on, with its cosignatures.
+ * `agreed` is 0, or a size that all the reachable witnesses have cosigned, and is not passed.
  * `head` becomes the head at that size. */
-MUST_USE bool cosigned_checkpoint(struct store *store, int64_t least, const struct key *key,
-                                  struct tree_head *head, struct buf *out, struct fault *fault);
+MUST_USE bool cosigned_checkpoint(struct store *store, int64_t least, int64_t agreed,
+                                  const struct key *key, struct tree_head *head, struct buf *out,
+                                  struct fault *fault);
 
 #endif

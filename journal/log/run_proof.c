@@ -38,14 +38,15 @@ bool run_leaf_find(struct store *store, const struct run_row *row, int64_t entri
     return true;
 }
 
-bool run_proof_write(struct store *store, const struct run_leaf *leaf, const struct key *key,
-                     struct buf *out, struct fault *fault)
+bool run_proof_write(struct store *store, const struct run_leaf *leaf, int64_t agreed,
+                     const struct key *key, struct buf *out, struct fault *fault)
 {
     struct tlog_proof proof = {.leaf = leaf->leaf, .index = (uint64_t)leaf->index};
     struct buf checkpoint = {0};
     struct tree_head head;
-    const bool ok = cosigned_checkpoint(store, leaf->index + 1, key, &head, &checkpoint, fault) &&
-                    tree_prove_inclusion(store, leaf->index, head.size, &proof.path, fault);
+    const bool ok =
+        cosigned_checkpoint(store, leaf->index + 1, agreed, key, &head, &checkpoint, fault) &&
+        tree_prove_inclusion(store, leaf->index, head.size, &proof.path, fault);
 
     memcpy(proof.salt, leaf->salt.bytes, sizeof proof.salt);
     proof.checkpoint = buf_text(&checkpoint);

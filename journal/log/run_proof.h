@@ -16,8 +16,8 @@ struct run_leaf {
  * For the whole of a sealed run, only the leaf of its seal will do. */
 MUST_USE bool run_leaf_find(struct store *store, const struct run_row *row, int64_t entries,
                             struct run_leaf *out, struct fault *fault);
-/* Proves the leaf against the checkpoint that most witnesses have cosigned. */
-MUST_USE bool run_proof_write(struct store *store, const struct run_leaf *leaf,
+/* Proves the leaf against the checkpoint that cosigned_checkpoint gives. */
+MUST_USE bool run_proof_write(struct store *store, const struct run_leaf *leaf, int64_t agreed,
                               const struct key *key, struct buf *out, struct fault *fault);
 
 #endif

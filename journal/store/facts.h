@@ -151,6 +151,9 @@
 #define FACT_LOG_COSIGNATURE "log-cosignature"
 /* A fact of SHARED_RUN, named by the digest of a checkpoint.txt: its RFC 3161 response. */
 #define FACT_TIMESTAMP "timestamp"
+/* A fact of SHARED_RUN, named "ORIGIN/KEYID": how many of that log's leaves have been searched for
+ * seals to timestamp under that signing key. */
+#define FACT_TIMESTAMPED_TO "timestamped-to"
 
 enum {
     FACT_ANY_NUMBER = -1,

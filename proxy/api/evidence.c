@@ -1,4 +1,6 @@
 /* The files of an export, and traces. */
+#include "proxy/api/evidence.h"
+
 #include "journal/export/evidence.h"
 #include "proxy/api/handlers.h"
 #include "proxy/api/long_job.h"
@@ -75,6 +77,11 @@ static int64_t read_bound(struct call *call, const char *name, enum problem_kind
     return bound;
 }
 
+int64_t export_entries(struct call *call)
+{
+    return read_bound(call, "entries", PROBLEM_BAD_RANGE);
+}
+
 static void clean_up(struct call *call)
 {
     struct download *download = call->state;
@@ -119,7 +126,7 @@ static void start_download(struct call *call, int which, struct export_request m
         .waiter.done = submit,
         .request = model,
     };
-    download->request.entries = read_bound(call, "entries", PROBLEM_BAD_RANGE);
+    download->request.entries = export_entries(call);
     download->request.from_seq =
         model.backward ? 0 : read_bound(call, "fromSeq", PROBLEM_BAD_RECEIPT);
     if (subject != NULL && *subject != '\0')

@@ -6,7 +6,9 @@
 #include "proxy/api/long_job.h"
 #include "proxy/api/paging.h"
 #include "proxy/api/signing_key.h"
+#include "proxy/log/authority.h"
 #include "proxy/log/sequencer.h"
+#include "proxy/log/witnesses.h"
 #include "verifier/base/emit.h"
 #include "verifier/evidence/note.h"
 
@@ -21,11 +23,13 @@ enum {
 struct log_query {
     struct call *call;
     struct sequencer_waiter sequenced;
+    struct witnesses_waiter witnessed;
     struct job job;
     /* On a worker. It writes the call's answer, or the file. */
     bool (*read)(struct log_query *query, struct store *store, struct fault *fault);
     struct tree_head head;
     bool is_note; /* The answer is text that ends in a checkpoint, which witnesses should cosign. */
+    bool is_description; /* The loop, which knows how the witnesses are, ends the answer. */
     int64_t from, to, limit;
     FILE *file;
 };
@@ -51,6 +55,11 @@ static void reply(struct job *job)
     const struct log_query *query = CONTAINER_OF(job, struct log_query, job);
     struct call *call = query->call;
 
+    if (query->is_description) {
+        witnesses_emit(&call->answer);
+        authority_emit(&call->answer);
+        emit_close(&call->answer, '}');
+    }
     if (job->fault.kind != FAULT_NONE)
         fail(call, &job->fault);
     else if (query->file != NULL)
@@ -61,13 +70,23 @@ static void reply(struct job *job)
         call_reply(call, 200);
 }
 
+static void witnessed(struct witnesses_waiter *waiter)
+{
+    struct log_query *query = CONTAINER_OF(waiter, struct log_query, witnessed);
+
+    long_job_submit(query->call, &query->job);
+}
+
 static void sequenced(struct sequencer_waiter *waiter, const struct fault *fault)
 {
     struct log_query *query = CONTAINER_OF(waiter, struct log_query, sequenced);
 
     query->head = *sequencer_head();
+    query->witnessed = (struct witnesses_waiter){witnessed, .size = query->head.size};
     if (fault->kind != FAULT_NONE)
         fail(query->call, fault);
+    else if (query->is_note)
+        witnesses_await(&query->witnessed);
     else
         long_job_submit(query->call, &query->job);
 }
@@ -109,7 +128,6 @@ static bool describe(struct log_query *query, struct store *store, struct fault 
     emit_string(out, "vkey", buf_text(&vkey));
     emit_int(out, "size", query->head.size);
     emit_base64(out, "root", query->head.root.bytes, DIGEST_BYTES);
-    emit_close(out, '}');
     out->failed |= vkey.failed;
     buf_free(&vkey);
     key_free(&key);
@@ -118,15 +136,15 @@ static bool describe(struct log_query *query, struct store *store, struct fault 
 
 void show_log(struct call *call)
 {
-    start(call, (struct log_query){.read = describe});
+    start(call, (struct log_query){.read = describe, .is_description = true});
 }
 
 static bool write_checkpoint(struct log_query *query, struct store *store, struct fault *fault)
 {
     struct key key = {0};
     const bool ok = signing_key_load(&key, store, fault) &&
-                    cosigned_checkpoint(store, query->head.size, &key, &query->head,
-                                        &query->call->answer, fault);
+                    cosigned_checkpoint(store, query->head.size, query->witnessed.agreed, &key,
+                                        &query->head, &query->call->answer, fault);
 
     key_free(&key);
     return ok;

@@ -8,6 +8,6 @@
 
 call_step show_log, send_log_checkpoint, send_whole_log, list_leaves, list_logged_runs;
 call_step prove_inclusion, prove_consistency;
-call_step send_run_proof;
+call_step send_run_proof, send_timestamp;
 
 #endif

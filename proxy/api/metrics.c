@@ -1,5 +1,5 @@
-/* Every label's value is a constant of the program, never a client's text. So the number of series
- * is bounded, and nothing needs escaping. */
+/* Every label's value is a constant of the program or the name of a witness, never a client's text.
+ * So the number of series is bounded. */
 #include "proxy/api/metrics.h"
 
 #include "journal/commits.h"
@@ -9,6 +9,9 @@
 #include "proxy/http/buffered.h"
 #include "proxy/http/server.h"
 #include "proxy/http/traffic.h"
+#include "proxy/log/authority.h"
+#include "proxy/log/sequencer.h"
+#include "proxy/log/witnesses.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
@@ -58,7 +61,13 @@ static void begin(struct page *page, const char *name, const char *type, const c
 
 static void add_labelled(struct page *page, const char *label, const char *text, uint64_t value)
 {
-    buf_printf(&page->text, "%s{%s=\"%s\"} %" PRIu64 "\n", page->name, label, text, value);
+    buf_printf(&page->text, "%s{%s=\"", page->name, label);
+    for (; *text != '\0'; text++) {
+        if (*text == '"' || *text == '\\')
+            buf_add_text(&page->text, "\\");
+        buf_add(&page->text, text, 1);
+    }
+    buf_printf(&page->text, "\"} %" PRIu64 "\n", value);
 }
 
 static void add_single(struct page *page, const char *name, const char *type, uint64_t value,
@@ -171,6 +180,38 @@ static void add_content(struct page *page, const struct content_counts *counts)
                "Content that waits in memory to be kept.");
 }
 
+static void add_witnesses(struct page *page)
+{
+    const int64_t size = sequencer_head()->size;
+    const struct log_witness *each;
+
+    if (witnesses_get(0) == NULL)
+        return;
+    begin(page, "cordon_witness_up", "gauge", "0 while the witness is failing.");
+    for (size_t i = 0; (each = witnesses_get(i)) != NULL; i++)
+        add_labelled(page, "witness", each->key.name, each->notary.state != NOTARY_FAILING);
+    begin(page, "cordon_witness_lag_leaves", "gauge",
+          "The log's leaves that it has yet to cosign.");
+    for (size_t i = 0; (each = witnesses_get(i)) != NULL; i++)
+        add_labelled(page, "witness", each->key.name,
+                     size > each->cosigned ? (uint64_t)(size - each->cosigned) : 0);
+    begin(page, "cordon_witness_failures_total", "counter", "Attempts that got no cosignature.");
+    for (size_t i = 0; (each = witnesses_get(i)) != NULL; i++)
+        add_labelled(page, "witness", each->key.name, each->notary.failures);
+}
+
+static void add_timestamps(struct page *page, const struct notary *authority)
+{
+    if (authority == NULL)
+        return;
+    add_single(page, "cordon_timestamp_authority_up", "gauge", authority->state != NOTARY_FAILING,
+               "0 while the timestamp authority is failing.");
+    add_single(page, "cordon_timestamps_total", "counter", authority->stored,
+               "Tokens that it has given.");
+    add_single(page, "cordon_timestamp_failures_total", "counter", authority->failures,
+               "Attempts that got no token.");
+}
+
 static void add_resources(struct page *page)
 {
     uint64_t free_bytes;
@@ -208,6 +249,8 @@ void show_metrics(struct call *call)
     add_commits(&page, commits_so_far());
     add_runs(&page);
     add_content(&page, content_counts());
+    add_witnesses(&page);
+    add_timestamps(&page, authority_get());
     add_resources(&page);
     request_reply(call->request, 200, MEDIA_TYPE, &page.text);
 }

@@ -83,6 +83,7 @@ static const struct route routes[] = {
     {"GET", R "/flight-recorder.jsonl", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
     {"GET", R "/trajectories.jsonl", READERS, send_evidence, WORDS("entries"), ROUTE_COLD},
     {"GET", R "/checkpoint.tlog-proof", READERS, send_run_proof, WORDS("entries"), ROUTE_COLD},
+    {"GET", R "/checkpoint.tsr", READERS, send_timestamp, WORDS("entries"), ROUTE_COLD},
     {"GET", "/v1/log", READERS, show_log, NULL, ROUTE_GLOBAL},
     {"GET", "/v1/log.txt", READERS, send_whole_log, NULL, ROUTE_GLOBAL},
     {"GET", "/v1/log/checkpoint", READERS, send_log_checkpoint, NULL, ROUTE_GLOBAL},

@@ -1,12 +1,14 @@
 /* GET R/checkpoint.tlog-proof. It looks for the leaf, has the sequencer add one if there is none,
- * and then proves it. */
+ * waits for the witnesses, and then proves it. */
 #include "journal/log/run_proof.h"
 #include "journal/export/export.h"
+#include "proxy/api/evidence.h"
 #include "proxy/api/log_routes.h"
 #include "proxy/api/long_job.h"
 #include "proxy/api/signing_key.h"
 #include "proxy/http/loop.h"
 #include "proxy/log/sequencer.h"
+#include "proxy/log/witnesses.h"
 
 #include <inttypes.h>
 
@@ -20,6 +22,7 @@ struct proving {
     struct call *call;
     struct job job;
     struct sequencer_waiter sequenced;
+    struct witnesses_waiter witnessed;
     struct run_row row;
     int64_t entries;
     struct run_leaf leaf;
@@ -38,7 +41,8 @@ static void write_proof(struct job *job, struct store *store)
     struct key key = {0};
 
     (void)!(signing_key_load(&key, store, &job->fault) &&
-            run_proof_write(store, &proving->leaf, &key, &proving->call->answer, &job->fault));
+            run_proof_write(store, &proving->leaf, proving->witnessed.agreed, &key,
+                            &proving->call->answer, &job->fault));
     key_free(&key);
 }
 
@@ -50,6 +54,14 @@ static void send_proof(struct job *job)
         fail(proving, &job->fault);
     else
         request_reply(proving->call->request, 200, TEXT_MEDIA_TYPE, &proving->call->answer);
+}
+
+static void witnessed(struct witnesses_waiter *waiter)
+{
+    struct proving *proving = CONTAINER_OF(waiter, struct proving, witnessed);
+
+    proving->job = (struct job){.work = write_proof, .done = send_proof};
+    long_job_submit(proving->call, &proving->job);
 }
 
 /* The second look is at the run and the size that the first one found. */
@@ -118,9 +130,8 @@ static void looked(struct job *job)
     if (job->fault.kind != FAULT_NONE) {
         fail(proving, &job->fault);
     } else if (proving->leaf.index != NO_LEAF) {
-        job->work = write_proof;
-        job->done = send_proof;
-        long_job_submit(proving->call, job);
+        proving->witnessed = (struct witnesses_waiter){witnessed, .size = proving->leaf.index + 1};
+        witnesses_await(&proving->witnessed);
     } else if (!proving->asked) {
         ask_for_leaf(proving);
     } else {
@@ -136,17 +147,14 @@ static void looked(struct job *job)
 void send_run_proof(struct call *call)
 {
     struct proving *proving = call_keep(call, sizeof *proving, NULL);
-    struct problem problem = {0};
 
     if (proving == NULL)
         return;
     proving->call = call;
     proving->job = (struct job){.work = find_leaf, .done = looked};
-    proving->entries = request_count(call->request, "entries", EXPORT_DEFAULT, &problem);
-    if (problem.kind == PROBLEM_NONE) {
+    proving->entries = export_entries(call);
+    if (call->problem.kind != PROBLEM_NONE)
+        call_fail(call);
+    else
         long_job_submit(call, &proving->job);
-        return;
-    }
-    problem_set(&call->problem, PROBLEM_BAD_RANGE, "%s", problem.detail);
-    call_fail(call);
 }

@@ -6,9 +6,8 @@
 #include "proxy/console/report.h"
 
 enum {
-    FILE_REPORT = FILE_COUNT,
+    FILE_REPORT = FILE_ANY_COUNT,
     FILE_KEY,
-    FILE_LOG_PROOF, /* From here on, an export is good without them. */
     ALL_FILES,
     SPOOL_SECONDS = 15 * 60, /* The server writes a whole file before it sends the first byte. */
 };
@@ -39,10 +38,9 @@ static bool save(void *file, const char *bytes, size_t len)
 static bool fetch(struct target *target, size_t which, const char *folder,
                   struct atomic_file *output, struct fault *fault)
 {
-    const char *name = which == FILE_KEY         ? DOWNLOAD_KEY_NAME
-                       : which == FILE_REPORT    ? REPORT_FILE_NAME
-                       : which == FILE_LOG_PROOF ? PROOF_FILE_NAME
-                                                 : export_file_names[which];
+    const char *name = which == FILE_KEY      ? DOWNLOAD_KEY_NAME
+                       : which == FILE_REPORT ? REPORT_FILE_NAME
+                                              : export_file_names[which];
     struct remote_request request = {"GET", "/v1/key", .receive = save,
                                      .silence_seconds = SPOOL_SECONDS};
     char path[64];
@@ -61,8 +59,11 @@ static bool fetch(struct target *target, size_t which, const char *folder,
     if (ferror(output->file))
         return FAULT(fault, FAULT_UNAVAILABLE, "cannot write %s: is the disk full?",
                      output->path.data);
-    if (!ok && which >= FILE_LOG_PROOF && target->answer.status != 0) {
-        fprintf(stderr, "Left out %s: %s\n", name, buf_text(&target->answer.error));
+    /* An export is good without these two. A 404 for the second means that there is no authority.
+     */
+    if (!ok && (which == FILE_PROOF || which == FILE_TIMESTAMP) && target->answer.status != 0) {
+        if (which != FILE_TIMESTAMP || target->answer.status != 404)
+            fprintf(stderr, "Left out %s: %s\n", name, buf_text(&target->answer.error));
         return true;
     }
     return (ok || target_complain(target, &target->answer)) && atomic_file_sync(output, fault);

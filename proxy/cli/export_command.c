@@ -6,6 +6,7 @@
 #include "proxy/cli/content_key_file.h"
 #include "proxy/cli/export_content.h"
 #include "proxy/cli/export_proof.h"
+#include "proxy/cli/export_timestamp.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/stored_runs.h"
 #include "proxy/console/report.h"
@@ -74,37 +75,36 @@ static bool write_files(struct store *store, const struct run_row *row, const ch
 {
     const struct export_request request = {row, row->entries, options.subject,
                                            .from_seq = options.from_seq};
-    const size_t count = options.is_unsigned ? FILE_SIGNED_RECORD : FILE_COUNT;
-    struct atomic_file output[FILE_COUNT] = {0}, page = {0}, proof = {0};
-    FILE *files[FILE_COUNT] = {0};
+    const size_t count = options.is_unsigned ? FILE_SIGNED_RECORD : FILE_ANY_COUNT;
+    struct atomic_file output[FILE_ANY_COUNT] = {0}, page = {0};
+    FILE *files[FILE_ANY_COUNT] = {0};
     struct kept_ledger ledger;
     bool ok = kept_ledger_read(store, row->key, &ledger, NULL, fault);
 
-    for (size_t i = 0; i < FILE_COUNT; i++) {
+    for (size_t i = 0; i < FILE_ANY_COUNT; i++) {
         ok = ok && atomic_file_open(&output[i], folder, export_file_names[i], fault);
         files[i] = i < count ? output[i].file : NULL;
     }
-    ok = ok && evidence_write(store, &request, &key, files, fault);
+    ok = ok && evidence_write(store, &request, &key, files, fault) &&
+         (options.is_unsigned ||
+          (export_proof_write(store, row, &key, files[FILE_PROOF], fault) &&
+           export_timestamp_write(store, row, output[FILE_CHECKPOINT].temporary.data,
+                                  files[FILE_TIMESTAMP], fault)));
     for (size_t i = 0; i < count; i++)
         ok = ok && atomic_file_sync(&output[i], fault);
     ok = ok && atomic_file_open(&page, folder, REPORT_FILE_NAME, fault) &&
          write_report(store, row, output, &page, fault);
-    ok = ok && atomic_file_open(&proof, folder, PROOF_FILE_NAME, fault) &&
-         (options.is_unsigned || export_proof_write(store, row, &key, proof.file, fault)) &&
-         atomic_file_sync(&proof, fault) && atomic_file_remove_old(&proof, fault);
-    for (size_t i = FILE_RECORD + 1; i < FILE_COUNT; i++)
+    for (size_t i = FILE_RECORD + 1; i < FILE_ANY_COUNT; i++)
         ok = ok && atomic_file_remove_old(&output[i], fault);
     ok = ok && export_content_publish(folder, fault);
-    for (size_t i = 0; i < FILE_COUNT; i++) {
-        /* An empty file of records is left out, unless the manifest lists it. */
+    for (size_t i = 0; i < FILE_ANY_COUNT; i++) {
+        /* An empty file is left out, unless the manifest lists it. */
         const bool is_listed = i == FILE_CALLS && ledger.lifetime > 0;
 
         ok = ok && (i >= count || (ftello(files[i]) == 0 && !is_listed) ||
                     atomic_file_publish(&output[i], fault));
         atomic_file_close(&output[i]);
     }
-    ok = ok && (ftello(proof.file) == 0 || atomic_file_publish(&proof, fault));
-    atomic_file_close(&proof);
     ok = ok && atomic_file_publish(&page, fault);
     atomic_file_close(&page);
     return ok;

@@ -1,5 +1,6 @@
 #include "proxy/cli/export_proof.h"
 
+#include "journal/log/cosignatures.h"
 #include "journal/log/pending.h"
 #include "journal/log/run_proof.h"
 #include "verifier/evidence/files.h"
@@ -47,6 +48,21 @@ static void explain_absence(const struct run_row *row, const struct run_leaf *le
                 row->run_id, row->entries);
 }
 
+static bool note_if_unwitnessed(struct store *store, const struct run_row *row,
+                                const struct run_leaf *leaf, struct fault *fault)
+{
+    int64_t size;
+
+    if (!cosignatures_latest_size(store, &size, fault))
+        return false;
+    if (size > 0 && size <= leaf->index)
+        fprintf(stderr,
+                "%s: " PROOF_FILE_NAME " has no cosignature, since no witness has seen its leaf "
+                "yet. Export again once a server with --witness has reached them\n",
+                row->run_id);
+    return true;
+}
+
 bool export_proof_write(struct store *store, const struct run_row *row, const struct key *key,
                         FILE *out, struct fault *fault)
 {
@@ -57,7 +73,8 @@ bool export_proof_write(struct store *store, const struct run_row *row, const st
     if (run_leaf_find(store, row, row->entries, &leaf, &own) && leaf.index == NO_LEAF)
         (void)!(await_pending(store, &own) && run_leaf_find(store, row, row->entries, &leaf, &own));
     if (own.kind == FAULT_NONE && leaf.index != NO_LEAF &&
-        run_proof_write(store, &leaf, key, &text, &own))
+        run_proof_write(store, &leaf, 0, key, &text, &own) &&
+        note_if_unwitnessed(store, row, &leaf, &own))
         fputs(buf_text(&text), out);
     else if (own.kind != FAULT_UNAVAILABLE)
         explain_absence(row, &leaf, &own);

@@ -4,6 +4,7 @@
 #include "journal/store/store.h"
 #include "proxy/base/text.h"
 #include "proxy/http/address.h"
+#include "proxy/log/witnesses.h"
 #include "proxy/transport/fetch.h"
 #include "verifier/base/utf8.h"
 
@@ -46,14 +47,51 @@ static bool read_address(const struct flag *flag, const char *text, struct buf *
            text_to_count(colon + 1, &port) && port <= UINT16_MAX && read_text(flag, text, expected);
 }
 
-static bool read_url(const struct flag *flag, const char *text, struct buf *expected)
+static bool is_url(const char *text)
 {
     bool known = strncmp(text, "http://", 7) == 0 || strncmp(text, "https://", 8) == 0;
 
-    buf_add_text(expected, "an http:// or https:// URL with no query");
     return known && strcspn(strchr(text, '/') + 2, "/") > 0 &&
-           text_is_printable(text, 1, SIZE_MAX) && strpbrk(text, " ?#") == NULL &&
-           read_text(flag, text, expected);
+           text_is_printable(text, 1, SIZE_MAX) && strpbrk(text, " ?#") == NULL;
+}
+
+static bool read_url(const struct flag *flag, const char *text, struct buf *expected)
+{
+    buf_add_text(expected, "an http:// or https:// URL with no query");
+    return is_url(text) && read_text(flag, text, expected);
+}
+
+/* Returns NULL, or else what is wrong. Changes the text. */
+static const char *add_witness(char *text)
+{
+    char *vkey = strchr(text, '=');
+
+    if (vkey == NULL)
+        return "the witness's key is missing";
+    *vkey++ = '\0';
+    return is_url(text) && fetch_accepts_url(text)
+               ? witnesses_add(text, vkey)
+               : "the URL is http:// or https://, and has no query";
+}
+
+static bool read_witnesses(const struct flag *flag, const char *text, struct buf *expected)
+{
+    const char *wrong = NULL;
+    struct buf item = {0};
+
+    (void)flag;
+    text += strspn(text, ", ");
+    do {
+        const size_t len = strcspn(text, ", ");
+
+        buf_add(&item, text, len);
+        wrong = item.failed ? "out of memory" : add_witness(item.data);
+        buf_free(&item);
+        text += len + strspn(text + len, ", ");
+    } while (wrong == NULL && *text != '\0');
+    if (wrong != NULL)
+        buf_printf(expected, "URL=VKEY (%s)", wrong);
+    return wrong == NULL;
 }
 
 static bool read_store(const struct flag *flag, const char *text, struct buf *expected)
@@ -213,5 +251,6 @@ const struct flag_type flag_size = {read_size, show_size, false};
 const struct flag_type flag_position = {read_position, NULL, false};
 const struct flag_type flag_origins = {read_origins, NULL, false};
 const struct flag_type flag_hosts = {read_hosts, NULL, false};
+const struct flag_type flag_witness = {read_witnesses, NULL, false};
 const struct flag_type flag_proxy = {read_proxy, NULL, true};
 const struct flag_type flag_store = {read_store, NULL, true};

@@ -36,6 +36,7 @@ extern const struct flag_type flag_store;    /* const char *: postgresql://... *
 extern const struct flag_type flag_proxy;    /* const char *: http://, perhaps with a password */
 extern const struct flag_type flag_origins;  /* struct buf: all that were given, with commas */
 extern const struct flag_type flag_hosts;    /* struct buf: the same */
+extern const struct flag_type flag_witness;  /* Nothing: each URL=VKEY goes to witnesses_add. */
 extern const struct flag_type flag_choice;   /* struct choice */
 extern const struct flag_type flag_count;    /* size_t */
 extern const struct flag_type flag_size;     /* size_t: bytes, with an optional K, M or G */

@@ -15,7 +15,10 @@
 #include "proxy/http/address.h"
 #include "proxy/http/listener.h"
 #include "proxy/http/server.h"
+#include "proxy/log/authority.h"
 #include "proxy/log/sequencer.h"
+#include "proxy/log/stamping.h"
+#include "proxy/log/witnesses.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
@@ -57,6 +60,9 @@ static void begin_stop(void)
     process.stopping = true;
     watchdog_stop();
     summary_backfill_stop();
+    witnesses_stop();
+    stamping_stop();
+    authority_stop();
     registry_begin_stop();
     server_begin_stop();
 }
@@ -195,6 +201,9 @@ static bool start(const struct serve_options *options, struct fault *fault)
         summary_backfill_start();
         expiry_start();
         sequencer_start();
+        witnesses_start();
+        authority_start(options->timestamp_url);
+        stamping_start();
     }
     buf_free(&text);
     return ok;

@@ -16,6 +16,7 @@ struct serve_options {
     const char *tls_cert;
     const char *tls_key;
     const char *ca_file;
+    const char *timestamp_url;
 };
 
 /* What runs beside the server, on its loop. */

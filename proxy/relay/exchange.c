@@ -199,10 +199,10 @@ static void forward(struct exchange *exchange)
     add_headers(exchange);
     charge_reply(reply, call);
     path_join(&url, relayed->url, relayed->path, call->request->query);
-    fetch_start(&reply->fetch,
-                &(struct fetch_plan){call->request->method, &url, relayed->body,
-                                     relayed->upstream.timeout_ms, fetched,
-                                     relayed->whole ? NULL : fetched, relayed->repeatable});
+    fetch_start(&reply->fetch, &(struct fetch_plan){call->request->method, &url, relayed->body,
+                                                    relayed->upstream.timeout_ms, fetched,
+                                                    relayed->whole ? NULL : fetched,
+                                                    .repeatable = relayed->repeatable});
     buf_free(&url);
     request_wait(call->request, stop_waiting, true);
     if (reply_is_awaited(reply))

@@ -240,12 +240,15 @@ bool fetch_charge_event(struct fetch *fetch, struct charge *charge, size_t bytes
 
 bool fetch_got_body(struct fetch *fetch, const char *bytes, size_t len)
 {
+    const size_t most = fetch->plan.most_bytes > 0 ? fetch->plan.most_bytes : limits.body_bytes;
+
     fetch_note_activity(fetch);
     if (fetch->streams)
         announce(fetch);
-    if (!fetch->streams && fetch->body.len + len > limits.body_bytes)
+    if (!fetch->streams && fetch->body.len + len > most)
         problem_set(&fetch->problem, PROBLEM_REPLY_TOO_LARGE,
-                    "the reply is over the limit of %zu bytes (--max-body)", limits.body_bytes);
+                    "the reply is over the limit of %zu bytes%s", most,
+                    fetch->plan.most_bytes > 0 ? "" : " (--max-body)");
     else if (buffered_take(&fetch->charge, payer(fetch, fetch->streams), fetch->body.len + len,
                            &fetch->problem))
         buf_add(&fetch->body, bytes, len);

@@ -23,6 +23,7 @@ struct fetch_plan {
     /* Asking twice does no harm. If a reused connection fails before any of the answer, the request
      * is sent once more, on a new one. */
     bool repeatable;
+    size_t most_bytes; /* Of the answer's body, or 0 for --max-body. */
 };
 
 /* Starts zeroed, embedded in its owner. */

@@ -4,17 +4,19 @@ import contextlib
 import dataclasses
 import http.client
 import math
+import socket
 import sys
 import time
 from types import SimpleNamespace
 
 from loads import CONNECTIONS, LOADS, Hostility, distinct_words, large_bodies
-from rig import Cordon, Invalid, milliseconds, require, tls_upstream, upstream
+from rig import HOST, Cordon, Invalid, milliseconds, require, tls_upstream, upstream
 from scene import WAIT, Agent, Aggressor, Team, commands_for
 from table import heading, row
 
 PERIOD = 8  # A cut is due this many milliseconds after the last one began.
 PATIENCE = 5  # A cut that takes this many seconds has failed.
+VKEY = "stalled+48cc2237+BNJZtqgMh+fwWFSqmDlYrKmDLzSQkn5ock8PSthPfHJ6"
 BYSTANDER = [Hostility("bystander", None)]
 
 
@@ -64,9 +66,18 @@ def cut_under_load(cuts, enough, progress):
         cuts.one()
 
 
+def with_stalled_notaries(stack, variant):
+    """They are a port that takes connections and reads nothing."""
+    port = stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1]
+    flags = "--witness", f"http://{HOST}:{port}={VKEY}", "--timestamp-url", f"http://{HOST}:{port}"
+    return dataclasses.replace(variant, flags=variant.flags + flags)
+
+
 def measure(variant, ports, plan, loads, own):
     """Times the cuts of the loads' own agents, or else of an agent in another run."""
     with contextlib.ExitStack() as stack:
+        if any(load.witnessed for load in loads):
+            variant = with_stalled_notaries(stack, variant)
         cordon = Cordon(stack, variant, commands=commands_for(loads))
         team = Team(cordon, ports, "hostile", loads or BYSTANDER)
         cuts = Cuts(team if own else Team(cordon, ports, "other", BYSTANDER))

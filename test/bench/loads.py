@@ -273,6 +273,16 @@ def timeline_searches(agent):
     return found
 
 
+def stalled_witness(agent):
+    """A message is sent. Ten proofs and ten timestamps are asked for and left."""
+    agent.ask("/agents/plain", b"x")
+    for path in ["/checkpoint.tlog-proof", "/checkpoint.tsr"] * 10:
+        agent.begin(path, method="GET", token=agent.run.auditor)
+    time.sleep(0.2)
+    agent.let_go()
+    return agent.cordon.metric('witness_lag_leaves{witness="stalled"}') > 0
+
+
 def make_runs(agent):
     settings = {"agents": ["a", "b"], "edges": "complete"}
     count = agent.backlog // 10
@@ -308,6 +318,7 @@ class Hostility:
     of_agent: bool = True  # Otherwise it belongs to no run, and is measured once.
     under_flow: bool = False  # Its run has a principal and the flow rule.
     on_stdio: bool = False  # Its run has the tool `child`, under `cordon up`.
+    witnessed: bool = False  # Its proxy has a witness and an authority that never answer.
 
 
 LOADS = [
@@ -334,6 +345,7 @@ LOADS = [
     Hostility("traces", traces, make_history),
     Hostility("scenes", scenes, invent_tools),
     Hostility("timeline-searches", timeline_searches, make_history),
+    Hostility("stalled-witness", stalled_witness, witnessed=True),
     Hostility("listings", listings, make_runs, of_agent=False),
     Hostility("deletions", deletions, of_agent=False),
     Hostility("heads", heads, of_agent=False),  # It is last, as it may keep the others out.

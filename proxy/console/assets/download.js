@@ -3,7 +3,7 @@
 
 const PLAIN_FILES = ["record.json", "record.dsse.json", "checkpoint.txt"];
 const SUBJECT_FILES = ["receipt.json", "receipt.dsse.json", "report.html"];
-const OPTIONAL_FILES = ["checkpoint.tlog-proof"]; // An export is good without these.
+const OPTIONAL_FILES = ["checkpoint.tlog-proof", "checkpoint.tsr"]; // An export is good without these.
 const MANIFEST_TRIES = 3;
 
 function tarHeader(name, size) {
@@ -58,6 +58,7 @@ async function fetchExport(view, { entries, receipt, sealed }, signal, tell, lef
       files[name] = await fetchFile(name);
     } catch (error) {
       if (signal.aborted) throw error;
+      if (name === "checkpoint.tsr" && error.code === "not_found") continue; // The server has no authority.
       leftOut.push(`The archive was saved without ${name}. ${error.message}`);
     }
   }

@@ -14,6 +14,7 @@ RUN_ROUTES = [
     ("GET", "/manifest.dsse.json", None, READERS),
     ("GET", "/checkpoint.txt", None, READERS),
     ("GET", "/checkpoint.tlog-proof", None, READERS),
+    ("GET", "/checkpoint.tsr", None, READERS),
     ("POST", "/events", DECISION, {"admin", "defence"}),
     ("POST", "/seal", None, {"admin", "defence"}),
     ("POST", "/agents/coder", b"hi", {"agent"}),

@@ -158,6 +158,18 @@ def test_an_export_has_one_length_and_replaces_the_last(client, connect, do, pro
         do(audited.seal())
 
 
+def test_an_export_has_the_timestamp_or_warns(connect, do, start_proxy, authority, tmp_path):
+    proxy, out = start_proxy(*authority.flags), tmp_path / "out"
+    run = do(connect("http://{}:{}".format(*proxy.address), proxy.admin).create_run(["a", "b"]))
+    do(run.export(out))
+    authority.verify((out / "checkpoint.txt").read_bytes(), (out / "checkpoint.tsr").read_bytes())
+    do(run.decide(isolate="a"))
+    authority.reply = Reply(status=503)
+    with pytest.warns(UserWarning, match="it answered 503"):
+        do(run.export(out))
+    assert not (out / "checkpoint.tsr").exists()
+
+
 def test_tokens_stay_out_of_reprs_and_errors(client, connect, do):
     run = do(client.create_run(["a", "b"]))
     with pytest.raises(ValueError, match="one line") as bad:

@@ -58,3 +58,10 @@ def test_the_download_has_every_file_of_an_export_though_they_change(page, proxy
         {p.name: p.read_bytes() for p in (tmp_path / f).iterdir()} for f in ("tab", "whole")
     )
     assert tab.pop("key.pem") and tab == whole and len(whole) == 10
+
+
+def test_the_download_has_the_timestamp(page, start_proxy, authority, tmp_path):
+    visit(page, start_proxy(*authority.flags).create_run())
+    button(page, "Download evidence").click()
+    confirm_download(page, tmp_path)
+    authority.verify(*((tmp_path / f"checkpoint.{kind}").read_bytes() for kind in ("txt", "tsr")))

@@ -20,7 +20,7 @@ Agents = Iterable[str] | Mapping[str, Json]
 Graph = Edges | Literal["complete"]
 
 # An export is good without these, so one that the server cannot give is left out with a warning.
-OPTIONAL_FILES = ("checkpoint.tlog-proof",)
+OPTIONAL_FILES = ("checkpoint.tlog-proof", "checkpoint.tsr")
 FILES = (
     "record.json",
     "receipt.json",
@@ -203,7 +203,8 @@ async def fetch(wire: Wire, file: Path, entries: int) -> bool:
     except ApiError as error:
         if file.name not in OPTIONAL_FILES:
             raise
-        warnings.warn(f"left out {file.name}: {error}", stacklevel=1)
+        if (file.name, error.code) != ("checkpoint.tsr", "not_found"):  # It has no authority.
+            warnings.warn(f"left out {file.name}: {error}", stacklevel=1)
         return False
     return file.stat().st_size > 0
 

@@ -1,5 +1,6 @@
 """A proxy, a line of runs on it, the calls that are under way and the answers that are held."""
 
+import contextlib
 import itertools
 import random
 import re
@@ -29,6 +30,7 @@ class Stage:
         self.before_deletion = []  # Functions that need the whole line of runs.
         self.untrusted = set()  # The tools whose results expose.
         self.journal = None
+        self.resources = contextlib.ExitStack()
 
         self.step = 0
         self.calls = []  # Those that are open.
@@ -56,7 +58,11 @@ class Stage:
         self.promises = Promises(self)
         self.owners = Owners(self)
 
+    def closing(self, resource):
+        return self.resources.enter_context(contextlib.closing(resource))
+
     def close(self):
+        self.resources.close()
         self.wire.close()
         if self.journal is not None:
             self.journal.close()
