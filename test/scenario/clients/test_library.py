@@ -6,6 +6,8 @@ import shutil
 import pytest
 from harness import cordon
 from harness.programs import BUILD, ROOT, build_setting
+from harness.signing import download, own_key, served_key
+from harness.tlog import History, Log
 from harness.tools import compile_against, tool
 
 ALLOW, DENY, NO_VERDICT = "012"
@@ -73,6 +75,10 @@ def test_demands_bind(folder, met, unmet):
     [
         (["claim=chanelsClosed"], "chanelsClosed is not one of the claims"),
         (["key=export/record.json"], "a key is not a public key in PEM"),
+        (["witness=w"], "a witness: a witness's key is written"),
+        (["quorum=1"], "the quorum is more than"),
+        (["origin=x"], "the origin: a log's origin is"),
+        (["authority=export/key.pem"], "an authority holds no certificate"),
         (["key=absent"], "a key is NULL"),
         (["key=export/key.pem"] * 64, "a key can be given at most 64 times"),
         (["checkpoint=export/checkpoint.txt"] * 65, "a checkpoint can be given at most 64 times"),
@@ -81,3 +87,25 @@ def test_demands_bind(folder, met, unmet):
 def test_a_setting_that_failed_is_never_passed_over(folder, settings, cause):
     [(decision, _, _, detail)] = audit(folder, "key=export/key.pem", *settings, "export")
     assert decision == NO_VERDICT and detail.startswith(cause)
+
+
+def test_the_demands_that_rest_on_others(folder, proxy, run, start_witness, authority):
+    export, witnesses = download(run), [start_witness("a"), start_witness("b")]
+    history = History(export)
+    log = Log(own_key(proxy), [history.leaf("made", 1)], witnesses[:1])
+    (export / "checkpoint.tlog-proof").write_bytes(log.proof(0, history.salt))
+    log.leaves.append(history.leaf("checkpoint", 1, head=bytes(32)))
+    (folder / "log.txt").write_bytes(log.text())
+    a, b = [f"witness={witness.vkey}" for witness in witnesses]
+    steps = [
+        (a, "blast_radius_consistent"),
+        (f"origin={log.origin}", "blast_radius_consistent"),
+        (b, "witness_missing"),
+        ("quorum=1", "blast_radius_consistent"),
+        (f"authority={authority.ca}", "timestamp_missing"),
+        ("log=log.txt", "log_contradiction"),
+        ("sealed=", "not_sealed"),
+    ]
+    arguments = [word for setting, _ in steps for word in (setting, export)]
+    verdicts = audit(folder, f"key={served_key(proxy)}", *arguments)
+    assert [verdict[1] for verdict in verdicts] == [reason for _, reason in steps]

@@ -6,20 +6,13 @@ from hashlib import sha256
 import pytest
 from harness import canonical, digest
 from harness.signing import download, own_key, reason, scratch, served_key, signed_record
+from harness.tlog import tree_root
 
 pytestmark = pytest.mark.both_stores
 
 CLAIMS = {"responseBoundSeconds": 30, "restorationGated": True}
 PROFILE = {"model": "m"}
 OTHER = digest(b"other")
-
-
-def tree_root(leaves):
-    """RFC 6962, section 2.1."""
-    if len(leaves) == 1:
-        return sha256(b"\0" + leaves[0]).digest()
-    half = 1 << (len(leaves) - 1).bit_length() - 1
-    return sha256(b"\1" + tree_root(leaves[:half]) + tree_root(leaves[half:])).digest()
 
 
 def chained(entries):
