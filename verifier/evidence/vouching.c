@@ -5,6 +5,10 @@
 
 #include <inttypes.h>
 
+enum {
+    MOST_FILE_BYTES = 1 << 20
+};
+
 static bool read_file(struct audit *audit, enum export_file file, struct buf *out)
 {
     struct source source;
@@ -12,8 +16,11 @@ static bool read_file(struct audit *audit, enum export_file file, struct buf *ou
 
     audit_open_file(audit, file, &source);
     /* Starting a text refuses UTF-16, since an encoding is never a denial. */
-    ok = ((file == FILE_TIMESTAMP || source_start(&source)) && source_read_all(&source, out)) ||
-         no_verdict(audit, audit->paths[file].data, source.error);
+    ok =
+        ((file == FILE_TIMESTAMP || source_start(&source)) &&
+         source_read(&source, 0, MOST_FILE_BYTES + 1, out) &&
+         (out->len <= MOST_FILE_BYTES || source_fail(&source, "past a limit: it is over 1 MiB"))) ||
+        no_verdict(audit, audit->paths[file].data, source.error);
     source_close(&source);
     return ok;
 }

@@ -124,6 +124,7 @@ def test_a_proof_that_is_there_is_always_checked(case):
     for spoiled, verdict in (
         (b"\xef\xbb\xbf" + proof.replace(b"\n", b" \r\n").rstrip(), "allow"),
         (proof.decode().encode("utf-16"), "refused"),
+        (proof + b"\n" * 2**20, "refused"),
         (b"", "proof_malformed"),
         (proof.replace(b"@v1", b"@v2"), "proof_malformed"),
         (proof.replace(b"index 7", b"index 07"), "proof_malformed"),
