@@ -57,7 +57,7 @@ static void check_log(const struct buf *text, const struct demands *demands)
     struct finding finding;
 
     if (log_runs_visit(&log, 128, describe, &at_once, &finding) && finding.rule == RULE_NONE) {
-        CHECK(log_file_is(log.path) && log_runs_visit(&log, 4, describe, &in_turns, &finding));
+        CHECK(log_runs_visit(&log, 4, describe, &in_turns, &finding));
         CHECK(same_bytes(&at_once, buf_text(&in_turns), in_turns.len));
         CHECK(log_check_start(&check, &finding));
         CHECK(finding.rule != RULE_NONE || log_check_end(&check, 3, &finding) != RULE_NONE);

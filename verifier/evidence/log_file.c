@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 struct line {
@@ -54,7 +55,9 @@ static bool is_regular(const char *path)
 
 bool log_file_is(const char *path)
 {
-    FILE *file = is_regular(path) ? fopen(path, "rbe") : NULL;
+    const char *ending = strrchr(path, '.');
+    const bool is_named = ending != NULL && strcasecmp(ending, ".txt") == 0;
+    FILE *file = is_named && is_regular(path) ? fopen(path, "rbe") : NULL;
     const bool is_log = file != NULL && starts_as_log(file);
 
     if (file != NULL)

@@ -20,7 +20,8 @@ struct log_file {
 typedef const char *leaf_visitor(void *context, const struct leaf *leaf,
                                  const struct merkle_log *tree);
 
-/* Whether a regular file starts as a log does. */
+/* Whether a regular file is named *.txt and starts as a log does. Without the name, a log could be
+ * handed over in place of a record or an archive, and be allowed. */
 bool log_file_is(const char *path);
 /* False when there is no verdict. What the visitor saw counts only if the finding is clear. */
 MUST_USE bool log_file_read(struct log_file *log, leaf_visitor *visit, void *context,

@@ -15,7 +15,16 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from harness import canonical
 from harness.programs import ROOT, run_program
-from harness.signing import download, own_key, public_pem, reason, scratch, sign, statement_in
+from harness.signing import (
+    download,
+    own_key,
+    public_pem,
+    reason,
+    scratch,
+    served_key,
+    sign,
+    statement_in,
+)
 from harness.tlog import History, Log, leaf
 
 PROOF = "checkpoint.tlog-proof"
@@ -199,6 +208,7 @@ def test_a_bad_flag_or_file_gives_no_verdict(case):
         assert case.judge(case.proof, *flags) == "refused", flags
     assert reason(log) == reason(log, *case.trust, "--require-sealed") == "refused"
     assert reason(log, case.whole, *case.trust) == "refused"
+    assert reason(log.rename(log.with_name("record.dsse.json")), *case.trust) == "refused"
 
 
 def test_the_whole_log_shows_what_a_witness_lets_through(case):
@@ -251,6 +261,31 @@ def test_each_demand_is_made_of_every_export_in_a_line(proxy, team, start_witnes
             if index == lacking:
                 (folder / PROOF).unlink()
         assert reason(*folders, *flags) == verdict
+
+
+def test_the_servers_own_log_shows_a_clean_run_under_a_deleted_id(proxy, team):
+    def export(run, **query):
+        folder = download(run, **query)
+        (folder / PROOF).write_bytes(run.get(f"/{PROOF}", **query).expect(200).body)
+        return folder
+
+    first = team(runId="again")
+    for _ in range(3):
+        first.send("planner", "coder").expect(200)
+    first.seal()
+    whole, part = export(first), export(first, entries=2)
+    proxy.call("DELETE", "/v1/runs/again", proxy.admin).expect(204)
+    second = team(runId="again")
+    second.seal()
+    clean = export(second)
+    log = scratch(proxy, "log.txt", proxy.call("GET", "/v1/log.txt", proxy.admin).expect(200).body)
+    key = "--key", served_key(proxy)
+    for folder, warning in (whole, "run 1 of 2"), (clean, "run 2 of 2"):
+        assert reason(folder, *key, "--log", log, "--require-sealed") == "allow"
+        assert warning in warnings(folder, *key, "--log", log)
+    assert reason(part, *key, "--log", log) == "log_beyond_record"
+    runs = [fact["values"] for fact in facts(log, *key) if fact["label"] == "run"]
+    assert [(r["use"], r["entries"], r["deleted"]) for r in runs] == [(1, 4, True), (2, 1, False)]
 
 
 @pytest.fixture
