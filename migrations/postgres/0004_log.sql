@@ -13,4 +13,4 @@ BEGIN
 END $$;
 
 CREATE TRIGGER pending_leaves BEFORE INSERT ON facts FOR EACH ROW
-WHEN (NEW.kind = 'log-pending') EXECUTE FUNCTION share_pending_leaf();
+WHEN (NEW.kind = 'log-pending' AND NEW.run > 0) EXECUTE FUNCTION share_pending_leaf();

@@ -90,6 +90,10 @@ static void draw_up(struct job *job, struct store *store)
 
 static void drawn_up(struct job *job)
 {
+    /* A dump that is being restored has empty tables at first, and must not get a second log. */
+    if (sequencer.step.batch.base.origin[0] == '\0' && sequencer.head.origin[0] != '\0')
+        fault_set(&job->fault, FAULT_UNAVAILABLE,
+                  "the store's log has gone: unless a restore is under way, restart the server");
     if (job->fault.kind != FAULT_NONE || log_batch_is_empty(&sequencer.step.batch)) {
         end_step(job);
         return;

@@ -147,6 +147,7 @@ def test_an_export_has_one_length_and_replaces_the_last(client, connect, do, pro
     assert len(verify(do(audited.export(out))).record["entries"]) == 3
     proxy.offline("export", "r", "--out", tmp_path / "cli")
     assert {f.name for f in out.iterdir()} == {f.name for f in (tmp_path / "cli").iterdir()}
+    assert (out / "checkpoint.tlog-proof").exists()
 
     (out / "trajectories.jsonl").write_text("stale")
     do(audited.export(out, entries=2))

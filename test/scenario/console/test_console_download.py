@@ -57,7 +57,7 @@ def test_the_download_has_every_file_of_an_export_though_they_change(page, proxy
     tab, whole = (
         {p.name: p.read_bytes() for p in (tmp_path / f).iterdir()} for f in ("tab", "whole")
     )
-    assert tab.pop("key.pem") and tab == whole and len(whole) == 10
+    assert tab.pop("key.pem") and tab == whole and len(whole) == 11
 
 
 def test_the_download_has_the_timestamp(page, start_proxy, authority, tmp_path):

@@ -5,7 +5,7 @@ import itertools
 import shutil
 
 import pytest
-from harness import Proxy, cordon, in_background, wait_until
+from harness import cordon, in_background, wait_until
 from harness.cluster import Cluster
 from harness.faults import FaultyProxy
 from harness.postgres import contents
@@ -99,6 +99,16 @@ def test_a_backup_goes_on_with_the_same_log_under_a_new_key(proxy, tmp_path):
     assert after.extends(before) and after.vkey != before.vkey
 
 
+@pytest.mark.sqlite
+def test_a_running_server_begins_no_second_log(start_proxy):
+    proxy = start_proxy()
+    Log(proxy)
+    proxy.sql("UPDATE facts SET kind = 'aside' WHERE kind = 'log-head'")
+    proxy.call("GET", "/v1/log", proxy.admin).expect(503, naming="log has gone")
+    proxy.sql("UPDATE facts SET kind = 'log-head' WHERE kind = 'aside'")
+    assert Log(proxy).leaves == []
+
+
 def move(proxy, store, **options):
     return cordon("move", "--data", proxy.data, "--store", store, **options)
 
@@ -153,7 +163,7 @@ def test_two_nodes_keep_one_log_and_one_takes_over_what_the_other_left(store, tm
     with Cluster(store, tmp_path) as cluster:
         first, second = cluster.add_node(), cluster.add_node()
 
-        def work(node: Proxy, name):
+        def work(node, name):
             logs = []
             for _ in range(6):
                 make_and_delete(node, name)
