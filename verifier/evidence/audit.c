@@ -176,7 +176,7 @@ static void close_files(struct audit *audit)
         source_close(&audit->sources[file]);
     }
     source_close(&audit->named);
-    intent_logs_free(&audit->logs);
+    intent_logs_close(&audit->logs);
     content_check_close(&audit->content);
 }
 
@@ -211,6 +211,7 @@ void audit_free(struct audit *audit)
     log_check_free(&audit->vouching.log);
     scanner_free(&audit->manifest);
     buf_free(&audit->manifest_text);
+    intent_logs_free(&audit->logs);
     content_check_free(&audit->content);
     requirements_free(&audit->requirements);
     verdict_free(&audit->verdict);

@@ -352,10 +352,15 @@ bool intent_logs_read(struct intent_logs *logs, enum export_file file, struct so
     return logs->error == 0 && (lines == NULL || lines->error[0] == '\0');
 }
 
-void intent_logs_free(struct intent_logs *logs)
+void intent_logs_close(struct intent_logs *logs)
 {
     if (logs->digests != NULL)
         (void)fclose(logs->digests);
     logs->digests = NULL;
+}
+
+void intent_logs_free(struct intent_logs *logs)
+{
+    intent_logs_close(logs);
     hashmap_free(&logs->seals);
 }

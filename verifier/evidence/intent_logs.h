@@ -35,6 +35,8 @@ struct record_observer intent_logs_observer(struct intent_logs *logs,
  * says why, or else errno does. */
 MUST_USE bool intent_logs_read(struct intent_logs *logs, enum export_file file,
                                struct source *lines, const struct node *listed);
+/* Drops the temporary file, and keeps the public members. */
+void intent_logs_close(struct intent_logs *logs);
 void intent_logs_free(struct intent_logs *logs);
 
 #endif
