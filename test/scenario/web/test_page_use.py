@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from harness import cordon, wait_until
+from harness import cordon, digest, wait_until
 from harness.browser import accessible
 from harness.signing import public_pem, served_key
 from harness.verify_page import built_page
@@ -85,7 +85,8 @@ def test_each_demand_reaches_the_verifier(page, start_proxy, start_witness, auth
     witness, stranger = start_witness(), start_witness("stranger.example")
     proxy = start_proxy(*witness.flags, *authority.flags)
     run = proxy.create_run(claims={"channelsClosed": True})
-    entry = run.send("coder", "planner").expect(202).headers["Cordon-Entry"]
+    run.send("coder", "planner").expect(202)
+    entry = digest(run.entries()[-1])
     (tmp_path / "early.txt").write_bytes(run.get("/checkpoint.txt").body)
     run.seal().expect(200)
     wait_until(lambda: witness.name.encode() in run.get("/checkpoint.tlog-proof").body)
