@@ -171,7 +171,8 @@ def test_a_run_without_intents_has_no_such_files_and_removes_stale_ones(
 ):
     folder, plain, key = export(story, tmp_path / "out"), team(), served_key(proxy)
     foreign = (folder / FLIGHT).read_bytes()
-    assert {path.name for path in export(plain, folder).iterdir()} == {*FILES, "report.html"}
+    names = {*FILES, "report.html", "checkpoint.tlog-proof"}
+    assert {path.name for path in export(plain, folder).iterdir()} == names
     (folder / FLIGHT).write_bytes(plain.get(f"/{FLIGHT}").expect(200).body)
     assert reason(folder, "--key", key) == "allow"
     (folder / FLIGHT).write_bytes(foreign)
