@@ -62,6 +62,8 @@ def test_a_route_admits_only_its_roles(proxy, run, coder, method, path, body, al
     assert (state["entries"], state["sealed"], coder.received) == (1, False, [])
 
     status = 201 if path in ("/events", "/tool-calls", "/retrievals", "/tokens") else 200
+    if path == "/checkpoint.tsr":  # This proxy has no timestamp authority.
+        status = 404
     for role in allowed:
         run.call(method, path, tokens[role], body).expect(status)
 
