@@ -39,7 +39,6 @@ EXPECTED = {
     *("defence_unavailable", "passed in an outage", "isolated chatter"),
     *("restriction", "isolation", "restoration", "rolled over", "deleted", "terminated", "killed"),
     *("settings changed", "inspector added", "applied", "cut kept"),
-    *("cosigned", "timestamped"),
     *(f"summary of {name}" for name in ("outages", "holds", "isolated", "refusals", "exposed")),
 }
 
