@@ -133,7 +133,7 @@ def test_a_witness_that_misbehaves_is_named_and_left_out(start_proxy, start_witn
     causes = [
         (Reply(b"\x1b[2Jsecret", 500), "it answered 500"),
         (Reply(status=307, headers={"Location": good.url}), "it answered 307"),
-        (HANG_UP, "closed"),
+        (HANG_UP, "the upstream"),
         (Reply(status=404), "does not know the log,"),
         (Reply(status=403), "does not know the log's key"),
         (Reply(status=422), "another history"),
