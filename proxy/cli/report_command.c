@@ -1,6 +1,7 @@
 /* `cordon report`: a page about any record, envelope or export, whether it is allowed or denied. */
 #include "proxy/base/terminal.h"
 #include "proxy/cli/command.h"
+#include "proxy/cli/report_demands.h"
 #include "proxy/console/report.h"
 #include "verifier/evidence/audit.h"
 #include "verifier/format/codes.h"
@@ -11,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *const file_names[] = {EXPORT_FILE_NAMES};
+static const char *const file_names[] = {ALL_FILE_NAMES};
 static const char *const revision_names[REVISION_COUNT + 1] = {"1.2", "1.3", "2.0", "2.1"};
 
 static struct {
@@ -21,6 +22,7 @@ static struct {
     size_t key_count;
     size_t revision;
     const char *codes;
+    struct report_demands given;
 } options;
 
 static bool read_key_path(const struct flag *flag, const char *text, struct buf *expected)
@@ -41,6 +43,17 @@ static const struct flag flags[] = {
      .help = "where to write the page, in place of standard output"},
     {"--key", "PUB.pem", &flag_key_path, NULL,
      .help = "a public key that you trust, to check the signatures too; repeatable"},
+    {"--require-sealed", NULL, &flag_demand, &options.given,
+     .help = "the export must be the whole of a sealed run"},
+    {"--witness", "VKEY", &flag_demand, &options.given,
+     .help = "a witness that must have cosigned the log; repeatable"},
+    {"--quorum", "N", &flag_demand, &options.given,
+     .help = "so many of the witnesses suffice, in place of all"},
+    {"--log", "FILE", &flag_demand, &options.given,
+     .help = "a log.txt, all of whose leaves of this run the export must fit"},
+    {"--log-origin", "ORIGIN", &flag_demand, &options.given, .help = "the log must be this one"},
+    {"--timestamp-ca", "FILE", &flag_demand, &options.given,
+     .help = "an authority that must have timestamped the export; repeatable"},
     {"--revision", "R", &flag_choice, &revision, .help = "of the format: 1.2, 1.3, 2.0 or 2.1"},
     {"--refusal-codes", "FILE", &flag_text, &options.codes,
      .help = "the registry of revision 2.1, one code a line"},
@@ -49,10 +62,10 @@ static const struct flag flags[] = {
 
 /* Starts zeroed. */
 struct reading {
-    struct buf folder;            /* The one that was named, or that holds the named file. */
-    struct buf paths[FILE_COUNT]; /* Where each file of an export would be in it. */
-    bool is_whole;                /* The folder is judged, and not only the named file. */
-    bool is_archive;              /* The named file holds the export, and no folder counts. */
+    struct buf folder;                /* The one that was named, or that holds the named file. */
+    struct buf paths[FILE_ANY_COUNT]; /* Where each file of an export would be in it. */
+    bool is_whole;                    /* The folder is judged, and not only the named file. */
+    bool is_archive;                  /* The named file holds the export, and no folder counts. */
     struct key keys[MOST_REQUIREMENTS];
     struct codes codes;
     struct audit audit;
@@ -103,7 +116,7 @@ static bool find_files(struct reading *reading)
         buf_printf(&reading->folder, "%s%s", options.path, *basename(options.path) ? "/" : "");
     else
         buf_add(&reading->folder, options.path, (size_t)(basename(options.path) - options.path));
-    for (int file = 0; file < FILE_COUNT; file++) {
+    for (int file = 0; file < FILE_ANY_COUNT; file++) {
         buf_printf(&reading->paths[file], "%s%s", buf_text(&reading->folder), file_names[file]);
         if (reading->folder.failed || reading->paths[file].failed)
             return false;
@@ -114,12 +127,15 @@ static bool find_files(struct reading *reading)
 
 static bool would_overwrite_evidence(const struct reading *reading)
 {
+    const char *const *demanded = (const char *const *)options.given.files.data;
     bool same = same_file(options.out, options.path);
 
-    for (int file = 0; file < FILE_COUNT; file++)
+    for (int file = 0; file < FILE_ANY_COUNT; file++)
         same |= same_file(options.out, reading->paths[file].data);
     for (size_t i = 0; i < options.key_count; i++)
         same |= same_file(options.out, options.keys[i]);
+    for (size_t i = 0; i < options.given.files.len / sizeof *demanded; i++)
+        same |= same_file(options.out, demanded[i]);
     return same;
 }
 
@@ -159,6 +175,7 @@ static int run_audit(struct reading *reading)
     if (reading->is_whole)
         audit->path = reading->folder.len > 0 ? reading->folder.data : ".";
     audit->keys = (struct keys){reading->keys, options.key_count, options.key_count == 0};
+    audit->demands = &options.given.demands;
     audit->edition = reading->request.edition;
     if (!audit_run(audit))
         return command_failed("%s: %s", audit->culprit, audit->error);
@@ -213,16 +230,6 @@ static int open_files(struct reading *reading)
     return EXIT_SUCCESS;
 }
 
-/* The command is run in the record's folder, so another file needs its whole path. */
-static void add_file_flag(struct buf *out, const char *flag, const char *path)
-{
-    char *whole = realpath(path, NULL);
-
-    buf_printf(out, " %s ", flag);
-    terminal_add_word(out, whole != NULL ? whole : path);
-    free(whole);
-}
-
 static void describe_check(struct reading *reading)
 {
     struct report_request *request = &reading->request;
@@ -239,6 +246,8 @@ static void describe_check(struct reading *reading)
     request->names_keys = options.key_count > 1;
     for (size_t i = 0; request->names_keys && i < options.key_count; i++)
         add_file_flag(out, "--key", options.keys[i]);
+    request->has_demands = options.given.arguments.len > 0;
+    buf_add_text(out, buf_text(&options.given.arguments));
     request->arguments = buf_text(out);
 }
 
@@ -296,6 +305,7 @@ static int report(struct reading *reading)
 static int run(void)
 {
     static struct reading reading;
+    const char *problem = demands_check_quorum(&options.given.demands);
     int status;
 
     if (options.path == NULL)
@@ -303,14 +313,19 @@ static int run(void)
                                "name an export's folder or archive, a record or its envelope");
     if (options.codes != NULL && !revisions[options.revision].code_registry)
         return command_misused(&report_command, "--refusal-codes needs --revision 2.1");
+    if (options.given.arguments.len > 0 && options.key_count == 0)
+        problem = "a demand needs the operator's public key: give it with --key";
+    if (problem != NULL)
+        return command_misused(&report_command, "%s", problem);
     status = report(&reading);
+    report_demands_free(&options.given);
     source_close(&reading.record);
     source_close(&reading.receipt);
     audit_free(&reading.audit);
     codes_free(&reading.codes);
     for (size_t i = 0; i < options.key_count; i++)
         key_free(&reading.keys[i]);
-    for (int file = 0; file < FILE_COUNT; file++)
+    for (int file = 0; file < FILE_ANY_COUNT; file++)
         buf_free(&reading.paths[file]);
     buf_free(&reading.folder);
     buf_free(&reading.arguments);

@@ -1,6 +1,7 @@
 /* What the report says of the files themselves: the verdict, and how to check it. */
 #include "proxy/console/page.h"
 #include "verifier/evidence/explain.h"
+#include "verifier/evidence/explain_log.h"
 
 static void write_failed_entry(struct page *page)
 {
@@ -38,6 +39,10 @@ static void write_warnings(struct page *page)
 
     explain(&facts, &(struct allowed){&page->verdict, &page->figures.history, &page->figures.users,
                                       request->audit, request->manifest, request->successor});
+    if (request->audit == NULL && request->is_signed) {
+        explain_no_witness(&facts);
+        explain_use(&facts, page->verdict.record.header.run_id, (uint64_t)request->use, 0);
+    }
     for (const struct fact_line *line = facts_items(&facts, &count); count-- > 0; line++) {
         if (!line->is_warning)
             continue;
@@ -47,7 +52,10 @@ static void write_warnings(struct page *page)
         markup(out, "<tr><th scope=row>$s<td>$s", line->label, buf_text(&line->text));
     }
     if (shown > 0)
-        markup(out, "</table></section>\n");
+        markup(out, "</table><p class=muted>$s</p></section>\n",
+               request->audit == NULL && request->is_signed
+                   ? "The command below reads the whole export, and may warn of more."
+                   : "None of these changes the verdict.");
     out->failed |= facts_failed(&facts);
     facts_free(&facts);
 }
@@ -71,6 +79,8 @@ static void write_allow(struct page *page)
     else
         markup(out, "<b>No signature was checked,</b> so anyone could have written or shortened "
                     "the record.");
+    if (page->request->has_demands)
+        markup(out, " It meets each demand of the command below.");
     markup(out,
            "</p><p class=muted>In the verifier’s words$s: Allowed <code>$s</code></p></section>\n",
            page->request->is_signed && !signatures_checked(page) ? ", signatures apart" : "",
@@ -86,6 +96,8 @@ static void write_cause(struct page *page)
 
     if (denial != &page->verdict.finding && audit->culprit != NULL)
         markup(out, "<code>$s</code> fails the check: ", basename(audit->culprit));
+    else if (page_has_account(page) && page->verdict.finding.rule == RULE_NONE)
+        markup(out, "A demand is not met: ");
     else if (page->failed_entry.len > 0)
         markup(out, "<a href=#failed>Entry $e</a> breaks a rule: ", page->verdict.finding.entry);
     else

@@ -21,10 +21,12 @@ struct report_request {
     /* These make the command that checks the files. */
     bool is_signed;
     const struct key *key; /* Optional. Its public half goes into the command. */
+    bool has_demands;      /* The arguments make demands, which the audit made too. */
     bool names_keys;       /* The arguments say where the keys are. */
     const char *arguments; /* For a shell. NULL stands for the folder of an export. */
 
-    /* Only the store knows these, and both are optional. */
+    /* Only the store knows these, and all are optional. */
+    int64_t use;           /* Which of the runs that have had this id it is, from 1. */
     const char *successor; /* The run that this one was rolled over into. */
     const struct report_extras *extras;
 };

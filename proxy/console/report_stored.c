@@ -2,6 +2,7 @@
 
 #include "journal/export/links.h"
 #include "journal/export/manifest.h"
+#include "journal/log/logged_run.h"
 #include "journal/replay.h"
 #include "journal/store/stored.h"
 #include "proxy/console/act_list.h"
@@ -151,8 +152,10 @@ bool report_write_run(struct store *store, const struct run_row *row, int64_t en
     struct journal journal = {0};
     struct scanner manifest = {0};
     struct run_row successor = {0};
+    struct logged_run logged = {0};
     struct buf text = {0};
     bool ok = links_read_successor(store, row, &successor, fault) &&
+              logged_run_find(store, row->run_id, &logged, fault) &&
               replay_begin(&journal, store, row, entries, fault);
     const struct export_outline outline = {.declared = journal.declared,
                                            .log.size = (uint64_t)entries};
@@ -164,6 +167,7 @@ bool report_write_run(struct store *store, const struct run_row *row, int64_t en
          ((!text.failed && scan_document(&manifest, text.data, text.len, any_json)) ||
           FAULT_NO_MEMORY(fault));
     request.manifest = manifest.nodes;
+    request.use = logged.use + !logged_run_is_live(&logged); /* Its own leaf may be pending. */
     request.extras = &gathering.extras;
     request.successor = successor.run_id[0] != '\0' ? successor.run_id : NULL;
     ok = ok && report_write(&request, out, fault);

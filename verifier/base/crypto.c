@@ -4,6 +4,8 @@
 
 #include "verifier/base/crypto.h"
 
+#include "verifier/base/utf8.h"
+
 #include "verifier/base/digest.h"
 
 #include <openssl/core_names.h>
@@ -106,6 +108,8 @@ const char *key_read(struct key *key, const struct buf *pem, bool private)
         return NULL;
     if (pkey != NULL)
         return "is not an Ed25519 key";
+    if (text_is_wide(text, pem->len))
+        return "looks like UTF-16, but must be UTF-8";
     if (private)
         return "is not an unencrypted private key in PEM";
     return strstr(text, "PRIVATE KEY") != NULL

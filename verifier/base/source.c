@@ -211,19 +211,12 @@ static bool refill(struct source *source)
     return ok;
 }
 
-/* JSON starts with an ASCII character, which in UTF-16 is one zero byte and one other. */
-static bool looks_like_utf16(const char *bytes, size_t len)
-{
-    return len >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0 ||
-                        (bytes[0] == 0) != (bytes[1] == 0));
-}
-
 bool source_start(struct source *source)
 {
     source_seek(source, 0);
     if (failed(source) || (!source->ended && !refill(source)))
         return false;
-    if (looks_like_utf16(source->bytes, source->len))
+    if (text_is_wide(source->bytes, source->len))
         return source_fail(source,
                            "looks like UTF-16, but must be UTF-8; convert it, for example with "
                            "iconv -f UTF-16 -t UTF-8");

@@ -56,6 +56,18 @@ size_t utf8_mark_len(const char *bytes, size_t len)
     return len >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
+bool text_has_wide_mark(const char *bytes, size_t len)
+{
+    return (len >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0)) ||
+           (len >= 4 && memcmp(bytes, "\0\0\xfe\xff", 4) == 0);
+}
+
+bool text_is_wide(const char *bytes, size_t len)
+{
+    return text_has_wide_mark(bytes, len) || (len >= 2 && (bytes[0] == 0) != (bytes[1] == 0)) ||
+           (len >= 4 && memcmp(bytes, "\0\0\0", 3) == 0 && bytes[3] != 0);
+}
+
 void text_position_advance(struct text_position *position, const char *bytes, size_t len)
 {
     for (size_t i = 0; i < len; i++) {

@@ -13,6 +13,11 @@ size_t utf8_encode(uint32_t code, char *out);
 /* The length of the byte order mark that the bytes start with, or 0. */
 size_t utf8_mark_len(const char *bytes, size_t len);
 
+/* Whether they start with the byte order mark of UTF-16 or UTF-32. */
+bool text_has_wide_mark(const char *bytes, size_t len);
+/* Whether a text that starts with an ASCII character is in one of those, with or without a mark. */
+bool text_is_wide(const char *bytes, size_t len);
+
 /* Both count from 1; columns count characters. */
 struct text_position {
     uint64_t line;

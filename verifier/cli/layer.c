@@ -1,6 +1,7 @@
 #include "verifier/cli/layer.h"
 
 #include "verifier/base/quote.h"
+#include "verifier/evidence/encoding.h"
 #include "verifier/evidence/layer_check.h"
 
 #include <inttypes.h>
@@ -50,7 +51,8 @@ static enum status report(const struct layer_check *check)
     return output_answer(&answer);
 }
 
-static enum status check_file(const struct options *options, struct hmac *mac)
+static enum status check_file(const struct options *options, struct hmac *mac,
+                              struct source *key_file)
 {
     struct layer_check check = {0};
     struct source source;
@@ -62,7 +64,10 @@ static enum status check_file(const struct options *options, struct hmac *mac)
         cause = layer_check_run(&check, &source, mac, options->keyid) ? NULL : "out of memory";
     else if (source_start(&source) && source_peek(&source) != '{')
         (void)!source_value(&source, 0); /* This sets the error if the file is not JSON. */
-    if (cause == NULL)
+    if (cause == NULL && check.finding.rule == RULE_LAYER_CONTRACT_SIGNATURE_INVALID &&
+        (cause = encoding_of_bytes(key_file)) != NULL)
+        no_verdict(options->key_file, cause);
+    else if (cause == NULL)
         status = report(&check);
     else
         no_verdict(options->audit.path, source.error[0] != '\0' ? source.error : cause);
@@ -88,7 +93,8 @@ enum status layer_verify(const struct options *options)
         return no_verdict(options->audit.path, "give both --key-file and --keyid");
     source_open(&key_file, options->key_file);
     error = layer_mac_open(&mac, &key_file);
-    status = error == NULL ? check_file(options, &mac) : no_verdict(options->key_file, error);
+    status =
+        error == NULL ? check_file(options, &mac, &key_file) : no_verdict(options->key_file, error);
     source_close(&key_file);
     hmac_free(&mac);
     return status;

@@ -164,16 +164,12 @@ static bool read_log_origin(struct options *options, const char *origin)
 
 static bool read_authority(struct options *options, const char *path)
 {
-    struct buf pem = {0};
     struct source source;
     bool ok;
 
     source_open(&source, path);
-    ok = accept_if(path, source_start(&source) && source_read_all(&source, &pem)
-                             ? authority_read(&options->demands.authority, pem.data, pem.len)
-                             : source.error);
+    ok = accept_if(path, demands_add_authority(&options->demands, &source));
     source_close(&source);
-    buf_free(&pem);
     return ok;
 }
 

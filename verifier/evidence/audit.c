@@ -40,8 +40,9 @@ static bool read_checkpoints(struct audit *audit)
         else
             source_open(&source, pin->path);
         ok = (source_read_all(&source, &text) || no_verdict(audit, pin->path, source.error)) &&
-             stands(audit, pin->path,
-                    checkpoint_read(&pin->checkpoint, &text, audit->keys, &audit->verdict.finding));
+             (checkpoint_read(&pin->checkpoint, &text, audit->keys, &audit->verdict.finding) ==
+                  RULE_NONE ||
+              fails(audit, pin->path, encoding_of_note(&source)));
         source_close(&source);
         buf_free(&text);
     }
@@ -180,6 +181,20 @@ static void close_files(struct audit *audit)
     content_check_close(&audit->content);
 }
 
+/* A proof or a timestamp that is denied may only have been saved anew. */
+static void check_encoding(struct audit *audit, enum export_file file,
+                           const char *(*encoding_of)(struct source *))
+{
+    struct source source;
+
+    if (!audit_has(audit, file) || audit->culprit != audit->paths[file].data ||
+        audit->error[0] != '\0')
+        return;
+    audit_open_file(audit, file, &source);
+    fails(audit, audit->culprit, encoding_of(&source));
+    source_close(&source);
+}
+
 bool audit_run(struct audit *audit)
 {
     struct source predicates[FILE_CHECKPOINT] = {0};
@@ -190,6 +205,8 @@ bool audit_run(struct audit *audit)
         requirements_check(&audit->requirements, &audit->verdict.record, &audit->culprit,
                            &audit->verdict.finding) == RULE_NONE)
         (void)!vouching_check(audit);
+    check_encoding(audit, FILE_PROOF, encoding_of_note);
+    check_encoding(audit, FILE_TIMESTAMP, encoding_of_bytes);
     for (int file = FILE_SIGNED_RECORD; file <= FILE_MANIFEST; file++) {
         source_close(&predicates[file]);
         /* Whatever was found in a payload that could not be read again is not its fault. */

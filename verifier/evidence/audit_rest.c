@@ -78,6 +78,16 @@ static bool files_agree(struct audit *audit)
                  "it is of an earlier state of the run than the record"));
 }
 
+static const char *encoding_of_lines(struct source *lines, const struct node *listed)
+{
+    struct digest digest;
+
+    return lines != NULL && listed != NULL && listed->type == NODE_STRING &&
+                   digest_parse(listed->text, listed->len, &digest)
+               ? encoding_of_digested(lines, &digest, true)
+               : NULL;
+}
+
 static bool check_trail(struct audit *audit, enum export_file file)
 {
     const char *path = audit->paths[file].data;
@@ -93,8 +103,10 @@ static bool check_trail(struct audit *audit, enum export_file file)
                : intent_logs_read(&audit->logs, file, lines, digest);
     if (!read)
         no_verdict(audit, path, source.error[0] != '\0' ? source.error : strerror(errno));
+    else if (audit->verdict.finding.rule != RULE_NONE)
+        fails(audit, path, encoding_of_lines(lines, digest));
     source_close(&source);
-    return read && stands(audit, path, audit->verdict.finding.rule);
+    return read && audit->verdict.finding.rule == RULE_NONE;
 }
 
 static bool check_intent_logs(struct audit *audit)

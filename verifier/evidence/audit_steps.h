@@ -4,6 +4,7 @@
 #define CORDON_VERIFIER_EVIDENCE_AUDIT_STEPS_H
 
 #include "verifier/evidence/audit.h"
+#include "verifier/evidence/encoding.h"
 
 static inline bool no_verdict(struct audit *audit, const char *path, const char *cause)
 {
@@ -24,6 +25,13 @@ static inline bool deny(struct audit *audit, enum export_file file, enum rule ru
 {
     return stands(audit, audit->paths[file].data,
                   finding_set(&audit->verdict.finding, rule, FINDING_NO_ENTRY, "%s", cause));
+}
+
+/* Takes what encoding.h makes of a file that has failed a check. */
+static inline bool fails(struct audit *audit, const char *path, const char *encoding)
+{
+    audit->culprit = path;
+    return encoding != NULL && no_verdict(audit, path, encoding);
 }
 
 /* Finds the files that take part, and opens the records, the receipts and the manifest. */

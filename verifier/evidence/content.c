@@ -1,6 +1,7 @@
 #include "verifier/evidence/content.h"
 
 #include "verifier/base/quote.h"
+#include "verifier/evidence/encoding.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -231,11 +232,17 @@ static bool check_piece(struct content_check *check, const struct piece *piece,
         return true;
     }
     read = source_digest(&source, &digest) || fail(check, source.error);
-    source_close(&source);
-    if (read && !digest_equal(&digest, &expected->digest))
+    if (read && !digest_equal(&digest, &expected->digest)) {
+        const char *encoding = encoding_of_digested(&source, &expected->digest, false);
+
         finding_set(finding, RULE_CONTENT_MISMATCH, FINDING_NO_ENTRY,
                     "%s does not have the digest that the export gives for it",
                     quote_text(piece->name).text);
+        if (!(read = encoding == NULL))
+            (void)snprintf(check->error, sizeof check->error, "%s: %s",
+                           quote_text(piece->name).text, encoding);
+    }
+    source_close(&source);
     return read;
 }
 

@@ -41,6 +41,17 @@ const char *demands_set_log_origin(struct demands *demands, const char *origin)
     return NULL;
 }
 
+const char *demands_add_authority(struct demands *demands, struct source *source)
+{
+    struct buf pem = {0};
+    const char *problem = source_start(source) && source_read_all(source, &pem)
+                              ? authority_read(&demands->authority, pem.data, pem.len)
+                              : source->error;
+
+    buf_free(&pem);
+    return problem;
+}
+
 size_t demands_first_with_key(const struct demands *demands, size_t place)
 {
     size_t first = 0;

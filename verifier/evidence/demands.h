@@ -5,6 +5,7 @@
 #define CORDON_VERIFIER_EVIDENCE_DEMANDS_H
 
 #include "verifier/base/crypto_timestamp.h"
+#include "verifier/base/source.h"
 #include "verifier/evidence/leaf.h"
 #include "verifier/evidence/note.h"
 
@@ -27,6 +28,8 @@ MUST_USE const char *demands_add_witness(struct demands *demands, const char *vk
 MUST_USE const char *demands_set_quorum(struct demands *demands, uint64_t quorum);
 MUST_USE const char *demands_set_log(struct demands *demands, const char *path);
 MUST_USE const char *demands_set_log_origin(struct demands *demands, const char *origin);
+/* What is wrong may be the error of the source, which is a file of PEM certificates. */
+MUST_USE const char *demands_add_authority(struct demands *demands, struct source *source);
 /* Call this once all are given: it says what is wrong with the quorum. */
 MUST_USE const char *demands_check_quorum(const struct demands *demands);
 void demands_free(struct demands *demands);

@@ -178,6 +178,9 @@ static void tell_other_files(struct facts *facts, const struct audit *audit)
     tell_intent_logs(facts, &audit->logs);
     if (audit->content.folder.len > 0)
         facts_tell(facts, "content", "pieces that have their digests: %zu", audit->content.count);
+    if (audit->whole)
+        facts_tell(facts, "unchecked",
+                   "a report.html, or any other page that came with these files, is NOT EVIDENCE");
 }
 
 void explain(struct facts *facts, const struct allowed *allowed)

@@ -20,11 +20,16 @@ static void tell_cosigners(struct facts *facts, const char *label, const struct 
     }
 }
 
+void explain_no_witness(struct facts *facts)
+{
+    facts_warn(facts, "witness",
+               "NONE WAS DEMANDED: the operator could show others a different log");
+}
+
 static void tell_witnesses(struct facts *facts, const struct log_head *head)
 {
     if (head->cosigner_count == 0)
-        facts_warn(facts, "witness",
-                   "NONE WAS DEMANDED: the operator could show others a different log");
+        explain_no_witness(facts);
     tell_cosigners(facts, "witness", head);
 }
 
@@ -66,19 +71,23 @@ static void warn_of_found(struct facts *facts, int64_t when, uint64_t entries)
                entries, instant_format(when, time));
 }
 
+void explain_use(struct facts *facts, const char *run_id, uint64_t use, uint64_t uses)
+{
+    if (use <= 1 && uses <= 1)
+        return;
+    facts_warn(facts, "warning",
+               "THE ID WAS USED AGAIN: this is run %" PRIu64 " of %s%" PRIu64
+               " that were called %s",
+               use, uses > 0 ? "" : "at least ", uses > 0 ? uses : use, run_id);
+    emit_int(facts_values(facts), "use", (int64_t)use);
+}
+
 static void warn_of_past(struct facts *facts, const struct vouching *vouching)
 {
     const struct leaf *leaf = &vouching->proof.leaf;
     const struct log_check *log = &vouching->log;
-    const uint64_t uses = vouching->has_log ? log->most_uses : leaf->use;
 
-    if (uses > 1) {
-        facts_warn(facts, "warning",
-                   "THE ID WAS USED AGAIN: this is run %" PRIu64 " of %s%" PRIu64
-                   " that were called %s",
-                   leaf->use, vouching->has_log ? "" : "at least ", uses, leaf->run_id);
-        emit_int(facts_values(facts), "use", (int64_t)leaf->use);
-    }
+    explain_use(facts, leaf->run_id, leaf->use, vouching->has_log ? log->most_uses : 0);
     if (vouching->has_log && log->run.found)
         warn_of_found(facts, log->run.start_time, log->run.start_entries);
     else if (leaf->event == LEAF_FOUND)
@@ -112,8 +121,10 @@ void explain_vouching(struct facts *facts, const struct audit *audit)
             facts_tell(facts, "whole log",
                        "not read: only --log shows a second history of the run, or more of it");
         warn_of_past(facts, vouching);
-    } else if (audit_manifest(audit) != NULL) {
+    } else if (audit->statements[FILE_MANIFEST].payload != NULL) {
         facts_warn(facts, "log", "NO PROOF: nothing shows that this export is in the store's log");
+        facts_warn(facts, "witness",
+                   "NOT WITNESSED: the operator could sign another history of this run");
     }
     tell_timestamp(facts, audit);
 }

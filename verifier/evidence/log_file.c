@@ -1,6 +1,7 @@
 #include "verifier/evidence/log_file.h"
 
 #include "verifier/base/utf8.h"
+#include "verifier/evidence/encoding.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -114,6 +115,17 @@ static const char *read_leaves(struct log_file *log, FILE *file, leaf_visitor *v
     return finding->rule == RULE_NO_MEMORY ? "out of memory" : NULL;
 }
 
+static const char *encoding_of_log(const char *path)
+{
+    struct source source;
+    const char *cause;
+
+    source_open(&source, path);
+    cause = encoding_of_note(&source);
+    source_close(&source);
+    return cause;
+}
+
 bool log_file_read(struct log_file *log, leaf_visitor *visit, void *context,
                    struct finding *finding)
 {
@@ -128,8 +140,9 @@ bool log_file_read(struct log_file *log, leaf_visitor *visit, void *context,
         problem = "a log is read more than once, so it must be a regular file";
     else if (!starts_as_log(file))
         problem = "this is no log: save the answer to GET /v1/log.txt, as UTF-8";
-    else
-        problem = read_leaves(log, file, visit, context, finding);
+    else if ((problem = read_leaves(log, file, visit, context, finding)) == NULL &&
+             finding->rule != RULE_NONE)
+        problem = encoding_of_log(log->path);
     if (ferror(file))
         problem = "cannot be read";
     (void)fclose(file);
