@@ -24,7 +24,7 @@ FOR_NOTES = {
     "ASCII": lambda text: text.encode("ascii", "replace"),
     "a console's code page": lambda text: text.encode().decode("cp437").encode(),
 }
-CAUSE = re.compile("UTF-16|UTF-8|saved|not a public key|no log")
+CAUSE = re.compile("UTF-16|UTF-8|saved|in PEM|no log")
 
 
 @pytest.fixture

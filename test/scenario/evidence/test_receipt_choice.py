@@ -10,6 +10,8 @@ from evidence.test_verify_cli import URI
 from harness import canonical, cordon, digest
 from harness.signing import download, served_key
 
+PROOF = "checkpoint.tlog-proof"
+
 
 @pytest.fixture
 def spread(proxy):
@@ -25,8 +27,12 @@ def spread(proxy):
 def warned(run):
     """The lines labelled `warning`. Each page must show every line that the verifier flags."""
     folder, key = download(run), served_key(run.proxy)
+    (folder / PROOF).write_bytes(run.get("/" + PROOF).expect(200).body)
     facts = told(folder, "--key", key)
-    for page in cordon("report", folder, "--key", key).stdout, run.get("/report.html").body.decode():
+    for page in (
+        cordon("report", folder, "--key", key).stdout,
+        run.get("/report.html").body.decode(),
+    ):
         shown = sections(page)["warnings"]
         assert all(fact["text"] in shown for fact in facts if fact["warning"]), shown
     return [fact["text"] for fact in facts if fact["label"] == "warning"]
@@ -42,7 +48,10 @@ def test_a_receipt_that_starts_after_the_spread(spread):
         "THE RECEIPT STARTS LATE, at entry 3: "
         "from entry 0, bad reached 2 of the other agents (deliveries: 2, tool calls: 0)"
     ]
-    assert "from entry 0 on, it reached 2" in sections(spread.get("/report.html").body.decode())["through"]
+    assert (
+        "from entry 0 on, it reached 2"
+        in sections(spread.get("/report.html").body.decode())["through"]
+    )
 
 
 def test_a_receipt_for_an_agent_that_was_never_isolated(spread):
