@@ -190,10 +190,12 @@ def test_a_missing_cut_or_changed_file_is_denied(proxy, story, tmp_path):
     for path in folder / FLIGHT, folder / CHAINS:
         data = path.read_bytes()
         cut = b"".join(data.splitlines(keepends=True)[:-1])
-        for bad in b"", cut, data[:-9], data * 2, data.replace(b"\n", b"\r\n"):
+        for bad in b"", cut, data[:-9], data * 2:
             path.write_bytes(bad)
             assert reason(folder, "--key", key) == "attestation_file_mismatch"
-        assert "line endings" in run_program("cordon-verify", folder, "--key", key).stdout
+        path.write_bytes(data.replace(b"\n", b"\r\n"))
+        done = run_program("cordon-verify", folder, "--key", key)
+        assert done.returncode == 2 and "line endings" in done.stderr
         path.unlink()
         assert reason(folder, "--key", key) == "attestation_file_mismatch"
         path.write_bytes(data)
