@@ -302,7 +302,7 @@ static void check_listing(const struct digest *digest, bool empty, const struct 
         cause = "the manifest does not list this file";
     else if (!empty)
         cause = "it is not the file that the manifest lists, byte for byte: it was cut, changed, "
-                "saved with other line endings or a byte order mark, or fetched at another time";
+                "or fetched at another time";
     finding_set(finding, RULE_ATTESTATION_FILE_MISMATCH, FINDING_NO_ENTRY, "%s", cause);
 }
 
