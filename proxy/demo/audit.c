@@ -9,7 +9,11 @@
 
 #define KEY_NAME "key.pem"
 
-static const char *const file_names[] = {EXPORT_FILE_NAMES};
+static const char *const file_names[] = {ALL_FILE_NAMES};
+/* The demo's run keeps no content and has no intents, and its server has no timestamp authority. */
+static const enum export_file exported[] = {FILE_RECORD,         FILE_RECEIPT,  FILE_SIGNED_RECORD,
+                                            FILE_SIGNED_RECEIPT, FILE_MANIFEST, FILE_CHECKPOINT,
+                                            FILE_PROOF};
 
 enum verdict {
     ALLOW = 0, /* These are cordon-verify's exit codes. */
@@ -53,8 +57,8 @@ static bool save_export(const struct demo_story *story, const char *dir)
 {
     bool ok = true;
 
-    for (int file = 0; ok && file <= FILE_CHECKPOINT; file++)
-        ok = save(dir, file_names[file], &story->files[file]);
+    for (size_t i = 0; ok && i < COUNT_OF(exported); i++)
+        ok = save(dir, file_names[exported[i]], &story->files[exported[i]]);
     return ok;
 }
 
@@ -64,7 +68,8 @@ static bool fetch_export(struct demo_story *story, struct buf *key)
     struct demo_peer anyone = {0};
     bool ok = true;
 
-    for (int file = 0; ok && file <= FILE_CHECKPOINT; file++) {
+    for (size_t i = 0; ok && i < COUNT_OF(exported); i++) {
+        const enum export_file file = exported[i];
         char path[32];
 
         snprintf(path, sizeof path, "/%s", file_names[file]);

@@ -36,7 +36,7 @@ static bool play(const char *out_dir, const sigset_t *live_until)
         demo_say("done", "The export in %s is verified.", out_dir);
     if (ok && live_until != NULL)
         ok = demo_go_live(&story.stage, live_until);
-    for (int file = 0; file < FILE_COUNT; file++)
+    for (int file = 0; file < FILE_ANY_COUNT; file++)
         buf_free(&story.files[file]);
     return demo_stage_close(&story.stage) && ok;
 }

@@ -15,7 +15,7 @@ struct demo_story {
     struct demo_stage stage;
     bool exposed[DEMO_TEAM_SIZE]; /* Who met the poison, by the agents' own account. */
     struct demo_finding finding;
-    struct buf files[FILE_COUNT]; /* The export. */
+    struct buf files[FILE_ANY_COUNT]; /* The export. */
 };
 
 /* team.c: what the agents do. */

@@ -49,6 +49,8 @@ def test_the_export_bears_out_the_story(tmp_path, scratch, options):
 
     assert done.stderr == ""
     assert "deny: export_mismatch" in done.stdout
+    assert "NO PROOF" not in done.stdout
+    assert (tmp_path / "cordon-demo/checkpoint.tlog-proof").exists()
     assert done.stdout.splitlines()[-1].endswith("is verified.")
     assert not list(scratch.iterdir())
 
