@@ -69,12 +69,18 @@ static void find_leaf(struct job *job, struct store *store)
 {
     struct proving *proving = CONTAINER_OF(job, struct proving, job);
     struct run_row *row = &proving->row;
+    const int64_t first_key = row->key;
 
     if (!store_find_run(store,
                         proving->asked ? proving->sequenced.wanted.run_id
                                        : proving->call->path.parameters[0],
                         row, &job->fault))
         return;
+    /* The token is not good for a later run of the same id, whose salt the proof would give. */
+    if (proving->asked && row->key != first_key) {
+        fault_set(&job->fault, FAULT_NOT_FOUND, "run %s has been deleted", row->run_id);
+        return;
+    }
     if (proving->entries == EXPORT_DEFAULT)
         proving->entries = row->entries;
     if (proving->entries < 1 || proving->entries > row->entries)
