@@ -1,8 +1,8 @@
 /* The store's log as an RFC 6962 tree. Its facts never change once they are written, so any size up
  * to the head's can be read at leisure, on any connection:
  *
- * - FACT_LOG_HEAD is the line "ORIGIN SIZE ROOT SURVEYED". Every commit to the log is conditional
- * on it, so two nodes cannot fork the tree.
+ * - FACT_LOG_HEAD is the line "ORIGIN SIZE ROOT SURVEYED". Every commit to the log is
+ *   conditional on it, so two nodes cannot fork the tree.
  * - FACT_LOG_LEAF is numbered by index, and is the line of verifier/evidence/leaf.h.
  * - FACT_LOG_HASH is named by height, from 1, and numbered from the left: the root of a full
  *   subtree. A proof therefore takes O(log n) readings. */

@@ -69,11 +69,14 @@ static const char *const sql[] = {
                      " WHERE run = $1 AND seq BETWEEN $2 AND $3 ORDER BY seq",
     [COMMIT_CHANGES] = SELECT_COMMIT,
     [COMMIT_IMPATIENTLY] = SELECT_COMMIT " FROM set_config('lock_timeout', '50ms', true)",
-    /* The guard's lock keeps a purge from ending while this is under way. */
+    /* The guard's lock keeps a purge from ending while this is under way. A move holds the log's
+     * guard for long, and runs' commits may queue behind this one, so it never waits for that. */
     [COMMIT_BESIDE] =
         "WITH guard AS (UPDATE facts SET value = $5 WHERE run = $1 AND kind = $2 AND name = $3"
         "  AND number = $4 AND value = $6"
-        "  AND ($1 = -1 OR EXISTS (SELECT FROM runs WHERE key = $1 AND NOT deleted)) RETURNING 1),"
+        "  AND CASE WHEN $1 = -1 THEN EXISTS (SELECT FROM facts WHERE run = -1 AND kind = $2"
+        "   AND name = $3 AND number = $4 FOR UPDATE SKIP LOCKED)"
+        "  ELSE EXISTS (SELECT FROM runs WHERE key = $1 AND NOT deleted) END RETURNING 1),"
         " w AS (SELECT * FROM unnest($7::text[], $8::text[], $9::bytea[], $10::bigint[], "
         "$11::bytea[])"
         "  AS w (what, kind, name, number, value) WHERE EXISTS (SELECT FROM guard)),"

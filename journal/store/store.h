@@ -38,7 +38,7 @@ MUST_USE bool store_commit(struct store *store, struct change *changes, struct f
 /* Commits one change beside its run's journal, whoever owns that and wherever it ends. The change
  * only puts and erases facts of the run's own, each under another key. `guard` is put with them. It
  * is a conflict unless the run is there, as SHARED_RUN always is, and the guard's stored value is
- * `before`. */
+ * `before`. A guard of SHARED_RUN that another has locked is a conflict too. */
 MUST_USE bool store_commit_beside(struct store *store, struct change *change,
                                   const struct fact *guard, const struct buf *before,
                                   struct fault *fault);

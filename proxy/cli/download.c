@@ -59,8 +59,7 @@ static bool fetch(struct target *target, size_t which, const char *folder,
     if (ferror(output->file))
         return FAULT(fault, FAULT_UNAVAILABLE, "cannot write %s: is the disk full?",
                      output->path.data);
-    /* An export is good without these two. A 404 for the second means that there is no authority.
-     */
+    /* An export is good without these two. A 404 for the second means that no authority is set. */
     if (!ok && (which == FILE_PROOF || which == FILE_TIMESTAMP) && target->answer.status != 0) {
         if (which != FILE_TIMESTAMP || target->answer.status != 404)
             fprintf(stderr, "Left out %s: %s\n", name, buf_text(&target->answer.error));

@@ -8,8 +8,10 @@
 #include "proxy/run/pools.h"
 
 enum {
-    POLL_MS = 1000, /* For what other nodes have left, and after a failure. */
-    GATHER_MS = 5,  /* Acts that come close together share a commit. */
+    POLL_MS = 1000,   /* For what other nodes have left, and after a failure. */
+    GATHER_MS = 5,    /* Acts that come close together share a commit. */
+    CONFLICT_MS = 20, /* While another node or a move has the log. */
+    LOCKED_MS = 2000, /* Conflicts for this long with no change to the log are a failure. */
 };
 
 STAILQ_HEAD(sequencer_waiters, sequencer_waiter);
@@ -23,6 +25,8 @@ static struct {
     struct listeners listeners;
     struct sequencer_waiters served;  /* By the step under way. */
     struct sequencer_waiters waiting; /* These came after it began. */
+    int64_t locked_at; /* The first try to commit at `locked_size`, or 0 once a step stands. */
+    int64_t locked_size;
     bool running;
     bool woken;    /* Since the step began. */
     bool pass_due; /* Another pass begins once none is under way. */
@@ -64,6 +68,7 @@ static void end_step(struct job *job)
         log_line(LOG_WARNING, "cannot add to the store's log yet: %s", job->fault.detail);
     sequencer.failing = failed;
     if (stands) {
+        sequencer.locked_at = 0;
         sequencer.pass = step->pass;
         note_head(&step->batch.head);
     }
@@ -71,8 +76,10 @@ static void end_step(struct job *job)
     if (failed || finished)
         answer(&sequencer.served, &job->fault);
     sequencer.running = false;
-    if (!STAILQ_EMPTY(&sequencer.waiting) ||
-        (!failed && (!finished || sequencer.pass.under_way || sequencer.pass_due)))
+    if (!failed && !stands && !sequencer.stopped)
+        timer_start(&sequencer.timer, CONFLICT_MS);
+    else if (!STAILQ_EMPTY(&sequencer.waiting) ||
+             (!failed && (!finished || sequencer.pass.under_way || sequencer.pass_due)))
         take_step(&sequencer.timer);
     else if (!sequencer.stopped)
         timer_start(&sequencer.timer, sequencer.woken && !failed ? GATHER_MS : POLL_MS);
@@ -81,6 +88,20 @@ static void end_step(struct job *job)
 static void commit(struct job *job, struct store *store)
 {
     (void)!log_batch_commit(&sequencer.step.batch, store, &job->fault);
+}
+
+static void committed(struct job *job)
+{
+    const struct log_batch *batch = &sequencer.step.batch;
+
+    if (sequencer.locked_at == 0 || sequencer.locked_size != batch->base.size) {
+        sequencer.locked_at = loop_now();
+        sequencer.locked_size = batch->base.size;
+    } else if (batch->change.conflict && loop_now() - sequencer.locked_at >= LOCKED_MS) {
+        fault_set(&job->fault, FAULT_UNAVAILABLE,
+                  "the store's log is locked, as it is during a move: try again");
+    }
+    end_step(job);
 }
 
 static void draw_up(struct job *job, struct store *store)
@@ -98,7 +119,7 @@ static void drawn_up(struct job *job)
         end_step(job);
         return;
     }
-    *job = (struct job){.work = commit, .done = end_step};
+    *job = (struct job){.work = commit, .done = committed};
     pools_submit(POOL_WRITER, job);
 }
 

@@ -4,7 +4,7 @@ import itertools
 from base64 import b64decode, b64encode
 
 import pytest
-from harness import cordon, digest, peers, verify, wait_until
+from harness import cordon, digest, in_background, peers, verify, wait_until
 from harness.signing import served_key
 from harness.store_log import Leaf, Log, ask, consistency_of, hashes, path_of, proved
 
@@ -52,6 +52,15 @@ def test_a_clean_run_under_a_deleted_ones_id_is_shown_as_its_second_use(proxy):
     ]
     rest = ask(proxy, f"/runs?after={page['next']}").json
     assert ([run["made"]["index"] for run in rest["runs"]], rest["next"]) == ([5], None)
+
+
+@pytest.mark.both_stores
+def test_deletions_of_one_run_at_once_add_one_leaf(proxy):
+    run = proxy.create_run()
+    run.seal().expect(200)
+    calls = [in_background(proxy.call, "DELETE", run.path, proxy.admin) for _ in range(8)]
+    assert {call.result().status for call in calls} <= {204, 404}
+    assert Log(proxy).acts(run.id) == ["made", "sealed", "deleted"]
 
 
 @pytest.mark.both_stores
@@ -147,10 +156,13 @@ def test_commands_export_the_proof_or_say_how_to_get_it(proxy, tmp_path):
     assert not (out / PROOF).exists()
 
     grow(other)
-    proxy.stop()  # A stop checkpoints the runs that have grown.
-    proxy.offline("export", other.id, "--out", out)
-    assert (out / PROOF).exists()
-    verify(out, key)
+    last_sealed = proxy.create_run()
+    last_sealed.seal().expect(200)
+    proxy.stop()  # A stop appends what is pending, and checkpoints the runs that have grown.
+    for each in other, last_sealed:
+        assert proxy.offline("export", each.id, "--out", out).stderr == ""
+        assert (out / PROOF).exists()
+        verify(out, key)
 
 
 @pytest.mark.sqlite

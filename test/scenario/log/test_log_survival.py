@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import shutil
 
+import psycopg
 import pytest
 from harness import cordon, in_background, wait_until
 from harness.cluster import Cluster
@@ -157,6 +158,22 @@ def test_a_move_into_another_log_adds_its_leaves_or_is_refused(store, start_prox
         each._replace(use=each.use + 1) for each in moved.leaves
     ]
     assert proved(run) == ("made", "shared", 92, 1)
+
+
+def test_a_locked_log_holds_up_no_connection_that_commits(store, tmp_path):
+    """A move locks the head in the same way, until its transaction ends."""
+    with Cluster(store, tmp_path) as cluster, psycopg.connect(cluster.url) as locker:
+        node = cluster.add_node()
+        Log(node)
+        locker.execute("SELECT FROM cordon.facts WHERE kind = 'log-head' FOR UPDATE")
+        run = node.create_run()
+        asking = in_background(node.call, "GET", "/v1/log", node.admin)
+        run.isolate("coder")
+        wait_until(lambda: cluster.waiting_for_locks() or asking.done())
+        assert not cluster.waiting_for_locks()
+        asking.result().expect(503, naming="log is locked")
+        locker.rollback()
+        assert Log(node).acts(run.id) == ["made"]
 
 
 def test_two_nodes_keep_one_log_and_one_takes_over_what_the_other_left(store, tmp_path):
