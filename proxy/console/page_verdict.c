@@ -34,16 +34,17 @@ static void write_warnings(struct page *page)
 {
     const struct report_request *request = page->request;
     struct buf *out = &page->html;
-    struct facts facts = {0};
+    struct remarks remarks = {0};
     size_t count, shown = 0;
 
-    explain(&facts, &(struct allowed){&page->verdict, &page->figures.history, &page->figures.users,
-                                      request->audit, request->manifest, request->successor});
+    explain(&remarks,
+            &(struct allowed){&page->verdict, &page->figures.history, &page->figures.users,
+                              request->audit, request->manifest, request->successor});
     if (request->audit == NULL && request->is_signed) {
-        explain_no_witness(&facts);
-        explain_use(&facts, page->verdict.record.header.run_id, (uint64_t)request->use, 0);
+        explain_no_witness(&remarks);
+        explain_use(&remarks, page->verdict.record.header.run_id, (uint64_t)request->use, 0);
     }
-    for (const struct fact_line *line = facts_items(&facts, &count); count-- > 0; line++) {
+    for (const struct remark *line = remarks_items(&remarks, &count); count-- > 0; line++) {
         if (!line->is_warning)
             continue;
         if (shown++ == 0)
@@ -56,8 +57,8 @@ static void write_warnings(struct page *page)
                request->audit == NULL && request->is_signed
                    ? "The command below reads the whole export, and may warn of more."
                    : "None of these changes the verdict.");
-    out->failed |= facts_failed(&facts);
-    facts_free(&facts);
+    out->failed |= remarks_failed(&remarks);
+    remarks_free(&remarks);
 }
 
 static void write_allow(struct page *page)

@@ -39,12 +39,12 @@ static void check_proof(const struct buf *text, const struct demands *demands)
     buf_free(&again);
 }
 
-static void describe(void *context, const struct logged_run *run)
+static void describe(void *context, const struct run_in_log *run)
 {
     struct finding finding;
 
     buf_printf(context, "%s %d %d %d\n", run->id, (int)run->use, (int)run->entries,
-               logged_run_check(run, &finding));
+               run_in_log_check(run, &finding));
 }
 
 /* The list must not depend on how many readings it takes. */

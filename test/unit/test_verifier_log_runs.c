@@ -11,7 +11,7 @@ enum {
     RUNS = 101
 };
 
-static void expect_next(void *context, const struct logged_run *run)
+static void expect_next(void *context, const struct run_in_log *run)
 {
     unsigned *next = context;
     char id[16];

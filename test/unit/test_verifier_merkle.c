@@ -1,5 +1,4 @@
-/* Inclusion and consistency proofs in RFC 9162 trees, in which document n is 32 bytes of the value
- * n. */
+/* Inclusion proofs in RFC 9162 trees, in which document n is 32 bytes of the value n. */
 #include "test/unit/run_tests.h"
 
 #include "verifier/format/merkle.h"
@@ -85,61 +84,8 @@ START_TEST(only_the_true_path_leads_to_the_root)
 }
 END_TEST
 
-static struct digest root_of(size_t from, size_t to)
-{
-    struct merkle_log log = {0};
-
-    for (; from < to; from++)
-        merkle_log_add(&log, document(from).bytes, DIGEST_BYTES);
-    return merkle_log_root(&log);
-}
-
-/* RFC 6962's SUBPROOF, for the documents from `from` up to `to`. */
-static void prove(size_t old, size_t from, size_t to, struct merkle_path *path)
-{
-    size_t half = 1;
-
-    while (2 * half < to - from)
-        half *= 2;
-    if (old == to) {
-        if (from > 0)
-            path->hashes[path->count++] = root_of(from, to);
-    } else if (old <= from + half) {
-        prove(old, from, from + half, path);
-        path->hashes[path->count++] = root_of(from + half, to);
-    } else {
-        prove(old, from + half, to, path);
-        path->hashes[path->count++] = root_of(from, from + half);
-    }
-}
-
-START_TEST(only_the_true_proof_shows_that_a_tree_grew)
-{
-    const size_t size = (size_t)_i + 1;
-    const struct digest root = root_of(0, size);
-
-    for (size_t old = 1; old <= size; old++) {
-        const struct digest old_root = root_of(0, old), fork = root_of(1, old + 1);
-        struct merkle_path path = {0};
-
-        prove(old, 0, size, &path);
-        ck_assert(merkle_extends(size, &root, old, &old_root, &path));
-        ck_assert(!merkle_extends(size, &root, old, &fork, &path));
-        ck_assert(!merkle_extends(size, &fork, old, &old_root, &path));
-        for (size_t i = 0; i < path.count; i++) {
-            path.hashes[i].bytes[0] ^= 1;
-            ck_assert(!merkle_extends(size, &root, old, &old_root, &path));
-            path.hashes[i].bytes[0] ^= 1;
-        }
-        path.count++;
-        ck_assert(!merkle_extends(size, &root, old, &old_root, &path));
-    }
-}
-END_TEST
-
 int main(void)
 {
     return RUN_TESTS(ONCE(the_root_of_seven_documents),
-                     {only_the_true_path_leads_to_the_root, MOST_DOCUMENTS},
-                     {only_the_true_proof_shows_that_a_tree_grew, MOST_DOCUMENTS});
+                     {only_the_true_path_leads_to_the_root, MOST_DOCUMENTS});
 }

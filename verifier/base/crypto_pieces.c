@@ -13,6 +13,7 @@
 #include <openssl/provider.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define PROVIDER_NAME "cordon-pieces"
 
@@ -134,6 +135,29 @@ static enum signature_status check(OSSL_LIB_CTX *library, struct message *messag
     return status;
 }
 
+static bool no_piece(void *context, const void **bytes, size_t *len)
+{
+    (void)context;
+    *bytes = "";
+    *len = 0;
+    return true;
+}
+
+/* Whether OpenSSL asks for the pieces at all. If it does not, it finds even a good signature bad.
+ * The trial has the curve's base point as its key and as its signature's first half. */
+static bool asks_for_pieces(OSSL_LIB_CTX *library, struct message *message)
+{
+    uint8_t signature[SIGNATURE_BYTES] = {0};
+    struct key key = {0};
+
+    memset(key.public, 0x66, KEY_BYTES);
+    key.public[0] = 0x58;
+    memcpy(signature, key.public, KEY_BYTES);
+    *message = (struct message){.next = no_piece};
+    (void)check(library, message, &key, signature);
+    return message->times_hashed == 1;
+}
+
 enum signature_status key_verifies_pieces(const struct key *key, piece_reader *next, void *context,
                                           const uint8_t signature[SIGNATURE_BYTES])
 {
@@ -149,6 +173,9 @@ enum signature_status key_verifies_pieces(const struct key *key, piece_reader *n
 
         *message = (struct message){.next = next, .context = context};
         status = check(library, message, key, signature);
+        if (status == SIGNATURE_BAD && message->times_hashed == 0 &&
+            !asks_for_pieces(library, message))
+            status = SIGNATURE_UNCHECKED;
     }
     if (standard != NULL)
         OSSL_PROVIDER_unload(standard);

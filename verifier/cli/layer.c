@@ -10,43 +10,43 @@ enum {
     LAYER_LABEL_WIDTH = 9
 };
 
-static void tell_name(struct facts *facts, const char *label, const char *key,
+static void tell_name(struct remarks *remarks, const char *label, const char *key,
                       const struct node *name)
 {
-    facts_tell(facts, label, "%s", quote_bytes(name->text, name->len).text);
-    emit_text(facts_values(facts), key, name->text, name->len);
+    remarks_tell(remarks, label, "%s", quote_bytes(name->text, name->len).text);
+    emit_text(remarks_values(remarks), key, name->text, name->len);
 }
 
-static void tell_contract(struct facts *facts, const struct layer_check *check)
+static void tell_contract(struct remarks *remarks, const struct layer_check *check)
 {
-    tell_name(facts, "run", "runId", &check->head.run_id);
-    buf_printf(facts_text(facts), " (verdicts: %" PRId64 ")", check->tally.verdicts);
-    emit_int(facts_values(facts), "verdicts", check->tally.verdicts);
+    tell_name(remarks, "run", "runId", &check->head.run_id);
+    buf_printf(remarks_text(remarks), " (verdicts: %" PRId64 ")", check->tally.verdicts);
+    emit_int(remarks_values(remarks), "verdicts", check->tally.verdicts);
     for (size_t i = 0; i < check->tally.count; i++) {
         const struct guarantee *guarantee = &check->tally.items[i];
 
-        tell_name(facts, "guard", "guard", &guarantee->name);
-        buf_printf(facts_text(facts), ": allowed %" PRId64 " of %" PRId64, guarantee->allowed,
+        tell_name(remarks, "guard", "guard", &guarantee->name);
+        buf_printf(remarks_text(remarks), ": allowed %" PRId64 " of %" PRId64, guarantee->allowed,
                    guarantee->sample_size);
-        emit_int(facts_values(facts), "allowed", guarantee->allowed);
-        emit_int(facts_values(facts), "sampleSize", guarantee->sample_size);
+        emit_int(remarks_values(remarks), "allowed", guarantee->allowed);
+        emit_int(remarks_values(remarks), "sampleSize", guarantee->sample_size);
     }
     for (size_t i = 0; i < check->head.assumes_count; i++)
-        tell_name(facts, "assumes", "assumes", &check->head.assumes[i]);
-    facts_warn(facts, "note",
-               "the key is shared: whoever can check this receipt could have written it");
+        tell_name(remarks, "assumes", "assumes", &check->head.assumes[i]);
+    remarks_warn(remarks, "note",
+                 "the key is shared: whoever can check this receipt could have written it");
 }
 
 static enum status report(const struct layer_check *check)
 {
-    struct answer answer = {.reason = "layer_contract_consistent", .facts.export = 1};
+    struct answer answer = {.reason = "layer_contract_consistent", .remarks.export = 1};
 
     if ((answer.allowed = check->finding.rule == RULE_NONE)) {
         answer.label_width = LAYER_LABEL_WIDTH;
-        tell_contract(&answer.facts, check);
+        tell_contract(&answer.remarks, check);
     } else {
         answer.reason = rule_name(check->finding.rule);
-        facts_tell(&answer.facts, "cause", "%s", check->finding.detail);
+        remarks_tell(&answer.remarks, "cause", "%s", check->finding.detail);
     }
     return output_answer(&answer);
 }

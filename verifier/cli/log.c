@@ -15,32 +15,32 @@ struct survey {
     struct finding contradiction; /* The first. */
 };
 
-static void count(void *context, const struct logged_run *run)
+static void count(void *context, const struct run_in_log *run)
 {
     struct survey *survey = context;
 
     survey->runs++;
     survey->reused += run->use > 1;
     if (survey->contradiction.rule == RULE_NONE)
-        (void)!logged_run_check(run, &survey->contradiction);
+        (void)!run_in_log_check(run, &survey->contradiction);
 }
 
-static void list(void *context, const struct logged_run *run)
+static void list(void *context, const struct run_in_log *run)
 {
     struct answer *answer = context;
     size_t waiting;
 
-    explain_logged_run(&answer->facts, run);
-    facts_items(&answer->facts, &waiting);
+    explain_run_in_log(&answer->remarks, run);
+    remarks_items(&answer->remarks, &waiting);
     if (waiting >= RUNS_A_WRITE)
         output_part(answer);
 }
 
 static enum status deny(const struct finding *finding)
 {
-    struct answer answer = {.reason = rule_name(finding->rule), .facts.export = 1};
+    struct answer answer = {.reason = rule_name(finding->rule), .remarks.export = 1};
 
-    facts_tell(&answer.facts, "cause", "%s", finding->detail);
+    remarks_tell(&answer.remarks, "cause", "%s", finding->detail);
     return output_answer(&answer);
 }
 
@@ -49,20 +49,21 @@ static enum status deny(const struct finding *finding)
 static enum status allow(const struct options *options, struct log_file *log,
                          const struct survey *survey)
 {
-    struct answer answer = {true, "log_consistent", .facts.export = 1, .label_width = LABEL_WIDTH};
+    struct answer answer = {true, "log_consistent", .remarks.export = 1,
+                            .label_width = LABEL_WIDTH};
     const struct digest root = log->head.root;
     struct finding finding;
 
-    explain_log_head(&answer.facts, &log->head);
-    facts_tell(&answer.facts, "runs", "%" PRIu64, survey->runs);
-    emit_int(facts_values(&answer.facts), "runs", (int64_t)survey->runs);
+    explain_log_head(&answer.remarks, &log->head);
+    remarks_tell(&answer.remarks, "runs", "%" PRIu64, survey->runs);
+    emit_int(remarks_values(&answer.remarks), "runs", (int64_t)survey->runs);
     if (survey->reused > 0)
-        facts_warn(&answer.facts, "warning", "runs that took the id of an earlier one: %" PRIu64,
-                   survey->reused);
+        remarks_warn(&answer.remarks, "warning",
+                     "runs that took the id of an earlier one: %" PRIu64, survey->reused);
     if (options->json || (log_runs_visit(log, RUNS_IN_MEMORY, list, &answer, &finding) &&
                           finding.rule == RULE_NONE && digest_equal(&root, &log->head.root)))
         return output_answer(&answer);
-    facts_free(&answer.facts);
+    remarks_free(&answer.remarks);
     return no_verdict(log->path, log->error[0] != '\0' ? log->error : "it changed as it was read");
 }
 

@@ -16,29 +16,29 @@ struct reading {
     struct tool_users users;
 };
 
-static void tell_hint(struct facts *facts, struct revision_hint hint)
+static void tell_hint(struct remarks *remarks, struct revision_hint hint)
 {
     if (hint.revision == REVISION_1_2)
         return;
-    facts_tell(facts, "hint",
-               "hint: this looks like a later revision of the format: try --revision %s",
-               revisions[hint.revision].name);
-    emit_string(facts_values(facts), "revision", revisions[hint.revision].name);
+    remarks_tell(remarks, "hint",
+                 "hint: this looks like a later revision of the format: try --revision %s",
+                 revisions[hint.revision].name);
+    emit_string(remarks_values(remarks), "revision", revisions[hint.revision].name);
     if (hint.rule == RULE_NO_REGISTRY)
-        buf_add_text(facts_text(facts), " --refusal-codes FILE");
+        buf_add_text(remarks_text(remarks), " --refusal-codes FILE");
     else if (hint.rule == RULE_NONE)
-        buf_add_text(facts_text(facts), ", whose rules it keeps");
+        buf_add_text(remarks_text(remarks), ", whose rules it keeps");
     else
-        buf_printf(facts_text(facts), ", under which it is well formed but breaks %s",
+        buf_printf(remarks_text(remarks), ", under which it is well formed but breaks %s",
                    rule_name(hint.rule));
 }
 
-static void tell_cause(struct facts *facts, const struct audit *audit, bool names_export)
+static void tell_cause(struct remarks *remarks, const struct audit *audit, bool names_export)
 {
     const struct finding *finding = &audit->verdict.finding;
 
-    facts_tell(facts, "cause", "%s", "");
-    struct buf *text = facts_text(facts);
+    remarks_tell(remarks, "cause", "%s", "");
+    struct buf *text = remarks_text(remarks);
 
     if (names_export) {
         add_path(text, audit->path);
@@ -47,35 +47,36 @@ static void tell_cause(struct facts *facts, const struct audit *audit, bool name
     if (audit->culprit != NULL) {
         add_path(text, basename(audit->culprit));
         buf_add_text(text, ": ");
-        emit_string(facts_values(facts), "file", basename(audit->culprit));
+        emit_string(remarks_values(remarks), "file", basename(audit->culprit));
     } else if (finding->entry != FINDING_NO_ENTRY) {
         buf_printf(text, "entry %" PRId64 ": ", finding->entry);
-        emit_int(facts_values(facts), "seq", finding->entry);
+        emit_int(remarks_values(remarks), "seq", finding->entry);
     }
     buf_add_text(text, finding->detail);
 }
 
 static enum status deny(const struct options *options, size_t place, const struct audit *audit)
 {
-    struct answer answer = {.reason = verdict_reason(&audit->verdict), .facts.export = place + 1};
+    struct answer answer = {.reason = verdict_reason(&audit->verdict), .remarks.export = place + 1};
 
-    tell_cause(&answer.facts, audit, options->path_count > 1);
-    tell_hint(&answer.facts, audit->hint);
+    tell_cause(&answer.remarks, audit, options->path_count > 1);
+    tell_hint(&answer.remarks, audit->hint);
     return output_answer(&answer);
 }
 
 /* `next` is that of the run's successor, or NULL if none was named. */
-static void tell_reading(struct facts *facts, const struct reading *reading,
+static void tell_reading(struct remarks *remarks, const struct reading *reading,
                          const struct reading *next)
 {
-    explain(facts, &(struct allowed){
-                       .verdict = &reading->audit.verdict,
-                       .history = &reading->history,
-                       .users = &reading->users,
-                       .audit = &reading->audit,
-                       .manifest = audit_manifest(&reading->audit),
-                       .successor = next != NULL ? next->audit.verdict.record.header.run_id : NULL,
-                   });
+    explain(remarks,
+            &(struct allowed){
+                .verdict = &reading->audit.verdict,
+                .history = &reading->history,
+                .users = &reading->users,
+                .audit = &reading->audit,
+                .manifest = audit_manifest(&reading->audit),
+                .successor = next != NULL ? next->audit.verdict.record.header.run_id : NULL,
+            });
 }
 
 static enum status allow(const struct options *options, const struct reading *readings)
@@ -91,12 +92,12 @@ static enum status allow(const struct options *options, const struct reading *re
     if (line->subject != NULL && line->from_seq >= readings->audit.verdict.record.chain.count)
         return no_verdict(line->subject, "--from-seq is past the last entry");
     for (size_t i = 0; !options->json && i <= last; i++) {
-        answer.facts.export = i + 1;
-        tell_reading(&answer.facts, &readings[i], i < last ? &readings[i + 1] : NULL);
+        answer.remarks.export = i + 1;
+        tell_reading(&answer.remarks, &readings[i], i < last ? &readings[i + 1] : NULL);
     }
-    answer.facts.export = 0;
+    answer.remarks.export = 0;
     if (line->subject != NULL)
-        explain_trace(&answer.facts, line);
+        explain_trace(&answer.remarks, line);
     return output_answer(&answer);
 }
 

@@ -252,6 +252,20 @@ static const struct flag {
     {"version", "", NULL, "print the version"},
 };
 
+/* Scripts may shorten --json and --require-claim to these, though longer flags begin alike. */
+static const char *const abbreviations[] = {"j",     "js",     "jso",     "req",     "requ",
+                                            "requi", "requir", "require", "require-"};
+
+/* The name stands for the first flag that begins with it. */
+static struct option option_named(const char *name)
+{
+    size_t i = 0;
+
+    while (strncmp(flags[i].name, name, strlen(name)) != 0)
+        i++;
+    return (struct option){name, *flags[i].placeholder != '\0', NULL, FIRST_FLAG + (int)i};
+}
+
 static bool suits_a_log(const struct flag *flag)
 {
     return flag->read == read_key || flag->read == read_witness || flag->read == read_quorum ||
@@ -279,11 +293,12 @@ static void print_help(void)
 
 bool options_read(struct options *options, int argc, char **argv, enum status *status)
 {
-    struct option known[COUNT_OF(flags) + 1] = {0};
+    struct option known[COUNT_OF(flags) + COUNT_OF(abbreviations) + 1] = {0};
 
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        known[i] = (struct option){flags[i].name, *flags[i].placeholder != '\0', NULL,
-                                   FIRST_FLAG + (int)i};
+        known[i] = option_named(flags[i].name);
+    for (size_t i = 0; i < COUNT_OF(abbreviations); i++)
+        known[COUNT_OF(flags) + i] = option_named(abbreviations[i]);
     *status = STATUS_NO_VERDICT;
     /* A fault in an earlier flag must be told as JSON too. */
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {

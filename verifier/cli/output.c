@@ -17,16 +17,16 @@ void add_path(struct buf *out, const char *path)
         buf_add(out, iscntrl((unsigned char)*path) ? "?" : path, 1);
 }
 
-/* Leaves the list of facts open, for more to come. False when memory runs out, and nothing is
+/* Leaves the list of remarks open, for more to come. False when memory runs out, and nothing is
  * written then. */
-static bool print_full(const char *decision, const char *reason, const struct facts *facts)
+static bool print_full(const char *decision, const char *reason, const struct remarks *remarks)
 {
     struct buf json = {0};
     bool ok;
 
-    facts_emit(facts, NULL, &json);
+    remarks_emit(remarks, NULL, &json);
     if ((ok = !json.failed) && !is_begun)
-        printf("{\"decision\":\"%s\",\"reason\":\"%s\",\"facts\":[", decision, reason);
+        printf("{\"decision\":\"%s\",\"reason\":\"%s\",\"remarks\":[", decision, reason);
     if (ok && json.len > 2)
         printf("%s%.*s", is_begun ? "," : "", (int)(json.len - 2), json.data + 1);
     buf_free(&json);
@@ -35,13 +35,13 @@ static bool print_full(const char *decision, const char *reason, const struct fa
 
 void output_no_verdict(const char *cause)
 {
-    struct facts facts = {0};
+    struct remarks remarks = {0};
 
-    facts_tell(&facts, "cause", "%s", cause);
+    remarks_tell(&remarks, "cause", "%s", cause);
     /* An answer that has begun stays unfinished, so that no program takes it for JSON. */
-    if (output_form == OUTPUT_JSON_FULL && !is_begun && print_full("none", "no_verdict", &facts))
+    if (output_form == OUTPUT_JSON_FULL && !is_begun && print_full("none", "no_verdict", &remarks))
         puts("]}");
-    facts_free(&facts);
+    remarks_free(&remarks);
 }
 
 enum status no_verdict(const char *subject, const char *cause)
@@ -59,18 +59,18 @@ enum status no_verdict(const char *subject, const char *cause)
 void output_part(struct answer *answer)
 {
     const char *decision = answer->allowed ? "allow" : "deny";
-    bool ok = !answer->failed && !facts_failed(&answer->facts);
+    bool ok = !answer->failed && !remarks_failed(&answer->remarks);
 
     if (ok && output_form == OUTPUT_JSON_FULL) {
-        ok = print_full(decision, answer->reason, &answer->facts);
+        ok = print_full(decision, answer->reason, &answer->remarks);
     } else if (ok && output_form == OUTPUT_JSON && !is_begun) {
         printf("{\"decision\": \"%s\", \"reason\": \"%s\"}\n", decision, answer->reason);
     } else if (ok && output_form == OUTPUT_TEXT) {
         if (!is_begun)
             printf("%s: %s\n", decision, answer->reason);
-        facts_print(&answer->facts, answer->label_width, answer->apart, stdout);
+        remarks_print(&answer->remarks, answer->label_width, answer->apart, stdout);
     }
-    facts_free(&answer->facts);
+    remarks_free(&answer->remarks);
     is_begun |= ok;
     answer->failed = !ok;
 }

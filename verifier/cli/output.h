@@ -2,7 +2,7 @@
 #ifndef CORDON_VERIFIER_CLI_OUTPUT_H
 #define CORDON_VERIFIER_CLI_OUTPUT_H
 
-#include "verifier/base/facts.h"
+#include "verifier/base/remarks.h"
 
 enum status {
     STATUS_ALLOW,
@@ -20,17 +20,17 @@ enum output_form {
 struct answer {
     bool allowed;
     const char *reason;
-    struct facts facts;
-    int label_width; /* These two are as facts_print takes them. */
+    struct remarks remarks;
+    int label_width; /* These two are as remarks_print takes them. */
     bool apart;
     bool failed; /* Memory ran out in an earlier part. */
 };
 
 /* It holds for all that is written afterwards. */
 void output_set_form(enum output_form form);
-/* Writes and frees the facts so far, for an answer too long to keep. output_answer ends it. */
+/* Writes and frees the remarks so far, for an answer too long to keep. output_answer ends it. */
 void output_part(struct answer *answer);
-/* Writes the answer and frees its facts. No verdict if standard output could not be written. */
+/* Writes the answer and frees its remarks. No verdict if standard output could not be written. */
 enum status output_answer(struct answer *answer);
 /* Reports on standard error, and with --json-full on standard output too. */
 enum status no_verdict(const char *subject, const char *cause);

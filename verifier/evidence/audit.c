@@ -4,6 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    MANIFEST_LIMIT = 256 << 20
+};
+
 static bool open_envelopes(struct audit *audit, struct source *predicates)
 {
     struct finding *finding = &audit->verdict.finding;
@@ -26,27 +30,37 @@ static bool open_envelopes(struct audit *audit, struct source *predicates)
     return true;
 }
 
+static bool read_checkpoint(struct audit *audit, struct required_checkpoint *pin)
+{
+    const bool is_own = pin->path == audit->paths[FILE_CHECKPOINT].data;
+    struct buf text = {0};
+    struct source source;
+    bool ok;
+
+    if (is_own)
+        audit_open_file(audit, FILE_CHECKPOINT, &source);
+    else
+        source_open(&source, pin->path);
+    /* A file far longer than any note is left unread, and so found to be no checkpoint. */
+    ok = source_size(&source) > MOST_SMALL_FILE_BYTES || source_read_all(&source, &text) ||
+         no_verdict(audit, pin->path, source.error);
+    if (ok && is_own)
+        vouching_note_checkpoint(&audit->vouching, &text);
+    ok = ok && (checkpoint_read(&pin->checkpoint, &text, audit->keys, &audit->verdict.finding) ==
+                    RULE_NONE ||
+                fails(audit, pin->path, encoding_of_note(&source)));
+    source_close(&source);
+    buf_free(&text);
+    return ok;
+}
+
 static bool read_checkpoints(struct audit *audit)
 {
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < audit->requirements.checkpoint_count; i++) {
-        struct required_checkpoint *pin = &audit->requirements.checkpoints[i];
-        struct buf text = {0};
-        struct source source;
-
-        if (pin->path == audit->paths[FILE_CHECKPOINT].data)
-            audit_open_file(audit, FILE_CHECKPOINT, &source);
-        else
-            source_open(&source, pin->path);
-        ok = (source_read_all(&source, &text) || no_verdict(audit, pin->path, source.error)) &&
-             (checkpoint_read(&pin->checkpoint, &text, audit->keys, &audit->verdict.finding) ==
-                  RULE_NONE ||
-              fails(audit, pin->path, encoding_of_note(&source)));
-        source_close(&source);
-        buf_free(&text);
+    for (size_t i = 0; i < audit->requirements.checkpoint_count; i++) {
+        if (!read_checkpoint(audit, &audit->requirements.checkpoints[i]))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 static bool lacks_registry(struct audit *audit, const char *path)
@@ -145,6 +159,9 @@ static bool read_manifest(struct audit *audit, struct source *predicate)
 {
     struct buf *text = &audit->manifest_text;
 
+    if (source_size(predicate) >= MANIFEST_LIMIT)
+        return no_verdict(audit, audit->paths[FILE_MANIFEST].data,
+                          "past a limit: the manifest is 256 MiB or longer");
     if (!source_read_all(predicate, text))
         return no_verdict(audit, audit->paths[FILE_MANIFEST].data, predicate->error);
     return (scan_document(
@@ -198,13 +215,17 @@ static void check_encoding(struct audit *audit, enum export_file file,
 bool audit_run(struct audit *audit)
 {
     struct source predicates[FILE_CHECKPOINT] = {0};
+    const bool passed = audit_find_files(audit) && open_envelopes(audit, predicates) &&
+                        read_checkpoints(audit) && vouching_read(audit) &&
+                        judge(audit, predicates) && check_statements(audit, predicates) &&
+                        audit_check_rest(audit) &&
+                        requirements_check(&audit->requirements, &audit->verdict.record,
+                                           &audit->culprit, &audit->verdict.finding) == RULE_NONE &&
+                        vouching_check(audit);
 
-    if (audit_find_files(audit) && open_envelopes(audit, predicates) && read_checkpoints(audit) &&
-        vouching_read(audit) && judge(audit, predicates) && check_statements(audit, predicates) &&
-        audit_check_rest(audit) &&
-        requirements_check(&audit->requirements, &audit->verdict.record, &audit->culprit,
-                           &audit->verdict.finding) == RULE_NONE)
-        (void)!vouching_check(audit);
+    /* A step that failed to give its cause must not leave an allow behind. */
+    if (!passed && audit->verdict.finding.rule == RULE_NONE && audit->error[0] == '\0')
+        no_verdict(audit, audit->path, "the check could not be finished");
     check_encoding(audit, FILE_PROOF, encoding_of_note);
     check_encoding(audit, FILE_TIMESTAMP, encoding_of_bytes);
     for (int file = FILE_SIGNED_RECORD; file <= FILE_MANIFEST; file++) {

@@ -6,6 +6,10 @@
 #include "verifier/evidence/audit.h"
 #include "verifier/evidence/encoding.h"
 
+enum {
+    MOST_SMALL_FILE_BYTES = 1 << 20 /* Of a checkpoint, a proof or a timestamp. */
+};
+
 static inline bool no_verdict(struct audit *audit, const char *path, const char *cause)
 {
     audit->culprit = path;

@@ -8,24 +8,24 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void tell_run(struct facts *facts, const struct record_outcome *record)
+static void tell_run(struct remarks *remarks, const struct record_outcome *record)
 {
     const struct header *header = &record->header;
     char head[DIGEST_TEXT_SIZE];
 
-    (header->enforced ? facts_tell : facts_warn)(
-        facts, "run", "%s (%s, %zu agents)", quote_text(header->run_id).text,
+    (header->enforced ? remarks_tell : remarks_warn)(
+        remarks, "run", "%s (%s, %zu agents)", quote_text(header->run_id).text,
         header->enforced ? "enforced" : "ADVISORY: cuts were not enforced", header->agents.count);
-    emit_string(facts_values(facts), "runId", header->run_id);
-    emit_bool(facts_values(facts), "enforced", header->enforced);
-    emit_int(facts_values(facts), "agents", (int64_t)header->agents.count);
-    facts_tell(facts, "entries", "%" PRId64, record->chain.count);
-    emit_int(facts_values(facts), "entries", record->chain.count);
-    facts_tell(facts, "head", "%s", digest_format(&record->chain.head, head));
-    emit_string(facts_values(facts), "head", head);
+    emit_string(remarks_values(remarks), "runId", header->run_id);
+    emit_bool(remarks_values(remarks), "enforced", header->enforced);
+    emit_int(remarks_values(remarks), "agents", (int64_t)header->agents.count);
+    remarks_tell(remarks, "entries", "%" PRId64, record->chain.count);
+    emit_int(remarks_values(remarks), "entries", record->chain.count);
+    remarks_tell(remarks, "head", "%s", digest_format(&record->chain.head, head));
+    emit_string(remarks_values(remarks), "head", head);
 }
 
-static void tell_signers(struct facts *facts, const struct audit *audit)
+static void tell_signers(struct remarks *remarks, const struct audit *audit)
 {
     static const char *const parts[FILE_COUNT] = {[FILE_SIGNED_RECORD] = "record",
                                                   [FILE_SIGNED_RECEIPT] = "receipt",
@@ -35,32 +35,33 @@ static void tell_signers(struct facts *facts, const struct audit *audit)
         audit->verdict.receipt_judged && envelopes[FILE_SIGNED_RECEIPT].signer == NULL;
 
     if (envelopes[FILE_SIGNED_RECORD].signer == NULL) {
-        facts_warn(
-            facts, "signed", "%s",
+        remarks_warn(
+            remarks, "signed", "%s",
             audit->requirements.checkpoint_count > 0
                 ? "NO SIGNATURE ON THE RECORD WAS CHECKED: only what a checkpoint pins is signed"
                 : "NO SIGNATURE WAS CHECKED: anyone could have written or shortened this record");
-        emit_bool(facts_values(facts), "signed", false);
+        emit_bool(remarks_values(remarks), "signed", false);
         return;
     }
-    (has_bare_receipt ? facts_warn : facts_tell)(facts, "signed", "%s", "");
-    emit_bool(facts_values(facts), "signed", true);
-    emit_open(facts_values(facts), "keys", '{');
+    (has_bare_receipt ? remarks_warn : remarks_tell)(remarks, "signed", "%s", "");
+    emit_bool(remarks_values(remarks), "signed", true);
+    emit_open(remarks_values(remarks), "keys", '{');
     for (int file = FILE_SIGNED_RECORD; file <= FILE_MANIFEST; file++) {
         const struct key *signer = envelopes[file].signer;
 
         if (signer == NULL)
             continue;
-        buf_printf(facts_text(facts), "%s%s", file > FILE_SIGNED_RECORD ? ", " : "", parts[file]);
+        buf_printf(remarks_text(remarks), "%s%s", file > FILE_SIGNED_RECORD ? ", " : "",
+                   parts[file]);
         if (file == FILE_MANIFEST || envelopes[file + 1].signer != signer)
-            buf_printf(facts_text(facts), " by key %s", signer->id);
-        emit_string(facts_values(facts), parts[file], signer->id);
+            buf_printf(remarks_text(remarks), " by key %s", signer->id);
+        emit_string(remarks_values(remarks), parts[file], signer->id);
     }
-    emit_close(facts_values(facts), '}');
-    buf_add_text(facts_text(facts), has_bare_receipt ? "; the receipt is not signed" : "");
+    emit_close(remarks_values(remarks), '}');
+    buf_add_text(remarks_text(remarks), has_bare_receipt ? "; the receipt is not signed" : "");
 }
 
-static void tell_requirements(struct facts *facts, const struct audit *audit)
+static void tell_requirements(struct remarks *remarks, const struct audit *audit)
 {
     const struct requirements *requirements = &audit->requirements;
     struct list pins = {0}, met = {0};
@@ -85,17 +86,17 @@ static void tell_requirements(struct facts *facts, const struct audit *audit)
     for (size_t i = 0; i < requirements->entry_count; i++)
         list_add(&met, "entry %" PRId64 " is %s", requirements->entries[i].seq,
                  digest_format(&requirements->entries[i].digest, text));
-    facts_tell_list(facts, "checkpoint", &pins);
-    facts_tell_list(facts, "as asked", &met);
+    remarks_tell_list(remarks, "checkpoint", &pins);
+    remarks_tell_list(remarks, "as asked", &met);
 }
 
-static void tell_claims(struct facts *facts, const struct header *header, bool made)
+static void tell_claims(struct remarks *remarks, const struct header *header, bool made)
 {
     int known =
         header->edition.revision >= event_since[EVENT_WRITE] ? CLAIM_ANY_COUNT : CLAIM_COUNT;
 
-    facts_tell(facts, made ? "claimed" : "unclaimed", "%s", "");
-    struct buf *text = facts_text(facts), *values = facts_values(facts);
+    remarks_tell(remarks, made ? "claimed" : "unclaimed", "%s", "");
+    struct buf *text = remarks_text(remarks), *values = remarks_values(remarks);
 
     emit_open(values, "claims", '[');
     for (int claim = 0; claim < known; claim++) {
@@ -110,108 +111,110 @@ static void tell_claims(struct facts *facts, const struct header *header, bool m
     buf_add_text(text, text->len > 0 ? "" : "nothing");
 }
 
-static void tell_intent_logs(struct facts *facts, const struct intent_logs *logs)
+static void tell_intent_logs(struct remarks *remarks, const struct intent_logs *logs)
 {
     if (logs->flight_records + logs->chains == 0)
         return;
-    facts_tell(facts, "intents",
-               "trajectory records: %" PRId64 " (chains: %" PRId64 ", sealed: %zu); flight "
-               "records: %" PRId64,
-               logs->trajectory_records, logs->chains, logs->seals.count, logs->flight_records);
+    remarks_tell(remarks, "intents",
+                 "trajectory records: %" PRId64 " (chains: %" PRId64 ", sealed: %zu); flight "
+                 "records: %" PRId64,
+                 logs->trajectory_records, logs->chains, logs->seals.count, logs->flight_records);
     if (logs->in_custody > 0)
-        facts_warn(facts, "",
-                   "THE TWO SIGNATURES ARE NOT INDEPENDENT in %" PRId64
-                   " of the trajectory records: the proxy held the agent's key",
-                   logs->in_custody);
+        remarks_warn(remarks, "",
+                     "THE TWO SIGNATURES ARE NOT INDEPENDENT in %" PRId64
+                     " of the trajectory records: the proxy held the agent's key",
+                     logs->in_custody);
     if (logs->skipped > 0)
-        facts_warn(facts, "",
-                   "ta_attestation blocks skipped, as their version is not 0.1: %" PRId64,
-                   logs->skipped);
+        remarks_warn(remarks, "",
+                     "ta_attestation blocks skipped, as their version is not 0.1: %" PRId64,
+                     logs->skipped);
 }
 
-static void tell_manifest(struct facts *facts, const struct node *manifest)
+static void tell_manifest(struct remarks *remarks, const struct node *manifest)
 {
     static const char *const labels[TOPIC_COUNT] = {"withdrawn", "outages",   "policies",
                                                     "tokens",    "upstreams", "throttled"};
     struct list predecessor = {0};
 
     if (manifest_is_sealed(manifest))
-        facts_tell(facts, "manifest", "sealed");
+        remarks_tell(remarks, "manifest", "sealed");
     else
-        facts_warn(facts, "manifest", "NOT SEALED: the run may have gone on after this export");
-    emit_bool(facts_values(facts), "sealed", manifest_is_sealed(manifest));
+        remarks_warn(remarks, "manifest", "NOT SEALED: the run may have gone on after this export");
+    emit_bool(remarks_values(remarks), "sealed", manifest_is_sealed(manifest));
     manifest_list_predecessor(manifest, &predecessor);
-    facts_tell_list(facts, "continues", &predecessor);
+    remarks_tell_list(remarks, "continues", &predecessor);
     for (int topic = 0; topic < TOPIC_COUNT; topic++) {
         struct list list = {0};
 
         if (manifest_list_topic(manifest, topic, &list))
-            facts_tell_list(facts, labels[topic], &list);
+            remarks_tell_list(remarks, labels[topic], &list);
         else
-            facts_warn_list(facts, "", &list);
+            remarks_warn_list(remarks, "", &list);
     }
 }
 
 /* A manifest names a run's predecessor, but not its successor. */
-static void tell_scope(struct facts *facts, const struct node *manifest, const char *successor)
+static void tell_scope(struct remarks *remarks, const struct node *manifest, const char *successor)
 {
     const struct node *predecessor = manifest != NULL ? node_member(manifest, "predecessor") : NULL;
 
     if (successor != NULL)
-        facts_tell(facts, "scope",
-                   "the receipt covers only this run, which was rolled over into %s",
-                   quote_text(successor).text);
+        remarks_tell(remarks, "scope",
+                     "the receipt covers only this run, which was rolled over into %s",
+                     quote_text(successor).text);
     else if (manifest != NULL && manifest_is_sealed(manifest))
-        facts_tell(
-            facts, "scope",
+        remarks_tell(
+            remarks, "scope",
             "the receipt covers only this run: if it was rolled over, name the later exports too");
     else if (predecessor != NULL && predecessor->type == NODE_OBJECT)
-        facts_tell(facts, "scope",
-                   "the receipt covers only this run, into which another was rolled over");
+        remarks_tell(remarks, "scope",
+                     "the receipt covers only this run, into which another was rolled over");
 }
 
 /* What the audit found beside the record and the receipt. */
-static void tell_other_files(struct facts *facts, const struct audit *audit)
+static void tell_other_files(struct remarks *remarks, const struct audit *audit)
 {
     if (audit_manifest(audit) == NULL && audit->envelopes[FILE_SIGNED_RECORD].signer != NULL)
-        facts_warn(facts, "manifest", "not read: name the export's folder to see it");
-    tell_intent_logs(facts, &audit->logs);
+        remarks_warn(remarks, "manifest", "not read: name the export's folder to see it");
+    tell_intent_logs(remarks, &audit->logs);
     if (audit->content.folder.len > 0)
-        facts_tell(facts, "content", "pieces that have their digests: %zu", audit->content.count);
+        remarks_tell(remarks, "content", "pieces that have their digests: %zu",
+                     audit->content.count);
     if (audit->whole)
-        facts_tell(facts, "unchecked",
-                   "a report.html, or any other page that came with these files, is NOT EVIDENCE");
+        remarks_tell(
+            remarks, "unchecked",
+            "a report.html, or any other page that came with these files, is NOT EVIDENCE");
 }
 
-void explain(struct facts *facts, const struct allowed *allowed)
+void explain(struct remarks *remarks, const struct allowed *allowed)
 {
     const struct history *history = allowed->history;
     const struct verdict *verdict = allowed->verdict;
     struct list isolations = {0}, receivers = {0};
 
-    tell_run(facts, &verdict->record);
+    tell_run(remarks, &verdict->record);
     if (allowed->audit != NULL) {
-        tell_signers(facts, allowed->audit);
-        tell_requirements(facts, allowed->audit);
-        explain_vouching(facts, allowed->audit);
+        tell_signers(remarks, allowed->audit);
+        tell_requirements(remarks, allowed->audit);
+        explain_vouching(remarks, allowed->audit);
     }
-    tell_claims(facts, &verdict->record.header, true);
-    tell_claims(facts, &verdict->record.header, false);
+    tell_claims(remarks, &verdict->record.header, true);
+    tell_claims(remarks, &verdict->record.header, false);
     history_list_isolations(history, &isolations);
-    facts_tell_list(facts, "isolated", &isolations);
+    remarks_tell_list(remarks, "isolated", &isolations);
     if (verdict->receipt_judged)
-        explain_receipt(facts, allowed);
+        explain_receipt(remarks, allowed);
     else
-        facts_tell(facts, "receipt", "none beside the record");
-    tell_scope(facts, allowed->manifest, allowed->successor);
+        remarks_tell(remarks, "receipt", "none beside the record");
+    tell_scope(remarks, allowed->manifest, allowed->successor);
     if (allowed->manifest != NULL)
-        tell_manifest(facts, allowed->manifest);
+        tell_manifest(remarks, allowed->manifest);
     if (allowed->audit != NULL)
-        tell_other_files(facts, allowed->audit);
+        tell_other_files(remarks, allowed->audit);
     if (verdict->receipt_judged)
-        explain_receipt_choice(facts, allowed);
+        explain_receipt_choice(remarks, allowed);
     history_list_isolated_receivers(history, &receivers);
-    facts_warn_list(facts, "warning", &history->reopenings);
-    facts_warn_list(facts, "warning", &history->stale_restorations);
-    facts_warn_list(facts, "warning", &receivers);
+    remarks_warn_list(remarks, "warning", &history->reopenings);
+    remarks_warn_list(remarks, "warning", &history->stale_restorations);
+    remarks_warn_list(remarks, "warning", &receivers);
 }

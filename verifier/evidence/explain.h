@@ -2,7 +2,7 @@
 #ifndef CORDON_VERIFIER_EVIDENCE_EXPLAIN_H
 #define CORDON_VERIFIER_EVIDENCE_EXPLAIN_H
 
-#include "verifier/base/facts.h"
+#include "verifier/base/remarks.h"
 #include "verifier/evidence/audit.h"
 #include "verifier/rules/blind_spots.h"
 #include "verifier/rules/history.h"
@@ -17,6 +17,6 @@ struct allowed {
     const char *successor;       /* The run that this one was rolled over into, if that is known. */
 };
 
-void explain(struct facts *facts, const struct allowed *allowed);
+void explain(struct remarks *remarks, const struct allowed *allowed);
 
 #endif

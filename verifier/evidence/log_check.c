@@ -22,7 +22,7 @@ static const char *keep(void *context, const struct leaf *leaf, const struct mer
 {
     const struct kept_leaf kept = {leaf->entries, tree->size, leaf->commitment};
     struct log_check *check = context;
-    struct logged_run run;
+    struct run_in_log run;
 
     if (tree->size == check->proven->size)
         check->root = merkle_log_root(tree);
@@ -34,11 +34,11 @@ static const char *keep(void *context, const struct leaf *leaf, const struct mer
         return NULL;
     if (check->leaf_count == MOST_LEAVES)
         return "past a limit: the run has more than 600000 leaves";
-    run = logged_run_of(leaf);
+    run = run_in_log_of(leaf);
     if (check->leaf_count++ == 0)
         check->run = run;
     else
-        logged_run_add(&check->run, &run);
+        run_in_log_add(&check->run, &run);
     buf_add(&check->leaves, &kept, sizeof kept);
     return check->leaves.failed ? "out of memory" : NULL;
 }
@@ -77,7 +77,7 @@ bool log_check_start(struct log_check *check, struct finding *finding)
         return false;
     /* The proven leaf is among those kept, once the two logs are the same. */
     if (finding->rule == RULE_NONE && check_same_log(check, finding) == RULE_NONE &&
-        logged_run_check(&check->run, finding) == RULE_NONE)
+        run_in_log_check(&check->run, finding) == RULE_NONE)
         qsort(check->leaves.data, check->leaf_count, sizeof(struct kept_leaf), by_entries);
     return true;
 }

@@ -14,7 +14,7 @@ struct log_check {
     const struct log_head *proven; /* The head that the proof leads to. */
     const char *origin;            /* That of the export's checkpoint. */
 
-    struct logged_run run;
+    struct run_in_log run;
     size_t leaf_count;
     uint64_t most_uses; /* The highest use of the run's id. */
 

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct logged_run logged_run_of(const struct leaf *leaf)
+struct run_in_log run_in_log_of(const struct leaf *leaf)
 {
-    struct logged_run run = {
+    struct run_in_log run = {
         .use = leaf->use,
         .entries = leaf->entries,
         .starts = leaf->event == LEAF_MADE || leaf->event == LEAF_FOUND,
@@ -23,7 +23,7 @@ struct logged_run logged_run_of(const struct leaf *leaf)
     return run;
 }
 
-void logged_run_add(struct logged_run *sum, const struct logged_run *more)
+void run_in_log_add(struct run_in_log *sum, const struct run_in_log *more)
 {
     if (more->entries > sum->entries)
         sum->entries = more->entries;
@@ -44,7 +44,7 @@ void logged_run_add(struct logged_run *sum, const struct logged_run *more)
     sum->deleted |= more->deleted;
 }
 
-enum rule logged_run_check(const struct logged_run *run, struct finding *finding)
+enum rule run_in_log_check(const struct run_in_log *run, struct finding *finding)
 {
     const char *fault = NULL;
 
@@ -64,17 +64,17 @@ enum rule logged_run_check(const struct logged_run *run, struct finding *finding
 
 /* One reading of the file gathers the first runs, in order, that come after `floor`. */
 struct batch {
-    struct logged_run *runs;
+    struct run_in_log *runs;
     size_t count;
     size_t room;
-    struct logged_run floor;   /* Zeros come before every run. */
-    struct logged_run ceiling; /* With `overflowed`: the runs after it are left for next time. */
+    struct run_in_log floor;   /* Zeros come before every run. */
+    struct run_in_log ceiling; /* With `overflowed`: the runs after it are left for next time. */
     bool overflowed;
 };
 
 static int compare(const void *first, const void *second)
 {
-    const struct logged_run *a = first, *b = second;
+    const struct run_in_log *a = first, *b = second;
     const int order = strcmp(a->id, b->id);
 
     return order != 0 ? order : (a->use > b->use) - (a->use < b->use);
@@ -87,7 +87,7 @@ static void sum_up(struct batch *batch)
     qsort(batch->runs, batch->count, sizeof *batch->runs, compare);
     for (size_t i = 0; i < batch->count; i++) {
         if (kept > 0 && compare(&batch->runs[kept - 1], &batch->runs[i]) == 0)
-            logged_run_add(&batch->runs[kept - 1], &batch->runs[i]);
+            run_in_log_add(&batch->runs[kept - 1], &batch->runs[i]);
         else
             batch->runs[kept++] = batch->runs[i];
     }
@@ -97,7 +97,7 @@ static void sum_up(struct batch *batch)
 static const char *gather(void *context, const struct leaf *leaf, const struct merkle_log *tree)
 {
     struct batch *batch = context;
-    const struct logged_run run = logged_run_of(leaf);
+    const struct run_in_log run = run_in_log_of(leaf);
     const size_t most_kept = batch->room / 4 * 3;
 
     (void)tree;
@@ -116,10 +116,10 @@ static const char *gather(void *context, const struct leaf *leaf, const struct m
     return NULL;
 }
 
-bool log_runs_visit(struct log_file *log, size_t room, logged_run_visitor *visit, void *context,
+bool log_runs_visit(struct log_file *log, size_t room, run_in_log_visitor *visit, void *context,
                     struct finding *finding)
 {
-    struct logged_run *runs = calloc(room, sizeof *runs);
+    struct run_in_log *runs = calloc(room, sizeof *runs);
     struct batch batch = {.overflowed = true};
     bool ok = runs != NULL;
 

@@ -5,7 +5,7 @@
 #include "verifier/evidence/log_file.h"
 
 /* The sum of the leaves that have one id and use. */
-struct logged_run {
+struct run_in_log {
     char id[LEAF_RUN_ID_SIZE];
     uint64_t use;
     uint64_t entries; /* The most that a leaf counts. */
@@ -20,17 +20,17 @@ struct logged_run {
     struct digest seal;
 };
 
-struct logged_run logged_run_of(const struct leaf *leaf);
+struct run_in_log run_in_log_of(const struct leaf *leaf);
 /* The order in which leaves are added does not matter. */
-void logged_run_add(struct logged_run *sum, const struct logged_run *more);
-MUST_USE enum rule logged_run_check(const struct logged_run *run, struct finding *finding);
+void run_in_log_add(struct run_in_log *sum, const struct run_in_log *more);
+MUST_USE enum rule run_in_log_check(const struct run_in_log *run, struct finding *finding);
 
-typedef void logged_run_visitor(void *context, const struct logged_run *run);
+typedef void run_in_log_visitor(void *context, const struct run_in_log *run);
 
 /* Visits the runs in the order of id and use, if the file passes. At most `room` of them, which is
  * 4 or more, are in memory at once: the file is read as often as that takes. False when there is no
  * verdict. */
-MUST_USE bool log_runs_visit(struct log_file *log, size_t room, logged_run_visitor *visit,
+MUST_USE bool log_runs_visit(struct log_file *log, size_t room, run_in_log_visitor *visit,
                              void *context, struct finding *finding);
 
 #endif

@@ -5,11 +5,12 @@
 #include <inttypes.h>
 
 /* Ends the last line with a reach. */
-static void add_count(struct facts *facts, const char *subject, const struct blast_receipt *counts)
+static void add_count(struct remarks *remarks, const char *subject,
+                      const struct blast_receipt *counts)
 {
-    struct buf *values = facts_values(facts);
+    struct buf *values = remarks_values(remarks);
 
-    buf_printf(facts_text(facts),
+    buf_printf(remarks_text(remarks),
                "from entry %" PRId64 ", %s reached %zu of the other agents "
                "(deliveries: %" PRId64 ", tool calls: %" PRId64 ")",
                counts->from_seq, quote_text(subject).text, counts->agent_count, counts->deliveries,
@@ -21,7 +22,7 @@ static void add_count(struct facts *facts, const char *subject, const struct bla
     emit_int(values, "toolCalls", counts->tool_calls);
 }
 
-static void tell_blind_spots(struct facts *facts, const struct tool_users *users,
+static void tell_blind_spots(struct remarks *remarks, const struct tool_users *users,
                              struct reached reached, bool in_reach, size_t most)
 {
     struct blind_spot spot;
@@ -30,21 +31,21 @@ static void tell_blind_spots(struct facts *facts, const struct tool_users *users
     for (size_t at = 0; blind_spot_next(users, reached, &at, &spot);) {
         if (spot.in_reach != in_reach || count++ >= most)
             continue;
-        (in_reach ? facts_warn : facts_tell)(
-            facts, count == 1 ? "blind spot" : "", "the tool server %s %s, and was used by ",
+        (in_reach ? remarks_warn : remarks_tell)(
+            remarks, count == 1 ? "blind spot" : "", "the tool server %s %s, and was used by ",
             quote_text(spot.users->server).text, blind_spot_cause(&spot));
-        struct buf *text = facts_text(facts);
+        struct buf *text = remarks_text(remarks);
 
         for (size_t i = 0; i < spot.count && i < most; i++)
             buf_printf(text, "%s%s", i > 0 ? ", " : "", quote_text(spot.users[i].agent).text);
         if (spot.count > most)
             buf_printf(text, " and %zu more", spot.count - most);
         buf_add_text(text, in_reach ? ": THE REACH MAY BE WIDER" : ", who are outside this reach");
-        emit_string(facts_values(facts), "server", spot.users->server);
+        emit_string(remarks_values(remarks), "server", spot.users->server);
     }
     if (count > most) {
-        (in_reach ? facts_warn : facts_tell)(facts, "", "and %zu more", count - most);
-        emit_int(facts_values(facts), "more", (int64_t)(count - most));
+        (in_reach ? remarks_warn : remarks_tell)(remarks, "", "and %zu more", count - most);
+        emit_int(remarks_values(remarks), "more", (int64_t)(count - most));
     }
 }
 
@@ -53,32 +54,32 @@ static const char *name_of(const struct verdict *verdict, uint32_t agent)
     return verdict->record.header.agents.items[agent];
 }
 
-void explain_receipt(struct facts *facts, const struct allowed *allowed)
+void explain_receipt(struct remarks *remarks, const struct allowed *allowed)
 {
     const struct verdict *verdict = allowed->verdict;
     const char *subject = name_of(verdict, verdict->receipt.subject);
     const struct reached reached = {reach_has, verdict->reach, subject, false};
 
-    facts_tell(facts, "receipt", "%s", "");
-    add_count(facts, subject, &verdict->receipt);
-    tell_blind_spots(facts, allowed->users, reached, true, LIST_MOST);
-    tell_blind_spots(facts, allowed->users, reached, false, LIST_MOST);
+    remarks_tell(remarks, "receipt", "%s", "");
+    add_count(remarks, subject, &verdict->receipt);
+    tell_blind_spots(remarks, allowed->users, reached, true, LIST_MOST);
+    tell_blind_spots(remarks, allowed->users, reached, false, LIST_MOST);
 }
 
-static void warn_of_late_start(struct facts *facts, const struct verdict *verdict)
+static void warn_of_late_start(struct remarks *remarks, const struct verdict *verdict)
 {
     const struct chain *chain = &verdict->record.chain;
     const struct blast_receipt whole =
         reach_receipt(verdict->whole_reach, &chain->head, chain->count);
 
-    facts_warn(facts, "warning", "THE RECEIPT STARTS LATE, at entry %" PRId64 ": ",
-               verdict->receipt.from_seq);
-    add_count(facts, name_of(verdict, whole.subject), &whole);
+    remarks_warn(remarks, "warning", "THE RECEIPT STARTS LATE, at entry %" PRId64 ": ",
+                 verdict->receipt.from_seq);
+    add_count(remarks, name_of(verdict, whole.subject), &whole);
 }
 
 /* An agent may be isolated only because its edges led to the subject. So while the subject was
  * isolated too, another is named only if it reached someone whom the receipt leaves out. */
-static void warn_of_other_suspects(struct facts *facts, const struct verdict *verdict,
+static void warn_of_other_suspects(struct remarks *remarks, const struct verdict *verdict,
                                    const struct history *history)
 {
     const uint32_t agents = (uint32_t)verdict->record.header.agents.count;
@@ -107,25 +108,25 @@ static void warn_of_other_suspects(struct facts *facts, const struct verdict *ve
                      seq, quote_text(name_of(verdict, agent)).text,
                      quote_text(name_of(verdict, subject)).text, reach);
     }
-    facts_warn_list(facts, "warning", &suspects);
+    remarks_warn_list(remarks, "warning", &suspects);
 }
 
-void explain_receipt_choice(struct facts *facts, const struct allowed *allowed)
+void explain_receipt_choice(struct remarks *remarks, const struct allowed *allowed)
 {
     if (allowed->verdict->whole_reach != NULL)
-        warn_of_late_start(facts, allowed->verdict);
-    warn_of_other_suspects(facts, allowed->verdict, allowed->history);
+        warn_of_late_start(remarks, allowed->verdict);
+    warn_of_other_suspects(remarks, allowed->verdict, allowed->history);
 }
 
 /* A long path shows its end. Its start is on the line of the agent at which it was cut. */
-static void tell_path_to(struct facts *facts, const struct arrival *arrival, bool names_runs)
+static void tell_path_to(struct remarks *remarks, const struct arrival *arrival, bool names_runs)
 {
     const struct arrival *path[LIST_MOST];
     const size_t count = arrival_path(arrival, path, LIST_MOST);
 
-    facts_tell(facts, "", "%s%s", path[0]->depth > 1 ? "... " : "",
-               quote_text(path[0]->from->agent).text);
-    struct buf *text = facts_text(facts), *values = facts_values(facts);
+    remarks_tell(remarks, "", "%s%s", path[0]->depth > 1 ? "... " : "",
+                 quote_text(path[0]->from->agent).text);
+    struct buf *text = remarks_text(remarks), *values = remarks_values(remarks);
 
     for (size_t i = 0; i < count; i++) {
         if (path[i]->write_seq > 0)
@@ -140,18 +141,18 @@ static void tell_path_to(struct facts *facts, const struct arrival *arrival, boo
     emit_int(values, "seq", arrival->seq);
 }
 
-void explain_trace(struct facts *facts, const struct line_reach *line)
+void explain_trace(struct remarks *remarks, const struct line_reach *line)
 {
-    facts_tell(facts, "reach", "%s", "");
-    add_count(facts, line->subject,
+    remarks_tell(remarks, "reach", "%s", "");
+    add_count(remarks, line->subject,
               &(struct blast_receipt){.from_seq = line->from_seq,
                                       .agent_count = line->count - 1,
                                       .deliveries = line->deliveries,
                                       .tool_calls = line->tool_calls});
     for (size_t i = 0; i < line->count; i++) {
         if (line->arrivals[i]->depth > 0)
-            tell_path_to(facts, line->arrivals[i], line->runs > 1);
+            tell_path_to(remarks, line->arrivals[i], line->runs > 1);
     }
-    tell_blind_spots(facts, &line->users, line_reach_reached(line), true, SIZE_MAX);
-    tell_blind_spots(facts, &line->users, line_reach_reached(line), false, LIST_MOST);
+    tell_blind_spots(remarks, &line->users, line_reach_reached(line), true, SIZE_MAX);
+    tell_blind_spots(remarks, &line->users, line_reach_reached(line), false, LIST_MOST);
 }

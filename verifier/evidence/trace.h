@@ -6,10 +6,10 @@
 #include "verifier/rules/line_reach.h"
 
 /* Whom the agent reached, by which path, and where the record cannot see. */
-void explain_trace(struct facts *facts, const struct line_reach *line);
+void explain_trace(struct remarks *remarks, const struct line_reach *line);
 /* Whom the receipt's subject reached, and where the receipt cannot see. */
-void explain_receipt(struct facts *facts, const struct allowed *allowed);
+void explain_receipt(struct remarks *remarks, const struct allowed *allowed);
 /* The operator chooses a receipt's subject and its start. This warns of what the choice hides. */
-void explain_receipt_choice(struct facts *facts, const struct allowed *allowed);
+void explain_receipt_choice(struct remarks *remarks, const struct allowed *allowed);
 
 #endif

@@ -5,10 +5,6 @@
 
 #include <inttypes.h>
 
-enum {
-    MOST_FILE_BYTES = 1 << 20
-};
-
 static bool read_file(struct audit *audit, enum export_file file, struct buf *out)
 {
     struct source source;
@@ -16,11 +12,11 @@ static bool read_file(struct audit *audit, enum export_file file, struct buf *ou
 
     audit_open_file(audit, file, &source);
     /* Starting a text refuses UTF-16, since an encoding is never a denial. */
-    ok =
-        ((file == FILE_TIMESTAMP || source_start(&source)) &&
-         source_read(&source, 0, MOST_FILE_BYTES + 1, out) &&
-         (out->len <= MOST_FILE_BYTES || source_fail(&source, "past a limit: it is over 1 MiB"))) ||
-        no_verdict(audit, audit->paths[file].data, source.error);
+    ok = ((file == FILE_TIMESTAMP || source_start(&source)) &&
+          source_read(&source, 0, MOST_SMALL_FILE_BYTES + 1, out) &&
+          (out->len <= MOST_SMALL_FILE_BYTES ||
+           source_fail(&source, "past a limit: it is over 1 MiB"))) ||
+         no_verdict(audit, audit->paths[file].data, source.error);
     source_close(&source);
     return ok;
 }
@@ -140,37 +136,36 @@ static bool check_sealed(struct audit *audit)
                  "the manifest says that the run was sealed here, but the log's leaf does not"));
 }
 
-/* The checkpoint may have been stamped before or after an editor changed its line ends. */
-static bool is_imprint_of(const struct digest *imprint, struct buf *checkpoint)
+void vouching_note_checkpoint(struct vouching *vouching, const struct buf *text)
 {
-    struct digest digest = digest_of(checkpoint->data, checkpoint->len);
+    struct buf tidied = {0};
 
-    if (digest_equal(&digest, imprint))
-        return true;
-    note_tidy(checkpoint);
-    while (checkpoint->len > 1 && memcmp(checkpoint->data + checkpoint->len - 2, "\n\n", 2) == 0)
-        checkpoint->len--;
-    digest = digest_of(checkpoint->data, checkpoint->len);
-    return digest_equal(&digest, imprint);
+    buf_add(&tidied, buf_text(text), text->len);
+    note_tidy(&tidied);
+    while (tidied.len > 1 && memcmp(tidied.data + tidied.len - 2, "\n\n", 2) == 0)
+        tidied.len--;
+    vouching->checkpoint_as_read = digest_of(buf_text(text), text->len);
+    vouching->checkpoint_tidied =
+        tidied.failed ? vouching->checkpoint_as_read : digest_of(tidied.data, tidied.len);
+    buf_free(&tidied);
 }
 
 static bool check_timestamp(struct audit *audit)
 {
     struct timestamp *timestamp = &audit->vouching.timestamp;
-    struct buf token = {0}, checkpoint = {0};
+    struct buf token = {0};
     const bool ok =
         needs(audit, FILE_TIMESTAMP, RULE_TIMESTAMP_MISSING,
               "the export has no timestamp: its server needs --timestamp-url") &&
         read_file(audit, FILE_TIMESTAMP, &token) &&
-        read_file(audit, FILE_CHECKPOINT, &checkpoint) &&
         (timestamp_verify(timestamp, &audit->demands->authority, token.data, token.len) ||
          deny(audit, FILE_TIMESTAMP, RULE_TIMESTAMP_INVALID, timestamp->problem)) &&
-        (is_imprint_of(&timestamp->imprint, &checkpoint) ||
+        (digest_equal(&timestamp->imprint, &audit->vouching.checkpoint_as_read) ||
+         digest_equal(&timestamp->imprint, &audit->vouching.checkpoint_tidied) ||
          deny(audit, FILE_TIMESTAMP, RULE_TIMESTAMP_INVALID,
               "it is for another checkpoint than the export's"));
 
     buf_free(&token);
-    buf_free(&checkpoint);
     return audit->vouching.has_timestamp = ok;
 }
 

@@ -16,11 +16,16 @@ struct vouching {
     struct timestamp timestamp;
     bool has_log;
     struct log_check log;
+    /* The checkpoint may have been stamped before or after an editor changed its line ends. */
+    struct digest checkpoint_as_read, checkpoint_tidied;
 };
 
 /* These two are steps of audit_run, and return false to end it with an error or a finding. The
  * first comes once the export's checkpoint is read, and the second last of all. */
 MUST_USE bool vouching_read(struct audit *audit);
 MUST_USE bool vouching_check(struct audit *audit);
+/* Takes the bytes of the export's checkpoint that are judged, since a timestamp must be of those.
+ */
+void vouching_note_checkpoint(struct vouching *vouching, const struct buf *text);
 
 #endif

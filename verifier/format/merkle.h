@@ -37,8 +37,5 @@ struct merkle_path {
 /* Whether the leaf, as merkle_leaf gives it, is at `index` in the tree of this size and root. */
 MUST_USE bool merkle_includes(uint64_t size, const struct digest *root, uint64_t index,
                               const struct digest *leaf, const struct merkle_path *path);
-/* Whether the tree of `size` begins with that of `old_size`, which is above 0. */
-MUST_USE bool merkle_extends(uint64_t size, const struct digest *root, uint64_t old_size,
-                             const struct digest *old_root, const struct merkle_path *path);
 
 #endif

@@ -1,4 +1,4 @@
-// Showing what cordon-verify --json-full said. The decision and the facts are the verifier's own.
+// Showing what cordon-verify --json-full said. The decision and the remarks are the verifier's own.
 "use strict";
 
 const OWN_KEY = "The key came from inside the export. That shows the files agree with each other, but not who made them: anyone can sign a record and enclose the key.";
@@ -12,19 +12,19 @@ const noVerdict = (...content) => verdictCard("", "No verdict", html("p", {}, "T
 const causeOf = ({ text, values }) => (values?.file && !text.includes(values.file) ? `${values.file}: ${text}` : text);
 
 // `keys` is none, own, unconfirmed or vouched. Only the last can make a verdict green.
-function allowed(facts, keys) {
-  const warnings = facts.filter((fact) => fact.warning).map((fact) => fact.text);
+function allowed(remarks, keys) {
+  const warnings = remarks.filter((remark) => remark.warning).map((remark) => remark.text);
   const listed = warnings.length > 0 && [html("h3", {}, "Read before you rely on it"), bullets(warnings)];
-  if (keys === "none" || facts.some((fact) => fact.values?.signed === false)) return verdictCard("warn", "Allowed, but not signed", html("p", {}, UNSIGNED), listed);
+  if (keys === "none" || remarks.some((remark) => remark.values?.signed === false)) return verdictCard("warn", "Allowed, but not signed", html("p", {}, UNSIGNED), listed);
   if (keys !== "vouched") return verdictCard("warn", "Allowed, but the signer is unconfirmed", html("p", {}, keys === "own" ? OWN_KEY : UNCONFIRMED_KEY), listed);
   return verdictCard(listed ? "warn" : "good", listed ? `Allowed, with ${counted(warnings.length, "warning")}` : "Allowed",
     html("p", {}, "The evidence is signed with the key that you gave, keeps the rules, and meets your demands."),
     html("p", {}, "That does not say that the run went well. The explanation below says what happened in it."), listed);
 }
 
-function verdictOf({ decision, reason, facts }, keys) {
-  const causes = facts.map(causeOf);
-  if (decision === "allow") return allowed(facts, keys);
+function verdictOf({ decision, reason, remarks }, keys) {
+  const causes = remarks.map(causeOf);
+  if (decision === "allow") return allowed(remarks, keys);
   if (decision === "deny") {
     return verdictCard("bad", "Denied", html("p", {}, "The evidence breaks a rule, or fails one of your demands. Do not rely on it."),
       bullets(causes), html("p", {}, "The rule is ", html("code", {}, reason), "."));
@@ -33,9 +33,9 @@ function verdictOf({ decision, reason, facts }, keys) {
 }
 
 // A label is shown once for the lines that share it.
-function explanationOf(facts) {
-  const rows = facts.map(({ label, text, warning }, i) => html("tr", {},
-    label === facts[i - 1]?.label && facts[i].export === facts[i - 1].export ? html("td") : html("th", { scope: "row" }, label),
+function explanationOf(remarks) {
+  const rows = remarks.map(({ label, text, warning }, i) => html("tr", {},
+    label === remarks[i - 1]?.label && remarks[i].export === remarks[i - 1].export ? html("td") : html("th", { scope: "row" }, label),
     html("td", { class: warning && "warning" }, text)));
   return html("table", {}, html("tbody", {}, rows));
 }
@@ -47,7 +47,7 @@ function resultOf(asked, verdict) {
   return [
     verdictOf(verdict, asked.keys),
     card(demandsTitle, bullets(asked.demands) || html("p", {}, "None. An export can be allowed even if it is only the start of a run, or one of two versions of it.")),
-    verdict.decision === "allow" && card("Explanation", explanationOf(verdict.facts)),
+    verdict.decision === "allow" && card("Explanation", explanationOf(verdict.remarks)),
     card("This check", html("p", {}, `${listed(asked.names)}, on ${momentOf(new Date().toISOString())}: `, html("code", {}, `${verdict.decision}: ${verdict.reason}`)),
       html("pre", { class: "muted" }, ["cordon-verify", ...asked.args].map(quoted).join(" ")),
       html("button", { onclick: () => print() }, "Print, or save as PDF")),

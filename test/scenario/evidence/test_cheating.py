@@ -27,18 +27,18 @@ def log_of(proxy):
     return scratch(proxy, "log.txt", proxy.call("GET", "/v1/log.txt", proxy.admin).expect(200).body)
 
 
-def warnings(facts):
-    return "\n".join(fact["text"] for fact in facts if fact["warning"])
+def warnings(remarks):
+    return "\n".join(remark["text"] for remark in remarks if remark["warning"])
 
 
 def test_an_export_says_what_it_is_not(proxy):
     run, key = proxy.create_run(enforcement="advisory"), ("--key", served_key(proxy))
     folder = export(run)
     (folder / "report.html").write_text("<h1>All was well</h1>")
-    facts = told(folder, *key)
-    assert any("report.html" in f["text"] and "NOT EVIDENCE" in f["text"] for f in facts)
+    remarks = told(folder, *key)
+    assert any("report.html" in f["text"] and "NOT EVIDENCE" in f["text"] for f in remarks)
     assert all(
-        words in warnings(facts) for words in ("NOT SEALED", "NONE WAS DEMANDED", "ADVISORY")
+        words in warnings(remarks) for words in ("NOT SEALED", "NONE WAS DEMANDED", "ADVISORY")
     )
     (folder / PROOF).unlink()
     assert "NOT WITNESSED" in warnings(told(folder, *key))

@@ -32,16 +32,16 @@ SCHEMA = json.loads((ROOT / "schema/verdict.schema.json").read_text())
 OTHERS = [leaf("made", f"other-{number}") for number in range(5)]
 
 
-def facts(*args):
+def remarks(*args):
     answer = json.loads(run_program("cordon-verify", *args, "--json-full").stdout)
     jsonschema.validate(answer, SCHEMA)
-    for fact in answer["facts"]:
-        assert set(fact.get("values", {})) <= set(SCHEMA["$defs"]["values"]["properties"])
-    return answer["facts"]
+    for remark in answer["remarks"]:
+        assert set(remark.get("values", {})) <= set(SCHEMA["$defs"]["values"]["properties"])
+    return answer["remarks"]
 
 
 def warnings(*args):
-    return "\n".join(fact["text"] for fact in facts(*args) if fact["warning"])
+    return "\n".join(remark["text"] for remark in remarks(*args) if remark["warning"])
 
 
 @pytest.fixture
@@ -161,7 +161,9 @@ def test_each_witness_counts_once_and_a_damaged_cosignature_denies(case):
     first, body = case.witnesses[0], case.log().checkpoint()
     line = first.cosign(body, when=1800000000)
     assert case.judge(proof, *a, *b, *a) == case.judge(proof, *a, *b, *c, "--quorum=2") == "allow"
-    told = [f["values"] for f in facts(case.whole, *case.trust, *a, *a) if f["label"] == "witness"]
+    told = [
+        f["values"] for f in remarks(case.whole, *case.trust, *a, *a) if f["label"] == "witness"
+    ]
     assert told == [{"witness": "a.example", "time": "2027-01-15T08:00:00Z"}]
     assert case.judge(proof, *a, *b, *c) == case.judge(proof, *c) == "witness_missing"
     assert case.judge(proof + line + first.cosign(body), *a, *c, "--quorum=2") == "witness_missing"
@@ -284,7 +286,7 @@ def test_the_servers_own_log_shows_a_clean_run_under_a_deleted_id(proxy, team):
         assert reason(folder, *key, "--log", log, "--require-sealed") == "allow"
         assert warning in warnings(folder, *key, "--log", log)
     assert reason(part, *key, "--log", log) == "log_beyond_record"
-    runs = [fact["values"] for fact in facts(log, *key) if fact["label"] == "run"]
+    runs = [remark["values"] for remark in remarks(log, *key) if remark["label"] == "run"]
     assert [(r["use"], r["entries"], r["deleted"]) for r in runs] == [(1, 4, True), (2, 1, False)]
 
 
@@ -323,8 +325,8 @@ def test_a_log_by_itself_lists_every_run(signer):
         "THE ID WAS USED AGAIN (use 2)",
     ]
     many = [leaf("made", f"r{number:03}") for number in range(507)]
-    listed = facts(*arguments(Log(key, many[::-1]).text()))[3:]
-    assert [fact["values"]["runId"] for fact in listed] == [f"r{n:03}" for n in range(507)]
+    listed = remarks(*arguments(Log(key, many[::-1]).text()))[3:]
+    assert [remark["values"]["runId"] for remark in listed] == [f"r{n:03}" for n in range(507)]
 
     for spoiled, verdict in (
         (Log(key, []).text(), "allow"),
@@ -367,8 +369,8 @@ def test_a_timestamp_covers_the_checkpoint_under_the_authority(case, authority):
     assert judge(token, authority.ca) == judge(token, authority.folder / "tsa.pem") == "allow"
     assert judge(token, authority.ca, stranger) == judge(b"unread") == "allow"
     assert judge(token, stranger) == "timestamp_invalid"
-    told = facts(case.whole, *case.trust, "--timestamp-ca", authority.ca)
-    [stamp] = [fact for fact in told if fact["label"] == "timestamp"]
+    told = remarks(case.whole, *case.trust, "--timestamp-ca", authority.ca)
+    [stamp] = [remark for remark in told if remark["label"] == "timestamp"]
     time = datetime.fromisoformat(stamp["values"]["time"])
     assert abs(datetime.now(UTC) - time) < timedelta(minutes=5) and "time.example" in stamp["text"]
 
@@ -386,5 +388,18 @@ def test_a_timestamp_covers_the_checkpoint_under_the_authority(case, authority):
     # This token's certificate ran out seconds after it was made, which is not held against it.
     root, token = (ROOT / "test/fuzz/seeds/timestamp/expired").read_bytes().split(b"\f", 1)
     judge(token)
-    [cause] = facts(case.whole, *case.trust, "--timestamp-ca", case.file(root))
+    [cause] = remarks(case.whole, *case.trust, "--timestamp-ca", case.file(root))
     assert cause["text"] == "checkpoint.tsr: it is for another checkpoint than the export's"
+
+
+def test_a_huge_checkpoint_is_denied_unread(case):
+    with (case.whole / "checkpoint.txt").open("r+b") as file:
+        file.truncate(1 << 40)  # A hole, which takes no room on the disk.
+    assert reason(case.whole, *case.trust) == "checkpoint_malformed"
+
+
+def test_shortened_flags_keep_their_meaning_beside_longer_ones(case):
+    for json_flag, claim_flag in ("--j", "--req"), ("--js", "--require"), ("--jso", "--require-"):
+        flags = [json_flag, claim_flag, "writesBound"]
+        said = run_program("cordon-verify", case.whole, *case.trust, *flags).stdout
+        assert json.loads(said) == {"decision": "deny", "reason": "required_claim_missing"}

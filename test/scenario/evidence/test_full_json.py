@@ -14,33 +14,33 @@ VALUES = DOCUMENTS["verdict.schema.json"]["$defs"]["values"]["properties"]
 
 
 def told(*args, width=11, **options):
-    """The facts, once they have been held to the schema, and to the text line by line."""
+    """The remarks, once they have been held to the schema, and to the text line by line."""
     status, text, err = verifier(*args, **options)
     same_status, out, same_err = verifier(*args, "--json-full", **options)
     assert (status, err) == (same_status, same_err)
     full = json.loads(out)
     validate("verdict.schema.json", full)
-    facts = full["facts"]
+    remarks = full["remarks"]
     assert full["decision"] == ["allow", "deny", "none"][status]
-    assert {name for fact in facts for name in fact.get("values", ())} <= VALUES.keys()
+    assert {name for remark in remarks for name in remark.get("values", ())} <= VALUES.keys()
     if status == 2:
         assert (full["reason"], text) == ("no_verdict", "")
-        return facts
+        return remarks
     first, *lines = filter(None, text.splitlines())
     assert first == f"{full['decision']}: {full['reason']}"
     label, width = None, width if status == 0 else 0
-    for line, fact in zip(lines, facts, strict=True):
+    for line, remark in zip(lines, remarks, strict=True):
         label = line[:width].strip() or label
-        assert (label or fact["label"], line[width:]) == (fact["label"], fact["text"])
-    return facts
+        assert (label or remark["label"], line[width:]) == (remark["label"], remark["text"])
+    return remarks
 
 
-def values(facts, label):
-    return [fact.get("values") for fact in facts if fact["label"] == label]
+def values(remarks, label):
+    return [remark.get("values") for remark in remarks if remark["label"] == label]
 
 
-def warnings(facts):
-    return {fact["label"] for fact in facts if fact["warning"]}
+def warnings(remarks):
+    return {remark["label"] for remark in remarks if remark["warning"]}
 
 
 @pytest.fixture
@@ -54,15 +54,15 @@ def save(tmp_path):
 
 def test_an_allow(save):
     save(receipt(), "receipt.json")
-    facts = told(save(GOOD))
-    assert values(facts, "run") == [{"runId": "demo", "enforced": True, "agents": 2}]
-    assert values(facts, "head") == [{"head": HEAD}]
-    assert values(facts, "signed") == [{"signed": False}]
-    assert values(facts, "claimed") == [{"claims": ["channelsClosed"]}]
-    assert values(facts, "receipt") == [
+    remarks = told(save(GOOD))
+    assert values(remarks, "run") == [{"runId": "demo", "enforced": True, "agents": 2}]
+    assert values(remarks, "head") == [{"head": HEAD}]
+    assert values(remarks, "signed") == [{"signed": False}]
+    assert values(remarks, "claimed") == [{"claims": ["channelsClosed"]}]
+    assert values(remarks, "receipt") == [
         {"subject": "coder", "fromSeq": 0, "reached": 1, "deliveries": 39, "toolCalls": 0}
     ]
-    assert warnings(facts) == {"signed", "warning"}
+    assert warnings(remarks) == {"signed", "warning"}
     assert verifier(save(GOOD), "--json-full", "--json") == verifier(save(GOOD), "--json-full")
 
 
@@ -84,22 +84,22 @@ def test_no_verdict(save, tmp_path):
         ((record, "--nonsense"), "a flag is unknown"),
         ((), "name exactly one record"),
     ]:
-        [fact] = told(*args)
-        assert fact["label"] == "cause" and cause in fact["text"]
+        [remark] = told(*args)
+        assert remark["label"] == "cause" and cause in remark["text"]
 
 
 def test_a_name_that_is_not_utf8_leaves_the_json_valid(tmp_path):
     status, out, _ = verifier(tmp_path / 'a"\udcff\n', "--json-full", errors="surrogateescape")
-    assert status == 2 and 'a"\ufffd?: cannot' in json.loads(out.encode())["facts"][0]["text"]
+    assert status == 2 and 'a"\ufffd?: cannot' in json.loads(out.encode())["remarks"][0]["text"]
 
 
 def test_a_layer_contract(save, tmp_path):
     (tmp_path / "key").write_bytes(KEY)
     path, key = save(signed(sample())), ("--key-file", tmp_path / "key", "--keyid")
-    facts = told(path, *key, "k", width=9)
-    assert values(facts, "guard") == [{"guard": "g", "allowed": 1, "sampleSize": 3}]
-    assert warnings(facts) == {"note"}
-    assert [fact["label"] for fact in told(path, *key, "other")] == ["cause"]
+    remarks = told(path, *key, "k", width=9)
+    assert values(remarks, "guard") == [{"guard": "g", "allowed": 1, "sampleSize": 3}]
+    assert warnings(remarks) == {"note"}
+    assert [remark["label"] for remark in told(path, *key, "other")] == ["cause"]
 
 
 def test_several_exports_and_a_reach(proxy, tmp_path):
@@ -107,12 +107,16 @@ def test_several_exports_and_a_reach(proxy, tmp_path):
     ids = [run.id for run in make_line(proxy)]
     for name in ids:
         proxy.offline("export", name, "--out", tmp_path / name)
-    facts = told(*ids, "--key", "key.pem", "--reach", "a", cwd=tmp_path)
-    assert [(f["export"], f["values"]["runId"]) for f in facts if f["label"] == "run"] == [
+    remarks = told(*ids, "--key", "key.pem", "--reach", "a", cwd=tmp_path)
+    assert [(f["export"], f["values"]["runId"]) for f in remarks if f["label"] == "run"] == [
         *enumerate(ids)
     ]
-    assert values(facts, "manifest") == [{"sealed": True}] * 3 + [{"sealed": False}]
-    assert values(facts, "reach")[2] == {"agent": "c", "from": "b", "runId": ids[3], "seq": 1}
-    assert facts[-1]["label"] == "blind spot" and facts[-1]["warning"] and "export" not in facts[-1]
+    assert values(remarks, "manifest") == [{"sealed": True}] * 3 + [{"sealed": False}]
+    assert values(remarks, "reach")[2] == {"agent": "c", "from": "b", "runId": ids[3], "seq": 1}
+    assert (
+        remarks[-1]["label"] == "blind spot"
+        and remarks[-1]["warning"]
+        and "export" not in remarks[-1]
+    )
     [cause] = told(ids[0], ids[2], "--key", "key.pem", cwd=tmp_path)
     assert cause["export"] == 1

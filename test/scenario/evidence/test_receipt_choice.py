@@ -28,14 +28,14 @@ def warned(run):
     """The lines labelled `warning`. Each page must show every line that the verifier flags."""
     folder, key = download(run), served_key(run.proxy)
     (folder / PROOF).write_bytes(run.get("/" + PROOF).expect(200).body)
-    facts = told(folder, "--key", key)
+    remarks = told(folder, "--key", key)
     for page in (
         cordon("report", folder, "--key", key).stdout,
         run.get("/report.html").body.decode(),
     ):
         shown = sections(page)["warnings"]
-        assert all(fact["text"] in shown for fact in facts if fact["warning"]), shown
-    return [fact["text"] for fact in facts if fact["label"] == "warning"]
+        assert all(remark["text"] in shown for remark in remarks if remark["warning"]), shown
+    return [remark["text"] for remark in remarks if remark["label"] == "warning"]
 
 
 def test_an_honest_receipt_gets_no_warning(spread):
@@ -86,5 +86,5 @@ def test_too_many_agents_to_compare_are_still_named(tmp_path):
     for name, value in ("record.json", record), ("receipt.json", receipt):
         (tmp_path / name).write_bytes(canonical(value))
     assert "entry 2: a was isolated, but THE RECEIPT IS FOR b: follow it with --reach" in [
-        fact["text"] for fact in told(tmp_path)
+        remark["text"] for remark in told(tmp_path)
     ]

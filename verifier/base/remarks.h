@@ -1,12 +1,12 @@
 /* All that the verifier says after its decision, as one list of lines. The text and --json-full
  * are both written from that list, so neither can say what the other does not.
  *
- *     facts_tell(facts, "manifest", "sealed");
- *     emit_bool(facts_values(facts), "sealed", true);
+ *     remarks_tell(remarks, "manifest", "sealed");
+ *     emit_bool(remarks_values(remarks), "sealed", true);
  *
  * schema/verdict.schema.json gives the JSON, and names each value. */
-#ifndef CORDON_VERIFIER_BASE_FACTS_H
-#define CORDON_VERIFIER_BASE_FACTS_H
+#ifndef CORDON_VERIFIER_BASE_REMARKS_H
+#define CORDON_VERIFIER_BASE_REMARKS_H
 
 #include "verifier/base/emit.h"
 #include "verifier/base/list.h"
@@ -17,7 +17,7 @@ enum {
     LABEL_WIDTH = 11,
 };
 
-struct fact_line {
+struct remark {
     const char *label;
     bool continues;  /* The text shows its label only on a line above. */
     bool is_warning; /* Whoever relies on an allow must not miss it. */
@@ -27,31 +27,33 @@ struct fact_line {
 };
 
 /* All zeros is an empty list. Like a buf, it keeps its error. */
-struct facts {
-    size_t export; /* That of the facts to come. */
+struct remarks {
+    size_t export; /* That of the remarks to come. */
 
     /* The rest is private. */
     struct buf items;
-    struct fact_line lost; /* It takes what is written once memory has run out. */
+    struct remark lost; /* It takes what is written once memory has run out. */
 };
 
 /* Each adds a line. The label must outlive the list, and "" continues the line before. A stranger's
  * text goes through quote_text first. */
-void facts_tell(struct facts *facts, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
-void facts_warn(struct facts *facts, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
+void remarks_tell(struct remarks *remarks, const char *label, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+void remarks_warn(struct remarks *remarks, const char *label, const char *format, ...)
+    PRINTF_LIKE(3, 4);
 /* Each adds the lines of a list, which may be empty, and counts those that it left out. */
-void facts_tell_list(struct facts *facts, const char *label, const struct list *list);
-void facts_warn_list(struct facts *facts, const char *label, const struct list *list);
+void remarks_tell_list(struct remarks *remarks, const char *label, const struct list *list);
+void remarks_warn_list(struct remarks *remarks, const char *label, const struct list *list);
 /* The last line's text, to add to. */
-struct buf *facts_text(struct facts *facts);
+struct buf *remarks_text(struct remarks *remarks);
 /* Takes emit_ calls with a key: what the last line says, in a form for programs. */
-struct buf *facts_values(struct facts *facts);
+struct buf *remarks_values(struct remarks *remarks);
 
-const struct fact_line *facts_items(const struct facts *facts, size_t *count);
-bool facts_failed(const struct facts *facts);
+const struct remark *remarks_items(const struct remarks *remarks, size_t *count);
+bool remarks_failed(const struct remarks *remarks);
 /* A width of 0 leaves the labels out. With `apart`, an empty line comes between exports. */
-void facts_print(const struct facts *facts, int label_width, bool apart, FILE *out);
-void facts_emit(const struct facts *facts, const char *key, struct buf *out);
-void facts_free(struct facts *facts);
+void remarks_print(const struct remarks *remarks, int label_width, bool apart, FILE *out);
+void remarks_emit(const struct remarks *remarks, const char *key, struct buf *out);
+void remarks_free(struct remarks *remarks);
 
 #endif
