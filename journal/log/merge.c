@@ -97,7 +97,7 @@ static bool copy_cosignature(void *context, const struct fact *fact, struct faul
     (void)fault;
     write.fact.key.kind = FACT_LOG_COSIGNATURE;
     change_add(&merge->batch.change, &write);
-    return merge->batch.change.writes.len < 1024 * 1024 || commit(merge);
+    return merge->batch.change.writes.len < (size_t)1024 * 1024 || commit(merge);
 }
 
 /* The leaves are all there, so the log can take the origin under which they were signed. */

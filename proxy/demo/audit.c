@@ -92,8 +92,9 @@ bool demo_export(struct demo_story *story)
 
     if (ok) {
         demo_say("export", "The signed export and the public key are in %s.", story->out_dir);
-        demo_say("", "The receipt says that %s reached %s, and no one else.",
+        demo_say("", "The receipt says that, once poisoned, %s reached %s.",
                  story->stage.team[story->finding.source].name, buf_text(&reached));
+        demo_say("", "Its agent and first entry were our choice, so the verifier adds warnings.");
         demo_say("", "Open " REPORT_FILE_NAME " there to read it as a page.");
     }
     buf_free(&key);

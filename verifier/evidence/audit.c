@@ -150,7 +150,7 @@ static bool check_record_statement(struct audit *audit)
     header_write_opening(&audit->verdict.record.header, &opening);
     ok = opening.failed ? no_verdict(audit, audit->path, "out of memory")
                         : check_statement(audit, FILE_SIGNED_RECORD,
-                                          contract_id(statement, opening.data, opening.len));
+                                          contract_id(statement, buf_text(&opening), opening.len));
     buf_free(&opening);
     return ok;
 }

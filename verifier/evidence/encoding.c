@@ -49,7 +49,7 @@ const char *encoding_of_note(struct source *file)
 
     if (cause == NULL &&
         source_read(file, size > TAIL_BYTES ? size - TAIL_BYTES : 0, TAIL_BYTES, &tail)) {
-        while (tail.len > 0 && memchr(" \t\r\n", tail.data[tail.len - 1], 4) != NULL)
+        while (tail.len > 0 && strspn(&tail.data[tail.len - 1], " \t\r\n") > 0)
             tail.data[--tail.len] = '\0';
         if ((end = strrchr(tail.data, '\n')) != NULL)
             cause = has_lost_its_dash(end + 1) ? as_other : NULL;

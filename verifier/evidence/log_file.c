@@ -3,6 +3,7 @@
 #include "verifier/base/utf8.h"
 #include "verifier/evidence/encoding.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,7 +23,8 @@ static bool read_line(FILE *file, struct line *line)
     for (line->len = 0;
          line->len < sizeof line->text && (byte = getc_unlocked(file)) != EOF && byte != '\n';)
         line->text[line->len++] = (char)byte;
-    while (byte == '\n' && line->len > 0 && memchr("\r \t", line->text[line->len - 1], 3) != NULL)
+    while (byte == '\n' && line->len > 0 &&
+           (line->text[line->len - 1] == '\r' || isblank((unsigned char)line->text[line->len - 1])))
         line->len--;
     return byte != EOF || line->len > 0;
 }

@@ -69,7 +69,8 @@ def test_every_route_admits_its_roles_and_no_other(proxy, tooled, coder, files, 
             assert call(run, method, template, None).status not in (401, 403), template
             continue
         refused = [(None, {401}), ("x" * 43, {401})]
-        if template != "/v1/token":  # It names no run, and tells any token which is its own.
+        # These name no run: any token may ask which is its own, and any auditor may read the log.
+        if not template.startswith(("/v1/token", "/v1/log")):
             refused += [(token, {401, 403}) for token in tokens_of(other).values()]
         own = tokens_of(run) | {"admin": proxy.admin}
         refused += [(own[role], {403}) for role in own.keys() - roles]

@@ -25,7 +25,7 @@ from console.driving import (
 from harness.browser import accessible
 from playwright.sync_api import Error, expect
 
-pytestmark = pytest.mark.plain
+pytestmark = [pytest.mark.plain, pytest.mark.slow]
 
 
 def test_each_role_signs_in_to_what_it_may_do(page, proxy, release):
@@ -55,7 +55,6 @@ def test_each_role_signs_in_to_what_it_may_do(page, proxy, release):
     expect(page.get_by_role("alert")).to_contain_text("revoked")
 
 
-@pytest.mark.slow
 def test_an_incident_from_first_message_to_evidence(page, release, tmp_path):
     visit(page, release)
     assert release.defence not in page.url
@@ -159,7 +158,7 @@ def test_the_keyboard_alone_isolates_an_agent(page, release):
     )
 
 
-@pytest.mark.parametrize("scheme", [pytest.param("light", marks=pytest.mark.slow), "dark"])
+@pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_a_run_in_trouble_is_accessible(page, proxy, scheme):
     page.emulate_media(color_scheme=scheme)
     run = swarm(proxy)

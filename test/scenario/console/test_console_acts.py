@@ -10,7 +10,7 @@ from harness.flow import FlowTeam
 from harness.intents import act, bind, held, holds, trust
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.plain
+pytestmark = [pytest.mark.plain, pytest.mark.slow]
 
 SIGNED = {"authority": "Агата", "reason": "不審な転送 <b>"}
 
@@ -112,7 +112,6 @@ def test_each_condition_shows_with_its_way_back(page, proxy):
     held(act(run, "a", "READ git://app/y"))
 
 
-@pytest.mark.slow
 def test_a_swarm_is_judged_and_its_members_brought_back(page, proxy):
     run = swarm(proxy)
     visit(page, run)
@@ -144,7 +143,6 @@ def test_a_swarm_is_judged_and_its_members_brought_back(page, proxy):
     assert {trust(run, agent)["contract_status"] for agent in "ABC"} == {"bound"}
 
 
-@pytest.mark.slow
 def test_an_agent_whose_trust_ran_out_is_brought_back(page, release):
     bind(release, "coder", "READ git://app/**", e_base=90, r0=0.7)
     act(release, "coder", "DELETE db://customers/all").expect(403)

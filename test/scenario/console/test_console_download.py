@@ -10,7 +10,7 @@ from harness.intents import act
 from intent.test_intent_records import bind
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.plain
+pytestmark = [pytest.mark.plain, pytest.mark.slow]
 
 
 def test_the_download_follows_the_screen_and_says_what_it_will_hold(page, release, tmp_path):

@@ -25,7 +25,7 @@ from harness.flow import FlowTeam
 from harness.intents import bind, trust
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.plain
+pytestmark = [pytest.mark.plain, pytest.mark.slow]
 
 PHONE = {"width": 390, "height": 844}
 
@@ -111,7 +111,6 @@ def test_a_lost_server_is_plain_and_the_page_recovers(page, proxy, release):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
-@pytest.mark.slow
 def test_a_frozen_server_and_a_silent_tail_hide_nothing(page, proxy, release):
     page.route(re.compile(r"/entries\?"), lambda _route: None)  # No tail is ever answered.
     visit(page, release)
@@ -169,7 +168,6 @@ def test_trust_comes_in_one_request(page, proxy):
     assert {url for url in asked if "/v1/" in url} == {f"{origin(proxy)[:-1]}{run.path}/trust"}
 
 
-@pytest.mark.slow
 def test_the_console_works_over_tls(browser, start_proxy, tmp_path):
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=c"
     command += " -addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.pem"
@@ -186,7 +184,6 @@ def test_the_console_works_over_tls(browser, start_proxy, tmp_path):
         assert seal_and_download(page, evidence).record["entries"] == run.entries()
 
 
-@pytest.mark.slow
 def test_an_open_page_outlives_its_runs_owner(page, postgres, tmp_path):
     with Cluster(postgres.create_database(), tmp_path) as cluster:
         nodes = [cluster.add_node() for _ in range(3)]

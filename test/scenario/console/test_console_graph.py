@@ -9,7 +9,7 @@ from console.driving import assert_shows_receipt, button, card, deliver, pick, v
 from harness.browser import accessible
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.plain
+pytestmark = [pytest.mark.plain, pytest.mark.slow]
 PHONE = {"width": 390, "height": 844}
 
 # The words of the picture that are small, cut off at its border, or laid over other words.
@@ -154,7 +154,6 @@ def test_32_long_names_are_told_apart_on_a_phone_too(page, proxy):
     assert len(set(forms)) == len(alike) and max(map(len, forms)) <= 14, forms
 
 
-@pytest.mark.slow
 def test_200_agents_are_listed_and_those_that_matter_drawn(page, proxy):
     chance = random.Random(1)  # noqa: S311 - a repeatable graph
     agents = [f"{job}-{i:02}" for job in ("build", "crawl", "test", "write") for i in range(50)]

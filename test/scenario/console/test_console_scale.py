@@ -17,7 +17,7 @@ from harness import in_background
 from harness.witness import LONG
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.plain
+pytestmark = [pytest.mark.plain, pytest.mark.slow]
 SIZES = (1_000, 1_000_000) if LONG else (300, 1_500)
 OPENINGS = 5 if LONG else 1
 AGENTS = [f"agent-{number:02}" for number in range(8)]

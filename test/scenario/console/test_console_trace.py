@@ -9,7 +9,7 @@ from harness.browser import accessible
 from harness.flow import FlowTeam
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.plain
+pytestmark = [pytest.mark.plain, pytest.mark.slow]
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -122,7 +122,6 @@ def test_a_hold_leads_back_after_its_agent_was_restarted(page, proxy, files):
     expect(card(page, "Agent")).to_contain_text("knows of no exposure of actor now")
 
 
-@pytest.mark.slow
 def test_a_long_exposure_shows_its_gap(page, proxy):
     names = [f"n{i:02}" for i in range(18)]
     run = proxy.create_run(agents=names, principal="user", edges="complete", flow={})

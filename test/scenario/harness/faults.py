@@ -5,6 +5,7 @@ import ctypes
 import mmap
 
 from .proxy import Proxy
+from .waiting import wait_until
 
 KINDS = [None, "io_error", "disk_full", "kill", "power_cut", "torn_cut", "false_sync"]
 KINDS += ["no_memory", "stall"]
@@ -39,6 +40,8 @@ class FaultyProxy(Proxy):
     def fault(self, kind, step=1, lasting=False):
         """Within the block, the given step goes wrong, and if lasting, all later ones. Steps are
         allocations for no_memory, and otherwise SQLite's writes, truncations and syncs."""
+        # The log commits a run's leaf a moment after the run is made, and would take the fault.
+        wait_until(lambda: not self.sql("SELECT 1 FROM facts WHERE kind = 'log-pending'"))
         self.plan.steps, self.plan.first, self.plan.last = 0, step, 2**62 if lasting else step
         self.plan.mishap = KINDS.index(kind)
         try:

@@ -1,6 +1,7 @@
 """A principal, and three shared stores: over MCP, over plain HTTP, and in the agents' process."""
 
 from ..marks import TOOL, Parcel
+from ..poison import UNTRUSTED
 from ..streams import stream
 from . import LAST, Feature, action
 from .cuts import decide
@@ -84,8 +85,10 @@ class Members(Feature):
 
     @action(10)
     def use_own_store(self):
+        """The exposed tend to write and the others to read, or exposure would seldom pass here."""
         stage, agent = self.stage, self.stage.agent()
-        end, speaker = self.rng.choice([("to", agent), ("from", OWN_STORE)])
+        writes = stage.chance(0.8) == (UNTRUSTED in stage.poison.of(agent))
+        end, speaker = ("to", agent) if writes else ("from", OWN_STORE)
         stage.call(agent, "POST", "/hops", {end: OWN_STORE, "body": stage.say(speaker, "hop")})
 
     def hand_over(self, call):
