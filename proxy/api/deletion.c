@@ -16,13 +16,27 @@ struct deletion {
     struct waiter waiter;
     struct run_waiter loading;
     int64_t damaged; /* The key of a run that would not load, or 0. */
+    LIST_ENTRY(deletion) link;
 };
+
+/* PostgreSQL would let two deletions of one run both succeed, if they shared a commit. */
+static LIST_HEAD(, deletion) committing;
+
+static bool is_being_deleted(int64_t key)
+{
+    const struct deletion *deletion = LIST_FIRST(&committing);
+
+    while (deletion != NULL && deletion->queue.row.key != key)
+        deletion = LIST_NEXT(deletion, link);
+    return deletion != NULL;
+}
 
 static void deleted(struct waiter *waiter, bool committed)
 {
     struct deletion *deletion = CONTAINER_OF(waiter, struct deletion, waiter);
     const struct write_queue *queue = &deletion->queue;
 
+    LIST_REMOVE(deletion, link);
     if (queue->conflict) {
         call_repeat(deletion->call);
         return;
@@ -77,7 +91,7 @@ static void found(struct job *job)
     if (job->fault.kind != FAULT_NONE) {
         problem_of_fault(&call->problem, &job->fault);
         call_fail(call);
-    } else if (lease_is_foreign(queue->row.owner)) {
+    } else if (lease_is_foreign(queue->row.owner) || is_being_deleted(queue->row.key)) {
         call_repeat(call);
     } else if (!queue->row.sealed && queue->row.key != deletion->damaged) {
         deletion->loading.done = loaded;
@@ -86,6 +100,7 @@ static void found(struct job *job)
         queue->writer = pools_writer();
         queue->committed = queue->row;
         deletion->waiter.done = deleted;
+        LIST_INSERT_HEAD(&committing, deletion, link);
         pending_put(queue, LEAF_DELETED, NULL);
         queue_write(queue, &(struct write){.what = WRITE_DELETE_RUN});
         queue_sync(queue, &deletion->waiter);

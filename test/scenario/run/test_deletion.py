@@ -1,7 +1,9 @@
 """DELETE R: a sealed run goes at once, and its rows soon after."""
 
+import contextlib
+
 import pytest
-from harness import in_background, wait_until
+from harness import wait_until
 from harness.run import heavy_run
 
 pytestmark = pytest.mark.fronted
@@ -65,10 +67,15 @@ def test_the_names_are_free_at_once_and_the_tokens_dead(proxy, team, coder, load
     assert new.bodies("tester") == coder.bodies == []
 
 
-def test_of_deletions_at_once_one_succeeds(run):
-    run.seal()
-    answers = [in_background(delete, run) for _ in range(8)]
-    assert sorted(answer.result().status for answer in answers) == [204] + [404] * 7
+def test_of_deletions_at_once_one_succeeds(proxy):
+    for _ in range(10):  # In some rounds two of them would share a commit.
+        run = proxy.create_run()
+        run.seal()
+        with contextlib.ExitStack() as stack:
+            clients = [stack.enter_context(proxy.connect()) for _ in range(16)]
+            for client in clients:
+                client.start("DELETE", run.path, proxy.admin)
+            assert sorted(client.answer().status for client in clients) == [204] + [404] * 15
 
 
 def test_a_tail_that_is_still_catching_up_ends(proxy):
