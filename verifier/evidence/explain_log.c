@@ -23,7 +23,7 @@ static void tell_cosigners(struct remarks *remarks, const char *label, const str
 void explain_no_witness(struct remarks *remarks)
 {
     remarks_warn(remarks, "witness",
-                 "NONE WAS DEMANDED: the operator could show others a different log");
+                 "NO WITNESS WAS DEMANDED: the operator could show others a different log");
 }
 
 static void tell_witnesses(struct remarks *remarks, const struct log_head *head)

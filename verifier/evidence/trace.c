@@ -104,9 +104,9 @@ static void warn_of_other_suspects(struct remarks *remarks, const struct verdict
             (void)snprintf(reach, sizeof reach, "from entry 0, it reached %zu of the other agents",
                            reached);
         if (is_hidden || history->reach_of_all == NULL)
-            list_add(&suspects, "entry %" PRId64 ": %s was isolated, but THE RECEIPT IS FOR %s: %s",
-                     seq, quote_text(name_of(verdict, agent)).text,
-                     quote_text(name_of(verdict, subject)).text, reach);
+            list_add(&suspects, "entry %" PRId64 ": THE RECEIPT IS FOR %s, but %s was isolated: %s",
+                     seq, quote_text(name_of(verdict, subject)).text,
+                     quote_text(name_of(verdict, agent)).text, reach);
     }
     remarks_warn_list(remarks, "warning", &suspects);
 }

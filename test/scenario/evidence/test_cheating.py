@@ -38,7 +38,8 @@ def test_an_export_says_what_it_is_not(proxy):
     remarks = told(folder, *key)
     assert any("report.html" in f["text"] and "NOT EVIDENCE" in f["text"] for f in remarks)
     assert all(
-        words in warnings(remarks) for words in ("NOT SEALED", "NONE WAS DEMANDED", "ADVISORY")
+        words in warnings(remarks)
+        for words in ("NOT SEALED", "NO WITNESS WAS DEMANDED", "ADVISORY")
     )
     (folder / PROOF).unlink()
     assert "NOT WITNESSED" in warnings(told(folder, *key))

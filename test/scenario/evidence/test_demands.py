@@ -153,7 +153,9 @@ def test_a_proof_that_is_there_is_always_checked(case):
         assert case.judge(spoiled) == verdict, spoiled
     case.judge(of(history.leaf("found", 5, use=2)))
     said = warnings(case.whole, *case.trust)
-    assert "run 2 of at least 2" in said and "OLDER THAN THE LOG" in said and "NONE WAS" in said
+    assert (
+        "run 2 of at least 2" in said and "OLDER THAN THE LOG" in said and "NO WITNESS WAS" in said
+    )
 
 
 def test_each_witness_counts_once_and_a_damaged_cosignature_denies(case):
@@ -316,7 +318,7 @@ def test_a_log_by_itself_lists_every_run(signer):
     assert run_program("cordon-verify", *arguments(text)).stdout.splitlines() == [
         "allow: log_consistent",
         f"log        cordon-log/{'ab' * 16}, of 5 leaves",
-        "witness    NONE WAS DEMANDED: the operator could show others a different log",
+        "witness    NO WITNESS WAS DEMANDED: the operator could show others a different log",
         "runs       3",
         "warning    runs that took the id of an earlier one: 1",
         "run        a: found 2026-01-02T03:04:05Z, 7 entries, not sealed",

@@ -56,7 +56,7 @@ def test_a_receipt_that_starts_after_the_spread(spread):
 
 def test_a_receipt_for_an_agent_that_was_never_isolated(spread):
     spread.seal(subject="quiet").expect(200)
-    line = "entry 3: {} was isolated, but THE RECEIPT IS FOR quiet: from entry 0, it reached {}"
+    line = "entry 3: THE RECEIPT IS FOR quiet, but {} was isolated: from entry 0, it reached {}"
     assert warned(spread) == [
         line.format(*each) + " of the other agents" for each in [("bad", 2), ("leaf", 0)]
     ]
@@ -85,6 +85,6 @@ def test_too_many_agents_to_compare_are_still_named(tmp_path):
     }
     for name, value in ("record.json", record), ("receipt.json", receipt):
         (tmp_path / name).write_bytes(canonical(value))
-    assert "entry 2: a was isolated, but THE RECEIPT IS FOR b: follow it with --reach" in [
+    assert "entry 2: THE RECEIPT IS FOR b, but a was isolated: follow it with --reach" in [
         remark["text"] for remark in told(tmp_path)
     ]
