@@ -127,8 +127,9 @@ static const char *contract_id(const struct statement *statement, const char *te
     char member[sizeof statement->type + 20];
     int size = snprintf(member, sizeof member, "\"contractId\":\"%s\"", statement->type);
 
-    return memmem(text, len, member, (size_t)size) != NULL ? statement->type
-                                                           : "the predicate's contractId";
+    return text != NULL && memmem(text, len, member, (size_t)size) != NULL
+               ? statement->type
+               : "the predicate's contractId";
 }
 
 static bool check_statement(struct audit *audit, enum export_file file, const char *type)

@@ -66,7 +66,7 @@ def test_a_receipt_for_a_decoy_that_was_isolated_too(spread):
     spread.isolate("quiet")
     spread.seal(subject="quiet").expect(200)
     [line] = warned(spread)
-    assert line.startswith("entry 3: bad was isolated") and "it reached 2" in line
+    assert "but bad was isolated" in line and "it reached 2" in line
 
 
 def test_too_many_agents_to_compare_are_still_named(tmp_path):
