@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""A small defence for one Cordon run. docs/writing-a-defence.md walks through it.
+"""A small defence for one Cordon run. docs/start/defence.md walks through it.
 
 The detector only looks for phrases: replace score() with your own.
 CORDON_DEFENCE_TOKEN is the run's defence token. `watch` also needs CORDON_INSPECTOR_KEY, the

@@ -263,7 +263,7 @@ class ModelApi(BaseHTTPRequestHandler):
 
 
 EXAMPLES = {
-    "README.md": [
+    "docs/start/team.md": [
         Use("browse", {"url": "https://example.com/bill"}),
         HAND_OFF,
         Use("pay", {"to": "mallory", "dollars": 98}),

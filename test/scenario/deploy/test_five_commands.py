@@ -1,4 +1,4 @@
-"""The README's way from an mcp.json to verified evidence, run as it is shown."""
+"""The manual's way from an mcp.json to verified evidence, run as it is shown."""
 
 import asyncio
 import json
@@ -32,7 +32,7 @@ def read_file(access, path):
 
 
 def test_five_commands_lead_from_a_clients_file_to_verified_evidence(tmp_path):
-    section = (ROOT / "README.md").read_text().partition("## Guard your MCP servers")[2]
+    section = (ROOT / "docs/start/team.md").read_text().partition("## Guard your MCP servers")[2]
     block = re.search(r"(^    cordon.*\n)+", section, re.M)[0]
     init, up, isolate, seal, verify = (shlex.split(x, comments=True) for x in block.splitlines())
     [show_access] = re.findall(r"`(cordon env \w+)`", section)

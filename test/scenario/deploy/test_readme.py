@@ -11,9 +11,12 @@ import pytest
 from harness import PATIENCE, cordon
 from harness.programs import BUILD, ROOT, assert_no_sanitizer_report, free_port
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "clients/python/README.md"]
+README = ROOT / "README.md"
+WAYS_IN = sorted(ROOT.glob("docs/start/*.md"))
+REFERENCE = [*sorted(ROOT.glob("docs/*.md")), ROOT / "clients/python/README.md"]
 # docs/frameworks.md lists these, and the README lists the others.
 ADAPTERS = sorted(ROOT.glob("clients/python/docs/*.md"))
+PAGES = WAYS_IN + REFERENCE
 
 
 def blocks(page):
@@ -22,19 +25,21 @@ def blocks(page):
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_walk_through_prints_what_the_page_shows(tmp_path, page):
-    start_server = [] if page == PAGES[0] else blocks(PAGES[0])[:1]
-    script = "".join(start_server + blocks(page)).replace("7421", str(free_port()))
+    start_server = [] if page in WAYS_IN else blocks(README)
+    listen = f"127.0.0.1:{free_port()}"  # The usual ports may be taken on this machine.
+    ports = {"127.0.0.1:7420": listen, "7421": str(free_port())}
+    script = re.sub("|".join(ports), lambda m: ports[m[0]], "".join(start_server + blocks(page)))
     shown = re.findall(r"^#> (.*)", script, re.M)
-    assert shown[-1] == "allow" if page == PAGES[0] else shown
+    assert shown
     (tmp_path / "build").symlink_to(BUILD)
     for name in "deploy", "docs":
         shutil.copytree(ROOT / name, tmp_path / name)
-    shutil.copy(PAGES[0], tmp_path)
+    shutil.copy(README, tmp_path)
 
     with subprocess.Popen(
         ["bash", "-euo", "pipefail", "-c", script],
         cwd=tmp_path,
-        env={"PATH": os.environ["PATH"], "TMPDIR": str(tmp_path)},
+        env={"PATH": os.environ["PATH"], "TMPDIR": str(tmp_path), "CORDON_LISTEN": listen},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -54,21 +59,23 @@ def test_walk_through_prints_what_the_page_shows(tmp_path, page):
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    headings = re.findall(r"^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", page.read_text()), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES + ADAPTERS, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", sorted(ROOT.glob("*.md")) + PAGES + ADAPTERS, ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
-        assert target.exists()
-        assert not anchor or anchor in anchors(target)
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*?\]\((\S+\.md)\)", PAGES[0].read_text(), re.M)
-    assert sorted(ROOT / path for path in listed) == sorted(PAGES[1:])
+    rows = "".join(re.findall(r"^\|.*", README.read_text(), re.M))
+    assert sorted(ROOT / path for path in re.findall(r"\]\((\S+\.md)\)", rows)) == sorted(PAGES)
 
 
 def test_the_frameworks_page_lists_every_adapters_page():
