@@ -32,6 +32,7 @@ has_room_in_memory() {
 sanitizers=${CORDON_SANITIZE:-}
 dir=$root/build
 launcher=()
+options=(-DCORDON_TESTS=ON -DCORDON_WERROR="${CORDON_WERROR:-OFF}" -DCORDON_SANITIZE="$sanitizers")
 # Tests spend about half of their time waiting, unless a sanitizer slows the programs.
 workers=$(($(nproc) * 2))
 selection=(-m "not slow")
@@ -39,6 +40,8 @@ if [[ -n $sanitizers ]]; then
     dir=$root/build/sanitize
     workers=$(($(nproc) + 1))
     selection=(-m "not plain and not slow")
+    # This compiles in half the time, and a report still names files and lines.
+    options+=(-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1 -DNDEBUG")
 fi
 if [[ $sanitizers == thread ]]; then
     dir=$root/build/tsan
@@ -61,9 +64,11 @@ pip=$!
 trap wait EXIT
 python=$root/build/venv-mcp1/bin/python need_python test/requirements-mcp1.txt
 need_npm test/scenario/js
-build "$dir" -DCORDON_TESTS=ON -DCORDON_WERROR="${CORDON_WERROR:-OFF}" -DCORDON_SANITIZE="$sanitizers"
+build "$dir" "${options[@]}"
 wait "$pip"
 
+# Container images often set this, and each worker of each run then compiles all the tests again.
+unset PYTHONDONTWRITEBYTECODE
 # Each scenario syncs a new database to disk several times, which can double its time.
 if [[ -z ${TMPDIR:-} ]] && has_room_in_memory; then
     export TMPDIR=/dev/shm

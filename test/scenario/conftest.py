@@ -8,6 +8,7 @@ CORDON_TEST_TRANSPORT=libcurl gives every proxy that --transport.
 """
 
 import contextlib
+import gc
 import itertools
 import os
 import subprocess
@@ -42,6 +43,17 @@ def pytest_configure():
         os.environ.pop(name, None)
     if transport := os.environ.get("CORDON_TEST_TRANSPORT"):
         os.environ["CORDON_TRANSPORT"] = transport
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the tests import lives to the end, so the garbage collector need never search it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collectstart(collector):

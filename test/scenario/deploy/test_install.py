@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import cordon, verify
 from harness.programs import BUILD, ROOT
-from harness.tools import compile_against, tool
+from harness.tools import UNOPTIMISED, compile_against, tool
 from harness.verify_page import SHARED_CACHE, assert_is_the_page
 
 pytestmark = pytest.mark.plain
@@ -94,7 +94,8 @@ def test_a_clone_packages_installs_and_runs_the_demo(tmp_path):
     kept = re.findall(r"^!(.*)", (clone / ".dockerignore").read_text(), re.M)
     tool("git", "rm", "-rq", "--", ".", *(f":!{path}" for path in kept), cwd=clone)
 
-    package = tool(clone / "deploy/run.sh", "package", cwd=tmp_path, **SHARED_CACHE).strip()
+    variables = SHARED_CACHE | UNOPTIMISED
+    package = tool(clone / "deploy/run.sh", "package", cwd=tmp_path, **variables).strip()
     tool("lintian", "--fail-on", "error,warning", package, TMPDIR=tmp_path)
     needed = set(re.findall(r"\blib([a-z]+)", tool("dpkg-deb", "--field", package, "Depends")))
     assert needed >= {"cjson", "curl", "microhttpd", "pq", "sqlite", "ssl"}

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from bridge.wire import Stateless, scripted
 from harness.programs import BUILD, ROOT, build_setting
-from harness.tools import tool
+from harness.tools import UNOPTIMISED, tool
 from harness.up import Up, proc
 from harness.verify_page import assert_is_the_page
 
@@ -35,8 +35,6 @@ INSTALL = (
     "--no-build-isolation",
     "--no-cache-dir",
 )
-# The compiler then takes a fraction of the time.
-UNOPTIMISED = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "CFLAGS": "-O0 -w"}
 # What manylinux lets a wheel take from the system, as far as the programs use it.
 BASELINE = r"(ld-linux[\w-]*|libc|libm|libdl|libpthread|librt|libresolv|libz|libgcc_s)\.so"
 # Sends a message to an HTTPS agent through a private server, and verifies the export.

@@ -4,6 +4,9 @@ import os
 import shlex
 import subprocess
 
+# For a build that tests packaging. The compiler then takes a fraction of the time.
+UNOPTIMISED = {"CMAKE_BUILD_TYPE": "None", "SKBUILD_CMAKE_BUILD_TYPE": "None", "CFLAGS": "-O0 -w"}
+
 
 def tool(*command, cwd=None, **variables):
     """Returns the output of a command that must succeed."""
