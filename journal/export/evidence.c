@@ -3,6 +3,7 @@
 #include "journal/export/calls.h"
 #include "journal/export/lines.h"
 #include "journal/export/manifest.h"
+#include "journal/export/output.h"
 #include "verifier/base/base64.h"
 #include "verifier/evidence/checkpoint.h"
 #include "verifier/evidence/envelope.h"
@@ -35,22 +36,6 @@ struct signing {
     struct fault *fault;
 };
 
-static bool failed_to_write(struct fault *fault)
-{
-    return FAULT(fault, FAULT_UNAVAILABLE, "cannot write the export: %s", strerror(errno));
-}
-
-/* Empties the buffer. */
-static bool write_out(FILE *file, struct buf *text, struct fault *fault)
-{
-    bool complete = !text->failed;
-
-    fwrite(buf_text(text), 1, text->len, file);
-    buf_free(text);
-    return (complete || FAULT_NO_MEMORY(fault)) &&
-           ((fflush(file) == 0 && !ferror(file)) || failed_to_write(fault));
-}
-
 static bool spool_open(struct spool *spool, struct fault *fault)
 {
     return ((spool->file = tmpfile()) != NULL &&
@@ -73,7 +58,7 @@ static bool spool_map(struct spool *spool, struct fault *fault)
     spool->len = (size_t)ftello(spool->file);
     if ((bytes = mmap(NULL, spool->len, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(spool->file),
                       0)) == MAP_FAILED)
-        return failed_to_write(fault);
+        return output_failed(fault);
     spool->bytes = bytes;
     return true;
 }
@@ -92,7 +77,7 @@ static bool write_bare(struct spool *spool, FILE *out, struct fault *fault)
     if (!spool_map(spool, fault))
         return false;
     fwrite(spool->bytes + PREDICATE_OFFSET, 1, spool->len - PREDICATE_OFFSET, out);
-    return write_out(out, &(struct buf){0}, fault);
+    return output_write(out, &(struct buf){0}, fault);
 }
 
 static bool write_envelope(struct signing *signing, struct spool *spool, const char *type,
@@ -106,7 +91,7 @@ static bool write_envelope(struct signing *signing, struct spool *spool, const c
     if (out == NULL)
         return true;
     statement_write_closing(&text, type, signing->outline.header.run_id, &signing->subjects);
-    if (!write_out(spool->file, &text, signing->fault) || !spool_map(spool, signing->fault))
+    if (!output_write(spool->file, &text, signing->fault) || !spool_map(spool, signing->fault))
         return false;
     payload = spool->bytes + ENVELOPE_HEADROOM;
     len = spool->len - ENVELOPE_HEADROOM;
@@ -116,7 +101,7 @@ static bool write_envelope(struct signing *signing, struct spool *spool, const c
     buf_add_text(&text, "{\"payload\":\"");
     for (size_t at = 0; at < len; at += SLICE_BYTES) {
         base64_add(&text, payload + at, len - at < SLICE_BYTES ? len - at : SLICE_BYTES);
-        if (!write_out(out, &text, signing->fault))
+        if (!output_write(out, &text, signing->fault))
             return false;
     }
     buf_printf(&text,
@@ -125,7 +110,7 @@ static bool write_envelope(struct signing *signing, struct spool *spool, const c
                signing->key->id);
     base64_add(&text, signature, sizeof signature);
     buf_add_text(&text, "\"}]}");
-    return write_out(out, &text, signing->fault);
+    return output_write(out, &text, signing->fault);
 }
 
 /* The flight recorder is read first, so that a chain which it says is sealed is there whole. */
@@ -142,7 +127,7 @@ static bool write_lines(struct signing *signing, struct store *store, const stru
                                                (int64_t)signing->outline.log.size, signing->fault)
                                  : lines_write(&lines, file, store, row->key, &signing->outline,
                                                signing->fault)) ||
-            (lines.out != NULL && !write_out(lines.out, &(struct buf){0}, signing->fault)))
+            (lines.out != NULL && !output_write(lines.out, &(struct buf){0}, signing->fault)))
             return false;
         if (lines.count > 0 || lines.always_listed)
             buf_printf(&signing->digests, "%s\"%s\":\"%s\"", signing->digests.len > 0 ? "," : "",
@@ -159,7 +144,7 @@ static bool write_manifest(struct signing *signing, struct store *store, const s
     bool ok =
         out == NULL ||
         (manifest_write(store, row, &signing->outline, &signing->digests, &text, signing->fault) &&
-         spool_open(&spool, signing->fault) && write_out(spool.file, &text, signing->fault) &&
+         spool_open(&spool, signing->fault) && output_write(spool.file, &text, signing->fault) &&
          write_envelope(signing, &spool, MANIFEST_TYPE, out));
 
     buf_free(&text);
@@ -176,7 +161,7 @@ static bool write_checkpoint(const struct signing *signing, FILE *out)
         return true;
     text.failed =
         !checkpoint_write(&text, &outline->header, &outline->declared, &outline->log, signing->key);
-    return write_out(out, &text, signing->fault);
+    return output_write(out, &text, signing->fault);
 }
 
 static bool find_subjects(struct signing *signing, struct spool *record)

@@ -1,12 +1,12 @@
 #include "journal/export/export.h"
 
 #include "journal/emit.h"
+#include "journal/export/output.h"
 #include "journal/export/trace.h"
 #include "journal/replay.h"
 #include "journal/store/stored.h"
 #include "verifier/rules/reach.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -75,23 +75,6 @@ static bool start_receipt(struct pass *pass, const struct header *header, struct
     return pass->reach != NULL || FAULT_NO_MEMORY(fault);
 }
 
-static bool check_stream(FILE *file, struct fault *fault)
-{
-    return !ferror(file) ||
-           FAULT(fault, FAULT_UNAVAILABLE, "cannot write the export: %s", strerror(errno));
-}
-
-/* Writes the text out, and frees it. */
-static bool write_text(FILE *file, struct buf *text, struct fault *fault)
-{
-    bool complete = !text->failed;
-
-    fwrite(buf_text(text), 1, text->len, file);
-    fflush(file);
-    buf_free(text);
-    return complete ? check_stream(file, fault) : FAULT_NO_MEMORY(fault);
-}
-
 static bool write_header(FILE *file, const struct header *header,
                          void (*write)(const struct header *, struct buf *), struct fault *fault)
 {
@@ -100,7 +83,7 @@ static bool write_header(FILE *file, const struct header *header,
     if (file == NULL)
         return true;
     write(header, &text);
-    return write_text(file, &text, fault);
+    return output_write(file, &text, fault);
 }
 
 static bool take_entry(void *context, const struct shaped_entry *shaped, struct fault *fault)
@@ -117,7 +100,7 @@ static bool take_entry(void *context, const struct shaped_entry *shaped, struct 
     if (shaped->entry.seq > 0)
         fputc(',', record);
     fwrite(shaped->canonical, 1, shaped->canonical_len, record);
-    return check_stream(record, fault);
+    return output_check(record, fault);
 }
 
 static bool run_pass(struct pass *pass, struct store *store, struct fault *fault)
@@ -138,7 +121,7 @@ static bool run_pass(struct pass *pass, struct store *store, struct fault *fault
         struct buf text = {0};
 
         reach_write_receipt(pass->reach, walk_head(journal.walk), request->entries, &text);
-        ok = write_text(request->receipt, &text, fault);
+        ok = output_write(request->receipt, &text, fault);
         request->receipt = NULL;
     }
     reach_free(pass->reach);
@@ -170,7 +153,7 @@ static bool write_trace(struct pass *pass, struct store *store, bool onward, str
     journal_free(&journal);
     request->subject = pass->subject.data;
     ok = ok && trace_write(store, request, onward, &text, fault) &&
-         write_text(request->receipt, &text, fault);
+         output_write(request->receipt, &text, fault);
     request->receipt = NULL;
     buf_free(&text);
     return ok;

@@ -9,9 +9,6 @@
  * caller has checked the signature. A proof carries those of one size, so all witnesses should be
  * asked for the same sizes. */
 struct fact_key cosignature_key(const char *witness, int64_t size);
-/* Adds the lines that are stored for this size to a checkpoint. */
-MUST_USE bool cosignatures_read(struct store *store, int64_t size, struct buf *note,
-                                struct fault *fault);
 /* The greatest size that has one, or 0. */
 MUST_USE bool cosignatures_latest_size(struct store *store, int64_t *out, struct fault *fault);
 /* The greatest size from `least` to `most` that has cosignatures, unless a lesser one has all of

@@ -37,9 +37,7 @@ static void finish(struct job *job)
         long_job_submit(call, job);
         return;
     }
-    if (job->fault.kind != FAULT_NONE)
-        problem_of_fault(&call->problem, &job->fault);
-    call_reply(call, 200);
+    call_reply_read(call, &job->fault);
 }
 
 void list_acts(struct call *call)

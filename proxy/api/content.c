@@ -38,11 +38,7 @@ static void read_content(struct job *job, struct store *store)
 
 static void answer(struct job *job)
 {
-    struct call *call = CONTAINER_OF(job, struct inquiry, job)->call;
-
-    if (job->fault.kind != FAULT_NONE)
-        problem_of_fault(&call->problem, &job->fault);
-    call_reply(call, 200);
+    call_reply_read(CONTAINER_OF(job, struct inquiry, job)->call, &job->fault);
 }
 
 static void written(struct waiter *waiter, bool ok)

@@ -38,12 +38,10 @@ static void finish(struct job *job)
 {
     const struct inquiry *inquiry = CONTAINER_OF(job, struct inquiry, job);
 
-    if (job->fault.kind != FAULT_NONE)
-        problem_of_fault(&inquiry->call->problem, &job->fault);
     if (job->fault.kind == FAULT_NONE && inquiry->is_long)
         long_job_submit(inquiry->call, job);
     else
-        call_reply(inquiry->call, 200);
+        call_reply_read(inquiry->call, &job->fault);
 }
 
 void list_exposures(struct call *call)

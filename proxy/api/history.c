@@ -25,9 +25,7 @@ static void finish(struct job *job)
 {
     struct reading *reading = CONTAINER_OF(job, struct reading, job);
 
-    if (job->fault.kind != FAULT_NONE)
-        problem_of_fault(&reading->call->problem, &job->fault);
-    call_reply(reading->call, 200);
+    call_reply_read(reading->call, &job->fault);
 }
 
 /* Copies the model. */

@@ -275,9 +275,7 @@ static void answer(struct job *job)
 
     STAILQ_REMOVE_HEAD(&listings, link);
     submit_first();
-    if (job->fault.kind != FAULT_NONE)
-        problem_of_fault(&call->problem, &job->fault);
-    call_reply(call, 200);
+    call_reply_read(call, &job->fault);
 }
 
 static void clean_up(struct call *call)

@@ -132,12 +132,10 @@ static void finish(struct job *job)
 
     if (viewing->lags)
         milestones_catch_up(call->run);
-    if (job->fault.kind != FAULT_NONE)
-        problem_of_fault(&call->problem, &job->fault);
     if (job->fault.kind == FAULT_NONE && viewing->is_long)
         long_job_submit(call, job);
     else
-        call_reply(call, 200);
+        call_reply_read(call, &job->fault);
 }
 
 void show_scene(struct call *call)

@@ -35,11 +35,7 @@ static void read_timeline(struct job *job, struct store *store)
 
 static void answer(struct job *job)
 {
-    struct call *call = CONTAINER_OF(job, struct reading, job)->call;
-
-    if (job->fault.kind != FAULT_NONE)
-        problem_of_fault(&call->problem, &job->fault);
-    call_reply(call, 200);
+    call_reply_read(CONTAINER_OF(job, struct reading, job)->call, &job->fault);
 }
 
 /* A filter reads far more entries than it gives, so it must not hold up the quick pool. */

@@ -50,7 +50,7 @@ bool atomic_file_open(struct atomic_file *output, const char *folder, const char
 
 bool atomic_file_sync(struct atomic_file *output, struct fault *fault)
 {
-    return (fflush(output->file) == 0 && fsync(fileno(output->file)) == 0) || failed(output, fault);
+    return (fflush(output->file) == 0 && !ferror(output->file) && fsync(fileno(output->file)) == 0) || failed(output, fault);
 }
 
 bool atomic_file_remove_old(struct atomic_file *output, struct fault *fault)
@@ -71,4 +71,20 @@ void atomic_file_close(struct atomic_file *output)
     }
     buf_free(&output->path);
     buf_free(&output->temporary);
+}
+
+bool atomic_file_write(const char *folder, const char *name, const struct buf *text, bool private,
+                       struct fault *fault)
+{
+    struct atomic_file output = {0};
+    bool ok = (!text->failed || FAULT_NO_MEMORY(fault)) &&
+              atomic_file_open(&output, folder, name, fault) &&
+              (!private || fchmod(fileno(output.file), S_IRUSR | S_IWUSR) == 0 ||
+               FAULT(fault, FAULT_UNAVAILABLE, "cannot keep the key private: %s", strerror(errno)));
+
+    if (ok)
+        fwrite(buf_text(text), 1, text->len, output.file);
+    ok = ok && atomic_file_sync(&output, fault) && atomic_file_publish(&output, fault);
+    atomic_file_close(&output);
+    return ok;
 }

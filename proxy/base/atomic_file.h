@@ -27,4 +27,9 @@ MUST_USE bool atomic_file_publish(struct atomic_file *output, struct fault *faul
 /* Accepts a file in any state. One that was not published leaves nothing behind. */
 void atomic_file_close(struct atomic_file *output);
 
+/* All of those steps, for a text that is in memory. A `private` file is a key, which only its owner
+ * may read whatever the umask. */
+MUST_USE bool atomic_file_write(const char *folder, const char *name, const struct buf *text,
+                                bool private, struct fault *fault);
+
 #endif

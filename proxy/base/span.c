@@ -118,6 +118,14 @@ struct span span_leaf_text(struct span leaf, struct buf *scratch)
     return (struct span){buf_text(scratch), scratch->len};
 }
 
+struct span span_member(struct span object, const char *name)
+{
+    struct span value;
+
+    span_pick(object, WORDS(name), false, &value, &(struct problem){0});
+    return value;
+}
+
 bool span_text(struct span value, struct buf *out)
 {
     struct scanner scanner = {0};

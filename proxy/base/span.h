@@ -44,6 +44,8 @@ bool span_key_is_among(struct span key, const char *const *patterns);
  * name in a second spelling is a problem; with `snake`, snake_case is a spelling like the first. */
 void span_pick(struct span object, const char *const *names, bool snake, struct span *out,
                struct problem *problem);
+/* Picks one member, and reports no problem. It is absent if the value is no object. */
+struct span span_member(struct span object, const char *name);
 
 /* Adds a string's bytes. False if it is no string; running out of memory is the buffer's error. */
 bool span_text(struct span value, struct buf *out);

@@ -116,16 +116,16 @@ struct stdio_call *stdio_call_find(const struct session *session, int64_t number
 
 struct span stdio_call_meta(const struct stdio_call *call, const char *name)
 {
-    return json_member(json_member(call->message.rpc.params, "_meta"), name);
+    return span_member(span_member(call->message.rpc.params, "_meta"), name);
 }
 
 /* Two clients of one agent may use the same progress token, so the child gets the bridge's. That of
  * a task is left alone, as it outlasts the call. A server with a session refuses an envelope. */
 static void emit_meta(struct buf *out, const struct stdio_call *call, struct span meta)
 {
-    const struct span token = json_member(meta, "progressToken");
-    const struct span offered = json_member(meta, MCP_META "clientCapabilities");
-    const bool makes_task = json_member(call->message.rpc.params, "task").at != NULL;
+    const struct span token = span_member(meta, "progressToken");
+    const struct span offered = span_member(meta, MCP_META "clientCapabilities");
+    const bool makes_task = span_member(call->message.rpc.params, "task").at != NULL;
 
     emit_open(out, NULL, '{');
     for (struct member member = {0}; span_next(meta, &member);) {
@@ -146,7 +146,7 @@ static void emit_meta(struct buf *out, const struct stdio_call *call, struct spa
 
 static void add_for_child(struct buf *out, const struct stdio_call *call)
 {
-    struct span meta = json_member(call->message.rpc.params, "_meta");
+    struct span meta = span_member(call->message.rpc.params, "_meta");
     struct buf new_meta = {0};
     char id[NUMBER_SIZE];
 

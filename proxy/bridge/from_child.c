@@ -14,7 +14,7 @@ enum {
 /* The stateless revision gives some errors a status, by which a client knows the revision. */
 static unsigned status_of(const struct session *session, const struct message *response)
 {
-    const struct span code = json_member(response->rpc.error, "code");
+    const struct span code = span_member(response->rpc.error, "code");
 
     if (session->speaks != SPEAKS_STATELESS)
         return 200;
@@ -38,7 +38,7 @@ static void add_restored(struct buf *out, const struct message *message, struct 
 
 static struct span subscription_in(struct span object)
 {
-    return json_member(json_member(object, "_meta"), MCP_META "subscriptionId");
+    return span_member(span_member(object, "_meta"), MCP_META "subscriptionId");
 }
 
 static void take_response(struct session *session, const struct message *response)
@@ -83,7 +83,7 @@ static void tell_restored(struct stdio_call *call, const struct message *message
 /* True if the notification names a call. It is dropped if that has ended. */
 static bool take_named(struct session *session, const struct message *message)
 {
-    const struct span token = json_member(message->rpc.params, "progressToken");
+    const struct span token = span_member(message->rpc.params, "progressToken");
     const struct span subscription = subscription_in(message->rpc.params);
     const size_t prefix = strlen(TOKEN_PREFIX);
     struct stdio_call *call;
@@ -104,7 +104,7 @@ static bool take_named(struct session *session, const struct message *message)
     }
     if (!message_is(message, "notifications/cancelled"))
         return false;
-    call = stdio_call_find(session, json_count(json_member(message->rpc.params, "requestId")));
+    call = stdio_call_find(session, json_count(span_member(message->rpc.params, "requestId")));
     if (call != NULL)
         stdio_call_cancel(call);
     return true;
@@ -154,7 +154,7 @@ static bool pass(struct session *session, struct request *to, const struct messa
     if (id.at != NULL) {
         number = question_open(session, id);
     } else if (message_is(message, "notifications/cancelled")) {
-        id = json_member(message->rpc.params, "requestId");
+        id = span_member(message->rpc.params, "requestId");
         number = question_number(session, id);
         question_answer(session, number, NULL, (struct span){0});
     }
@@ -217,7 +217,7 @@ void from_child_line(void *owner, const struct buf *line)
     if (line == NULL)
         take_too_long(session);
     else if (!message_read(line, &message, &(struct problem){0}) ||
-             json_member(message.whole, "jsonrpc").at == NULL)
+             span_member(message.whole, "jsonrpc").at == NULL)
         child_note_stray_line(session->child);
     else if (message.rpc.method.at == NULL)
         take_response(session, &message);

@@ -59,7 +59,7 @@ static void take_remark(struct session *session, const struct message *message)
     struct buf line = {0};
 
     if (message_is(message, "notifications/cancelled")) {
-        cancel_named(session, json_member(rpc->params, "requestId"));
+        cancel_named(session, span_member(rpc->params, "requestId"));
     } else if (session->phase != CHILD_READY || session_is_translated(session)) {
         return;
     } else if (rpc->method.at == NULL) {

@@ -9,14 +9,6 @@ enum {
     MOST_DIGITS = 15
 };
 
-struct span json_member(struct span object, const char *name)
-{
-    struct span value;
-
-    span_pick(object, WORDS(name), false, &value, &(struct problem){0});
-    return value;
-}
-
 bool json_is(struct span value, const char *text)
 {
     return value.at != NULL && value.len == strlen(text) && memcmp(value.at, text, value.len) == 0;
@@ -131,7 +123,7 @@ void message_emit_capabilities(struct buf *out, const char *key, struct span cap
 
 void message_emit_params(struct buf *out, struct span params)
 {
-    const struct span capabilities = json_member(params, "capabilities");
+    const struct span capabilities = span_member(params, "capabilities");
 
     for (struct member member = {0}; span_next(params, &member);) {
         if (member.value.at == capabilities.at)

@@ -32,8 +32,6 @@ void message_add_response(struct buf *out, struct span id, const char *key, stru
 /* Adds the bridge's own answer to a server's request: a ping succeeds, and any other fails. */
 void message_add_own_answer(struct buf *out, const struct message *request);
 
-/* A member of an object. It is absent if the value is no object. */
-struct span json_member(struct span object, const char *name);
 /* Whether a value is written exactly so. */
 bool json_is(struct span value, const char *text);
 /* The value of a whole number above 0, and otherwise 0. */

@@ -60,7 +60,7 @@ static void take_greeting(struct probe *probe, struct span result)
     struct buf text = {0};
 
     probe->stateless = result.at == NULL;
-    if (!probe->stateless && json_member(json_member(result, "capabilities"), "tools").at == NULL) {
+    if (!probe->stateless && span_member(span_member(result, "capabilities"), "tools").at == NULL) {
         finish(probe, "");
         return;
     }
@@ -74,8 +74,8 @@ static void take_greeting(struct probe *probe, struct span result)
 
 static void take_page(struct probe *probe, struct span result)
 {
-    const struct span tools = json_member(result, "tools"),
-                      next = json_member(result, "nextCursor");
+    const struct span tools = span_member(result, "tools"),
+                      next = span_member(result, "nextCursor");
     int count = cJSON_GetArraySize(probe->tools);
 
     for (struct member tool = {0}; count <= MOST_TOOLS && span_next(tools, &tool); count++)

@@ -20,8 +20,8 @@ static bool is_version(const char *text)
 
 bool session_id_make(struct span params, char id[SESSION_ID_SIZE])
 {
-    const struct span version = json_member(params, "protocolVersion");
-    const struct span capabilities = json_member(params, "capabilities");
+    const struct span version = span_member(params, "protocolVersion");
+    const struct span capabilities = span_member(params, "capabilities");
 
     if (!text_random(id, RANDOM_BYTES))
         return false;
@@ -29,7 +29,7 @@ bool session_id_make(struct span params, char id[SESSION_ID_SIZE])
              span_is(version, '"') && is_version(version.at + 1) ? version.at + 1
                                                                  : HANDSHAKE_VERSION);
     for (size_t i = 0; i < COUNT_OF(offers); i++) {
-        if (json_member(capabilities, offers[i]).at != NULL)
+        if (span_member(capabilities, offers[i]).at != NULL)
             id[OFFERS_AT + i] = offers[i][0];
     }
     return true;

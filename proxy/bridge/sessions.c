@@ -190,7 +190,7 @@ static void open_child(struct session *session)
 
 static bool offers_stateless(struct span result)
 {
-    const struct span versions = json_member(result, "supportedVersions");
+    const struct span versions = span_member(result, "supportedVersions");
 
     for (struct member version = {0}; span_next(versions, &version);) {
         if (span_is(version.value, '"') &&

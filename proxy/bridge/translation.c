@@ -41,7 +41,7 @@ bool translation_declines(struct stdio_call *call)
 
 static struct span filter_of(const struct stdio_call *call)
 {
-    return json_member(call->message.rpc.params, "notifications");
+    return span_member(call->message.rpc.params, "notifications");
 }
 
 /* Ends a notification as one of the call's subscription, sends it, and frees it. */
@@ -57,7 +57,7 @@ static void tell_subscriber(struct stdio_call *call, struct buf *line)
 
 static void subscribe(struct stdio_call *call)
 {
-    const struct span filter = filter_of(call), resources = json_member(filter, RESOURCES);
+    const struct span filter = filter_of(call), resources = span_member(filter, RESOURCES);
     struct buf granted = {0}, line = {0};
     char id[NUMBER_SIZE];
     size_t count = 0;
@@ -66,7 +66,7 @@ static void subscribe(struct stdio_call *call)
     message_begin(&granted, NULL, "notifications/subscriptions/acknowledged");
     emit_open(&granted, "notifications", '{');
     for (size_t i = 0; i < COUNT_OF(list_changes); i++) {
-        if (json_is(json_member(filter, list_changes[i].flag), "true"))
+        if (json_is(span_member(filter, list_changes[i].flag), "true"))
             emit_bool(&granted, list_changes[i].flag, true);
     }
     emit_open(&granted, RESOURCES, '[');
@@ -102,11 +102,11 @@ static bool is_same_text(struct span one, struct span other)
 
 static bool wants(struct span filter, const struct message *notification, struct span uri)
 {
-    const struct span resources = json_member(filter, RESOURCES);
+    const struct span resources = span_member(filter, RESOURCES);
 
     for (size_t i = 0; i < COUNT_OF(list_changes); i++) {
         if (message_is(notification, list_changes[i].method))
-            return json_is(json_member(filter, list_changes[i].flag), "true");
+            return json_is(span_member(filter, list_changes[i].flag), "true");
     }
     if (!message_is(notification, "notifications/resources/updated"))
         return false;
@@ -134,13 +134,13 @@ static int severity(struct span level)
 bool translation_notify(struct session *session, struct stdio_call *call,
                         const struct message *notification)
 {
-    const struct span uri = json_member(notification->rpc.params, "uri");
+    const struct span uri = span_member(notification->rpc.params, "uri");
     const int least = call != NULL ? severity(stdio_call_meta(call, MCP_META "logLevel")) : -1;
     struct stdio_call *each;
     struct buf line = {0};
 
     if (least >= 0 && message_is(notification, "notifications/message") &&
-        severity(json_member(notification->rpc.params, "level")) >= least) {
+        severity(span_member(notification->rpc.params, "level")) >= least) {
         message_add(&line, notification, (struct edit){0}, (struct edit){0});
         stdio_call_tell(call, &line);
         buf_free(&line);
@@ -165,11 +165,11 @@ static void emit_result(struct buf *out, const struct message *request, struct s
     emit_open(out, NULL, '{');
     for (struct member member = {0}; span_next(result, &member);)
         emit_member(out, &member);
-    if (json_member(result, "resultType").at == NULL)
+    if (span_member(result, "resultType").at == NULL)
         emit_string(out, "resultType", "complete");
-    if (cacheable && json_member(result, "ttlMs").at == NULL)
+    if (cacheable && span_member(result, "ttlMs").at == NULL)
         emit_int(out, "ttlMs", 0);
-    if (cacheable && json_member(result, "cacheScope").at == NULL)
+    if (cacheable && span_member(result, "cacheScope").at == NULL)
         emit_string(out, "cacheScope", "private");
     emit_close(out, '}');
 }
@@ -227,9 +227,9 @@ static bool can_answer(const struct stdio_call *call, const struct message *requ
     const struct span offered = stdio_call_meta(call, MCP_META "clientCapabilities");
 
     if (message_is(request, "sampling/createMessage"))
-        return json_member(offered, "sampling").at != NULL;
+        return span_member(offered, "sampling").at != NULL;
     return message_is(request, "elicitation/create") &&
-           json_member(offered, "elicitation").at != NULL;
+           span_member(offered, "elicitation").at != NULL;
 }
 
 bool translation_ask(struct stdio_call *call, const struct message *request)
@@ -282,9 +282,9 @@ static struct stdio_call *find_parked(const struct session *session, int64_t que
 bool translation_resume(struct session *session, struct request *request,
                         const struct message *message)
 {
-    const struct span state = json_member(message->rpc.params, "requestState");
+    const struct span state = span_member(message->rpc.params, "requestState");
     const struct span answer =
-        json_member(json_member(message->rpc.params, "inputResponses"), ANSWER_KEY);
+        span_member(span_member(message->rpc.params, "inputResponses"), ANSWER_KEY);
     const size_t prefix = strlen(STATE_PREFIX);
     struct problem problem = {0};
     struct stdio_call *call;

@@ -37,18 +37,18 @@ static bool take(const char *text, const char *source, struct buf *out, struct f
 
 static bool make_file(const char *folder, struct fault *fault)
 {
-    char text[TOKEN_TEXT_SIZE];
-    struct atomic_file output = {0};
-    bool ok = (text_random(text, TOKEN_TEXT_SIZE / 2) || FAULT_NO_MEMORY(fault)) &&
-              folder_make(folder, fault) &&
-              atomic_file_open(&output, folder, ADMIN_TOKEN_FILE, fault);
+    char token[TOKEN_TEXT_SIZE];
+    struct buf line = {0};
+    bool ok;
 
+    if (!text_random(token, TOKEN_TEXT_SIZE / 2))
+        return FAULT_NO_MEMORY(fault);
+    buf_printf(&line, "%s\n", token);
+    ok = folder_make(folder, fault) &&
+         atomic_file_write(folder, ADMIN_TOKEN_FILE, &line, false, fault);
     if (ok)
-        fprintf(output.file, "%s\n", text);
-    ok = ok && atomic_file_sync(&output, fault) && atomic_file_publish(&output, fault);
-    if (ok)
-        log_line(LOG_INFO, "wrote the admin token to %s", output.path.data);
-    atomic_file_close(&output);
+        log_line(LOG_INFO, "wrote the admin token to %s/" ADMIN_TOKEN_FILE, folder);
+    buf_free(&line);
     return ok;
 }
 

@@ -96,7 +96,6 @@ static bool each_file(const char *folder, const char *pattern, struct backup *ba
 
 static bool copy_file(struct backup *backup, const char *name, struct fault *fault)
 {
-    struct atomic_file output = {0};
     struct buf bytes = {0};
     struct source source;
     char path[PATH_MAX];
@@ -107,12 +106,8 @@ static bool copy_file(struct backup *backup, const char *name, struct fault *fau
     source_open(&source, path);
     ok = (source_read_all(&source, &bytes) ||
           FAULT(fault, FAULT_UNAVAILABLE, "%s %s", path, source.error)) &&
-         atomic_file_open(&output, backup->draft, name, fault);
-    if (ok)
-        fwrite(buf_text(&bytes), 1, bytes.len, output.file);
-    ok = ok && atomic_file_sync(&output, fault) && atomic_file_publish(&output, fault);
+         atomic_file_write(backup->draft, name, &bytes, false, fault);
     backup->has_admin_token |= strcmp(name, ADMIN_TOKEN_FILE) == 0;
-    atomic_file_close(&output);
     source_close(&source);
     buf_free(&bytes);
     return ok;

@@ -3,43 +3,41 @@
 #include "proxy/base/atomic_file.h"
 #include "proxy/base/log.h"
 
-#include <errno.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 bool key_file_write(const char *folder, const char *name, const struct key *key, bool private,
                     struct fault *fault)
 {
-    struct atomic_file output = {0};
     struct buf pem = {0};
     bool ok;
 
     key_write(key, private, &pem);
-    ok = (!pem.failed || FAULT_NO_MEMORY(fault)) &&
-         atomic_file_open(&output, folder, name, fault) &&
-         (!private || fchmod(fileno(output.file), S_IRUSR | S_IWUSR) == 0 ||
-          FAULT(fault, FAULT_UNAVAILABLE, "cannot keep the key private: %s", strerror(errno)));
-    if (ok)
-        fputs(pem.data, output.file);
-    ok = ok && atomic_file_sync(&output, fault) && atomic_file_publish(&output, fault);
-    atomic_file_close(&output);
+    ok = atomic_file_write(folder, name, &pem, private, fault);
     buf_free(&pem);
+    return ok;
+}
+
+bool key_text_store(struct store *store, const char *kind, const struct buf *text, bool replace,
+                    struct fault *fault)
+{
+    struct change change = {.row.key = SHARED_RUN};
+    bool ok;
+
+    change_add(&change, &(struct write){replace ? WRITE_FACT : WRITE_FIRST,
+                                        .fact = {{.kind = kind}, text->data, text->len}});
+    ok = text->failed || change.writes.failed ? FAULT_NO_MEMORY(fault)
+                                              : store_commit(store, &change, fault);
+    buf_free(&change.writes);
     return ok;
 }
 
 bool key_store(struct store *store, const struct key *key, bool replace, struct fault *fault)
 {
-    struct change change = {.row.key = SHARED_RUN};
     struct buf pem = {0};
     bool ok;
 
     key_write(key, true, &pem);
-    change_add(&change, &(struct write){replace ? WRITE_FACT : WRITE_FIRST,
-                                        .fact = {{.kind = FACT_SIGNING_KEY}, pem.data, pem.len}});
-    ok = pem.failed || change.writes.failed ? FAULT_NO_MEMORY(fault)
-                                            : store_commit(store, &change, fault);
-    buf_free(&change.writes);
+    ok = key_text_store(store, FACT_SIGNING_KEY, &pem, replace, fault);
     buf_free(&pem);
     return ok;
 }

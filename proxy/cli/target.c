@@ -165,7 +165,8 @@ static bool read_alias(struct target *target)
     return ok;
 }
 
-bool target_find(struct target *target)
+/* Finds the server, and then `run`: from --run, the URL, the team file, the token, or the only open run. */
+static bool find_run(struct target *target)
 {
     if (!target_find_server(target))
         return false;
@@ -208,7 +209,7 @@ void target_free(struct target *target)
 int target_run(bool (*work)(struct target *target))
 {
     struct target target = {0};
-    const bool ok = target_find(&target) && work(&target);
+    const bool ok = find_run(&target) && work(&target);
 
     target_free(&target);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -48,8 +48,6 @@ struct target {
 
 /* Fills in `remote`, with no request. The admin token is used only for the data folder's server. */
 MUST_USE bool target_find_server(struct target *target);
-/* The same, and then `run`: from --run, the URL, the team file, the token, or the only open run. */
-MUST_USE bool target_find(struct target *target);
 /* After a lost connection: whether there is a server to try. The data folder's may have stopped, or
  * have come back on another port. It prints nothing. */
 MUST_USE bool target_find_again(struct target *target);

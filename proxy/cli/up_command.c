@@ -52,18 +52,13 @@ static bool resolve_commands(void)
 
 static bool write_digests(struct fault *fault)
 {
-    struct atomic_file file = {0};
     struct buf text = {0};
     bool ok;
 
     running_emit(up.team.commands, &text);
-    ok = (!text.failed || FAULT_NO_MEMORY(fault)) &&
-         atomic_file_open(&file, serve_options->data, RUNNING_COMMANDS_FILE, fault);
-    if (ok)
-        fprintf(file.file, "%s\n", text.data);
-    if ((ok = ok && atomic_file_sync(&file, fault) && atomic_file_publish(&file, fault)))
-        buf_add_text(&up.digests_path, file.path.data);
-    atomic_file_close(&file);
+    buf_add_text(&text, "\n");
+    if ((ok = atomic_file_write(serve_options->data, RUNNING_COMMANDS_FILE, &text, false, fault)))
+        buf_printf(&up.digests_path, "%s/" RUNNING_COMMANDS_FILE, serve_options->data);
     buf_free(&text);
     return ok;
 }

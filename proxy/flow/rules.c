@@ -13,7 +13,7 @@ enum {
 };
 
 static const char *const trust_names[] = {"untrusted", "trusted", "neutral", NULL};
-const char *const violation_response_names[] = {"hold", "refuse", "observe", NULL};
+static const char *const violation_response_names[] = {"hold", "refuse", "observe", NULL};
 
 struct flow_rules {
     cJSON *source; /* NULL without the setting. The three tables point into it. */

@@ -16,7 +16,6 @@ enum violation_response {
     VIOLATION_REFUSE,
     VIOLATION_OBSERVE,
 };
-extern const char *const violation_response_names[];
 
 struct flow_rules;
 

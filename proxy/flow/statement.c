@@ -31,14 +31,6 @@ static void add_text(struct statement *out, struct span text)
     buf_add_text(&out->text, VALUE_BREAK);
 }
 
-static struct span member_of(struct span object, const char *name)
-{
-    struct span value;
-
-    span_pick(object, WORDS(name), false, &value, &(struct problem){0});
-    return value;
-}
-
 static bool names_member(const cJSON *members, struct span key)
 {
     const cJSON *name;
@@ -92,25 +84,25 @@ static void add_items(struct statement *out, struct span items, const cJSON *mem
     struct buf text = {0};
 
     for (struct member item = {0}; !is_full(out) && span_next(items, &item);) {
-        const struct span resource = member_of(item.value, "resource");
-        const struct span data = member_of(item.value, "data");
+        const struct span resource = span_member(item.value, "resource");
+        const struct span data = span_member(item.value, "data");
 
         buf_clear(&text);
-        if (span_text(member_of(resource.at != NULL ? resource : item.value, "text"), &text))
+        if (span_text(span_member(resource.at != NULL ? resource : item.value, "text"), &text))
             add_body(out, &text, members);
         if (members == NULL && !span_is(data, '"'))
             add_json(out, data, NULL);
         if (members == NULL)
-            add_json(out, member_of(item.value, "uri"), NULL);
+            add_json(out, span_member(item.value, "uri"), NULL);
     }
     buf_free(&text);
 }
 
 static void add_mcp_result(struct statement *out, const struct buf *message, const cJSON *members)
 {
-    const struct span result = member_of(span_parse(message, &(struct problem){0}), "result");
-    const struct span structured = member_of(result, "structuredContent");
-    const struct span failed = member_of(result, "isError");
+    const struct span result = span_member(span_parse(message, &(struct problem){0}), "result");
+    const struct span structured = span_member(result, "structuredContent");
+    const struct span failed = span_member(result, "isError");
 
     if (failed.at != NULL && *failed.at != 'f')
         return;
@@ -118,8 +110,8 @@ static void add_mcp_result(struct statement *out, const struct buf *message, con
     /* Without structuredContent, a tool's JSON result is the text of its content. */
     if (members != NULL && structured.at != NULL)
         return;
-    add_items(out, member_of(result, "content"), members);
-    add_items(out, member_of(result, "contents"), members);
+    add_items(out, span_member(result, "content"), members);
+    add_items(out, span_member(result, "contents"), members);
 }
 
 static void begin(struct statement *out, enum voucher voucher)
@@ -160,14 +152,14 @@ void statement_of_result(struct statement *out, const struct flow_rules *rules,
 void statement_of_principal(struct statement *out, const struct buf *body, bool is_a2a)
 {
     const struct span json = span_parse(body, &(struct problem){0});
-    const struct span params = member_of(json, "params");
-    const struct span message = member_of(params.at != NULL ? params : json, "message");
+    const struct span params = span_member(json, "params");
+    const struct span message = span_member(params.at != NULL ? params : json, "message");
 
     begin(out, VOUCHER_PRINCIPAL);
     /* The ids around an A2A message's parts are not the principal's words: an agent chose them. */
-    if (is_a2a || (member_of(json, "jsonrpc").at != NULL && span_is(message, '{'))) {
-        add_items(out, member_of(message, "parts"), NULL);
-        add_items(out, member_of(message, "content"), NULL);
+    if (is_a2a || (span_member(json, "jsonrpc").at != NULL && span_is(message, '{'))) {
+        add_items(out, span_member(message, "parts"), NULL);
+        add_items(out, span_member(message, "content"), NULL);
     } else {
         add_body(out, body, NULL);
     }

@@ -126,6 +126,13 @@ static void send_answer(struct waiter *waiter, bool committed)
     call_reply_now(call, call->status);
 }
 
+void call_reply_read(struct call *call, const struct fault *fault)
+{
+    if (fault->kind != FAULT_NONE)
+        problem_of_fault(&call->problem, fault);
+    call_reply(call, 200);
+}
+
 void call_fail(struct call *call)
 {
     call->waiter.done = send_answer;

@@ -53,6 +53,8 @@ MUST_USE bool call_agent(struct call *call, size_t parameter, uint32_t *agent);
  * call_reply sends the answer as JSON, or the problem if there is one. */
 void call_reply(struct call *call, unsigned status);
 void call_fail(struct call *call);
+/* After a worker has read the store for the call: replies 200, or with the fault if it met one. */
+void call_reply_read(struct call *call, const struct fault *fault);
 /* The two halves of call_reply, for a handler that waits for the commit itself. The first queues
  * the answer for call_once to find, and the second sends it. */
 void call_save_answer(struct call *call, unsigned status);

@@ -27,6 +27,15 @@ size_t utf8_char_len(const char *bytes, size_t len)
     return code < least[need] || code > 0x10ffff || surrogate ? 0 : need;
 }
 
+bool utf8_is_well_formed(const char *bytes, size_t len)
+{
+    for (size_t step; len > 0; bytes += step, len -= step) {
+        if ((step = utf8_char_len(bytes, len)) == 0)
+            return false;
+    }
+    return true;
+}
+
 size_t utf8_decode(const char *bytes, uint32_t *code)
 {
     uint8_t lead = (uint8_t)bytes[0];

@@ -6,6 +6,7 @@
 
 /* The length of the well-formed character that the bytes start with, or 0. */
 size_t utf8_char_len(const char *bytes, size_t len);
+bool utf8_is_well_formed(const char *bytes, size_t len);
 /* Reads a character that is well formed, or that utf8_encode wrote, and returns its length. */
 size_t utf8_decode(const char *bytes, uint32_t *code);
 /* Writes one to four bytes, and returns how many. */

@@ -73,15 +73,6 @@ static void add_with_plain_ends(struct hasher *hasher, const char *line, size_t 
     }
 }
 
-static bool is_well_formed(const char *line, size_t len)
-{
-    for (size_t step; len > 0; line += step, len -= step) {
-        if ((step = utf8_char_len(line, len)) == 0)
-            return false;
-    }
-    return true;
-}
-
 const char *encoding_of_digested(struct source *file, const struct digest *digest, bool is_utf8)
 {
     bool has_mark, is_changed;
@@ -94,7 +85,7 @@ const char *encoding_of_digested(struct source *file, const struct digest *diges
     for (is_changed = has_mark; cause == NULL && source_line(file, &line, &len);) {
         is_changed |= memchr(line, '\r', len) != NULL;
         add_with_plain_ends(&hasher, line, len);
-        cause = is_utf8 && !is_well_formed(line, len) ? as_other : NULL;
+        cause = is_utf8 && !utf8_is_well_formed(line, len) ? as_other : NULL;
     }
     const struct digest plain = hasher_end(&hasher);
 

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MARK_CALLED = 1, /* A server has the agent's name. */
@@ -71,11 +72,7 @@ bool tool_users_begin_run(struct tool_users *users, const struct header *header)
 
 static bool is_text(const char *bytes, size_t len)
 {
-    for (size_t step; len > 0; bytes += step, len -= step) {
-        if (*bytes == '\0' || (step = utf8_char_len(bytes, len)) == 0)
-            return false;
-    }
-    return true;
+    return memchr(bytes, '\0', len) == NULL && utf8_is_well_formed(bytes, len);
 }
 
 /* The journal percent-encodes a name, and may cut it short. One that does not decode to text stays
