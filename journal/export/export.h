@@ -29,7 +29,7 @@ struct export_request {
     FILE *receipt;
     struct export_outline *outline; /* Optional. */
     bool as_trace;                  /* `receipt` gets a trace instead, as trace.h has it. */
-    bool backward;                  /* That trace goes back. */
+    bool backward;                  /* The trace goes back in time from the subject. */
 };
 
 /* Every entry is verified on its way out. After a failure, what was written must be thrown away. */

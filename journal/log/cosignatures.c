@@ -45,7 +45,8 @@ static bool add_line(void *context, const struct fact *fact, struct fault *fault
 }
 
 /* Adds the lines that are stored for this size to a checkpoint. */
-static bool cosignatures_read(struct store *store, int64_t size, struct buf *note, struct fault *fault)
+static bool cosignatures_read(struct store *store, int64_t size, struct buf *note,
+                              struct fault *fault)
 {
     return store_read_facts_from(store, SHARED_RUN, first_key(size), add_line,
                                  &(struct gathering){size, note}, fault);

@@ -7,8 +7,8 @@
 
 enum {
     STEP_PENDING = 64,
-    STEP_RUNS = 64,  /* That may need a leaf. */
-    PAGE_RUNS = 256, /* That are listed to find those. */
+    STEP_RUNS = 64,  /* One step looks at this many runs that may need a leaf. */
+    PAGE_RUNS = 256, /* It lists this many runs at a time to find them. */
 };
 
 struct candidate {

@@ -59,7 +59,7 @@ static void decide(struct call *call, struct safeguard *safeguard)
     if (!call_is_operators(call) && call->request->body.len > AGENT_PARAMETER_BYTES)
         problem_set(in.problem, PROBLEM_BODY_TOO_LARGE, "an agent's choice is limited to %d bytes",
                     AGENT_PARAMETER_BYTES);
-    choice_read(call->run, in, safeguard->type, body, &choice);
+    choice_read(run_names(call->run), in, safeguard->type, body, &choice);
     choice.by_operator = call_is_operators(call);
     if (input_ok(in) && choice.by_operator && choice.listed != NULL &&
         assurance_is_current(call->run, safeguard->assurance, true))

@@ -50,7 +50,9 @@ bool atomic_file_open(struct atomic_file *output, const char *folder, const char
 
 bool atomic_file_sync(struct atomic_file *output, struct fault *fault)
 {
-    return (fflush(output->file) == 0 && !ferror(output->file) && fsync(fileno(output->file)) == 0) || failed(output, fault);
+    return (fflush(output->file) == 0 && !ferror(output->file) &&
+            fsync(fileno(output->file)) == 0) ||
+           failed(output, fault);
 }
 
 bool atomic_file_remove_old(struct atomic_file *output, struct fault *fault)

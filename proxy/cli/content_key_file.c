@@ -20,7 +20,8 @@ bool content_secret_keep(const char *folder, struct store *store, const struct b
         return key_text_store(store, FACT_CONTENT_KEY, secret, false, fault);
     buf_printf(&path, "%s/" CONTENT_KEY_FILE, folder);
     ok = (!path.failed || FAULT_NO_MEMORY(fault)) &&
-         (access(path.data, F_OK) == 0 || atomic_file_write(folder, CONTENT_KEY_FILE, secret, true, fault));
+         (access(path.data, F_OK) == 0 ||
+          atomic_file_write(folder, CONTENT_KEY_FILE, secret, true, fault));
     buf_free(&path);
     return ok;
 }

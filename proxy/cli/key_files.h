@@ -12,8 +12,10 @@
 
 MUST_USE bool key_file_write(const char *folder, const char *name, const struct key *key,
                              bool private, struct fault *fault);
-/* Gives a shared store the key that is a fact of this kind: without `replace`, only if it has none. */
-MUST_USE bool key_text_store(struct store *store, const char *kind, const struct buf *text, bool replace, struct fault *fault);
+/* Gives a shared store the key that is a fact of this kind: without `replace`, only if it has none.
+ */
+MUST_USE bool key_text_store(struct store *store, const char *kind, const struct buf *text,
+                             bool replace, struct fault *fault);
 /* The same for its signing key. */
 MUST_USE bool key_store(struct store *store, const struct key *key, bool replace,
                         struct fault *fault);

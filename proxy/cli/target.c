@@ -165,7 +165,8 @@ static bool read_alias(struct target *target)
     return ok;
 }
 
-/* Finds the server, and then `run`: from --run, the URL, the team file, the token, or the only open run. */
+/* Finds the server, and then `run`: from --run, the URL, the team file, the token, or the only open
+ * run. */
 static bool find_run(struct target *target)
 {
     if (!target_find_server(target))

@@ -16,7 +16,7 @@ static struct {
     size_t counts[SEAT_KINDS];
     size_t total;
     size_t descriptors;
-    size_t most_evicted; /* That are not closed yet. */
+    size_t most_evicted; /* The limit on evicted connections that are not closed yet. */
     int64_t grace_ms;
 } seats;
 

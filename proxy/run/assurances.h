@@ -2,29 +2,8 @@
 #ifndef CORDON_PROXY_RUN_ASSURANCES_H
 #define CORDON_PROXY_RUN_ASSURANCES_H
 
-#include "proxy/assure/decision.h"
-#include "proxy/intent/scope.h"
+#include "proxy/assure/choice.h"
 #include "proxy/run/run.h"
-
-enum choice_status {
-    CHOICE_ACCEPTED,
-    CHOICE_MODIFIED,
-    CHOICE_REJECTED,
-};
-extern const char *const choice_status_names[];
-
-/* What has been decided of a safeguard in this run. All zeros until then. */
-struct choice {
-    bool made;
-    bool by_operator;
-    enum choice_status status;
-    cJSON *parameters;
-    struct scope scope; /* What is allowed, or else what needs approval. */
-    bool *listed;       /* By agent: to whom the target may still send. */
-    int64_t allowance;  /* How many actions may come before the checkpoint. */
-    int64_t used;
-    bool released;
-};
 
 struct safeguard {
     const struct assurance *assurance;
@@ -71,10 +50,6 @@ struct assurance *assurances_add(struct run *run, struct input in, const cJSON *
 bool assurance_is_current(const struct run *run, const struct assurance *assurance,
                           bool by_operator);
 
-/* Reads "status" and "parameters". Free *out whatever happens, unless safeguard_decide takes it. */
-void choice_read(const struct run *run, struct input in, enum safeguard_type type,
-                 const cJSON *value, struct choice *out);
-void choice_free(struct choice *choice);
 /* Takes over the choice, and writes it into the decision too. `reason` may be NULL. */
 void safeguard_decide(struct run *run, struct safeguard *safeguard, const struct choice *choice,
                       const char *reason);

@@ -1,11 +1,11 @@
 #include "proxy/team/client_file.h"
 
 #include "proxy/base/input.h"
+#include "proxy/team/client_variables.h"
 #include "proxy/team/secrets.h"
 #include "proxy/team/variables.h"
 #include "verifier/format/vocabulary.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
@@ -27,12 +27,6 @@ struct import {
     struct client_file *file;
     const cJSON *server;
     cJSON *tool;
-};
-
-/* A value of the client's in the team file's terms. */
-struct wording {
-    struct buf text;    /* With ${NAME} for each of the client's variables. */
-    struct buf literal; /* Without them. */
 };
 
 void client_file_plain_name(struct buf *out, const char *text, const char *otherwise)
@@ -68,80 +62,6 @@ static bool says(const cJSON *server, const char *name, const char *word)
     return text != NULL && strcasecmp(text, word) == 0;
 }
 
-static void add_variable_name(struct buf *out, const char *text, size_t len)
-{
-    text += strspn(text, "-") < len ? strspn(text, "-") : 0;
-    if (out->len == 0 && (len == 0 || isdigit((unsigned char)text[0])))
-        buf_add_text(out, "_");
-    for (size_t i = 0; i < len && i < NAME_LEN && text[i] != '\0' && text[i] != '}'; i++)
-        buf_printf(out, "%c",
-                   isalnum((unsigned char)text[i]) ? toupper((unsigned char)text[i]) : '_');
-}
-
-static void add_literal(struct wording *out, const char *text, size_t len)
-{
-    variables_escape(&out->text, text, len);
-    buf_add(&out->literal, text, len);
-}
-
-/* `inside` is what stood between "${" and "}". False if it is no variable of a client's. */
-static bool add_reference(const struct import *import, const char *inside, bool is_argument,
-                          struct wording *out)
-{
-    const char *workspace = buf_text(&import->file->workspace);
-    const char *name = strncmp(inside, "env:", 4) == 0 ? inside + 4 : inside;
-    const size_t len = variable_name_length(name);
-    struct buf made = {0};
-
-    if (vocabulary_find(WORDS("workspaceFolder", "workspaceRoot", "cwd"), inside) >= 0) {
-        variables_escape(&out->text, workspace, strlen(workspace));
-    } else if (strcmp(inside, "workspaceFolderBasename") == 0) {
-        variables_escape(&out->text, strrchr(workspace, '/') + 1,
-                         strlen(strrchr(workspace, '/') + 1));
-    } else if (strcmp(inside, "pathSeparator") == 0 || strcmp(inside, "/") == 0) {
-        add_literal(out, "/", 1);
-    } else if (strcmp(inside, "userHome") == 0) {
-        buf_add_text(&out->text, "${HOME}");
-    } else if (is_argument && input_get(input_get(import->server, "env"), inside) != NULL) {
-        /* The server fills this in itself, from its "env". */
-        buf_printf(&out->text, "$${%s}", inside);
-    } else if (len > 0 && (name[len] == '\0' || strncmp(name + len, ":-", 2) == 0)) {
-        buf_printf(&out->text, "${%s}", name);
-        buf_add_text(&out->literal, name[len] != '\0' ? name + len + 2 : "");
-    } else if (len > 0 && name[len] == ':') {
-        add_variable_name(&made, name + len + 1, strlen(name + len + 1));
-        buf_printf(&out->text, "${%s}", buf_text(&made));
-        buf_free(&made);
-    } else {
-        return false;
-    }
-    return true;
-}
-
-static void reword(const struct import *import, const char *at, bool is_argument,
-                   struct wording *out)
-{
-    char inside[256];
-
-    if (at[0] == '~' && (at[1] == '/' || at[1] == '\0')) {
-        buf_add_text(&out->text, "${HOME}");
-        at++;
-    }
-    while (*at != '\0') {
-        const bool opens = strncmp(at, "${", 2) == 0;
-        const size_t len = opens ? strcspn(at + 2, "{}") : 0;
-
-        if (opens && at[2 + len] == '}' && len < sizeof inside &&
-            snprintf(inside, sizeof inside, "%.*s", (int)len, at + 2) > 0 &&
-            add_reference(import, inside, is_argument, out)) {
-            at += len + 3;
-        } else {
-            add_literal(out, at, opens ? 2 : 1);
-            at += opens ? 2 : 1;
-        }
-    }
-}
-
 /* Whether one of the client's own variables may have this name, and mean something else. */
 static bool is_referred_to(const cJSON *value, const char *name)
 {
@@ -168,9 +88,9 @@ static void add_secret(const struct import *import, const char *name, bool own_n
         if (attempt == 0) {
             buf_add_text(&variable, name);
         } else {
-            add_variable_name(&variable, import->tool->string, strlen(import->tool->string));
+            client_variable_name(&variable, import->tool->string, strlen(import->tool->string));
             buf_add_text(&variable, "_");
-            add_variable_name(&variable, name, strlen(name));
+            client_variable_name(&variable, name, strlen(name));
         }
         if (attempt > 1)
             buf_printf(&variable, "_%d", attempt);
@@ -225,7 +145,8 @@ static void add_value(const struct import *import, cJSON *to, const char *name, 
         WARN(import->file, value, "this is left out, since it should be a string");
         return;
     }
-    reword(import, value->valuestring, role == AS_ARGUMENT, &wording);
+    wording_add(&wording, value->valuestring, buf_text(&import->file->workspace),
+                role == AS_ARGUMENT ? input_get(import->server, "env") : NULL);
     if (is_secret(role, name, buf_text(&wording.literal))) {
         const size_t kept = role == AS_HEADER ? secret_scheme_length(value->valuestring) : 0;
 
@@ -296,11 +217,11 @@ static void add_folder(const struct import *import)
     if (own[0] == '\0' || strchr("/~$", own[0]) == NULL) {
         if (len > 0 && strncmp(workspace, here, len) == 0 && strchr("/", workspace[len]) != NULL)
             workspace += len + (workspace[len] == '/');
-        add_literal(&wording, workspace, strlen(workspace));
+        wording_add_literal(&wording, workspace, strlen(workspace));
         if (workspace[0] != '\0' && own[0] != '\0')
-            add_literal(&wording, "/", 1);
+            wording_add_literal(&wording, "/", 1);
     }
-    reword(import, own, false, &wording);
+    wording_add(&wording, own, buf_text(&import->file->workspace), NULL);
     if (wording.text.failed ||
         (wording.text.len > 0 &&
          cJSON_AddStringToObject(import->tool, "cwd", buf_text(&wording.text)) == NULL))

@@ -40,12 +40,12 @@ struct place *document_place(const struct document *document, int number);
 
 /* Has messages say `shown` wherever they would quote `secret`. */
 void document_hide(struct document *document, const char *secret, const char *shown);
-/* Each adds a line "FILE:LINE: TEXT" that is safe on a terminal. The first is false. */
+/* Each adds a line "FILE:LINE: TEXT" that is safe on a terminal. document_error returns false. */
 bool document_error(struct document *document, int place, const char *format, ...)
     PRINTF_LIKE(3, 4);
 void document_warn(const struct document *document, struct buf *out, int place, const char *format,
                    ...) PRINTF_LIKE(4, 5);
-/* This is false too. */
+/* Adds the error that memory has run out, and returns false. */
 bool document_no_memory(struct document *document);
 
 #endif

@@ -19,7 +19,7 @@ struct undo {
 };
 
 enum {
-    LARGEST_WRITE = 65536 /* That SQLite's own VFS takes. */
+    LARGEST_WRITE = 65536 /* SQLite's own VFS takes no larger write. */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

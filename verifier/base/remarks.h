@@ -28,7 +28,7 @@ struct remark {
 
 /* All zeros is an empty list. Like a buf, it keeps its error. */
 struct remarks {
-    size_t export; /* That of the remarks to come. */
+    size_t export; /* The export that the next remarks are about. */
 
     /* The rest is private. */
     struct buf items;

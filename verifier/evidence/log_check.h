@@ -12,7 +12,7 @@ struct log_check {
     struct log_file file;
     const struct tlog_proof *proof;
     const struct log_head *proven; /* The head that the proof leads to. */
-    const char *origin;            /* That of the export's checkpoint. */
+    const char *origin;            /* The origin of the export's checkpoint. */
 
     struct run_in_log run;
     size_t leaf_count;

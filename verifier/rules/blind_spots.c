@@ -241,17 +241,17 @@ bool tool_users_end_run(struct tool_users *users, const struct node *manifest)
         judge_row(users, &rows[i], manifest);
     if (manifest != NULL)
         mark_unposted(users, node_member(manifest, "unpostedResults"));
-    buf_add(&users->settled, rows, users->current.len);
-    if (users->settled.failed)
+    buf_add(&users->of_ended_runs, rows, users->current.len);
+    if (users->of_ended_runs.failed)
         return false;
     users->current.len = 0;
     forget_run(users);
     for (size_t i = 0; i < agents->count; i++) {
         if (node_lists(stores, agents->items[i]) &&
-            !add_row(&users->settled, agents->items[i], NULL))
+            !add_row(&users->of_ended_runs, agents->items[i], NULL))
             return false;
     }
-    merge_rows(&users->settled);
+    merge_rows(&users->of_ended_runs);
     return true;
 }
 
@@ -275,7 +275,7 @@ struct record_observer tool_users_observer(struct tool_users *users,
 void tool_users_free(struct tool_users *users)
 {
     forget_run(users);
-    free_rows(&users->settled);
+    free_rows(&users->of_ended_runs);
 }
 
 /* One unseen call is enough: it could have left something for any other user, or taken something
@@ -287,7 +287,7 @@ bool blind_spot_next(const struct tool_users *users, struct reached reached, siz
                      struct blind_spot *out)
 {
     size_t count;
-    const struct tool_user *rows = rows_of(&users->settled, &count);
+    const struct tool_user *rows = rows_of(&users->of_ended_runs, &count);
 
     while (*cursor < count) {
         const char *server = rows[*cursor].server;

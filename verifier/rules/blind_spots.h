@@ -10,7 +10,7 @@
 
 /* Starts zeroed, and all of it is private. It grows with the pairs of a server and its user. */
 struct tool_users {
-    struct buf settled; /* Those of the runs that have ended, by server and then agent. */
+    struct buf of_ended_runs; /* Sorted by server and then by agent. */
     struct buf current;
     struct hashmap places; /* Where each pair is in `current`. */
     const struct header *header;

@@ -305,7 +305,7 @@ static bool first_pass_stands(const struct reading *reading)
             provisional_was_right(&pass->provisional, &reading->out->header, pass->finding.rule));
 }
 
-static bool settle_entries(struct reading *reading)
+static bool reread_entries_if_needed(struct reading *reading)
 {
     if (!first_pass_stands(reading)) {
         hashmap_free(&reading->cited);
@@ -326,7 +326,7 @@ static bool judge(struct reading *reading)
     if (!read_text(reading))
         return false;
     judge_header(reading);
-    if (outranks(RULE_RECORD_MALFORMED, &out->finding) && !settle_entries(reading))
+    if (outranks(RULE_RECORD_MALFORMED, &out->finding) && !reread_entries_if_needed(reading))
         return false;
     keep(&out->finding, &pass->finding);
     out->chain = pass->chain;
