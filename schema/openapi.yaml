@@ -1517,6 +1517,8 @@ paths:
               properties:
                 role: {enum: [agent, defence, auditor], description: Defaults to `agent` when `agent` is given.}
                 agent: {$ref: "#/components/schemas/Agent"}
+                token: {type: string, minLength: 32, maxLength: 1024, description: The new token. By default Cordon makes one.}
+                expiresSeconds: {type: integer, minimum: 1, maximum: 31622400, description: How long the new token works. By default it never expires.}
                 graceSeconds: {type: integer, minimum: 0, default: 0, description: How long the old token still works.}
                 authority: {$ref: "#/components/schemas/Authority"}
                 reason: {$ref: "#/components/schemas/Reason"}
@@ -1529,7 +1531,9 @@ paths:
               schema:
                 type: object
                 required: [token]
-                properties: {token: {$ref: "#/components/schemas/Token"}}
+                properties:
+                  token: {$ref: "#/components/schemas/Token"}
+                  expiresAt: {type: string, format: date-time}
                 additionalProperties: false
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}

@@ -74,7 +74,8 @@ static bool is_not_revoked(struct admission *admission, struct run *run)
     struct call *call = &admission->call;
 
     tokens_expire(run);
-    return call->token == NULL || (call->token->role == ROLE_AGENT && gated) ||
+    return call->token == NULL ||
+           (call->token->role == ROLE_AGENT && gated && !call->token->expired) ||
            token_is_valid(call->token, &call->problem);
 }
 

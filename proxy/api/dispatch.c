@@ -38,6 +38,7 @@ static struct token admin = {.role = ROLE_ADMIN};
 void dispatch_set_admin_token(const char *text)
 {
     admin.digest = token_digest(text);
+    token_reserve(&admin.digest);
 }
 
 static void release(struct request *request)
@@ -166,6 +167,16 @@ static void look_up(struct job *job, struct store *store)
         (void)!token_look_up(store, &lookup->row, &admission->bearer, &lookup->token, &job->fault);
 }
 
+/* Only a run in memory can store that an expiry is final. */
+static void refuse_expired(struct lookup *lookup)
+{
+    if (lookup->token.expired_at != LONG_AGO && !lookup->token.by_successor && lease_holds() &&
+        !lease_is_foreign(lookup->row.owner))
+        registry_load(&lookup->row, NULL);
+    problem_set(&lookup->admission->call.problem, PROBLEM_UNAUTHENTICATED, TOKEN_EXPIRED);
+    fail(lookup->admission, NULL);
+}
+
 static void looked_up(struct job *job)
 {
     struct lookup *lookup = CONTAINER_OF(job, struct lookup, queued.job);
@@ -178,6 +189,8 @@ static void looked_up(struct job *job)
     if (job->fault.kind != FAULT_NONE &&
         (job->fault.kind != FAULT_NOT_FOUND || lookup->token.role == ROLE_ADMIN)) {
         fail(admission, &job->fault);
+    } else if (lookup->token.expired_at != 0) {
+        refuse_expired(lookup);
     } else if (!admission_permits(admission, lookup->token.role)) {
         fail(admission, NULL);
     } else if (admission->route->kind < ROUTE_COLD &&

@@ -44,6 +44,7 @@ void metrics_start(const char *token)
 {
     metrics.has_token = *token != '\0';
     metrics.token = token_digest(token);
+    token_reserve(&metrics.token);
     metrics.started = time(NULL);
 }
 

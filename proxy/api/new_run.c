@@ -15,8 +15,6 @@
 #include <string.h>
 
 enum {
-    TOKEN_MIN = 32,
-    TOKEN_MAX = 1024,
     WARNING_MAX = 1024,
 };
 
@@ -42,13 +40,10 @@ void new_run_begin(struct new_run *new_run, const cJSON *settings,
 void new_run_issue_token(struct new_run *new_run, struct input in, struct token model,
                          cJSON *settings, struct buf *out)
 {
-    const cJSON *given = input_get(settings, "token");
     struct run *run = &new_run->run;
     char made[TOKEN_TEXT_SIZE];
-    const char *text = input_string(in, given, token_make(made, in.problem));
+    const char *text = token_choose(in, input_get(settings, "token"), made);
 
-    if (given != NULL && (!text_is_printable(text, TOKEN_MIN, TOKEN_MAX) || strchr(text, ' ')))
-        input_reject(in, given, "32 to 1024 printable ASCII characters, with no spaces");
     model.digest = token_digest(text);
     tokens_add(run, &model, in.problem);
     emit_string(

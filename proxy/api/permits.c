@@ -5,12 +5,13 @@
 #include "proxy/run/members.h"
 #include "proxy/run/notes.h"
 #include "proxy/run/policy.h"
+#include "proxy/run/pools.h"
 #include "proxy/run/quotas.h"
 #include "proxy/run/roster.h"
 #include "proxy/run/usage.h"
 
 enum {
-    MOST_GRACE_SECONDS = 366 * 24 * 60 * 60
+    MOST_SECONDS = 366 * 24 * 60 * 60
 };
 
 void show_policy(struct call *call)
@@ -66,6 +67,8 @@ static void note_change(struct run *run, const char *type, const struct token *t
     if (token->role == ROLE_AGENT)
         emit_string(&note, "agent", run_agent_name(run, token->agent));
     emit_int(&note, "graceSeconds", grace);
+    if (token->expires_at != 0)
+        emit_instant(&note, "expiresAt", token->expires_at / 1000);
     run_note_end(run, &note);
     tokens_refresh(run);
 }
@@ -107,31 +110,120 @@ static struct token read_holder(struct call *call, const cJSON *body)
     return token;
 }
 
+/* A token on its way to its holder. The texts are borrowed from the call's body, or `made`. */
+struct issue {
+    struct call *call;
+    struct act act;
+    struct token token;
+    const char *text;
+    char made[TOKEN_TEXT_SIZE];
+    int64_t grace_seconds, life_seconds;
+    struct job job;
+    struct run_row found; /* The latest run that has the token. Its key is 0 for none. */
+};
+
+/* A request may repeat the token that its holder has now, since its answer may have been lost. */
+static struct token *find_current(struct run *run, const struct token *model)
+{
+    struct token *own = tokens_find(run, &model->digest);
+
+    return own != NULL && own->role == model->role && own->agent == model->agent && !own->revoked &&
+                   own->revoked_at == 0
+               ? own
+               : NULL;
+}
+
+static bool is_unused(const struct issue *issue)
+{
+    const struct run *run = issue->call->run;
+
+    return (issue->found.key == 0 && !tokens_ever_revoked(run, &issue->token.digest) &&
+            tokens_find(run, &issue->token.digest) == NULL) ||
+           PROBLEM(&issue->call->problem, PROBLEM_INVALID_REQUEST,
+                   "\"token\" must be one that no one else has, and that was never revoked or "
+                   "replaced and has not expired");
+}
+
+static void give_token(struct issue *issue)
+{
+    struct call *call = issue->call;
+    struct run *run = call->run;
+    struct token *token = &issue->token, *current;
+    const char *agent = token->role == ROLE_AGENT ? run_agent_name(run, token->agent) : NULL;
+
+    tokens_expire(run);
+    current = find_current(run, token);
+    if (call->problem.kind != PROBLEM_NONE || !run_is_open(run, &call->problem) ||
+        (current == NULL && !is_unused(issue))) {
+        call_fail(call);
+        return;
+    }
+    if (issue->life_seconds > 0)
+        token->expires_at = journal_clock_ms() + issue->life_seconds * 1000;
+    if (current == NULL) {
+        token_replace(run, token, issue->grace_seconds, &call->problem);
+    } else {
+        current->expires_at = token->expires_at;
+        tokens_save(run, current);
+        note_change(run, "token-replaced", current, 0);
+    }
+    issue->act.agent = agent;
+    acts_record(run, issue->act, "%s %s%s %s.", current == NULL ? "Gave" : "Let",
+                agent != NULL ? "" : "the ", agent != NULL ? agent : role_names[token->role],
+                current == NULL ? "a new token" : "keep its token");
+    review_requests(run);
+    emit_open(&call->answer, NULL, '{');
+    emit_string(&call->answer, "token", issue->text);
+    if (token->expires_at != 0)
+        emit_instant(&call->answer, "expiresAt", token->expires_at / 1000);
+    emit_close(&call->answer, '}');
+    call_reply(call, 201);
+}
+
+static void search_runs(struct job *job, struct store *store)
+{
+    struct issue *issue = CONTAINER_OF(job, struct issue, job);
+    char name[DIGEST_TEXT_SIZE];
+
+    (void)!store_find_token(store, digest_format(&issue->token.digest, name), &issue->found,
+                            &job->fault);
+}
+
+static void runs_searched(struct job *job)
+{
+    struct issue *issue = CONTAINER_OF(job, struct issue, job);
+
+    if (job->fault.kind != FAULT_NONE)
+        problem_of_fault(&issue->call->problem, &job->fault);
+    give_token(issue);
+}
+
 void post_token(struct call *call)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
-    const cJSON *body =
-        call_input(call, WORDS("role", "agent", "graceSeconds", "authority", "reason"));
-    struct act act = act_of_call(call, body, "token");
-    struct token token = read_holder(call, body);
-    int64_t grace = input_int(in, input_get(body, "graceSeconds"), 0, MOST_GRACE_SECONDS, 0);
-    struct run *run = call->run;
-    char text[TOKEN_TEXT_SIZE];
+    struct issue *issue = call_keep(call, sizeof *issue, NULL);
+    const cJSON *body;
 
-    token.digest = token_digest(token_make(text, in.problem));
-    if (input_ok(in) &&
-        (token.role != ROLE_AGENT || member_can_have(run, token.agent, "a token", in.problem)) &&
-        run_is_open(run, in.problem)) {
-        token_replace(run, &token, grace, in.problem);
-        act.agent = token.role == ROLE_AGENT ? run_agent_name(run, token.agent) : NULL;
-        acts_record(run, act, "Gave %s%s a new token.", act.agent != NULL ? "" : "the ",
-                    act.agent != NULL ? act.agent : role_names[token.role]);
-        review_requests(run);
-    }
-    emit_open(&call->answer, NULL, '{');
-    emit_string(&call->answer, "token", text);
-    emit_close(&call->answer, '}');
-    call_reply(call, 201);
+    if (issue == NULL)
+        return;
+    body = call_input(call, WORDS("role", "agent", "token", "expiresSeconds", "graceSeconds",
+                                  "authority", "reason"));
+    issue->call = call;
+    issue->act = act_of_call(call, body, "token");
+    issue->token = read_holder(call, body);
+    issue->grace_seconds = input_int(in, input_get(body, "graceSeconds"), 0, MOST_SECONDS, 0);
+    issue->life_seconds = input_int(in, input_get(body, "expiresSeconds"), 1, MOST_SECONDS, 0);
+    issue->text = token_choose(in, input_get(body, "token"), issue->made);
+    issue->token.digest = token_digest(issue->text);
+    issue->job = (struct job){.work = search_runs, .done = runs_searched};
+    if (!input_ok(in) || (issue->token.role == ROLE_AGENT &&
+                          !member_can_have(call->run, issue->token.agent, "a token", in.problem)))
+        call_fail(call);
+    /* Runs that share a defence's or an auditor's token count as one line: see token_lookup.h. */
+    else if (issue->text != issue->made && role_spans_rollovers((int)issue->token.role))
+        pools_submit(POOL_QUICK, &issue->job);
+    else
+        give_token(issue);
 }
 
 void delete_token(struct call *call)

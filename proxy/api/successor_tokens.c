@@ -30,6 +30,7 @@ static bool is_spent(struct successor *successor, const struct digest *digest)
     const struct token *token = tokens_find(old, digest);
 
     return tokens_ever_revoked(old, digest) ||
+           (token != NULL && token->expires_at != 0 && !is_taken(successor, digest)) ||
            (token != NULL && token->role == ROLE_AGENT &&
             left_the_team(successor_run(successor), run_agent_name(old, token->agent), "isolated"));
 }
@@ -67,7 +68,8 @@ static void plan_replacement(struct successor *successor, cJSON *own, uint32_t a
     const char *objection = tokens_agent_is_revoked(old, replacement->agent)
                                 ? "the agent is revoked, and only POST R/tokens gives it a token"
                             : tokens_ever_revoked(old, &replacement->digest) ? REVOKED_TOKEN
-                                                                             : NULL;
+                            : is_own && known->expired ? "the token that it is given has expired"
+                                                       : NULL;
 
     /* A rollover may repeat a token that its agent has, or once had. */
     if (is_own && (objection == NULL || !successor->whole))

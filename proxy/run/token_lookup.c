@@ -9,11 +9,13 @@ static bool copy_token(void *context, const struct fact_key *key, const cJSON *v
 {
     struct stored_token *token = context;
     const char *agent = stored_string(value, "agent");
+    const int64_t expires_at = stored_int(value, "expiresAt", INT64_MAX);
 
     (void)key;
     snprintf(token->agent, sizeof token->agent, "%s", agent != NULL ? agent : "");
     token->role = token_stored_role(value);
     token->revoked = stored_int(value, "revokedAt", INT64_MAX) <= journal_clock_ms();
+    token->expired_at = !token->revoked && expires_at <= journal_clock_ms() ? expires_at : 0;
     return token->role != ROLE_NONE;
 }
 
@@ -91,7 +93,7 @@ bool token_look_up(struct store *store, const struct run_row *row, const struct 
         (by_successor && !ask_last_run(store, row->key, name, &token, fault)))
         return false;
     token.by_successor = by_successor;
-    if (token.role == ROLE_AGENT || !token.revoked)
+    if (token.role == ROLE_AGENT || (token.role != ROLE_NONE && !token.revoked))
         *out = token;
     return true;
 }

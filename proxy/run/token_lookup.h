@@ -2,9 +2,10 @@
  *
  * A run that has been rolled over does not decide on the defence's and the auditor's tokens: the
  * last run of its line does, since only there can they be replaced. Each rollover copies every such
- * token that is valid, and they are random. So the last run is the latest that has the token, and
- * two runs are of one line if they share one, whatever was deleted between them. Once the last run
- * is deleted, no one knows which tokens were replaced, and none of them opens the earlier runs. */
+ * token that is valid, and no two lines have the same one. So the last run is the latest that has
+ * the token, and two runs are of one line if they share one, whatever was deleted between them.
+ * Once the last run is deleted, no one knows which tokens were replaced, and none of them opens the
+ * earlier runs. */
 #ifndef CORDON_PROXY_RUN_TOKEN_LOOKUP_H
 #define CORDON_PROXY_RUN_TOKEN_LOOKUP_H
 
@@ -13,7 +14,8 @@
 struct stored_token {
     int role; /* ROLE_NONE for a token that the run does not accept. */
     bool revoked;
-    bool by_successor; /* Another run of the line decided. */
+    int64_t expired_at; /* When its age alone stopped it, or 0. */
+    bool by_successor;  /* Another run of the line decided. */
     char agent[RUN_NAME_MAX + 1];
 };
 

@@ -17,7 +17,8 @@
 
 enum {
     HINTS = 1 << 16,
-    LONG_AGO = 1, /* A time of revocation that no change of the clock can undo. */
+    TOKEN_MIN = 32,
+    TOKEN_MAX = 1024,
 };
 
 /* A revoked token belongs to the team, so that no later run has to store it. */
@@ -31,8 +32,8 @@ struct old_token {
 struct tokens {
     void *old;           /* Of struct old_token. */
     void *tree;          /* Of struct token. */
-    int64_t next_expiry; /* When the next token's grace ends, as token.revoked_at. */
-    bool revoked[];      /* By agent: whether it has no valid token. */
+    int64_t next_expiry; /* When the next token stops working, as token.revoked_at. */
+    bool revoked[];      /* By agent: as tokens_agent_is_revoked. */
 };
 
 const char *const role_names[] = {"admin", "defence", "auditor", "agent", NULL};
@@ -47,6 +48,30 @@ char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem)
     text[0] = '\0';
     if (!text_random(text, TOKEN_TEXT_SIZE / 2))
         problem_no_memory(problem);
+    return text;
+}
+
+static struct {
+    struct digest digests[2]; /* The admin's, and the one for metrics. */
+    size_t count;
+} reserved;
+
+void token_reserve(const struct digest *digest)
+{
+    reserved.digests[reserved.count++ % COUNT_OF(reserved.digests)] = *digest;
+}
+
+const char *token_choose(struct input in, const cJSON *given, char made[TOKEN_TEXT_SIZE])
+{
+    const char *text = input_string(in, given, token_make(made, in.problem));
+    const struct digest digest = token_digest(text);
+
+    if (given != NULL && (!text_is_printable(text, TOKEN_MIN, TOKEN_MAX) || strchr(text, ' ')))
+        input_reject(in, given, "32 to 1024 printable ASCII characters, with no spaces");
+    for (size_t i = 0; given != NULL && i < COUNT_OF(reserved.digests); i++) {
+        if (digest_equal(&digest, &reserved.digests[i]))
+            input_reject(in, given, "one that no one else has");
+    }
     return text;
 }
 
@@ -72,6 +97,8 @@ bool token_seems_defence(const struct digest *digest)
 
 bool token_is_valid(const struct token *token, struct problem *problem)
 {
+    if (token->expired)
+        return PROBLEM(problem, PROBLEM_UNAUTHENTICATED, TOKEN_EXPIRED);
     return !token->revoked ||
            PROBLEM(problem,
                    token->role == ROLE_AGENT ? PROBLEM_PERMIT_REVOKED : PROBLEM_UNAUTHENTICATED,
@@ -205,6 +232,8 @@ void tokens_save(struct run *run, const struct token *token)
         emit_string(&value, "agent", run_agent_name(run, token->agent));
     if (token->revoked_at != 0)
         emit_int(&value, "revokedAt", token->revoked_at);
+    if (token->expires_at != 0)
+        emit_int(&value, "expiresAt", token->expires_at);
     emit_close(&value, '}');
     queue_put(run_queue(run), (struct fact_key){FACT_TOKEN, digest_format(&token->digest, name), 0},
               &value);
@@ -247,19 +276,41 @@ void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms)
         &(struct revocation){run, model, grace_ms > 0 ? journal_clock_ms() + grace_ms : LONG_AGO});
 }
 
+static bool has_passed(int64_t at)
+{
+    return at != 0 && at <= journal_clock_ms();
+}
+
+static void review_at(struct tokens *tokens, int64_t at)
+{
+    if (at != 0 && (tokens->next_expiry == 0 || at < tokens->next_expiry))
+        tokens->next_expiry = at;
+}
+
+static bool is_withdrawn(const struct token *token)
+{
+    return token->revoked && !token->expired;
+}
+
 static void refresh_item(void *item, void *context)
 {
     struct token *token = item;
     struct run *run = context;
 
-    token->revoked |= token->revoked_at != 0 && token->revoked_at <= journal_clock_ms();
-    if (token->revoked)
+    if (has_passed(token->revoked_at)) {
+        token->revoked = true;
+        token->expired = false;
+    } else if (!token->revoked && has_passed(token->expires_at)) {
+        token->revoked = token->expired = true;
+    }
+    if (is_withdrawn(token))
         return;
     if (token->role == ROLE_AGENT)
         run->tokens->revoked[token->agent] = false;
-    if (token->revoked_at != 0 &&
-        (run->tokens->next_expiry == 0 || token->revoked_at < run->tokens->next_expiry))
-        run->tokens->next_expiry = token->revoked_at;
+    review_at(run->tokens, token->revoked_at);
+    /* An expiry that has passed stays due until tokens_expire has made it final. */
+    if (token->expires_at != LONG_AGO)
+        review_at(run->tokens, token->expires_at);
 }
 
 void tokens_refresh(struct run *run)
@@ -273,16 +324,17 @@ void tokens_refresh(struct run *run)
 static void finalize_item(void *item, void *run)
 {
     struct token *token = item;
+    int64_t *end = token->expired ? &token->expires_at : &token->revoked_at;
 
-    if (token->revoked && token->revoked_at != LONG_AGO) {
-        token->revoked_at = LONG_AGO;
+    if (token->revoked && *end != LONG_AGO) {
+        *end = LONG_AGO;
         tokens_save(run, token);
     }
 }
 
 void tokens_expire(struct run *run)
 {
-    if (run->tokens->next_expiry == 0 || run->tokens->next_expiry > journal_clock_ms())
+    if (!has_passed(run->tokens->next_expiry))
         return;
     tokens_refresh(run);
     tree_each(&run->tokens->tree, finalize_item, run);
@@ -303,7 +355,8 @@ static bool load_token(void *context, const struct fact_key *key, const cJSON *v
     const char *agent = stored_string(value, "agent");
     struct run *run = context;
     struct problem problem = {0};
-    struct token token = {.revoked_at = stored_int(value, "revokedAt", 0)};
+    struct token token = {.revoked_at = stored_int(value, "revokedAt", 0),
+                          .expires_at = stored_int(value, "expiresAt", 0)};
     const int role = token_stored_role(value);
 
     if (role == ROLE_NONE || !digest_parse(key->name, strlen(key->name), &token.digest))
@@ -352,8 +405,9 @@ static void take_token(void *item, void *context)
     const struct inheritance *runs = context;
     struct token token = *(const struct token *)item;
 
-    if (!token.revoked && (token.role != ROLE_AGENT ||
-                           successor_agent(runs->next, runs->old, token.agent, &token.agent)))
+    if (!is_withdrawn(&token) &&
+        (token.role != ROLE_AGENT ||
+         successor_agent(runs->next, runs->old, token.agent, &token.agent)))
         tokens_add(runs->next, &token, runs->problem);
 }
 
@@ -365,15 +419,16 @@ static void plan_inheritance(struct run *next, const struct run *old, struct pro
 }
 
 /* Only a token that the release revoked, or whose grace has just ended, is not the team's yet. The
- * grace of an agent that leaves ends here, and so do the tokens of one that leaves contained. */
+ * grace or the limited life of a token whose agent leaves ends here, and so do the tokens of an
+ * agent that leaves contained. */
 static void retire_item(void *item, void *context)
 {
     struct run **runs = context;
     const struct token *token = item;
     const bool has_left = token->role == ROLE_AGENT && !agent_stays(runs[0], runs[1], token->agent);
 
-    if (token->revoked ||
-        (has_left && (token->revoked_at != 0 ||
+    if (is_withdrawn(token) ||
+        (has_left && (token->revoked_at != 0 || token->expires_at != 0 ||
                       left_the_team(runs[0], run_agent_name(runs[1], token->agent), "isolated"))))
         retire(runs[1], token, has_left, runs[0]);
 }

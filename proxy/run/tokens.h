@@ -4,6 +4,8 @@
 
 #include "proxy/run/run.h"
 
+#define TOKEN_EXPIRED "this token has expired"
+
 enum role {
     ROLE_ADMIN,
     ROLE_DEFENCE,
@@ -21,6 +23,7 @@ static inline bool role_spans_rollovers(int role)
 enum {
     ROLE_NONE = -1,       /* In an int that otherwise holds a role. */
     TOKEN_TEXT_SIZE = 65, /* Of one that Cordon makes, with the NUL. */
+    LONG_AGO = 1,         /* A time of revocation or expiry that no change of the clock can undo. */
 };
 
 /* A token stays where it is for as long as its run is in memory. */
@@ -29,20 +32,26 @@ struct token {
     enum role role;
     uint32_t agent;
     int64_t revoked_at; /* In milliseconds since 1970, or 0. Until then it is in its grace. */
-    bool revoked;
+    bool revoked;       /* It no longer works. */
+    bool expired;       /* Only its age stopped it, which is held against no agent. */
+    int64_t expires_at; /* As revoked_at. */
 };
 
 /* The digest of a token's text. */
 struct digest token_digest(const char *text);
 /* Writes a new random token, and returns `text`. */
 char *token_make(char text[TOKEN_TEXT_SIZE], struct problem *problem);
+/* The text of a token that a request has chosen, or with NULL a new one, which is put in `made`. */
+const char *token_choose(struct input in, const cJSON *given, char made[TOKEN_TEXT_SIZE]);
+/* Keeps one of the server's own tokens from being chosen. Call it before any thread starts. */
+void token_reserve(const struct digest *digest);
 
 /* A hint of which tokens are a defence's, that outlasts their runs' stay in memory. It may forget,
  * and decides only who waits. Any thread may use it. */
 void token_note_defence(const struct digest *digest);
 bool token_seems_defence(const struct digest *digest);
 
-/* False, with the problem that its role gets, once the token is revoked. */
+/* False, with the problem that its role gets, once the token is revoked or has expired. */
 MUST_USE bool token_is_valid(const struct token *token, struct problem *problem);
 
 /* Finds one that an earlier run of the line revoked too, unless its agent has left since. */
@@ -59,10 +68,12 @@ void tokens_save(struct run *run, const struct token *token);
 void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms);
 /* Works out which tokens and agents are revoked now: after a load, and after any change. */
 void tokens_refresh(struct run *run);
-/* If a grace has ended, refreshes the tokens and wakes the run's requests. */
+/* If a grace has ended or a token has expired, refreshes the tokens and wakes the run's requests.
+ */
 void tokens_expire(struct run *run);
 
-/* Whether the agent has no valid token left. A store needs none, so it is never revoked. */
+/* Whether the agent has no token left that is valid or has only expired. A store needs none, so it
+ * is never revoked. */
 bool tokens_agent_is_revoked(const struct run *run, uint32_t agent);
 
 /* Reads the role of a stored token, or gives ROLE_NONE for a fact that makes no sense. */

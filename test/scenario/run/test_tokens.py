@@ -136,7 +136,7 @@ def test_a_bad_request_changes_no_token(proxy, run):
         ({"role": "agent"}, "agent"),
         ({"role": "defence", "agent": "coder"}, "agent"),
         ({"agent": 1}, "agent"),
-        ({"agent": "coder", "token": "t" * 32}, "token"),
+        ({"agent": "coder", "token": "t" * 31}, "token"),
         *[({"agent": "coder", "graceSeconds": bad}, "grace") for bad in (-1, 0.5, "1", 1e30)],
     ]:
         run.call("POST", "/tokens", proxy.admin, body).expect(400, naming=word)

@@ -148,6 +148,24 @@ class BaseRun(Generic[A]):
         return await self._wire.call("POST", "/seal", json=body)
 
     @operation
+    async def replace_token(
+        self,
+        agent: str,
+        *,
+        token: str | None = None,
+        expires_seconds: int | None = None,
+        grace_seconds: int | None = None,
+    ) -> str:
+        """Gives an agent a new token and returns it. The agent's handle in `agents` uses it."""
+        body = {"token": token, "expiresSeconds": expires_seconds, "graceSeconds": grace_seconds}
+        answer = await self._wire.call("POST", "/tokens", json=given(body) | {"agent": agent})
+        new: str = answer["token"]
+        if self.tokens and agent in self.agents:
+            self.tokens.agents[agent] = new
+            self.agents[agent]._wire = replace(self.agents[agent]._wire, token=new)
+        return new
+
+    @operation
     async def set_upstream(
         self, kind: Literal["agents", "tools"], name: str, /, **members: object
     ) -> Json:
