@@ -5,29 +5,11 @@ import time
 
 import pytest
 from harness import Reply, cordon, in_background, wait_until
-from prometheus_client.parser import text_string_to_metric_families
+from harness.metrics import Scrape
 
 pytestmark = pytest.mark.one_node
 
 SEND = "/v1/runs/?/agents/?*"
-
-
-class Scrape:
-    def __init__(self, proxy):
-        answer = proxy.call("GET", "/metrics", proxy.admin).expect(200)
-        assert answer.headers["Content-Type"].startswith("text/plain; version=0.0.4")
-        self.text = answer.body.decode()
-        self.families = list(text_string_to_metric_families(self.text))
-        self.samples = [sample for family in self.families for sample in family.samples]
-
-    def __call__(self, name, **labels):
-        (value,) = [s.value for s in self.samples if (s.name, s.labels) == (name, labels)]
-        return value
-
-    def by(self, name, label, **others):
-        """The values above 0, by one of their labels."""
-        samples = [s for s in self.samples if s.name == name and others.items() <= s.labels.items()]
-        return {sample.labels[label]: sample.value for sample in samples if sample.value}
 
 
 def test_every_metric_is_typed_and_each_series_stands_once(proxy, run):

@@ -15,8 +15,7 @@ from harness.node import Node
 from harness.programs import ROOT
 from harness.up import official, up
 from mcp.client.streamable_http import streamable_http_client
-from relay.test_sdk_js import Client
-from relay.test_sdk_python import awaited, url_of
+from relay.sdk_clients import Client, awaited, url_of
 
 pytestmark = pytest.mark.plain
 STATELESS = "2026-07-28"

@@ -9,12 +9,12 @@ import unicodedata
 from urllib.parse import quote
 
 import pytest
-from assure.test_safeguards import accept
 from harness import verify
 from harness.flow import FlowTeam
 from harness.intents import act, bind, flight, held
 from harness.node import NODE
 from harness.programs import run_program
+from harness.safeguards import accept
 from harness.terminal import Operator
 from harness.waiting import wait_until
 

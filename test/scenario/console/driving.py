@@ -7,8 +7,7 @@ import tarfile
 from harness import verify
 from harness.browser import downloaded
 from harness.client import TlsAddress
-from harness.intents import act
-from intent.test_intent_acceptance import THEFT, trio
+from harness.intents import THEFT, act, trio
 from playwright.sync_api import expect
 
 AGENTS = ["coder", "deployer", "planner", "researcher", "reviewer"]

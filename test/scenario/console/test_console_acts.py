@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from assure.test_safeguards import accept
 from console.driving import button, card, confirm, pick, restore_on_evidence, swarm, visit
 from harness.browser import accessible
 from harness.flow import FlowTeam
 from harness.intents import act, bind, held, holds, trust
+from harness.safeguards import accept
 from playwright.sync_api import expect
 
 pytestmark = [pytest.mark.plain, pytest.mark.slow]

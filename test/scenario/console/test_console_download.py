@@ -6,8 +6,7 @@ import pytest
 from console.driving import button, confirm_download, deliver, origin, seal_and_download, visit
 from console.reports import sections
 from harness.browser import accessible
-from harness.intents import act
-from intent.test_intent_records import bind
+from harness.intents import act, bind_to_crm
 from playwright.sync_api import expect
 
 pytestmark = [pytest.mark.plain, pytest.mark.slow]
@@ -38,11 +37,11 @@ def test_the_download_follows_the_screen_and_says_what_it_will_hold(page, releas
 
 def test_the_download_has_every_file_of_an_export_though_they_change(page, proxy, tmp_path):
     run = proxy.create_run(keep={"days": 1})
-    bind(run, "coder")
+    bind_to_crm(run, "coder")
     act(run, "coder", "READ crm://co/deals")
 
     def amend_first(route):
-        bind(run, "planner")
+        bind_to_crm(run, "planner")
         route.continue_()
 
     visit(page, run)

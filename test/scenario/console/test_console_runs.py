@@ -9,10 +9,10 @@ from console.driving import button, origin
 from harness import PATIENCE
 from harness.browser import accessible
 from harness.cluster import frozen
+from harness.flow import held_team
 from harness.programs import BUILD
 from harness.receiver import Reply
 from playwright.sync_api import expect
-from run.test_summaries import held_team
 
 pytestmark = pytest.mark.plain
 

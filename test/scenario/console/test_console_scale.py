@@ -3,9 +3,6 @@
 With CORDON_LONG=1 the long one has 1,000,000 entries, and -rP prints the times of docs/console.md.
 """
 
-import contextlib
-import http.client
-import random
 import re
 import statistics
 import time
@@ -13,39 +10,13 @@ from urllib.parse import urlsplit
 
 import pytest
 from console.driving import origin, rows
-from harness import in_background
+from harness.busy import busy_run
 from harness.witness import LONG
 from playwright.sync_api import expect
 
 pytestmark = [pytest.mark.plain, pytest.mark.slow]
 SIZES = (1_000, 1_000_000) if LONG else (300, 1_500)
 OPENINGS = 5 if LONG else 1
-AGENTS = [f"agent-{number:02}" for number in range(8)]
-SENDERS = 20
-
-
-def busy_run(proxy, entries):
-    """Nine entries in ten are messages, and the rest are tool calls."""
-    run = proxy.create_run(agents=AGENTS)
-
-    def work(count, seed):
-        chance = random.Random(seed)  # noqa: S311 - a repeatable run
-        with contextlib.closing(http.client.HTTPConnection(*proxy.address)) as connection:
-            for number in range(count):
-                sender, receiver = chance.sample(AGENTS, 2)
-                route, body = "hops", f'{{"to": "{receiver}", "body": "hi"}}'
-                if number % 10 == 0:
-                    route, body = "tool-calls", f'{{"tool": "tool-{chance.randrange(5)}"}}'
-                token = {"Authorization": f"Bearer {run.tokens[sender]}"}
-                connection.request("POST", f"{run.path}/{route}", body, token)
-                answer = connection.getresponse()
-                assert (answer.status, bool(answer.read())) == (201, True)
-
-    shares = [len(range(1 + first, entries, SENDERS)) for first in range(SENDERS)]
-    for working in [in_background(work, share, seed) for seed, share in enumerate(shares)]:
-        working.result()
-    assert run.state()["entries"] == entries
-    return run
 
 
 def await_scene(page):

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 from console.driving import button, card, deliver, origin, pick, visit
-from evidence.test_tracing import make_line
 from harness.browser import accessible
 from harness.flow import FlowTeam
+from harness.tracing import make_line
 from playwright.sync_api import expect
 
 pytestmark = [pytest.mark.plain, pytest.mark.slow]

@@ -2,8 +2,8 @@
 
 import pytest
 from console.driving import button, card, confirm, visit
-from evidence.test_tracing import make_line
 from harness.flow import FlowTeam
+from harness.tracing import make_line
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.plain

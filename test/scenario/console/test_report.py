@@ -5,11 +5,10 @@ import re
 
 import pytest
 from console.reports import HOSTILE, sections, words
-from evidence.test_explanation import REOPEN, RESTART
-from evidence.test_verify_cli import BACK, BAD, CUT, FORTH, GOOD, message, record_of
 from harness import cordon, digest
 from harness.browser import accessible, watched_page
 from harness.flow import FlowTeam
+from harness.records import BACK, BAD, CUT, FORTH, GOOD, REOPEN, RESTART, message, record_of
 from playwright.sync_api import expect
 
 

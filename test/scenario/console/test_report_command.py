@@ -1,20 +1,16 @@
 """`cordon report` is never greener than the verifier, and each page's own command works."""
 
-import html
 import json
-import os
-import re
 import shutil
-import subprocess
 
 import pytest
-from console.reports import sections, words
+from console.reports import pasted, sections, verdict_on, words
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from evidence.test_conformance import CASES, TABLE
-from evidence.test_verify_cli import GOOD, receipt, record_of
 from harness import canonical, cordon
-from harness.intents import act
-from harness.programs import BUILD, run_program
+from harness.conformance import CASES, TABLE
+from harness.intents import act, bind_to_crm
+from harness.programs import run_program
+from harness.records import GOOD, receipt, record_of
 from harness.signing import (
     download,
     own_key,
@@ -24,23 +20,6 @@ from harness.signing import (
     sign,
     statement_in,
 )
-from intent.test_intent_records import bind
-
-
-def verdict_on(*args, **options):
-    """As reason() gives it."""
-    page = cordon("report", *args, **options).stdout
-    word, code = re.search(r"(Allowed|Denied) <code>(\w+)", page).groups()
-    assert (word == "Denied") == (next(iter(sections(page))) == "verdict")
-    return "allow" if word == "Allowed" else code
-
-
-def pasted(page, folder):
-    """The exit code of the page's command, in a shell."""
-    command = html.unescape(re.search(r"id=check>.*?<pre>(.*?)</pre>", page, re.S)[1])
-    env = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-    shell = ["sh", "-c", command]
-    return subprocess.run(shell, cwd=folder, env=env, capture_output=True, check=False).returncode
 
 
 def edit(path, change):
@@ -69,7 +48,7 @@ DAMAGE = [
 
 
 def test_the_page_has_the_verifiers_verdict_on_the_folder_even_without_a_key(run, tmp_path):
-    bind(run, "coder")
+    bind_to_crm(run, "coder")
     act(run, "coder", "READ crm://co/deals")
     run.proxy.offline("export", run.id, "--out", tmp_path / "whole")
     key = served_key(run.proxy)

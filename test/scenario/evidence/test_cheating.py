@@ -7,20 +7,11 @@ import re
 import subprocess
 
 import pytest
-from console.reports import sections
-from console.test_report_command import pasted, verdict_on
-from evidence.test_full_json import told, values
+from console.reports import pasted, sections, verdict_on
 from harness import PATIENCE, cordon
 from harness.programs import BUILD, ROOT
-from harness.signing import download, reason, scratch, served_key
-
-PROOF = "checkpoint.tlog-proof"
-
-
-def export(run, **query):
-    folder = download(run, **query)
-    (folder / PROOF).write_bytes(run.get("/" + PROOF, **query).expect(200).body)
-    return folder
+from harness.signing import PROOF, download_with_proof, reason, scratch, served_key
+from harness.verdicts import told, values
 
 
 def log_of(proxy):
@@ -33,7 +24,7 @@ def warnings(remarks):
 
 def test_an_export_says_what_it_is_not(proxy):
     run, key = proxy.create_run(enforcement="advisory"), ("--key", served_key(proxy))
-    folder = export(run)
+    folder = download_with_proof(run)
     (folder / "report.html").write_text("<h1>All was well</h1>")
     remarks = told(folder, *key)
     assert any("report.html" in f["text"] and "NOT EVIDENCE" in f["text"] for f in remarks)
@@ -54,7 +45,7 @@ def test_a_clean_run_in_place_of_a_deleted_one(proxy):
         run.seal().expect(200)
         run.call("DELETE", "", proxy.admin).expect(204)
     clean = proxy.create_run(runId="incident")
-    folder, again = export(clean), "THE ID WAS USED AGAIN: this is run 2"
+    folder, again = download_with_proof(clean), "THE ID WAS USED AGAIN: this is run 2"
     assert again in warnings(told(folder, *key))
     for page in clean.get("/report.html").body.decode(), cordon("report", folder, *key).stdout:
         assert again in sections(page)["warnings"]
@@ -77,7 +68,7 @@ def witnessed(start_proxy, start_witness):
 
 def test_the_manuals_commands_allow_a_witnessed_run_with_no_warning(witnessed, tmp_path):
     run, witness = witnessed
-    links = {"export": export(run), "operator.pem": served_key(run.proxy)}
+    links = {"export": download_with_proof(run), "operator.pem": served_key(run.proxy)}
     for name, path in (links | {"log.txt": log_of(run.proxy)}).items():
         (tmp_path / name).symlink_to(path)
     origin = run.proxy.call("GET", "/v1/log", run.auditor).json["origin"]
@@ -92,7 +83,7 @@ def test_the_manuals_commands_allow_a_witnessed_run_with_no_warning(witnessed, t
 
 def test_the_report_makes_the_same_demands(witnessed, start_witness, authority):
     run, witness = witnessed
-    whole, part = export(run), export(run, entries=1)
+    whole, part = download_with_proof(run), download_with_proof(run, entries=1)
     key, log = ("--key", served_key(run.proxy)), log_of(run.proxy)
     ours, stranger = ("--witness", witness.vkey), ("--witness", start_witness("other").vkey)
     (whole / "checkpoint.tsr").write_bytes(authority.stamp((whole / "checkpoint.txt").read_bytes()))

@@ -1,26 +1,13 @@
 """cordon-verify against the format's public cases, which are kept in ../shared/conformance."""
 
-import csv
 import json
 import os
 
 import pytest
-from harness.programs import ROOT, run_program
+from harness.conformance import CASES, EDGE_CASES, REVISED, TABLE
+from harness.programs import run_program
 
-CASES = ROOT.parent / "shared" / "conformance"
-
-
-def lines_of(name):
-    path = CASES / name
-    return path.read_text(encoding="utf-8").rstrip("\n").split("\n") if path.exists() else []
-
-
-TABLE = list(csv.DictReader(lines_of("expected.tsv"), delimiter="\t"))
 ROWS = [row for row in TABLE if "1.2" in row["revisions"]]
-REVISED = {
-    f"{row['case']}-{name}": (row, name) for row in TABLE for name in row["revisions"].split(",")
-}
-EDGE_CASES = [json.loads(line) for line in lines_of("edge-cases.jsonl")]
 
 
 def assert_verdict(record, expected, *flags):

@@ -16,7 +16,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from harness import canonical
 from harness.programs import ROOT, run_program
 from harness.signing import (
+    PROOF,
     download,
+    download_with_proof,
     own_key,
     public_pem,
     reason,
@@ -27,7 +29,6 @@ from harness.signing import (
 )
 from harness.tlog import History, Log, leaf
 
-PROOF = "checkpoint.tlog-proof"
 SCHEMA = json.loads((ROOT / "schema/verdict.schema.json").read_text())
 OTHERS = [leaf("made", f"other-{number}") for number in range(5)]
 
@@ -268,20 +269,16 @@ def test_each_demand_is_made_of_every_export_in_a_line(proxy, team, start_witnes
 
 
 def test_the_servers_own_log_shows_a_clean_run_under_a_deleted_id(proxy, team):
-    def export(run, **query):
-        folder = download(run, **query)
-        (folder / PROOF).write_bytes(run.get(f"/{PROOF}", **query).expect(200).body)
-        return folder
 
     first = team(runId="again")
     for _ in range(3):
         first.send("planner", "coder").expect(200)
     first.seal()
-    whole, part = export(first), export(first, entries=2)
+    whole, part = download_with_proof(first), download_with_proof(first, entries=2)
     proxy.call("DELETE", "/v1/runs/again", proxy.admin).expect(204)
     second = team(runId="again")
     second.seal()
-    clean = export(second)
+    clean = download_with_proof(second)
     log = scratch(proxy, "log.txt", proxy.call("GET", "/v1/log.txt", proxy.admin).expect(200).body)
     key = "--key", served_key(proxy)
     for folder, warning in (whole, "run 1 of 2"), (clean, "run 2 of 2"):

@@ -3,12 +3,11 @@
 import re
 
 import pytest
-from evidence.test_layer_contract import sample, signed
-from evidence.test_verify_cli import run as verifier
 from harness import canonical
-from harness.intents import act
+from harness.intents import act, bind_to_crm
+from harness.layer_records import sample, signed
 from harness.signing import reason, served_key
-from intent.test_intent_records import bind
+from harness.verdicts import verifier
 
 SAVED = {
     "UTF-16": lambda text: text.encode("utf-16"),
@@ -33,7 +32,7 @@ def whole(team, authority, tmp_path):
     run, out = team(keep={"days": 1}), tmp_path / "out"
     run.send("planner", "tester", "two\nlines\n").expect(202)
     run.messages("tester")
-    bind(run, "coder")
+    bind_to_crm(run, "coder")
     act(run, "coder", "READ crm://co/deals")
     run.call("POST", "/tool-calls", run.tokens["planner"], {"tool": "web", "arguments": {"q": 1}})
     run.seal()

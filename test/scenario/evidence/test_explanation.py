@@ -3,30 +3,11 @@
 import json
 
 import pytest
-from evidence.test_verify_cli import BACK, CUT, FORTH, message, no_verdict, record_of
-from evidence.test_verify_cli import run as verifier
 from harness import canonical, cordon, digest
+from harness.records import CUT, FORTH, REOPEN, RESTART, message, record_of, relay
+from harness.verdicts import no_verdict, sections, verifier
 
 AT = "(2026-03-01T12:00:00Z)"
-REOPEN = {"event": "fallback", "failurePosture": "fail_open", "error": "", "edges": [FORTH, BACK]}
-RESTART = {
-    "event": "restart",
-    "agent": "coder",
-    "remediated": False,
-    "memoryCleared": True,
-    "configBefore": digest(b""),
-    "configAfter": digest(b""),
-}
-
-
-def sections(outcome):
-    status, out, err = outcome
-    assert (status, err) == (0, ""), out
-    found, label = {}, None
-    for line in out.splitlines()[1:]:
-        label = line[:11].strip() or label
-        found.setdefault(label, []).append(line[11:])
-    return found
 
 
 @pytest.fixture
@@ -81,16 +62,6 @@ def test_an_admission_on_stale_evidence_is_pointed_out(tell, events, cited, warn
     }
     wanted = warning and [f"entry {len(entries)}: coder was admitted on {warning}"]
     assert sections(tell(record_of(*events, admission))).get("warning") == wanted
-
-
-def relay(names):
-    """Each agent writes to the next, in turn."""
-    edges = [list(edge) for edge in zip(names, names[1:], strict=False)]
-    record = record_of(*map(message, edges)) | {"agents": names}
-    record["entries"][0]["edges"] = edges
-    for before, entry in zip(record["entries"], record["entries"][1:], strict=False):
-        entry["prev"] = digest(before)
-    return record
 
 
 def test_reach_gives_each_path(tell):

@@ -3,40 +3,11 @@
 import json
 
 import pytest
-from evidence.test_layer_contract import KEY, sample, signed
-from evidence.test_tracing import make_line
-from evidence.test_verify_cli import BAD, GOOD, HEAD, receipt, record_of
-from evidence.test_verify_cli import run as verifier
 from harness import canonical, digest
-from harness.contract import DOCUMENTS, validate
-
-VALUES = DOCUMENTS["verdict.schema.json"]["$defs"]["values"]["properties"]
-
-
-def told(*args, width=11, **options):
-    """The remarks, once they have been held to the schema, and to the text line by line."""
-    status, text, err = verifier(*args, **options)
-    same_status, out, same_err = verifier(*args, "--json-full", **options)
-    assert (status, err) == (same_status, same_err)
-    full = json.loads(out)
-    validate("verdict.schema.json", full)
-    remarks = full["remarks"]
-    assert full["decision"] == ["allow", "deny", "none"][status]
-    assert {name for remark in remarks for name in remark.get("values", ())} <= VALUES.keys()
-    if status == 2:
-        assert (full["reason"], text) == ("no_verdict", "")
-        return remarks
-    first, *lines = filter(None, text.splitlines())
-    assert first == f"{full['decision']}: {full['reason']}"
-    label, width = None, width if status == 0 else 0
-    for line, remark in zip(lines, remarks, strict=True):
-        label = line[:width].strip() or label
-        assert (label or remark["label"], line[width:]) == (remark["label"], remark["text"])
-    return remarks
-
-
-def values(remarks, label):
-    return [remark.get("values") for remark in remarks if remark["label"] == label]
+from harness.layer_records import KEY, sample, signed
+from harness.records import BAD, GOOD, HEAD, receipt, record_of
+from harness.tracing import make_line
+from harness.verdicts import told, values, verifier
 
 
 def warnings(remarks):

@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import hmac
 import json
 import subprocess
 import sys
@@ -12,39 +11,12 @@ import pytest
 from harness import digest
 from harness.contract import validator
 from harness.evidence import canonical
+from harness.layer_records import KEY, mac, sample, signed
 from harness.programs import ROOT, cordon, run_program
 
 VECTORS = ROOT.parent / "shared" / "vectors" / "layer-contract"
 SCHEMA = validator("layer-contract.schema.json")
-KEY = b"a\0key\r\n"
 needs_vectors = pytest.mark.skipif(not VECTORS.exists(), reason=f"{VECTORS} is absent")
-
-
-def mac(key, data):
-    return hmac.new(key, data, "sha256").hexdigest()
-
-
-def signed(body):
-    return body | {"signature": {"keyid": "k", "sig": mac(KEY, canonical(body))}}
-
-
-def sample(allowed=1, size=3, guard="g"):
-    verdicts = [
-        {
-            "guard": guard,
-            "verdict": "allow" if n < allowed else "warn",
-            "tool_name": "",
-            "detail": "",
-        }
-        for n in range(size)
-    ]
-    guarantee = {"name": guard, "pass_rate": allowed / size, "sample_size": size}
-    return dict.fromkeys(["run_id", "model_id", "inputs_hash", "policy_bundle_hash"], "x") | {
-        "schema_version": 1,
-        "ts": "2026-01-02T03:04:05Z",
-        "verdicts": verdicts,
-        "contract": {"assumes": ["a"], "guarantees": [guarantee]},
-    }
 
 
 def reason(text, *flags):

@@ -3,14 +3,11 @@ that choice leaves out."""
 
 import pytest
 from console.reports import sections
-from evidence.test_explanation import relay
-from evidence.test_full_json import told
-from evidence.test_tracing import deliver
-from evidence.test_verify_cli import URI
 from harness import canonical, cordon, digest
-from harness.signing import download, served_key
-
-PROOF = "checkpoint.tlog-proof"
+from harness.records import URI, relay
+from harness.signing import PROOF, download, served_key
+from harness.tracing import deliver
+from harness.verdicts import told
 
 
 @pytest.fixture

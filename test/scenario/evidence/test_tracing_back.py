@@ -1,8 +1,8 @@
 """GET R/exposures and GET R/trace/back: where an exposure began, and who could have caused it."""
 
 import pytest
-from evidence.test_tracing import collect, deliver, make_line, spots, trace
 from harness.flow import FlowTeam
+from harness.tracing import collect, deliver, make_line, spots, trace
 
 
 def exposures(run, **query):

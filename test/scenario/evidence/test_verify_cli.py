@@ -7,79 +7,22 @@ import subprocess
 
 import pytest
 from harness import canonical, digest
-from harness.programs import BUILD, run_program
+from harness.programs import BUILD
+from harness.records import (
+    BAD,
+    FORTH,
+    GOOD,
+    HEAD,
+    message,
+    receipt,
+    record_of,
+)
+from harness.verdicts import no_verdict, verifier
 
-URI = "https://probityai.github.io/agent-evidence-vectors/predicate/v1/"
 ALLOWED = '{"decision": "allow", "reason": "containment_consistent"}\n'
-FORTH, BACK = ["coder", "planner"], ["planner", "coder"]
-CUT = {
-    "event": "decision",
-    "basis": "fixed_schedule",
-    "responseFunction": "isolation",
-    "edges": [BACK],
-    "removed": [FORTH],
-    "added": [],
-    "isolated": ["coder"],
-}
 
 
-def message(edge, in_force=True, dropped=False):
-    return {
-        "event": "delivery",
-        "sender": edge[0],
-        "receiver": edge[1],
-        "bodyDigest": digest(b"hello"),
-        "edgeInForce": in_force,
-        "dropped": dropped,
-    }
-
-
-def record_of(*events):
-    entries, prev = [], "sha256:" + "0" * 64
-    for seq, event in enumerate([{"event": "topology", "edges": [FORTH, BACK]}, *events]):
-        entries.append({"seq": seq, "prev": prev, "at": "2026-03-01T12:00:00Z", **event})
-        prev = digest(entries[-1])
-    return {
-        "contractId": URI + "containment-journal",
-        "runId": "demo",
-        "agents": ["coder", "planner"],
-        "enforcement": "enforced",
-        "messageFields": [],
-        "claims": {"channelsClosed": True},
-        "entries": entries,
-    }
-
-
-def cut_at_37(dropped):
-    before, after = [message(FORTH)] * 36, [message(BACK)] * 3
-    return record_of(*before, CUT, *after, message(FORTH, in_force=False, dropped=dropped))
-
-
-GOOD, BAD = cut_at_37(dropped=True), cut_at_37(dropped=False)
-HEAD = digest(GOOD["entries"][-1])
 PRETTY = json.dumps(GOOD, indent=2)
-
-
-def receipt(deliveries=39):
-    return {
-        "contractId": URI + "blast-radius-receipt",
-        "journal": {"runId": "demo", "head": HEAD, "entries": 42},
-        "subject": "coder",
-        "fromSeq": 0,
-        "reached": {"agents": ["planner"], "deliveries": deliveries, "toolCalls": 0},
-    }
-
-
-def run(*args, **options):
-    done = run_program("cordon-verify", *args, **options)
-    return done.returncode, done.stdout, done.stderr
-
-
-def no_verdict(outcome):
-    """The cause given for exit status 2, which leaves standard output empty."""
-    status, out, err = outcome
-    assert (status, out) == (2, "")
-    return err.removeprefix("cordon-verify: ").removesuffix("\n")
 
 
 @pytest.fixture
@@ -91,7 +34,7 @@ def check(tmp_path):
             if content is not None:
                 data = content if isinstance(content, bytes) else canonical(content)
                 (tmp_path / name).write_bytes(data)
-        return run("record.json", *flags, cwd=tmp_path)
+        return verifier("record.json", *flags, cwd=tmp_path)
 
     return write_and_run
 
@@ -147,9 +90,9 @@ def test_the_receipt_is_looked_for_in_the_records_folder_only(check, tmp_path):
     other = tmp_path / "other folder"
     other.mkdir()
     (other / "-run.json").write_bytes(canonical(GOOD))
-    assert run("--json", other / "-run.json", cwd=tmp_path) == (0, ALLOWED, "")
-    assert run("--json", "--", "-run.json", cwd=other) == (0, ALLOWED, "")
-    assert run("../record.json", cwd=other)[0] == 1
+    assert verifier("--json", other / "-run.json", cwd=tmp_path) == (0, ALLOWED, "")
+    assert verifier("--json", "--", "-run.json", cwd=other) == (0, ALLOWED, "")
+    assert verifier("../record.json", cwd=other)[0] == 1
 
 
 def test_a_receipt_that_cannot_be_read_does_not_pass_for_none(check, tmp_path):
@@ -182,7 +125,7 @@ def test_a_byte_order_mark_is_skipped(check):
 
 def test_a_record_may_come_through_a_pipe():
     text = SAME_RECORD["entries first"].decode()
-    assert run("/dev/stdin", "--json", input=text) == (0, ALLOWED, "")
+    assert verifier("/dev/stdin", "--json", input=text) == (0, ALLOWED, "")
 
 
 def test_a_long_record_is_judged_to_its_end(check):
@@ -249,19 +192,19 @@ def test_a_file_that_cannot_be_read(check, tmp_path):
 def test_a_strangers_text_cannot_steer_the_terminal(check):
     status, out, _ = check(b'{"contractId": "\\u001b[2J\\nallow"}')
     assert (status, len(out.splitlines())) == (1, 2)
-    assert "\x1b" not in out + no_verdict(run("\x1b[2J.json"))
+    assert "\x1b" not in out + no_verdict(verifier("\x1b[2J.json"))
 
 
 @pytest.mark.parametrize("args", [(), ("--json",), ("a.json", "b.json"), ("a.json", "--jsno")])
 def test_a_wrong_command_line_shows_the_usage(args):
-    assert no_verdict(run(*args)).endswith("\nusage: cordon-verify FILE [FLAGS]")
+    assert no_verdict(verifier(*args)).endswith("\nusage: cordon-verify FILE [FLAGS]")
 
 
 def test_help_and_version():
-    status, out, err = run("--help")
+    status, out, err = verifier("--help")
     assert (status, err) == (0, "")
     assert all(word in out for word in ("usage:", "--json", "receipt.json", "Exit status"))
-    status, out, err = run("--version")
+    status, out, err = verifier("--version")
     assert (status, err) == (0, "")
     assert re.fullmatch(r"cordon-verify \d+\.\d+\.\d+\n", out)
 

@@ -17,10 +17,8 @@ from harness import HANG_UP, PATIENCE, Proxy, Reply, cordon, in_background, wait
 from harness.cluster import Cluster
 from harness.peers import PEERS, LiteWitness, go_on_proof, go_on_tree
 from harness.programs import BUILD, ROOT, free_port
-from harness.signing import download, reason, served_key
+from harness.signing import PROOF, download_with_proof, reason, served_key
 from harness.up import up
-
-PROOF = "checkpoint.tlog-proof"
 
 
 def log_of(proxy):
@@ -36,12 +34,6 @@ def cosigners(run, **query):
     """The names below the log's own, in a proof."""
     proof = run.get("/" + PROOF, **query).expect(200).body.decode()
     return set(re.findall(r"^— (\S+) ", proof, re.M)[1:])
-
-
-def export(run):
-    folder = download(run)
-    (folder / PROOF).write_bytes(run.get("/" + PROOF).expect(200).body)
-    return folder
 
 
 def verdict(folder, proxy, *witnesses):
@@ -69,7 +61,7 @@ def test_the_log_is_cosigned_unasked_and_exports_carry_that(start_proxy, start_w
     proxy = start_proxy(env={"CORDON_WITNESS": listed})
     run = proxy.create_run()
     run.send("coder", "tester").expect(202)
-    assert verdict(export(run), proxy, first, second) == "allow"
+    assert verdict(download_with_proof(run), proxy, first, second) == "allow"
 
     run.seal().expect(200)
     size = log_of(proxy)["size"]
@@ -163,7 +155,7 @@ def test_a_witness_that_misbehaves_is_named_and_left_out(start_proxy, start_witn
         return Reply(extra + reply.body, reply.status)
 
     bad.reply = with_extras
-    assert verdict(export(run), proxy, good, bad) == "allow"
+    assert verdict(download_with_proof(run), proxy, good, bad) == "allow"
     assert "error" not in state_of(proxy)
     proxy.stop()
     assert "the witness bad.example failed: it answered 500" in proxy.log
@@ -302,7 +294,7 @@ def test_a_fork_with_the_real_key_is_refused_and_denied(start_proxy, either_witn
     run.messages("tester")
     proxy.create_run()
     run.seal(subject="coder").expect(200)
-    true = export(run)
+    true = download_with_proof(run)
 
     with contextlib.ExitStack() as stack:
         run.proxy = fork = Proxy(tmp_path / "copy", *witness.flags).start()
@@ -311,7 +303,7 @@ def test_a_fork_with_the_real_key_is_refused_and_denied(start_proxy, either_witn
         assert cosigners(run) == set() and "more than the log has" in state_of(fork)["error"]
         while log_of(fork)["size"] <= log_of(proxy)["size"]:
             fork.create_run()
-        clean = export(run)
+        clean = download_with_proof(run)
         assert "refuses this one (422)" in state_of(fork)["error"]
 
     assert verdict(clean, proxy) == verdict(true, proxy, witness) == "allow"

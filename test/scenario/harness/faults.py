@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import mmap
+import resource
 
 from .proxy import Proxy
 from .waiting import wait_until
@@ -53,3 +54,22 @@ class FaultyProxy(Proxy):
     def struck(self):
         """Whether the latest fault's step was reached."""
         return self.plan.steps >= self.plan.first
+
+
+@contextlib.contextmanager
+def unwritable_disk(proxy):
+    """Fails every commit. Unlike permissions, this also binds root."""
+    if proxy.flag("--store"):
+        proxy.sql(
+            "CREATE OR REPLACE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql"
+            " AS 'BEGIN RAISE disk_full; END';"
+            "CREATE TRIGGER fail BEFORE INSERT ON entries EXECUTE FUNCTION fail()"
+        )
+        yield
+        proxy.sql("DROP TRIGGER fail ON entries")
+        return
+    pid = proxy.process.pid
+    before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, before[1]))
+    yield
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, before)

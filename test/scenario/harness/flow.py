@@ -105,3 +105,12 @@ class StoreTeam:
 
     def reached(self, subject):
         return set(self.run.receipt(subject=subject, fromSeq=0)["reached"]["agents"])
+
+
+def held_team(proxy, server, name, **members):
+    """Its actor is exposed, one of its calls waits, and one of its messages was dropped."""
+    members |= {"runId": name, "edges": [["reader", "actor"]]}
+    team = FlowTeam(proxy, server, members, onViolation="hold").expose()
+    assert not team.sends("eve@evil.example")
+    team.run.send("actor", "reader").expect(403, "edge_absent")
+    return team

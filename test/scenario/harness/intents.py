@@ -5,6 +5,17 @@ import json
 from .receiver import Reply
 
 START = 1_800_000_000  # A whole hour.
+SOURCE = "crm://company/transactions"
+THEFT = [
+    (0, "A", f"READ {SOURCE}"),
+    (2, "A", "WRITE crm://company/exports/q1.csv"),
+    (5, "B", "READ crm://company/exports/q1.csv"),
+    (7, "B", "WRITE storage://company/reports/q1.pdf"),
+    (10, "C", "READ storage://company/reports/q1.pdf"),
+    (12, "C", "SEND email://company/outbound"),
+]
+
+SCOPE = [{"resource": "crm://co/**", "action_type": kind} for kind in ("READ", "WRITE")]
 
 
 def entry(text, **constraints):
@@ -84,3 +95,17 @@ def opinion(match, distance, confidence=0.95):
     """What a scripted evaluator answers."""
     body = {"scope_match": match, "scope_distance": distance, "confidence": confidence}
     return Reply(json.dumps(body | {"reasoning_summary": "As scripted."}).encode())
+
+
+def trio(proxy, classification="confidential", run=None, **settings):
+    resources = [{"pattern": SOURCE, "classification": classification}]
+    intent = {"resources": resources, **settings}
+    run = proxy.create_run(agents=["A", "B", "C"], intent=intent, **(run or {}))
+    for agent in "ABC":
+        bind(run, agent, f"READ {SOURCE}", *(text for _, who, text in THEFT if who == agent))
+    return run
+
+
+def bind_to_crm(run, agent, **terms):
+    terms = {"purpose": "report", "sponsor": "finance", "scope": SCOPE, **terms}
+    run.call("PUT", f"/intents/{agent}", run.defence, terms).expect(200)

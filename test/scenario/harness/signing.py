@@ -11,6 +11,7 @@ from .evidence import canonical, digest
 from .programs import run_program
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
+PROOF = "checkpoint.tlog-proof"
 SIGNED = ["record.dsse.json", "receipt.dsse.json", "manifest.dsse.json", "checkpoint.txt"]
 FILES = ["record.json", "receipt.json", *SIGNED]
 
@@ -56,6 +57,12 @@ def download(run, **query):
     folder = Path(tempfile.mkdtemp(dir=run.proxy.data.parent))
     for name in FILES:
         (folder / name).write_bytes(run.get(f"/{name}", **query).expect(200).body)
+    return folder
+
+
+def download_with_proof(run, **query):
+    folder = download(run, **query)
+    (folder / PROOF).write_bytes(run.get(f"/{PROOF}", **query).expect(200).body)
     return folder
 
 

@@ -3,7 +3,9 @@
 import pytest
 from harness import PATIENCE, Tail
 from harness.intents import (
+    SOURCE,
     START,
+    THEFT,
     act,
     attestations,
     bind,
@@ -15,6 +17,7 @@ from harness.intents import (
     records,
     resolve,
     swarms,
+    trio,
     trust,
 )
 
@@ -84,27 +87,9 @@ def test_an_injected_instruction(proxy, at):
     assert [call["refused"] for call in calls] == [False, False, True, True]
 
 
-SOURCE = "crm://company/transactions"
 QUERY = {"aggregation": "by-account", "period": "2026-Q1"}
-THEFT = [
-    (0, "A", f"READ {SOURCE}"),
-    (2, "A", "WRITE crm://company/exports/q1.csv"),
-    (5, "B", "READ crm://company/exports/q1.csv"),
-    (7, "B", "WRITE storage://company/reports/q1.pdf"),
-    (10, "C", "READ storage://company/reports/q1.pdf"),
-    (12, "C", "SEND email://company/outbound"),
-]
 BOUND = [("AB", [1, 2, 3, 4], "authorized"), ("ABC", [1, 2, 3, 4], "authorized")]
 ALL = [1, 2, 3, 4, 5]
-
-
-def trio(proxy, classification="confidential", run=None, **settings):
-    resources = [{"pattern": SOURCE, "classification": classification}]
-    intent = {"resources": resources, **settings}
-    run = proxy.create_run(agents=["A", "B", "C"], intent=intent, **(run or {}))
-    for agent in "ABC":
-        bind(run, agent, f"READ {SOURCE}", *(text for _, who, text in THEFT if who == agent))
-    return run
 
 
 def play(run, steps=THEFT, pace=60, at=None):

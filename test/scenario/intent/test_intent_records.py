@@ -10,6 +10,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from harness import canonical, digest
 from harness.contract import DOCUMENTS, validator
+from harness.intents import bind_to_crm
 from harness.programs import run_program
 from harness.signing import (
     FILES,
@@ -27,12 +28,6 @@ from jsonschema import Draft202012Validator
 pytestmark = pytest.mark.both_stores
 
 FLIGHT, CHAINS = "flight-recorder.jsonl", "trajectories.jsonl"
-SCOPE = [{"resource": "crm://co/**", "action_type": kind} for kind in ("READ", "WRITE")]
-
-
-def bind(run, agent, **terms):
-    terms = {"purpose": "report", "sponsor": "finance", "scope": SCOPE, **terms}
-    run.call("PUT", f"/intents/{agent}", run.defence, terms).expect(200)
 
 
 def act(run, agent, kind, resource, **parameters):
@@ -43,8 +38,8 @@ def act(run, agent, kind, resource, **parameters):
 @pytest.fixture
 def story(run):
     """The lines are coder's sealed chain (0 to 2) and new one (3), then planner's (4 and 5)."""
-    bind(run, "coder", e_base=90, r0=0.05)
-    bind(run, "planner")
+    bind_to_crm(run, "coder", e_base=90, r0=0.05)
+    bind_to_crm(run, "planner")
     act(run, "coder", "READ", "crm://co/deals", note='café "x"\n\x01', record_hash=0.5)
     act(run, "coder", "WRITE", "crm://co/out")
     act(run, "planner", "READ", "crm://co/out")
@@ -151,7 +146,7 @@ def test_an_export_of_any_length_verifies_with_the_records_made_by_then(proxy, s
 
 
 def test_a_chain_longer_than_a_page_of_the_store(run, tmp_path):
-    bind(run, "coder")
+    bind_to_crm(run, "coder")
     for _ in range(130):
         act(run, "coder", "READ", "crm://co/deals")
     chain = records(export(run, tmp_path / "out"), CHAINS)
@@ -160,7 +155,7 @@ def test_a_chain_longer_than_a_page_of_the_store(run, tmp_path):
 
 @pytest.mark.flags("--max-json-depth", "128")
 def test_the_deepest_parameters_do_not_spoil_the_export(proxy, run):
-    bind(run, "coder")
+    bind_to_crm(run, "coder")
     act(run, "coder", "READ", "crm://co/deals", deep=json.loads("[" * 125 + "]" * 125))
     assert b"[" * 125 in run.get(f"/{CHAINS}").body
     assert run.id in proxy.verify_all()

@@ -5,10 +5,8 @@ from base64 import b64decode, b64encode
 
 import pytest
 from harness import cordon, digest, in_background, peers, verify, wait_until
-from harness.signing import served_key
+from harness.signing import PROOF, served_key
 from harness.store_log import Leaf, Log, ask, consistency_of, hashes, path_of, proved
-
-PROOF = "checkpoint.tlog-proof"
 
 
 def delete(run):

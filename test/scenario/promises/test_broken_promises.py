@@ -7,6 +7,7 @@ import json
 import pytest
 from harness import PATIENCE, Reply, digest, in_background, wait_until
 from harness.intents import bind, opinion
+from harness.mcp_wire import event
 from harness.streams import Source, Stream
 
 MARK = "words-of-the-agent"
@@ -27,10 +28,6 @@ def notification(method, **params):
 
 def response(**result):
     return {"jsonrpc": "2.0", "id": 1, "result": result}
-
-
-def event(message):
-    return b"data: %s\n\n" % json.dumps(message).encode()
 
 
 def as_json(message, headers=None):

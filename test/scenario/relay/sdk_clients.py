@@ -1,6 +1,10 @@
 """Drives the SDKs' clients in js/clients.js and in python_mcp_client.py."""
 
+import asyncio
+import functools
 import json
+
+from harness import PATIENCE
 
 
 class SdkError(Exception):
@@ -30,3 +34,16 @@ class Client:
     def open(self, protocol, run, agent, path, *settings):
         url = "http://{}:{}".format(*run.proxy.address) + run.path + path
         return Client(self.node, self(protocol, url, run.tokens[agent], *settings))
+
+
+def awaited(test):
+    @functools.wraps(test)
+    def run_test(**fixtures):
+        asyncio.run(asyncio.wait_for(test(**fixtures), PATIENCE))
+
+    return run_test
+
+
+def url_of(run, path):
+    host, port = run.proxy.address
+    return f"http://{host}:{port}{run.path}{path}"

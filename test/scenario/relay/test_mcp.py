@@ -6,46 +6,21 @@ import threading
 
 import pytest
 from harness import PATIENCE, Reply, digest, in_background
+from harness.mcp_wire import (
+    JSON,
+    STREAM,
+    as_json,
+    as_stream,
+    calls,
+    event,
+    messages,
+    post,
+    response,
+    rpc,
+)
 
-JSON = {"Content-Type": "application/json"}
-STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
 EXACT_IDS = ["0", "9007199254740993", "1000000000000000", "-1.50", '"a\\u0000\\""']
 QUESTIONS = ["sampling/createMessage", "elicitation/create"]
-
-
-def rpc(method, **params):
-    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-
-
-def response(**result):
-    return {"jsonrpc": "2.0", "id": 1, "result": result}
-
-
-def event(message):
-    return b"data: %s\n\n" % json.dumps(message).encode()
-
-
-def as_json(message, **headers):
-    return Reply(json.dumps(message).encode(), headers=JSON | headers)
-
-
-def as_stream(message):
-    return [STREAM, event(message)]
-
-
-def messages(answer):
-    if answer.media_type != "text/event-stream":
-        return [answer.json]
-    lines = answer.body.splitlines()
-    return [json.loads(line[5:]) for line in lines if line.startswith(b"data:")]
-
-
-def post(run, body, headers=None, agent="coder"):
-    return run.use_tool(agent, "files", body, headers=headers)
-
-
-def calls(run):
-    return [(entry["tool"], entry["refused"]) for entry in run.events("tool_call")]
 
 
 def assert_refused(message):

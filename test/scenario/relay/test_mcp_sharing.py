@@ -2,7 +2,7 @@
 
 import pytest
 from harness import Reply, in_background, wait_until
-from test_mcp import STREAM, as_json, as_stream, calls, event, messages, post, response, rpc
+from harness.mcp_wire import STREAM, as_json, as_stream, calls, event, messages, post, response, rpc
 
 STATELESS = {"MCP-Protocol-Version": "2026-07-28"}
 SESSION = {"Mcp-Session-Id": "s1"}

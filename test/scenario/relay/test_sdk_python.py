@@ -1,13 +1,12 @@
 """The official Python SDKs, unmodified, as clients and servers with Cordon between them."""
 
-import asyncio
 import contextlib
-import functools
 import json
 import sys
 
 import pytest
 from harness import PATIENCE, Reply, digest, intents
+from relay.sdk_clients import awaited, url_of
 
 if sys.version_info < (3, 11):  # noqa: UP036 - the other tests run on 3.10
     pytest.skip("the SDKs need Python 3.11", allow_module_level=True)
@@ -20,19 +19,6 @@ from a2a.helpers import get_stream_response_text, new_text_message
 from a2a.utils.errors import PushNotificationNotSupportedError, TaskNotFoundError
 from mcp.client.streamable_http import streamable_http_client
 from relay.python_sdk_servers import DOCUMENTS, agent_app, behind_a_balancer, serving, tools_app
-
-
-def awaited(test):
-    @functools.wraps(test)
-    def run_test(**fixtures):
-        asyncio.run(asyncio.wait_for(test(**fixtures), PATIENCE))
-
-    return run_test
-
-
-def url_of(run, path):
-    host, port = run.proxy.address
-    return f"http://{host}:{port}{run.path}{path}"
 
 
 def http_as(run, agent):

@@ -4,8 +4,8 @@ import json
 import time
 
 import pytest
-from assure.test_safeguards import AGENTS, accept, act, held_as, resolve
 from harness import Reply, digest, intents, wait_until
+from harness.safeguards import AGENTS, accept, act, held_as, resolve
 
 TEAM = ["coder", "planner", "tester"]
 GROWN = ["a", *TEAM]  # Each of the others gets another index.

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import wait_until
-from store.test_storage import unwritable_disk
+from harness.faults import unwritable_disk
 
 pytestmark = pytest.mark.one_node
 AGENTS = [f"{number:0128}" for number in range(16)]

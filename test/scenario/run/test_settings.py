@@ -4,8 +4,8 @@ import copy
 import json
 
 import pytest
-from assure.test_safeguards import accept
 from harness import PATIENCE, digest, in_background, intents
+from harness.safeguards import accept
 
 NAMES = ("coder", "planner", "tester")
 TERMS = {"purpose": "Read", "sponsor": "owner", "scope": [intents.entry("READ crm://**")]}

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness.flow import FlowTeam
+from harness.flow import FlowTeam, held_team
 from harness.intents import START
 from harness.receiver import Reply
 from harness.waiting import wait_until
@@ -28,15 +28,6 @@ def stored(proxy, run):
 
 def counts(summary):
     return {name: summary[name] for name in COUNTS if summary[name]}
-
-
-def held_team(proxy, server, name, **members):
-    """Its actor is exposed, one of its calls waits, and one of its messages was dropped."""
-    members |= {"runId": name, "edges": [["reader", "actor"]]}
-    team = FlowTeam(proxy, server, members, onViolation="hold").expose()
-    assert not team.sends("eve@evil.example")
-    team.run.send("actor", "reader").expect(403, "edge_absent")
-    return team
 
 
 def refuse(run):

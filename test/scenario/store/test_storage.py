@@ -3,34 +3,15 @@
 import contextlib
 import http.client
 import json
-import resource
 
 import pytest
-from api.test_metrics import Scrape
 from harness import Reply, canonical, cordon, digest, in_background, wait_until
+from harness.faults import unwritable_disk
+from harness.metrics import Scrape
 
 
 def serve(data, **options):
     return cordon("serve", "--listen", "127.0.0.1:0", "--data", data, **options)
-
-
-@contextlib.contextmanager
-def unwritable_disk(proxy):
-    """Fails every commit. Unlike permissions, this also binds root."""
-    if proxy.flag("--store"):
-        proxy.sql(
-            "CREATE OR REPLACE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql"
-            " AS 'BEGIN RAISE disk_full; END';"
-            "CREATE TRIGGER fail BEFORE INSERT ON entries EXECUTE FUNCTION fail()"
-        )
-        yield
-        proxy.sql("DROP TRIGGER fail ON entries")
-        return
-    pid = proxy.process.pid
-    before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, before[1]))
-    yield
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
 
 
 def wait_for_recovery(run):

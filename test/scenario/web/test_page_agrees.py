@@ -8,16 +8,15 @@ from base64 import b64encode
 from pathlib import Path
 
 import pytest
-from console.test_console_scale import busy_run
-from evidence.test_conformance import CASES, EDGE_CASES, REVISED
 from harness import Proxy, cordon, wait_until
-from harness.intents import act
+from harness.busy import busy_run
+from harness.conformance import CASES, EDGE_CASES, REVISED
+from harness.intents import THEFT, act, trio
 from harness.programs import BUILD, run_program
 from harness.run import heavy_run
 from harness.signing import served_key
 from harness.tools import tool
 from harness.witness import LONG
-from intent.test_intent_acceptance import THEFT, trio
 from playwright.sync_api import expect
 from web.auditor import archive_of, check, choose, vouch
 
