@@ -3020,6 +3020,8 @@ components:
         sender: {$ref: "#/components/schemas/Agent"}
         receiver: {$ref: "#/components/schemas/Agent"}
         contentType: {type: [string, "null"]}
+        traceparent: {type: string, pattern: "^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$", description: "The W3C context in which to go on, if the server sends OpenTelemetry spans."}
+        tracestate: {type: string, maxLength: 512, description: The sender's.}
         body: {type: string}
         bodyBase64: {type: string, contentEncoding: base64, description: For a body that is not UTF-8 text.}
       additionalProperties: false

@@ -17,6 +17,8 @@
 #include "proxy/run/pools.h"
 #include "proxy/run/recheck.h"
 #include "proxy/run/registry.h"
+#include "proxy/telemetry/environment.h"
+#include "proxy/telemetry/exporter.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -213,6 +215,20 @@ static void add_timestamps(struct page *page, const struct notary *authority)
                "Attempts that got no token.");
 }
 
+static void add_spans(struct page *page, const struct exporter_counts *counts)
+{
+    if (!otel_settings.on)
+        return;
+    add_single(page, "cordon_spans_sent_total", "counter", counts->sent,
+               "OpenTelemetry spans that the collector has taken.");
+    add_single(page, "cordon_spans_dropped_total", "counter", counts->dropped,
+               "Those that found no room in the queue, or that were given up.");
+    add_single(page, "cordon_span_export_failures_total", "counter", counts->failures,
+               "Requests to the collector that failed.");
+    add_single(page, "cordon_spans_queued_bytes", "gauge", counts->queued_bytes,
+               "Spans that wait in memory to be sent.");
+}
+
 static void add_resources(struct page *page)
 {
     uint64_t free_bytes;
@@ -252,6 +268,7 @@ void show_metrics(struct call *call)
     add_content(&page, content_counts());
     add_witnesses(&page);
     add_timestamps(&page, authority_get());
+    add_spans(&page, exporter_counts());
     add_resources(&page);
     request_reply(call->request, 200, MEDIA_TYPE, &page.text);
 }

@@ -25,6 +25,8 @@
 #include "proxy/run/purge.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/summary_backfill.h"
+#include "proxy/telemetry/environment.h"
+#include "proxy/telemetry/exporter.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -181,8 +183,10 @@ static bool start(const struct serve_options *options, struct fault *fault)
               content_key_prepare(place, options->content_key, fault) &&
               read_tokens(options, fault);
 
-    if (ok)
+    if (ok) {
+        otel_settings_read();
         listener = listener_open(options->listen, &text, fault);
+    }
     buf_printf(&process.url, "%s://%s", options->tls_cert != NULL ? "https" : "http",
                buf_text(&text));
     ok = listener >= 0 && join_nodes(options, fault) &&
@@ -227,6 +231,8 @@ static bool has_stopped(void)
     if (!process.stopping || !server_is_done() || pools_busy() ||
         (process.companion != NULL && process.companion->is_busy()))
         return false;
+    if (!exporter_flush())
+        return false;
     registry_save();
     sequencer_stop();
     return !pools_busy();
@@ -245,7 +251,7 @@ int serve_run(const struct serve_options *options, const struct serve_companion 
         turn();
         if (process.stopping && (server_is_done() || server_grace_is_over()))
             inbox_drain_stop();
-        if (process.stopping && server_grace_is_over())
+        if (process.stopping && server_grace_is_over() && !exporter_is_flushing())
             fetch_stop_all(PROBLEM_SHUTTING_DOWN, "the proxy is stopping: try again shortly");
     }
     server_url_withdraw();
@@ -255,6 +261,7 @@ int serve_run(const struct serve_options *options, const struct serve_companion 
     registry_close();
     lease_close();
     pools_close();
+    exporter_close();
     fetch_close();
     loop_close();
     buf_free(&process.url);

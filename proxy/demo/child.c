@@ -1,5 +1,6 @@
 #include "proxy/demo/child.h"
 
+#include "proxy/base/text.h"
 #include "proxy/demo/say.h"
 
 #include <errno.h>
@@ -33,14 +34,13 @@ static bool locate(const char *program, struct buf *path)
     return true;
 }
 
-/* The settings of the user's own server, such as its store and token, are not the demo's. */
+/* The settings of the user's own server, such as its store and collector, are not the demo's. */
 static bool choose_environment(struct buf *out)
 {
-    static const char prefix[] = "CORDON_";
     const char *const end = NULL;
 
     for (char **variable = environ; *variable != NULL; variable++) {
-        if (strncmp(*variable, prefix, strlen(prefix)) != 0)
+        if (!text_matches("CORDON_*", *variable) && !text_matches("OTEL_*", *variable))
             buf_add(out, variable, sizeof *variable);
     }
     buf_add(out, &end, sizeof end);

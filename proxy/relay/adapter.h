@@ -53,6 +53,14 @@ struct wording {
     bool only_a_header; /* The answer has no body, so Cordon-Refused has to name the problem. */
 };
 
+/* What an OpenTelemetry span says of a call. It starts zeroed, and any text may stay NULL. */
+struct description {
+    const char *method, *tool, *version, *id;
+    const char *traceparent, *tracestate; /* Those that the body carries. */
+    const char *error;                    /* The kind of failure that the reply reports. */
+    bool is_rpc_error;
+};
+
 /* Each function is optional. A problem means that the message makes no sense. read_request and
  * read_reply may run on a worker, so only the others may read the run or the connection. */
 struct adapter {
@@ -72,6 +80,7 @@ struct adapter {
     bool (*look_up)(const struct relayed *relayed, struct problem *problem);
     void (*word)(const struct relayed *relayed, enum stop stop, const struct problem *problem,
                  struct wording *out);
+    void (*describe)(const struct relayed *relayed, struct description *out);
     void (*clean_up)(struct relayed *relayed);
 };
 

@@ -25,6 +25,7 @@
 #include "proxy/base/log_writer.h"
 #include "proxy/content/queue.h"
 #include "proxy/gate/stores.h"
+#include "proxy/relay/attempt_spans.h"
 #include "proxy/relay/effects.h"
 #include "proxy/relay/entries.h"
 #include "proxy/relay/flow_reading.h"
@@ -464,6 +465,7 @@ static void advance(struct attempt *attempt, enum attempt_event event,
         case PHASE_STOPPED:
             require(attempt_passed(attempt) == (next == PHASE_RELEASED), attempt,
                     "the end does not follow the judgement");
+            attempt_span_conclude(attempt);
             attempt->done(attempt);
             return;
         }

@@ -5,6 +5,7 @@
 
 #include "proxy/relay/consult/consultation.h"
 #include "proxy/run/call.h"
+#include "proxy/telemetry/otel_span.h"
 
 enum attempt_phase {
     PHASE_NEW,
@@ -41,6 +42,11 @@ struct attempt {
     /* Called once it is released or stopped, when all that it may reveal is on disk. This may
      * happen before the function that moved it returns. The owner may then free or renew it. */
     void (*done)(struct attempt *attempt);
+    /* For attempt_spans.h. A request that is to be forwarded has the first of these, and its reply
+     * has the second, which is the request's span. */
+    const struct relayed *relayed;
+    const struct otel_span *within;
+    struct otel_span span;
 
     /* The owner reads these, and only attempt.c and its consultations change them. */
     struct call *call;

@@ -3,6 +3,7 @@
 #include "proxy/base/input.h"
 #include "proxy/base/text.h"
 #include "proxy/http/grammar.h"
+#include "proxy/telemetry/environment.h"
 
 #include <strings.h>
 
@@ -36,6 +37,7 @@ static const struct {
 } channels[] = {
     {CHANNEL_CALLER_HEADER, PEER_INBOX | UPSTREAMS, WITH_ENTRY, WORDS("Content-Type")},
     {CHANNEL_CALLER_HEADER, UPSTREAMS, WITH_ENTRY, WORDS("Accept", "traceparent", "tracestate")},
+    {CHANNEL_CALLER_HEADER, PEER_INBOX, WITH_SPANS, WORDS("traceparent", "tracestate")},
     {CHANNEL_CALLER_HEADER, LABELLED, LABEL, LABELS},
     {CHANNEL_CALLER_HEADER, A2A, WITH_ENTRY, A2A_HEADERS},
     {CHANNEL_CALLER_HEADER, MCP, WITH_ENTRY,
@@ -128,6 +130,8 @@ bool channel_keeps_header(enum peer_kind peer, enum channel channel, const struc
 
     if (further != NULL && headers_find(further, field.name) != NULL)
         return true;
+    if (treatment == WITH_SPANS)
+        return otel_settings.on;
     return treatment == WELL_FORMED ? header_is_well_formed(field.name, field.value)
                                     : treatment != REFUSED;
 }

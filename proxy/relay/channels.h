@@ -32,6 +32,7 @@ enum treatment {
     ENTRY,       /* It gets an entry of its own. */
     WITH_ENTRY,  /* It passes only with its message, or as the result of a journaled call. */
     WELL_FORMED, /* The same, and only if its value fits proxy/http/grammar.h. */
+    WITH_SPANS,  /* As WITH_ENTRY, but only while OpenTelemetry spans are sent. */
     LABEL,       /* The gates and the inspector read it, and it goes no further. */
     REBUILT,     /* It is left out, and Cordon writes its own. */
     /* The rest pass with no entry. docs/threat-model.md must list each. */

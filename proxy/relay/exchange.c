@@ -6,6 +6,7 @@
 #include "proxy/gate/stores.h"
 #include "proxy/http/headers.h"
 #include "proxy/intent/mapping.h"
+#include "proxy/relay/attempt_spans.h"
 #include "proxy/relay/cookies.h"
 #include "proxy/relay/reply.h"
 #include "proxy/relay/stream.h"
@@ -143,7 +144,7 @@ static void add_headers(struct exchange *exchange)
         bridge_link_introduce(fetch, request->call->request->account, relayed_peer_name(relayed));
     for (struct header_field field = {0}; headers_next(&relayed->headers, &field);) {
         if (channel_forwards_header(&relayed->headers, field) &&
-            headers_find(own, field.name) == NULL &&
+            headers_find(own, field.name) == NULL && !attempt_span_replaces(request, field.name) &&
             (relayed->content_type == NULL || strcasecmp(field.name, "Content-Type") != 0))
             fetch_add_header(fetch, field.name, field.value);
     }
@@ -152,6 +153,7 @@ static void add_headers(struct exchange *exchange)
     upstream_authorize(&relayed->upstream, fetch);
     if (relayed->peer == PEER_MCP_TOOL)
         cookies_send(&exchange->reply);
+    attempt_span_hand_on(request, fetch);
     fetch_add_header(fetch, "Cordon-Run", run_id(request->call->run));
     fetch_add_header(fetch, "Cordon-Sender",
                      run_agent_name(request->call->run, request->proposal.agent));
@@ -291,6 +293,7 @@ static void clean_up(struct call *call)
     struct exchange *exchange = call->state;
     struct relayed *relayed = &exchange->reply.relayed;
 
+    attempt_span_end_exchange(&exchange->request);
     attempt_end(&exchange->request);
     attempt_end(&exchange->reply.attempt);
     timer_stop(&exchange->departure);
@@ -332,6 +335,7 @@ static void start(struct call *call, const struct upstream *upstream, enum peer_
 
     attempt_prepare(&exchange->request, call, server != NULL ? ATTEMPT_TOOL_CALL : ATTEMPT_SEND,
                     request_done);
+    exchange->request.relayed = relayed;
     proposal = &exchange->request.proposal;
     proposal->receiver = receiver;
     proposal->tool = server != NULL ? server->name : NULL;

@@ -40,6 +40,7 @@ void reply_prepare(struct reply *reply, const struct attempt *request,
     attempt_prepare(attempt, request->call, handshake ? ATTEMPT_SESSION_REPLY : ATTEMPT_TOOL_RESULT,
                     done);
     attempt->follows = true;
+    attempt->within = &request->span;
     attempt->proposal.began = histogram_clock();
     if (reply->relayed.adapter->look_up != NULL)
         attempt->look_up = look_up;

@@ -153,17 +153,25 @@ static struct inbox_messages *count_message(struct run *run, const struct inbox_
 
 struct inbox_message *inbox_copy_message(const struct inbox_message *model)
 {
-    size_t purpose_size = strlen(model->purpose) + 1;
-    size_t type_size = model->content_type != NULL ? strlen(model->content_type) + 1 : 0;
-    struct inbox_message *message = malloc(sizeof *message + purpose_size + type_size);
+    struct inbox_message copy = *model, *message;
+    const char **texts[] = {&copy.purpose, &copy.content_type, &copy.traceparent, &copy.tracestate};
+    size_t size = sizeof copy;
+    char *at;
 
-    if (message == NULL)
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        size += *texts[i] != NULL ? strlen(*texts[i]) + 1 : 0;
+    if ((message = malloc(size)) == NULL)
         return NULL;
-    *message = *model;
-    message->purpose = memcpy(message->text, model->purpose, purpose_size);
-    if (type_size > 0)
-        message->content_type =
-            memcpy(message->text + purpose_size, model->content_type, type_size);
+    at = (char *)(message + 1);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const char *text = *texts[i];
+
+        if (text != NULL) {
+            *texts[i] = at;
+            at = stpcpy(at, text) + 1;
+        }
+    }
+    *message = copy;
     return message;
 }
 
@@ -201,6 +209,10 @@ void inbox_put(struct run *run, struct edge edge, struct inbox_message model,
     emit_digest(&value, "digest", &model.digest);
     emit_string(&value, "contentType", model.content_type);
     emit_string(&value, "purpose", model.purpose);
+    if (model.traceparent != NULL)
+        emit_string(&value, "traceparent", model.traceparent);
+    if (model.tracestate != NULL)
+        emit_string(&value, "tracestate", model.tracestate);
     if (model.exposure != 0)
         emit_int(&value, "exposure", model.exposure);
     if (model.body != model.id)

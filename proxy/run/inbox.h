@@ -17,11 +17,11 @@ struct inbox_message {
     bool handed_over;         /* Whether it was, since it was read from the store. */
     const char *content_type; /* Or NULL. */
     const char *purpose;
+    const char *traceparent, *tracestate; /* Of its send's span. Either may be NULL. */
 
-    /* The rest is private. */
+    /* The rest is private. In an inbox, the strings above lie just behind it. */
     struct inbox_share *share;
     TAILQ_ENTRY(inbox_message) link;
-    char text[]; /* The two strings above point into this. */
 };
 
 MUST_USE bool inbox_has_room(const struct run *run, struct edge edge, size_t bytes,

@@ -2,6 +2,7 @@
 
 #include "proxy/run/inbox_state.h"
 #include "proxy/run/registry.h"
+#include "proxy/run/run_spans.h"
 #include "proxy/run/succession.h"
 
 /* With this fact, a node loads the run of its own accord, as it does one that has a watchdog. */
@@ -29,9 +30,12 @@ static size_t journal_dead(struct run *run, struct inbox *inbox, size_t weight)
                               .edge_in_force = is_back,
                               .dropped = true,
                               .reason_code = REASON_PERMIT_REVOKED};
+        const struct shaped_entry *written = run_append(run, &entry, NULL, &(struct problem){0});
 
-        if (run_append(run, &entry, NULL, &(struct problem){0}) == NULL)
+        if (written == NULL)
             queue_break(run_queue(run));
+        else
+            run_span_of_dead(run, message, &written->entry);
         weight += inbox_remove(run, message);
     }
     return weight;

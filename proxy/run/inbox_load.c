@@ -56,6 +56,8 @@ static void add_message(struct page *page, int64_t id, const cJSON *value)
         .digest = input_digest(in, input_need(in, value, "digest")),
         .exposure = stored_int(value, "exposure", 0),
         .content_type = stored_string(value, "contentType"),
+        .traceparent = stored_string(value, "traceparent"),
+        .tracestate = stored_string(value, "tracestate"),
         .purpose = input_string(in, input_get(value, "purpose"), ""),
     };
 

@@ -66,9 +66,13 @@ def cut_under_load(cuts, enough, progress):
         cuts.one()
 
 
+def stalled_port(stack):
+    """It takes connections and reads nothing."""
+    return stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1]
+
+
 def with_stalled_notaries(stack, variant):
-    """They are a port that takes connections and reads nothing."""
-    port = stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1]
+    port = stalled_port(stack)
     flags = "--witness", f"http://{HOST}:{port}={VKEY}", "--timestamp-url", f"http://{HOST}:{port}"
     return dataclasses.replace(variant, flags=variant.flags + flags)
 
@@ -78,6 +82,8 @@ def measure(variant, ports, plan, loads, own):
     with contextlib.ExitStack() as stack:
         if any(load.witnessed for load in loads):
             variant = with_stalled_notaries(stack, variant)
+        if any(load.traced for load in loads):
+            variant = dataclasses.replace(variant, collector=stalled_port)
         cordon = Cordon(stack, variant, commands=commands_for(loads))
         team = Team(cordon, ports, "hostile", loads or BYSTANDER)
         cuts = Cuts(team if own else Team(cordon, ports, "other", BYSTANDER))

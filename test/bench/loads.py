@@ -283,6 +283,12 @@ def stalled_witness(agent):
     return agent.cordon.metric('witness_lag_leaves{witness="stalled"}') > 0
 
 
+def stalled_collector(agent):
+    """Calls with long names are asked for, and their spans pile up."""
+    agent.flood("/tool-calls", 200, json.dumps({"tool": "x" * 300}))
+    return agent.cordon.metric("spans_queued_bytes") > 0
+
+
 def make_runs(agent):
     settings = {"agents": ["a", "b"], "edges": "complete"}
     count = agent.backlog // 10
@@ -319,6 +325,7 @@ class Hostility:
     under_flow: bool = False  # Its run has a principal and the flow rule.
     on_stdio: bool = False  # Its run has the tool `child`, under `cordon up`.
     witnessed: bool = False  # Its proxy has a witness and an authority that never answer.
+    traced: bool = False  # Its proxy has an OpenTelemetry collector that never answers.
 
 
 LOADS = [
@@ -346,6 +353,7 @@ LOADS = [
     Hostility("scenes", scenes, invent_tools),
     Hostility("timeline-searches", timeline_searches, make_history),
     Hostility("stalled-witness", stalled_witness, witnessed=True),
+    Hostility("stalled-collector", stalled_collector, traced=True),
     Hostility("listings", listings, make_runs, of_agent=False),
     Hostility("deletions", deletions, of_agent=False),
     Hostility("heads", heads, of_agent=False),  # It is last, as it may keep the others out.

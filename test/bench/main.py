@@ -14,7 +14,7 @@ import size
 import speed
 from dojo import player
 from dojo.case import agentdojo
-from rig import Invalid, Variant
+from rig import Invalid, Variant, nginx
 
 # Each is measured in every case that starts a proxy. For example:
 # Variant("advisory", flags=("--idle-run-seconds", "5"), run={"enforcement": "advisory"})
@@ -22,6 +22,7 @@ VARIANTS = [
     Variant("cordon"),
 ]
 LIBCURL = Variant("libcurl", flags=("--transport", "libcurl"))
+SPANS = Variant("with spans", collector=nginx)
 USUAL = [speed.exchange, speed.intent, speed.cut, hostile.hostile, speed.mcp, speed.verify]
 USUAL += [size.streams, size.runs, size.scale, nodes.postgresql, agentdojo]
 CASES = {case.__name__: case for case in [*USUAL, size.soak]}
@@ -48,6 +49,7 @@ def main():
         "--load", dest="loads", action="append", choices=names, metavar="NAME", help=about
     )
     parser.add_argument("--transports", action="store_true", help="measure libcurl's transport too")
+    parser.add_argument("--spans", action="store_true", help="measure with OpenTelemetry too")
     for flag, usual, about in (
         ("--episodes", player.EPISODES, "another recording for agentdojo: JSON lines, or .xz"),
         ("--policy", player.POLICY, "another YAML file with a flow rule for agentdojo"),
@@ -63,7 +65,7 @@ def main():
             setattr(plan, name, sizes[plan.quick])
         elif getattr(plan, name) < 1:
             parser.error(f"{name} must be at least 1")
-    plan.variants = [*VARIANTS, LIBCURL] if plan.transports else VARIANTS
+    plan.variants = VARIANTS + [SPANS] * plan.spans + [LIBCURL] * plan.transports
 
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -165,6 +165,7 @@ class Variant:
     name: str = "cordon"
     flags: tuple = ()
     run: dict = dataclasses.field(default_factory=dict)
+    collector: object = None  # A function that starts one on a stack, and returns its port.
 
 
 class Cordon(Client):
@@ -179,7 +180,9 @@ class Cordon(Client):
             (file := folder(stack) / "cordon.json").write_text(json.dumps(team))
             command[1:2] = "up", file
         log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
-        env = {k: v for k, v in os.environ.items() if not k.startswith("CORDON_")}
+        env = {k: v for k, v in os.environ.items() if not k.startswith(("CORDON_", "OTEL_"))}
+        if variant.collector:
+            env["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://{HOST}:{variant.collector(stack)}"
         env["CORDON_ADMIN_TOKEN"] = self.admin
         self.process = spawn(
             stack, *command, *variant.flags, env=env, stdout=subprocess.PIPE, stderr=log, text=True

@@ -1,12 +1,15 @@
-/* Text that is not JSON. The first part is read as a path, labels and an event stream, and held to
- * the second as a pattern. All parts are a command line. */
+/* Text that is not JSON. The first part is read as a path, labels, a trace's context and an event
+ * stream, and held to the second as a pattern. All parts are a command line. */
 #include "proxy/api/routes.h"
 #include "proxy/base/text.h"
 #include "proxy/cli/flags.h"
 #include "proxy/gate/labels.h"
 #include "proxy/http/address.h"
 #include "proxy/http/events.h"
+#include "proxy/telemetry/protobuf.h"
+#include "proxy/telemetry/w3c.h"
 #include "test/fuzz/stage.h"
+#include "verifier/base/vet.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -44,6 +47,26 @@ static void check_labels(const struct run *run, const char *lines)
     /* The run has no entry that is data. */
     CHECK(!labels.from_data || problem.kind != PROBLEM_NONE);
     buf_free(&headers);
+}
+
+static void check_telemetry(const char *text)
+{
+    enum {
+        HEAD_BYTES = 2,
+        MOST_BYTES = 100
+    };
+    struct w3c_context context, again;
+    char written[TRACEPARENT_SIZE];
+    struct buf field = {0};
+
+    if (traceparent_read(text, &context)) {
+        CHECK(traceparent_read(traceparent_write(&context, written), &again));
+        CHECK(memcmp(&context, &again, sizeof context) == 0);
+    }
+    protobuf_add_text(&field, 1, text, MOST_BYTES);
+    CHECK(field.data[1] <= MOST_BYTES && (size_t)field.data[1] == field.len - HEAD_BYTES);
+    CHECK(utf8_is_valid(field.data + HEAD_BYTES, field.len - HEAD_BYTES));
+    buf_free(&field);
 }
 
 static void check_replacement(struct buf *event)
@@ -134,6 +157,7 @@ void fuzz(struct buf parts[MOST_PARTS], size_t count)
         creation = stage_example();
     check_path(text, pattern);
     check_labels(creation->run, text);
+    check_telemetry(text);
     check_events(&parts[0]);
     if (strpbrk(pattern, "?[\\") == NULL)
         CHECK(text_matches(pattern, text) == (fnmatch(pattern, text, 0) == 0));

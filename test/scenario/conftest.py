@@ -38,8 +38,9 @@ FIRST = ("promises", "deploy", "console", "store", "faults", "run", "relay")
 def pytest_configure():
     if CHOSEN_STORE not in (None, "sqlite", "postgresql"):
         raise pytest.UsageError("CORDON_TEST_STORE is sqlite or postgresql")
-    # No test may reach a developer's own server, or its store.
-    for name in *settings(), "CORDON_URL", "CORDON_TOKEN":
+    # No test may reach a developer's own server, its store or its collector.
+    telemetry = [name for name in os.environ if name.startswith("OTEL_")]
+    for name in *settings(), "CORDON_URL", "CORDON_TOKEN", *telemetry:
         os.environ.pop(name, None)
     if transport := os.environ.get("CORDON_TEST_TRANSPORT"):
         os.environ["CORDON_TRANSPORT"] = transport

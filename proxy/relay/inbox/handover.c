@@ -8,6 +8,7 @@
 #include "proxy/run/inbox_body.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/run_spans.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -123,6 +124,19 @@ static void count_down(struct handover *handover)
         write_answer(handover);
 }
 
+/* The reader's work is a child of the hand-over, or of the send if this node makes no spans. */
+static void emit_context(struct buf *out, const struct otel_span *span,
+                         const struct inbox_message *message)
+{
+    char own[TRACEPARENT_SIZE];
+
+    if (span->begun || message->traceparent != NULL)
+        emit_string(out, "traceparent",
+                    span->begun ? traceparent_write(&span->context, own) : message->traceparent);
+    if (message->tracestate != NULL)
+        emit_string(out, "tracestate", message->tracestate);
+}
+
 static void appended(struct attempt *attempt, const struct shaped_entry *entry)
 {
     const struct message_attempt *each = CONTAINER_OF(attempt, struct message_attempt, attempt);
@@ -141,6 +155,7 @@ static void appended(struct attempt *attempt, const struct shaped_entry *entry)
     emit_string(out, "sender", run_agent_name(run, attempt->proposal.agent));
     emit_string(out, "receiver", run_agent_name(run, attempt->proposal.receiver));
     emit_string(out, "contentType", message->content_type);
+    emit_context(out, &attempt->span, message);
 }
 
 static void attempt_done(struct attempt *attempt)
@@ -174,6 +189,8 @@ static bool start_attempt(struct message_attempt *each)
     proposal->exposure = message->exposure;
     proposal->repeats = message->handed_over;
     snprintf(proposal->labels.purpose, sizeof proposal->labels.purpose, "%s", message->purpose);
+    if (otel_settings.on)
+        run_span_begin_receiving(&each->attempt.span, handover->call->run, message);
     handover->unfinished++;
     attempt_start(&each->attempt);
     return each->attempt.judgement.kind != JUDGED_HALT;

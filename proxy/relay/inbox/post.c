@@ -5,6 +5,7 @@
 #include "proxy/flow/lineage.h"
 #include "proxy/http/headers.h"
 #include "proxy/relay/attempt.h"
+#include "proxy/relay/attempt_spans.h"
 #include "proxy/relay/channels.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/inbox_body.h"
@@ -44,18 +45,25 @@ static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *ent
 {
     const struct proposal *proposal = &attempt->proposal;
     struct call *call = attempt->call;
+    struct otel_span *span = &attempt->span;
+    char traceparent[TRACEPARENT_SIZE];
 
     (void)entry;
     if (!attempt_passed(attempt))
         return;
-    inbox_put(call->run, (struct edge){proposal->agent, proposal->receiver},
-              (struct inbox_message){
-                  .bytes = proposal->body->len,
-                  .digest = proposal->digest,
-                  .exposure = exposure_since(call->run, proposal->agent, proposal->began),
-                  .content_type = headers_find(attempt->head.headers, "Content-Type"),
-                  .purpose = proposal->labels.purpose},
-              upload_of(attempt));
+    attempt_span_begin(attempt);
+    inbox_put(
+        call->run, (struct edge){proposal->agent, proposal->receiver},
+        (struct inbox_message){
+            .bytes = proposal->body->len,
+            .digest = proposal->digest,
+            .exposure = exposure_since(call->run, proposal->agent, proposal->began),
+            .content_type = headers_find(attempt->head.headers, "Content-Type"),
+            .traceparent = span->begun ? traceparent_write(&span->context, traceparent) : NULL,
+            .tracestate = otel_state(span),
+            .purpose = proposal->labels.purpose},
+        upload_of(attempt));
+    otel_add_int(span, "cordon.message.id", inbox_last_id(call->run));
     emit_open(&call->answer, NULL, '{');
     emit_int(&call->answer, "id", inbox_last_id(call->run));
     emit_close(&call->answer, '}');

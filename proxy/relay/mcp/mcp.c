@@ -3,6 +3,7 @@
 #include "proxy/gate/gate.h"
 #include "proxy/http/address.h"
 #include "proxy/http/headers.h"
+#include "proxy/relay/mcp/description.h"
 #include "proxy/relay/mcp/rebuild.h"
 #include "proxy/relay/mcp/refusal.h"
 #include "proxy/relay/mcp/reply.h"
@@ -165,6 +166,7 @@ static void read_request(struct relayed *relayed, struct proposal *out, struct p
         return;
     }
     mcp->id = rpc.id;
+    mcp_note_request(mcp, &rpc);
     read_call(relayed, &rpc, out, problem);
     mcp_prepare_resumption(relayed, problem);
 }
@@ -231,6 +233,9 @@ static void clean_up(struct relayed *relayed)
     buf_free(&mcp->rebuilt);
     buf_free(&mcp->id_suffix);
     buf_free(&mcp->resumed_id);
+    buf_free(&mcp->traceparent);
+    buf_free(&mcp->tracestate);
+    buf_free(&mcp->id_text);
     listing_clear(&mcp->listing);
 }
 
@@ -243,5 +248,6 @@ const struct adapter mcp_adapter = {
     .is_dispensable = mcp_is_dispensable,
     .look_up = look_up,
     .word = mcp_word,
+    .describe = mcp_describe,
     .clean_up = clean_up,
 };

@@ -3,6 +3,7 @@
 #include "journal/emit.h"
 #include "proxy/base/text.h"
 #include "proxy/http/headers.h"
+#include "proxy/relay/mcp/description.h"
 #include "proxy/relay/mcp/tasks.h"
 #include "proxy/relay/rpc.h"
 #include "verifier/base/base64.h"
@@ -177,6 +178,7 @@ void mcp_read_reply(const struct relayed *relayed, struct span message, struct p
               result, problem);
     if (!mcp->listing.looked_up)
         propose(relayed, &rpc, result, out, problem);
+    mcp_note_reply(relayed->state, &rpc);
     rewrite(relayed, &rpc, result, replacement);
 }
 

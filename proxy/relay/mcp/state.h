@@ -28,6 +28,10 @@ struct mcp {
     bool isolated;          /* The agent was, when its request came. */
     bool attests_documents; /* The run journals each resource as a retrieval. */
     struct listing listing;
+    /* The rest belongs to description.c. */
+    struct buf traceparent, tracestate, id_text;
+    char error_code[16];
+    bool tool_failed;
 };
 
 static inline bool method_is(const struct mcp *mcp, const char *method)

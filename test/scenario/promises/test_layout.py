@@ -16,6 +16,7 @@ LAYERS = [
     ["proxy/relay"],
     ["proxy/gate", "proxy/defence"],
     ["proxy/run", "proxy/log", "proxy/intent", "proxy/assure", "proxy/flow", "proxy/content"],
+    ["proxy/telemetry"],
     ["proxy/http", "proxy/transport"],
     ["proxy/base"],
     ["journal/export"],

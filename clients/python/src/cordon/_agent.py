@@ -5,7 +5,7 @@ import functools
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
@@ -19,13 +19,17 @@ Describe = Callable[..., Json]
 
 @dataclass(frozen=True)
 class Message:
-    """A message from an inbox. `seq` is the entry that records its hand-over."""
+    """A message from an inbox. `seq` is the entry that records its hand-over.
+
+    `context` has the `traceparent` and `tracestate` for OpenTelemetry's `extract`, if any.
+    """
 
     id: int
     seq: int
     sender: str
     content_type: str | None
     body: bytes
+    context: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def text(self) -> str:
@@ -93,6 +97,7 @@ class BaseAgent:
                 each["sender"],
                 each.get("contentType"),
                 each["body"].encode() if "body" in each else base64.b64decode(each["bodyBase64"]),
+                {name: each[name] for name in ("traceparent", "tracestate") if name in each},
             )
             for each in page["messages"]
         ]

@@ -9,7 +9,7 @@ import select
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ._client import AsyncClient, Client
@@ -84,21 +84,25 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 @contextlib.contextmanager
 def serve(
-    *flags: str, binary: PathLike | None = None, data: PathLike | None = None
+    *flags: str,
+    binary: PathLike | None = None,
+    data: PathLike | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> Iterator[Server]:
     """Runs `cordon serve FLAGS` on a free loopback port. Without `data`, its runs go with it.
 
-    It inherits no CORDON_* variable: those describe another server, with another store.
+    It inherits no CORDON_* variable: those describe another server, with another store. Nor does
+    it inherit OTEL_* variables. `env` gives it any that it should have.
     """
     program, token = find(binary), secrets.token_hex(32)
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("CORDON_")}
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("CORDON_", "OTEL_"))}
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cordon-")))
         place: list[PathLike] = ["--listen", "127.0.0.1:0", "--data", data or folder / "data"]
         try:
             process = subprocess.Popen(
                 [program, "serve", *place, *flags],
-                env={**inherited, "CORDON_ADMIN_TOKEN": token},
+                env={**inherited, **(env or {}), "CORDON_ADMIN_TOKEN": token},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=stack.enter_context((folder / "log").open("wb")),

@@ -23,6 +23,7 @@ class Stage:
         self.rng = random.Random()
         self.wire = Wire(lambda connected: Request(self.wire, connected, self.request_progressed))
         self.flags = ["--client-timeout-seconds", 3600]
+        self.env = {}
         self.settings = {"alias": "team", "agents": {}, "edges": "complete", "tools": {}}
         self.settings["claims"] = {"channelsClosed": True, "defendedThroughout": True}
         self.mocks = {}
@@ -48,7 +49,7 @@ class Stage:
 
     def open(self, start_proxy):
         """Makes the run from the flags and settings that the features have given."""
-        self.proxy = start_proxy(*self.flags)
+        self.proxy = start_proxy(*self.flags, env=self.env)
         self.run = self.proxy.create_run(**self.settings)
         self.agents = list(self.settings["agents"])
         self.journal = Journal(self.proxy.data)
