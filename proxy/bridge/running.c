@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "journal/store/stored.h"
+#include "proxy/base/whole_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,19 +37,13 @@ void running_emit(const cJSON *commands, struct buf *out)
 
 static cJSON *read_digests(const char *data_folder)
 {
-    struct buf path = {0};
+    struct buf path = {0}, text = {0};
     cJSON *digests = NULL;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *file;
 
     buf_printf(&path, "%s/" RUNNING_COMMANDS_FILE, data_folder);
-    if ((file = fopen(buf_text(&path), "re")) != NULL) {
-        if (getdelim(&text, &size, '\0', file) > 0)
-            digests = cJSON_Parse(text);
-        fclose(file);
-    }
-    free(text);
+    if (whole_file_read(buf_text(&path), SIZE_MAX, &text) == 0 && !text.failed)
+        digests = cJSON_Parse(buf_text(&text));
+    buf_free(&text);
     buf_free(&path);
     return digests;
 }

@@ -1,9 +1,9 @@
 #include "proxy/cli/pem.h"
 
+#include "proxy/base/whole_file.h"
 #include "verifier/base/base64.h"
 #include "verifier/base/crypto.h"
 
-#include <errno.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <string.h>
@@ -21,20 +21,15 @@ static bool reject(const char *flag, const char *path, const char *why, struct f
 /* Returns a reader of `text`, or NULL. */
 static BIO *load(const char *flag, const char *path, struct buf *text, struct fault *fault)
 {
-    FILE *file = fopen(path, "re");
-    char block[4096];
+    const int error = whole_file_read(path, FILE_BYTES, text);
     BIO *reader = NULL;
 
-    while (file != NULL && !feof(file) && !ferror(file) && !text->failed && text->len <= FILE_BYTES)
-        buf_add(text, block, fread(block, 1, sizeof block, file));
-    if (file == NULL || ferror(file))
-        reject(flag, path, strerror(errno), fault);
+    if (error != 0)
+        reject(flag, path, strerror(error), fault);
     else if (text->len > FILE_BYTES || strlen(buf_text(text)) != text->len)
         reject(flag, path, "it is not PEM text: convert it from DER, PKCS #12 or UTF-16", fault);
     else if (text->failed || (reader = BIO_new_mem_buf(buf_text(text), (int)text->len)) == NULL)
         reject(flag, path, "out of memory", fault);
-    if (file != NULL)
-        fclose(file);
     return reader;
 }
 

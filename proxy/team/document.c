@@ -1,10 +1,10 @@
 #include "proxy/team/document.h"
 
 #include "proxy/base/limits.h"
+#include "proxy/base/whole_file.h"
 #include "proxy/team/json_text.h"
 #include "proxy/team/yaml_tree.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -156,24 +156,17 @@ bool document_parse(struct document *document, const struct buf *bytes)
 
 bool document_read(struct document *document)
 {
-    FILE *file = fopen(document->path, "rbe");
     struct buf bytes = {0};
-    char piece[8192];
-    size_t len;
+    const int error = whole_file_read(document->path, limits.body_bytes, &bytes);
     bool ok;
 
-    while (file != NULL && bytes.len <= limits.body_bytes && !bytes.failed &&
-           (len = fread(piece, 1, sizeof piece, file)) > 0)
-        buf_add(&bytes, piece, len);
-    if (file == NULL || ferror(file))
-        ok = document_error(document, 0, "cannot read the file: %s", strerror(errno));
+    if (error != 0)
+        ok = document_error(document, 0, "cannot read the file: %s", strerror(error));
     else if (bytes.len > limits.body_bytes)
         ok = document_error(document, 0, "the file is over the limit of %zu bytes",
                             limits.body_bytes);
     else
         ok = bytes.failed ? document_no_memory(document) : document_parse(document, &bytes);
-    if (file != NULL)
-        fclose(file);
     buf_free(&bytes);
     return ok;
 }

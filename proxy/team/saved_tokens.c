@@ -1,6 +1,7 @@
 #include "proxy/team/saved_tokens.h"
 
 #include "proxy/base/atomic_file.h"
+#include "proxy/base/whole_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,21 +26,12 @@ static bool report(bool ok, const struct fault *fault, struct buf *error)
 /* A file that is not there reads as an empty object. */
 static bool read_text(const char *path, struct buf *text, struct fault *fault)
 {
-    FILE *file = fopen(path, "re");
-    char piece[4096];
-    bool ok;
+    const int error = whole_file_read(path, SIZE_MAX, text);
 
-    if (file == NULL && errno == ENOENT) {
+    if (error == ENOENT)
         buf_add_text(text, "{}");
-        return true;
-    }
-    for (size_t len; file != NULL && (len = fread(piece, 1, sizeof piece, file)) > 0;)
-        buf_add(text, piece, len);
-    ok = (file != NULL && !ferror(file)) ||
-         FAULT(fault, FAULT_UNAVAILABLE, "cannot read %s: %s", path, strerror(errno));
-    if (file != NULL)
-        fclose(file);
-    return ok;
+    return error == 0 || error == ENOENT ||
+           FAULT(fault, FAULT_UNAVAILABLE, "cannot read %s: %s", path, strerror(error));
 }
 
 static bool has_its_shape(const cJSON *teams)
