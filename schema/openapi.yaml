@@ -1663,6 +1663,7 @@ paths:
                 intent: {$ref: "#/components/schemas/NewRun/properties/intent"}
                 flow: {$ref: "#/components/schemas/NewRun/properties/flow"}
                 keep: {$ref: "#/components/schemas/NewRun/properties/keep"}
+                retention: {$ref: "#/components/schemas/NewRun/properties/retention"}
                 remove:
                   description: JSON pointers to the settings, tool servers and optional members that the successor does without.
                   type: array
@@ -2351,6 +2352,14 @@ components:
           required: [days]
           properties: {days: {type: number, exclusiveMinimum: 0, maximum: 36500}}
           additionalProperties: false
+        retention:
+          description: For a run with an alias. It rolls over by itself, and a server with `--archive` exports it once it is sealed.
+          type: object
+          properties:
+            rolloverHours: {type: number, exclusiveMinimum: 0, maximum: 876000, description: It rolls over at this age.}
+            rolloverEntries: {type: integer, minimum: 1, description: It rolls over when it has this many entries.}
+            keepDays: {type: number, minimum: 0, maximum: 36500, description: "It is deleted so long after its seal, once its archive has verified."}
+          additionalProperties: false
         flow:
           description: The flow rule. The keys of `results`, `vouches` and `sinks` are patterns of tool names.
           type: object
@@ -2969,6 +2978,20 @@ components:
           type: object
           required: [days, bytes, notKept]
           properties: {days: {type: number}, bytes: {type: integer}, notKept: {type: integer}}
+          additionalProperties: false
+        retention:
+          description: With `retention`. Its members, and what has come of them.
+          type: object
+          required: [rolloverAt, archive, deleteAt, waitsFor, error]
+          properties:
+            rolloverHours: {type: number}
+            rolloverEntries: {type: integer}
+            keepDays: {type: number}
+            rolloverAt: {type: [string, "null"], description: When an open run reaches its `rolloverHours`.}
+            archive: {type: [string, "null"], description: The name of its verified folder in the archive.}
+            deleteAt: {type: [string, "null"], description: The earliest time at which a sealed run is deleted.}
+            waitsFor: {type: [string, "null"], description: "What holds up a rollover, an archive or a deletion that is due."}
+            error: {type: [string, "null"], description: Why the last attempt failed. Only the admin is told the cause.}
           additionalProperties: false
         exposed:
           description: With `flow`, until a rollover. Each exposed agent or store, the entry that exposed it, and the tool or sender.

@@ -123,6 +123,8 @@
 #define FACT_SAVED_PAGE "saved-page"
 /* The scene as of one entry. Any can be erased at any time. journal/milestone.c describes them. */
 #define FACT_MILESTONE "milestone"
+/* Of a run with "retention": when it rolls over and is deleted. See proxy/run/retention.c. */
+#define FACT_RETENTION "retention"
 /* What the list of runs says of the run: see proxy/run/run_summary.c. */
 #define FACT_SUMMARY "summary"
 /* A fact of SHARED_RUN, named by the digest of all its pieces, which are numbered: raw digests. */

@@ -14,6 +14,7 @@
 #include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
+#include "proxy/run/retention.h"
 
 #include <string.h>
 
@@ -50,6 +51,7 @@ static void read_row(struct input in, const cJSON *body, struct run_row *row)
     read_name(in, input_get(body, "alias"), row->alias);
     if (strcmp(row->alias, row->run_id) == 0)
         problem_set(in.problem, in.invalid, "\"alias\" must differ from \"runId\"");
+    retention_check_alias(in, body, row);
 }
 
 static void issue_tokens(struct creation *creation, cJSON *agents)
@@ -136,6 +138,8 @@ static void stored(struct waiter *waiter, bool committed)
                     queue->row.run_id, queue->row.alias[0] != '\0' ? " or this alias" : "");
     else
         (void)!run_is_open(&creation->new_run.run, &call->problem);
+    if (committed)
+        retention_note_run(&creation->new_run.run);
     if (committed && (watchdog_of(&creation->new_run.run) != NULL ||
                       run_header(&creation->new_run.run)->has_snapshot_root))
         registry_load(&queue->row, NULL);

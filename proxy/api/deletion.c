@@ -1,79 +1,52 @@
 /* DELETE R. A sealed run is not loaded, so that a long one goes as quickly as any. An open run
  * goes only if it is damaged, since then it can never be sealed. */
-#include "journal/log/pending.h"
+#include "proxy/run/deletion.h"
 #include "proxy/api/handlers.h"
-#include "proxy/base/log.h"
-#include "proxy/run/children.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
-#include "proxy/run/purge.h"
 #include "proxy/run/registry.h"
 
-struct deletion {
+struct asked_deletion {
     struct call *call;
     struct job job;
-    struct write_queue queue;
-    struct waiter waiter;
+    struct run_row row;
     struct run_waiter loading;
     int64_t damaged; /* The key of a run that would not load, or 0. */
-    LIST_ENTRY(deletion) link;
+    struct deletion deletion;
 };
 
-/* PostgreSQL would let two deletions of one run both succeed, if they shared a commit. */
-static LIST_HEAD(, deletion) committing;
-
-static bool is_being_deleted(int64_t key)
+static void deleted(struct deletion *deletion, enum deletion_outcome outcome)
 {
-    const struct deletion *deletion = LIST_FIRST(&committing);
+    struct call *call = CONTAINER_OF(deletion, struct asked_deletion, deletion)->call;
 
-    while (deletion != NULL && deletion->queue.row.key != key)
-        deletion = LIST_NEXT(deletion, link);
-    return deletion != NULL;
-}
-
-static void deleted(struct waiter *waiter, bool committed)
-{
-    struct deletion *deletion = CONTAINER_OF(waiter, struct deletion, waiter);
-    const struct write_queue *queue = &deletion->queue;
-
-    LIST_REMOVE(deletion, link);
-    if (queue->conflict) {
-        call_repeat(deletion->call);
-        return;
-    }
-    /* The run is forgotten after a failure too, since the commit may have been made. */
-    registry_forget(queue->row.run_id);
-    purge_start();
-    if (committed && deletion->damaged == queue->row.key)
-        children_end_for_team(&queue->row); /* It was never sealed. */
-    if (committed)
-        log_run(LOG_INFO, queue->row.run_id, "deleted a run");
-    else
-        problem_set(&deletion->call->problem, PROBLEM_JOURNAL_UNAVAILABLE,
+    if (outcome == DELETION_FAILED)
+        problem_set(&call->problem, PROBLEM_JOURNAL_UNAVAILABLE,
                     "the deletion could not be written: try again");
-    call_reply(deletion->call, 204);
+    if (outcome == DELETION_OUTDATED)
+        call_repeat(call);
+    else
+        call_reply(call, 204);
 }
 
 static void find(struct job *job, struct store *store)
 {
-    struct deletion *deletion = CONTAINER_OF(job, struct deletion, job);
+    struct asked_deletion *asked = CONTAINER_OF(job, struct asked_deletion, job);
 
-    (void)!store_find_run(store, deletion->call->path.parameters[0], &deletion->queue.row,
-                          &job->fault);
+    (void)!store_find_run(store, asked->call->path.parameters[0], &asked->row, &job->fault);
 }
 
 static void loaded(struct run_waiter *waiter, struct run *run, const struct fault *fault)
 {
-    struct deletion *deletion = CONTAINER_OF(waiter, struct deletion, loading);
-    struct call *call = deletion->call;
+    struct asked_deletion *asked = CONTAINER_OF(waiter, struct asked_deletion, loading);
+    struct call *call = asked->call;
 
     if (run != NULL) {
         problem_set(&call->problem, PROBLEM_RUN_NOT_SEALED,
                     "run %s is open: seal it, and export it, before you delete it", run_id(run));
         call_fail(call);
     } else if (fault->kind == FAULT_DAMAGED) {
-        deletion->damaged = deletion->queue.row.key;
-        pools_submit(POOL_QUICK, &deletion->job); /* The attempt may have changed its epoch. */
+        asked->damaged = asked->row.key;
+        pools_submit(POOL_QUICK, &asked->job); /* The attempt may have changed its epoch. */
     } else if (fault->kind == FAULT_ELSEWHERE) {
         call_repeat(call);
     } else {
@@ -84,36 +57,30 @@ static void loaded(struct run_waiter *waiter, struct run *run, const struct faul
 
 static void found(struct job *job)
 {
-    struct deletion *deletion = CONTAINER_OF(job, struct deletion, job);
-    struct write_queue *queue = &deletion->queue;
-    struct call *call = deletion->call;
+    struct asked_deletion *asked = CONTAINER_OF(job, struct asked_deletion, job);
+    struct call *call = asked->call;
 
     if (job->fault.kind != FAULT_NONE) {
         problem_of_fault(&call->problem, &job->fault);
         call_fail(call);
-    } else if (lease_is_foreign(queue->row.owner) || is_being_deleted(queue->row.key)) {
+    } else if (lease_is_foreign(asked->row.owner)) {
         call_repeat(call);
-    } else if (!queue->row.sealed && queue->row.key != deletion->damaged) {
-        deletion->loading.done = loaded;
-        registry_load(&queue->row, &deletion->loading);
+    } else if (!asked->row.sealed && asked->row.key != asked->damaged) {
+        asked->loading.done = loaded;
+        registry_load(&asked->row, &asked->loading);
     } else {
-        queue->writer = pools_writer();
-        queue->committed = queue->row;
-        deletion->waiter.done = deleted;
-        LIST_INSERT_HEAD(&committing, deletion, link);
-        pending_put(queue, LEAF_DELETED, NULL);
-        queue_write(queue, &(struct write){.what = WRITE_DELETE_RUN});
-        queue_sync(queue, &deletion->waiter);
+        deletion_start(&asked->deletion, &asked->row);
     }
 }
 
 void delete_run(struct call *call)
 {
-    struct deletion *deletion = call_keep(call, sizeof *deletion, NULL);
+    struct asked_deletion *asked = call_keep(call, sizeof *asked, NULL);
 
-    if (deletion == NULL)
+    if (asked == NULL)
         return;
-    deletion->call = call;
-    deletion->job = (struct job){.work = find, .done = found};
-    pools_submit(POOL_QUICK, &deletion->job);
+    asked->call = call;
+    asked->deletion.done = deleted;
+    asked->job = (struct job){.work = find, .done = found};
+    pools_submit(POOL_QUICK, &asked->job);
 }

@@ -12,6 +12,8 @@
 #include "proxy/log/authority.h"
 #include "proxy/log/sequencer.h"
 #include "proxy/log/witnesses.h"
+#include "proxy/retention/archiving.h"
+#include "proxy/retention/rolling.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
@@ -183,6 +185,24 @@ static void add_content(struct page *page, const struct content_counts *counts)
                "Content that waits in memory to be kept.");
 }
 
+static void add_retention(struct page *page)
+{
+    const struct agenda_counts *rolling = rolling_counts(), *archiving = archiving_counts();
+
+    add_single(page, "cordon_retention_rollovers_total", "counter", rolling->done,
+               "Rollovers that retention has made.");
+    add_single(page, "cordon_retention_archives_total", "counter", archiving->done,
+               "Archives that were written and verified.");
+    add_single(page, "cordon_retention_deletions_total", "counter", archiving_deletions(),
+               "Runs that retention has deleted.");
+    begin(page, "cordon_retention_failures_total", "counter", "Attempts that failed.");
+    add_labelled(page, "step", "rollover", rolling->failures);
+    add_labelled(page, "step", "archive", archiving->failures);
+    begin(page, "cordon_retention_failing_runs", "gauge", "Runs whose last attempt failed.");
+    add_labelled(page, "step", "rollover", rolling->failing);
+    add_labelled(page, "step", "archive", archiving->failing);
+}
+
 static void add_witnesses(struct page *page)
 {
     const int64_t size = sequencer_head()->size;
@@ -266,6 +286,7 @@ void show_metrics(struct call *call)
     add_commits(&page, commits_so_far());
     add_runs(&page);
     add_content(&page, content_counts());
+    add_retention(&page);
     add_witnesses(&page);
     add_timestamps(&page, authority_get());
     add_spans(&page, exporter_counts());

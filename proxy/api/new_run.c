@@ -8,6 +8,7 @@
 #include "proxy/run/members.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/pools.h"
+#include "proxy/run/retention.h"
 #include "proxy/run/upstreams.h"
 
 #include <stdarg.h>
@@ -109,6 +110,8 @@ void new_run_emit_warnings(const struct new_run *new_run, struct buf *out)
         emit_string(
             out, NULL,
             "retrievalAttested is claimed with no snapshot, so every retrieval will be refused");
+    if (retention_lacks_archive(retention_of(run)))
+        emit_string(out, NULL, NO_ARCHIVE_WARNING);
     emit_close(out, ']');
 }
 

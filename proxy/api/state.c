@@ -8,6 +8,7 @@
 #include "proxy/flow/taint.h"
 #include "proxy/flow/vouches.h"
 #include "proxy/intent/ruling.h"
+#include "proxy/retention/retaining.h"
 #include "proxy/run/acts.h"
 #include "proxy/run/children.h"
 #include "proxy/run/inbox.h"
@@ -108,6 +109,7 @@ void show_run(struct call *call)
         emit_close(out, '}');
     }
     keeping_emit(out, run);
+    retaining_emit(out, run, call->role == ROLE_ADMIN);
     outages_emit(out, "outages", run);
     if (run_header(run)->has_snapshot_root)
         emit_digest(out, "snapshotRoot", &run_header(run)->snapshot_root);

@@ -17,7 +17,8 @@ struct successor {
     struct run *old;
     const cJSON *body; /* NULL for a request that has none. */
     bool whole;
-    cJSON *stored; /* The stored settings of `old`. */
+    const char *reason; /* Why retention rolls the run over. NULL when the admin does. */
+    cJSON *stored;      /* The stored settings of `old`. */
     struct new_snapshot snapshot;
 
     struct new_run new_run;

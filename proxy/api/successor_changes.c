@@ -111,13 +111,14 @@ static void go_to(struct comparison *at, const char *const *path)
         at->path[at->depth] = path[at->depth];
 }
 
-/* An empty object says no more than none, unless it turns on the flow rule or is a mapping's row.
+/* An empty object says no more than none, unless it turns on the flow rule or retention, or is a
+ * mapping's row.
  */
 static const cJSON *meaning_of(const struct comparison *at, const cJSON *value)
 {
     const char *const *path = at->path;
     const bool counts =
-        (at->depth == 1 && strcmp(path[0], "flow") == 0) ||
+        (at->depth == 1 && vocabulary_find(WORDS("flow", "retention"), path[0]) >= 0) ||
         (at->depth == 2 && strcmp(path[0], "actions") == 0) ||
         (at->depth == 4 && strcmp(path[0], "tools") == 0 && strcmp(path[2], "actions") == 0);
 

@@ -12,6 +12,7 @@
 #include "proxy/run/members.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/registry.h"
+#include "proxy/run/retention.h"
 #include "proxy/run/snapshot.h"
 #include "proxy/run/upstreams.h"
 #include "proxy/run/usage.h"
@@ -123,7 +124,10 @@ void successor_queue(struct successor *successor)
     put_intents(successor, old);
     replace_tokens(successor);
     registry_forget_alias(old);
-    acts_record(old, (struct act){.kind = "rollover", .role = role_names[ROLE_ADMIN]},
+    acts_record(old,
+                (struct act){.kind = "rollover",
+                             .role = successor->reason == NULL ? role_names[ROLE_ADMIN] : NULL,
+                             .reason = successor->reason},
                 "Rolled the run over into %s.", run_id(next));
     run_seal(old, NULL, -1);
     if (new_run_queue(&successor->new_run, successor->in.problem)) {
@@ -132,6 +136,7 @@ void successor_queue(struct successor *successor)
         run_inherit(next, old);
         put_policies(successor, next);
         put_intents(successor, next);
+        retention_begin_successor(next, old, successor->reason != NULL);
     }
     if (ending->broken || beginning->broken || !input_ok(successor->in)) {
         queue_break(ending);

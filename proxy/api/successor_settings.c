@@ -9,6 +9,7 @@
 #include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/policy.h"
+#include "proxy/run/retention.h"
 #include "proxy/run/upstreams.h"
 #include "proxy/run/versions.h"
 
@@ -172,6 +173,7 @@ void successor_name_team(struct successor *successor)
         merge_with_stored(successor);
     }
     check_alias(successor);
+    retention_check_alias(successor->in, successor->settings, run_row(successor->old));
     check_principal(successor);
     settings_list_principal(successor->settings, successor->in.problem);
 }

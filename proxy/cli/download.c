@@ -2,8 +2,8 @@
 
 #include "journal/export/evidence.h"
 #include "proxy/base/atomic_file.h"
-#include "proxy/cli/export_content.h"
 #include "proxy/console/report.h"
+#include "proxy/export/content.h"
 
 enum {
     FILE_REPORT = FILE_ANY_COUNT,

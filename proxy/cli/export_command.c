@@ -1,15 +1,11 @@
 /* `cordon export`: writes runs' evidence from a store. */
-#include "journal/export/evidence.h"
-#include "journal/kept.h"
 #include "proxy/base/atomic_file.h"
 #include "proxy/cli/command.h"
 #include "proxy/cli/content_key_file.h"
-#include "proxy/cli/export_content.h"
-#include "proxy/cli/export_proof.h"
-#include "proxy/cli/export_timestamp.h"
 #include "proxy/cli/key_files.h"
 #include "proxy/cli/stored_runs.h"
-#include "proxy/console/report.h"
+#include "proxy/export/content.h"
+#include "proxy/export/folder.h"
 #include "verifier/base/quote.h"
 
 #include <inttypes.h>
@@ -50,69 +46,11 @@ static const struct flag flags[] = {
 
 static struct key key;
 
-static bool write_report(struct store *store, const struct run_row *row,
-                         const struct atomic_file *evidence, struct atomic_file *page,
-                         struct fault *fault)
-{
-    struct source record, receipt;
-    const struct report_request request = {
-        &record, &receipt, .subject_is_chosen = options.subject != NULL,
-        .is_signed = !options.is_unsigned, .key = options.is_unsigned ? NULL : &key};
-
-    source_open(&record, evidence[FILE_RECORD].temporary.data);
-    source_open(&receipt, evidence[FILE_RECEIPT].temporary.data);
-    bool ok = report_write_run(store, row, row->entries, request, page->file, fault);
-
-    source_close(&record);
-    source_close(&receipt);
-    return ok && atomic_file_sync(page, fault) && atomic_file_remove_old(page, fault);
-}
-
-/* All files are of the length in `row`, however the run grows meanwhile. The old ones go first, so
- * that a crash between the renames cannot leave one beside a record that it does not describe. */
-static bool write_files(struct store *store, const struct run_row *row, const char *folder,
-                        struct fault *fault)
-{
-    const struct export_request request = {row, row->entries, options.subject,
-                                           .from_seq = options.from_seq};
-    const size_t count = options.is_unsigned ? FILE_SIGNED_RECORD : FILE_ANY_COUNT;
-    struct atomic_file output[FILE_ANY_COUNT] = {0}, page = {0};
-    FILE *files[FILE_ANY_COUNT] = {0};
-    struct kept_ledger ledger;
-    bool ok = kept_ledger_read(store, row->key, &ledger, NULL, fault);
-
-    for (size_t i = 0; i < FILE_ANY_COUNT; i++) {
-        ok = ok && atomic_file_open(&output[i], folder, export_file_names[i], fault);
-        files[i] = i < count ? output[i].file : NULL;
-    }
-    ok = ok && evidence_write(store, &request, &key, files, fault) &&
-         (options.is_unsigned ||
-          (export_proof_write(store, row, &key, files[FILE_PROOF], fault) &&
-           export_timestamp_write(store, row, output[FILE_CHECKPOINT].temporary.data,
-                                  files[FILE_TIMESTAMP], fault)));
-    for (size_t i = 0; i < count; i++)
-        ok = ok && atomic_file_sync(&output[i], fault);
-    ok = ok && atomic_file_open(&page, folder, REPORT_FILE_NAME, fault) &&
-         write_report(store, row, output, &page, fault);
-    for (size_t i = FILE_RECORD + 1; i < FILE_ANY_COUNT; i++)
-        ok = ok && atomic_file_remove_old(&output[i], fault);
-    ok = ok && export_content_publish(folder, fault);
-    for (size_t i = 0; i < FILE_ANY_COUNT; i++) {
-        /* An empty file is left out, unless the manifest lists it. */
-        const bool is_listed = i == FILE_CALLS && ledger.lifetime > 0;
-
-        ok = ok && (i >= count || (ftello(files[i]) == 0 && !is_listed) ||
-                    atomic_file_publish(&output[i], fault));
-        atomic_file_close(&output[i]);
-    }
-    ok = ok && atomic_file_publish(&page, fault);
-    atomic_file_close(&page);
-    return ok;
-}
-
 static bool export_into(struct store *store, const struct run_row *row, const char *folder,
                         struct fault *fault)
 {
+    const struct folder_export export = {row, options.is_unsigned ? NULL : &key, options.subject,
+                                         options.from_seq, .notes = stderr};
     bool made = access(folder, F_OK) != 0;
     int64_t pieces = 0;
 
@@ -120,7 +58,7 @@ static bool export_into(struct store *store, const struct run_row *row, const ch
         return false;
     export_content_drop_draft(folder);
     if ((options.with_content && !export_content_draft(store, row, folder, &pieces, fault)) ||
-        !write_files(store, row, folder, fault)) {
+        !export_folder_write(store, &export, folder, fault)) {
         export_content_drop_draft(folder);
         if (made)
             rmdir(folder);

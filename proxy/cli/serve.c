@@ -19,6 +19,8 @@
 #include "proxy/log/sequencer.h"
 #include "proxy/log/stamping.h"
 #include "proxy/log/witnesses.h"
+#include "proxy/retention/retaining.h"
+#include "proxy/retention/rolling.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
@@ -61,6 +63,7 @@ static void begin_stop(void)
     log_line(LOG_INFO, "stopping");
     process.stopping = true;
     watchdog_stop();
+    retaining_stop();
     summary_backfill_stop();
     witnesses_stop();
     stamping_stop();
@@ -181,7 +184,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
               (options->store != NULL || folder_make(place, fault)) && pools_open(place, fault) &&
               key_file_prepare(place, options->signing_key, fault) &&
               content_key_prepare(place, options->content_key, fault) &&
-              read_tokens(options, fault);
+              retaining_open(options->archive, options->data, fault) && read_tokens(options, fault);
 
     if (ok) {
         otel_settings_read();
@@ -208,6 +211,7 @@ static bool start(const struct serve_options *options, struct fault *fault)
         witnesses_start();
         authority_start(options->timestamp_url);
         stamping_start();
+        retaining_start();
     }
     buf_free(&text);
     return ok;
@@ -228,7 +232,7 @@ static void turn(void)
 
 static bool has_stopped(void)
 {
-    if (!process.stopping || !server_is_done() || pools_busy() ||
+    if (!process.stopping || !server_is_done() || pools_busy() || rolling_is_busy() ||
         (process.companion != NULL && process.companion->is_busy()))
         return false;
     if (!exporter_flush())

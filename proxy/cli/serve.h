@@ -17,6 +17,7 @@ struct serve_options {
     const char *tls_key;
     const char *ca_file;
     const char *timestamp_url;
+    const char *archive;
 };
 
 /* What runs beside the server, on its loop. */

@@ -52,6 +52,8 @@ const struct flag up_flags[] = {
      .help = "have this witness cosign the log; repeat it, or give a list"},
     {"--timestamp-url", "URL", &flag_url, &options.timestamp_url,
      .help = "have this RFC 3161 authority timestamp checkpoints"},
+    {"--archive", "DIR", &flag_text, &options.archive,
+     .help = "export sealed runs that have retention here, so that they can be deleted"},
     {"--transport", "NAME", &flag_choice,
      &(struct choice){fetch_transport_names, &fetch_plain_transport},
      .help = "what carries requests to http upstreams"},

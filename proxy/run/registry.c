@@ -11,6 +11,7 @@
 #include "proxy/run/monitors.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/recheck.h"
+#include "proxy/run/retention.h"
 #include "proxy/run/snapshot.h"
 #include "proxy/run/succession.h"
 #include "proxy/run/summarising.h"
@@ -278,6 +279,7 @@ static void on_commit(struct write_queue *queue, const struct change *change, co
     if (change != NULL) {
         listeners_tell(&run->followers, change);
         save_state(run);
+        retention_note_run(run);
         return;
     }
     log_run(LOG_ERROR, run_id(run), "a commit failed, and nothing in it passed: %s", why_lost);
@@ -341,6 +343,7 @@ static void loaded(struct job *job)
         registry.replayed += (uint64_t)(run_entry_count(run) - run->resumed_at);
         save_state(run);
         summarising_save(run);
+        retention_note_run(run);
         if (run->resumed_at > 0)
             recheck_start(run);
     } else {

@@ -37,6 +37,7 @@
     ROW(taint, taint)                                                                              \
     ROW(vouches, vouches)                                                                          \
     ROW(keeping, keeping)                                                                          \
+    ROW(retention, retention)                                                                      \
     ROW(snapshot, snapshot)                                                                        \
     ROW(provenance, provenance)                                                                    \
     ROW(succession, succession)                                                                    \

@@ -12,7 +12,7 @@ LAYERS = [
     ["proxy/cli", "proxy/demo"],
     ["proxy/team"],
     ["proxy/bridge", "proxy/remote"],
-    ["proxy/api", "proxy/console"],
+    ["proxy/api", "proxy/console", "proxy/export", "proxy/retention"],
     ["proxy/relay"],
     ["proxy/gate", "proxy/defence"],
     ["proxy/run", "proxy/log", "proxy/intent", "proxy/assure", "proxy/flow", "proxy/content"],

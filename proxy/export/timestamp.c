@@ -1,4 +1,4 @@
-#include "proxy/cli/export_timestamp.h"
+#include "proxy/export/timestamp.h"
 
 #include "journal/log/timestamps.h"
 #include "verifier/base/source.h"
@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 bool export_timestamp_write(struct store *store, const struct run_row *row, const char *checkpoint,
-                            FILE *out, struct fault *fault)
+                            FILE *out, FILE *notes, struct fault *fault)
 {
     struct buf token = {0}, place = {0};
     struct source source;
@@ -23,7 +23,7 @@ bool export_timestamp_write(struct store *store, const struct run_row *row, cons
     if (ok && token.len > 0)
         fwrite(token.data, 1, token.len, out);
     else if (ok && place.len > 0)
-        fprintf(stderr,
+        fprintf(notes,
                 "%s: left out " TIMESTAMP_FILE_NAME ", since this checkpoint has no token yet. A "
                 "server with --timestamp-url gets one: GET /v1/runs/%s/" TIMESTAMP_FILE_NAME
                 "?entries=%" PRId64 "\n",

@@ -1,4 +1,4 @@
-#include "proxy/cli/export_content.h"
+#include "proxy/export/content.h"
 
 #include "proxy/content/vault.h"
 #include "verifier/evidence/files.h"

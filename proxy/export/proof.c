@@ -1,4 +1,4 @@
-#include "proxy/cli/export_proof.h"
+#include "proxy/export/proof.h"
 
 #include "journal/log/cosignatures.h"
 #include "journal/log/pending.h"
@@ -34,29 +34,29 @@ static bool await_pending(struct store *store, struct fault *fault)
 }
 
 static void explain_absence(const struct run_row *row, const struct run_leaf *leaf,
-                            const struct fault *cause)
+                            const struct fault *cause, FILE *notes)
 {
-    fprintf(stderr, "%s: left out " PROOF_FILE_NAME ", since ", row->run_id);
+    fprintf(notes, "%s: left out " PROOF_FILE_NAME ", since ", row->run_id);
     if (cause->kind != FAULT_NONE)
-        fprintf(stderr, "%s\n", cause->detail);
+        fprintf(notes, "%s\n", cause->detail);
     else if (leaf->belies)
-        fprintf(stderr, "the log's leaf for this run id and size commits to another journal\n");
+        fprintf(notes, "the log's leaf for this run id and size commits to another journal\n");
     else
-        fprintf(stderr,
+        fprintf(notes,
                 "the log has no leaf for this size yet. A server adds one: GET "
                 "/v1/runs/%s/" PROOF_FILE_NAME "?entries=%" PRId64 "\n",
                 row->run_id, row->entries);
 }
 
 static bool note_if_unwitnessed(struct store *store, const struct run_row *row,
-                                const struct run_leaf *leaf, struct fault *fault)
+                                const struct run_leaf *leaf, FILE *notes, struct fault *fault)
 {
     int64_t size;
 
     if (!cosignatures_latest_size(store, &size, fault))
         return false;
     if (size > 0 && size <= leaf->index)
-        fprintf(stderr,
+        fprintf(notes,
                 "%s: " PROOF_FILE_NAME " has no cosignature, since no witness has seen its leaf "
                 "yet. Export again once a server with --witness has reached them\n",
                 row->run_id);
@@ -64,7 +64,7 @@ static bool note_if_unwitnessed(struct store *store, const struct run_row *row,
 }
 
 bool export_proof_write(struct store *store, const struct run_row *row, const struct key *key,
-                        FILE *out, struct fault *fault)
+                        FILE *out, FILE *notes, struct fault *fault)
 {
     struct run_leaf leaf = {.index = NO_LEAF};
     struct fault own = {0};
@@ -74,10 +74,10 @@ bool export_proof_write(struct store *store, const struct run_row *row, const st
         (void)!(await_pending(store, &own) && run_leaf_find(store, row, row->entries, &leaf, &own));
     if (own.kind == FAULT_NONE && leaf.index != NO_LEAF &&
         run_proof_write(store, &leaf, 0, key, &text, &own) &&
-        note_if_unwitnessed(store, row, &leaf, &own))
+        note_if_unwitnessed(store, row, &leaf, notes, &own))
         fputs(buf_text(&text), out);
     else if (own.kind != FAULT_UNAVAILABLE)
-        explain_absence(row, &leaf, &own);
+        explain_absence(row, &leaf, &own, notes);
     buf_free(&text);
     return own.kind != FAULT_UNAVAILABLE || FAULT(fault, own.kind, "%s", own.detail);
 }

@@ -1,6 +1,6 @@
 /* The folder of an export that holds the run's kept content, a file for each piece. */
-#ifndef CORDON_PROXY_CLI_EXPORT_CONTENT_H
-#define CORDON_PROXY_CLI_EXPORT_CONTENT_H
+#ifndef CORDON_PROXY_EXPORT_CONTENT_H
+#define CORDON_PROXY_EXPORT_CONTENT_H
 
 #include "journal/store/store.h"
 
