@@ -53,7 +53,7 @@ static bool cannot(const char *verb, const char *path, struct fault *fault)
     return FAULT(fault, FAULT_UNAVAILABLE, "cannot %s %s: %s", verb, path, strerror(errno));
 }
 
-bool archive_open(const char *folder, const char *data, struct fault *fault)
+bool archive_prepare(const char *folder, const char *data, struct fault *fault)
 {
     struct stat info;
 

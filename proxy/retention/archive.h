@@ -1,5 +1,5 @@
 /* The folder of --archive, in which each sealed run has a folder with its signed export. All but
- * archive_open are for one worker at a time. */
+ * archive_prepare are for one worker at a time. */
 #ifndef CORDON_PROXY_RETENTION_ARCHIVE_H
 #define CORDON_PROXY_RETENTION_ARCHIVE_H
 
@@ -19,7 +19,7 @@ struct archived_run {
 };
 
 /* Borrows both paths. `data` is the data folder, which has the public halves of retired keys. */
-MUST_USE bool archive_open(const char *folder, const char *data, struct fault *fault);
+MUST_USE bool archive_prepare(const char *folder, const char *data, struct fault *fault);
 
 /* Fills in the second group, without verifying the export. */
 MUST_USE bool archive_find(struct archived_run *run, struct fault *fault);

@@ -135,7 +135,7 @@ bool retaining_open(const char *archive, const char *data, struct fault *fault)
 {
     observer.archives = archive != NULL;
     retention_observe(&observer);
-    return archive == NULL || archive_open(archive, data, fault);
+    return archive == NULL || archive_prepare(archive, data, fault);
 }
 
 void retaining_start(void)
