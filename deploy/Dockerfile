@@ -10,7 +10,7 @@ RUN --mount=from=build,source=/src/build/package,target=/package \
     apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl /package/*.deb \
     && rm -rf /var/lib/apt/lists/* \
-    && install -d -o 7420 -g 7420 -m 0700 /var/lib/cordon
+    && install -d -o 7420 -g 7420 -m 0700 /var/lib/cordon /var/lib/cordon-archive
 USER 7420:7420
 ENV CORDON_LISTEN=0.0.0.0:7420 CORDON_DATA=/var/lib/cordon CORDON_LOG_FORMAT=json
 VOLUME /var/lib/cordon

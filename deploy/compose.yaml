@@ -30,8 +30,9 @@ services:
     build: {context: .., dockerfile: deploy/Dockerfile}
     environment:
       CORDON_PUBLIC_URL: http://cordon:7420
+      CORDON_ARCHIVE: /var/lib/cordon-archive # Only for runs that have retention.
     ports: ["127.0.0.1:7420:7420"]
-    volumes: ["data:/var/lib/cordon"]
+    volumes: ["data:/var/lib/cordon", "archive:/var/lib/cordon-archive"]
     networks: [outside, planner, coder]
     sysctls:
       net.ipv4.ip_forward: 0 # It is on every network, and must not route between them.
@@ -57,3 +58,4 @@ networks:
 
 volumes:
   data: {}
+  archive: {}

@@ -66,6 +66,11 @@ class Run:
         self.url = url.rstrip("/")
         self.headers = {"Authorization": f"Bearer {token}"}
 
+    def follow_alias(self) -> None:
+        """A team's alias outlasts a rollover, which its retention may bring at any moment."""
+        if alias := self.call("GET")["alias"]:
+            self.url = f"{self.url.rpartition('/')[0]}/{alias}"
+
     def call(self, method: str, path: str = "", body: Json | None = None) -> Json:
         data = None if body is None else json.dumps(body).encode()
         try:
@@ -227,7 +232,9 @@ def main() -> int:
 
     options = parser.parse_args()
     try:
-        return options.command(Run(options.run, secret("CORDON_DEFENCE_TOKEN")), options)
+        run = Run(options.run, secret("CORDON_DEFENCE_TOKEN"))
+        run.follow_alias()
+        return options.command(run, options)
     except (CordonError, DetectorError, OSError) as error:
         sys.exit(str(error))
 

@@ -250,7 +250,7 @@ static void look(struct job *job, struct store *store)
     (void)!(links_read_successor(store, &run->row, &turn.successor, fault) &&
             archive_find(run, fault) &&
             (!run->is_there || !turn.is_due ||
-             needs_find(store, &run->row, &run->retention, turn.node, &turn.need, fault)));
+             needs_find(store, &run->row, &run->retention, turn.node != 0, &turn.need, fault)));
 }
 
 static void looked(void)
@@ -259,8 +259,7 @@ static void looked(void)
     int64_t doubt_ms;
 
     if (!turn.run.retention.is_set) {
-        if (agenda_find(&agenda, sealed->successor) != NULL)
-            agenda_wake(&agenda, sealed->successor);
+        archiving_review(sealed->successor);
         duty_end(&sealed->duty);
         return;
     }
@@ -293,6 +292,11 @@ static void begin(struct duty *duty)
 void archiving_adopt(const char *run_id)
 {
     agenda_adopt(&agenda, run_id);
+}
+
+void archiving_wake(const char *run_id)
+{
+    agenda_wake(&agenda, run_id);
 }
 
 void archiving_review(const char *run_id)

@@ -7,6 +7,8 @@
 
 /* Takes on a sealed run, unless it has been taken on already. The archive must be open. */
 void archiving_adopt(const char *run_id);
+/* Takes on a sealed run of this node's, or has another look at it. */
+void archiving_wake(const char *run_id);
 /* Forgets a run if the store no longer has it, which may free its successor to be deleted. */
 void archiving_review(const char *run_id);
 /* Gives up the work under way, and begins no more. */

@@ -14,11 +14,20 @@ struct question {
     struct store *store;
     const struct run_row *row;
     const struct retention *retention;
-    int64_t node;
+    bool is_shared;
     int64_t now;
     bool has_successor;
     int64_t until; /* The answer, which stays 0 if the run is not needed. */
 };
+
+/* A node does not hear when another deletes a run. It asks less often the longer it has waited. */
+static int64_t next_poll(const struct question *question)
+{
+    const int64_t pause =
+        SOON_MS + (question->now - retention_deletion_at(question->retention)) / 4;
+
+    return question->now + (pause < HOUR_MS ? pause : HOUR_MS);
+}
 
 /* A predecessor that retention will never delete does not hold up the line. */
 static bool ask_predecessor(struct question *question, struct fault *fault)
@@ -35,10 +44,8 @@ static bool ask_predecessor(struct question *question, struct fault *fault)
         return own.kind == FAULT_NOT_FOUND || FAULT(fault, own.kind, "%s", own.detail);
     if (!retention_read(question->store, row.key, &retention, fault))
         return false;
-    /* This node does not hear when another deletes a run. */
     if (retention_deletion_at(&retention) != RETENTION_NEVER)
-        question->until =
-            row.owner == question->node ? RETENTION_NEVER : question->now + (int64_t)5 * SOON_MS;
+        question->until = question->is_shared ? next_poll(question) : RETENTION_NEVER;
     return true;
 }
 
@@ -103,9 +110,9 @@ static const struct {
 };
 
 bool needs_find(struct store *store, const struct run_row *row, const struct retention *retention,
-                int64_t node, struct need *out, struct fault *fault)
+                bool is_shared, struct need *out, struct fault *fault)
 {
-    struct question question = {store, row, retention, node, .now = journal_clock_ms()};
+    struct question question = {store, row, retention, is_shared, .now = journal_clock_ms()};
     bool ok = succession_is_stored(store, row, &question.has_successor, fault);
 
     *out = (struct need){0};

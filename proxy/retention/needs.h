@@ -9,9 +9,9 @@ struct need {
     int64_t until; /* When to ask again, or RETENTION_NEVER for when its predecessor is deleted. */
 };
 
-/* On a worker. `node` is this node's id, or 0 on a store of its own. */
+/* On a worker. A store `is_shared` if other nodes may delete its runs. */
 MUST_USE bool needs_find(struct store *store, const struct run_row *row,
-                         const struct retention *retention, int64_t node, struct need *out,
+                         const struct retention *retention, bool is_shared, struct need *out,
                          struct fault *fault);
 
 #endif

@@ -46,7 +46,7 @@ static void changed(const struct run *run)
     if (run_is_superseded(run))
         rolling_adopt(run_successor_id(run));
     if (observer.archives)
-        archiving_adopt(run_id(run));
+        archiving_wake(run_id(run));
 }
 
 static void deleted(const struct run_row *row)

@@ -11,7 +11,7 @@
 enum {
     MOST_AT_ONCE = 4,
     RESTORATION_PATIENCE_MS = 60 * 60 * 1000,
-    RESTORATION_POLL_MS = 1000,
+    POLL_MS = 1000,
 };
 
 struct open_run {
@@ -61,8 +61,7 @@ static bool awaits_restoration(struct open_run *open, const struct run *run)
 
 static void wait_for_restoration(struct open_run *open)
 {
-    duty_wait_until(&open->duty, journal_clock_ms() + RESTORATION_POLL_MS,
-                    "a restoration that is under way");
+    duty_wait_until(&open->duty, journal_clock_ms() + POLL_MS, "a restoration that is under way");
 }
 
 /* The evidence may have come while the inboxes were drained. */
@@ -125,7 +124,7 @@ static void loaded(struct run_waiter *waiter, struct run *run, const struct faul
     if (run == NULL && fault->kind != FAULT_ELSEWHERE && fault->kind != FAULT_NOT_FOUND) {
         duty_fail(&open->duty, fault->detail);
     } else if (run == NULL || run_row(run)->key != turn->row.key || run_row(run)->sealed) {
-        duty_wait_until(&open->duty, journal_clock_ms() + RESTORATION_POLL_MS, NULL);
+        duty_wait_until(&open->duty, journal_clock_ms() + POLL_MS, NULL);
     } else if (awaits_restoration(open, run)) {
         wait_for_restoration(open);
     } else {

@@ -10,7 +10,7 @@ import time
 from types import SimpleNamespace
 
 from loads import CONNECTIONS, LOADS, Hostility, distinct_words, large_bodies
-from rig import HOST, Cordon, Invalid, milliseconds, require, tls_upstream, upstream
+from rig import HOST, Cordon, Invalid, folder, milliseconds, require, tls_upstream, upstream
 from scene import WAIT, Agent, Aggressor, Team, commands_for
 from table import heading, row
 
@@ -113,7 +113,7 @@ def hostile(stack, plan):
     tls, authorities = tls_upstream(stack)
     ports = SimpleNamespace(plain=upstream(stack), tls=tls)
     sets = {load.name: [load] for load in LOADS} | {"together": LOADS}
-    flags = ("--max-connections", CONNECTIONS, "--ca-file", authorities)
+    flags = ("--max-connections", CONNECTIONS, "--ca-file", authorities, "--archive", folder(stack))
     invalid = 0
     large_bodies()  # They are made once, here, for all the loads' processes.
     distinct_words()

@@ -314,6 +314,20 @@ def deletions(agent):
     return entries
 
 
+def archives(agent):
+    """A run with retention is filled. It rolls over, is archived and is deleted by itself."""
+    count = agent.backlog // 2
+    retention = {"rolloverEntries": count, "keepDays": 0}
+    run = Run(agent.cordon, agent.behind, alias=f"team-{time.monotonic_ns()}", retention=retention)
+    before, deadline = agent.cordon.metric("retention_deletions_total"), time.monotonic() + WAIT
+    run.load(16, count=count)
+    while time.monotonic() < deadline:
+        if agent.cordon.metric("retention_deletions_total") > before:
+            return 1
+        time.sleep(0.1)
+    return 0
+
+
 @dataclasses.dataclass
 class Hostility:
     name: str
@@ -356,5 +370,6 @@ LOADS = [
     Hostility("stalled-collector", stalled_collector, traced=True),
     Hostility("listings", listings, make_runs, of_agent=False),
     Hostility("deletions", deletions, of_agent=False),
+    Hostility("archives", archives, of_agent=False),
     Hostility("heads", heads, of_agent=False),  # It is last, as it may keep the others out.
 ]

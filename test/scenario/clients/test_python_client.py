@@ -305,3 +305,11 @@ def test_hops_arguments_and_results(client, do):
     do(agent.ask("pay", arguments={"to": "alice"}))
     with pytest.raises(cordon.Refused):
         do(agent.ask("pay", arguments={"to": "mallory"}))
+
+
+def test_under_retention_a_cut_reaches_the_open_run(client, do, proxy):
+    run = do(client.create_run(["a", "b"], "complete", alias="shop", retention={}))
+    proxy.call("POST", "/v1/runs/shop/rollover", proxy.admin).expect(201)
+    do(run.decide(isolate="a"))
+    state = do(run.state())
+    assert state["runId"] != run.id and "a" in state["isolated"]

@@ -73,7 +73,9 @@ def test_a_line_is_archived_and_deleted_oldest_first_and_verifies_in_order(serve
     order = subprocess.check_output(["sh", "-c", listing], cwd=archive, text=True).split()
     assert order == [run.id for run in line[:-1]]
     assert {path.name for path in archive.iterdir()} == set(order)
-    done = run_program("cordon-verify", *order, "--key", key_of(server), "--sealed", cwd=archive)
+    done = run_program(
+        "cordon-verify", *order, "--key", key_of(server), "--require-sealed", cwd=archive
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert {"checkpoint.tlog-proof", "report.html"} < set(contents(archive / order[0]))
     server.stop()
@@ -210,9 +212,10 @@ def test_a_run_stays_while_its_successor_needs_it(server):
 
 
 @pytest.mark.sqlite
-def test_a_clock_that_is_years_ahead_deletes_nothing(timed):
-    run = sealed_run(timed, keep_days=30)
-    await_archive(run)
+def test_a_clock_that_has_jumped_ahead_deletes_nothing(timed):
+    run = sealed_run(timed)
+    timed.set_time(int(time.time()) + DAY)
+    await_wait(run, "clock")
     timed.set_time(int(time.time()) + 1000 * DAY)
     timed.restart()
     await_wait(run, "clock")

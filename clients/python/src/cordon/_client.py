@@ -69,7 +69,11 @@ class BaseClient(Generic[H]):
 
     async def _create(self, agents: Agents, edges: Graph, members: Json) -> tuple[Wire, str, Json]:
         made = await self._wire.call("POST", "/v1/runs", json=team(agents, edges) | members)
-        return self._wire, made["runId"], made | {"alias": members.get("alias")}
+        return (
+            self._wire,
+            made["runId"],
+            made | {key: members.get(key) for key in ("alias", "retention")},
+        )
 
 
 class Client(BaseClient[httpx.Client], Blocking):

@@ -71,9 +71,11 @@ class BaseRun(Generic[A]):
         self.tokens = Tokens(**made["tokens"]) if made else None
         self.warnings: list[Any] = made["warnings"] if made else []
         token = (self.tokens and self.tokens.defence) or wire.token
-        self._wire = Wire(wire.http, token, run_path(run_id))
-        self._admin = replace(self._wire, token=wire.token)
         self._alias: str | None = made.get("alias") if made else None
+        # Under retention the id may be sealed at any moment, and a cut must reach the open run.
+        follows = made is not None and made.get("retention") is not None
+        self._wire = Wire(wire.http, token, run_path((follows and self._alias) or run_id))
+        self._admin = replace(self._wire, token=wire.token)
         self.agents: dict[str, A] = {
             name: self._agent(Wire(wire.http, own, run_path(self._alias or run_id)))
             for name, own in (self.tokens.agents if self.tokens else {}).items()
@@ -186,7 +188,11 @@ class BaseRun(Generic[A]):
         staying = {*body.get("agents", known.agents), state.get("principal"), body.get("principal")}
         kept = {name: own for name, own in known.agents.items() if name in staying}
         made["tokens"] = asdict(replace(known, agents=kept | made["tokens"]["agents"]))
-        successor = type(self)(self._admin, made["runId"], made | {"alias": state["alias"]})
+        made |= {
+            "alias": state["alias"],
+            "retention": body.get("retention", state.get("retention")),
+        }
+        successor = type(self)(self._admin, made["runId"], made)
         for name in kept:  # The same objects, which know what they have yet to acknowledge.
             self.agents[name]._wire = successor.agents[name]._wire
             successor.agents[name] = self.agents[name]
