@@ -1575,7 +1575,7 @@ paths:
       - {name: name, in: path, required: true, schema: {type: string}}
     put:
       summary: Change where an agent is reached
-      description: What is left out stays, but another `url` does not get the old `headers` or `cardUrl`.
+      description: What is left out stays, but another `url` does not get the old `headers`, `oauth` or `cardUrl`.
       security: [token: [admin]]
       requestBody:
         required: true
@@ -1604,7 +1604,7 @@ paths:
       - {name: name, in: path, required: true, schema: {type: string}}
     put:
       summary: Change where a tool server is reached
-      description: What is left out stays, but another `url` does not get the old `headers`.
+      description: What is left out stays, but another `url` does not get the old `headers` or `oauth`.
       security: [token: [admin]]
       requestBody:
         required: true
@@ -2342,6 +2342,7 @@ components:
           properties:
             url: {type: string}
             headers: {type: object, additionalProperties: {type: string}}
+            oauth: {$ref: "#/components/schemas/OAuth"}
             timeoutMs: {type: integer, minimum: 1, default: 30000}
             tools: {type: boolean, default: false, description: It is also sent each tool call's arguments and each result.}
             onFailure: {$ref: "#/components/schemas/OnFailure"}
@@ -2432,6 +2433,7 @@ components:
           description: The proxy's credentials for this upstream. They are not shown again.
           type: object
           additionalProperties: {type: string}
+        oauth: {$ref: "#/components/schemas/OAuth"}
         passHeaders:
           description: |
             Further headers that pass in requests to this upstream and in its replies. It cannot name
@@ -2440,6 +2442,20 @@ components:
           maxItems: 64
           items: {type: string}
         timeoutMs: {type: integer, minimum: 1, default: 300000, description: "The longest wait for a byte, in a stream too."}
+
+    OAuth:
+      description: |
+        Cordon gets and renews the upstream's access token, by the client-credentials grant. It needs
+        `tokenUrl`, `clientId` and `clientSecret`, is replaced as a whole, and is not shown again. `{}` is none.
+      type: object
+      properties:
+        tokenUrl: {type: string, description: The provider's token endpoint.}
+        clientId: {type: string}
+        clientSecret: {type: string}
+        scope: {type: string, description: "Scopes, with spaces between them."}
+        audience: {type: string}
+        resource: {type: string, description: A resource indicator (RFC 8707).}
+      additionalProperties: false
 
     ToolServer:
       $ref: "#/components/schemas/Upstream"
@@ -2462,6 +2478,7 @@ components:
         protocol: {enum: [http, a2a, mcp]}
         timeoutMs: {type: integer, minimum: 1}
         headerNames: {type: array, items: {type: string}}
+        oauth: {const: true}
         passHeaders: {type: array, items: {type: string}}
       additionalProperties: false
 
@@ -2598,6 +2615,7 @@ components:
           properties:
             url: {type: string}
             headers: {type: object, additionalProperties: {type: string}}
+            oauth: {$ref: "#/components/schemas/OAuth"}
             timeoutMs: {type: integer, minimum: 1, default: 500}
           additionalProperties: false
         require_contract: {type: array, items: {$ref: "#/components/schemas/ActionType"}, description: Denied to an agent with no intent.}

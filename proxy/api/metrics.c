@@ -16,6 +16,7 @@
 #include "proxy/retention/rolling.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/monitors.h"
+#include "proxy/run/oauth.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/recheck.h"
 #include "proxy/run/registry.h"
@@ -249,6 +250,18 @@ static void add_spans(struct page *page, const struct exporter_counts *counts)
                "Spans that wait in memory to be sent.");
 }
 
+static void add_oauth(struct page *page, const struct oauth_counts *counts)
+{
+    add_single(page, "cordon_oauth_tokens_total", "counter", counts->tokens,
+               "Access tokens that providers have given for upstreams.");
+    add_single(page, "cordon_oauth_failures_total", "counter", counts->failures,
+               "Attempts that got no access token.");
+    add_single(page, "cordon_oauth_dropped_tokens_total", "counter", counts->dropped,
+               "Access tokens that were dropped because an upstream answered 401.");
+    add_single(page, "cordon_oauth_failing_clients", "gauge", counts->failing,
+               "OAuth clients whose last attempt got no access token.");
+}
+
 static void add_resources(struct page *page)
 {
     uint64_t free_bytes;
@@ -290,6 +303,7 @@ void show_metrics(struct call *call)
     add_witnesses(&page);
     add_timestamps(&page, authority_get());
     add_spans(&page, exporter_counts());
+    add_oauth(&page, oauth_counts());
     add_resources(&page);
     request_reply(call->request, 200, MEDIA_TYPE, &page.text);
 }

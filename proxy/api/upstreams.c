@@ -16,6 +16,8 @@ static void emit_outline(struct buf *out, const char *name, const struct upstrea
     for (struct header_field field = {0}; headers_next(&upstream->headers, &field);)
         emit_string(out, NULL, field.name);
     emit_close(out, ']');
+    if (upstream->oauth != NULL)
+        emit_bool(out, "oauth", true);
     if (upstream->pass_headers.len > 0) {
         emit_open(out, "passHeaders", '[');
         for (struct header_field field = {0}; headers_next(&upstream->pass_headers, &field);)

@@ -70,6 +70,15 @@ void text_from_journal(const char *text, struct buf *out)
         buf_add_text(out, "\xE2\x80\xA6");
 }
 
+void text_add_encoded(struct buf *out, const char *text)
+{
+    for (; *text != '\0'; text++) {
+        const unsigned char byte = (unsigned char)*text;
+
+        buf_printf(out, isalnum(byte) || strchr("-._", byte) != NULL ? "%c" : "%%%02X", byte);
+    }
+}
+
 bool text_is_printable(const char *text, size_t min, size_t max)
 {
     size_t len = 0;

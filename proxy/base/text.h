@@ -13,6 +13,8 @@ char *text_for_journal(const char *text, char out[ENTRY_TEXT_MAX + 1]);
  * inside a character, so it ends in an ellipsis. Any other escape of no character stays as it is.
  */
 void text_from_journal(const char *text, struct buf *out);
+/* Adds the text percent-encoded, for a segment of a path or a value of a query or a form. */
+void text_add_encoded(struct buf *out, const char *text);
 /* Whether it is `min` to `max` characters, all printable ASCII. */
 bool text_is_printable(const char *text, size_t min, size_t max);
 /* Decimal digits and nothing else, up to 2^53 - 1. */

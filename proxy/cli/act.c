@@ -1,5 +1,6 @@
 #include "proxy/cli/act.h"
 
+#include "proxy/base/text.h"
 #include "proxy/cli/print.h"
 #include "verifier/base/emit.h"
 #include "verifier/base/vet.h"
@@ -31,7 +32,7 @@ bool preview_get(struct target *target, const char *act, const char *parameter, 
     buf_printf(&path, "/previews/%s", act);
     if (parameter != NULL) {
         buf_printf(&path, "?%s=", parameter);
-        remote_add_encoded(&path, value);
+        text_add_encoded(&path, value);
     }
     ok = (target_try(target, (struct remote_request){"GET", .path = buf_text(&path)}) ||
           explain_refusal(target, value)) &&

@@ -23,6 +23,7 @@
 #include "proxy/retention/rolling.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/lease.h"
+#include "proxy/run/oauth.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/purge.h"
 #include "proxy/run/registry.h"
@@ -266,6 +267,7 @@ int serve_run(const struct serve_options *options, const struct serve_companion 
     lease_close();
     pools_close();
     exporter_close();
+    oauth_close();
     fetch_close();
     loop_close();
     buf_free(&process.url);

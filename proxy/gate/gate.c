@@ -8,6 +8,7 @@
 #include "proxy/run/intents.h"
 #include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
+#include "proxy/run/oauth.h"
 #include "proxy/run/policy.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/snapshot.h"
@@ -419,6 +420,21 @@ static bool inspector_has_seen_it(const struct trial *trial, struct judgement *o
     return false;
 }
 
+/* This follows every gate that refuses, so a refused attempt asks nothing of the provider. */
+static bool upstream_has_token(const struct trial *trial, struct judgement *out)
+{
+    const struct upstream *upstream = trial->proposal->upstream;
+
+    if (upstream == NULL || trial->consulted == NULL ||
+        oauth_is_ready(upstream->oauth, &out->problem))
+        return true;
+    if (trial->consulted->token_overdue)
+        oauth_overdue(&out->problem);
+    if (out->problem.kind == PROBLEM_NONE)
+        out->kind = JUDGED_AWAIT_TOKEN;
+    return false;
+}
+
 /* A cut commits with all that its run has queued before it, so that has to stay small. */
 static bool commit_has_room(const struct trial *trial, struct judgement *out)
 {
@@ -501,6 +517,7 @@ static const struct {
     {destinations_are_vouched_for, ATTEMPT_TOOL_CALL},
     {inbox_has_a_place, ATTEMPT_SEND},
     {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY | HOP_FROM_STORE | INSPECTED_TOOL_USE},
+    {upstream_has_token, ATTEMPT_SEND | ATTEMPT_TOOL_CALL | ATTEMPT_UNRECORDED},
     {body_is_stored, ATTEMPT_SEND},
     {commit_has_room, (ATTEMPT_JOURNALED & ~ATTEMPT_HANDOVER) | ATTEMPT_COLLECT | FROM_STORE},
 };

@@ -16,6 +16,7 @@ struct consulted {
     bool inspected; /* It was shown the message, and not only probed. */
     struct opinion opinion;
     bool searched; /* For the destinations of the proposal's reading. */
+    bool token_overdue; /* The upstream's access token did not come in time. */
 };
 
 struct judgement {
@@ -30,6 +31,7 @@ struct judgement {
         JUDGED_PROBE_INSPECTOR,
         JUDGED_ASK_EVALUATOR,
         JUDGED_SEARCH,     /* Its destinations are looked for, and then it is judged again. */
+        JUDGED_AWAIT_TOKEN, /* Its upstream gets an access token, and then it is judged again. */
         JUDGED_STORE_BODY, /* More of its body is stored, and then it is judged again. */
     } kind;
     struct problem problem; /* What the caller is told, unless it passes. */

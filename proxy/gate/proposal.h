@@ -67,6 +67,7 @@ struct proposal {
     int64_t exposure; /* Of a hand-over: its sender's when it was sent. */
     double began;     /* By histogram_clock: when its request came, or its reply was asked for. */
     struct tool_use use;
+    const struct upstream *upstream; /* Where a relayed request would go, or NULL. */
 
     /* What the flow rule has read in the body. Only a search changes a reading after that. */
     struct call_reading *reading; /* Of a tool call, or NULL. */

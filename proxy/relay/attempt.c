@@ -5,8 +5,8 @@
  *   PARSE    The body is hashed, and an adapter says what it would do: that is the attempt's
  *            proposal. A worker does this for a large body, after the refusals that need neither.
  *   JUDGE    The gates of proxy/gate/gate.c decide. They change nothing.
- *   CONSULT  If a gate needs the inspector or the evaluator, that is asked. Anything may have
- *            changed meanwhile, so every gate is then asked again.
+ *   CONSULT  If a gate needs the inspector, the evaluator or an access token, that is asked for.
+ *            Anything may have changed meanwhile, so every gate is then asked again.
  *   APPEND   In the same turn of the loop as the last judgement, the entry is queued and all that
  *            the attempt takes is taken: budget, ids, a hold, a place in an inbox.
  *   COMMIT   journal/writer.c syncs the queue to disk, with whatever other runs have queued.

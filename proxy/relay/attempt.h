@@ -12,7 +12,7 @@ enum attempt_phase {
     PHASE_READING, /* Its content is on its way, and a cut stops it meanwhile. */
     PHASE_PARSING, /* Its body is hashed and parsed: a large one, on a worker. */
     PHASE_JUDGING,
-    PHASE_CONSULTING, /* It waits for the inspector, the evaluator or its body's storing. */
+    PHASE_CONSULTING, /* It waits for the inspector, the evaluator, a token or the store. */
     PHASE_FOLLOWING,  /* It waits for a rollover to end. */
     PHASE_QUEUING,    /* It waits for room in its run's commit. */
     PHASE_APPENDING,

@@ -11,6 +11,7 @@
 #include "proxy/relay/reply.h"
 #include "proxy/relay/stream.h"
 #include "proxy/run/intents.h"
+#include "proxy/run/oauth.h"
 #include "proxy/run/quotas.h"
 #include "proxy/transport/bridge_link.h"
 
@@ -29,6 +30,7 @@ struct exchange {
     bool under_intent;     /* Intents concern the agent. */
     struct mapped *mapped; /* The action of a tool call, if they do or it needs an approval. */
     struct timer departure;
+    uint64_t token_number; /* Of the access token that the request carries. */
     max_align_t adapter_state[];
 };
 
@@ -108,6 +110,8 @@ static void fetched(struct fetch *fetch)
 {
     struct reply *reply = CONTAINER_OF(fetch, struct reply, fetch);
 
+    oauth_note_answer(reply->relayed.upstream.oauth,
+ CONTAINER_OF(reply, struct exchange, reply)->token_number, fetch);
     if (reply->stream != NULL)
         stream_advance(reply->stream);
     else if (attempt_is_waiting(&reply->attempt))
@@ -213,6 +217,17 @@ static void forward(struct exchange *exchange)
     attempt_await(&reply->attempt);
     if (!gates_preview(call->run, &reply->attempt.proposal, &(struct problem){0}))
         timer_start(&exchange->departure, DEPARTURE_MS);
+}
+
+/* The token is taken with the entry, since another call could have it dropped during the commit. */
+static void take_token(struct attempt *attempt, const struct shaped_entry *entry)
+{
+    struct exchange *exchange = CONTAINER_OF(attempt, struct exchange, request);
+
+    (void)entry;
+    if (attempt_passed(attempt))
+        exchange->token_number =
+            oauth_authorize(attempt->proposal.upstream->oauth, &exchange->reply.fetch);
 }
 
 static void request_done(struct attempt *attempt)
@@ -337,6 +352,8 @@ static void start(struct call *call, const struct upstream *upstream, enum peer_
                     request_done);
     exchange->request.relayed = relayed;
     proposal = &exchange->request.proposal;
+    exchange->request.appended = take_token;
+    proposal->upstream = &relayed->upstream;
     proposal->receiver = receiver;
     proposal->tool = server != NULL ? server->name : NULL;
     proposal->is_a2a = peer == PEER_A2A_AGENT;

@@ -1,10 +1,10 @@
 #include "proxy/remote/remote.h"
 
+#include "proxy/base/text.h"
 #include "proxy/base/system_bundle.h"
 #include "proxy/base/terminal.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <curl/curl.h>
 #include <strings.h>
 
@@ -240,17 +240,8 @@ void remote_answer_free(struct remote_answer *answer)
     *answer = (struct remote_answer){0};
 }
 
-void remote_add_encoded(struct buf *path, const char *name)
-{
-    for (; *name != '\0'; name++) {
-        const unsigned char byte = (unsigned char)*name;
-
-        buf_printf(path, isalnum(byte) || strchr("-._", byte) != NULL ? "%c" : "%%%02X", byte);
-    }
-}
-
 void remote_add_segment(struct buf *path, const char *name)
 {
     buf_add_text(path, "/");
-    remote_add_encoded(path, name);
+    text_add_encoded(path, name);
 }

@@ -48,8 +48,7 @@ MUST_USE bool remote_call(const struct remote *remote, const char *method, const
                           const cJSON *body, struct remote_answer *answer);
 void remote_answer_free(struct remote_answer *answer);
 
-/* Adds text to a URL, percent-encoded. The second puts a slash before it. */
-void remote_add_encoded(struct buf *path, const char *name);
+/* Adds a slash and the name, percent-encoded, to a URL. */
 void remote_add_segment(struct buf *path, const char *name);
 
 /* A member of an answer; NULL, "" or -1 when it or the object is absent or of another type. */

@@ -1,8 +1,10 @@
 #include "proxy/run/upstream.h"
 
 #include "journal/store/stored.h"
+#include "proxy/base/edit.h"
 #include "proxy/base/text.h"
 #include "proxy/http/headers.h"
+#include "proxy/transport/bridge_link.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -105,7 +107,7 @@ static void read_pass_headers(struct input in, const cJSON *value, struct upstre
         problem_no_memory(in.problem);
 }
 
-static char *read_url(struct input in, const cJSON *value)
+char *upstream_read_url(struct input in, const cJSON *value)
 {
     const char *url = input_string(in, value, NULL);
     char *copy = NULL;
@@ -122,6 +124,19 @@ static char *read_url(struct input in, const cJSON *value)
     return copy;
 }
 
+static void read_oauth(struct input in, const cJSON *value, struct upstream *out)
+{
+    if ((out->oauth = oauth_client_read(in, value)) == NULL)
+        return;
+    input_visit(in, value);
+    if (out->url == NULL || bridge_link_takes(out->url))
+        problem_set(in.problem, in.invalid, "\"oauth\" goes only with an upstream's \"url\"");
+    else if (headers_find(&out->headers, "Authorization") != NULL)
+        problem_set(in.problem, in.invalid,
+                    "an upstream cannot have both \"oauth\" and an Authorization among its "
+                    "\"headers\": remove one, or give {} for it");
+}
+
 void upstream_read(struct input in, const cJSON *settings, enum protocol_name other,
                    struct upstream *out)
 {
@@ -129,14 +144,15 @@ void upstream_read(struct input in, const cJSON *settings, enum protocol_name ot
                             WORDS("http", protocol_names[other]), 0) == 0;
 
     *out = (struct upstream){
-        .url = read_url(in, input_get(settings, "url")),
-        .card_url = read_url(in, input_get(settings, "cardUrl")),
+        .url = upstream_read_url(in, input_get(settings, "url")),
+        .card_url = upstream_read_url(in, input_get(settings, "cardUrl")),
         .timeout_ms =
             input_int(in, input_get(settings, "timeoutMs"), 1, INT32_MAX, DEFAULT_TIMEOUT_MS),
         .protocol = plain ? PROTOCOL_HTTP : other,
     };
     read_headers(in, input_object(in, input_get(settings, "headers"), NULL), &out->headers);
     read_pass_headers(in, input_get(settings, "passHeaders"), out);
+    read_oauth(in, input_get(settings, "oauth"), out);
     if (!plain)
         input_need(in, settings, "url");
     input_visit(in, input_get(settings, "cardUrl"));
@@ -210,6 +226,9 @@ static cJSON *kept_settings(const struct upstream *upstream, const cJSON *change
     if (ok && same_url && upstream->card_url != NULL &&
         (protocol == NULL || strcmp(protocol, own_protocol) == 0))
         ok = cJSON_AddStringToObject(settings, "cardUrl", upstream->card_url) != NULL;
+    if (ok && same_url && upstream->oauth != NULL)
+        ok = edit_add(settings, "oauth", cJSON_Duplicate(upstream->oauth->settings, true),
+                      &(struct problem){0}) != NULL;
     if (ok && (!same_url || add_headers(settings, &upstream->headers)))
         return settings;
     cJSON_Delete(settings);
@@ -238,6 +257,7 @@ cJSON *upstream_settings(const struct upstream *upstream, const cJSON *changes)
 bool upstream_copy(const struct upstream *upstream, struct upstream *out)
 {
     *out = *upstream;
+    oauth_client_hold(out->oauth);
     out->url = strdup(upstream->url);
     out->card_url = upstream->card_url != NULL ? strdup(upstream->card_url) : NULL;
     out->headers = out->pass_headers = (struct buf){0};
@@ -253,6 +273,7 @@ void upstream_free(struct upstream *upstream)
 {
     free(upstream->url);
     free(upstream->card_url);
+    oauth_client_release(upstream->oauth);
     buf_free(&upstream->headers);
     buf_free(&upstream->pass_headers);
 }

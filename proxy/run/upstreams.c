@@ -5,6 +5,7 @@
 #include "proxy/intent/mapping.h"
 #include "proxy/run/component.h"
 #include "proxy/run/notes.h"
+#include "proxy/run/oauth.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ struct upstreams {
     struct upstream inspector;
     bool inspects_tools;
     struct upstream evaluator;
+    bool prepared; /* The first access tokens have been asked for. */
     struct upstream agents[];
 };
 
@@ -95,6 +97,7 @@ void upstreams_replace(struct run *run, const char *name, const struct upstream 
     assert(current != NULL);
     upstream_free(current);
     *current = *upstream;
+    oauth_prepare(current->oauth);
     emit_canonical(&text, NULL, settings);
     queue_put(run_queue(run), (struct fact_key){FACT_UPSTREAM, name, 0}, &text);
     run_note_begin(run, &text, "upstream");
@@ -162,12 +165,12 @@ static void configure(struct run *run, struct input in, const cJSON *settings)
         upstream_read(in, own, PROTOCOL_A2A, &run->upstreams->agents[agent]);
     }
     read_consultant(in, input_get(settings, "inspector"),
-                    WORDS("url", "headers", "timeoutMs", "onFailure", "tools"),
+                    WORDS("url", "headers", "oauth", "timeoutMs", "onFailure", "tools"),
                     DEFAULT_INSPECTION_MS, &run->upstreams->inspector);
     run->upstreams->inspects_tools =
         input_bool(in, input_get(input_get(settings, "inspector"), "tools"), false);
     read_consultant(in, input_get(input_get(settings, "intent"), "evaluator"),
-                    WORDS("url", "headers", "timeoutMs"), DEFAULT_EVALUATION_MS,
+                    WORDS("url", "headers", "oauth", "timeoutMs"), DEFAULT_EVALUATION_MS,
                     &run->upstreams->evaluator);
 }
 
@@ -187,6 +190,21 @@ static bool load_upstream(void *run, const struct fact_key *key, const cJSON *va
 static bool load(struct run *run, struct store *store, struct fault *fault)
 {
     return component_load_facts(run, store, FACT_UPSTREAM, load_upstream, fault);
+}
+
+static void prepare_tokens(struct run *run)
+{
+    struct upstreams *upstreams = run->upstreams;
+
+    if (upstreams->prepared || !run_is_open(run, &(struct problem){0}))
+        return;
+    upstreams->prepared = true;
+    for (uint32_t agent = 0; agent < run_names(run)->count; agent++)
+        oauth_prepare(upstreams->agents[agent].oauth);
+    for (size_t i = 0; i < upstreams->tool_count; i++)
+        oauth_prepare(upstreams->tools[i].upstream.oauth);
+    oauth_prepare(upstreams->inspector.oauth);
+    oauth_prepare(upstreams->evaluator.oauth);
 }
 
 static void free_state(struct run *run)
@@ -210,5 +228,6 @@ const struct component upstreams_component = {
     .agent_size = sizeof(struct upstream),
     .configure = configure,
     .load = load,
+    .sweep = prepare_tokens,
     .free = free_state,
 };

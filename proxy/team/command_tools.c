@@ -24,7 +24,7 @@ static void check_command(struct input in, const cJSON *tool)
         input_string(in, each, NULL);
     }
     input_word(in, input_get(tool, "protocol"), WORDS("mcp"), 0);
-    for (const char *const *name = WORDS("url", "headers"); *name != NULL; name++) {
+    for (const char *const *name = WORDS("url", "headers", "oauth"); *name != NULL; name++) {
         if (input_get(tool, *name) != NULL)
             input_reject(in, input_get(tool, *name), "left out of a tool that has a \"command\"");
     }

@@ -3,7 +3,9 @@
 #include "journal/emit.h"
 #include "proxy/http/buffered.h"
 #include "proxy/http/request.h"
+#include "proxy/relay/consult/access_token.h"
 #include "proxy/relay/consult/search.h"
+#include "proxy/run/oauth.h"
 #include "proxy/run/pools.h"
 
 #include <stdlib.h>
@@ -17,6 +19,8 @@ struct consultation {
     struct fetch fetch;
     struct buf text;
     struct charge charge;
+    struct oauth_wait wait;
+    uint64_t token_number;
 };
 
 static void release(struct consultation *consultation)
@@ -33,28 +37,59 @@ static void answered(struct fetch *fetch)
     const struct question *question = &consultation->question;
     bool own_fault = problem_cause(&fetch->problem) == CAUSE_PROXY;
 
+    oauth_note_answer(consultation->upstream->oauth, consultation->token_number, fetch);
     if (!own_fault)
         consultation->service->take(question, fetch);
     question->done(question->owner, own_fault ? &fetch->problem : NULL);
     release(consultation);
 }
 
-/* False with a problem. */
-static bool send_question(struct consultation *consultation, struct problem *problem)
+static void post(struct consultation *consultation)
 {
     const struct question *question = &consultation->question;
     const struct upstream *upstream = consultation->upstream;
     struct fetch *fetch = &consultation->fetch;
 
-    if (!buffered_take(&consultation->charge, question->account, consultation->text.len, problem))
-        return false;
     fetch_charge(fetch, question->account, NULL);
     upstream_authorize(upstream, fetch);
+    consultation->token_number = oauth_authorize(upstream->oauth, fetch);
     fetch_add_header(fetch, "Content-Type", JSON_MEDIA_TYPE);
     fetch_add_header(fetch, "Cordon-Run", run_id(question->run));
     fetch_start(fetch, &(struct fetch_plan){"POST", &(struct buf){.data = upstream->url},
                                             &consultation->text, upstream->timeout_ms, answered,
                                             NULL, .repeatable = true});
+}
+
+/* A service for which there is no access token has failed. */
+static void token_awaited(struct oauth_wait *wait)
+{
+    struct consultation *consultation = CONTAINER_OF(wait, struct consultation, wait);
+    const struct upstream *upstream = consultation->upstream;
+    struct problem *problem = &consultation->fetch.problem;
+
+    if (oauth_is_ready(upstream->oauth, problem)) {
+        post(consultation);
+        return;
+    }
+    if (wait->overdue)
+        oauth_overdue(problem);
+    if (problem->kind != PROBLEM_NONE ||
+        !oauth_await(upstream->oauth, wait, upstream->timeout_ms, problem))
+        answered(&consultation->fetch);
+}
+
+/* False with a problem. */
+static bool send_question(struct consultation *consultation, struct problem *problem)
+{
+    const struct upstream *upstream = consultation->upstream;
+
+    if (!buffered_take(&consultation->charge, consultation->question.account,
+                       consultation->text.len, problem))
+        return false;
+    consultation->wait.done = token_awaited;
+    if (!oauth_is_ready(upstream->oauth, &(struct problem){0}))
+        return oauth_await(upstream->oauth, &consultation->wait, upstream->timeout_ms, problem);
+    post(consultation);
     return true;
 }
 
@@ -92,6 +127,8 @@ bool consultation_start(const struct question *question, const struct judgement 
 
     if (judgement->kind == JUDGED_SEARCH)
         return search_consult(question, problem);
+    if (judgement->kind == JUDGED_AWAIT_TOKEN)
+        return access_token_consult(question, problem);
     if ((consultation = calloc(1, sizeof *consultation)) == NULL) {
         problem_no_memory(problem);
         return false;
