@@ -15,7 +15,7 @@ struct consulted {
     bool inspector_asked;
     bool inspected; /* It was shown the message, and not only probed. */
     struct opinion opinion;
-    bool searched; /* For the destinations of the proposal's reading. */
+    bool searched;      /* For the destinations of the proposal's reading. */
     bool token_overdue; /* The upstream's access token did not come in time. */
 };
 
@@ -30,9 +30,9 @@ struct judgement {
         JUDGED_ASK_INSPECTOR, /* These three are asked, and then the gates again. */
         JUDGED_PROBE_INSPECTOR,
         JUDGED_ASK_EVALUATOR,
-        JUDGED_SEARCH,     /* Its destinations are looked for, and then it is judged again. */
+        JUDGED_SEARCH,      /* Its destinations are looked for, and then it is judged again. */
         JUDGED_AWAIT_TOKEN, /* Its upstream gets an access token, and then it is judged again. */
-        JUDGED_STORE_BODY, /* More of its body is stored, and then it is judged again. */
+        JUDGED_STORE_BODY,  /* More of its body is stored, and then it is judged again. */
     } kind;
     struct problem problem; /* What the caller is told, unless it passes. */
     bool by_part;           /* A part was stopped: the one that this cursor leads to. */

@@ -111,7 +111,7 @@ static void fetched(struct fetch *fetch)
     struct reply *reply = CONTAINER_OF(fetch, struct reply, fetch);
 
     oauth_note_answer(reply->relayed.upstream.oauth,
- CONTAINER_OF(reply, struct exchange, reply)->token_number, fetch);
+                      CONTAINER_OF(reply, struct exchange, reply)->token_number, fetch);
     if (reply->stream != NULL)
         stream_advance(reply->stream);
     else if (attempt_is_waiting(&reply->attempt))

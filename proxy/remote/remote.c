@@ -1,10 +1,11 @@
 #include "proxy/remote/remote.h"
 
-#include "proxy/base/text.h"
 #include "proxy/base/system_bundle.h"
 #include "proxy/base/terminal.h"
+#include "proxy/base/text.h"
 
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <curl/curl.h>
 #include <strings.h>
 

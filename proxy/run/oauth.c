@@ -1,6 +1,7 @@
 #include "proxy/run/oauth.h"
 
 #include "proxy/base/log.h"
+#include "verifier/format/vocabulary.h"
 
 #include <stdlib.h>
 

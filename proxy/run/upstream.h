@@ -32,7 +32,8 @@ void upstream_read(struct input in, const cJSON *settings, enum protocol_name ot
 /* A copy that the caller frees. NULL for an absent value, or with a problem. */
 char *upstream_read_url(struct input in, const cJSON *value);
 /* The settings of an upstream, with those members of `changes` that upstream_read takes. Another
- * url does not get the old one's headers, oauth or card. The caller deletes them. NULL without memory. */
+ * url does not get the old one's headers, oauth or card. The caller deletes them. NULL without
+ * memory. */
 cJSON *upstream_settings(const struct upstream *upstream, const cJSON *changes);
 /* False when memory runs out. Free *out whatever happens. */
 MUST_USE bool upstream_copy(const struct upstream *upstream, struct upstream *out);

@@ -227,6 +227,7 @@ const struct component upstreams_component = {
     .size = sizeof(struct upstreams),
     .agent_size = sizeof(struct upstream),
     .configure = configure,
+    .create = prepare_tokens,
     .load = load,
     .sweep = prepare_tokens,
     .free = free_state,

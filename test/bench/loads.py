@@ -9,10 +9,11 @@ import gzip
 import json
 import random
 import select
+import socket
 import time
 from collections.abc import Callable
 
-from rig import Run
+from rig import HOST, Run
 from scene import REFUSALS, WAIT
 
 LARGE = 15 * 2**20
@@ -289,6 +290,20 @@ def stalled_collector(agent):
     return agent.cordon.metric("spans_queued_bytes") > 0
 
 
+def stall_provider(agent):
+    """The tool's OAuth provider is a port that takes connections and reads nothing."""
+    agent.provider = socket.create_server((HOST, 0))
+    url = f"http://{HOST}:{agent.provider.getsockname()[1]}/"
+    changes = {"oauth": {"tokenUrl": url, "clientId": "a", "clientSecret": "b"}, "timeoutMs": 100}
+    agent.cordon.call(agent.path + "/upstreams/tools/locked", agent.cordon.admin, changes, "PUT")
+
+
+def token_waits(agent):
+    """Thirty-two calls at once wait for an access token that never comes."""
+    calls = [agent.begin("/tools/locked", b"x") for _ in range(32)]
+    return sum(b"no access token" in agent.answer(each).start for each in calls)
+
+
 def make_runs(agent):
     settings = {"agents": ["a", "b"], "edges": "complete"}
     count = agent.backlog // 10
@@ -368,6 +383,7 @@ LOADS = [
     Hostility("timeline-searches", timeline_searches, make_history),
     Hostility("stalled-witness", stalled_witness, witnessed=True),
     Hostility("stalled-collector", stalled_collector, traced=True),
+    Hostility("token-waits", token_waits, stall_provider),
     Hostility("listings", listings, make_runs, of_agent=False),
     Hostility("deletions", deletions, of_agent=False),
     Hostility("archives", archives, of_agent=False),

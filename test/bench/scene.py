@@ -39,6 +39,7 @@ class Team(Run):
             [load.name, other] for other in others for load in loads if not load.isolated
         ]
         tools = {name: server(name, "mcp") for name in ("mcp", "large", "long", "stream")}
+        tools["locked"] = server("", "http")
         for name in commands_for(loads):
             tools[name] = {"url": f"http://stdio.invalid/{name}", "protocol": "mcp"}
         agents = others | {name: {} for name in self.names}

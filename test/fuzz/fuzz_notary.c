@@ -1,6 +1,7 @@
-/* What a witness or a timestamp authority answers. The whole input is the answer's body. */
+/* What a witness, a timestamp authority or an OAuth provider answers. The input is the body. */
 #include "proxy/log/rfc3161.h"
 #include "proxy/log/witness.h"
+#include "proxy/run/oauth_client.h"
 #include "test/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -46,6 +47,18 @@ static void read_as_token(const struct buf *body)
               rfc3161_check_answer(body, &other, 1) != NULL);
 }
 
+static void read_as_access_token(const struct buf *body, unsigned status)
+{
+    struct oauth_answer answer = {0};
+    struct problem problem = {0};
+
+    if (oauth_answer_read(status, body, "hush", &answer, &problem))
+        CHECK(status == 200 && answer.lifetime_ms >= 1000 &&
+              strcspn(answer.authorization.data, "\r\n") == answer.authorization.len);
+    CHECK(strstr(problem.detail, "hush") == NULL);
+    buf_free(&answer.authorization);
+}
+
 void fuzz(struct buf parts[MOST_PARTS], size_t count)
 {
     struct buf whole = {0}, body;
@@ -58,6 +71,8 @@ void fuzz(struct buf parts[MOST_PARTS], size_t count)
     read_as_size(&body);
     read_as_cosignatures(&body);
     read_as_token(&body);
+    read_as_access_token(&body, 200);
+    read_as_access_token(&body, 400);
     buf_free(&body);
     buf_free(&whole);
 }

@@ -186,6 +186,15 @@ def test_a_bad_certificate_gets_nothing(proxy, start_secure, name):
     assert bad.received == []
 
 
+@pytest.mark.parametrize(("name", "status"), [("leaf", 200), ("stranger", 502)])
+def test_an_oauth_secret_goes_only_to_a_trusted_provider(tooled, start_secure, name, status):
+    provider = start_secure(name)
+    provider.reply = Reply(b'{"access_token":"a"}')
+    run = tooled({"oauth": {"tokenUrl": provider.url, "clientId": "a", "clientSecret": "b"}})
+    run.use_tool("coder", "files").expect(status)
+    assert bool(provider.received) == (status == 200)
+
+
 def test_a_private_authority_is_trusted_only_when_named(start_proxy, proxy, coder):
     start_proxy().create_run(inspector={"url": coder.url}).send("planner", "coder").expect(503)
     assert coder.received == []

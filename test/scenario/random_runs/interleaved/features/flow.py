@@ -21,7 +21,7 @@ class Flow(Feature):
         self.earlier_state = None
         if stage.chance(0.3):
             return
-        servers = ["files", "search", "shell", "memory", "disk"]
+        servers = ["files", "search", "shell", "memory", "disk", "locked"]
         # With more of them untrusted, all agents would be exposed nearly all the time.
         stage.untrusted = {OWN_TOOL, self.rng.choice(servers[:3])}
         results = {f"{SERVER}/look_up": "trusted", f"{SERVER}/send": "neutral"}
