@@ -264,9 +264,9 @@ bool oauth_is_ready(const struct oauth_client *client, struct problem *problem)
 
 void oauth_prepare(struct oauth_client *client)
 {
-    struct grant *grant = client != NULL ? find_or_add(client) : NULL;
+    struct grant *grant = client != NULL && find(client) == NULL ? find_or_add(client) : NULL;
 
-    if (grant != NULL && !has_token(grant) && !is_paused(grant))
+    if (grant != NULL)
         want(grant);
 }
 

@@ -9,7 +9,7 @@
 /* Whether there is a token to send now, or no need of one because `client` is NULL. If not, there
  * is a problem while the provider is left alone after a failure. Changes nothing. */
 bool oauth_is_ready(const struct oauth_client *client, struct problem *problem);
-/* Gets a token ahead of need. Takes NULL. */
+/* Gets a token ahead of need, unless the client has asked for one lately. Takes NULL. */
 void oauth_prepare(struct oauth_client *client);
 
 /* Starts zeroed but for `done`, embedded in its owner, who stays until that is called. */

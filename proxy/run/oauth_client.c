@@ -31,6 +31,13 @@ static void copy_members(struct input in, const cJSON *value, cJSON *out, struct
     }
 }
 
+static void destroy(struct oauth_client *client)
+{
+    if (client != NULL)
+        cJSON_Delete(client->settings);
+    free(client);
+}
+
 struct oauth_client *oauth_client_read(struct input in, const cJSON *value)
 {
     struct oauth_client *client;
@@ -41,7 +48,7 @@ struct oauth_client *oauth_client_read(struct input in, const cJSON *value)
     free(upstream_read_url(in, input_need(in, value, "tokenUrl")));
     input_need(in, value, "clientId");
     input_need(in, value, "clientSecret");
-    if ((client = oauth_client_hold(calloc(1, sizeof *client))) != NULL &&
+    if ((client = calloc(1, sizeof *client)) != NULL &&
         (client->settings = cJSON_CreateObject()) != NULL)
         copy_members(in, value, client->settings, &key);
     if (client == NULL || client->settings == NULL || key.failed) {
@@ -54,8 +61,8 @@ struct oauth_client *oauth_client_read(struct input in, const cJSON *value)
     }
     buf_free(&key);
     if (input_ok(in))
-        return client;
-    oauth_client_release(client);
+        return oauth_client_hold(client);
+    destroy(client);
     return NULL;
 }
 
@@ -68,10 +75,8 @@ struct oauth_client *oauth_client_hold(struct oauth_client *client)
 
 void oauth_client_release(struct oauth_client *client)
 {
-    if (client == NULL || --client->holders > 0)
-        return;
-    cJSON_Delete(client->settings);
-    free(client);
+    if (client != NULL && --client->holders == 0)
+        destroy(client);
 }
 
 static void add_field(struct buf *form, const char *name, const char *value)
