@@ -2,17 +2,23 @@
 
 import asyncio
 import json
+import re
 import sys
 import time
+from unittest import mock
 
+import cordon
 import httpx2
 import pytest
 from harness import HANG_UP, Reply
+from harness.programs import BUILD, ROOT
 from harness.up import up
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 from opentelemetry import propagate, trace
 from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 TRACER = TracerProvider().get_tracer("caller")
 TRACE, PARENT = "ab" * 16, "cd" * 8
@@ -214,6 +220,13 @@ def test_a_trace_goes_through_an_inbox_a_crash_and_a_rollover(proxy, collector):
     assert ids_in(message) == (TRACE, receive.id) and message["tracestate"] == "team=1"
 
 
+def test_the_inspector_is_shown_the_context_that_an_inbox_keeps(proxy, receiver):
+    receiver.reply = Reply(b"{}", headers=JSON)
+    run = proxy.create_run(inspector={"url": receiver.url})
+    run.send("planner", "coder", headers=TRACED).expect(202)
+    assert json.loads(receiver.bodies[-1])["headers"].items() >= TRACED.items()
+
+
 def test_a_message_that_a_cut_catches_in_its_inbox(proxy, collector):
     run = proxy.create_run()
     run.send("planner", "coder", headers=TRACED).expect(202)
@@ -221,6 +234,25 @@ def test_a_message_that_a_cut_catches_in_its_inbox(proxy, collector):
     send, dead = collector.exactly(2)
     [entry] = run.events("delivery")
     assert (dead.parent, dead.verdict, dead.seq) == (send.id, "dropped", entry["seq"])
+
+
+def test_the_example_in_the_manual(collector):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/telemetry.md").read_text(), re.S)
+    own = InMemorySpanExporter()
+    provider = TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(own))
+    with (
+        mock.patch.object(trace, "get_tracer", provider.get_tracer),
+        cordon.serve(binary=BUILD / "cordon", env=collector.env) as server,
+    ):
+        exec(example, dict(server.create_run(["planner", "coder"]).agents))
+    plan, code = own.get_finished_spans()
+    send, receive = collector.exactly(2)
+    assert (send.parent, receive.parent) == (f"{plan.context.span_id:016x}", send.id)
+    assert (code.context.trace_id, code.parent.span_id) == (
+        plan.context.trace_id,
+        int(receive.id, 16),
+    )
 
 
 def test_a_malformed_context_starts_a_trace(proxy, collector, receiver):
