@@ -20,6 +20,12 @@ is_installed() {
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
 }
 
+update_packages() {
+    local apt=(apt-get)
+    ((EUID == 0)) || apt=(sudo apt-get)
+    quietly "${apt[@]}" update
+}
+
 # need_packages NAME...: installs the Debian packages that are missing.
 need_packages() {
     local name missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
@@ -29,7 +35,7 @@ need_packages() {
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || apt=(sudo "${apt[@]}")
     echo "Installing ${missing[*]}" >&2
-    quietly "${apt[@]}" update
+    update_packages
     quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 }
 

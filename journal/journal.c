@@ -180,6 +180,8 @@ void journal_withdraw(struct journal *journal, enum claim claim, const char *why
     *withdrawal = (struct withdrawal){.seq = walk_count(journal->walk) - 1};
     snprintf(withdrawal->why, sizeof withdrawal->why, "%s", why);
     save_withdrawal(journal, claim);
+    if (journal->on_withdrawal != NULL)
+        journal->on_withdrawal(journal, claim);
 }
 
 void journal_seal(struct journal *journal, const char *subject, int64_t from_seq)

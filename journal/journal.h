@@ -19,6 +19,7 @@ struct journal {
     struct write_queue queue;
     struct entry_reader *reader;
     struct buf scratch;
+    void (*on_withdrawal)(struct journal *journal, enum claim claim); /* Optional. */
 };
 
 /* Gives a zeroed journal its header: a record with no `entries` member. */

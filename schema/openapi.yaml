@@ -331,6 +331,8 @@ paths:
       summary: Remove a sealed run
       description: Its id and alias are free at once. Its rows are purged in the background.
       security: [token: [admin]]
+      parameters:
+        - {name: dropAlerts, in: query, schema: {type: boolean}, description: "Gives up the run's pending alerts, which otherwise make it 409 `alerts_pending`."}
       responses:
         "204": {description: The run is gone.}
         "400": {$ref: "#/components/responses/BadRequest"}
@@ -1663,6 +1665,7 @@ paths:
                 intent: {$ref: "#/components/schemas/NewRun/properties/intent"}
                 flow: {$ref: "#/components/schemas/NewRun/properties/flow"}
                 keep: {$ref: "#/components/schemas/NewRun/properties/keep"}
+                alerts: {$ref: "#/components/schemas/NewRun/properties/alerts"}
                 retention: {$ref: "#/components/schemas/NewRun/properties/retention"}
                 remove:
                   description: JSON pointers to the settings, tool servers and optional members that the successor does without.
@@ -2168,7 +2171,7 @@ components:
       description: The id or alias is taken, the run is sealed or has to be, or the hold is no longer pending.
       content:
         application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, run_not_sealed, agent_needed, assurance_exists, safeguard_decided, hold_resolved, result_exists]}}}
+          schema: {$ref: "#/components/schemas/Problem", properties: {code: {enum: [run_exists, run_sealed, run_not_sealed, alerts_pending, agent_needed, assurance_exists, safeguard_decided, hold_resolved, result_exists]}}}
     GraphChanged:
       description: The graph is no longer the one that `If-Match` names.
       content:
@@ -2375,6 +2378,22 @@ components:
             allow: {type: array, maxItems: 1024, items: {type: string, minLength: 1}}
             onViolation: {enum: [hold, refuse, observe], default: hold}
           additionalProperties: false
+        alerts:
+          description: Endpoints that get a POST for each event, signed as Standard Webhooks has it.
+          type: array
+          maxItems: 8
+          items:
+            type: object
+            required: [url]
+            properties:
+              url: {type: string, description: An http or https URL. It is never shown or logged.}
+              secret: {type: string, description: "Base64, with or without `whsec_` before it. Without one, alerts are not signed."}
+              "on":
+                description: The events to send. By default, all.
+                type: array
+                minItems: 1
+                items: {enum: [isolation, restoration, hold, outage, withdrawn_claim]}
+            additionalProperties: false
         watchdog:
           description: An outage begins when no heartbeat has come for `seconds`.
           type: object
@@ -2986,6 +3005,20 @@ components:
               claim: {enum: [defendedThroughout, restorationGated, responseBoundSeconds, detectorDriven]}
               seq: {$ref: "record.schema.json#/$defs/count"}
               why: {type: string, minLength: 1}
+            additionalProperties: false
+        alerts:
+          description: In a run with `alerts`, each endpoint, in the order of the settings.
+          type: array
+          items:
+            type: object
+            required: [endpoint, "on", signed, pending, failures]
+            properties:
+              endpoint: {$ref: "record.schema.json#/$defs/count", description: "Its place in the list, from 0."}
+              "on": {$ref: "#/components/schemas/NewRun/properties/alerts/items/properties/on"}
+              signed: {type: boolean}
+              pending: {$ref: "record.schema.json#/$defs/count", description: The alerts that it has yet to take.}
+              failures: {$ref: "record.schema.json#/$defs/count", description: Failed attempts in a row.}
+              error: {type: string, description: Why the last attempt failed.}
             additionalProperties: false
         revoked: {$ref: "#/components/schemas/Agents", description: Agents whose token was revoked and not replaced.}
         intents: {$ref: "#/components/schemas/Agents", description: Agents that have an intent contract.}

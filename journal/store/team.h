@@ -26,7 +26,7 @@
 #define TEAM_KINDS                                                                                 \
     " " FACT_TEAMMATE " " FACT_OLD_TOKEN " " FACT_BINDING " " FACT_MARK " " FACT_SWARM_SEEN        \
     " " FACT_HOLD " " FACT_INBOX_MESSAGE " " FACT_INBOX_BODY " " FACT_EXPOSURE                     \
-    " " FACT_VOUCHING_TEXT " " FACT_TAINT " "
+    " " FACT_VOUCHING_TEXT " " FACT_TAINT " " FACT_ALERT " "
 
 /* Accepts NULL. */
 static inline bool team_has_kind(const char *kind)

@@ -1,10 +1,19 @@
 /* DELETE R. A sealed run is not loaded, so that a long one goes as quickly as any. An open run
  * goes only if it is damaged, since then it can never be sealed. */
 #include "proxy/run/deletion.h"
+#include "proxy/alert/alerts.h"
+#include "proxy/alert/endpoint.h"
 #include "proxy/api/handlers.h"
+#include "proxy/base/log.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
+
+enum {
+    /* A script may delete a run just after its last event, so alerts get two seconds to go out. */
+    ALERT_LOOKS = 40,
+    ALERT_LOOK_MS = 50,
+};
 
 struct asked_deletion {
     struct call *call;
@@ -12,13 +21,21 @@ struct asked_deletion {
     struct run_row row;
     struct run_waiter loading;
     int64_t damaged; /* The key of a run that would not load, or 0. */
+    bool has_alerts, drops_alerts;
+    int looks;
+    struct timer timer;
     struct deletion deletion;
 };
 
 static void deleted(struct deletion *deletion, enum deletion_outcome outcome)
 {
-    struct call *call = CONTAINER_OF(deletion, struct asked_deletion, deletion)->call;
+    const struct asked_deletion *asked = CONTAINER_OF(deletion, struct asked_deletion, deletion);
+    struct call *call = asked->call;
 
+    if (outcome == DELETION_DONE && asked->has_alerts) {
+        alert_counts.dropped++;
+        log_run(LOG_ERROR, asked->row.run_id, "the run's pending alerts were deleted with it");
+    }
     if (outcome == DELETION_FAILED)
         problem_set(&call->problem, PROBLEM_JOURNAL_UNAVAILABLE,
                     "the deletion could not be written: try again");
@@ -32,7 +49,27 @@ static void find(struct job *job, struct store *store)
 {
     struct asked_deletion *asked = CONTAINER_OF(job, struct asked_deletion, job);
 
-    (void)!store_find_run(store, asked->call->path.parameters[0], &asked->row, &job->fault);
+    (void)!(store_find_run(store, asked->call->path.parameters[0], &asked->row, &job->fault) &&
+            alerts_wait_in_store(store, asked->row.key, &asked->has_alerts, &job->fault));
+}
+
+static void look_again(struct timer *timer)
+{
+    pools_submit(POOL_QUICK, &CONTAINER_OF(timer, struct asked_deletion, timer)->job);
+}
+
+static void await_alerts(struct asked_deletion *asked)
+{
+    if (asked->looks++ < ALERT_LOOKS) {
+        asked->timer.fire = look_again;
+        timer_start(&asked->timer, ALERT_LOOK_MS);
+        return;
+    }
+    problem_set(&asked->call->problem, PROBLEM_ALERTS_PENDING,
+                "run %s has alerts that an endpoint has yet to take: try again later, or add "
+                "?dropAlerts=true to give them up",
+                asked->row.run_id);
+    call_fail(asked->call);
 }
 
 static void loaded(struct run_waiter *waiter, struct run *run, const struct fault *fault)
@@ -68,6 +105,8 @@ static void found(struct job *job)
     } else if (!asked->row.sealed && asked->row.key != asked->damaged) {
         asked->loading.done = loaded;
         registry_load(&asked->row, &asked->loading);
+    } else if (asked->has_alerts && !asked->drops_alerts) {
+        await_alerts(asked);
     } else {
         deletion_start(&asked->deletion, &asked->row);
     }
@@ -80,6 +119,11 @@ void delete_run(struct call *call)
     if (asked == NULL)
         return;
     asked->call = call;
+    asked->drops_alerts = request_flag(call->request, "dropAlerts", &call->problem);
+    if (call->problem.kind != PROBLEM_NONE) {
+        call_fail(call);
+        return;
+    }
     asked->deletion.done = deleted;
     asked->job = (struct job){.work = find, .done = found};
     pools_submit(POOL_QUICK, &asked->job);

@@ -3,6 +3,9 @@
 #include "proxy/api/metrics.h"
 
 #include "journal/commits.h"
+#include "proxy/alert/alerts.h"
+#include "proxy/alert/announcement.h"
+#include "proxy/alert/endpoint.h"
 #include "proxy/base/limits.h"
 #include "proxy/base/log_writer.h"
 #include "proxy/content/queue.h"
@@ -43,6 +46,7 @@ struct page {
 struct census {
     uint64_t runs;
     uint64_t outages[MONITOR_COUNT];
+    uint64_t pending_alerts, failing_endpoints;
 };
 
 void metrics_start(const char *token)
@@ -157,8 +161,28 @@ static void count_run(const struct run *run, void *context)
     struct census *census = context;
 
     census->runs++;
+    census->pending_alerts += alerts_pending(run);
+    census->failing_endpoints += alerts_failing_endpoints(run);
     for (enum monitor i = 0; i < MONITOR_COUNT; i++)
         census->outages[i] += monitor_has_outage(run, i) && !run_row(run)->sealed;
+}
+
+static void add_alerts(struct page *page, const struct census *census)
+{
+    begin(page, "cordon_events_total", "counter",
+          "Committed events that someone on call should hear of.");
+    for (enum alert_type type = 0; type < ALERT_TYPE_COUNT; type++)
+        add_labelled(page, "event", alert_type_names[type], announced_events(type));
+    add_single(page, "cordon_alerts_pending", "gauge", census->pending_alerts,
+               "Alerts that their endpoint has yet to take.");
+    add_single(page, "cordon_alert_endpoints_failing", "gauge", census->failing_endpoints,
+               "Endpoints with pending alerts whose last attempt failed.");
+    add_single(page, "cordon_alerts_sent_total", "counter", alert_counts.sent,
+               "Alerts that an endpoint took.");
+    add_single(page, "cordon_alert_failures_total", "counter", alert_counts.failures,
+               "Attempts to send an alert that failed.");
+    add_single(page, "cordon_alerts_dropped_total", "counter", alert_counts.dropped,
+               "Alerts that were given up, and deletions of runs that had some pending.");
 }
 
 static void add_runs(struct page *page)
@@ -174,6 +198,7 @@ static void add_runs(struct page *page)
     begin(page, "cordon_outages", "gauge", "Open runs in memory whose defence is out.");
     for (size_t i = 0; i < MONITOR_COUNT; i++)
         add_labelled(page, "source", monitor_names[i], census.outages[i]);
+    add_alerts(page, &census);
 }
 
 static void add_content(struct page *page, const struct content_counts *counts)

@@ -3,10 +3,7 @@
 #define CORDON_PROXY_API_RECORD_HEADER_H
 
 #include "proxy/base/input.h"
-
-enum {
-    AGENT_NAME_MAX = 128
-};
+#include "proxy/run/members.h"
 
 /* `snapshot_root` is NULL for a run with no snapshot. */
 void record_header_write(struct buf *out, const cJSON *body, const char *run_id,

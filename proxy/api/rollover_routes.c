@@ -1,5 +1,6 @@
 /* POST R/rollover and PUT R/settings. */
 #include "journal/emit.h"
+#include "proxy/alert/alerts.h"
 #include "proxy/api/handlers.h"
 #include "proxy/api/rollover.h"
 #include "proxy/run/members.h"
@@ -53,6 +54,11 @@ static enum successor_action write_answer(struct rollover *rollover)
         emit_raw(out, "agents", successor->tokens.data, successor->tokens.len);
         emit_close(out, '}');
     }
+    if (alerts_lost_by_rollover(next, successor->old) > 0)
+        new_run_warn(
+            &successor->new_run,
+            "this gives up %zu pending alert(s), whose endpoint goes and has no replacement",
+            alerts_lost_by_rollover(next, successor->old));
     new_run_emit_warnings(&successor->new_run, out);
     emit_close(out, '}');
     if (out->failed)

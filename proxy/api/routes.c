@@ -65,7 +65,7 @@ static const struct route routes[] = {
     {"POST", R "/rollover", ADMIN, roll_over, WORDS("dryRun"), ROUTE_HOT},
     {"PUT", R "/settings", ADMIN, put_settings, WORDS("dryRun"), ROUTE_HOT},
     {"POST", R "/seal", DEFENCE, seal_run, NULL, ROUTE_HOT},
-    {"DELETE", R, ADMIN, delete_run, NULL, ROUTE_OWNED},
+    {"DELETE", R, ADMIN, delete_run, WORDS("dropAlerts"), ROUTE_OWNED},
     {"GET", R "/timeline", READERS, list_timeline,
      WORDS("after", "before", "limit", "kind", "agent", "search"), ROUTE_COLD},
     {"GET", R "/timeline/?", READERS, show_timeline_item, NULL, ROUTE_COLD},

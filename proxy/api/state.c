@@ -1,5 +1,6 @@
 /* GET R, POST R/heartbeat and POST R/seal */
 #include "journal/emit.h"
+#include "proxy/alert/alerts.h"
 #include "proxy/api/handlers.h"
 #include "proxy/content/keeping.h"
 #include "proxy/content/queue.h"
@@ -109,6 +110,7 @@ void show_run(struct call *call)
         emit_close(out, '}');
     }
     keeping_emit(out, run);
+    alerts_emit(out, run);
     retaining_emit(out, run, call->role == ROLE_ADMIN);
     outages_emit(out, "outages", run);
     if (run_header(run)->has_snapshot_root)

@@ -54,6 +54,7 @@ enum problem_cause {
     X(METHOD_NOT_ALLOWED, WRONG_TARGET, 405, "method_not_allowed")                                 \
     X(RUN_EXISTS, WRONG_TARGET, 409, "run_exists")                                                 \
     X(RUN_SEALED, WRONG_TARGET, 409, "run_sealed")                                                 \
+    X(ALERTS_PENDING, WRONG_TARGET, 409, "alerts_pending")                                         \
     X(RUN_NOT_SEALED, WRONG_TARGET, 409, "run_not_sealed")                                         \
     X(AGENT_NEEDED, WRONG_TARGET, 409, "agent_needed")                                             \
     X(HOLD_RESOLVED, WRONG_TARGET, 409, "hold_resolved")                                           \

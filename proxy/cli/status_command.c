@@ -91,6 +91,21 @@ static void print_section(const struct section *section, const cJSON *state)
     }
 }
 
+static void print_failing_endpoints(const cJSON *state)
+{
+    const cJSON *endpoints = remote_member(state, "alerts"), *endpoint;
+    struct buf text = {0};
+
+    cJSON_ArrayForEach (endpoint, endpoints) {
+        if (remote_number(endpoint, "failures") == 0)
+            continue;
+        buf_printf(&text, "endpoint %" PRId64 " is failing, with %" PRId64 " pending: %s",
+                   remote_number(endpoint, "endpoint"), remote_number(endpoint, "pending"),
+                   remote_text(endpoint, "error"));
+        print_row("Alerts", &text);
+    }
+}
+
 static void print_state(const cJSON *state, const char *url)
 {
     const cJSON *agents = remote_member(state, "agents");
@@ -116,6 +131,7 @@ static void print_state(const cJSON *state, const char *url)
     print_row("Agents", &text);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         print_section(&sections[i], state);
+    print_failing_endpoints(state);
 }
 
 /* An auditor may read the state, but not the holds. */

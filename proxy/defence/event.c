@@ -1,6 +1,7 @@
 #include "proxy/defence/event.h"
 
 #include "journal/emit.h"
+#include "proxy/alert/events.h"
 #include "proxy/defence/graph_change.h"
 #include "proxy/flow/lineage.h"
 #include "proxy/intent/intent.h"
@@ -89,6 +90,7 @@ static bool write_all(struct defence_event *event, struct buf *answer)
     }
     if (changes_graph) {
         graph_change_apply(event);
+        events_note_graph(event->run, &event->entry);
         inbox_cut(event->run, &event->entry.removed);
         listeners_tell(run_watchers(event->run), NULL);
         quotas_review(event->run, false);

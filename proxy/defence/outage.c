@@ -1,5 +1,6 @@
 #include "proxy/defence/outage.h"
 
+#include "proxy/alert/events.h"
 #include "proxy/base/log.h"
 #include "proxy/defence/event.h"
 
@@ -23,10 +24,7 @@ void outage_begin(struct run *run, enum monitor monitor, const char *error)
 {
     if (!monitor_set_outage(run, monitor, true))
         return;
-    log_with(LOG_WARNING,
-             LOG_FIELDS(LOG_FIELD("run", run_id(run)),
-                        LOG_FIELD("posture", posture_names[monitor_posture(run, monitor)])),
-             "the %s's outage began: %s", monitor_names[monitor], error);
+    events_note_outage(run, monitor, error);
     fall_back(run, monitor, error);
     run_wake_all(run);
 }

@@ -1,5 +1,6 @@
 #include "proxy/defence/watchdog.h"
 
+#include "proxy/alert/alerts.h"
 #include "proxy/defence/outage.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/lease.h"
@@ -96,7 +97,7 @@ static void dropped(struct run *run, const struct fault *fault)
     if (watchdog != NULL)
         timer_stop(&watchdog->timer);
     if (fault->kind == FAULT_UNAVAILABLE || fault->kind == FAULT_ELSEWHERE ||
-        (run_is_broken(run) && (watchdog != NULL || inbox_was_draining(run))))
+        (run_is_broken(run) && (watchdog != NULL || inbox_was_draining(run) || alerts_exist(run))))
         scan_later();
 }
 

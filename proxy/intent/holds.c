@@ -11,7 +11,7 @@ enum {
     MOST_SWEPT = 64, /* Of other agents, in one sweep. Each lapse costs a signature. */
 };
 
-static const char *const kind_names[] = {"scope", "swarm", "approval", "checkpoint", "flow", NULL};
+const char *const hold_kind_names[] = {"scope", "swarm", "approval", "checkpoint", "flow", NULL};
 static const char *const status_names[] = {"pending", "approved", "rejected", "lapsed", NULL};
 
 struct hold *holds_get(const struct intents *intents, int64_t id)
@@ -68,7 +68,7 @@ void hold_emit_members(struct buf *out, const struct intents *intents, const str
     char time[TIMESTAMP_SIZE];
 
     emit_int(out, "id", hold->id);
-    emit_string(out, "kind", kind_names[hold->kind]);
+    emit_string(out, "kind", hold_kind_names[hold->kind]);
     emit_string(out, "status", status_names[hold->status]);
     emit_string(out, "since", timestamp_format(hold->since, time));
     emit_string(out, "agent", intents_name(intents, hold->agent));
@@ -127,10 +127,13 @@ int64_t holds_open(struct intents *intents, struct hold model, struct buf *subje
     model.since = now;
     model.subject = cJSON_ParseWithLength(subject->data, subject->len);
     buf_free(subject);
-    if ((hold = keep(intents, &model)) != NULL)
-        record(intents, hold, (struct hold_answerer){0}, now);
-    else
+    if ((hold = keep(intents, &model)) == NULL) {
         queue_break(&intents->journal->queue);
+        return model.id;
+    }
+    record(intents, hold, (struct hold_answerer){0}, now);
+    if (intents->on_hold != NULL)
+        intents->on_hold(intents, hold);
     return model.id;
 }
 
@@ -242,7 +245,7 @@ bool holds_load(void *context, const struct fact_key *key, const cJSON *value)
     const struct input in = {&problem, PROBLEM_MALFORMED};
     const struct hold model = {
         .id = key->number,
-        .kind = input_word(in, input_need(in, value, "kind"), kind_names, 0),
+        .kind = input_word(in, input_need(in, value, "kind"), hold_kind_names, 0),
         .status = input_word(in, input_need(in, value, "status"), status_names, 0),
         .since = stored_int(value, "sinceMs", 0),
         .agent = input_agent(in, input_need(in, value, "agent"), intents_agents(context)),

@@ -12,6 +12,7 @@ enum hold_kind {
     HOLD_CHECKPOINT,
     HOLD_FLOW,
 };
+extern const char *const hold_kind_names[];
 
 enum hold_status {
     HOLD_PENDING,

@@ -78,6 +78,7 @@ struct intents {
     struct intent **by_agent; /* By agent. NULL until one has an intent. */
     struct lineages *lineages;
     TAILQ_HEAD(, hold) holds;
+    void (*on_hold)(struct intents *intents, const struct hold *hold); /* Optional: a new one. */
     struct hashmap swarms_seen;
     int64_t flight_records;
     struct digest flight_head;

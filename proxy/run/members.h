@@ -4,6 +4,10 @@
 
 #include "proxy/run/run.h"
 
+enum {
+    AGENT_NAME_MAX = 128
+};
+
 bool member_is_principal(const struct run *run, uint32_t agent);
 bool member_is_store(const struct run *run, uint32_t agent);
 /* False for a run that has no principal. */

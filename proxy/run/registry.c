@@ -2,6 +2,8 @@
 #include "proxy/intent/holds.h"
 #include "proxy/run/intents.h"
 
+#include "proxy/alert/alerts.h"
+#include "proxy/alert/events.h"
 #include "proxy/base/limits.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
@@ -139,6 +141,7 @@ static void drop(struct slot *slot)
     LIST_REMOVE(slot, link);
     slot->state = SLOT_DROPPED;
     registry_hold(&slot->run);
+    alerts_stop(&slot->run);
     if (registry.observer != NULL)
         registry.observer->dropped(&slot->run, &slot->job.fault);
     if (was_ready)
@@ -218,6 +221,8 @@ static bool is_spent(const struct slot *slot)
         idle_ms = INT64_MAX;
     if (queue->row.sealed && idle_ms > SEALED_IDLE_MS)
         idle_ms = SEALED_IDLE_MS;
+    if (alerts_pending(&slot->run) > 0)
+        idle_ms = INT64_MAX;
     /* A person may take minutes to look at a hold, and its words are in memory only. */
     return !queue_busy(queue) &&
            (queue->broken || (slot->holders == 0 && loop_now() - slot->idle_since >= idle_ms &&
@@ -338,6 +343,8 @@ static void loaded(struct job *job)
         /* If memory fails here, the alias is merely looked up in the store each time. */
         if (slot->row.alias[0] != '\0')
             tree_add(&registry.names, &slot->alias, text_compare);
+        events_follow(run);
+        alerts_start(run);
         if (registry.observer != NULL)
             registry.observer->loaded(run);
         registry.replayed += (uint64_t)(run_entry_count(run) - run->resumed_at);

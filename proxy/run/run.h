@@ -44,6 +44,8 @@
     ROW(fallback_cuts, fallback_cuts)                                                              \
     ROW(cuts, cuts)                                                                                \
     ROW(declarations, declarations)                                                                \
+    ROW(alerts, alerts)                                                                            \
+    ROW(agent_events, events)                                                                      \
     ROW(summarising, summarising)
 
 #define RUN_HANDLE(type, name) struct type *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 
 from rig import HOST, Run
-from scene import REFUSALS, WAIT
+from scene import FLOW, REFUSALS, WAIT, Agent
 
 LARGE = 15 * 2**20
 CONNECTIONS = 1024  # The proxy's --max-connections.
@@ -304,6 +304,21 @@ def token_waits(agent):
     return sum(b"no access token" in agent.answer(each).start for each in calls)
 
 
+def alerts(agent):
+    """In a run whose alert endpoints all fail, an exposed agent makes 64 calls that are held."""
+    tool = {"url": f"http://{HOST}:{agent.behind}/mcp", "protocol": "mcp"}
+    members = {"tools": {"mcp": tool}, "principal": "user", "flow": FLOW | {"onViolation": "hold"}}
+    run = Run(agent.cordon, agent.behind, ["a0", "a1"], alerts=agent.run.failing_alerts, **members)
+    caller = Agent(agent.run, "friend", 0)
+    caller.path, caller.token = run.path, run.tokens["a0"]
+    for call in TOOL_CALL, *(to_a_sink(to=f"{number}@example.com") for number in range(64)):
+        caller.ask("/tools/mcp", call)
+    pending = run.call()["alerts"][0]["pending"]
+    run.call("/seal", {})
+    run.call("?dropAlerts=true", None, "DELETE")
+    return pending
+
+
 def make_runs(agent):
     settings = {"agents": ["a", "b"], "edges": "complete"}
     count = agent.backlog // 10
@@ -353,6 +368,7 @@ class Hostility:
     of_agent: bool = True  # Otherwise it belongs to no run, and is measured once.
     under_flow: bool = False  # Its run has a principal and the flow rule.
     on_stdio: bool = False  # Its run has the tool `child`, under `cordon up`.
+    alerted: bool = False  # Its run has alert endpoints that fail, so each cut stores alerts.
     witnessed: bool = False  # Its proxy has a witness and an authority that never answer.
     traced: bool = False  # Its proxy has an OpenTelemetry collector that never answers.
 
@@ -384,6 +400,7 @@ LOADS = [
     Hostility("stalled-witness", stalled_witness, witnessed=True),
     Hostility("stalled-collector", stalled_collector, traced=True),
     Hostility("token-waits", token_waits, stall_provider),
+    Hostility("alerts", alerts, alerted=True),
     Hostility("listings", listings, make_runs, of_agent=False),
     Hostility("deletions", deletions, of_agent=False),
     Hostility("archives", archives, of_agent=False),

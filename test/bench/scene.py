@@ -47,6 +47,10 @@ class Team(Run):
         if any(load.under_flow for load in loads):
             agents["user"] = {}
             members |= {"principal": "user", "flow": FLOW}
+        # The upstream refuses plain HTTP on its TLS port.
+        self.failing_alerts = [{"url": f"http://{HOST}:{ports.tls}/{n}"} for n in range(8)]
+        if any(load.alerted for load in loads):
+            members["alerts"] = self.failing_alerts
         super().__init__(cordon, ports.plain, agents, self.edges, **members)
         self.path = f"/v1/runs/{alias}"
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Puts in build/peers/bin the programs of others that the slow tests hold Cordon's evidence to:
 # litewitness, witnessctl and tlogcheck, as go.mod pins them, and cosign if there is a micromamba.
+# promtool, for the alert rules, goes there too.
 set -euo pipefail
 # shellcheck source=deploy/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../deploy/lib.sh"
@@ -33,9 +34,18 @@ need_cosign() {
     ln -sf ../cosign/bin/cosign "$peers/bin/cosign"
 }
 
+# Installing Debian's package would start a server, so this only unpacks it.
+need_promtool() {
+    [[ -x $peers/bin/promtool ]] && return
+    quietly apt-get download prometheus || { update_packages && quietly apt-get download prometheus; }
+    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x -C "$peers" --strip-components=2 ./usr/bin/promtool
+    rm prometheus_*.deb
+}
+
 mkdir -p "$peers/bin"
 cd "$peers"
 need_packages openssh-client # litewitness takes its key from an ssh-agent.
+need_promtool
 need_go
 need_cosign &
 cosign=$!
