@@ -4,8 +4,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 python=$root/build/venv/bin/python
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config
-    libcjson-dev libcurl4-openssl-dev libmicrohttpd-dev libpq-dev libsodium-dev libsqlite3-dev
-    libssl-dev libyaml-dev zlib1g-dev)
+    libcjson-dev libcurl4-openssl-dev libjose-dev libmicrohttpd-dev libpq-dev libsodium-dev
+    libsqlite3-dev libssl-dev libyaml-dev zlib1g-dev)
 python_packages=(ca-certificates python3 python3-venv)
 
 # quietly COMMAND...: shows the command's output only if it fails.

@@ -1,5 +1,6 @@
 pkg_check_modules(MHD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.80)
+pkg_check_modules(JOSE REQUIRED IMPORTED_TARGET jose>=11)
 pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 find_package(ZLIB REQUIRED)
@@ -15,7 +16,7 @@ embed_texts(${CMAKE_CURRENT_BINARY_DIR}/team_schema.c team_schema
 add_library(cordon_proxy STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c
             ${CMAKE_CURRENT_BINARY_DIR}/team_schema.c)
 target_link_libraries(cordon_proxy PUBLIC cordon_journal PkgConfig::MHD PkgConfig::CURL
-                      PkgConfig::SODIUM PkgConfig::YAML OpenSSL::SSL ZLIB::ZLIB)
+                      PkgConfig::JOSE PkgConfig::SODIUM PkgConfig::YAML OpenSSL::SSL ZLIB::ZLIB)
 
 include(${PROJECT_SOURCE_DIR}/cmake/llhttp.cmake)
 if(CORDON_LLHTTP)

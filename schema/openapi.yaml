@@ -109,7 +109,8 @@ paths:
                 required: [role]
                 properties:
                   role: {enum: [admin, defence, auditor, agent]}
-                  runId: {type: [string, "null"]}
+                  runId: {type: [string, "null"], description: "For a JWT, the latest run that names its issuer and subject."}
+                  name: {type: string, description: The verified name in a JWT.}
                 additionalProperties: false
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -1667,6 +1668,7 @@ paths:
                 keep: {$ref: "#/components/schemas/NewRun/properties/keep"}
                 alerts: {$ref: "#/components/schemas/NewRun/properties/alerts"}
                 retention: {$ref: "#/components/schemas/NewRun/properties/retention"}
+                roles: {$ref: "#/components/schemas/NewRun/properties/roles"}
                 remove:
                   description: JSON pointers to the settings, tool servers and optional members that the successor does without.
                   type: array
@@ -2350,6 +2352,13 @@ components:
             tools: {type: boolean, default: false, description: It is also sent each tool call's arguments and each result.}
             onFailure: {$ref: "#/components/schemas/OnFailure"}
           additionalProperties: false
+        roles:
+          description: Whose JWTs serve as the defence's and the auditor's tokens.
+          type: object
+          properties:
+            defence: {$ref: "#/components/schemas/Role"}
+            auditor: {$ref: "#/components/schemas/Role"}
+          additionalProperties: false
         keep:
           description: Keeps message bodies and tool arguments and results, encrypted, for this long.
           type: object
@@ -2501,10 +2510,40 @@ components:
         passHeaders: {type: array, items: {type: string}}
       additionalProperties: false
 
+    Role:
+      type: object
+      properties:
+        identity: {$ref: "#/components/schemas/RoleIdentity"}
+      additionalProperties: false
+
+    RoleIdentity:
+      type: object
+      required: [issuer, audience, subject]
+      properties:
+        issuer: {$ref: "#/components/schemas/Identity/properties/issuer"}
+        audience: {$ref: "#/components/schemas/Identity/properties/audience"}
+        subject:
+          description: The `sub` of one person or program, or of several.
+          oneOf:
+            - {type: string}
+            - {type: array, items: {type: string}, minItems: 1, maxItems: 1000}
+      additionalProperties: false
+
+    Identity:
+      description: A JWT with these claims, signed by the issuer, serves as the bearer token.
+      type: object
+      required: [issuer, audience, subject]
+      properties:
+        issuer: {type: string, description: "The URL of an OpenID Connect issuer: https, or http on loopback."}
+        audience: {type: string, description: What the token's `aud` must be or include.}
+        subject: {type: string, description: The token's `sub`.}
+      additionalProperties: false
+
     AgentSettings:
       $ref: "#/components/schemas/Upstream"
       properties:
         token: {$ref: "#/components/schemas/Token", description: Generated when left out.}
+        identity: {$ref: "#/components/schemas/Identity"}
         policy: {$ref: "#/components/schemas/Policy"}
         protocol: {enum: [http, a2a], default: http, description: "`a2a` needs a `url`."}
         version: {type: string, pattern: "^[ -~]{1,200}$", description: What assurance decisions call this agent's version.}
@@ -2825,6 +2864,8 @@ components:
         hasEntry: {type: boolean}
         role: {enum: [admin, defence, null], description: Of the token that did it.}
         authority: {type: [string, "null"]}
+        verified: {const: true, description: "`authority` is the name in a verified JWT."}
+        subject: {type: string, description: That token's `sub`.}
         reason: {type: [string, "null"]}
         fromEntries: {type: boolean, description: "It was done before Cordon stored acts, and is known only from the journal."}
       additionalProperties: false
@@ -3024,6 +3065,15 @@ components:
         intents: {$ref: "#/components/schemas/Agents", description: Agents that have an intent contract.}
         suspended: {$ref: "#/components/schemas/Agents", description: "In a run with intents, the agents that theirs stops until a restoration, even if they have edges."}
         tools: {type: array, items: {type: string}, description: "In a run with tool servers, those that have a `url`."}
+        identities:
+          description: Whose JWTs the run takes, if anyone's.
+          type: object
+          required: [agents]
+          properties:
+            agents: {type: object, additionalProperties: {$ref: "#/components/schemas/Identity"}}
+            defence: {$ref: "#/components/schemas/RoleIdentity"}
+            auditor: {$ref: "#/components/schemas/RoleIdentity"}
+          additionalProperties: false
         keep:
           description: With `keep`. The size of the kept content, and how many pieces could not be kept.
           type: object

@@ -29,7 +29,8 @@
 #define FACT_ACT "act"
 /* The request that made the run, less its tokens. */
 #define FACT_CONFIG "config"
-/* Named by the token's digest: {"role", "agent", "revokedAt"}. */
+/* Named by the token's digest: {"role", "agent", "revokedAt", "expiresAt"}. Under the number 1 it
+ * is an identity, named by its holder's digest: {"role", "agent", "issuer", "audience"}. */
 #define FACT_TOKEN "token"
 /* Named by agent: how it was isolated, and the edges that it lost. */
 #define FACT_ISOLATION "standing"
@@ -55,7 +56,7 @@
 #define FACT_ANSWER "answer"
 /* Numbered by the microsecond in which an answer was given: its name. */
 #define FACT_ANSWER_AGE "answer-age"
-/* Named by agent: {"departures", "revocations"}. */
+/* Named by agent: {"departures", "revocations", "revokedAt"}. */
 #define FACT_TEAMMATE "teammate"
 /* Named by agent: the policy that has replaced the one in the run's settings. */
 #define FACT_POLICY "policy"

@@ -18,6 +18,8 @@ void admission_leave(struct admission *admission, bool moved)
 
     call_release(call);
     call->request->logged.run = NULL;
+    if (admission->jwt != NULL)
+        identities_leave(&admission->jwt->token);
     if (admission->remote != NULL)
         remote_callers_release(admission->remote, moved);
     if (call->run != NULL)
@@ -155,6 +157,21 @@ void admit(struct admission *admission, int role, struct account *account)
         request_fail(call->request, &call->problem);
 }
 
+/* NULL unless the request has a verified JWT that the run takes. */
+static struct token *take_jwt(struct admission *admission, struct run *run)
+{
+    struct presented_jwt *jwt = admission->jwt;
+    const struct identity *identity;
+
+    if (jwt == NULL || jwt->wrong != NULL || !jwt->is_verified ||
+        (identity = identities_match(run, &jwt->claims)) == NULL)
+        return NULL;
+    admission->call.jwt = &jwt->claims;
+    if (admission->route->kind < ROUTE_OWNED)
+        identities_watch(run, &jwt->token);
+    return identities_admit(run, identity, &jwt->claims, &jwt->token);
+}
+
 void admit_to_run(struct admission *admission, struct run *run)
 {
     struct call *call = &admission->call;
@@ -163,8 +180,8 @@ void admit_to_run(struct admission *admission, struct run *run)
         call_repeat(call);
         return;
     }
-    if (call->token == NULL)
-        call->token = tokens_find(run, &admission->bearer);
+    if (call->token == NULL && (call->token = tokens_find(run, &admission->bearer)) == NULL)
+        call->token = take_jwt(admission, run);
     if (admission->route->kind < ROUTE_OWNED) {
         registry_hold(run);
         call->run = run;

@@ -2,6 +2,7 @@
 #ifndef CORDON_PROXY_API_ADMISSION_H
 #define CORDON_PROXY_API_ADMISSION_H
 
+#include "proxy/api/presented_jwt.h"
 #include "proxy/api/remote_callers.h"
 #include "proxy/api/routes.h"
 
@@ -10,6 +11,7 @@ struct admission {
     const struct route *route;
     bool by_api_key; /* The token did not come in Authorization. */
     struct digest bearer;
+    struct presented_jwt *jwt; /* NULL unless the bearer token looks like one. */
     /* The call's token, when its run has been rolled over and a later run vouches for it. */
     struct token successors_token;
     struct remote_caller *remote; /* It is held while another node owns the run. */

@@ -2,6 +2,7 @@
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/console/assets.h"
+#include "proxy/identity/jwt.h"
 
 /* With no Trusted Types policy allowed, the browser refuses to read any string as markup. */
 static const char policy[] =
@@ -40,6 +41,7 @@ void show_token(struct call *call)
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "role", role_names[call->role]);
     emit_string(&call->answer, "runId", call->role != ROLE_ADMIN ? call->path.parameters[0] : NULL);
+    emit_string(&call->answer, "name", call->jwt != NULL ? call->jwt->name : NULL);
     emit_close(&call->answer, '}');
     call_reply(call, 200);
 }

@@ -43,8 +43,11 @@ void dispatch_set_admin_token(const char *text)
 
 static void release(struct request *request)
 {
-    admission_leave(request->owner, false);
-    free(request->owner);
+    struct admission *admission = request->owner;
+
+    admission_leave(admission, false);
+    free(admission->jwt);
+    free(admission);
 }
 
 static void refuse_untouched(struct request *request, enum problem_kind kind, const char *why)
@@ -104,6 +107,21 @@ static void fail(struct admission *admission, const struct fault *fault)
     request_fail(admission->call.request, &admission->call.problem);
 }
 
+static void refuse_jwt(struct admission *admission, const char *why)
+{
+    presented_jwt_refuse(admission->jwt, why, &admission->call.problem);
+    fail(admission, NULL);
+}
+
+/* The run may have changed meanwhile, so it is located again. */
+static void jwt_checked(struct presented_jwt *jwt, const char *why_not)
+{
+    if (why_not != NULL)
+        refuse_jwt(jwt->owner, why_not);
+    else
+        locate(jwt->owner);
+}
+
 static bool was_passed_on(const struct admission *admission)
 {
     return request_header(admission->call.request, PASSED_ON_HEADER) != NULL;
@@ -151,20 +169,34 @@ static void run_loaded(struct run_waiter *waiter, struct run *run, const struct 
     free(lookup);
 }
 
+/* Finds the latest run that has the token or the identity. */
+static bool find_run_with(struct store *store, const struct digest *digest, struct lookup *lookup)
+{
+    char name[DIGEST_TEXT_SIZE];
+
+    return store_find_token(store, digest_format(digest, name), &lookup->row,
+                            &lookup->queued.job.fault) &&
+           lookup->row.key != 0;
+}
+
+/* A token of the run's own may look like a JWT, so that is asked first. */
 static void look_up(struct job *job, struct store *store)
 {
     struct lookup *lookup = CONTAINER_OF(job, struct lookup, queued.job);
     const struct admission *admission = lookup->admission;
-    char name[DIGEST_TEXT_SIZE];
-    bool found =
-        admission->route->kind == ROUTE_GLOBAL
-            ? store_find_token(store, digest_format(&admission->bearer, name), &lookup->row,
-                               &job->fault) &&
-                  lookup->row.key != 0
-            : store_find_run(store, admission->call.path.parameters[0], &lookup->row, &job->fault);
+    const struct presented_jwt *jwt = admission->jwt;
+    const bool is_global = admission->route->kind == ROUTE_GLOBAL;
+    const bool found = is_global ? find_run_with(store, &admission->bearer, lookup)
+                                 : store_find_run(store, admission->call.path.parameters[0],
+                                                  &lookup->row, &job->fault);
 
     if (found && lookup->token.role != ROLE_ADMIN)
         (void)!token_look_up(store, &lookup->row, &admission->bearer, &lookup->token, &job->fault);
+    if (jwt != NULL && jwt->wrong == NULL && lookup->token.role == ROLE_NONE &&
+        job->fault.kind == FAULT_NONE &&
+        (!is_global || find_run_with(store, &jwt->claims.holder, lookup)))
+        (void)!token_look_up_identity(store, &lookup->row, &jwt->claims, &lookup->token,
+                                      &job->fault);
 }
 
 /* Only a run in memory can store that an expiry is final. */
@@ -181,9 +213,12 @@ static void looked_up(struct job *job)
 {
     struct lookup *lookup = CONTAINER_OF(job, struct lookup, queued.job);
     struct admission *admission = lookup->admission;
+    const bool is_identity = lookup->token.issuer[0] != '\0';
 
     lookup_queue_done();
-    if (lookup->token.role == ROLE_DEFENCE)
+    if (is_identity && admission->jwt->is_verified)
+        admission->call.jwt = &admission->jwt->claims;
+    if (lookup->token.role == ROLE_DEFENCE && (!is_identity || admission->jwt->is_verified))
         token_note_defence(&admission->bearer);
     /* Only the admin learns that a run does not exist. */
     if (job->fault.kind != FAULT_NONE &&
@@ -191,6 +226,11 @@ static void looked_up(struct job *job)
         fail(admission, &job->fault);
     } else if (lookup->token.expired_at != 0) {
         refuse_expired(lookup);
+    } else if (admission->jwt != NULL && lookup->token.role == ROLE_NONE) {
+        refuse_jwt(admission, is_identity ? JWT_WRONG_AUDIENCE : JWT_WRONG_HOLDER);
+    } else if (is_identity && !admission->jwt->is_verified) {
+        presented_jwt_check(admission->jwt, lookup->token.issuer, (enum role)lookup->token.role,
+                            jwt_checked);
     } else if (!admission_permits(admission, lookup->token.role)) {
         fail(admission, NULL);
     } else if (admission->route->kind < ROUTE_COLD &&
@@ -234,6 +274,22 @@ static void start_lookup(struct admission *admission)
     lookup_queue_add(&lookup->queued, lane_of(admission));
 }
 
+/* Goes on with a request whose run is in memory, and decides on its token. */
+static void enter(struct admission *admission, struct run *run)
+{
+    struct presented_jwt *jwt = admission->jwt;
+    const bool by_jwt = jwt != NULL && tokens_find(run, &admission->bearer) == NULL;
+    const struct identity *identity =
+        by_jwt && jwt->wrong == NULL ? identities_match(run, &jwt->claims) : NULL;
+
+    if (by_jwt && identity == NULL)
+        refuse_jwt(admission, identities_mismatch(run, &jwt->claims));
+    else if (by_jwt && !jwt->is_verified)
+        presented_jwt_check(jwt, identity->issuer, identity->role, jwt_checked);
+    else
+        admit_to_run(admission, run);
+}
+
 static void locate(struct admission *admission)
 {
     const struct route *route = admission->route;
@@ -244,7 +300,7 @@ static void locate(struct admission *admission)
     lease_check();
     if (route->kind != ROUTE_GLOBAL && (run = registry_find(name)) != NULL &&
         (admission->call.token == &admin || !token_needs_lookup(run, &admission->bearer)))
-        admit_to_run(admission, run);
+        enter(admission, run);
     else if (route->kind < ROUTE_COLD && !was_passed_on(admission) &&
              (caller = remote_callers_find(name, &admission->bearer, route->roles)) != NULL)
         admit_remote(admission, caller);
@@ -252,24 +308,39 @@ static void locate(struct admission *admission)
         start_lookup(admission);
 }
 
+/* False when memory runs out. */
+static bool read_jwt(struct admission *admission, const char *text)
+{
+    const size_t len = strcspn(text, " \t");
+
+    if (admission->call.token != NULL || !jwt_is_meant(text, len))
+        return true;
+    if ((admission->jwt = presented_jwt_read(text, len, &admission->bearer)) != NULL)
+        admission->jwt->owner = admission;
+    else
+        problem_no_memory(&admission->call.problem);
+    return admission->jwt != NULL;
+}
+
 /* The SDKs of model APIs send their key in one of these headers. */
-static bool read_api_key(struct admission *admission)
+static const char *read_api_key(struct admission *admission)
 {
     const char *key = request_header(admission->call.request, "X-Api-Key");
 
     if (key == NULL && (key = request_header(admission->call.request, "X-Goog-Api-Key")) == NULL)
-        return false;
+        return NULL;
     admission->bearer = digest_of(key, strcspn(key, " \t"));
     admission->by_api_key = true;
-    return true;
+    return key;
 }
 
 static bool read_bearer(struct admission *admission)
 {
     const char *value = request_header(admission->call.request, "Authorization");
+    const char *key = value == NULL ? read_api_key(admission) : NULL;
 
-    if (value == NULL && read_api_key(admission))
-        return true;
+    if (key != NULL)
+        return read_jwt(admission, key);
     if (value == NULL || strncasecmp(value, "Bearer ", 7) != 0)
         return PROBLEM(&admission->call.problem, PROBLEM_UNAUTHENTICATED,
                        "send the header \"Authorization: Bearer TOKEN\"");
@@ -278,7 +349,7 @@ static bool read_bearer(struct admission *admission)
     if (digest_equal(&admission->bearer, &admin.digest) ||
         metrics_token_opens(admission->route, &admission->bearer))
         admission->call.token = &admin;
-    return true;
+    return read_jwt(admission, value);
 }
 
 void dispatch(struct request *request)

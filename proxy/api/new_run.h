@@ -9,7 +9,7 @@
 #define RUN_SETTINGS                                                                               \
     "alias", "enforcement", "agents", "edges", "claims", "restoration", "tools", "snapshot",       \
         "componentProfile", "inspector", "watchdog", "intent", "intents", "principal", "flow",     \
-        "keep", "retention", "actions", "alerts"
+        "keep", "roles", "retention", "actions", "alerts"
 
 enum {
     QUICK_BODY_BYTES = 64 * 1024 /* A larger request is read in the pool for long jobs. */

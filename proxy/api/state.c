@@ -12,6 +12,7 @@
 #include "proxy/retention/retaining.h"
 #include "proxy/run/acts.h"
 #include "proxy/run/children.h"
+#include "proxy/run/identities.h"
 #include "proxy/run/inbox.h"
 #include "proxy/run/inbox_drain.h"
 #include "proxy/run/intents.h"
@@ -92,6 +93,7 @@ void show_run(struct call *call)
     emit_string(out, "enforcement", run_header(run)->enforced ? "enforced" : "advisory");
     emit_agents(out, "agents", run, NULL);
     members_emit(out, run);
+    identities_emit(out, run);
     emit_edges(out, "edges", run_graph(run), run_names(run));
     emit_agents(out, "isolated", run, run_isolates);
     emit_agents(out, "pinned", run, is_pinned);

@@ -7,6 +7,7 @@
 #include "proxy/base/pointer.h"
 #include "proxy/intent/state.h"
 #include "proxy/run/component.h"
+#include "proxy/run/identities.h"
 #include "proxy/run/intents.h"
 #include "proxy/run/members.h"
 #include "proxy/run/policy.h"
@@ -37,6 +38,7 @@ static void describe_members(cJSON *settings, const struct run *run, struct inpu
         own = edit_add(agents, run_agent_name(run, agent),
                        upstream_settings(upstream_of_agent(run, agent), NULL), in.problem);
         edit_copy(own, "policy", policy_of(run, agent)->source, in.problem);
+        edit_copy(own, "identity", identity_setting(run, agent), in.problem);
         edit_text(own, "version", version_of(run, agent), in.problem);
     }
     for (size_t i = 0; i < upstreams_tool_count(run); i++) {
@@ -77,7 +79,7 @@ static bool can_change_in_place(const struct comparison *at, const char *change)
     if (at->depth == 2)
         return strcmp(at->path[0], "intents") == 0;
     return at->depth > 2 && vocabulary_find(WORDS("agents", "tools"), at->path[0]) >= 0 &&
-           vocabulary_find(WORDS("version", "actions", "shared"), at->path[2]) < 0 &&
+           vocabulary_find(WORDS("version", "identity", "actions", "shared"), at->path[2]) < 0 &&
            (strcmp(at->path[2], "url") != 0 || strcmp(change, "removed") != 0);
 }
 

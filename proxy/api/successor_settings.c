@@ -6,6 +6,7 @@
 #include "proxy/base/text.h"
 #include "proxy/flow/lineage.h"
 #include "proxy/run/component.h"
+#include "proxy/run/identities.h"
 #include "proxy/run/members.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/policy.h"
@@ -206,6 +207,8 @@ static cJSON *merge_agent(struct successor *successor, const cJSON *given, uint3
     edit_copy(settings, "policy", policy_of(old, agent)->source, in.problem);
     component_prune_names(edit_get(input_get(settings, "policy"), "receivers"),
                           run_names(successor_run(successor)));
+    edit_copy(settings, "identity", identity_setting(old, agent), in.problem);
+    take_given(settings, given, "identity", in.problem);
     take_given(settings, given, "version", in.problem);
     take_given(settings, given, "policy", in.problem);
     take_given(settings, given, "token", in.problem);

@@ -4,6 +4,7 @@
 #include "journal/emit.h"
 #include "proxy/base/edit.h"
 #include "proxy/run/component.h"
+#include "proxy/run/identities.h"
 
 #define REVOKED_TOKEN                                                                              \
     "the token that it is given was revoked or replaced, or is that of a contained agent"
@@ -87,6 +88,17 @@ static void plan_replacement(struct successor *successor, cJSON *own, uint32_t a
     }
 }
 
+static void plan_identity(struct successor *successor, cJSON *own, uint32_t agent)
+{
+    if (input_ok(successor->in) &&
+        identities_would_free(successor_run(successor), successor->old, agent) &&
+        successor_keeps(successor, "agents", own->string, "identity",
+                        "the identity that it is given is that of a contained agent")) {
+        identities_forget(successor_run(successor), agent);
+        edit_remove(own, "identity");
+    }
+}
+
 void successor_plan_tokens(struct successor *successor)
 {
     const cJSON *agents = input_get(successor->settings, "agents");
@@ -104,6 +116,7 @@ void successor_plan_tokens(struct successor *successor)
         else if (text != NULL)
             plan_replacement(successor, own, agent, &token);
         edit_remove(own, "token");
+        plan_identity(successor, own, agent);
     }
     emit_close(&successor->tokens, '}');
     if (successor->tokens.failed || successor->replaced.failed)

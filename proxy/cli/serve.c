@@ -15,6 +15,8 @@
 #include "proxy/http/address.h"
 #include "proxy/http/listener.h"
 #include "proxy/http/server.h"
+#include "proxy/identity/issuers.h"
+#include "proxy/identity/verified.h"
 #include "proxy/log/authority.h"
 #include "proxy/log/sequencer.h"
 #include "proxy/log/stamping.h"
@@ -268,6 +270,8 @@ int serve_run(const struct serve_options *options, const struct serve_companion 
     pools_close();
     exporter_close();
     oauth_close();
+    verified_close();
+    issuers_close();
     fetch_close();
     loop_close();
     buf_free(&process.url);

@@ -124,6 +124,7 @@ static bool visit_stored(void *context, const struct fact_key *key, const cJSON 
         .has_entry = stored_flag(value, "hasEntry"),
         .role = stored_string(value, "role"),
         .authority = stored_string(value, "authority"),
+        .subject = stored_string(value, "subject"),
         .reason = stored_string(value, "reason"),
     };
 

@@ -104,6 +104,8 @@ static void add_act_words(struct buf *out, const struct act *act)
         markup(out, " By <b><bdi>");
         add_whole(out, act->authority);
         markup(out, "</bdi></b>");
+        if (act->subject != NULL)
+            markup(out, ", verified as the subject <bdi>$s</bdi>", act->subject);
     } else if (act->role != NULL) {
         markup(out, " By the holder of the $s token", act->role);
     }

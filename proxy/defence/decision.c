@@ -192,7 +192,8 @@ void defence_read_decision(struct defence_event *event, const cJSON *body)
     event->responds = input_get(body, "authority") != NULL || input_get(body, "reason") != NULL ||
                       input_get(body, "alertAt") != NULL;
     if (event->responds) {
-        input_need(event->in, body, "authority");
+        if (event->by == NULL || event->by->jwt == NULL)
+            input_need(event->in, body, "authority");
         input_need(event->in, body, "reason");
         defence_read_responder(event, body, &event->response);
     }

@@ -1,6 +1,7 @@
 /* What a person did about an alert. */
 #include "proxy/base/text.h"
 #include "proxy/defence/event.h"
+#include "proxy/run/acts.h"
 
 enum {
     CLOCK_SKEW_SECONDS = 5
@@ -20,8 +21,8 @@ void defence_read_responder(struct defence_event *event, const cJSON *body, stru
                    response->alert_at > now && response->alert_at <= now + CLOCK_SKEW_SECONDS
                        ? response->alert_at
                        : now);
-    response->authority =
-        text_for_journal(input_string(in, input_get(body, "authority"), ""), event->authority);
+    if ((response->authority = act_write_authority(in, event->by, body, event->authority)) == NULL)
+        response->authority = "";
     response->reason =
         text_for_journal(input_string(in, input_get(body, "reason"), ""), event->reason);
 }

@@ -1,11 +1,16 @@
 #include "proxy/run/acts.h"
 
 #include "journal/emit.h"
+#include "proxy/base/text.h"
+#include "proxy/identity/jwt.h"
 #include "proxy/run/component.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define VERIFIED_MARK "(verified)"
 
 enum {
     NO_BASE = -1 /* The run was made before facts were kept of acts, and has none yet. */
@@ -24,13 +29,42 @@ static const char *read_text(struct input in, const cJSON *body, const char *nam
     return text[0] != '\0' ? text : NULL;
 }
 
+/* No name that a body gives may pass for a verified one. */
+static const char *read_authority(struct input in, const cJSON *body)
+{
+    const char *name = read_text(in, body, "authority");
+
+    if (name == NULL || strcasestr(name, VERIFIED_MARK) == NULL)
+        return name;
+    input_reject(in, input_get(body, "authority"),
+                 "a name without \"" VERIFIED_MARK "\", which Cordon adds to a name from a JWT");
+    return NULL;
+}
+
+const char *act_write_authority(struct input in, const struct token *by, const cJSON *body,
+                                char out[ENTRY_TEXT_MAX + 1])
+{
+    char marked[JWT_TEXT_MAX + sizeof " " VERIFIED_MARK];
+    const char *name = marked;
+
+    if (by != NULL && by->jwt != NULL)
+        snprintf(marked, sizeof marked, "%s " VERIFIED_MARK, by->jwt->name);
+    else if (input_get(body, "authority") == NULL)
+        return NULL;
+    else
+        name = read_authority(in, body);
+    return text_for_journal(name != NULL ? name : "", out);
+}
+
 struct act act_of_call(struct call *call, const cJSON *body, const char *kind)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
+    const struct jwt *jwt = call->token->jwt;
 
     return (struct act){.kind = kind,
                         .role = role_names[call->token->role],
-                        .authority = read_text(in, body, "authority"),
+                        .authority = jwt != NULL ? jwt->name : read_authority(in, body),
+                        .subject = jwt != NULL ? jwt->subject : NULL,
                         .reason = read_text(in, body, "reason")};
 }
 
@@ -55,6 +89,10 @@ void act_emit(struct buf *out, const struct act *act)
     emit_bool(out, "hasEntry", act->has_entry);
     emit_string(out, "role", act->role);
     emit_string(out, "authority", act->authority);
+    if (act->subject != NULL) {
+        emit_bool(out, "verified", true);
+        emit_string(out, "subject", act->subject);
+    }
     emit_string(out, "reason", act->reason);
     emit_bool(out, "fromEntries", act->from_entries);
     emit_close(out, '}');

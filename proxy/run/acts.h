@@ -16,18 +16,25 @@ struct act {
     int64_t at;           /* In seconds since 1970. */
     int64_t seq;          /* Its own entry if it `has_entry`, and else the last one before it. */
     bool has_entry;
-    const char *role;      /* Of the token that did it. NULL if that was not recorded. */
-    const char *authority; /* The name that its author gave, or NULL. No one has checked it. */
-    const char *reason;    /* Or NULL. */
-    bool from_entries;     /* No fact was stored, so its texts are as short as the journal's. */
+    const char *role; /* Of the token that did it. NULL if that was not recorded. */
+    const char
+        *authority; /* Its author's name, or NULL. It is unchecked unless there is a subject. */
+    const char *subject; /* Of the verified JWT that the name is from, or NULL. */
+    const char *reason;  /* Or NULL. */
+    bool from_entries;   /* No fact was stored, so its texts are as short as the journal's. */
 };
 
-/* An act of the caller's, with the "authority" and the "reason" of the body, which may be NULL. */
+/* An act of the caller's, with the "authority" and the "reason" of the body, which may be NULL. A
+ * JWT's name takes the place of the first. */
 struct act act_of_call(struct call *call, const cJSON *body, const char *kind);
 /* The same, as the first step of a route that needs no body, and so never fails for a bad one. */
 struct act act_of_bare_call(struct call *call, const char *kind);
 /* Gives the act its id, its time and this sentence, and queues it. */
 void acts_record(struct run *run, struct act act, const char *format, ...) PRINTF_LIKE(3, 4);
+/* The "authority" of a journal entry or a flight record, which have no other place to say that it
+ * is verified. NULL if neither the token nor the body gives one. */
+const char *act_write_authority(struct input in, const struct token *by, const cJSON *body,
+                                char out[ENTRY_TEXT_MAX + 1]);
 void act_emit(struct buf *out, const struct act *act);
 
 /* The acts with an id up to `base` were done before facts were kept of them, and each has the seq

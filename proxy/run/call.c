@@ -1,6 +1,7 @@
 #include "proxy/run/call.h"
 
 #include "proxy/run/answers.h"
+#include "proxy/run/identities.h"
 #include "proxy/run/pools.h"
 #include "proxy/run/registry.h"
 #include "proxy/run/succession.h"
@@ -79,13 +80,27 @@ bool call_is_outdated(const struct call *call)
     return run != NULL && run_is_superseded(run) && call->by_alias;
 }
 
+/* NULL unless the token is the same agent's in the successor. */
+static struct token *follow_token(struct run *next, const struct run *old, struct token *token)
+{
+    struct token *found;
+
+    if (token->jwt != NULL)
+        return identities_follow(next, old, token);
+    found = tokens_find(next, &token->digest);
+    return found != NULL && found->role == ROLE_AGENT &&
+                   strcmp(run_agent_name(next, found->agent), run_agent_name(old, token->agent)) ==
+                       0
+               ? found
+               : NULL;
+}
+
 bool call_follow(struct call *call)
 {
     struct run *old = call->run, *next = run_successor(old);
-    struct token *token = next != NULL ? tokens_find(next, &call->token->digest) : NULL;
+    struct token *token = next != NULL ? follow_token(next, old, call->token) : NULL;
 
-    if (token == NULL || token->role != ROLE_AGENT ||
-        strcmp(run_agent_name(next, token->agent), run_agent_name(old, call->token->agent)) != 0)
+    if (token == NULL)
         return false;
     call->token = token;
     call->run = next;

@@ -21,7 +21,8 @@ struct call {
     struct path_match path;
     struct run *run; /* Held. NULL on a route that needs no run in memory. */
     struct token *token;
-    enum role role; /* Known even where the token is not in memory. */
+    enum role role;        /* Known even where the token is not in memory. */
+    const struct jwt *jwt; /* The same. NULL unless a verified JWT let the call in. */
     struct problem problem;
     struct buf answer; /* The body for call_reply. */
     void *state;       /* The handler's, from call_keep. */

@@ -70,8 +70,9 @@ static void review_tokens(const struct run *run, struct account *account)
     for (struct request *request = LIST_FIRST(&account->requests), *next; request != NULL;
          request = next) {
         const struct call *call = request->owner;
-        const struct token *token =
-            call->token != NULL ? tokens_find(run, &call->token->digest) : NULL;
+        const struct token *token = call->token != NULL && call->token->jwt == NULL
+                                        ? tokens_find(run, &call->token->digest)
+                                        : call->token;
         struct account *revoked;
 
         next = LIST_NEXT(request, account_link);

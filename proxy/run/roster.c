@@ -41,9 +41,12 @@ static void count(struct run *run, uint32_t agent, bool departure, struct run *w
         return;
     }
     ++*(departure ? &teammate->departures : &teammate->revocations);
+    if (!departure && teammate->revoked_at < journal_clock_ms())
+        teammate->revoked_at = journal_clock_ms();
     emit_open(&value, NULL, '{');
     emit_int(&value, "departures", teammate->departures);
     emit_int(&value, "revocations", teammate->revocations);
+    emit_int(&value, "revokedAt", teammate->revoked_at);
     emit_close(&value, '}');
     queue_put(run_queue(writer), (struct fact_key){FACT_TEAMMATE, teammate->name, 0}, &value);
 }
@@ -61,6 +64,7 @@ static bool load_teammate(void *run, const struct fact_key *key, const cJSON *va
         return false;
     teammate->departures = stored_int(value, "departures", 0);
     teammate->revocations = stored_int(value, "revocations", 0);
+    teammate->revoked_at = stored_int(value, "revokedAt", 0);
     return true;
 }
 

@@ -11,6 +11,7 @@ struct teammate {
     const char *name;
     int64_t departures;  /* How often a rollover has left it out. */
     int64_t revocations; /* How often it has been revoked. */
+    int64_t revoked_at;  /* The last time, in milliseconds since 1970, or 0. */
 };
 
 /* NULL when memory runs out. */

@@ -21,6 +21,7 @@
     ROW(agent_policy, policies)                                                                    \
     ROW(roster, roster)                                                                            \
     ROW(tokens, tokens)                                                                            \
+    ROW(identities, identities)                                                                    \
     ROW(agent_isolation, isolations)                                                               \
     ROW(restoration, restoration)                                                                  \
     ROW(agent_usage, usage)                                                                        \

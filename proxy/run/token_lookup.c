@@ -8,11 +8,13 @@
 static bool copy_token(void *context, const struct fact_key *key, const cJSON *value)
 {
     struct stored_token *token = context;
-    const char *agent = stored_string(value, "agent");
+    const char *agent = stored_string(value, "agent"), *issuer = stored_string(value, "issuer");
     const int64_t expires_at = stored_int(value, "expiresAt", INT64_MAX);
 
     (void)key;
     snprintf(token->agent, sizeof token->agent, "%s", agent != NULL ? agent : "");
+    snprintf(token->issuer, sizeof token->issuer, "%s", issuer != NULL ? issuer : "");
+    token->audience = stored_digest(value, "audience");
     token->role = token_stored_role(value);
     token->revoked = stored_int(value, "revokedAt", INT64_MAX) <= journal_clock_ms();
     token->expired_at = !token->revoked && expires_at <= journal_clock_ms() ? expires_at : 0;
@@ -32,7 +34,7 @@ static bool read_token(struct store *store, int64_t run, const char *name, struc
 
 static bool add_shared_name(void *names, const struct fact_key *key, const cJSON *value)
 {
-    if (role_spans_rollovers(token_stored_role(value)))
+    if (key->number != IDENTITY_FACT && role_spans_rollovers(token_stored_role(value)))
         buf_add(names, key->name, strlen(key->name) + 1);
     return !((struct buf *)names)->failed;
 }
@@ -96,6 +98,71 @@ bool token_look_up(struct store *store, const struct run_row *row, const struct 
     if (token.role == ROLE_AGENT || (token.role != ROLE_NONE && !token.revoked))
         *out = token;
     return true;
+}
+
+/* Moves on to the latest run that has one of this run's defence or auditor tokens. */
+static bool step_along_line(struct store *store, struct run_row *row, struct fault *fault)
+{
+    struct buf names = {0};
+    struct stored_token shared;
+    struct run_row latest;
+    bool ok = stored_objects(store, row->key, (struct fact_key){.kind = FACT_TOKEN},
+                             add_shared_name, &names, fault);
+
+    for (size_t at = 0; ok && at < names.len; at += strlen(names.data + at) + 1) {
+        ok = store_find_token(store, names.data + at, &latest, fault);
+        if (ok && latest.key > row->key &&
+            (ok = read_token(store, latest.key, names.data + at, &shared, fault)) &&
+            role_spans_rollovers(shared.role))
+            *row = latest;
+    }
+    buf_free(&names);
+    return ok;
+}
+
+static bool read_identity(struct store *store, int64_t run, const char *name,
+                          struct stored_token *out, struct fault *fault)
+{
+    *out = (struct stored_token){.role = ROLE_NONE};
+    return stored_objects(store, run, (struct fact_key){FACT_TOKEN, name, IDENTITY_FACT},
+                          copy_token, out, fault);
+}
+
+/* Several lines may name one identity, so the line is followed by its tokens. A superseded run has
+ * no identities of roles, so a line whose last run is deleted gives none. */
+static bool ask_line(struct store *store, struct run_row row, const char *name,
+                     struct stored_token *out, struct fault *fault)
+{
+    struct run_row latest;
+    int64_t before = 0;
+    bool superseded = false;
+
+    if (!store_find_token(store, name, &latest, fault))
+        return false;
+    while (row.key != before && row.key < latest.key) {
+        before = row.key;
+        if (!succession_is_stored(store, &row, &superseded, fault) ||
+            (superseded && !step_along_line(store, &row, fault)))
+            return false;
+    }
+    if (!read_identity(store, row.key, name, out, fault))
+        return false;
+    if (!role_spans_rollovers(out->role))
+        *out = (struct stored_token){.role = ROLE_NONE};
+    out->by_successor = true;
+    return true;
+}
+
+bool token_look_up_identity(struct store *store, const struct run_row *row, const struct jwt *jwt,
+                            struct stored_token *out, struct fault *fault)
+{
+    char name[DIGEST_TEXT_SIZE];
+    const bool ok = read_identity(store, row->key, digest_format(&jwt->holder, name), out, fault) &&
+                    (out->role != ROLE_NONE || ask_line(store, *row, name, out, fault));
+
+    if (!ok || !jwt_has_audience(jwt, &out->audience))
+        out->role = ROLE_NONE;
+    return ok;
 }
 
 bool token_needs_lookup(const struct run *run, const struct digest *digest)

@@ -7,6 +7,7 @@
 #include "proxy/run/children.h"
 #include "proxy/run/component.h"
 #include "proxy/run/declarations.h"
+#include "proxy/run/identities.h"
 #include "proxy/run/members.h"
 #include "proxy/run/quotas.h"
 #include "proxy/run/roster.h"
@@ -174,6 +175,19 @@ static void retire(struct run *run, const struct token *token, bool has_left, st
               (struct fact_key){FACT_OLD_TOKEN, digest_format(&token->digest, name), 0}, &value);
 }
 
+void tokens_retire_identity(struct run *next, struct run *old, const struct digest *holder,
+                            uint32_t agent)
+{
+    retire(old, &(struct token){*holder, ROLE_AGENT, .agent = agent}, false, next);
+}
+
+const char *tokens_identity_retired_from(const struct run *run, const struct digest *holder)
+{
+    const struct old_token *old = tree_find(&run->tokens->old, holder, digest_compare);
+
+    return old != NULL && old->agent != NULL ? old->agent->name : NULL;
+}
+
 const struct token *tokens_add(struct run *run, const struct token *token, struct problem *problem)
 {
     struct token *copy = malloc(sizeof *copy);
@@ -281,8 +295,10 @@ static bool has_passed(int64_t at)
     return at != 0 && at <= journal_clock_ms();
 }
 
-static void review_at(struct tokens *tokens, int64_t at)
+void tokens_review_at(struct run *run, int64_t at)
 {
+    struct tokens *tokens = run->tokens;
+
     if (at != 0 && (tokens->next_expiry == 0 || at < tokens->next_expiry))
         tokens->next_expiry = at;
 }
@@ -307,10 +323,10 @@ static void refresh_item(void *item, void *context)
         return;
     if (token->role == ROLE_AGENT)
         run->tokens->revoked[token->agent] = false;
-    review_at(run->tokens, token->revoked_at);
+    tokens_review_at(run, token->revoked_at);
     /* An expiry that has passed stays due until tokens_expire has made it final. */
     if (token->expires_at != LONG_AGO)
-        review_at(run->tokens, token->expires_at);
+        tokens_review_at(run, token->expires_at);
 }
 
 void tokens_refresh(struct run *run)
@@ -319,6 +335,7 @@ void tokens_refresh(struct run *run)
     for (uint32_t i = 0; i < run_names(run)->count; i++)
         run->tokens->revoked[i] = !member_is_store(run, i);
     tree_each(&run->tokens->tree, refresh_item, run);
+    identities_refresh(run);
 }
 
 static void finalize_item(void *item, void *run)
@@ -359,6 +376,8 @@ static bool load_token(void *context, const struct fact_key *key, const cJSON *v
                           .expires_at = stored_int(value, "expiresAt", 0)};
     const int role = token_stored_role(value);
 
+    if (key->number == IDENTITY_FACT)
+        return true;
     if (role == ROLE_NONE || !digest_parse(key->name, strlen(key->name), &token.digest))
         return false;
     token.role = (enum role)role;

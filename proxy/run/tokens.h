@@ -23,18 +23,22 @@ static inline bool role_spans_rollovers(int role)
 enum {
     ROLE_NONE = -1,       /* In an int that otherwise holds a role. */
     TOKEN_TEXT_SIZE = 65, /* Of one that Cordon makes, with the NUL. */
+    IDENTITY_FACT = 1,    /* The number of a FACT_TOKEN that is an identity. */
     LONG_AGO = 1,         /* A time of revocation or expiry that no change of the clock can undo. */
 };
 
-/* A token stays where it is for as long as its run is in memory. */
+struct jwt;
+
+/* A token stays where it is for as long as its run is in memory, or if it is a JWT, its request. */
 struct token {
     struct digest digest;
     enum role role;
     uint32_t agent;
-    int64_t revoked_at; /* In milliseconds since 1970, or 0. Until then it is in its grace. */
-    bool revoked;       /* It no longer works. */
-    bool expired;       /* Only its age stopped it, which is held against no agent. */
-    int64_t expires_at; /* As revoked_at. */
+    int64_t revoked_at;    /* In milliseconds since 1970, or 0. Until then it is in its grace. */
+    bool revoked;          /* It no longer works. */
+    bool expired;          /* Only its age stopped it, which is held against no agent. */
+    int64_t expires_at;    /* As revoked_at. */
+    const struct jwt *jwt; /* NULL unless it is one: see identities.h. */
 };
 
 /* The digest of a token's text. */
@@ -68,6 +72,8 @@ void tokens_save(struct run *run, const struct token *token);
 void tokens_revoke(struct run *run, const struct token *model, int64_t grace_ms);
 /* Works out which tokens and agents are revoked now: after a load, and after any change. */
 void tokens_refresh(struct run *run);
+/* Has tokens_expire look again at this time, unless it is 0. */
+void tokens_review_at(struct run *run, int64_t at);
 /* If a grace has ended or a token has expired, refreshes the tokens and wakes the run's requests.
  */
 void tokens_expire(struct run *run);
@@ -75,6 +81,12 @@ void tokens_expire(struct run *run);
 /* Whether the agent has no token left that is valid or has only expired. A store needs none, so it
  * is never revoked. */
 bool tokens_agent_is_revoked(const struct run *run, uint32_t agent);
+
+/* Has the team remember, from this rollover on, that a contained agent of `old` had an identity. */
+void tokens_retire_identity(struct run *next, struct run *old, const struct digest *holder,
+                            uint32_t agent);
+/* The name of that agent, or NULL. */
+const char *tokens_identity_retired_from(const struct run *run, const struct digest *holder);
 
 /* Reads the role of a stored token, or gives ROLE_NONE for a fact that makes no sense. */
 int token_stored_role(const cJSON *fact);

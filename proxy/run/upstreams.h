@@ -6,7 +6,7 @@
 #include "proxy/run/upstream.h"
 
 /* The members that an agent's settings may have. */
-#define AGENT_MEMBERS WORDS(UPSTREAM_MEMBERS, "cardUrl", "token", "policy", "version")
+#define AGENT_MEMBERS WORDS(UPSTREAM_MEMBERS, "cardUrl", "token", "identity", "policy", "version")
 /* The members that a tool server's settings may have. */
 #define TOOL_MEMBERS WORDS(UPSTREAM_MEMBERS, "actions", "shared")
 

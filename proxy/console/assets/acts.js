@@ -24,13 +24,13 @@ class ActsPart {
     this.draw();
   }
 
-  row({ id, sentence, at, seq, hasEntry, role, authority, reason, fromEntries }) {
+  row({ id, sentence, at, seq, hasEntry, role, authority, verified, subject, reason, fromEntries }) {
     const token = role && `the ${role}’s token`;
     return html("li", {},
       html("strong", {}, sentence),
       reason !== null && html("blockquote", { dir: "auto" }, visibleText(reason)),
       html("p", { class: "muted" },
-        authority !== null ? [html("bdi", {}, visibleText(authority)), token && `, with ${token}`] : `No name given${token ? `, with ${token}` : ""}`,
+        authority !== null ? [html("bdi", {}, visibleText(authority)), verified ? [", verified as the subject ", html("bdi", {}, visibleText(subject))] : token && `, with ${token}`].flat() : `No name given${token ? `, with ${token}` : ""}`,
         " · ", html("time", { datetime: at }, momentOf(at)), " · ",
         linkButton(`act-${id}`, `${hasEntry ? "" : "after "}entry\u00a0${seq}`, () => this.view.moveTo(seq)),
         fromEntries && " · as far as the journal tells"));

@@ -41,8 +41,11 @@ class ActDialog {
     this.reading = html("div", { class: "stack" });
     this.inputs = html("div", { class: "stack" });
     this.notices = html("div", { class: "stack", role: "alert" });
+    const verifiedName = sessionStorage.getItem("verifiedName");
     this.signature = html("div", { class: "signature" },
-      field("Your name, for the record", "authority", { dir: "auto", value: sessionStorage.getItem("authority") }), field("Reason", "reason", { dir: "auto" }));
+      verifiedName ? field("Your name, verified by your token", "authority", { dir: "auto", value: verifiedName, readonly: true })
+        : field("Your name, for the record", "authority", { dir: "auto", value: sessionStorage.getItem("authority") }),
+      field("Reason", "reason", { dir: "auto" }));
     this.cancel = html("button", { type: "button", onclick: () => this.node.close() });
     // The second click of a double click would fall on the next step.
     this.submit = html("button", { onclick: (event) => event.detail > 1 && event.preventDefault() });

@@ -58,11 +58,12 @@ function showDeadEnd(root, run, ownRun, error) {
 }
 
 async function showPlace(root, place, signal) {
-  const { role, runId } = await api.get("/token", signal);
+  const { role, runId, name } = await api.get("/token", signal);
   if (role === "agent") throw new Problem(401, { detail: "That is an agent’s token. Use the admin’s, a defence’s or an auditor’s." });
   reportAnswer();
   const run = place.get("run") || runId;
-  show(document.getElementById("role"), role === "auditor" ? "auditor, read only" : role);
+  sessionStorage.setItem("verifiedName", name ?? "");
+  show(document.getElementById("role"), name && [html("bdi", {}, visibleText(name)), ", "], role === "auditor" ? "auditor, read only" : role);
   if (!run) return showRuns(root, place, signal);
   try {
     await new RunView(run, role, place, signal).open(root);

@@ -25,6 +25,7 @@ LAYERS = [
         "proxy/content",
     ],
     ["proxy/telemetry"],
+    ["proxy/identity"],
     ["proxy/http", "proxy/transport"],
     ["proxy/base"],
     ["journal/export"],
@@ -72,6 +73,6 @@ def test_only_the_pooled_transport_includes_llhttp():
 
 
 def test_the_verifier_reaches_libraries_only_for_cryptography():
-    libraries = users("openssl/|cjson|curl/|sqlite|libpq|microhttpd|sodium")
+    libraries = users("openssl/|cjson|curl/|sqlite|libpq|microhttpd|sodium|jose/|jansson")
     ours = {file for file in libraries if file.startswith("verifier/")}
     assert ours and all(re.fullmatch(r"verifier/(base|web)/crypto\w*\.c", file) for file in ours)
