@@ -4,6 +4,7 @@
 #include "journal/kept.h"
 #include "proxy/run/answers.h"
 #include "proxy/run/succession.h"
+#include "proxy/alert/alerts.h"
 
 enum {
     SOON_MS = 1000,
@@ -20,7 +21,8 @@ struct question {
     int64_t until; /* The answer, which stays 0 if the run is not needed. */
 };
 
-/* A node does not hear when another deletes a run. It asks less often the longer it has waited. */
+/* Retention does not hear when another node deletes a run, or when an alert is delivered. It asks
+ * less often the longer it has waited. */
 static int64_t next_poll(const struct question *question)
 {
     const int64_t pause =
@@ -99,6 +101,17 @@ static bool ask_calls(struct question *question, struct fault *fault)
                             (struct fact_key){.kind = FACT_ASKED}, note_call, question, fault);
 }
 
+static bool ask_alerts(struct question *question, struct fault *fault)
+{
+    bool waiting;
+
+    if (!alerts_wait_in_store(question->store, question->row->key, &waiting, fault))
+        return false;
+    if (waiting)
+        question->until = next_poll(question);
+    return true;
+}
+
 static const struct {
     const char *what;
     bool (*ask)(struct question *question, struct fault *fault);
@@ -107,6 +120,7 @@ static const struct {
     {"its kept content to expire", ask_content},
     {"its answers under an Idempotency-Key to expire", ask_answers},
     {"the results of asked calls", ask_calls},
+    {"its alerts to be delivered", ask_alerts},
 };
 
 bool needs_find(struct store *store, const struct run_row *row, const struct retention *retention,

@@ -170,3 +170,15 @@ def test_the_team_file_takes_alerts_and_a_failure_shows_without_the_secrets(prox
     shown += proxy.log + "".join(file.read_text() for file in (tmp_path / "out").iterdir())
     assert hook.url[-24:] not in shown
     assert hook.secret[6:] not in shown
+
+
+def test_retention_waits_for_pending_alerts(start_proxy, hook, tmp_path):
+    proxy = start_proxy("--archive", tmp_path / "archive")
+    run = failing_run(proxy, hook, alias="team", retention={"keepDays": 0})
+    run.seal().expect(200)
+    wait_until(lambda: "its alerts" in run.call("GET", "", proxy.admin).expect(200).body.decode())
+    hook.status = 200
+    proxy.restart()
+
+    wait_until(lambda: not proxy.list_runs()["runs"])
+    assert hook.events(3) == STORY
