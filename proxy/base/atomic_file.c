@@ -90,3 +90,15 @@ bool atomic_file_write(const char *folder, const char *name, const struct buf *t
     atomic_file_close(&output);
     return ok;
 }
+
+bool atomic_file_put(const char *folder, const char *name, const char *bytes, size_t len,
+                     struct fault *fault)
+{
+    struct atomic_file output = {0};
+    const bool ok = atomic_file_open(&output, folder, name, fault) &&
+                    (fwrite(bytes, 1, len, output.file) == len || failed(&output, fault)) &&
+                    atomic_file_sync(&output, fault) && atomic_file_publish(&output, fault);
+
+    atomic_file_close(&output);
+    return ok;
+}

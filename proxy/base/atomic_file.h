@@ -31,5 +31,8 @@ void atomic_file_close(struct atomic_file *output);
  * may read whatever the umask. */
 MUST_USE bool atomic_file_write(const char *folder, const char *name, const struct buf *text,
                                 bool private, struct fault *fault);
+/* All of those steps, for a file whose bytes are at hand. */
+MUST_USE bool atomic_file_put(const char *folder, const char *name, const char *bytes, size_t len,
+                              struct fault *fault);
 
 #endif

@@ -5,6 +5,7 @@
 #include "proxy/http/server.h"
 #include "proxy/run/component.h"
 #include "proxy/run/registry.h"
+#include "proxy/run/retention.h"
 
 #define DAY_MS (24.0 * 60 * 60 * 1000)
 
@@ -77,6 +78,8 @@ void keeping_note_ledger(const struct kept_ledger *ledger)
         keeping->bytes = ledger->bytes;
         keeping->missed = ledger->missed;
     }
+    if (ledger->due == 0)
+        retention_note_removal(ledger->run_id);
 }
 
 static void configure(struct run *run, struct input in, const cJSON *settings)

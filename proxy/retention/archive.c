@@ -10,6 +10,7 @@
 #include "proxy/base/text.h"
 #include "proxy/export/folder.h"
 #include "proxy/retention/archive_audit.h"
+#include "proxy/retention/late_vouchers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -162,7 +163,10 @@ static bool verify_folder(struct store *store, const struct run_row *row, const 
 
 bool archive_verify(struct store *store, const struct archived_run *run, struct fault *fault)
 {
-    return verify_folder(store, &run->row, path_of("", run->name, "").text, fault);
+    const struct path path = path_of("", run->name, "");
+
+    return late_vouchers_add(store, &run->row, path.text, fault) &&
+           verify_folder(store, &run->row, path.text, fault);
 }
 
 /* A draft may be left from a crash. Only Cordon writes in one. */
@@ -198,15 +202,9 @@ static bool leaves_reserve(const struct run_row *row, struct fault *fault)
 
 static bool add_label(const struct archived_run *run, const char *folder, struct fault *fault)
 {
-    struct atomic_file file = {0};
     char label[LABEL_SIZE];
-    bool ok = atomic_file_open(&file, folder, LABEL_FILE, fault);
 
-    if (ok)
-        fwrite(label, 1, write_label(run, label), file.file);
-    ok = ok && atomic_file_sync(&file, fault) && atomic_file_publish(&file, fault);
-    atomic_file_close(&file);
-    return ok;
+    return atomic_file_put(folder, LABEL_FILE, label, write_label(run, label), fault);
 }
 
 static bool write_export(struct store *store, const struct run_row *row, const char *folder,

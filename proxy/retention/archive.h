@@ -23,8 +23,9 @@ MUST_USE bool archive_prepare(const char *folder, const char *data, struct fault
 
 /* Fills in the second group, without verifying the export. */
 MUST_USE bool archive_find(struct archived_run *run, struct fault *fault);
-/* Syncs the run's folder, and has the verifier audit what the disk then gives: it must be a signed
- * export of this very journal, sealed and with its proof. Anything less is FAULT_DAMAGED. */
+/* Adds late cosignatures and a late timestamp to the run's folder, syncs it, and has the verifier
+ * audit what the disk then gives: it must be a signed export of this very journal, sealed and with
+ * its proof. Anything less is FAULT_DAMAGED. */
 MUST_USE bool archive_verify(struct store *store, const struct archived_run *run,
                              struct fault *fault);
 /* Writes the export under a temporary name, verifies it there, and gives it the run's name. A

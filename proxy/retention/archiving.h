@@ -9,7 +9,7 @@
 void archiving_adopt(const char *run_id);
 /* Takes on a sealed run of this node's, or has another look at it. */
 void archiving_wake(const char *run_id);
-/* Forgets a run if the store no longer has it, which may free its successor to be deleted. */
+/* Has another look at a run that it has taken on. If that is gone, its successor gets one too. */
 void archiving_review(const char *run_id);
 /* Gives up the work under way, and begins no more. */
 void archiving_stop(void);

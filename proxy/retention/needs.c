@@ -51,7 +51,7 @@ static bool ask_predecessor(struct question *question, struct fault *fault)
     return true;
 }
 
-/* The content may also be erased by hand before it is due. */
+/* The content may also be erased by hand, through a node that does not tell this one. */
 static bool ask_content(struct question *question, struct fault *fault)
 {
     struct kept_ledger ledger;

@@ -21,9 +21,9 @@ struct found_run {
 };
 
 static void changed(const struct run *run);
-static void deleted(const struct run_row *row);
+static void removed(const char *run_id);
 
-static struct retention_observer observer = {.changed = changed, .deleted = deleted};
+static struct retention_observer observer = {.changed = changed, .removed = removed};
 
 static struct {
     struct listener nodes;
@@ -49,10 +49,10 @@ static void changed(const struct run *run)
         archiving_wake(run_id(run));
 }
 
-static void deleted(const struct run_row *row)
+static void removed(const char *run_id)
 {
-    rolling_review(row->run_id);
-    archiving_review(row->run_id);
+    rolling_review(run_id);
+    archiving_review(run_id);
 }
 
 /* One damaged fact must not keep the other runs back. */

@@ -34,7 +34,7 @@ static void deleted(struct waiter *waiter, bool committed)
     /* The run is forgotten after a failure too, since the commit may have been made. */
     registry_forget(queue->row.run_id);
     purge_start();
-    retention_note_deletion(&queue->row);
+    retention_note_removal(queue->row.run_id);
     if (committed && !queue->row.sealed)
         children_end_for_team(&queue->row);
     if (committed)

@@ -30,10 +30,10 @@ void retention_note_run(const struct run *run)
         observer->changed(run);
 }
 
-void retention_note_deletion(const struct run_row *row)
+void retention_note_removal(const char *run_id)
 {
     if (observer != NULL)
-        observer->deleted(row);
+        observer->removed(run_id);
 }
 
 const struct retention *retention_of(const struct run *run)

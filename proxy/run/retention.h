@@ -30,14 +30,14 @@ struct retention_observer {
     bool archives;
     /* A run with retention has been made or loaded, or has had a commit. */
     void (*changed)(const struct run *run);
-    /* Any run has been deleted, or may have been. */
-    void (*deleted)(const struct run_row *row);
+    /* Any run, or the last of its kept content, may have been removed from the store. */
+    void (*removed)(const char *run_id);
 };
 
 /* Before any request is read. */
 void retention_observe(const struct retention_observer *observer);
 void retention_note_run(const struct run *run);
-void retention_note_deletion(const struct run_row *row);
+void retention_note_removal(const char *run_id);
 
 const struct retention *retention_of(const struct run *run);
 /* Whether it has "keepDays", and this process is a server that will not honour that. */

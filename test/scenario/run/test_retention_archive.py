@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from harness import verify, wait_until
+from harness import Reply, verify, wait_until
 from harness.cluster import Cluster
 from harness.faults import FaultyProxy
 from harness.programs import cordon, run_program
@@ -194,6 +194,31 @@ def test_an_archive_is_vouched_for_and_outlasts_a_rotation_of_the_key(
     authority.verify(before["checkpoint.txt"], before["checkpoint.tsr"])
     demands = "--witness", witness.vkey
     assert run_program("cordon-verify", folder, "--key", key, *demands).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.sqlite
+def test_notaries_that_were_away_are_not_waited_for_and_vouch_later(
+    start_proxy, archive, start_witness, authority
+):
+    witness = start_witness()
+    witness.reply = authority.reply = Reply(status=503)
+    proxy = start_proxy("--archive", archive, *witness.flags, *authority.flags)
+    run = proxy.create_run(alias="shop", retention={"keepDays": 0}, keep={"days": 1})
+    run.send("planner", "coder").expect(202)
+    run.seal()
+    folder = archive / await_archive(run)
+    demands = "--key", key_of(proxy), "--witness", witness.vkey
+    assert run_program("cordon-verify", folder, *demands).returncode == 1
+    assert "checkpoint.tsr" not in contents(folder)
+
+    witness.reply, authority.reply = witness.honest, authority.honest
+    wait_until(lambda: run.get("/checkpoint.tsr").status == 200)
+    wait_until(lambda: b"witness.example" in run.get("/checkpoint.tlog-proof").body)
+    run.call("DELETE", "/content", proxy.admin).expect(204)
+    wait_until(lambda: not stored(proxy))
+    assert run_program("cordon-verify", folder, *demands).returncode == 0
+    authority.verify(contents(folder)["checkpoint.txt"], contents(folder)["checkpoint.tsr"])
 
 
 @pytest.mark.slow
