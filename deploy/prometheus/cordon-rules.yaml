@@ -101,6 +101,15 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "The timestamp authority is failing."}
+      - alert: CordonSpansDropped
+        expr: increase(cordon_spans_dropped_total[5m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Spans did not reach the OpenTelemetry collector."}
+      - alert: CordonRetentionFailing
+        expr: cordon_retention_failing_runs > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Retention keeps failing at the step {{ $labels.step }}."}
       - alert: CordonLogLinesDropped
         expr: increase(cordon_dropped_log_lines_total[5m]) > 0
         labels: {severity: warning}

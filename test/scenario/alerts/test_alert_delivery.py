@@ -7,6 +7,7 @@ import time
 import pytest
 from harness import Reply, cordon, wait_until
 from harness.cluster import Cluster
+from harness.faults import unwritable_disk
 
 STORY = [("isolation", "coder"), ("restoration", "coder"), ("isolation", "tester")]
 
@@ -182,3 +183,16 @@ def test_retention_waits_for_pending_alerts(start_proxy, hook, tmp_path):
 
     wait_until(lambda: not proxy.list_runs()["runs"])
     assert hook.events(3) == STORY
+
+
+@pytest.mark.sqlite
+def test_a_lost_commit_tells_no_one_and_loses_no_earlier_alert(proxy, hook):
+    run = failing_run(proxy, hook)
+    with unwritable_disk(proxy):
+        run.decide(isolate=["planner"]).expect(503)
+    hook.status = 200
+
+    assert hook.events(3) == STORY
+    wait_until(lambda: run.state()["alerts"][0]["pending"] == 0)
+    assert len(hook.taken) == 3
+    assert proxy.metric('cordon_events_total{event="isolation"}') == 2

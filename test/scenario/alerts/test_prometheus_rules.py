@@ -44,6 +44,8 @@ TROUBLE = {
     "CordonContentNotKept": {"cordon_content_not_kept_total": RISES},
     "CordonWitnessDown": {'cordon_witness_up{witness="w"}': CLEARED},
     "CordonTimestampAuthorityDown": {"cordon_timestamp_authority_up": CLEARED},
+    "CordonSpansDropped": {"cordon_spans_dropped_total": RISES},
+    "CordonRetentionFailing": {'cordon_retention_failing_runs{step="archive"}': SET},
     "CordonLogLinesDropped": {"cordon_dropped_log_lines_total": RISES},
     "CordonConnectionsNearLimit": {"cordon_connections": SET, "cordon_max_connections": "2x100"},
     "CordonBuffersNearLimit": {"cordon_buffered_bytes": SET, "cordon_max_buffered_bytes": "2x100"},
@@ -80,12 +82,14 @@ def test_promtool_passes_the_rules_and_sees_each_fire(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_proxy_serves_each_metric_that_a_rule_names(store, tmp_path, start_witness, authority):
-    page = ""
+def test_a_proxy_serves_each_metric_that_a_rule_names(
+    store, tmp_path, start_witness, authority, start_receiver
+):
+    page, env = "", {"OTEL_EXPORTER_OTLP_ENDPOINT": start_receiver().url}
     for number, flags in enumerate(
         [(*start_witness().flags, *authority.flags), ("--store", store)]
     ):
-        proxy = Proxy(tmp_path / str(number), *flags).start()
+        proxy = Proxy(tmp_path / str(number), *flags, env=env).start()
         try:
             proxy.call("GET", "/v1/runs")
             page += proxy.call("GET", "/metrics", proxy.admin).body.decode()
