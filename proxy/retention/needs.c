@@ -2,9 +2,9 @@
 
 #include "journal/export/links.h"
 #include "journal/kept.h"
+#include "proxy/alert/alerts.h"
 #include "proxy/run/answers.h"
 #include "proxy/run/succession.h"
-#include "proxy/alert/alerts.h"
 
 enum {
     SOON_MS = 1000,
