@@ -133,19 +133,11 @@ void message_emit_params(struct buf *out, struct span params)
     }
 }
 
-static void emit_client(struct buf *out, const char *key)
-{
-    emit_open(out, key, '{');
-    emit_string(out, "name", "cordon");
-    emit_string(out, "version", CORDON_VERSION);
-    emit_close(out, '}');
-}
-
 void message_emit_handshake(struct buf *out, const char *version, const char *capabilities)
 {
     emit_string(out, "protocolVersion", version);
     emit_raw(out, "capabilities", capabilities, strlen(capabilities));
-    emit_client(out, "clientInfo");
+    rpc_emit_cordon(out, "clientInfo");
 }
 
 void message_emit_envelope(struct buf *out)
@@ -153,6 +145,6 @@ void message_emit_envelope(struct buf *out)
     emit_open(out, "_meta", '{');
     emit_string(out, MCP_META "protocolVersion", STATELESS_VERSION);
     emit_raw(out, MCP_META "clientCapabilities", "{}", 2);
-    emit_client(out, MCP_META "clientInfo");
+    rpc_emit_cordon(out, MCP_META "clientInfo");
     emit_close(out, '}');
 }

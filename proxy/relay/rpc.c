@@ -100,3 +100,11 @@ void rpc_emit_error(struct buf *out, struct span id, int code, const struct prob
     emit_close(out, '}');
     emit_close(out, '}');
 }
+
+void rpc_emit_cordon(struct buf *out, const char *key)
+{
+    emit_open(out, key, '{');
+    emit_string(out, "name", "cordon");
+    emit_string(out, "version", CORDON_VERSION);
+    emit_close(out, '}');
+}

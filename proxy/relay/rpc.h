@@ -32,5 +32,7 @@ void rpc_begin_response(struct buf *out, struct span id);
 /* The members "code" and "message". */
 void rpc_emit_cause(struct buf *out, int code, const struct problem *problem);
 void rpc_emit_error(struct buf *out, struct span id, int code, const struct problem *problem);
+/* A member with the name and version by which Cordon introduces itself. */
+void rpc_emit_cordon(struct buf *out, const char *key);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "journal/emit.h"
 #include "proxy/http/headers.h"
+#include "proxy/relay/rpc.h"
 
 #include <inttypes.h>
 
@@ -34,14 +35,6 @@ static void emit_capabilities(struct buf *out, struct span capabilities, struct 
     emit_close(out, '}');
 }
 
-static void emit_client(struct buf *out, const char *key)
-{
-    emit_open(out, key, '{');
-    emit_string(out, "name", "cordon");
-    emit_string(out, "version", CORDON_VERSION);
-    emit_close(out, '}');
-}
-
 static void write_body(struct mcp *mcp, struct span version, struct span capabilities,
                        struct problem *problem)
 {
@@ -59,12 +52,12 @@ static void write_body(struct mcp *mcp, struct span version, struct span capabil
         span_text(version, &asked);
         emit_string(out, "protocolVersion", known_version(mcp, buf_text(&asked)));
         emit_capabilities(out, capabilities, problem);
-        emit_client(out, "clientInfo");
+        rpc_emit_cordon(out, "clientInfo");
     } else if (mcp->stateless) {
         emit_open(out, "_meta", '{');
         emit_string(out, META "protocolVersion", FIRST_STATELESS_VERSION);
         emit_raw(out, META "clientCapabilities", "{}", 2);
-        emit_client(out, META "clientInfo");
+        rpc_emit_cordon(out, META "clientInfo");
         emit_close(out, '}');
     }
     buf_add_text(out, "}}");
