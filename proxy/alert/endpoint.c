@@ -9,7 +9,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 
 #define SECRET_PREFIX "whsec_"
 #define BLANKS " \t\r\n"
@@ -21,7 +20,6 @@ enum {
     ANSWER_BYTES = 32 * 1024,
     FIRST_BACK_OFF_MS = 500,
     MOST_BACK_OFF_MS = 60 * 1000,
-    MOST_RETRY_AFTER_SECONDS = 5 * 60,
     GIVE_UP_MS = 3 * 24 * 60 * 60 * 1000,
 };
 
@@ -88,22 +86,9 @@ void endpoint_drop(struct endpoint *endpoint, struct pending_alert *pending, con
     outbox_remove(&endpoint->outbox, pending);
 }
 
-/* The header is a number of seconds or a date. */
-static int64_t retry_after_ms(const char *header)
-{
-    struct tm date = {0};
-    int64_t seconds = 0;
-
-    if (header != NULL && strptime(header, "%a, %d %b %Y %H:%M:%S GMT", &date) != NULL)
-        seconds = timegm(&date) - journal_clock_ms() / 1000;
-    else if (header == NULL || !text_to_count(header, &seconds))
-        return 0;
-    return 1000 * (seconds < MOST_RETRY_AFTER_SECONDS ? seconds : MOST_RETRY_AFTER_SECONDS);
-}
-
 static void back_off(struct endpoint *endpoint, const char *error)
 {
-    const int64_t asked_ms = retry_after_ms(fetch_header(&endpoint->fetch, "Retry-After"));
+    const int64_t asked_ms = fetch_retry_after_ms(&endpoint->fetch);
     const bool is_news = endpoint->failures == 0 || strcmp(error, endpoint->error) != 0;
     int64_t pause_ms = FIRST_BACK_OFF_MS;
     struct pending_alert *first;

@@ -268,7 +268,7 @@ static void add_spans(struct page *page, const struct exporter_counts *counts)
     add_single(page, "cordon_spans_sent_total", "counter", counts->sent,
                "OpenTelemetry spans that the collector has taken.");
     add_single(page, "cordon_spans_dropped_total", "counter", counts->dropped,
-               "Those that found no room in the queue, or that were given up.");
+               "Those that found no room in the queue, were given up, or were rejected.");
     add_single(page, "cordon_span_export_failures_total", "counter", counts->failures,
                "Requests to the collector that failed.");
     add_single(page, "cordon_spans_queued_bytes", "gauge", counts->queued_bytes,

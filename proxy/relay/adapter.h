@@ -55,7 +55,7 @@ struct wording {
 
 /* What an OpenTelemetry span says of a call. It starts zeroed, and any text may stay NULL. */
 struct description {
-    const char *method, *tool, *version, *id;
+    const char *method, *tool, *prompt, *version, *id;
     const char *traceparent, *tracestate; /* Those that the body carries. */
     const char *error;                    /* The kind of failure that the reply reports. */
     bool is_rpc_error;

@@ -47,6 +47,7 @@ struct attempt {
     const struct relayed *relayed;
     const struct otel_span *within;
     struct otel_span span;
+    int64_t message_id; /* Of a send to an inbox. If its commit fails, another gets this id. */
 
     /* The owner reads these, and only attempt.c and its consultations change them. */
     struct call *call;

@@ -109,7 +109,8 @@ static void name_tool_call(struct attempt *attempt)
 
     if (mcp.method != NULL) {
         tool = mcp.tool;
-        otel_name(span, OTEL_CLIENT, mcp.method, tool);
+        otel_name(span, OTEL_CLIENT, mcp.method, tool != NULL ? tool : mcp.prompt);
+        otel_add_text(span, "gen_ai.prompt.name", mcp.prompt);
         otel_add_text(span, "mcp.method.name", mcp.method);
         otel_add_text(span, "mcp.protocol.version", mcp.version);
         otel_add_text(span, "jsonrpc.request.id", mcp.id);
@@ -166,6 +167,8 @@ void attempt_span_conclude(struct attempt *attempt)
                          attempt->seq);
     if (attempt->relayed != NULL)
         otel_add_text(span, "http.request.method", attempt->head.method);
+    if (proposal->to_inbox && attempt_passed(attempt))
+        otel_add_int(span, "cordon.message.id", attempt->message_id);
     if (judgement->kind == JUDGED_HOLD)
         otel_add_int(span, "cordon.hold", judgement->hold);
     if (!attempt_passed(attempt))
@@ -211,7 +214,7 @@ void attempt_span_end_exchange(struct attempt *request)
         otel_add_int(span, "http.response.status_code", request->relayed->status);
     if (error == NULL && description.error != NULL) {
         error = description.error;
-        otel_add_text(span, "rpc.response.status_code", description.is_rpc_error ? error : NULL);
+        otel_add_text(span, "rpc.status_code", description.is_rpc_error ? error : NULL);
     } else if (error == NULL && request->relayed->status >= 400) {
         snprintf(digits, sizeof digits, "%u", request->relayed->status);
         error = digits;

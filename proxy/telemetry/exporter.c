@@ -1,7 +1,6 @@
 #include "proxy/telemetry/exporter.h"
 
 #include "proxy/base/log.h"
-#include "proxy/base/text.h"
 #include "proxy/http/headers.h"
 #include "proxy/telemetry/environment.h"
 #include "proxy/telemetry/otlp.h"
@@ -20,7 +19,6 @@ enum {
     ANSWER_BYTES = 64 * 1024,
     MOST_TRIES = 8,
     FIRST_BACK_OFF_MS = 500,
-    MOST_BACK_OFF_MS = 30 * 1000,
     FLUSH_MS = 2000,
 };
 
@@ -43,7 +41,7 @@ static struct {
     struct timer next, deadline, flush;
     struct fetch fetch;
     struct buf request;
-    bool failing;
+    bool failing, has_rejected; /* Each keeps a warning from being repeated. */
 } exporter = {
     .batches = TAILQ_HEAD_INITIALIZER(exporter.batches),
     .next.fire = send_first,
@@ -88,13 +86,11 @@ static void end_request(void)
 /* Nodes that failed together are spread out, so that they do not all come back at once. */
 static int64_t back_off_ms(unsigned tries)
 {
-    const char *header = fetch_header(&exporter.fetch, "Retry-After");
-    int64_t wait = (int64_t)FIRST_BACK_OFF_MS << (tries - 1), seconds;
+    const int64_t asked = fetch_retry_after_ms(&exporter.fetch);
+    int64_t wait = (int64_t)FIRST_BACK_OFF_MS << (tries - 1);
 
     wait += loop_now() % (wait / 4);
-    if (header != NULL && text_to_count(header, &seconds) && seconds * 1000 > wait)
-        wait = seconds * 1000;
-    return wait < MOST_BACK_OFF_MS ? wait : MOST_BACK_OFF_MS;
+    return asked > wait ? asked : wait;
 }
 
 static void fail(const char *why, bool may_pass_later)
@@ -119,6 +115,28 @@ static void time_out(struct timer *timer)
     fail("it gave no whole answer in time", true);
 }
 
+/* The protocol forbids another try for spans that are rejected. The collector's reason may quote
+ * what agents chose, so it is not logged. */
+static void succeed(void)
+{
+    struct batch *batch = TAILQ_FIRST(&exporter.batches);
+    const uint64_t rejected = otlp_count_rejected(&exporter.fetch.body, batch->count);
+
+    if (exporter.failing)
+        log_line(LOG_INFO, "the OpenTelemetry collector works again");
+    if (rejected > 0)
+        log_line(exporter.has_rejected ? LOG_DEBUG : LOG_WARNING,
+                 "the OpenTelemetry collector rejected %" PRIu64 " of %" PRIu64 " spans", rejected,
+                 batch->count);
+    exporter.failing = false;
+    exporter.has_rejected |= rejected > 0;
+    exporter.counts.dropped += rejected;
+    batch->count -= rejected;
+    remove_first(&exporter.counts.sent);
+    end_request();
+    schedule();
+}
+
 static void fetched(struct fetch *fetch)
 {
     const unsigned status = fetch->status;
@@ -130,12 +148,7 @@ static void fetched(struct fetch *fetch)
         snprintf(why, sizeof why, "it answered %u", status);
         fail(why, status == 429 || (status >= 502 && status <= 504));
     } else {
-        if (exporter.failing)
-            log_line(LOG_INFO, "the OpenTelemetry collector works again");
-        exporter.failing = false;
-        remove_first(&exporter.counts.sent);
-        end_request();
-        schedule();
+        succeed();
     }
 }
 

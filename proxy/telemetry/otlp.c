@@ -32,3 +32,16 @@ void otlp_add_request(struct buf *out, const struct buf *resource, const struct 
     protobuf_close(out, of_resource);
     out->failed |= resource->failed || spans->failed;
 }
+
+uint64_t otlp_count_rejected(const struct buf *response, uint64_t spans)
+{
+    const struct protobuf_value whole = {.at = (const uint8_t *)response->data,
+                                         .len = response->len};
+    const struct protobuf_value partial = protobuf_find(whole, OTLP_RESPONSE_PARTIAL_SUCCESS);
+    const uint64_t rejected = protobuf_find(partial, OTLP_REJECTED_SPANS).number;
+
+    /* The field is signed. */
+    if (rejected > INT64_MAX)
+        return 0;
+    return rejected < spans ? rejected : spans;
+}

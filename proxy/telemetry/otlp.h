@@ -1,4 +1,4 @@
-/* The messages of OpenTelemetry's protocol, as far as Cordon writes them. */
+/* The messages of OpenTelemetry's protocol, as far as Cordon needs them. */
 #ifndef CORDON_PROXY_TELEMETRY_OTLP_H
 #define CORDON_PROXY_TELEMETRY_OTLP_H
 
@@ -34,6 +34,8 @@ enum otlp_field {
     OTLP_VALUE = 2,
     OTLP_VALUE_TEXT = 1,
     OTLP_VALUE_INT = 3,
+    OTLP_RESPONSE_PARTIAL_SUCCESS = 1,
+    OTLP_REJECTED_SPANS = 1,
 };
 
 /* Adds an attribute as this field. Its value is the text, or the number if the text is NULL. */
@@ -41,5 +43,7 @@ void otlp_add_attribute(struct buf *out, enum otlp_field field, const char *key,
                         int64_t number);
 /* Adds an ExportTraceServiceRequest. `resource` is a Resource, and `spans` are OTLP_SPAN fields. */
 void otlp_add_request(struct buf *out, const struct buf *resource, const struct buf *spans);
+/* How many of so many spans an ExportTraceServiceResponse rejects. None if it is anything else. */
+uint64_t otlp_count_rejected(const struct buf *response, uint64_t spans);
 
 #endif

@@ -8,6 +8,7 @@ enum wire_type {
     WIRE_VARINT = 0,
     WIRE_FIXED64 = 1,
     WIRE_COUNTED = 2,
+    WIRE_FIXED32 = 5,
 };
 
 enum {
@@ -101,4 +102,51 @@ void protobuf_close(struct buf *out, size_t mark)
         memmove(out->data + mark + more, out->data + mark, len + 1);
     memcpy(out->data + mark - 1, length, more + 1);
     out->len += more;
+}
+
+static bool read_varint(struct protobuf_value *rest, uint64_t *out)
+{
+    *out = 0;
+    for (unsigned i = 0; i < VARINT_MAX && rest->len > 0; i++) {
+        const uint8_t byte = *rest->at++;
+
+        rest->len--;
+        *out |= (uint64_t)(byte & 0x7f) << 7 * i;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+static bool read_value(struct protobuf_value *rest, uint64_t type, struct protobuf_value *out)
+{
+    uint64_t len = type == WIRE_FIXED32 ? sizeof(uint32_t) : sizeof(uint64_t);
+
+    if (type == WIRE_VARINT)
+        return read_varint(rest, &out->number);
+    if (type == WIRE_COUNTED ? !read_varint(rest, &len)
+                             : type != WIRE_FIXED32 && type != WIRE_FIXED64)
+        return false;
+    if (len > rest->len)
+        return false;
+    *out = (struct protobuf_value){.at = rest->at, .len = (size_t)len};
+    rest->at += len;
+    rest->len -= out->len;
+    return true;
+}
+
+struct protobuf_value protobuf_find(struct protobuf_value message, unsigned field)
+{
+    struct protobuf_value found = {0};
+
+    while (message.len > 0) {
+        struct protobuf_value value = {0};
+        uint64_t tag;
+
+        if (!read_varint(&message, &tag) || !read_value(&message, tag & 7, &value))
+            return (struct protobuf_value){0};
+        if (tag >> 3 == field)
+            found = value;
+    }
+    return found;
 }

@@ -1,4 +1,4 @@
-/* Writes the fields of a protocol buffer. A message is its fields in any order. */
+/* The fields of a protocol buffer. A message is its fields in any order. */
 #ifndef CORDON_PROXY_TELEMETRY_PROTOBUF_H
 #define CORDON_PROXY_TELEMETRY_PROTOBUF_H
 
@@ -14,5 +14,15 @@ void protobuf_add_text(struct buf *out, unsigned field, const char *text, size_t
 /* What is added between these two is the field's content. The first returns the second's `mark`. */
 size_t protobuf_open(struct buf *out, unsigned field);
 void protobuf_close(struct buf *out, size_t mark);
+
+/* A field that has been read: a number, or bytes that it borrows. The other is zero. */
+struct protobuf_value {
+    uint64_t number;
+    const uint8_t *at;
+    size_t len;
+};
+
+/* The last such field among the bytes of `message`. All zeros if it has none or is malformed. */
+struct protobuf_value protobuf_find(struct protobuf_value message, unsigned field);
 
 #endif

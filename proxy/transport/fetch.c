@@ -2,6 +2,7 @@
 
 #include "proxy/base/input.h"
 #include "proxy/base/limits.h"
+#include "proxy/base/text.h"
 #include "proxy/http/framing.h"
 #include "proxy/http/headers.h"
 #include "proxy/transport/bridge_link.h"
@@ -14,6 +15,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 enum {
     STREAM_WINDOW_BYTES = 64 * 1024,
@@ -323,6 +325,23 @@ void fetch_take(struct fetch *fetch)
 const char *fetch_header(const struct fetch *fetch, const char *name)
 {
     return headers_find(&fetch->reply_headers, name);
+}
+
+/* The header is a number of seconds or a date. */
+int64_t fetch_retry_after_ms(const struct fetch *fetch)
+{
+    enum {
+        MOST_SECONDS = 5 * 60
+    };
+    const char *header = fetch_header(fetch, "Retry-After");
+    struct tm date = {0};
+    int64_t seconds = 0;
+
+    if (header != NULL && strptime(header, "%a, %d %b %Y %H:%M:%S GMT", &date) != NULL)
+        seconds = timegm(&date) - time(NULL);
+    else if (header == NULL || !text_to_count(header, &seconds))
+        return 0;
+    return 1000 * (seconds < MOST_SECONDS ? seconds : MOST_SECONDS);
 }
 
 void fetch_end(struct fetch *fetch)

@@ -95,6 +95,8 @@ void fetch_start(struct fetch *fetch, const struct fetch_plan *plan);
 void fetch_take(struct fetch *fetch);
 /* A header of the answer, or NULL. */
 const char *fetch_header(const struct fetch *fetch, const char *name);
+/* The wait that the answer asks for in Retry-After, cut to five minutes. At most 0 if none. */
+int64_t fetch_retry_after_ms(const struct fetch *fetch);
 /* Stops it if it still runs, frees all that it holds, and leaves it zeroed. */
 void fetch_end(struct fetch *fetch);
 

@@ -1,12 +1,12 @@
-/* Text that is not JSON. The first part is read as a path, labels, a trace's context and an event
- * stream, and held to the second as a pattern. All parts are a command line. */
+/* Text that is not JSON. The first part is read as a path, labels, a trace's context, a collector's
+ * answer and an event stream, and held to the second as a pattern. All parts are a command line. */
 #include "proxy/api/routes.h"
 #include "proxy/base/text.h"
 #include "proxy/cli/flags.h"
 #include "proxy/gate/labels.h"
 #include "proxy/http/address.h"
 #include "proxy/http/events.h"
-#include "proxy/telemetry/protobuf.h"
+#include "proxy/telemetry/otlp.h"
 #include "proxy/telemetry/w3c.h"
 #include "test/fuzz/stage.h"
 #include "verifier/base/vet.h"
@@ -158,6 +158,7 @@ void fuzz(struct buf parts[MOST_PARTS], size_t count)
     check_path(text, pattern);
     check_labels(creation->run, text);
     check_telemetry(text);
+    CHECK(otlp_count_rejected(&parts[0], count) <= count);
     check_events(&parts[0]);
     if (strpbrk(pattern, "?[\\") == NULL)
         CHECK(text_matches(pattern, text) == (fnmatch(pattern, text, 0) == 0));

@@ -63,9 +63,9 @@ static void put_in_inbox(struct attempt *attempt, const struct shaped_entry *ent
             .tracestate = otel_state(span),
             .purpose = proposal->labels.purpose},
         upload_of(attempt));
-    otel_add_int(span, "cordon.message.id", inbox_last_id(call->run));
+    attempt->message_id = inbox_last_id(call->run);
     emit_open(&call->answer, NULL, '{');
-    emit_int(&call->answer, "id", inbox_last_id(call->run));
+    emit_int(&call->answer, "id", attempt->message_id);
     emit_close(&call->answer, '}');
     call_save_answer(call, ACCEPTED);
     listeners_tell(inbox_readers(inbox_of(call->run, proposal->receiver)), NULL);

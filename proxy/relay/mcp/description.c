@@ -10,14 +10,6 @@ enum {
     ESCAPED_BYTES = 6 * TRACESTATE_MAX, /* A longer string is too long, however it is spelled. */
 };
 
-static struct span member_of(struct span object, const char *name)
-{
-    struct span found;
-
-    span_pick(object, WORDS(name), false, &found, &(struct problem){0});
-    return found;
-}
-
 static void note_text(struct span value, struct buf *out)
 {
     buf_clear(out);
@@ -33,9 +25,11 @@ void mcp_note_request(struct mcp *mcp, const struct rpc *rpc)
         return;
     if (rpc->id.at != NULL && rpc->id.len <= MOST_ID_BYTES)
         span_leaf_text(rpc->id, &mcp->id_text);
-    meta = member_of(rpc->params, "_meta");
-    note_text(member_of(meta, "traceparent"), &mcp->traceparent);
-    note_text(member_of(meta, "tracestate"), &mcp->tracestate);
+    if (method_is(mcp, "prompts/get"))
+        note_text(span_member(rpc->params, "name"), &mcp->prompt);
+    meta = span_member(rpc->params, "_meta");
+    note_text(span_member(meta, "traceparent"), &mcp->traceparent);
+    note_text(span_member(meta, "tracestate"), &mcp->tracestate);
 }
 
 void mcp_note_reply(struct mcp *mcp, const struct rpc *rpc)
@@ -44,11 +38,11 @@ void mcp_note_reply(struct mcp *mcp, const struct rpc *rpc)
 
     if (!otel_settings.on)
         return;
-    code = member_of(rpc->error, "code");
+    code = span_member(rpc->error, "code");
     if (code.len > 0 && code.len < sizeof mcp->error_code &&
         strspn(code.at, "-0123456789") == code.len)
         snprintf(mcp->error_code, sizeof mcp->error_code, "%.*s", (int)code.len, code.at);
-    mcp->tool_failed |= mcp->calls_tool && span_is(member_of(rpc->result, "isError"), 't');
+    mcp->tool_failed |= mcp->calls_tool && span_is(span_member(rpc->result, "isError"), 't');
 }
 
 void mcp_describe(const struct relayed *relayed, struct description *out)
@@ -57,6 +51,7 @@ void mcp_describe(const struct relayed *relayed, struct description *out)
 
     out->method = mcp->method.len > 0 ? mcp->method.data : NULL;
     out->tool = mcp->calls_tool ? relayed->call_name : NULL;
+    out->prompt = mcp->prompt.len > 0 ? mcp->prompt.data : NULL;
     out->version = headers_find(&relayed->headers, VERSION_HEADER);
     out->traceparent = mcp->traceparent.data;
     out->tracestate = mcp->tracestate.data;

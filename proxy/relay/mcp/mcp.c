@@ -166,8 +166,8 @@ static void read_request(struct relayed *relayed, struct proposal *out, struct p
         return;
     }
     mcp->id = rpc.id;
-    mcp_note_request(mcp, &rpc);
     read_call(relayed, &rpc, out, problem);
+    mcp_note_request(mcp, &rpc);
     mcp_prepare_resumption(relayed, problem);
 }
 
@@ -236,6 +236,7 @@ static void clean_up(struct relayed *relayed)
     buf_free(&mcp->traceparent);
     buf_free(&mcp->tracestate);
     buf_free(&mcp->id_text);
+    buf_free(&mcp->prompt);
     listing_clear(&mcp->listing);
 }
 

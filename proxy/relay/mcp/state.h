@@ -29,7 +29,7 @@ struct mcp {
     bool attests_documents; /* The run journals each resource as a retrieval. */
     struct listing listing;
     /* The rest belongs to description.c. */
-    struct buf traceparent, tracestate, id_text;
+    struct buf traceparent, tracestate, id_text, prompt;
     char error_code[16];
     bool tool_failed;
 };

@@ -3,6 +3,8 @@
 import base64
 import http.client
 import json
+import time
+from email.utils import formatdate
 
 import cordon
 import pytest
@@ -10,6 +12,7 @@ from harness import HANG_UP, PATIENCE, Reply, wait_until
 from harness import cordon as run_cordon
 from harness.collector import attributes_of
 from harness.programs import BUILD
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 TRACED = {"traceparent": f"00-{'ab' * 16}-{'cd' * 8}-01", "tracestate": "team=1"}
 
@@ -87,6 +90,58 @@ def test_a_batch_is_tried_again_only_if_that_may_help(proxy, collector):
     assert proxy.metric("cordon_span_export_failures_total") >= 2
     proxy.stop()
     assert proxy.log.count("collector failed") == 1 and "collector works again" in proxy.log
+
+
+@pytest.mark.parametrize("form", ["seconds", "date"])
+def test_a_batch_waits_as_long_as_the_collector_asks(proxy, collector, form):
+    """Without the header, the second try comes after about half a second."""
+    due, tries = [], []
+
+    def reply(message):
+        tries.append(time.time())
+        if due:
+            return collector.accept(message)
+        due.append(tries[0] + 1 if form == "seconds" else int(tries[0]) + 2)
+        wait = "1" if form == "seconds" else formatdate(due[0], usegmt=True)
+        return Reply(status=429, headers={"Retry-After": wait})
+
+    collector.reply = reply
+    proxy.create_run().ask("coder", "read")
+    collector.exactly(1)
+    assert tries[1] > due[0] - 0.1
+
+
+def test_an_answer_that_never_ends_is_given_up(collector, start_proxy):
+    def trickle(_message):
+        collector.reply = collector.accept
+        yield b"HTTP/1.1 200 OK\r\nContent-Length: 60000\r\n\r\n"
+        while not collector.released.wait(0.02):
+            yield b"x"
+
+    collector.reply = trickle
+    proxy = start_proxy(env=collector.env | {"OTEL_EXPORTER_OTLP_TIMEOUT": "300"})
+    proxy.create_run().ask("coder", "read")
+    wait_until(lambda: proxy.metric("cordon_spans_sent_total") == 1)
+    proxy.stop()
+    assert collector.taken and "it gave no whole answer in time" in proxy.log
+
+
+def test_spans_that_the_collector_rejects_count_as_dropped(proxy, collector):
+    def partly(rejected):
+        partial = {"rejected_spans": rejected, "error_message": "private " * 40}
+        return ExportTraceServiceResponse(partial_success=partial).SerializeToString()
+
+    answers = [partly(1), partly(300), partly(0), partly(-1), partly(1)[:-1], b"{}"]
+    run = proxy.create_run()
+    counts = "cordon_spans_sent_total", "cordon_spans_dropped_total"
+    for done, answer in enumerate(answers, 1):
+        collector.reply = Reply(answer)
+        run.ask("coder", "read")
+        wait_until(lambda done=done: sum(map(proxy.metric, counts)) == done)
+    assert [proxy.metric(name) for name in counts] == [4, 2]
+    proxy.stop()
+    assert len(collector.received) == len(answers)
+    assert proxy.log.count("collector rejected") == 1 and "private" not in proxy.log
 
 
 def test_a_stalled_collector_does_not_keep_the_server_from_stopping(collector, start_proxy):

@@ -10,7 +10,8 @@ from unittest import mock
 import cordon
 import httpx2
 import pytest
-from harness import HANG_UP, Reply
+from harness import HANG_UP, Reply, digest, in_background, wait_until
+from harness.faults import unwritable_disk
 from harness.programs import BUILD, ROOT
 from harness.up import up
 from mcp import ClientSession
@@ -172,7 +173,61 @@ def test_an_mcp_call_goes_by_its_meta(proxy, collector, receiver):
     assert json.loads(arrived.body) == call and "tracestate" not in arrived.headers
     assert ids_in(arrived.headers) == (trace_id, span.id)
     assert (read.name, read.parent, read.error) == ("resources/read", PARENT, "-32002")
+    assert read["rpc.status_code"] == "-32002"
     assert b"private" not in b"".join(collector.bodies)
+
+
+def test_a_prompt_is_named(proxy, collector, receiver):
+    run = proxy.create_run(tools={"files": {"url": receiver.url, "protocol": "mcp"}})
+    receiver.reply = rpc_reply(result={"messages": []})
+    run.use_tool("coder", "files", rpc("prompts/get", name="review")).expect(200)
+    [span] = collector.exactly(1)
+    assert (span.name, span["gen_ai.prompt.name"]) == ("prompts/get review", "review")
+    assert span["gen_ai.operation.name"] is span["gen_ai.tool.name"] is None
+
+
+def test_a_document_that_is_asked_for(proxy, collector):
+    run = proxy.create_run(snapshot=[digest(b"inside")])
+    run.retrieve("coder", digest(b"inside")).expect(201)
+    code = run.retrieve("coder", digest(b"outside")).expect(403).json["code"]
+    inside, outside = (entry["seq"] for entry in run.entries()[1:])
+    assert [(span.name, span.verdict, span.seq, span.error) for span in collector.exactly(2)] == [
+        ("retrieval", "passed", inside, None),
+        ("retrieval", "refused", outside, code),
+    ]
+
+
+def test_a_failed_commit_leaves_no_seq_and_no_id(proxy, collector, receiver):
+    """Both numbers are given out again."""
+    run = forwarding(proxy, receiver)
+    run.send("coder", "planner").expect(202)
+    for attempt in [
+        lambda: run.send("planner", "coder"),
+        lambda: run.send("coder", "planner"),
+        lambda: run.inbox("planner"),
+    ]:
+        with unwritable_disk(proxy):
+            attempt().expect(503, "journal_unavailable")
+        wait_until(lambda: run.get().status == 200)
+    proxy.stop()
+    _, *failed = collector.exactly(3)
+    assert {(span.verdict, span.error, span.seq, span["cordon.message.id"]) for span in failed} == {
+        ("halted", "journal_unavailable", None, None)
+    }
+
+
+def test_a_reply_after_a_rollover_names_its_own_run(proxy, collector, receiver):
+    run = proxy.create_run(alias="team", agents={"planner": {}, "coder": {"url": receiver.url}})
+    receiver.hold(Reply(b"done"))
+    sending = in_background(run.send, "planner", "coder")
+    receiver.wait_for(1)
+    successor = run.roll_over()
+    receiver.release()
+    sending.result().expect(200)
+    reply, send = collector.exactly(2)
+    for span, where in (send, run), (reply, successor):
+        [entry] = where.events("delivery")
+        assert (span["cordon.run"], span.seq, span.verdict) == (where.id, entry["seq"], "passed")
 
 
 @pytest.mark.slow
@@ -227,6 +282,16 @@ def test_the_inspector_is_shown_the_context_that_an_inbox_keeps(proxy, receiver)
     assert json.loads(receiver.bodies[-1])["headers"].items() >= TRACED.items()
 
 
+def test_the_context_of_a_withheld_message_goes_nowhere(proxy, receiver):
+    run = proxy.create_run(inspector={"url": receiver.url})
+    receiver.reply = lambda _: (run.isolate("planner"), Reply(status=204))[1]
+    run.send("planner", "coder", headers=TRACED).expect(403)
+    receiver.reply = Reply(status=204)
+    run.send("tester", "coder").expect(202)
+    [message] = run.messages("coder")
+    assert TRACE not in message["traceparent"] and "tracestate" not in message
+
+
 def test_a_message_that_a_cut_catches_in_its_inbox(proxy, collector):
     run = proxy.create_run()
     run.send("planner", "coder", headers=TRACED).expect(202)
@@ -234,6 +299,7 @@ def test_a_message_that_a_cut_catches_in_its_inbox(proxy, collector):
     send, dead = collector.exactly(2)
     [entry] = run.events("delivery")
     assert (dead.parent, dead.verdict, dead.seq) == (send.id, "dropped", entry["seq"])
+    assert run.messages("coder") == []
 
 
 def test_the_example_in_the_manual(collector):
