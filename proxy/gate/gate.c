@@ -420,7 +420,8 @@ static bool inspector_has_seen_it(const struct trial *trial, struct judgement *o
     return false;
 }
 
-/* This follows every gate that refuses, so a refused attempt asks nothing of the provider. */
+/* This follows every gate that refuses, so a refused attempt asks nothing of the provider. It
+ * precedes the inspector, since a call that fails here takes nothing from any budget. */
 static bool upstream_has_token(const struct trial *trial, struct judgement *out)
 {
     const struct upstream *upstream = trial->proposal->upstream;
@@ -516,8 +517,8 @@ static const struct {
     {safeguards_allow_it, ATTEMPT_MESSAGE | ATTEMPT_TOOL_CALL},
     {destinations_are_vouched_for, ATTEMPT_TOOL_CALL},
     {inbox_has_a_place, ATTEMPT_SEND},
-    {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY | HOP_FROM_STORE | INSPECTED_TOOL_USE},
     {upstream_has_token, ATTEMPT_SEND | ATTEMPT_TOOL_CALL | ATTEMPT_UNRECORDED},
+    {inspector_has_seen_it, ATTEMPT_SEND | ATTEMPT_REPLY | HOP_FROM_STORE | INSPECTED_TOOL_USE},
     {body_is_stored, ATTEMPT_SEND},
     {commit_has_room, (ATTEMPT_JOURNALED & ~ATTEMPT_HANDOVER) | ATTEMPT_COLLECT | FROM_STORE},
 };

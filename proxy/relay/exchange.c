@@ -4,6 +4,7 @@
 #include "proxy/base/text.h"
 #include "proxy/gate/safeguards.h"
 #include "proxy/gate/stores.h"
+#include "proxy/http/address.h"
 #include "proxy/http/headers.h"
 #include "proxy/intent/mapping.h"
 #include "proxy/relay/attempt_spans.h"
@@ -137,6 +138,16 @@ static void departed(struct timer *timer)
         attempt_review(&reply->attempt);
 }
 
+/* An agent's card may lie on another server, which the agent's access token is not for. */
+static bool goes_to_own_origin(const struct relayed *relayed)
+{
+    const char *own = relayed->upstream.url;
+    const ptrdiff_t len = url_path(own) - own;
+
+    return url_path(relayed->url) - relayed->url == len &&
+           strncasecmp(relayed->url, own, (size_t)len) == 0;
+}
+
 static void add_headers(struct exchange *exchange)
 {
     const struct relayed *relayed = &exchange->reply.relayed;
@@ -155,6 +166,8 @@ static void add_headers(struct exchange *exchange)
     if (relayed->content_type != NULL && headers_find(own, "Content-Type") == NULL)
         fetch_add_header(fetch, "Content-Type", relayed->content_type);
     upstream_authorize(&relayed->upstream, fetch);
+    if (relayed->upstream.oauth != NULL && goes_to_own_origin(relayed))
+        exchange->token_number = oauth_authorize(relayed->upstream.oauth, fetch);
     if (relayed->peer == PEER_MCP_TOOL)
         cookies_send(&exchange->reply);
     attempt_span_hand_on(request, fetch);
@@ -217,17 +230,6 @@ static void forward(struct exchange *exchange)
     attempt_await(&reply->attempt);
     if (!gates_preview(call->run, &reply->attempt.proposal, &(struct problem){0}))
         timer_start(&exchange->departure, DEPARTURE_MS);
-}
-
-/* The token is taken with the entry, since another call could have it dropped during the commit. */
-static void take_token(struct attempt *attempt, const struct shaped_entry *entry)
-{
-    struct exchange *exchange = CONTAINER_OF(attempt, struct exchange, request);
-
-    (void)entry;
-    if (attempt_passed(attempt))
-        exchange->token_number =
-            oauth_authorize(attempt->proposal.upstream->oauth, &exchange->reply.fetch);
 }
 
 static void request_done(struct attempt *attempt)
@@ -352,7 +354,6 @@ static void start(struct call *call, const struct upstream *upstream, enum peer_
                     request_done);
     exchange->request.relayed = relayed;
     proposal = &exchange->request.proposal;
-    exchange->request.appended = take_token;
     proposal->upstream = &relayed->upstream;
     proposal->receiver = receiver;
     proposal->tool = server != NULL ? server->name : NULL;

@@ -9,7 +9,6 @@
 
 enum {
     BUCKETS = 256,
-    REQUEST_MS = 10000,
     MOST_ANSWER_BYTES = 64 * 1024,
     FIRST_PAUSE_MS = 1000,
     LONGEST_PAUSE_MS = 30000,
@@ -23,7 +22,7 @@ enum {
 
 /* One client's token, and the request for the next. Times are by loop_now. */
 struct grant {
-    struct oauth_client *client;
+    struct oauth_client *client; /* That of the upstream which wanted a token last. */
     struct buf authorization;
     uint64_t number;
     int64_t renew_at, usable_until;
@@ -65,9 +64,9 @@ static struct grant *find(const struct oauth_client *client)
     return grant;
 }
 
-static bool has_token(const struct grant *grant)
+static bool has_token_for(const struct grant *grant, const struct oauth_client *client)
 {
-    return loop_now() < grant->usable_until;
+    return loop_now() < grant->usable_until && client->refused_token != grant->number;
 }
 
 static bool is_paused(const struct grant *grant)
@@ -102,8 +101,11 @@ static void schedule(struct grant *grant)
         timer_start(&grant->timer, later_of(due - loop_now(), 0));
 }
 
-static void want(struct grant *grant)
+static void want(struct grant *grant, struct oauth_client *client)
 {
+    oauth_client_hold(client);
+    oauth_client_release(grant->client);
+    grant->client = client;
     if (grant->wanted)
         return;
     grant->wanted = true;
@@ -216,9 +218,16 @@ static void ask(struct grant *grant)
     /* The grant's own deadline comes first, and holds for an answer that trickles in too. */
     fetch_start(fetch, &(struct fetch_plan){"POST",
                                             &(struct buf){.data = (char *)grant->client->token_url},
-                                            &grant->form, INT64_C(2) * REQUEST_MS, answered,
+                                            &grant->form, INT64_C(2) * OAUTH_REQUEST_MS, answered,
                                             .repeatable = true, .most_bytes = MOST_ANSWER_BYTES});
     buf_free(&basic);
+}
+
+/* Whether the upstream that used the token last is gone or changed, so that the secret may be void.
+ * A first token is still fetched, since a new run leaves memory until its first request. */
+static bool is_abandoned(const struct grant *grant)
+{
+    return grant->number != 0 && grant->client->holders == 1 && LIST_EMPTY(&grant->waits);
 }
 
 static void fall_due(struct timer *timer)
@@ -227,11 +236,15 @@ static void fall_due(struct timer *timer)
     struct problem late = {0};
 
     if (grant->asking) {
-        problem_set(&late, PROBLEM_UPSTREAM_TIMEOUT, "it did not answer within %d ms", REQUEST_MS);
+        problem_set(&late, PROBLEM_UPSTREAM_TIMEOUT, "it did not answer within %d ms",
+                    OAUTH_REQUEST_MS);
         fail(grant, &late);
+    } else if (grant->wanted && is_abandoned(grant)) {
+        grant->wanted = false;
+        schedule(grant);
     } else if (grant->wanted) {
         grant->asking = true;
-        timer_start(timer, REQUEST_MS);
+        timer_start(timer, OAUTH_REQUEST_MS);
         ask(grant);
     } else {
         forget(grant);
@@ -257,9 +270,9 @@ bool oauth_is_ready(const struct oauth_client *client, struct problem *problem)
 
     if (grant == NULL)
         return client == NULL;
-    if (!has_token(grant) && is_paused(grant))
+    if (!has_token_for(grant, client) && is_paused(grant))
         *problem = grant->failure;
-    return has_token(grant);
+    return has_token_for(grant, client);
 }
 
 void oauth_prepare(struct oauth_client *client)
@@ -267,7 +280,7 @@ void oauth_prepare(struct oauth_client *client)
     struct grant *grant = client != NULL && find(client) == NULL ? find_or_add(client) : NULL;
 
     if (grant != NULL)
-        want(grant);
+        want(grant, client);
 }
 
 static void end_wait(struct timer *timer)
@@ -293,7 +306,7 @@ bool oauth_await(struct oauth_client *client, struct oauth_wait *wait, int64_t t
     timer_start(&wait->timer, wait->overdue ? timeout_ms : 0);
     if (wait->overdue) {
         LIST_INSERT_HEAD(&grant->waits, wait, link);
-        want(grant);
+        want(grant, client);
     }
     return true;
 }
@@ -304,27 +317,30 @@ void oauth_overdue(struct problem *problem)
                 NO_TOKEN "Its OAuth provider did not answer within the upstream's timeoutMs");
 }
 
-uint64_t oauth_authorize(const struct oauth_client *client, struct fetch *fetch)
+uint64_t oauth_authorize(struct oauth_client *client, struct fetch *fetch)
 {
     struct grant *grant = client != NULL ? find(client) : NULL;
 
-    if (grant == NULL)
+    if (grant == NULL || grant->number == 0)
         return 0;
     fetch_add_header(fetch, "Authorization", buf_text(&grant->authorization));
-    want(grant);
+    want(grant, client);
     return grant->number;
 }
 
-void oauth_note_answer(const struct oauth_client *client, uint64_t number,
-                       const struct fetch *fetch)
+void oauth_note_answer(struct oauth_client *client, uint64_t number, const struct fetch *fetch)
 {
     struct grant *grant = client != NULL && fetch->status == 401 ? find(client) : NULL;
 
-    if (grant == NULL || grant->number != number || !has_token(grant) ||
-        grant->drops_repaid_at - loop_now() > (DROPS_AT_ONCE - 1) * (int64_t)DROP_PERIOD_MS)
+    if (grant == NULL || grant->number != number || !has_token_for(grant, client))
         return;
-    grant->drops_repaid_at = later_of(grant->drops_repaid_at, loop_now()) + DROP_PERIOD_MS;
-    grant->renew_at = grant->usable_until = 0;
+    if (loop_now() < grant->renew_at) {
+        if (grant->drops_repaid_at - loop_now() > (DROPS_AT_ONCE - 1) * (int64_t)DROP_PERIOD_MS)
+            return;
+        grant->drops_repaid_at = later_of(grant->drops_repaid_at, loop_now()) + DROP_PERIOD_MS;
+        grant->renew_at = 0;
+    }
+    client->refused_token = number;
     counts.dropped++;
     log_with(LOG_WARNING, LOG_FIELDS(LOG_FIELD("clientId", client->id)),
              "an upstream answered 401, so its access token is replaced");

@@ -6,6 +6,10 @@
 #include "proxy/run/oauth_client.h"
 #include "proxy/transport/fetch.h"
 
+enum {
+    OAUTH_REQUEST_MS = 10000 /* The time that a provider has to give a token. */
+};
+
 /* Whether there is a token to send now, or no need of one because `client` is NULL. If not, there
  * is a problem while the provider is left alone after a failure. Changes nothing. */
 bool oauth_is_ready(const struct oauth_client *client, struct problem *problem);
@@ -27,12 +31,12 @@ MUST_USE bool oauth_await(struct oauth_client *client, struct oauth_wait *wait, 
 /* Sets the problem of a wait that was overdue. */
 void oauth_overdue(struct problem *problem);
 
-/* Gives a request the token, in the turn in which it was ready. Returns that token's number, which
- * is 0 for a NULL client. */
-uint64_t oauth_authorize(const struct oauth_client *client, struct fetch *fetch);
-/* Drops the token of this number if the upstream has answered the request with 401. */
-void oauth_note_answer(const struct oauth_client *client, uint64_t number,
-                       const struct fetch *fetch);
+/* Gives a request the newest token, once one has been ready. Returns that token's number, which is
+ * 0 for a NULL client. */
+uint64_t oauth_authorize(struct oauth_client *client, struct fetch *fetch);
+/* Has the token of this number replaced if the upstream has answered the request with 401. That
+ * upstream may be hostile, so the others keep the token until there is a new one. */
+void oauth_note_answer(struct oauth_client *client, uint64_t number, const struct fetch *fetch);
 
 struct oauth_counts {
     uint64_t tokens, failures, dropped;

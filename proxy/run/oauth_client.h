@@ -8,12 +8,13 @@ enum {
     OAUTH_ERROR_SIZE = 48
 };
 
-/* It never changes once it is read, so any thread may hold it. */
+/* Each upstream has its own, which its copies share. Any thread may hold it. */
 struct oauth_client {
     _Atomic size_t holders;
     cJSON *settings;
     struct digest key; /* Equal settings have equal keys. */
     const char *token_url, *id, *secret;
+    uint64_t refused_token; /* The last that its upstream answered with 401. Only for the loop. */
 };
 
 /* NULL for an absent or an empty object, or with a problem. */

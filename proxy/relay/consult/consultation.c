@@ -5,6 +5,7 @@
 #include "proxy/http/request.h"
 #include "proxy/relay/consult/access_token.h"
 #include "proxy/relay/consult/search.h"
+#include "proxy/run/monitors.h"
 #include "proxy/run/oauth.h"
 #include "proxy/run/pools.h"
 
@@ -60,6 +61,18 @@ static void post(struct consultation *consultation)
                                             NULL, .repeatable = true});
 }
 
+/* An agent can keep silent until the inspector's token has expired. So that this begins no outage,
+ * a provider that is only slow gets its full time. */
+static bool await_token(struct consultation *consultation, struct problem *problem)
+{
+    const struct upstream *upstream = consultation->upstream;
+    const bool is_patient = consultation->service != &evaluation &&
+                            !monitor_has_outage(consultation->question.run, MONITOR_INSPECTOR);
+
+    return oauth_await(upstream->oauth, &consultation->wait,
+                       is_patient ? INT64_C(2) * OAUTH_REQUEST_MS : upstream->timeout_ms, problem);
+}
+
 /* A service for which there is no access token has failed. */
 static void token_awaited(struct oauth_wait *wait)
 {
@@ -73,8 +86,7 @@ static void token_awaited(struct oauth_wait *wait)
     }
     if (wait->overdue)
         oauth_overdue(problem);
-    if (problem->kind != PROBLEM_NONE ||
-        !oauth_await(upstream->oauth, wait, upstream->timeout_ms, problem))
+    if (problem->kind != PROBLEM_NONE || !await_token(consultation, problem))
         answered(&consultation->fetch);
 }
 
@@ -88,7 +100,7 @@ static bool send_question(struct consultation *consultation, struct problem *pro
         return false;
     consultation->wait.done = token_awaited;
     if (!oauth_is_ready(upstream->oauth, &(struct problem){0}))
-        return oauth_await(upstream->oauth, &consultation->wait, upstream->timeout_ms, problem);
+        return await_token(consultation, problem);
     post(consultation);
     return true;
 }

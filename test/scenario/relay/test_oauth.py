@@ -3,12 +3,17 @@
 import base64
 import contextlib
 import json
+import os
 import socket
 from urllib.parse import parse_qsl, unquote_plus
 
 import pytest
 from harness import HANG_UP, Reply, cordon, in_background, wait_until
+from harness.cluster import Cluster
+from harness.intents import act, bind, held, opinion, resolve
+from harness.mcp_wire import as_json, post, response, rpc
 from harness.provider import Provider
+from harness.up import up
 
 CLIENT, SECRET = "the:client", "s3cret +&=%:~/"
 
@@ -136,11 +141,7 @@ def test_an_idle_run_and_a_refused_agent_ask_for_no_token(proxy, tooled, provide
     run = tooled({"oauth": provider.oauth})
     provider.wait_for(1)
     run.isolate("coder")
-    # Another client's renewal, after two seconds, shows that the first token has expired.
-    clock = start_receiver()
-    clock.reply = giving(clock, expires_in=3)
-    tooled({"oauth": provider.oauth | {"tokenUrl": clock.url}}).use_tool("coder", "files")
-    clock.wait_for(2)
+    let_tokens_expire(tooled, provider, start_receiver)
     run.use_tool("coder", "files").expect(403)
     assert len(provider.received) == 1
     run.use_tool("planner", "files").expect(200)
@@ -218,14 +219,16 @@ def test_a_failing_provider_is_left_alone_and_then_asked_again(proxy, tooled, pr
     assert proxy.metric("cordon_oauth_failing_clients") == 0
 
 
-def test_a_stalled_provider_is_a_504_or_an_outage_of_the_inspector(proxy, team, provider, planner):
+def test_a_stalled_provider_is_a_504_and_a_dead_one_an_outage_of_the_inspector(
+    proxy, team, provider, planner
+):
     with contextlib.closing(socket.create_server(("127.0.0.1", 0))) as stalled:
         url = f"http://127.0.0.1:{stalled.getsockname()[1]}/"
         own = {"oauth": provider.oauth | {"tokenUrl": url}, "timeoutMs": 50}
         team(own).send("planner", "coder").expect(504)
-        closed = {"failurePosture": "fail_closed"}
-        run = team(inspector={"url": planner.url, "onFailure": closed, **own})
-        run.send("planner", "coder").expect(503, "defence_unavailable")
+    closed = {"failurePosture": "fail_closed"}
+    run = team(inspector={"url": planner.url, "onFailure": closed, **own})
+    run.send("planner", "coder").expect(503, "defence_unavailable")
     proxy.restart()
     assert "the inspector failed: Cordon has no access token" in proxy.log
     assert planner.received == []
@@ -299,3 +302,200 @@ def test_a_team_file_is_checked(tmp_path, monkeypatch, tool, secret, words):
     monkeypatch.setenv("KEY", secret)
     done = cordon("check", file, status=1 if words else 0)
     assert (words or "") in done.stderr and "s3cret" not in done.stderr + done.stdout
+
+
+def let_tokens_expire(tooled, provider, start_receiver):
+    """Another client's renewal, after two seconds, shows that a token of one second has expired."""
+    clock = start_receiver()
+    clock.reply = giving(clock, expires_in=3)
+    tooled({"oauth": provider.oauth | {"tokenUrl": clock.url}}).use_tool("coder", "files")
+    clock.wait_for(2)
+
+
+def test_an_agents_401_takes_the_token_from_nobody_else(
+    proxy, team, tooled, provider, coder, files, start_receiver
+):
+    inspector, own = start_receiver(), {"oauth": provider.oauth}
+    opened = {"failurePosture": "fail_open"}
+    run, other = (
+        team(own, inspector={"url": inspector.url, "onFailure": opened, **own}),
+        tooled(own),
+    )
+    run.send("planner", "coder").expect(200)
+    provider.reply, coder.reply = Reply(status=429), Reply(status=401)
+    run.send("planner", "coder").expect(401)
+    wait_until(lambda: proxy.metric("cordon_oauth_failures_total"))
+    run.send("coder", "planner", b"to be seen").expect(200)
+    assert b"to be seen" in inspector.bodies[-1] and run.events("fallback") == []
+    other.use_tool("coder", "files").expect(200)
+    assert bearers(files) == ["Bearer access-1"]
+    run.send("planner", "coder").expect(502)
+
+
+def test_a_run_with_another_secret_neither_gets_nor_spoils_the_token(tooled, provider, files):
+    run = tooled({"oauth": provider.oauth})
+    run.use_tool("coder", "files").expect(200)
+    provider.reply = answer(401, error="invalid_client")
+    other = tooled({"oauth": provider.oauth | {"clientSecret": "a guess"}})
+    other.use_tool("coder", "files").expect(502)
+    run.use_tool("coder", "files").expect(200)
+    assert bearers(files) == ["Bearer access-1"] * 2
+
+
+def test_a_slow_provider_is_no_outage_of_the_inspector(team, provider, start_receiver):
+    provider.hold(answer(access_token="late"))
+    inspector, own = start_receiver(), {"oauth": provider.oauth}
+    opened = {"failurePosture": "fail_open"}
+    run = team(inspector={"url": inspector.url, "onFailure": opened, "timeoutMs": 800, **own})
+    sending = in_background(run.send, "planner", "coder")
+    team(own | {"timeoutMs": 1200}).send("planner", "coder").expect(504)
+    provider.release()
+    sending.result().expect(200)
+    assert bearers(inspector) == ["Bearer late"] and run.events("fallback") == []
+
+
+def test_the_inspector_is_not_shown_calls_that_cannot_leave(team, provider, start_receiver):
+    provider.reply, inspector = Reply(status=503), start_receiver()
+    run = team({"oauth": provider.oauth}, inspector={"url": inspector.url})
+    run.send("planner", "coder").expect(502)
+    assert inspector.received == []
+
+
+@pytest.mark.slow
+def test_a_token_that_expires_during_an_inspection_or_a_hold_is_not_sent(
+    team, tooled, provider, coder, files, start_receiver
+):
+    provider.reply = giving(provider, expires_in=1)
+    inspector, own = start_receiver(), {"oauth": provider.oauth}
+    inspector.hold(Reply())
+    holding = tooled(own)
+    bind(holding, "coder", {"description": "Anything"})
+    hold = held(holding.use_tool("coder", "files"))
+    run = team(own, inspector={"url": inspector.url, "timeoutMs": 20000})
+    sending = in_background(run.send, "planner", "coder")
+    inspector.wait_for(1)
+    let_tokens_expire(tooled, provider, start_receiver)
+    provider.reply = answer(access_token="fresh")
+    inspector.release()
+    sending.result().expect(200)
+    assert resolve(holding, hold, True).status < 300
+    holding.use_tool("coder", "files", headers={"Cordon-Held": str(hold)}).expect(200)
+    assert bearers(coder) == bearers(files)[-1:] == ["Bearer fresh"]
+    assert len(inspector.received) == 1
+
+
+@pytest.mark.slow
+def test_a_secret_that_was_replaced_is_not_sent_again(tooled, provider, start_receiver):
+    provider.reply = giving(provider, expires_in=2)
+    run = tooled({"oauth": provider.oauth})
+    run.use_tool("coder", "files").expect(200)
+    run.put_upstream("tools", "files", oauth={}).expect(200)
+    let_tokens_expire(tooled, provider, start_receiver)
+    assert len(provider.received) == 1
+
+
+def test_the_evaluator_gets_a_token_and_without_one_the_action_is_held(
+    team, provider, start_receiver
+):
+    def attempt(scope):
+        own = {"url": evaluator.url, "timeoutMs": 9000, "oauth": provider.oauth | {"scope": scope}}
+        run = team(intent={"evaluator": own})
+        bind(run, "coder", {"description": "Fix the login bug"})
+        return act(run, "coder", "READ git://app/a")
+
+    evaluator = start_receiver()
+    evaluator.reply = opinion("within", 0.1)
+    attempt("first").expect(201)
+    provider.reply = Reply(status=503)
+    held(attempt("second"))
+    assert bearers(evaluator) == ["Bearer access-1"]
+
+
+def test_a_card_on_another_server_gets_no_token(team, provider, coder, files):
+    coder.reply = files.reply = as_json({"url": coder.url})
+    run = team({"protocol": "a2a", "oauth": provider.oauth})
+    for place in {}, {"cardUrl": coder.url + "card"}, {"cardUrl": files.url + "card"}:
+        run.put_upstream("agents", "coder", **place).expect(200)
+        run.send("planner", "coder", None, "/.well-known/agent-card.json", "GET").expect(200)
+    assert (bearers(coder), bearers(files)) == (["Bearer access-1"] * 2, [None])
+
+
+def test_all_of_an_mcp_session_carries_the_token(tooled, provider, files):
+    session = {"Mcp-Session-Id": "one"}
+    files.reply = as_json(response(tools=[]), **session)
+    run = tooled({"protocol": "mcp", "oauth": provider.oauth})
+    post(run, rpc("initialize", protocolVersion="2025-06-18", capabilities={})).expect(200)
+    post(run, rpc("tools/list"), session).expect(200)
+    run.use_tool("coder", "files", None, method="DELETE", headers=session).expect(200)
+    assert bearers(files) == ["Bearer access-1"] * 3
+
+    provider.reply = Reply(status=503)
+    run = tooled({"protocol": "mcp", "oauth": provider.oauth | {"scope": "other"}})
+    assert "no access token" in post(run, rpc("tools/list")).json["error"]["message"]
+    assert len(files.received) == 3
+
+
+def test_the_provider_is_reached_through_the_outgoing_proxy(start_proxy, provider, files):
+    proxy = start_proxy("--upstream-proxy", provider.url)
+    oauth = provider.oauth | {"tokenUrl": "http://login.invalid/token"}
+    run = proxy.create_run(tools={"files": {"url": files.url, "oauth": oauth}})
+    run.use_tool("coder", "files").expect(200)
+    assert [got.target for got in provider.received] == [oauth["tokenUrl"]]
+    assert bearers(files) == ["Bearer access-1"]
+
+
+def test_calls_that_wait_outlive_their_caller_a_rollover_and_a_stop(
+    proxy, team, provider, coder, planner
+):
+    provider.hold(answer(access_token="late"))
+    own = {"oauth": provider.oauth}
+    runs = [team(own), team(inspector={"url": planner.url, **own})]
+    waiting = [in_background(run.send, "planner", "coder") for run in runs]
+    with proxy.connect() as first, proxy.connect() as second:
+        for client, run in zip((first, second), runs, strict=True):
+            client.start("GET", run.path + "/agents/coder", run.tokens["planner"])
+        wait_until(lambda: proxy.metric("cordon_open_requests") >= 5)
+    for run in runs:
+        run.roll_over()
+    proxy.process.terminate()
+    provider.release()
+    assert [each.result().status for each in waiting] == [409, 409]
+    assert proxy.wait() == 0 and coder.received == []
+
+
+@pytest.mark.slow
+def test_a_node_that_takes_over_gets_its_own_token(store, tmp_path, provider, files):
+    with Cluster(store, tmp_path) as cluster:
+        owner, other = cluster.add_node(), cluster.add_node()
+        run = owner.create_run(tools={"files": {"url": files.url}})
+        run.put_upstream("tools", "files", oauth=provider.oauth).expect(200)
+        run.proxy = other
+        run.use_tool("coder", "files").expect(200)
+        owner.stop()
+        run.use_tool("coder", "files").expect(200)
+    assert bearers(files) == ["Bearer access-1", "Bearer access-2"]
+
+
+def test_a_team_file_from_check_to_export(tmp_path, provider, files, start_receiver):
+    def command(*words, secret=SECRET):
+        url = "http://{}:{}".format(*server.address)
+        env = os.environ | {"CORDON_URL": url, "CORDON_TOKEN": server.admin, "KEY": secret}
+        done = cordon(*words, cwd=tmp_path, env=env)
+        assert "s3cret" not in done.stdout + done.stderr
+        return done.stdout
+
+    own = {"url": files.url, "oauth": provider.oauth | {"clientSecret": "${KEY}"}}
+    team = {"tools": {"files": own}, "inspector": own, "intent": {"evaluator": own}}
+    with up(tmp_path, "--log-level", "debug", env={"KEY": SECRET}, **team) as server:
+        server.secrets |= {"s3cret", "access-1"}
+        server.run.use_tool("coder", "files").expect(200)
+        apply = ("apply", "--data", server.data, "--json")
+        assert json.loads(command(*apply))["changes"] == []
+        command("check", server.file, secret="s3cret-unused")
+        plan = command(*apply, "--dry-run", secret="s3cret-unused")
+        assert plan.count("/oauth/clientSecret") == 3
+        command(*apply, "--yes", secret="s3cret-2")
+        server.run.use_tool("coder", "files").expect(200)
+    assert bearers(files) == ["Bearer access-1", "Bearer access-2"] and len(provider.received) == 2
+    exported = [path for path in (tmp_path / "data-export").rglob("*") if path.is_file()]
+    assert exported and not [path for path in exported if b"s3cret" in path.read_bytes()]
