@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import socket
+import sqlite3
 from urllib.parse import parse_qsl, unquote_plus
 
 import pytest
@@ -390,8 +391,23 @@ def test_a_secret_that_was_replaced_is_not_sent_again(tooled, provider, start_re
     run = tooled({"oauth": provider.oauth})
     run.use_tool("coder", "files").expect(200)
     run.put_upstream("tools", "files", oauth={}).expect(200)
+    asked = len(provider.received)
     let_tokens_expire(tooled, provider, start_receiver)
-    assert len(provider.received) == 1
+    assert len(provider.received) == asked
+
+
+@pytest.mark.slow
+@pytest.mark.sqlite
+def test_a_call_leaves_with_a_token_that_came_during_its_commit(proxy, tooled, provider, files):
+    provider.reply = giving(provider, expires_in=2)
+    run = tooled({"oauth": provider.oauth})
+    run.use_tool("coder", "files").expect(200)
+    with contextlib.closing(sqlite3.connect(proxy.data / "cordon.db")) as database:
+        database.execute("BEGIN IMMEDIATE")
+        calling = in_background(run.use_tool, "coder", "files")
+        wait_until(lambda: proxy.metric("cordon_oauth_tokens_total") >= 2)
+    calling.result().expect(200)
+    assert bearers(files)[1] != "Bearer access-1"
 
 
 def test_the_evaluator_gets_a_token_and_without_one_the_action_is_held(
