@@ -7,7 +7,12 @@ spec:
   template:
     metadata: {labels: {app: coder}}
     spec:
+      serviceAccountName: coder
       automountServiceAccountToken: false
+      # With an `identity` in the run, this token serves in place of AGENT_TOKEN: docs/identity.md.
+      volumes:
+        - name: identity
+          projected: {sources: [{serviceAccountToken: {audience: cordon, path: token}}]}
       securityContext: {runAsNonRoot: true, runAsUser: 10001, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: agent
@@ -15,7 +20,8 @@ spec:
           env:
             # With no DNS, the address is that which Kubernetes gives for the Service `cordon`.
             - {name: PROXY_URL, value: "http://$(CORDON_SERVICE_HOST):7420"}
-            - {name: AGENT_TOKEN, valueFrom: {secretKeyRef: {name: coder, key: token}}}
+            - {name: AGENT_TOKEN, valueFrom: {secretKeyRef: {name: coder, key: token, optional: true}}}
+          volumeMounts: [{name: identity, mountPath: /var/run/cordon, readOnly: true}]
           ports: [{containerPort: 8000}]
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 ---
@@ -25,3 +31,7 @@ metadata: {name: coder, namespace: cordon}
 spec:
   selector: {app: coder}
   ports: [{name: http, port: 8000}]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: coder, namespace: cordon}

@@ -2,18 +2,21 @@
 give it a row in LOADS. A round returns how much of it the proxy was seen to take on, which is its
 proof of having run, and 0 when it got nowhere."""
 
+import base64
 import contextlib
 import dataclasses
 import functools
 import gzip
+import http.server
 import json
 import random
 import select
 import socket
+import threading
 import time
 from collections.abc import Callable
 
-from rig import HOST, Run
+from rig import HOST, Load, HOST, Run
 from scene import FLOW, REFUSALS, WAIT, Agent
 
 LARGE = 15 * 2**20
@@ -319,6 +322,42 @@ def alerts(agent):
     return pending
 
 
+def encode(data):
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+class Issuer(http.server.BaseHTTPRequestHandler):
+    """One document serves for discovery and as the key set. No one has its key's private half."""
+
+    def do_GET(self):
+        url = self.server.url
+        key = {"kty": "RSA", "n": encode(b"\xfd" * 256), "e": "AQAB"}
+        self.server.asked = True
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"issuer": url, "jwks_uri": url, "keys": [key]}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def name_an_issuer(agent):
+    server = agent.issuer = http.server.HTTPServer((HOST, 0), Issuer)
+    server.url, server.asked = f"http://{HOST}:{server.server_port}/", False
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    identity = {"issuer": server.url, "audience": "cordon", "subject": "on-call"}
+    agent.target = Run(agent.cordon, agent.behind, roles={"defence": {"identity": identity}})
+
+
+def forged_jwts(agent):
+    """Each has a defence's claims, so its signature has to be checked."""
+    claims = {"iss": agent.issuer.url, "aud": "cordon", "sub": "on-call", "exp": 2**33}
+    parts = b'{"alg":"RS256"}', json.dumps(claims).encode(), b"\x01" * 256
+    routes = [(agent.target.path + "/events", ".".join(map(encode, parts)))]
+    seen = Load(agent.cordon.port, routes, 32, WAIT, 2000, "{}").outcome()
+    return seen.failed if agent.issuer.asked else 0
+
+
 def make_runs(agent):
     settings = {"agents": ["a", "b"], "edges": "complete"}
     count = agent.backlog // 10
@@ -399,6 +438,7 @@ LOADS = [
     Hostility("timeline-searches", timeline_searches, make_history),
     Hostility("stalled-witness", stalled_witness, witnessed=True),
     Hostility("stalled-collector", stalled_collector, traced=True),
+    Hostility("forged-jwts", forged_jwts, name_an_issuer, of_agent=False),
     Hostility("token-waits", token_waits, stall_provider),
     Hostility("alerts", alerts, alerted=True),
     Hostility("listings", listings, make_runs, of_agent=False),
