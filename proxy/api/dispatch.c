@@ -117,9 +117,9 @@ static void refuse_jwt(struct admission *admission, const char *why)
 static void jwt_checked(struct presented_jwt *jwt, const char *why_not)
 {
     if (why_not != NULL)
-        refuse_jwt(jwt->owner, why_not);
+        refuse_jwt(jwt->request->owner, why_not);
     else
-        locate(jwt->owner);
+        locate(jwt->request->owner);
 }
 
 static bool was_passed_on(const struct admission *admission)
@@ -271,7 +271,7 @@ static void start_lookup(struct admission *admission)
     lookup->queued.job = (struct job){.work = look_up, .done = looked_up};
     lookup->token.role = admission->call.token == &admin ? ROLE_ADMIN : ROLE_NONE;
     lookup->waiter.done = run_loaded;
-    lookup_queue_add(&lookup->queued, lane_of(admission));
+    lookup_queue_add(&lookup->queued, lane_of(admission), admission->call.request);
 }
 
 /* Goes on with a request whose run is in memory, and decides on its token. */
@@ -315,9 +315,8 @@ static bool read_jwt(struct admission *admission, const char *text)
 
     if (admission->call.token != NULL || !jwt_is_meant(text, len))
         return true;
-    if ((admission->jwt = presented_jwt_read(text, len, &admission->bearer)) != NULL)
-        admission->jwt->owner = admission;
-    else
+    admission->jwt = presented_jwt_read(admission->call.request, text, len, &admission->bearer);
+    if (admission->jwt == NULL)
         problem_no_memory(&admission->call.problem);
     return admission->jwt != NULL;
 }

@@ -1,8 +1,10 @@
-/* Anyone can have the store asked about a token, so those questions take turns: only a few are
- * before the pool's other jobs at a time. */
+/* Anyone can have the store asked about a token, or a JWT's signature checked, so those jobs take
+ * turns: only a few are before the pool's other jobs at a time. Within a lane the clients'
+ * addresses take turns too, so a flood from one holds up little but itself. */
 #ifndef CORDON_PROXY_API_LOOKUP_QUEUE_H
 #define CORDON_PROXY_API_LOOKUP_QUEUE_H
 
+#include "proxy/http/request.h"
 #include "proxy/run/pools.h"
 
 #include <sys/queue.h>
@@ -18,7 +20,8 @@ struct queued_lookup {
     STAILQ_ENTRY(queued_lookup) link;
 };
 
-void lookup_queue_add(struct queued_lookup *lookup, enum lookup_lane lane);
+void lookup_queue_add(struct queued_lookup *lookup, enum lookup_lane lane,
+                      const struct request *request);
 /* The job's `done` calls this. */
 void lookup_queue_done(void);
 

@@ -12,14 +12,15 @@ enum {
     QUIET_MS = 1000 /* Anyone can be refused, so not every refusal is logged. */
 };
 
-struct presented_jwt *presented_jwt_read(const char *text, size_t len, const struct digest *bearer)
+struct presented_jwt *presented_jwt_read(const struct request *request, const char *text,
+                                         size_t len, const struct digest *bearer)
 {
     const struct jwt *known = verified_find(bearer);
     struct presented_jwt *jwt = malloc(sizeof *jwt);
 
     if (jwt == NULL)
         return NULL;
-    *jwt = (struct presented_jwt){.text = text, .len = len, .bearer = *bearer};
+    *jwt = (struct presented_jwt){.request = request, .text = text, .len = len, .bearer = *bearer};
     if ((jwt->is_verified = known != NULL))
         jwt->claims = *known;
     else
@@ -62,7 +63,8 @@ static bool start_verifying(struct presented_jwt *jwt)
         return false;
     jwt->key_digest = key->digest;
     jwt->queued.job = (struct job){.work = verify, .done = verified};
-    lookup_queue_add(&jwt->queued, jwt->role == ROLE_DEFENCE ? LANE_WRITES : LANE_OTHERS);
+    lookup_queue_add(&jwt->queued, jwt->role == ROLE_DEFENCE ? LANE_WRITES : LANE_OTHERS,
+                     jwt->request);
     return true;
 }
 

@@ -14,7 +14,7 @@ struct presented_jwt {
     const char *wrong; /* A fault of the token itself, which its sender may be told, or NULL. */
     bool is_verified;  /* Its issuer signed it. */
     struct jwt_token token;
-    void *owner;
+    const struct request *request;
 
     /* The rest is private. */
     const char *text;
@@ -30,7 +30,8 @@ struct presented_jwt {
 
 /* Borrows the text, whose digest is `bearer`. The caller frees the result. NULL when memory runs
  * out. */
-struct presented_jwt *presented_jwt_read(const char *text, size_t len, const struct digest *bearer);
+struct presented_jwt *presented_jwt_read(const struct request *request, const char *text,
+                                         size_t len, const struct digest *bearer);
 /* Checks the signature of a token whose claims have this issuer and role in the run's settings.
  * Calls `checked` once, perhaps at once, with NULL or a reason for presented_jwt_refuse. */
 void presented_jwt_check(struct presented_jwt *jwt, const char *issuer, enum role role,

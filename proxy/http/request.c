@@ -5,6 +5,7 @@
 #include "proxy/http/disposal.h"
 #include "proxy/http/headers.h"
 
+#include <netinet/in.h>
 #include <string.h>
 #include <strings.h>
 
@@ -18,6 +19,27 @@ static const char *look_up(const struct request *request, enum MHD_ValueKind kin
 const char *request_header(const struct request *request, const char *name)
 {
     return look_up(request, MHD_HEADER_KIND, name);
+}
+
+uint8_t request_source(const struct request *request)
+{
+    const union MHD_ConnectionInfo *info =
+        request->connection != NULL
+            ? MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+            : NULL;
+    const void *address = info != NULL ? info->client_addr : NULL;
+    const struct sockaddr_in6 *v6 = address;
+    const struct sockaddr_in *v4 = address;
+    uint8_t source = 0;
+
+    if (address != NULL) {
+        const struct digest digest = info->client_addr->sa_family == AF_INET6
+                                         ? digest_of(&v6->sin6_addr, sizeof v6->sin6_addr)
+                                         : digest_of(&v4->sin_addr, sizeof v4->sin_addr);
+
+        memcpy(&source, &digest, sizeof source);
+    }
+    return source;
 }
 
 struct header_copy {

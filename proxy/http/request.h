@@ -90,6 +90,8 @@ struct request {
 
 /* NULL when absent. Valid until the request is finished or its stream begins. */
 const char *request_header(const struct request *request, const char *name);
+/* A number that stands for the client's address, and that a few other addresses share. */
+uint8_t request_source(const struct request *request);
 /* Adds each header that is among `names` to a list, both as in proxy/http/headers.h. */
 void request_copy_headers(const struct request *request, const char *const *names, struct buf *out);
 /* The same for each header that the function keeps. */

@@ -16,7 +16,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from rig import HOST, Load, HOST, Run
+from rig import HOST, Load, Run
 from scene import FLOW, REFUSALS, WAIT, Agent
 
 LARGE = 15 * 2**20
