@@ -327,7 +327,7 @@ def test_an_agents_401_takes_the_token_from_nobody_else(
     run.send("planner", "coder").expect(401)
     wait_until(lambda: proxy.metric("cordon_oauth_failures_total"))
     run.send("coder", "planner", b"to be seen").expect(200)
-    assert b"to be seen" in inspector.bodies[-1] and run.events("fallback") == []
+    assert b"to be seen" in inspector.bodies[-1] and run.state()["outages"] == []
     other.use_tool("coder", "files").expect(200)
     assert bearers(files) == ["Bearer access-1"]
     run.send("planner", "coder").expect(502)
@@ -352,7 +352,7 @@ def test_a_slow_provider_is_no_outage_of_the_inspector(team, provider, start_rec
     team(own | {"timeoutMs": 1200}).send("planner", "coder").expect(504)
     provider.release()
     sending.result().expect(200)
-    assert bearers(inspector) == ["Bearer late"] and run.events("fallback") == []
+    assert bearers(inspector) == ["Bearer late"] and run.state()["outages"] == []
 
 
 def test_the_inspector_is_not_shown_calls_that_cannot_leave(team, provider, start_receiver):
