@@ -69,7 +69,8 @@
 /* Marks a run that must be in memory: an unsealed one that has a watchdog, or under the name
  * "inbox", one whose inboxes are being drained, or under "alerts", one with pending alerts. */
 #define FACT_WATCHDOG "watchdog"
-/* Named by endpoint, and numbered in order: {"id", "type", "at", "data"}, a pending alert. */
+/* Named by endpoint, and numbered in order: {"id", "type", "at", "failingMs", "data"}, a pending
+ * alert. */
 #define FACT_ALERT "alert"
 /* Named by a digest of an MCP session, A2A task or A2A context: {"agent", "peer", "kind", "term",
  * "used"}, or from the release {"agent", "session"}. */

@@ -17,12 +17,19 @@ const struct alert_members alert_members[ALERT_TYPE_COUNT] = {
     [ALERT_WITHDRAWN_CLAIM] = {"claim", "why"},
 };
 
-void alert_add_agent(struct alert *alert, const char *name)
+static bool names(const struct alert *alert, const char *name)
 {
     for (size_t i = 0; i < alert->agent_count; i++) {
         if (strcmp(alert->agents[i], name) == 0)
-            return;
+            return true;
     }
+    return false;
+}
+
+void alert_add_agent(struct alert *alert, const char *name)
+{
+    if (names(alert, name))
+        return;
     if (alert->agent_count == ALERT_MOST_AGENTS)
         alert->has_more_agents = true;
     else
@@ -40,6 +47,21 @@ void alert_merge(struct alert *earlier, const struct alert *later)
     for (size_t i = 0; i < later->agent_count; i++)
         alert_add_agent(&merged, later->agents[i]);
     *earlier = merged;
+}
+
+void alert_pass(struct alert *moving, const struct alert *passed)
+{
+    size_t kept = 0;
+
+    if (!(moving->type == ALERT_ISOLATION && passed->type == ALERT_RESTORATION) &&
+        !(moving->type == ALERT_RESTORATION && passed->type == ALERT_ISOLATION))
+        return;
+    for (size_t i = 0; i < moving->agent_count; i++) {
+        if (!names(passed, moving->agents[i]))
+            memmove(moving->agents[kept++], moving->agents[i], sizeof *moving->agents);
+    }
+    moving->has_more_agents |= kept < moving->agent_count;
+    moving->agent_count = kept;
 }
 
 void alert_emit_data(struct buf *out, const struct alert *alert)

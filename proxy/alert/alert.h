@@ -34,7 +34,7 @@ struct alert {
     char run_id[RUN_NAME_MAX + 1];
     char alias[RUN_NAME_MAX + 1];
     bool advisory;
-    int64_t seq;  /* Of the run's last entry at the time. */
+    int64_t seq;  /* Of the decision or fallback, or else of the run's last entry at the time. */
     int64_t hold; /* An id, or 0. */
     char what[32];
     char detail[160];
@@ -46,6 +46,9 @@ struct alert {
 void alert_add_agent(struct alert *alert, const char *name);
 /* Makes `earlier` a summary of itself and `later`. */
 void alert_merge(struct alert *earlier, const struct alert *later);
+/* For an alert that moves behind a later one. It stops naming the agents of which that one says the
+ * opposite, or an agent that is isolated would seem to have been restored since. */
+void alert_pass(struct alert *moving, const struct alert *passed);
 /* Emits the member "data". */
 void alert_emit_data(struct buf *out, const struct alert *alert);
 /* Reads that member into an alert that has its type. False if it makes no sense. */

@@ -86,12 +86,25 @@ void endpoint_drop(struct endpoint *endpoint, struct pending_alert *pending, con
     outbox_remove(&endpoint->outbox, pending);
 }
 
+/* The time spent failing is the sum of the pauses, so neither a jump of the clock nor a server that
+ * was off adds to it. Only the alert that has just failed is given up, since the endpoint may
+ * object to that one alone. */
+static void run_down_patience(struct endpoint *endpoint, int64_t pause_ms)
+{
+    struct pending_alert *first = TAILQ_FIRST(&endpoint->outbox.alerts);
+    const int64_t failing_ms = first->failing_ms;
+
+    if (failing_ms >= GIVE_UP_MS && journal_clock_ms() - first->alert.at >= GIVE_UP_MS)
+        endpoint_drop(endpoint, first, "the endpoint has failed for three days");
+    if (endpoint->outbox.count > 0)
+        outbox_note_failing(&endpoint->outbox, failing_ms + pause_ms);
+}
+
 static void back_off(struct endpoint *endpoint, const char *error)
 {
     const int64_t asked_ms = fetch_retry_after_ms(&endpoint->fetch);
     const bool is_news = endpoint->failures == 0 || strcmp(error, endpoint->error) != 0;
     int64_t pause_ms = FIRST_BACK_OFF_MS;
-    struct pending_alert *first;
 
     for (int64_t i = 0; i < endpoint->failures && pause_ms < MOST_BACK_OFF_MS; i++)
         pause_ms = 2 * pause_ms < MOST_BACK_OFF_MS ? 2 * pause_ms : MOST_BACK_OFF_MS;
@@ -100,11 +113,11 @@ static void back_off(struct endpoint *endpoint, const char *error)
     snprintf(endpoint->error, sizeof endpoint->error, "%s", error);
     log_run(is_news ? LOG_WARNING : LOG_DEBUG, run_id(endpoint->run),
             "alert endpoint %zu failed: %s", endpoint->index, error);
-    while ((first = TAILQ_FIRST(&endpoint->outbox.alerts)) != NULL &&
-           journal_clock_ms() - first->alert.at > GIVE_UP_MS)
-        endpoint_drop(endpoint, first, "it is three days old");
+    if (asked_ms > pause_ms)
+        pause_ms = asked_ms;
+    run_down_patience(endpoint, pause_ms);
     endpoint->state = ENDPOINT_BACKING_OFF;
-    timer_start(&endpoint->timer, asked_ms > pause_ms ? asked_ms : pause_ms);
+    timer_start(&endpoint->timer, pause_ms);
 }
 
 static void end_request(struct endpoint *endpoint)

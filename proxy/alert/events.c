@@ -55,12 +55,13 @@ static void end(struct occasion *occasion)
 }
 
 /* An alert names only the first few agents, so those that the defence meant come first. */
-static void note_isolations(struct run *run, const char *cause, const char *basis)
+static void note_isolations(struct run *run, int64_t seq, const char *cause, const char *basis)
 {
     struct occasion isolations, restorations;
 
     begin(&isolations, run, ALERT_ISOLATION, cause, basis);
     begin(&restorations, run, ALERT_RESTORATION, cause, basis);
+    isolations.alert.seq = restorations.alert.seq = seq;
     for (int collateral = 0; collateral <= 1; collateral++) {
         for (uint32_t agent = 0; agent < run_names(run)->count; agent++) {
             const bool isolated = run_isolates(run, agent);
@@ -78,7 +79,7 @@ static void note_isolations(struct run *run, const char *cause, const char *basi
 
 void events_note_graph(struct run *run, const struct entry *entry)
 {
-    note_isolations(run, event_names[entry->event],
+    note_isolations(run, entry->seq, event_names[entry->event],
                     entry->event == EVENT_DECISION ? basis_names[entry->basis] : "");
 }
 
@@ -130,7 +131,7 @@ static void inherit(struct run *next, struct run *old)
             names_find(run_names(old), run_agent_name(next, agent), &before)
                 ? run_isolates(old, before)
                 : run_isolates(next, agent);
-    note_isolations(next, "rollover", "");
+    note_isolations(next, run_entry_count(next) - 1, "rollover", "");
     for (enum claim claim = 0; claim < CLAIM_COUNT; claim++) {
         if (claim != CLAIM_DETECTOR_DRIVEN &&
             withdrawal_stands(&next->journal.withdrawals.of[claim], run_entry_count(next)))

@@ -7,6 +7,10 @@
 
 #include <stdlib.h>
 
+enum {
+    FAILING_SAVED_MS = 60 * 60 * 1000
+};
+
 /* Events of a type get an alert each for a burst, and from then on one for each pause. Agents can
  * provoke the last three types, so few of those may stand before an isolation. */
 static const struct pace {
@@ -34,6 +38,7 @@ static void save(struct outbox *outbox, const struct pending_alert *pending)
     emit_string(&value, "id", pending->id);
     emit_string(&value, "type", alert_type_names[pending->alert.type]);
     emit_int(&value, "at", pending->alert.at);
+    emit_int(&value, "failingMs", pending->failing_ms);
     alert_emit_data(&value, &pending->alert);
     emit_close(&value, '}');
     queue_put(outbox->queue, key_of(outbox, pending), &value);
@@ -61,6 +66,7 @@ void outbox_adopt(struct outbox *outbox, const struct pending_alert *pending)
         queue_break(outbox->queue);
         return;
     }
+    copy->failing_ms = 0;
     copy->number = last != NULL ? last->number + 1 : 0;
     save(outbox, copy);
 }
@@ -85,6 +91,14 @@ static bool is_within_burst(struct outbox *outbox, enum alert_type type)
     return true;
 }
 
+/* A changed alert gets a new id too. If the store came from a backup, the endpoint may have seen
+ * the old one, and would take the alert for a repeat. */
+static void give_id(struct outbox *outbox, struct pending_alert *pending)
+{
+    if (!text_random(stpcpy(pending->id, "msg_"), 16))
+        queue_break(outbox->queue);
+}
+
 void outbox_add(struct outbox *outbox, const struct alert *alert)
 {
     const struct pace *pace = &paces[alert->type];
@@ -102,19 +116,31 @@ void outbox_add(struct outbox *outbox, const struct alert *alert)
 
     if (latest == NULL || (alike < pace->most_pending && !(is_flood && is_last))) {
         fresh.gathers_until = is_flood ? loop_now() + pace->pause_ms : 0;
-        if (!text_random(stpcpy(fresh.id, "msg_"), 16))
-            queue_break(outbox->queue);
+        give_id(outbox, &fresh);
         outbox_adopt(outbox, &fresh);
         return;
     }
     /* A summary takes the place of its latest event, so that the last word is the true one. */
+    for (each = TAILQ_NEXT(latest, link); each != NULL; each = TAILQ_NEXT(each, link))
+        alert_pass(&latest->alert, &each->alert);
     alert_merge(&latest->alert, alert);
+    give_id(outbox, latest);
     if (is_last) {
         save(outbox, latest);
     } else {
         outbox_adopt(outbox, latest);
         outbox_remove(outbox, latest);
     }
+}
+
+void outbox_note_failing(struct outbox *outbox, int64_t failing_ms)
+{
+    struct pending_alert *first = TAILQ_FIRST(&outbox->alerts);
+    const int64_t before = first->failing_ms;
+
+    first->failing_ms = failing_ms;
+    if (failing_ms / FAILING_SAVED_MS != before / FAILING_SAVED_MS)
+        save(outbox, first);
 }
 
 void outbox_move(struct outbox *to, struct outbox *from)
@@ -145,6 +171,7 @@ bool outbox_load(void *context, const struct fact_key *key, const cJSON *value)
     memcpy(model.id, id, strlen(id) + 1);
     model.alert.type = type;
     model.alert.at = stored_int(value, "at", 0);
+    model.failing_ms = stored_int(value, "failingMs", 0);
     return alert_read_data(&model.alert, cJSON_GetObjectItemCaseSensitive(value, "data")) &&
            keep(outbox, &model) != NULL;
 }

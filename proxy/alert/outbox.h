@@ -14,9 +14,10 @@ struct pending_alert {
     struct alert alert;
     char id[40]; /* Its webhook-id. */
     int64_t number;
-    int64_t
-        gathers_until; /* In a flood it waits for more, by the loop's clock, while it is last. */
-    bool is_fixed;     /* The endpoint may have seen it. */
+    /* In a flood it waits for more, by the loop's clock, while it is last. */
+    int64_t gathers_until;
+    int64_t failing_ms; /* In the first alert: for how long the endpoint has been tried in vain. */
+    bool is_fixed;      /* The endpoint may have seen it. */
     TAILQ_ENTRY(pending_alert) link;
 };
 
@@ -34,6 +35,8 @@ void outbox_add(struct outbox *outbox, const struct alert *alert);
 void outbox_remove(struct outbox *outbox, struct pending_alert *pending);
 /* Stores a copy of another outbox's alert, under the same id. */
 void outbox_adopt(struct outbox *outbox, const struct pending_alert *pending);
+/* Sets `failing_ms` in the first alert. It is stored only about once an hour. */
+void outbox_note_failing(struct outbox *outbox, int64_t failing_ms);
 /* Moves all to an empty outbox of the same name, which needs no write. */
 void outbox_move(struct outbox *to, struct outbox *from);
 /* How long the first alert should still wait for more events. */

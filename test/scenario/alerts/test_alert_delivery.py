@@ -3,11 +3,13 @@
 import json
 import os
 import time
+from email.utils import formatdate
 
 import pytest
 from harness import Reply, cordon, wait_until
 from harness.cluster import Cluster
 from harness.faults import unwritable_disk
+from harness.flow import FlowTeam
 
 STORY = [("isolation", "coder"), ("restoration", "coder"), ("isolation", "tester")]
 
@@ -73,13 +75,17 @@ def test_order_holds_across_a_rollover_and_the_predecessors_deletion(proxy, hook
 
 
 @pytest.mark.slow
-def test_another_node_sends_them_after_a_takeover(store, tmp_path, hook):
+@pytest.mark.parametrize("sealed", [False, True])
+def test_another_node_sends_them_after_a_takeover(store, tmp_path, hook, sealed):
     with Cluster(store, tmp_path) as cluster:
         owner, _ = cluster.add_node(), cluster.add_node()
-        failing_run(owner, hook)
+        run = failing_run(owner, hook)
+        if sealed:
+            run.seal().expect(200)
         owner.kill()
         hook.status = 200
         assert hook.events(3) == STORY
+        wait_until(lambda: not cluster.sql("SELECT 1 FROM facts WHERE kind = 'alert'"))
 
 
 @pytest.mark.both_stores
@@ -131,15 +137,120 @@ def test_a_stalled_endpoint_delays_no_other_and_its_backlog_is_bounded(proxy, ho
         assert each.taken[-1]["type"] == "restoration"
 
 
-def test_an_alert_is_given_up_after_three_days(proxy, hook):
-    failing_run(proxy, hook)
+def test_a_summary_that_moves_does_not_say_that_an_isolated_agent_is_back(proxy, hook):
+    run = failing_run(proxy, hook)
+    run.restore("tester")
+    for _ in range(100):
+        run.isolate("coder")
+        run.restore("coder")
+    run.isolate("coder")
+    run.isolate("tester")
+    run.restore("tester")
+    hook.status = 200
+    proxy.restart()
+
+    wait_until(lambda: run.state()["alerts"][0]["pending"] == 0)
+    last_word = {agent: each["type"] for each in hook.taken for agent in each["data"]["agents"]}
+    assert (last_word["coder"], last_word["tester"]) == ("isolation", "restoration")
+
+
+def restart_with_stored_alerts(proxy, **members):
     proxy.stop()
-    [(value,)] = proxy.sql("SELECT value FROM facts WHERE kind = 'alert' AND number = 0")
-    aged = json.dumps(json.loads(value) | {"at": 1000}).encode()
-    proxy.sql("UPDATE facts SET value = ? WHERE kind = 'alert' AND number = 0", aged)
+    for number, value in proxy.sql("SELECT number, value FROM facts WHERE kind = 'alert'"):
+        value = json.dumps(json.loads(value) | members).encode()
+        proxy.sql("UPDATE facts SET value = ? WHERE kind = 'alert' AND number = ?", value, number)
     proxy.start()
-    wait_until(lambda: proxy.metric("cordon_alerts_dropped_total") == 1)
-    assert proxy.metric("cordon_alerts_pending") == 2
+
+
+def test_only_three_days_of_failing_give_an_alert_up(proxy, hook):
+    failing_run(proxy, hook)
+    three_days = 3 * 24 * 3600 * 1000
+    for failing_ms, pending in (0, 3), (three_days - 1, 3), (None, 2):
+        stored = {"at": 1000, "failingMs": failing_ms} if failing_ms is not None else {}
+        restart_with_stored_alerts(proxy, **stored)
+        wait_until(lambda: proxy.metric("cordon_alert_failures_total"))
+        assert proxy.metric("cordon_alerts_pending") == pending
+        assert proxy.metric("cordon_alerts_dropped_total") == 3 - pending
+
+
+def test_a_restored_backup_does_not_reuse_an_id_for_another_body(proxy, hook, files, tmp_path):
+    hook.status, hook.headers = 503, {"Retry-After": "300"}
+    team = FlowTeam(proxy, files, {"alerts": [hook.settings()]}, onViolation="hold").expose()
+    for number in range(6):
+        assert not team.sends(f"{number}@evil.test")
+    proxy.offline("backup", "--out", tmp_path / "copy")
+    assert not team.sends("another@evil.test")
+    hook.status = 200
+    proxy.restart()
+    wait_until(lambda: hook.total("hold") == 7)
+
+    proxy.stop()
+    proxy.data = tmp_path / "copy"
+    proxy.start()
+    wait_until(lambda: len(hook.accepted) >= 10)
+    assert [alert["data"]["count"] for alert in hook.taken] == [1, 1, 1, 1, 3, 2]
+
+
+def test_a_move_to_postgresql_keeps_what_is_pending(start_proxy, store, hook):
+    proxy = start_proxy()
+    failing_run(proxy, hook).roll_over().seal().expect(200)
+    proxy.stop()
+    cordon("move", "--data", proxy.data, "--store", store)
+    hook.status, proxy.flags = 200, ("--store", store)
+    proxy.start()
+    assert hook.events(3) == STORY
+
+
+@pytest.mark.both_stores
+def test_a_rollover_during_an_attempt_keeps_the_order_and_the_id(proxy, hook):
+    hook.reply = lambda message: hook.released.wait() and hook.answer(message)
+    run = proxy.create_run(alerts=[hook.settings()])
+    run.isolate("coder")
+    run.restore("coder")
+    hook.wait_for(1)
+    run.roll_over().isolate("tester")
+    hook.wait_for(2)
+    hook.release()
+
+    assert hook.events(3) == STORY
+    assert hook.received[0].headers["webhook-id"] == hook.received[1].headers["webhook-id"]
+
+
+def test_retry_after_may_be_a_date(proxy, hook):
+    until, times = int(time.time()) + 2, []
+
+    def answer(message):
+        times.append(time.time())
+        date = formatdate(until, usegmt=True)
+        return hook.answer(message) if times[1:] else Reply(b"", 503, {"Retry-After": date})
+
+    hook.reply = answer
+    proxy.create_run(alerts=[hook.settings()]).isolate("coder")
+    assert hook.events(1) == STORY[:1]
+    assert times[1] >= until
+
+
+@pytest.mark.slow
+def test_silence_is_a_failure(proxy, hook):
+    hook.reply = lambda message: (
+        (hook.received[1:] or hook.released.wait()) and hook.answer(message)
+    )
+    proxy.create_run(alerts=[hook.settings()]).isolate("coder")
+    wait_until(lambda: hook.accepted)
+    proxy.stop()
+    assert "it gave no answer in 10 seconds" in proxy.log
+
+
+def test_few_alerts_of_a_flood_stand_before_an_isolation(proxy, hook, files):
+    hook.reply = lambda message: hook.released.wait() and hook.answer(message)
+    team = FlowTeam(proxy, files, {"alerts": [hook.settings()]}, onViolation="hold").expose()
+    for number in range(60):
+        assert not team.sends(f"{number}@evil.test")
+    team.run.isolate("reader")
+    hook.release()
+
+    assert [kind for kind, _ in hook.events(6)] == ["hold"] * 5 + ["isolation"]
+    assert hook.total("hold") == 60
 
 
 @pytest.mark.flags("--log-level", "debug")

@@ -147,6 +147,15 @@ def test_names_stay_text_in_a_chat_channel(proxy, hook):
     assert not re.search(r"[`*&@\[]", re.sub("`[^`]+`", "", alert["text"]))
 
 
+def test_a_persons_decision_is_cited_and_an_ordinary_name_is_unaltered(proxy, hook):
+    run = proxy.create_run(agents=["web_reader-2.eu", "x", "y"], alerts=[hook.settings()])
+    seq = run.isolate("web_reader-2.eu", authority="on call", reason="a leak")["seq"]
+
+    hook.events(1)
+    assert hook.taken[0]["data"]["seq"] == seq
+    assert hook.taken[0]["text"].startswith("Agent `web_reader-2.eu` was isolated")
+
+
 def test_on_chooses_and_the_secret_is_optional(proxy, hook, start_receiver):
     chat = start_receiver()
     bare = hook.secret.removeprefix("whsec_").rstrip("=") + "\n"
