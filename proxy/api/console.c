@@ -41,7 +41,8 @@ void show_token(struct call *call)
     emit_open(&call->answer, NULL, '{');
     emit_string(&call->answer, "role", role_names[call->role]);
     emit_string(&call->answer, "runId", call->role != ROLE_ADMIN ? call->path.parameters[0] : NULL);
-    emit_string(&call->answer, "name", call->jwt != NULL ? call->jwt->name : NULL);
+    if (call->jwt != NULL)
+        emit_string(&call->answer, "name", call->jwt->name);
     emit_close(&call->answer, '}');
     call_reply(call, 200);
 }

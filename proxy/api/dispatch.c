@@ -215,7 +215,7 @@ static void looked_up(struct job *job)
     struct admission *admission = lookup->admission;
     const bool is_identity = lookup->token.issuer[0] != '\0';
 
-    lookup_queue_done();
+    lookup_queue_done(&lookup->queued);
     if (is_identity && admission->jwt->is_verified)
         admission->call.jwt = &admission->jwt->claims;
     if (lookup->token.role == ROLE_DEFENCE && (!is_identity || admission->jwt->is_verified))
@@ -269,6 +269,7 @@ static void start_lookup(struct admission *admission)
     }
     lookup->admission = admission;
     lookup->queued.job = (struct job){.work = look_up, .done = looked_up};
+    lookup->queued.is_for_jwt = admission->jwt != NULL && admission->jwt->wrong == NULL;
     lookup->token.role = admission->call.token == &admin ? ROLE_ADMIN : ROLE_NONE;
     lookup->waiter.done = run_loaded;
     lookup_queue_add(&lookup->queued, lane_of(admission), admission->call.request);

@@ -12,43 +12,53 @@ struct lane {
     uint8_t turn; /* The source that was served last. */
 };
 
-static struct {
+struct turns {
     struct lane lanes[LANE_KNOWN];
     size_t submitted;
     bool others_turn;
-} queue;
+};
+
+static struct turns queues[2]; /* By is_for_jwt. */
+
+static bool has_room(const struct queued_lookup *lookup)
+{
+    return queues[lookup->is_for_jwt].submitted < (lookup->is_for_jwt ? 1 : MOST_SUBMITTED);
+}
 
 static void submit(struct queued_lookup *lookup)
 {
-    queue.submitted++;
+    queues[lookup->is_for_jwt].submitted++;
     pools_submit(POOL_QUICK, &lookup->job);
 }
 
 void lookup_queue_add(struct queued_lookup *lookup, enum lookup_lane lane,
                       const struct request *request)
 {
+    struct turns *queue = &queues[lookup->is_for_jwt];
     uint8_t source;
 
-    if (lane == LANE_KNOWN || queue.submitted < MOST_SUBMITTED) {
+    if (lane == LANE_KNOWN || has_room(lookup)) {
         submit(lookup);
         return;
     }
     source = request_source(request);
-    if (STAILQ_EMPTY(&queue.lanes[lane].by_source[source]))
-        STAILQ_INIT(&queue.lanes[lane].by_source[source]);
-    STAILQ_INSERT_TAIL(&queue.lanes[lane].by_source[source], lookup, link);
-    queue.lanes[lane].waiting++;
+    if (STAILQ_EMPTY(&queue->lanes[lane].by_source[source]))
+        STAILQ_INIT(&queue->lanes[lane].by_source[source]);
+    STAILQ_INSERT_TAIL(&queue->lanes[lane].by_source[source], lookup, link);
+    queue->lanes[lane].waiting++;
 }
 
-void lookup_queue_done(void)
+void lookup_queue_done(const struct queued_lookup *lookup)
 {
-    const bool others_turn = queue.others_turn = !queue.others_turn;
-    struct lane *lane = &queue.lanes[others_turn ? LANE_OTHERS : LANE_WRITES];
+    struct turns *queue = &queues[lookup->is_for_jwt];
+    const bool others_turn = queue->others_turn = !queue->others_turn;
+    struct lane *lane = &queue->lanes[others_turn ? LANE_OTHERS : LANE_WRITES];
     struct queued_lookup *next;
 
     if (lane->waiting == 0)
-        lane = &queue.lanes[others_turn ? LANE_WRITES : LANE_OTHERS];
-    if (--queue.submitted >= MOST_SUBMITTED || lane->waiting == 0)
+        lane = &queue->lanes[others_turn ? LANE_WRITES : LANE_OTHERS];
+    queue->submitted--;
+    if (!has_room(lookup) || lane->waiting == 0)
         return;
     while ((next = STAILQ_FIRST(&lane->by_source[++lane->turn])) == NULL)
         continue;

@@ -45,7 +45,7 @@ static void verified(struct job *job)
                                                  [ROLE_AGENT] = VERIFIED_AGENTS};
     struct presented_jwt *jwt = CONTAINER_OF(job, struct presented_jwt, queued.job);
 
-    lookup_queue_done();
+    lookup_queue_done(&jwt->queued);
     free(jwt->key);
     if (jwt->is_verified)
         verified_add(&jwt->bearer, &jwt->claims, &jwt->key_digest, groups[jwt->role]);
@@ -62,7 +62,7 @@ static bool start_verifying(struct presented_jwt *jwt)
     if (key == NULL || (jwt->key = strdup(key->text)) == NULL)
         return false;
     jwt->key_digest = key->digest;
-    jwt->queued.job = (struct job){.work = verify, .done = verified};
+    jwt->queued = (struct queued_lookup){{.work = verify, .done = verified}, .is_for_jwt = true};
     lookup_queue_add(&jwt->queued, jwt->role == ROLE_DEFENCE ? LANE_WRITES : LANE_OTHERS,
                      jwt->request);
     return true;
