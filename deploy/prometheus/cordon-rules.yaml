@@ -101,6 +101,11 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "The timestamp authority is failing."}
+      - alert: CordonIssuerFailing
+        expr: cordon_issuers_failing > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "An issuer gives no keys. Its JWTs stop working within six hours, or at a restart."}
       - alert: CordonSpansDropped
         expr: increase(cordon_spans_dropped_total[5m]) > 0
         labels: {severity: warning}

@@ -91,6 +91,16 @@ static bool add_principal(void *out, const struct fact_key *key, const cJSON *co
     return true;
 }
 
+static bool add_roles(void *out, const struct fact_key *key, const cJSON *config)
+{
+    const cJSON *roles = cJSON_GetObjectItemCaseSensitive(config, "roles");
+
+    (void)key;
+    if (cJSON_IsObject(roles))
+        emit_canonical(out, "roles", roles);
+    return true;
+}
+
 static bool add_stores(void *out, const struct fact_key *key, const cJSON *config)
 {
     const cJSON *tools = cJSON_GetObjectItemCaseSensitive(config, "tools"), *tool;
@@ -214,6 +224,8 @@ bool manifest_write(struct store *store, const struct run_row *row,
                         fault);
     emit_string(out, "producer", "cordon " CORDON_VERSION);
     emit_string(out, "revision", "1.2");
+    ok = ok && stored_objects(store, row->key, (struct fact_key){.kind = FACT_CONFIG}, add_roles,
+                              out, fault);
     emit_string(out, "runId", row->run_id);
     emit_bool(out, "sealed", row->sealed && manifest.entries == row->entries);
     ok = ok && manifest_emit_stores(store, row->key, out, fault) && emit_throttled(&manifest) &&

@@ -101,8 +101,9 @@ void resolve_hold(struct call *call)
     const cJSON *body = call_input(call, WORDS("approve", "authority", "reason"));
     const bool approved = input_bool(in, input_need(in, body, "approve"), false);
     char authority[ENTRY_TEXT_MAX + 1], reason[ENTRY_TEXT_MAX + 1];
-    const struct hold_answerer by = {act_write_authority(in, call->token, body, authority),
-                                     read_free_text(in, body, "reason", reason)};
+    const struct hold_answerer by = {
+        act_write_authority(in, call->run, call->token, body, authority),
+        read_free_text(in, body, "reason", reason)};
     const int64_t now = journal_clock_ms();
     struct hold *hold = find_pending_hold(call, call->path.parameters[1], now);
 

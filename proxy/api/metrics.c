@@ -12,11 +12,13 @@
 #include "proxy/http/buffered.h"
 #include "proxy/http/server.h"
 #include "proxy/http/traffic.h"
+#include "proxy/identity/issuers.h"
 #include "proxy/log/authority.h"
 #include "proxy/log/sequencer.h"
 #include "proxy/log/witnesses.h"
 #include "proxy/retention/archiving.h"
 #include "proxy/retention/rolling.h"
+#include "proxy/run/identities.h"
 #include "proxy/run/lease.h"
 #include "proxy/run/monitors.h"
 #include "proxy/run/oauth.h"
@@ -46,7 +48,7 @@ struct page {
 struct census {
     uint64_t runs;
     uint64_t outages[MONITOR_COUNT];
-    uint64_t pending_alerts, failing_endpoints;
+    uint64_t pending_alerts, failing_endpoints, failing_issuers;
 };
 
 void metrics_start(const char *token)
@@ -163,6 +165,7 @@ static void count_run(const struct run *run, void *context)
     census->runs++;
     census->pending_alerts += alerts_pending(run);
     census->failing_endpoints += alerts_failing_endpoints(run);
+    census->failing_issuers += identities_failing_issuers(run);
     for (enum monitor i = 0; i < MONITOR_COUNT; i++)
         census->outages[i] += monitor_has_outage(run, i) && !run_row(run)->sealed;
 }
@@ -199,6 +202,10 @@ static void add_runs(struct page *page)
     for (size_t i = 0; i < MONITOR_COUNT; i++)
         add_labelled(page, "source", monitor_names[i], census.outages[i]);
     add_alerts(page, &census);
+    add_single(page, "cordon_issuers_failing", "gauge", census.failing_issuers,
+               "Issuers whose keys could not be fetched, once for each open run in memory.");
+    add_single(page, "cordon_issuer_failures_total", "counter", issuers_failures(),
+               "Attempts to fetch an issuer's keys that failed.");
 }
 
 static void add_content(struct page *page, const struct content_counts *counts)

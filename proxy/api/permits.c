@@ -2,6 +2,7 @@
 #include "journal/emit.h"
 #include "proxy/api/handlers.h"
 #include "proxy/run/acts.h"
+#include "proxy/run/identities.h"
 #include "proxy/run/members.h"
 #include "proxy/run/notes.h"
 #include "proxy/run/policy.h"
@@ -236,7 +237,8 @@ void delete_token(struct call *call)
         member_can_have(run, model.agent, "a token", &call->problem) &&
         run_is_open(run, &call->problem) && !tokens_agent_is_revoked(run, model.agent)) {
         tokens_revoke(run, &model, 0);
-        roster_count_revocation(run, model.agent);
+        roster_count_revocation(run, run_agent_name(run, model.agent));
+        identities_revoke(run, model.agent);
         note_change(run, "token-revoked", &model, 0);
         act.agent = run_agent_name(run, model.agent);
         acts_record(run, act, "Revoked the token of %s.", act.agent);

@@ -1,9 +1,11 @@
 #include "proxy/console/figures.h"
 
 #include "proxy/console/sentence.h"
+#include "proxy/run/acts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     TOOL_PAIRS_MOST = 20000, /* The calls of any further pair count only in the totals. */
@@ -258,6 +260,8 @@ static bool take(void *context, const struct shaped_entry *shaped, const struct 
         figures->from_seq = reach_receipt(figures_reach(figures), &shaped->digest, 1).from_seq;
     if (entry->event == EVENT_FALLBACK)
         tally->has_fallback[entry->posture] = true;
+    if (entry->event == EVENT_RESPONSE && strcasestr(entry->authority, VERIFIED_MARK) != NULL)
+        tally->has_marked_name = true;
     if (group == GROUP_STOPPED)
         note_stopped(figures, entry);
     else if (entry->event == EVENT_TOOL_CALL)

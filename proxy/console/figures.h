@@ -51,6 +51,7 @@ struct tally {
     int64_t routine; /* The entries that get no row. */
     int64_t cuts;    /* The decisions that removed edges and isolated no one. */
     bool has_fallback[POSTURE_FAIL_CLOSED + 1];
+    bool has_marked_name; /* A response's authority says that it is verified. */
     size_t isolated_count;
     uint32_t isolated[LIST_MOST]; /* The first agents to be isolated, in that order. */
     int64_t reason_count;         /* Of the responses that go with a change of the graph. */

@@ -1,5 +1,6 @@
 /* The report's notes for an auditor: who was exposed, and the manifest's bad news. */
 #include "proxy/console/page.h"
+#include "proxy/run/acts.h"
 #include "verifier/evidence/manifest.h"
 
 enum {
@@ -73,6 +74,17 @@ static void write_topic(struct buf *out, const char *label, const struct node *m
         markup(out, "<div class=muted>and $n more</div>", count - NOTES_MOST);
 }
 
+static void write_marked_names(struct buf *out, const struct page *page)
+{
+    if (!page->figures.tally.has_marked_name)
+        return;
+    markup(out, "<tr><th scope=row>Names<td>$s",
+           page_member(page->request->manifest, "roles", NODE_OBJECT) != NULL
+               ? "A name with " VERIFIED_MARK " is from a JWT of the roles in the manifest."
+               : "No manifest shows that this run took JWTs for its roles, so " VERIFIED_MARK
+                 " after a name is only what the caller wrote.");
+}
+
 void page_write_notes(struct page *page)
 {
     const struct node *manifest = page->request->manifest;
@@ -81,6 +93,7 @@ void page_write_notes(struct page *page)
 
     if (page->request->extras != NULL)
         write_list(&rows, "Exposed", &page->request->extras->exposures);
+    write_marked_names(&rows, page);
     if (manifest != NULL) {
         write_topic(&rows, "Defence outages", manifest, "outages");
         write_topic(&rows, "Policy changes", manifest, "policyChanges");

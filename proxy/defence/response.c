@@ -21,7 +21,8 @@ void defence_read_responder(struct defence_event *event, const cJSON *body, stru
                    response->alert_at > now && response->alert_at <= now + CLOCK_SKEW_SECONDS
                        ? response->alert_at
                        : now);
-    if ((response->authority = act_write_authority(in, event->by, body, event->authority)) == NULL)
+    response->authority = act_write_authority(in, event->run, event->by, body, event->authority);
+    if (response->authority == NULL)
         response->authority = "";
     response->reason =
         text_for_journal(input_string(in, input_get(body, "reason"), ""), event->reason);

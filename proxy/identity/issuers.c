@@ -34,6 +34,7 @@ struct issuer {
 };
 
 static void *issuers;
+static uint64_t failures;
 
 static bool is_local(const char *url)
 {
@@ -77,6 +78,12 @@ static void finish(struct issuer *issuer, const char *wrong, int64_t next_ms)
 
 static void fail(struct issuer *issuer, const char *wrong)
 {
+    failures++;
+    if (issuer->keys.count > 0 && loop_now() >= issuer->usable_until) {
+        log_line(LOG_ERROR, "the keys of the issuer %s are too old, so its JWTs are refused: %s",
+                 issuer->url, wrong);
+        key_set_free(&issuer->keys);
+    }
     finish(issuer, wrong, RETRY_MS);
 }
 
@@ -224,6 +231,19 @@ void issuers_want(const char *url)
         discover(issuer);
     else
         free(issuer);
+}
+
+bool issuers_is_failing(const char *url)
+{
+    const struct digest digest = jwt_issuer_digest(url);
+    const struct issuer *issuer = tree_find(&issuers, &digest, digest_compare);
+
+    return issuer != NULL && issuer->failing;
+}
+
+uint64_t issuers_failures(void)
+{
+    return failures;
 }
 
 const struct key_set *issuers_keys(const struct digest *digest)

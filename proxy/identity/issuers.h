@@ -19,6 +19,11 @@ bool issuer_url_is_safe(const char *url);
 
 /* Has the issuer's keys kept at hand for a day. The URL must come from a run's settings. */
 void issuers_want(const char *url);
+/* Whether the last attempt to get its keys failed. */
+bool issuers_is_failing(const char *url);
+/* How many attempts have failed, for all issuers together. */
+uint64_t issuers_failures(void);
+
 /* These take the jwt_issuer_digest of the URL. */
 
 /* An empty set if there are none, or they are too old. It lasts for this turn of the loop. */

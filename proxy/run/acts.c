@@ -4,13 +4,13 @@
 #include "proxy/base/text.h"
 #include "proxy/identity/jwt.h"
 #include "proxy/run/component.h"
+#include "proxy/run/identities.h"
+#include "verifier/base/utf8.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define VERIFIED_MARK "(verified)"
 
 enum {
     NO_BASE = -1 /* The run was made before facts were kept of acts, and has none yet. */
@@ -29,30 +29,46 @@ static const char *read_text(struct input in, const cJSON *body, const char *nam
     return text[0] != '\0' ? text : NULL;
 }
 
-/* No name that a body gives may pass for a verified one. */
-static const char *read_authority(struct input in, const cJSON *body)
+/* In a run that can have verified names, no name that a body gives may pass for one. */
+static const char *read_authority(struct input in, const struct run *run, const cJSON *body)
 {
     const char *name = read_text(in, body, "authority");
 
-    if (name == NULL || strcasestr(name, VERIFIED_MARK) == NULL)
+    if (name == NULL || !identities_has_roles(run) || strcasestr(name, VERIFIED_MARK) == NULL)
         return name;
     input_reject(in, input_get(body, "authority"),
                  "a name without \"" VERIFIED_MARK "\", which Cordon adds to a name from a JWT");
     return NULL;
 }
 
-const char *act_write_authority(struct input in, const struct token *by, const cJSON *body,
-                                char out[ENTRY_TEXT_MAX + 1])
+/* A name that is too long for the journal loses its last characters, and keeps the mark. */
+static const char *write_verified(const char *name, char out[ENTRY_TEXT_MAX + 1])
 {
     char marked[JWT_TEXT_MAX + sizeof " " VERIFIED_MARK];
-    const char *name = marked;
+    size_t len = 0, room = ENTRY_TEXT_MAX - strlen(" " VERIFIED_MARK);
+
+    for (size_t step, taken;
+         name[len] != '\0' && (step = utf8_char_len(name + len, strlen(name + len))) > 0;
+         len += step) {
+        snprintf(marked, sizeof marked, "%.*s", (int)step, name + len);
+        if ((taken = strlen(text_for_journal(marked, out))) > room)
+            break;
+        room -= taken;
+    }
+    snprintf(marked, sizeof marked, "%.*s " VERIFIED_MARK, (int)len, name);
+    return text_for_journal(marked, out);
+}
+
+const char *act_write_authority(struct input in, const struct run *run, const struct token *by,
+                                const cJSON *body, char out[ENTRY_TEXT_MAX + 1])
+{
+    const char *name;
 
     if (by != NULL && by->jwt != NULL)
-        snprintf(marked, sizeof marked, "%s " VERIFIED_MARK, by->jwt->name);
-    else if (input_get(body, "authority") == NULL)
+        return write_verified(by->jwt->name, out);
+    if (input_get(body, "authority") == NULL)
         return NULL;
-    else
-        name = read_authority(in, body);
+    name = read_authority(in, run, body);
     return text_for_journal(name != NULL ? name : "", out);
 }
 
@@ -63,7 +79,7 @@ struct act act_of_call(struct call *call, const cJSON *body, const char *kind)
 
     return (struct act){.kind = kind,
                         .role = role_names[call->token->role],
-                        .authority = jwt != NULL ? jwt->name : read_authority(in, body),
+                        .authority = jwt != NULL ? jwt->name : read_authority(in, call->run, body),
                         .subject = jwt != NULL ? jwt->subject : NULL,
                         .reason = read_text(in, body, "reason")};
 }

@@ -7,6 +7,9 @@
 #include "journal/store/store.h"
 #include "proxy/run/call.h"
 
+/* It follows a name from a JWT, where a text has no other way to say so. */
+#define VERIFIED_MARK "(verified)"
+
 /* It borrows its strings, which are UTF-8. They are users' text, so whoever shows them escapes. */
 struct act {
     int64_t id;           /* A later act of the run has a higher one. */
@@ -33,8 +36,8 @@ struct act act_of_bare_call(struct call *call, const char *kind);
 void acts_record(struct run *run, struct act act, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The "authority" of a journal entry or a flight record, which have no other place to say that it
  * is verified. NULL if neither the token nor the body gives one. */
-const char *act_write_authority(struct input in, const struct token *by, const cJSON *body,
-                                char out[ENTRY_TEXT_MAX + 1]);
+const char *act_write_authority(struct input in, const struct run *run, const struct token *by,
+                                const cJSON *body, char out[ENTRY_TEXT_MAX + 1]);
 void act_emit(struct buf *out, const struct act *act);
 
 /* The acts with an id up to `base` were done before facts were kept of them, and each has the seq

@@ -50,6 +50,20 @@ static void want_keys(struct run *run)
         issuers_want(run->identities->issuers[i]);
 }
 
+size_t identities_failing_issuers(const struct run *run)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < run->identities->issuer_count && !run_row(run)->sealed; i++)
+        count += issuers_is_failing(run->identities->issuers[i]);
+    return count;
+}
+
+bool identities_has_roles(const struct run *run)
+{
+    return run->identities->roles != NULL;
+}
+
 static struct identity *of_agent(const struct run *run, uint32_t agent)
 {
     const cJSON *setting = identity_setting(run, agent);
@@ -96,16 +110,33 @@ void identities_emit(struct buf *out, const struct run *run)
     emit_close(out, '}');
 }
 
-/* A JWT that is older than its agent's last revocation stays revoked when the agent comes back. */
+void identities_revoke(struct run *run, uint32_t agent)
+{
+    const struct identity *identity = of_agent(run, agent);
+    char name[DIGEST_TEXT_SIZE];
+
+    if (identity != NULL)
+        roster_count_revocation(run, digest_format(&identity->holder, name));
+}
+
+static bool predates_revocation(struct run *run, const struct jwt *jwt, const char *name)
+{
+    const struct teammate *teammate = roster_get(run, name);
+
+    return teammate == NULL ||
+           (teammate->revoked_at != 0 && jwt->issued_at <= teammate->revoked_at);
+}
+
+/* A JWT that is older than the last revocation of its agent, or of its holder, stays revoked when
+ * the agent comes back. */
 static bool is_revoked(struct run *run, const struct token *token)
 {
-    const struct teammate *teammate;
+    char holder[DIGEST_TEXT_SIZE];
 
-    if (token->role != ROLE_AGENT)
-        return false;
-    teammate = roster_get(run, run_agent_name(run, token->agent));
-    return tokens_agent_is_revoked(run, token->agent) || teammate == NULL ||
-           (teammate->revoked_at != 0 && token->jwt->issued_at <= teammate->revoked_at);
+    return token->role == ROLE_AGENT &&
+           (tokens_agent_is_revoked(run, token->agent) ||
+            predates_revocation(run, token->jwt, run_agent_name(run, token->agent)) ||
+            predates_revocation(run, token->jwt, digest_format(&token->jwt->holder, holder)));
 }
 
 static void review(struct run *run, struct token *token)

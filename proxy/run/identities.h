@@ -36,6 +36,9 @@ bool identities_would_free(const struct run *next, const struct run *old, uint32
 /* Takes the identity from an agent of a successor that is still being planned. */
 void identities_forget(struct run *next, uint32_t agent);
 
+/* Ends the JWTs that the agent's identity has had so far, whichever agent has it later. */
+void identities_revoke(struct run *run, uint32_t agent);
+
 /* Makes a token for a verified JWT, which it borrows, and that has this identity in the run. */
 struct token *identities_admit(struct run *run, const struct identity *identity,
                                const struct jwt *jwt, struct jwt_token *out);
@@ -48,6 +51,11 @@ void identities_leave(struct jwt_token *token);
 struct token *identities_follow(struct run *next, const struct run *old, struct token *token);
 /* The part of tokens_refresh that concerns the watched tokens. */
 void identities_refresh(struct run *run);
+
+/* Whether the run has the setting "roles", which its manifest then shows. */
+bool identities_has_roles(const struct run *run);
+/* How many of an open run's issuers gave no keys at the last attempt. */
+size_t identities_failing_issuers(const struct run *run);
 
 /* Emits the member "identities", if the run has any. It holds nothing secret. */
 void identities_emit(struct buf *out, const struct run *run);

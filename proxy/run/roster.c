@@ -31,9 +31,9 @@ const struct teammate *roster_get(struct run *run, const char *name)
 }
 
 /* Raises one of the agent's counts, and has `writer` store it. */
-static void count(struct run *run, uint32_t agent, bool departure, struct run *writer)
+static void count(struct run *run, const char *name, bool departure, struct run *writer)
 {
-    struct teammate *teammate = find_or_add(run, run_agent_name(run, agent));
+    struct teammate *teammate = find_or_add(run, name);
     struct buf value = {0};
 
     if (teammate == NULL) {
@@ -51,9 +51,9 @@ static void count(struct run *run, uint32_t agent, bool departure, struct run *w
     queue_put(run_queue(writer), (struct fact_key){FACT_TEAMMATE, teammate->name, 0}, &value);
 }
 
-void roster_count_revocation(struct run *run, uint32_t agent)
+void roster_count_revocation(struct run *run, const char *name)
 {
-    count(run, agent, false, run);
+    count(run, name, false, run);
 }
 
 static bool load_teammate(void *run, const struct fact_key *key, const cJSON *value)
@@ -78,7 +78,7 @@ static void inherit(struct run *next, struct run *old)
 {
     for (uint32_t agent = 0; agent < run_names(old)->count; agent++) {
         if (!agent_stays(next, old, agent))
-            count(old, agent, true, next);
+            count(old, run_agent_name(old, agent), true, next);
     }
 }
 

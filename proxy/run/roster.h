@@ -16,6 +16,7 @@ struct teammate {
 
 /* NULL when memory runs out. */
 const struct teammate *roster_get(struct run *run, const char *name);
-void roster_count_revocation(struct run *run, uint32_t agent);
+/* The name is an agent's, or the digest of an identity's holder. */
+void roster_count_revocation(struct run *run, const char *name);
 
 #endif

@@ -17,8 +17,12 @@ int wrap_clock_gettime(clockid_t clock, struct timespec *now)
     char text[32] = "";
     long long ms;
 
-    if (file < 0)
-        return real_clock_gettime(clock, now);
+    if (file < 0) {
+        const int result = real_clock_gettime(clock, now);
+
+        now->tv_sec += clock == CLOCK_MONOTONIC ? plan_skipped_seconds() : 0;
+        return result;
+    }
     if (read(file, text, sizeof text - 1) <= 0)
         abort();
     close(file);

@@ -26,6 +26,9 @@ enum mishap {
 enum mishap plan_disk_step(void);
 bool plan_allocation_fails(void);
 
+/* How far the monotonic clock is ahead of the real one. */
+long plan_skipped_seconds(void);
+
 void disk_install(void);
 void memory_install(void);
 

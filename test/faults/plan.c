@@ -15,6 +15,7 @@ static struct plan {
     _Atomic int64_t first; /* It befalls the steps from first to last, counted from 1. */
     _Atomic int64_t last;
     _Atomic int64_t steps;
+    _Atomic int64_t skipped_seconds;
 } * plan;
 
 __attribute__((constructor)) static void plan_open(void)
@@ -49,6 +50,11 @@ enum mishap plan_disk_step(void)
     while ((mishap = (enum mishap)plan->mishap) == MISHAP_STALL)
         usleep(1000);
     return mishap != MISHAP_NONE && mishap != MISHAP_NO_MEMORY && is_due() ? mishap : MISHAP_NONE;
+}
+
+long plan_skipped_seconds(void)
+{
+    return plan != NULL ? plan->skipped_seconds : 0;
 }
 
 bool plan_allocation_fails(void)

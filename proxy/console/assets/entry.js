@@ -126,7 +126,7 @@ function digestsOf({ entry, parts, digest }) {
 // The journal holds only the start of a long reason, and none for a decision. The act has it whole.
 function actOf(view, seq) {
   const act = view.parts.acts.acts?.find((each) => each.hasEntry && each.seq === seq && each.reason !== null);
-  return act && html("div", { class: "section" }, html("h3", {}, "Reason", act.authority !== null && [" given by ", html("bdi", {}, visibleText(act.authority)), act.verified && " (verified)"]),
+  return act && html("div", { class: "section" }, html("h3", {}, "Reason", act.authority !== null && [" given by ", html("bdi", {}, visibleText(act.authority)), act.verified && [", verified as the subject ", html("bdi", {}, visibleText(act.subject))]].flat()),
     html("p", { class: "lines", dir: "auto" }, visibleText(act.reason)));
 }
 

@@ -44,6 +44,7 @@ TROUBLE = {
     "CordonContentNotKept": {"cordon_content_not_kept_total": RISES},
     "CordonWitnessDown": {'cordon_witness_up{witness="w"}': CLEARED},
     "CordonTimestampAuthorityDown": {"cordon_timestamp_authority_up": CLEARED},
+    "CordonIssuerFailing": {"cordon_issuers_failing": SET},
     "CordonSpansDropped": {"cordon_spans_dropped_total": RISES},
     "CordonRetentionFailing": {'cordon_retention_failing_runs{step="archive"}': SET},
     "CordonLogLinesDropped": {"cordon_dropped_log_lines_total": RISES},

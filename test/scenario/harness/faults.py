@@ -14,7 +14,9 @@ FATAL = ["kill", "power_cut", "torn_cut"]
 
 
 class Plan(ctypes.Structure):
-    _fields_ = tuple((name, ctypes.c_int64) for name in ("mishap", "first", "last", "steps"))
+    _fields_ = tuple(
+        (name, ctypes.c_int64) for name in ("mishap", "first", "last", "steps", "skipped")
+    )
 
 
 class FaultyProxy(Proxy):
@@ -36,6 +38,10 @@ class FaultyProxy(Proxy):
         staged = self.clock.with_suffix(".new")
         staged.write_text(str(round(seconds * 1000)))
         staged.replace(self.clock)
+
+    def skip(self, seconds):
+        """Moves the clock of timeouts forward, and leaves the wall clock alone."""
+        self.plan.skipped += seconds
 
     @contextlib.contextmanager
     def fault(self, kind, step=1, lasting=False):

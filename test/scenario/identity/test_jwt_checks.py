@@ -1,16 +1,20 @@
 """Which JWTs are taken, and how their issuer's keys are kept."""
 
 import base64
+import contextlib
 import hmac
 import json
+import select
 import time
 
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from harness import Reply, in_background, wait_until
-from harness.issuer import AUDIENCE, rsa_key
+from harness.client import open_request
+from harness.issuer import AUDIENCE, Issuer, rsa_key
 from harness.provider import Provider
+from jwt import get_algorithm_by_name
 
 UNKNOWN = "The server's log says which"
 
@@ -102,6 +106,91 @@ def test_a_wrong_token_is_401(proxy, issuer, settings, start_receiver, in_memory
     assert (run.bodies("tester"), elsewhere.received) == (["hi"], [])
     proxy.stop()
     assert 'refused a JWT: no identity of the run has its "iss" and "sub"' in proxy.log
+
+
+def test_signed_text_that_can_be_read_in_two_ways_is_refused(run, issuer):
+    def signed(header, claims):
+        text = encode(header.encode()) + "." + encode(claims.encode())
+        signature = get_algorithm_by_name("ES256").sign(text.encode(), issuer.private["first"])
+        return text + "." + encode(signature)
+
+    header = '{"alg":"ES256","kid":"first"}'
+    claims = json.dumps({"iss": issuer.issuer, "aud": AUDIENCE, "sub": "coder", "exp": 9e9})
+    send(run, signed(header, claims)).expect(202)
+    for more in r'"\u0061lg":"none"', r'"alg\u0000":"none"', '"crit":null':
+        send(run, signed(f"{header[:-1]},{more}}}", claims)).expect(401)
+    for more in r'"s\u0075b":"other"', '"exp":1', r'"name":"\ud800"', '"nbf":-1', '"iat":1e999':
+        send(run, signed(header, f"{claims[:-1]},{more}}}")).expect(401)
+    send(run, signed(header, claims + "{}")).expect(401)
+
+
+def test_another_spelling_of_a_revoked_jwt_is_revoked_too(run):
+    order = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
+    text, signature = run.tokens["coder"].rsplit(".", 1)
+    raw = base64.urlsafe_b64decode(signature + "==")
+    twin = text + "." + encode(raw[:32] + (order - int.from_bytes(raw[32:])).to_bytes(32))
+    send(run, twin).expect(202)
+    run.revoke("coder")
+    run.post_token(agent="coder").expect(201)
+    send(run, twin).expect(403, "permit_revoked")
+    for last in chr(ord(signature[-1]) + 1), signature[-1] + "==":
+        assert send(run, f"{text}.{signature[:-1]}{last}").status in (401, 403)
+
+
+def test_a_key_and_a_jwt_count_only_for_their_own_issuer_and_run(proxy, run, issuer):
+    with contextlib.closing(Issuer()) as second:
+        other = proxy.create_run(
+            agents={"coder": {"identity": second.identity("coder")}, "tester": {}}
+        )
+        send(other, second.token("coder")).expect(202)
+        run.send("coder", "tester").expect(202)
+        send(other, run.tokens["coder"]).expect(401)
+        send(other, issuer.token("coder", iss=second.issuer)).expect(401)
+        send(run, second.token("coder", iss=issuer.issuer)).expect(401)
+        other.seal().expect(200)
+        other.call("DELETE", "", proxy.admin).expect(204)
+        send(other, second.token("coder")).expect(401)
+
+
+@pytest.mark.faulty
+def test_keys_serve_for_six_hours_of_an_outage_that_the_operator_sees(proxy, run, issuer):
+    run.send("coder", "tester").expect(202)
+    assert proxy.metric("cordon_issuers_failing") == 0
+    issuer.reply = lambda _: Reply(status=503)
+    proxy.skip(6 * 3600 - 300)
+    wait_until(lambda: proxy.metric("cordon_issuer_failures_total") > 0)
+    run.send("coder", "tester").expect(202)
+    assert proxy.metric("cordon_issuers_failing") == 1
+    proxy.skip(300)
+    wait_until(lambda: proxy.metric("cordon_issuer_failures_total") > 1)
+    run.send("coder", "tester").expect(401)
+    issuer.reply = issuer.serve
+    proxy.skip(10)
+    wait_until(lambda: run.send("coder", "tester").status == 202)
+    assert proxy.metric("cordon_issuers_failing") == 0
+    proxy.stop()
+    assert "it answered 503" in proxy.log and "are too old" in proxy.log
+
+
+@pytest.mark.slow
+@pytest.mark.plain
+def test_a_defences_own_token_waits_behind_no_signature(proxy, issuer, settings):
+    # So large an exponent makes each check slow.
+    slow = {"kty": "RSA", "n": encode(b"\xff" * 384), "e": encode(b"\xef" * 384)}
+    issuer.published["slow"] = slow | {"kid": "slow"}
+    run = proxy.create_run(**settings)
+    text = issuer.token("first-on-call", "slow", "RS256", rsa_key()).rsplit(".", 1)[0]
+    forged = text + "." + encode(b"\x55" * 384)
+    proxy.restart()
+    run.call("GET", "", forged).expect(401)
+    with contextlib.ExitStack() as stack:
+        sockets = []
+        for _ in range(300):
+            connection = open_request(proxy.address, "POST", run.path + "/seal", forged, b"", {})
+            sockets.append(stack.enter_context(contextlib.closing(connection)).sock)
+        select.select(sockets, [], [], 30)
+        run.isolate("coder")
+        assert len(select.select(sockets, [], [], 0)[0]) < 250
 
 
 def test_a_runs_own_token_may_look_like_a_jwt(proxy, issuer):

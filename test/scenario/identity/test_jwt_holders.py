@@ -131,3 +131,52 @@ def test_a_verified_name_goes_into_decisions(proxy, run, issuer):
     assert names == [PERSON, PERSON + " (verified)"]
     report = run.get("/report.html").expect(200).body.decode()
     assert "verified as the subject <bdi>second-on-call" in report and PERSON not in report
+    assert "is from a JWT of the roles" in report
+
+
+def test_the_mark_is_reserved_only_where_the_manifest_shows_roles(run, settings):
+    assert run.manifest()["roles"] == settings["roles"]
+    run.roll_over(remove=["/roles"])
+    run.isolate("tester", authority="Ann (verified)", reason="as callers always could")
+    assert [entry["authority"] for entry in run.events("response")] == ["Ann (verified)"]
+    assert "verified" not in run.get("/acts").expect(200).json["acts"][0]
+    assert "roles" not in run.manifest()
+    assert b"only what the caller wrote" in run.get("/report.html").expect(200).body
+
+
+def test_a_long_name_keeps_its_mark(run, issuer):
+    run.defence = issuer.token("first-on-call", name="я" * 127)
+    run.isolate("tester", reason="leak")
+    assert run.events("response")[0]["authority"] == "%D1%8F" * 48 + " (verified)"
+
+
+@pytest.mark.faulty
+def test_an_identity_outlasts_its_agents_own_token(proxy, run):
+    own = run.post_token(agent="coder", expiresSeconds=5).expect(201).json["token"]
+    proxy.set_time(time.time() + 60)
+    run.call("GET", "/inbox", own).expect(401, naming="expired")
+    run.send("coder", "tester").expect(202)
+    run.revoke("coder")
+    run.send("coder", "tester").expect(403, "permit_revoked")
+
+
+def test_a_revoked_agent_that_leaves_and_rejoins_stays_revoked(run, settings):
+    run.revoke("coder")
+    coder = settings["agents"].pop("coder")
+    run.put_settings(settings).expect(200)
+    settings["agents"]["coder"] = coder
+    run.put_settings(settings).expect(200)
+    run.call("GET", "/inbox", run.tokens["coder"]).expect(403, "permit_revoked")
+    run.post_token(agent="coder").expect(201)
+    run.call("GET", "/inbox", run.tokens["coder"]).expect(403, "permit_revoked")
+
+
+def test_a_revoked_jwt_does_not_come_back_with_a_new_name(proxy, run, issuer, settings):
+    run.revoke("coder")
+    run.post_token(agent="coder").expect(201)
+    settings["agents"]["renamed"] = settings["agents"].pop("coder")
+    run.put_settings(settings).expect(200)
+    proxy.crash()
+    run.send("coder", "tester").expect(403, "permit_revoked")
+    run.tokens["coder"] = issuer.token("coder", iat=int(time.time()) + 25)
+    run.send("coder", "tester").expect(202)
