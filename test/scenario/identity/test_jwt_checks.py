@@ -183,14 +183,15 @@ def test_a_defences_own_token_waits_behind_no_signature(proxy, issuer, settings)
     forged = text + "." + encode(b"\x55" * 384)
     proxy.restart()
     run.call("GET", "", forged).expect(401)
+    assert proxy.metric("cordon_runs_in_memory") == 0  # So the defence's token needs a lookup.
     with contextlib.ExitStack() as stack:
         sockets = []
         for _ in range(300):
             connection = open_request(proxy.address, "POST", run.path + "/seal", forged, b"", {})
             sockets.append(stack.enter_context(contextlib.closing(connection)).sock)
-        select.select(sockets, [], [], 30)
+        select.select(sockets[40:], [], [], 30)  # By now each waits for its signature check.
         run.isolate("coder")
-        assert len(select.select(sockets, [], [], 0)[0]) < 250
+        assert len(select.select(sockets, [], [], 0)[0]) < 110
 
 
 def test_a_runs_own_token_may_look_like_a_jwt(proxy, issuer):

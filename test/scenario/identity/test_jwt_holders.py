@@ -4,6 +4,7 @@ import time
 
 import pytest
 from harness import Tail, cordon
+from harness.contract import validator
 
 pytestmark = pytest.mark.fronted
 PERSON = "<b>on-call</b>@corp.example"
@@ -134,7 +135,8 @@ def test_a_verified_name_goes_into_decisions(proxy, run, issuer):
     assert "is from a JWT of the roles" in report
 
 
-def test_the_mark_is_reserved_only_where_the_manifest_shows_roles(run, settings):
+def test_the_mark_is_reserved_only_where_the_manifest_shows_roles(proxy, run, settings):
+    validator("manifest.schema.json").validate(run.manifest())
     assert run.manifest()["roles"] == settings["roles"]
     run.roll_over(remove=["/roles"])
     run.isolate("tester", authority="Ann (verified)", reason="as callers always could")
@@ -142,6 +144,7 @@ def test_the_mark_is_reserved_only_where_the_manifest_shows_roles(run, settings)
     assert "verified" not in run.get("/acts").expect(200).json["acts"][0]
     assert "roles" not in run.manifest()
     assert b"only what the caller wrote" in run.get("/report.html").expect(200).body
+    assert len(proxy.verify_all()) == 2
 
 
 def test_a_long_name_keeps_its_mark(run, issuer):
