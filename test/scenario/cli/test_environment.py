@@ -2,14 +2,11 @@
 
 import os
 import re
-import sys
 
+import cordon as client
 import pytest
 from harness import cordon
-from harness.programs import BUILD, ROOT, settings
-
-sys.path.insert(0, str(ROOT / "clients/python/src"))
-import cordon as client  # noqa: E402
+from harness.programs import BUILD, settings
 
 
 def environment(**variables):

@@ -3,14 +3,11 @@
 import asyncio
 import inspect
 import json
-import sys
 
+import cordon
 import pytest
 from harness import Reply, verify
-from harness.programs import BUILD, ROOT, free_port
-
-sys.path.insert(0, str(ROOT / "clients/python/src"))
-import cordon  # noqa: E402
+from harness.programs import BUILD, free_port
 
 pytestmark = pytest.mark.plain
 ODD = "a/b ?#%2F."
