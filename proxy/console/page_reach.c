@@ -162,6 +162,10 @@ static void write_blast(struct buf *out, const struct blast *blast)
            receipt->deliveries, "message");
     write_blind_spots(out, blast, true);
     write_blind_spots(out, blast, false);
+    if (page_member(request->manifest, "predecessor", NODE_OBJECT) != NULL)
+        markup(out, "<p><span class='badge warn'>Earlier runs</span> Whom it reached before this "
+                    "run is not counted: <code>cordon-verify OLD NEW --reach</code> follows it "
+                    "from there.</p>");
     if (request->successor != NULL)
         markup(out,
                "<p><span class='badge warn'>Rolled over</span> This covers only this run. The "

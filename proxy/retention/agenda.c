@@ -49,12 +49,13 @@ static void enqueue(struct duty *duty)
     timer_start(&agenda->timer, 0);
 }
 
+/* A time that was worked out before the clock was put back may be far too late. */
 static void enqueue_when_due(struct timer *timer)
 {
     struct duty *duty = CONTAINER_OF(timer, struct duty, timer);
-    const int64_t left = duty->due - journal_clock_ms();
+    const int64_t now = journal_clock_ms(), left = duty->due - now;
 
-    if (left > 0)
+    if (left > 0 && now >= duty->since)
         timer_start(timer, left < LONGEST_TIMER_MS ? left : LONGEST_TIMER_MS);
     else
         enqueue(duty);
@@ -115,6 +116,7 @@ void duty_wait_until(struct duty *duty, int64_t at, const char *waits_for)
 {
     end_turn(duty, waits_for);
     duty->due = duty->again ? 0 : at;
+    duty->since = journal_clock_ms();
     if (duty->due != INT64_MAX)
         enqueue_when_due(&duty->timer);
 }

@@ -22,8 +22,9 @@ struct duty {
         DUTY_QUEUED,
         DUTY_BUSY,
     } state;
-    bool again;  /* It was woken during its turn. */
-    int64_t due; /* On the wall clock, or 0 if only the timer counts. */
+    bool again;    /* It was woken during its turn. */
+    int64_t due;   /* On the wall clock, or 0 if only the timer counts. */
+    int64_t since; /* What the wall clock said when `due` was set. */
     int64_t back_off_ms;
     struct timer timer;
     STAILQ_ENTRY(duty) link;

@@ -169,7 +169,8 @@ bool archive_verify(struct store *store, const struct archived_run *run, struct 
            verify_folder(store, &run->row, path.text, fault);
 }
 
-/* A draft may be left from a crash. Only Cordon writes in one. */
+/* A draft may be left from a crash. Only Cordon writes in one. Its files go by their paths, since a
+ * node that shares the archive may give the draft the run's name meanwhile. */
 static void remove_draft(const char *path)
 {
     const int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -177,8 +178,12 @@ static void remove_draft(const char *path)
 
     if (folder == NULL)
         return;
-    for (const struct dirent *file; (file = readdir(folder)) != NULL;)
-        unlinkat(fd, file->d_name, 0);
+    for (const struct dirent *file; (file = readdir(folder)) != NULL;) {
+        struct path each;
+
+        if (snprintf(each.text, sizeof each.text, "%s/%s", path, file->d_name) < PATH_MAX)
+            unlink(each.text);
+    }
     closedir(folder);
     rmdir(path);
 }

@@ -1,5 +1,7 @@
 #include "proxy/retention/archive_audit.h"
 
+#include "journal/export/calls.h"
+#include "journal/export/evidence.h"
 #include "proxy/base/signer.h"
 #include "verifier/evidence/audit.h"
 
@@ -66,6 +68,21 @@ static bool pass_entry(void *store, const struct shaped_entry *shaped, const str
     return begin_pass(store, NULL);
 }
 
+/* A tool's result is noted with its call, even if it comes after that run was sealed. */
+static bool has_every_result(const struct audit *audit, struct store *store,
+                             const struct run_row *row, struct fault *fault)
+{
+    const struct node *files = node_member(audit_manifest(audit), "files");
+    const struct node *listed =
+        files != NULL ? node_member(files, export_file_names[FILE_CALLS]) : NULL;
+    char digest[DIGEST_TEXT_SIZE];
+    struct lines calls = {0};
+
+    return calls_write(&calls, store, row->key, row->entries, fault) &&
+           (calls.count == 0 || node_is(listed, digest_format(&calls.digest, digest)) ||
+            FAULT(fault, FAULT_DAMAGED, "%s lacks a tool's result that came later", audit->path));
+}
+
 static bool judge(struct audit *audit, struct store *store, const struct run_row *row,
                   struct fault *fault)
 {
@@ -104,7 +121,8 @@ bool archive_audit(struct store *store, const struct run_row *row, const char *f
         check->audit.keys = (struct keys){check->keys, .count = check->key_count};
         check->audit.demands = &check->demands;
         check->audit.observer = &observer;
-        ok = judge(&check->audit, store, row, fault);
+        ok = judge(&check->audit, store, row, fault) &&
+             has_every_result(&check->audit, store, row, fault);
         audit_free(&check->audit);
     }
     for (size_t i = 0; i < check->key_count; i++)

@@ -97,6 +97,16 @@ static bool claim(struct store *store, struct fault *fault)
     return row->owner == turn.node || store_claim(store, row, turn.node, fault);
 }
 
+/* `when` completes "is deleted". */
+static void warn_if_last(const char *when)
+{
+    if (turn.successor.run_id[0] == '\0' && turn.run.retention.keep_days >= 0)
+        log_run(LOG_WARNING, turn.run.row.run_id,
+                "the last run of the team %s is deleted %s: a new team can then have that alias, "
+                "with none of its cuts and isolations",
+                turn.run.retention.alias, when);
+}
+
 /* Writing the archive. */
 
 static void write_archive(struct job *job, struct store *store)
@@ -109,6 +119,7 @@ static void written(void)
     agenda.counts.done++;
     log_run(LOG_INFO, turn.run.row.run_id, "archived the run as %s, and verified that",
             turn.run.name);
+    warn_if_last("after its keepDays");
     memcpy(turn.sealed->folder, turn.run.name, sizeof turn.run.name);
     duty_wait_until(&turn.sealed->duty, 0, NULL);
 }
@@ -190,7 +201,10 @@ static void begin_writing(void)
 static void deleted(struct deletion *deletion, enum deletion_outcome outcome)
 {
     (void)deletion;
-    deletions += outcome == DELETION_DONE;
+    if (outcome == DELETION_DONE) {
+        deletions++;
+        warn_if_last("now");
+    }
     if (outcome == DELETION_FAILED)
         duty_fail(&turn.sealed->duty, "the deletion could not be written");
     else

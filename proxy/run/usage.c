@@ -6,6 +6,8 @@
 #include "proxy/run/component.h"
 #include "proxy/run/policy.h"
 
+#include <string.h>
+
 enum {
     UNIT = 1000 /* Debts are in thousandths, so a rate a second is also a rate a millisecond. */
 };
@@ -167,10 +169,21 @@ static void inherit(struct run *next, struct run *old)
     }
 }
 
+/* Debts are not stored. They pass on here, or an agent would regain its bursts by filling a run
+ * until that rolls over. */
+static void take_over(struct run *next, struct run *old)
+{
+    for (uint32_t agent = 0, kept; agent < run_names(old)->count; agent++) {
+        if (successor_agent(next, old, agent, &kept))
+            memcpy(next->usage[kept].debts, old->usage[agent].debts, sizeof old->usage->debts);
+    }
+}
+
 const struct component usage_component = {
     .agent_size = sizeof(struct agent_usage),
     .load = load,
     .sweep = usage_save_pending,
     .seal = usage_save_pending,
     .inherit = inherit,
+    .take_over = take_over,
 };

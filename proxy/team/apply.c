@@ -56,9 +56,26 @@ static bool list_members(cJSON *changes, const cJSON *settings, const char *kind
     return ok;
 }
 
-static bool write_report(const struct team_file *team, bool creates, bool dry_run,
+/* Its saved tokens may be all that is left of a team that was sealed and deleted. */
+static bool warn_of_earlier_team(const struct apply_request *request, cJSON *warnings)
+{
+    struct buf error = {0};
+    cJSON *tokens = NULL;
+    const bool had_team =
+        saved_tokens_read(request->data, request->team->alias, &tokens, &error) && tokens != NULL;
+
+    cJSON_Delete(tokens);
+    buf_free(&error);
+    return !had_team ||
+           cJSON_AddItemToArray(warnings,
+                                cJSON_CreateString("an earlier team had this alias, and the new "
+                                                   "one has none of its cuts and isolations"));
+}
+
+static bool write_report(const struct apply_request *request, bool creates, bool dry_run,
                          struct apply_result *result)
 {
+    const struct team_file *team = request->team;
     const cJSON *answer = result->answer.json;
     cJSON *report = cJSON_CreateObject();
     bool ok =
@@ -73,8 +90,11 @@ static bool write_report(const struct team_file *team, bool creates, bool dry_ru
         copy_list(report, answer, "warnings");
     cJSON *changes = cJSON_GetObjectItemCaseSensitive(report, "changes");
 
-    ok = ok && (!creates || (list_members(changes, team->settings, "agents") &&
-                             list_members(changes, team->settings, "tools")));
+    ok = ok &&
+         (!creates ||
+          (list_members(changes, team->settings, "agents") &&
+           list_members(changes, team->settings, "tools") &&
+           warn_of_earlier_team(request, cJSON_GetObjectItemCaseSensitive(report, "warnings"))));
     cJSON_Delete(result->report);
     result->report = report;
     if (!ok)
@@ -149,16 +169,16 @@ static bool save_tokens(const struct apply_request *request, struct apply_result
 static enum apply_outcome apply_body(const struct apply_request *request, const cJSON *body,
                                      struct apply_result *result)
 {
-    bool creates;
+    bool creates, reported;
 
     if (!send_file(request, body, true, result, &creates))
         return explain(request, result);
-    if (!write_report(request->team, creates, true, result))
+    if (!write_report(request, creates, true, result))
         return APPLY_FAILED;
     if (request->dry_run)
         return APPLY_DONE;
     if (strcmp(remote_text(result->report, "action"), "none") == 0)
-        return write_report(request->team, false, false, result) ? APPLY_DONE : APPLY_FAILED;
+        return write_report(request, false, false, result) ? APPLY_DONE : APPLY_FAILED;
     if (!saved_tokens_prepare(request->data, &result->error)) {
         buf_add_text(&result->error, ". Nothing was changed, since new tokens could not be saved");
         return APPLY_FAILED;
@@ -167,9 +187,9 @@ static enum apply_outcome apply_body(const struct apply_request *request, const 
         return APPLY_DECLINED;
     if (!send_file(request, body, false, result, &creates))
         return explain(request, result);
-    return save_tokens(request, result) && write_report(request->team, creates, false, result)
-               ? APPLY_DONE
-               : APPLY_FAILED;
+    /* The report reads the saved tokens before the new ones replace them. */
+    reported = write_report(request, creates, false, result);
+    return save_tokens(request, result) && reported ? APPLY_DONE : APPLY_FAILED;
 }
 
 enum apply_outcome team_apply(const struct apply_request *request, struct apply_result *result)

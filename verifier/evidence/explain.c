@@ -166,9 +166,10 @@ static void tell_scope(struct remarks *remarks, const struct node *manifest, con
         remarks_tell(
             remarks, "scope",
             "the receipt covers only this run: if it was rolled over, name the later exports too");
-    else if (predecessor != NULL && predecessor->type == NODE_OBJECT)
+    if (predecessor != NULL && predecessor->type == NODE_OBJECT)
         remarks_tell(remarks, "scope",
-                     "the receipt covers only this run, into which another was rolled over");
+                     "the receipt does not count whom its subject reached in the earlier runs, "
+                     "which were rolled over into this one");
 }
 
 /* What the audit found beside the record and the receipt. */

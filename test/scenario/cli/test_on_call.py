@@ -224,6 +224,20 @@ def test_tail_follows_rollovers_and_restarts(proxy, operator):
     assert [(item["runId"], item["entry"]) for item in items] == written[1:]
 
 
+def test_tail_follows_an_automatic_rollover(proxy, operator):
+    first = proxy.create_run(alias="team", retention={"rolloverEntries": 3})
+    team = first.named("team")
+    team.ask("coder", "before")
+    with operator.at_terminal("tail", "--json", "--last", 1, "--run", "team") as terminal:
+        terminal.wait_for("before")
+        team.ask("coder", "full")
+        wait_until(lambda: first.state()["successor"])
+        team.ask("coder", "rolled")
+        terminal.wait_for("rolled")
+        team.seal().expect(200)
+        assert terminal.finish() == 0
+
+
 @pytest.mark.parametrize("members", [{}, {"keep": {"days": 1}}])
 def test_seal_saves_an_export_that_verifies_as_it_says(proxy, operator, tmp_path, members):
     run = proxy.create_run(alias="team", **members)

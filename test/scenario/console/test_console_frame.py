@@ -201,3 +201,13 @@ def test_an_open_page_outlives_its_runs_owner(page, postgres, tmp_path):
             run.send("researcher", "coder").expect(403, "edge_absent")
         expect(page.get_by_role("alert")).to_have_count(0)
         assert page.evaluate("window.sameDocument")
+
+
+def test_a_live_page_leads_on_when_its_run_rolls_over_by_itself(page, proxy):
+    run = proxy.create_run(alias="shop", retention={"rolloverEntries": 2})
+    visit(page, run)
+    expect(page.get_by_text("● Live")).to_be_visible()
+    run.isolate("coder")
+    page.get_by_role("link", name="The team goes on in the next run").click()
+    expect(page.get_by_role("heading", name=run.state()["successor"])).to_be_visible()
+    expect(page.get_by_text("● Live")).to_be_visible()

@@ -1,12 +1,15 @@
 """serve --archive: a sealed run with retention is exported, and deleted only once that verifies."""
 
 import contextlib
+import json
+import os
+import random
 import shutil
 import subprocess
 import time
 
 import pytest
-from harness import Reply, verify, wait_until
+from harness import Reply, digest, verify, wait_until
 from harness.cluster import Cluster
 from harness.faults import FaultyProxy
 from harness.programs import cordon, run_program
@@ -246,6 +249,127 @@ def test_a_clock_that_has_jumped_ahead_deletes_nothing(timed):
     await_wait(run, "clock")
 
 
+@pytest.mark.sqlite
+def test_a_server_that_was_off_for_long_catches_up_after_ten_minutes(timed):
+    run = sealed_run(timed, keep_days=1)
+    await_archive(run)
+    timed.stop()
+    timed.set_time(time.time() + 90 * DAY)
+    timed.start()
+    await_wait(run, "clock")
+    timed.set_time(time.time() + 90 * DAY + 601)
+    timed.skip(601)
+    wait_until(lambda: not stored(timed))
+
+
+@pytest.mark.sqlite
+def test_a_part_of_an_export_or_one_under_another_key_is_not_enough(server, start_proxy, archive):
+    names = ["record.json", "receipt.json", "receipt.dsse.json", "checkpoint.txt", "forged"]
+    runs = [
+        server.create_run(alias=f"team{i}", retention={"keepDays": 0}, keep={"days": 1})
+        for i in range(len(names))
+    ]
+    for run in runs:
+        run.send("planner", "coder").expect(202)
+        run.seal()
+    folders = [archive / await_archive(run) for run in runs]
+    whole = [contents(folder) for folder in folders]
+    for folder, name in zip(folders[:-1], names, strict=False):
+        (folder / name).unlink()
+    # The very same journal is signed with another key, which the folder then offers.
+    other = start_proxy()
+    other_key = other.data / "signing-key.pem"
+    cordon("export", runs[-1].id, "--out", folders[-1], "--signing-key", other_key, *server.place)
+    for name in "key.pem", "retired-1.pem":
+        (folders[-1] / name).write_text(other.public_key())
+    verify(folders[-1], folders[-1] / "key.pem")
+
+    for run in runs:
+        run.call("DELETE", "/content", server.admin).expect(204)
+    wait_until(lambda: not stored(server))
+    for folder, before in zip(folders, whole, strict=True):
+        assert contents(folder).keys() == before.keys()
+        verify(folder, key_of(server))
+
+
+@pytest.mark.sqlite
+def test_a_result_that_comes_after_the_archive_is_in_it_by_the_deletion(server, archive, files):
+    settings = {"tools": {"files": {"url": files.url}}, "keep": {"days": 1}}
+    run = server.create_run(alias="shop", retention={"keepDays": 0}, **settings)
+
+    def answer_once_archived(_):
+        run.roll_over()
+        await_archive(run)
+        return Reply(b"late")
+
+    files.reply = answer_once_archived
+    run.use_tool("coder", "files").expect(200)
+    assert run.call("GET", "/entries/1/content", run.defence).json["result"] == "late"
+    run.call("DELETE", "/content", server.admin).expect(204)
+    wait_until(lambda: run.id not in stored(server))
+    assert json.loads(contents(archive / run.id)["calls.jsonl"])["result"] == digest(b"late")
+    verify(archive / run.id, key_of(server))
+
+
+@pytest.mark.slow
+@pytest.mark.sqlite
+def test_the_archive_may_be_relative_and_a_link_and_no_link_in_it_is_written_through(
+    start_proxy, archive, tmp_path
+):
+    disk, elsewhere = tmp_path / "disk", tmp_path / "elsewhere"
+    disk.mkdir()
+    elsewhere.mkdir()
+    archive.symlink_to(disk)
+    (disk / "linked").symlink_to(elsewhere)
+    proxy = start_proxy("--archive", os.path.relpath(archive))
+    assert cordon("serve", "--archive", "", "--data", tmp_path / "unused", status=2).stderr
+    sealed_run(proxy, runId="linked")
+    wait_until(lambda: not stored(proxy))
+    verify(disk / "linked.2", key_of(proxy))
+    assert not contents(elsewhere)
+
+
+@pytest.mark.slow
+@pytest.mark.sqlite
+def test_a_read_only_archive_deletes_nothing(start_proxy, small_disk):
+    subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    proxy = start_proxy("--archive", small_disk)
+    run = sealed_run(proxy)
+    wait_until(lambda: proxy.metric('cordon_retention_failures_total{step="archive"}') >= 3)
+    assert "Read-only" in run.call("GET", "", proxy.admin).json["retention"]["error"]
+    subprocess.run(["mount", "-o", "remount,rw", small_disk], check=True)
+    wait_until(lambda: not stored(proxy))
+    verify(small_disk / run.id, key_of(proxy))
+
+
+@pytest.mark.slow
+@pytest.mark.sqlite
+def test_random_steps_across_automatic_rollovers_and_deletions_lose_no_entry(server, archive):
+    rng, acknowledged, isolated = random.Random(1), {}, False
+    first = server.create_run(alias="shop", retention={"rolloverEntries": 3, "keepDays": 0})
+    team = first.named("shop")
+
+    def step():
+        nonlocal isolated
+        if rng.random() < 0.03:
+            server.crash()
+        elif rng.random() < 0.1:
+            isolated = not isolated
+            (team.isolate if isolated else team.restore)("coder")
+        answer = team.post("assessment", agent="coder", score=rng.randrange(10)).expect(201)
+        acknowledged.setdefault(answer.headers["Cordon-Run"], []).append(answer.json["entry"])
+        assert team.state()["isolated"] == ["coder"] * isolated
+        return len(acknowledged) >= 4 and first.id not in stored(server)
+
+    wait_until(step)
+    team.seal()
+    wait_until(lambda: not stored(server))
+    key = key_of(server)
+    for run_id, posted in acknowledged.items():
+        entries = verify(archive / run_id, key).record["entries"]
+        assert [entry for entry in entries if entry["event"] == "assessment"] == posted
+
+
 @pytest.mark.slow
 @pytest.mark.sqlite
 def test_crashes_at_any_moment_lose_no_run(server, archive):
@@ -263,9 +387,10 @@ def test_crashes_at_any_moment_lose_no_run(server, archive):
 
 
 @pytest.mark.slow
-def test_another_node_takes_over_and_writes_the_archive_on_its_own_disk(store, tmp_path):
+@pytest.mark.parametrize("folders", ["ab", "bb"], ids=["own", "shared"])
+def test_another_node_takes_over_and_has_the_archive_in_its_folder(store, tmp_path, folders):
     with Cluster(store, tmp_path) as cluster:
-        first, second = (cluster.add_node("--archive", tmp_path / name) for name in "ab")
+        first, second = (cluster.add_node("--archive", tmp_path / name) for name in folders)
         retention = {"keepDays": 0, "rolloverHours": 2 / 3600}
         old = first.create_run(alias="shop", retention=retention)
         later = old.roll_over()
@@ -274,3 +399,4 @@ def test_another_node_takes_over_and_writes_the_archive_on_its_own_disk(store, t
         wait_until(lambda: (tmp_path / "b" / later.id).exists() and len(stored(second)) == 1)
         for run in old, later:
             verify(tmp_path / "b" / run.id, key_of(second))
+        assert {path.name for path in (tmp_path / "b").iterdir()} == {old.id, later.id}
