@@ -20,7 +20,8 @@ class Spans(Feature):
 
     def audit(self):
         journal = self.stage.journal
-        spans = [span for span in self.collector.spans() if span.seq is not None]
+        # A batch that is on its way at a stop is sent again, with the same ids.
+        spans = {span.id: span for span in self.collector.spans() if span.seq is not None}.values()
         assert bool(spans) == self.is_on
         places = [journal.starts[span["cordon.run"]] + span.seq for span in spans]
         assert len(set(places)) == len(places)
