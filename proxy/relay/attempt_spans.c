@@ -199,7 +199,7 @@ void attempt_span_hand_on(const struct attempt *request, struct fetch *fetch)
         fetch_add_header(fetch, "traceparent", traceparent_write(&request->span.context, text));
 }
 
-void attempt_span_end_exchange(struct attempt *request)
+void attempt_span_end_exchange(struct attempt *request, bool caller_left)
 {
     struct otel_span *span = &request->span;
     struct description description;
@@ -209,7 +209,7 @@ void attempt_span_end_exchange(struct attempt *request)
     if (!span->begun)
         return;
     description = describe(request);
-    error = request->call->request->logged.code;
+    error = caller_left ? "caller_left" : request->call->request->logged.code;
     if (request->relayed->status != 0)
         otel_add_int(span, "http.response.status_code", request->relayed->status);
     if (error == NULL && description.error != NULL) {

@@ -16,6 +16,6 @@ bool attempt_span_replaces(const struct attempt *request, const char *header);
 /* Makes whatever the upstream does a child of that span. */
 void attempt_span_hand_on(const struct attempt *request, struct fetch *fetch);
 /* Ends it, once the reply is over. */
-void attempt_span_end_exchange(struct attempt *request);
+void attempt_span_end_exchange(struct attempt *request, bool caller_left);
 
 #endif

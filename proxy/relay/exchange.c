@@ -124,6 +124,7 @@ static void stop_waiting(struct request *request)
     struct attempt *attempt = &reply_of(request)->attempt;
     struct problem problem = {0};
 
+    reply_of(request)->caller_left = request->client_gone;
     problem_set(&problem, PROBLEM_SHUTTING_DOWN,
                 "the proxy stopped waiting for the reply; the request itself was forwarded");
     if (attempt_is_waiting(attempt))
@@ -310,7 +311,7 @@ static void clean_up(struct call *call)
     struct exchange *exchange = call->state;
     struct relayed *relayed = &exchange->reply.relayed;
 
-    attempt_span_end_exchange(&exchange->request);
+    attempt_span_end_exchange(&exchange->request, exchange->reply.caller_left);
     attempt_end(&exchange->request);
     attempt_end(&exchange->reply.attempt);
     timer_stop(&exchange->departure);

@@ -11,6 +11,7 @@ struct reply {
     struct fetch fetch;
     struct attempt attempt; /* Of the whole reply, or of each event in turn. */
     struct stream *stream;  /* Or NULL. */
+    bool caller_left;       /* The caller went away before the reply was over. */
 };
 
 static inline struct reply *reply_of(const struct request *request)

@@ -45,6 +45,7 @@ static void interrupted(struct request *request)
 {
     struct stream *stream = reply_of(request)->stream;
 
+    stream->reply->caller_left = request->client_gone;
     problem_set(&stream->interruption, PROBLEM_SHUTTING_DOWN, "the proxy is stopping");
     stream_advance(stream);
 }

@@ -126,6 +126,28 @@ def test_what_is_stopped_says_why(proxy, collector, receiver):
     }
 
 
+def test_a_caller_that_leaves_is_no_stop_of_the_server(proxy, collector, receiver):
+    run = forwarding(proxy, receiver)
+    receiver.hold(Reply(b"too late"))
+    with proxy.connect() as client:
+        client.start("GET", f"{run.path}/agents/coder", run.tokens["planner"])
+        receiver.wait_for(1)
+    [span] = collector.exactly(1)
+    receiver.release()
+    assert (span.verdict, span.error) == ("passed", "caller_left")
+
+
+def test_a_stop_of_the_server_is_no_caller_that_leaves(collector, receiver, start_proxy):
+    proxy = start_proxy("--stop-grace-seconds", "0", env=collector.env)
+    receiver.hold(Reply(b"too late"))
+    sending = in_background(forwarding(proxy, receiver).send, "planner", "coder")
+    receiver.wait_for(1)
+    proxy.stop()
+    receiver.release()
+    sending.result().expect(503)
+    assert {span.error for span in collector.spans()} == {"shutting_down"}
+
+
 def test_a_held_call_names_its_hold(proxy, collector):
     run = proxy.create_run(flow={"sinks": {"pay": ["to"]}}, principal="planner")
     run.show_result("coder", run.ask("coder", "web").json["seq"]).expect(201)
