@@ -106,6 +106,11 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "An issuer gives no keys. Its JWTs stop working within six hours, or at a restart."}
+      - alert: CordonOAuthFailing
+        expr: cordon_oauth_failing_clients > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "An OAuth provider gives no access token, so calls to its upstream fail."}
       - alert: CordonSpansDropped
         expr: increase(cordon_spans_dropped_total[5m]) > 0
         labels: {severity: warning}

@@ -45,6 +45,7 @@ TROUBLE = {
     "CordonWitnessDown": {'cordon_witness_up{witness="w"}': CLEARED},
     "CordonTimestampAuthorityDown": {"cordon_timestamp_authority_up": CLEARED},
     "CordonIssuerFailing": {"cordon_issuers_failing": SET},
+    "CordonOAuthFailing": {"cordon_oauth_failing_clients": SET},
     "CordonSpansDropped": {"cordon_spans_dropped_total": RISES},
     "CordonRetentionFailing": {'cordon_retention_failing_runs{step="archive"}': SET},
     "CordonLogLinesDropped": {"cordon_dropped_log_lines_total": RISES},
