@@ -104,6 +104,9 @@ def test_a_clone_packages_installs_and_runs_the_demo(tmp_path):
     tool("dpkg-deb", "--extract", package, tmp_path / "unpacked")
     for prefix in "prefix", "unpacked/usr":
         assert_is_the_page((tmp_path / prefix / "share/cordon/verify.html").read_bytes())
+        manual = tmp_path / prefix / "share/doc/cordon"
+        links = re.findall(r"\]\(([^)#]+)", (manual / "README.md").read_text())
+        assert links and not [link for link in links if not (manual / link).exists()]
     shutil.rmtree(clone)
     run_demo(tmp_path / "prefix", tmp_path)
 
