@@ -94,14 +94,16 @@ static struct token read_holder(struct call *call, const cJSON *body)
 {
     const struct input in = {&call->problem, PROBLEM_INVALID_REQUEST};
     const cJSON *agent = input_get(body, "agent");
-    const cJSON *role = agent != NULL ? input_get(body, "role") : input_need(in, body, "role");
+    const cJSON *role = input_get(body, "role");
     const struct token token = {
         .role = ROLE_DEFENCE +
                 input_word(in, role, role_names + ROLE_DEFENCE, ROLE_AGENT - ROLE_DEFENCE),
         .agent = input_agent(in, agent, run_names(call->run)),
     };
 
-    if (token.role == ROLE_AGENT)
+    if (agent == NULL && role == NULL)
+        problem_set(in.problem, in.invalid, "say whose token it is, with \"agent\" or \"role\"");
+    else if (token.role == ROLE_AGENT)
         input_need(in, body, "agent");
     else if (call->token->role != ROLE_ADMIN)
         problem_set(in.problem, PROBLEM_FORBIDDEN, "only the admin may replace the %s's token",

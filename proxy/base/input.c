@@ -186,13 +186,14 @@ int input_word(struct input in, const cJSON *value, const char *const *words, in
 {
     const char *word = input_string(in, value, NULL);
     int index = word != NULL ? vocabulary_find(words, word) : otherwise;
-    char known[300];
+    char known[300], name[132] = "an item of the list";
 
     if (word == NULL || index >= 0)
         return index;
+    if (value->string != NULL)
+        snprintf(name, sizeof name, "\"%.128s\"", value->string);
     problem_set(in.problem, in.invalid == PROBLEM_MALFORMED ? PROBLEM_VOCABULARY : in.invalid,
-                "\"%.128s\" is \"%.64s\", but must be one of %s",
-                value->string != NULL ? value->string : "an item", word,
+                "%s is \"%.64s\", but must be one of %s", name, word,
                 join(words, known, sizeof known));
     return otherwise;
 }

@@ -7,6 +7,7 @@
 #include "verifier/base/base64.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #define OPTIONAL_MEMBERS "scope", "audience", "resource"
@@ -22,10 +23,15 @@ enum {
 static void copy_members(struct input in, const cJSON *value, cJSON *out, struct buf *key)
 {
     for (const char *const *name = MEMBERS; *name != NULL; name++) {
-        const char *text = input_string(in, input_get(value, *name), NULL);
+        const cJSON *member = input_get(value, *name);
+        const char *text;
 
+        if (cJSON_IsArray(member) && strcmp(*name, "scope") == 0)
+            input_reject(in, member, "one string, with spaces between the scopes");
+        text = input_string(in, member, NULL);
         if (text != NULL && !text_is_printable(text, 1, TEXT_MAX))
-            input_reject(in, input_get(value, *name), "one line of printable ASCII, and not empty");
+            input_reject(in, member,
+                         "printable ASCII, not empty, and with no line break, even at its end");
         edit_text(out, *name, text, in.problem);
         buf_printf(key, "%s\n", text != NULL ? text : "");
     }

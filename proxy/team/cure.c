@@ -103,6 +103,7 @@ bool cure_report(struct document *document, const struct problem *problem)
         {"must be a list of strings", ", such as [a, b], with quotes around any that has \": \""},
         {"must be an object", ", with \"name: value\" on each indented line"},
         {"must be a whole number", ", in plain digits with no leading zero and no unit"},
+        {"must be a number", ", written as in 0.5 or 30, with no unit"},
         {"to itself", ": take it out"},
     };
     const cJSON *value = find_value(document->root, problem->place);

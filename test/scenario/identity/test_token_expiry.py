@@ -87,6 +87,7 @@ def test_a_chosen_token_is_no_one_elses(proxy):
     choose(run, CHOSEN + "2", role="auditor").expect(201)
     run.call("GET", "", CHOSEN + "2").expect(200)
     run.post_token(agent="tester", expiresSeconds=0).expect(400, naming="expiresSeconds")
+    run.post_token(expiresSeconds=60).expect(400, naming='"agent" or "role"')
     proxy.post_run(agents={"a": {"token": proxy.admin}, "b": {}}).expect(400, naming='"token"')
 
 

@@ -15,6 +15,7 @@ SCHEMA = (ROOT / "schema/team.schema.json").read_text()
 SECRET = "hunter2-" + "é" * 150
 TEAM = "alias: t\nedges: []\nagents:\n  coder:\n  tester:\n"  # The next line is 6.
 TOOL = TEAM + "tools:\n  files:\n"  # The next line is 8.
+OAUTH = TOOL + "    url: http://a/\n    oauth:\n      tokenUrl: http://a/\n      clientId: c\n"
 TERMS = "    purpose: p\n    sponsor: s\n    scope:\n"
 BOMB = "x-0: &0 [a]\n" + "".join(f"x-{n + 1}: &{n + 1} [{f'*{n},' * 9}]\n" for n in range(20))
 DEEP = "x-0: &0 [a]\n" + "".join(f"x-{n + 1}: &{n + 1} [*{n}]\n" for n in range(70))
@@ -76,6 +77,10 @@ ERRORS = [
     (TEAM + "    headers: {Authorization:Bearer hunter2}\n", 6, '"Authorization:..."'),
     (TEAM + "    {token:hunter2}\n", 6, '"token:..."'),
     (TOOL + "    command: x\n    env: {KEY=hunter2}\n", 9, '"KEY=..."'),
+    (TEAM + "retention: {rolloverHours: .5}\n", 6, "written as in 0.5"),
+    (TEAM + "alerts: [{url: 'http://a/', on: [cut]}]\n", 6, 'an item of the list is "cut"'),
+    (OAUTH + "      clientSecret: s\n      scope: [a, b]\n", 13, "with spaces between the scopes"),
+    (OAUTH + '      clientSecret: "hunter2\\n"\n', 12, "no line break, even at its end"),
 ]
 
 
