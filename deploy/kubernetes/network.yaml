@@ -22,7 +22,8 @@ spec:
       ports: [{port: 7420, protocol: TCP}]
 ---
 # Cordon also takes calls from namespaces labelled cordon-client=true, where the defence and the
-# monitoring run. It calls agents, tools, inspectors, its database and its other nodes.
+# monitoring run. It calls agents, tools, inspectors, its database and its other nodes, and any
+# alert endpoint, collector, issuer or OAuth provider that you name.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: cordon, namespace: cordon}
