@@ -165,6 +165,20 @@ static bool read_alias(struct target *target)
     return ok;
 }
 
+/* A run may roll over by itself while a person reads a preview. Its alias still names the team. */
+static void prefer_alias(struct target *target)
+{
+    const char *alias;
+
+    if (!target_try(target, (struct remote_request){"GET", .path = ""}))
+        return;
+    alias = remote_text(target->answer.json, "alias");
+    if (alias[0] != '\0') {
+        buf_clear(&target->run);
+        buf_add_text(&target->run, alias);
+    }
+}
+
 /* Finds the server, and then `run`: from --run, the URL, the team file, the token, or the only open
  * run. */
 static bool find_run(struct target *target)
@@ -182,7 +196,10 @@ static bool find_run(struct target *target)
     if (!get(target, "/v1/token"))
         return false;
     buf_add_text(&target->run, remote_text(target->answer.json, "runId"));
-    return target->run.len > 0 || find_only_run(target);
+    if (target->run.len == 0)
+        return find_only_run(target);
+    prefer_alias(target);
+    return true;
 }
 
 bool target_find_again(struct target *target)

@@ -50,7 +50,8 @@ bool target_complain(const struct target *target, const struct remote_answer *an
     if (strcmp(code, "unauthenticated") == 0 || strcmp(code, "forbidden") == 0)
         complain_of_token(target, answer);
     else if (strcmp(code, "precondition_failed") == 0)
-        command_failed("the graph has changed since the preview, so nothing was done: look again");
+        command_failed("the graph has changed since the preview, or the run has rolled over, so "
+                       "nothing was done: look again");
     else
         command_failed("%s", buf_text(&answer->error));
     return false;

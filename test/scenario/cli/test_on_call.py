@@ -224,6 +224,25 @@ def test_tail_follows_rollovers_and_restarts(proxy, operator):
     assert [(item["runId"], item["entry"]) for item in items] == written[1:]
 
 
+def test_a_command_with_only_a_token_acts_on_the_team_after_a_rollover(proxy, operator, files):
+    team = FlowTeam(proxy, files, {"alias": "team"}, onViolation="hold").expose()
+    assert not team.sends("eve@evil.example")
+    operator.env["CORDON_TOKEN"] = team.run.defence
+
+    def across_a_rollover(*args):
+        with operator.at_terminal(*args) as terminal:
+            terminal.wait_for("[y/N]")
+            team.roll_over()
+            return terminal.type("y\n").finish(), terminal.screen
+
+    status, screen = across_a_rollover("isolate", "actor", "--reason", "a drill")
+    assert status == 1 and "has rolled over" in screen
+    assert across_a_rollover("approve", 1)[0] == 0
+    assert team.sends("eve@evil.example")
+    assert across_a_rollover("seal")[0] == 0
+    assert team.run.state()["sealed"]
+
+
 def test_tail_follows_an_automatic_rollover(proxy, operator):
     first = proxy.create_run(alias="team", retention={"rolloverEntries": 3})
     team = first.named("team")
