@@ -386,10 +386,11 @@ def deletions(agent):
 def archives(agent):
     """A run with retention is filled. It rolls over, is archived and is deleted by itself."""
     count = agent.backlog // 2
-    retention = {"rolloverEntries": count, "keepDays": 0}
-    run = Run(agent.cordon, agent.behind, alias=f"team-{time.monotonic_ns()}", retention=retention)
+    alias, retention = f"team-{time.monotonic_ns()}", {"rolloverEntries": 2 * count, "keepDays": 0}
+    run = Run(agent.cordon, agent.behind, alias=alias, retention=retention)
+    run.path = f"/v1/runs/{alias}"
     before, deadline = agent.cordon.metric("retention_deletions_total"), time.monotonic() + WAIT
-    run.load(16, count=count)
+    Load(agent.cordon.port, run.routes(), 16, count=count).result()
     while time.monotonic() < deadline:
         if agent.cordon.metric("retention_deletions_total") > before:
             return 1
