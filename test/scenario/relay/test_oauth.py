@@ -289,7 +289,7 @@ def test_a_plan_names_the_secret_and_does_not_show_it(proxy, provider, files):
     ("tool", "secret", "words"),
     [
         ("url: http://127.0.0.1:1/", "12345", None),
-        ("url: http://127.0.0.1:1/", "s3cret\n", "one line"),
+        ("url: http://127.0.0.1:1/", "s3cret\n", "no line break"),
         ("url: http://127.0.0.1:1/, headers: {Authorization: x}", "s3cret", "both"),
         ("command: cat", "s3cret", "command"),
     ],
