@@ -1,6 +1,7 @@
 #include "proxy/alert/endpoint.h"
 
 #include "proxy/alert/wording.h"
+#include "proxy/base/back_off.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
 #include "proxy/run/registry.h"
@@ -107,7 +108,7 @@ static void back_off(struct endpoint *endpoint, const char *error)
     int64_t pause_ms = FIRST_BACK_OFF_MS;
 
     for (int64_t i = 0; i < endpoint->failures && pause_ms < MOST_BACK_OFF_MS; i++)
-        pause_ms = 2 * pause_ms < MOST_BACK_OFF_MS ? 2 * pause_ms : MOST_BACK_OFF_MS;
+        pause_ms = back_off_next(pause_ms, FIRST_BACK_OFF_MS, MOST_BACK_OFF_MS);
     endpoint->failures++;
     alert_counts.failures++;
     snprintf(endpoint->error, sizeof endpoint->error, "%s", error);

@@ -1,5 +1,6 @@
 #include "proxy/log/notary.h"
 
+#include "proxy/base/back_off.h"
 #include "proxy/base/log.h"
 #include "proxy/run/pools.h"
 #include "verifier/base/emit.h"
@@ -48,7 +49,7 @@ static void fail(struct notary *notary, bool stalled, const char *error)
         notary->back_off_ms = FIRST_BACK_OFF_MS;
     else if (is_due)
         notary->back_off_ms =
-            notary->back_off_ms < MOST_BACK_OFF_MS / 2 ? 2 * notary->back_off_ms : MOST_BACK_OFF_MS;
+            back_off_next(notary->back_off_ms, FIRST_BACK_OFF_MS, MOST_BACK_OFF_MS);
     snprintf(notary->error, sizeof notary->error, "%s", error);
     notary->state = NOTARY_FAILING;
     notary->stalled = stalled;

@@ -1,6 +1,7 @@
 #include "proxy/retention/agenda.h"
 
 #include "journal/journal.h"
+#include "proxy/base/back_off.h"
 #include "proxy/base/log.h"
 #include "proxy/base/text.h"
 #include "proxy/base/tree.h"
@@ -131,7 +132,7 @@ void duty_leave(struct duty *duty)
 
 void duty_fail(struct duty *duty, const char *error)
 {
-    const int64_t pause = duty->back_off_ms > 0 ? 2 * duty->back_off_ms : FIRST_BACK_OFF_MS;
+    const int64_t pause = back_off_next(duty->back_off_ms, FIRST_BACK_OFF_MS, LONGEST_BACK_OFF_MS);
     struct agenda *agenda = duty->agenda;
 
     if (!agenda->stopped && strcmp(buf_text(&duty->error), error) != 0)
@@ -140,7 +141,7 @@ void duty_fail(struct duty *duty, const char *error)
     agenda->counts.failures++;
     agenda->counts.failing++;
     buf_add_text(&duty->error, error);
-    duty->back_off_ms = pause < LONGEST_BACK_OFF_MS ? pause : LONGEST_BACK_OFF_MS;
+    duty->back_off_ms = pause;
     timer_start(&duty->timer, duty->back_off_ms);
 }
 

@@ -1,5 +1,6 @@
 #include "proxy/run/oauth.h"
 
+#include "proxy/base/back_off.h"
 #include "proxy/base/log.h"
 #include "verifier/format/vocabulary.h"
 
@@ -135,9 +136,7 @@ static void fail(struct grant *grant, const struct problem *why)
 
     counts.failures++;
     counts.failing += grant->pause_ms == 0;
-    grant->pause_ms = later_of(2 * grant->pause_ms, FIRST_PAUSE_MS);
-    if (grant->pause_ms > LONGEST_PAUSE_MS)
-        grant->pause_ms = LONGEST_PAUSE_MS;
+    grant->pause_ms = back_off_next(grant->pause_ms, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
     grant->paused_until = loop_now() + grant->pause_ms;
     grant->failure.kind = PROBLEM_NONE;
     problem_set(&grant->failure, keeps_kind ? why->kind : PROBLEM_UPSTREAM_FAILED,
