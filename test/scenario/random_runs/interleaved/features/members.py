@@ -3,8 +3,8 @@
 from ..marks import TOOL, Parcel
 from ..poison import UNTRUSTED
 from ..streams import stream
-from . import LAST, Feature, action
-from .cuts import decide
+from . import ALONE, LAST, Feature, action
+from .cuts import RESTART, decide
 from .mcp import rpc
 
 PRINCIPAL = "user"
@@ -57,6 +57,19 @@ class Members(Feature):
         stage, agent = self.stage, self.stage.agent()
         body = stage.say(agent, "store write") if stage.chance(0.5) else b""
         stage.call(agent, "PUT" if body else "GET", f"/tools/{HTTP_STORE}/notes", body)
+
+    @action(4, ALONE)
+    def pass_a_note(self):
+        """An exposed agent writes to the disk, and a fresh one reads. Chance seldom gets there."""
+        stage, path = self.stage, f"/tools/{HTTP_STORE}/notes"
+        holders = stage.poison.holders(UNTRUSTED)
+        if HTTP_STORE in holders:
+            reader = stage.agent()
+            stage.finish(stage.command("POST", "/events", RESTART | {"agent": reader}))
+            stage.call(reader, "GET", path)
+        elif writers := [agent for agent in stage.agents if agent in holders]:
+            writer = self.rng.choice(writers)
+            stage.call(writer, "PUT", path, stage.say(writer, "store write"))
 
     def serve(self, request):
         stage = self.stage
